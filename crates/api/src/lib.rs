@@ -1,0 +1,14 @@
+//! What users write and read: the custom resources, annotation keys, the scope and the reason codes.
+
+pub mod convert;
+pub mod crds;
+pub mod keys;
+mod language;
+mod reason;
+pub mod resources;
+pub mod schema;
+mod scope;
+
+pub use language::{Injection, Language};
+pub use reason::{NoteCode, Outcome, Reason};
+pub use scope::{Scope, ScopeError, is_dns_label};

@@ -1,0 +1,26 @@
+//! `binnacle crds`
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use binnacle_api::Scope;
+use binnacle_api::crds::Kind;
+use binnacle_yaml::Style;
+use serde_json::json;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The namespace of the Service that converts collectors between v1alpha1 and v1beta1
+    #[arg(short, long, default_value = Scope::DEFAULT_OPERATOR_NAMESPACE)]
+    namespace: String,
+    /// The name of that Service
+    #[arg(long, default_value = "binnacle-webhook")]
+    service: String,
+}
+
+pub fn run(args: &Args) -> Result<ExitCode> {
+    let webhook = json!({"service": {"namespace": args.namespace, "name": args.service, "path": "/convert"}});
+    let documents = Kind::ALL.map(|kind| binnacle_yaml::write(&kind.crd(Some(&webhook)), Style::MANIFEST));
+    super::print(&documents.join("---\n"))?;
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,126 @@
+//! Planning against a cluster. The planner runs on what is cached; what it missed is fetched, and it runs again.
+
+mod caches;
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::time::Duration;
+
+use binnacle_plan::Settings;
+use binnacle_plan::pod::facts::{Cluster, Kind, Object, Query};
+use binnacle_plan::pod::{self, Plan, Subject};
+use binnacle_runtime::api::{Api, Resource};
+use prometheus_client::metrics::counter::Counter;
+use tokio::sync::Semaphore;
+use tokio::time::{Instant, timeout_at};
+
+pub use self::caches::Caches;
+
+const REQUESTS_AT_ONCE: usize = 32;
+/// Each round can uncover further questions, such as a collector's ConfigMaps.
+const MOST_ROUNDS: usize = 32;
+
+type Answer = Result<Vec<Object>, String>;
+/// The kind, the namespace, and the name unless it is a list.
+type Question = (Kind, String, Option<String>);
+
+pub struct Lookup {
+    api: Api,
+    settings: Arc<Settings>,
+    caches: Option<Caches>,
+    requests: Semaphore,
+    /// How many requests the caches did not spare.
+    sent: Counter,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Failure {
+    #[error(transparent)]
+    Unreadable(#[from] pod::UnreadablePod),
+    #[error("planning panicked")]
+    Panicked,
+}
+
+pub fn resource(kind: Kind) -> Resource<'static> {
+    let (api_version, _, plural) = kind.names();
+    Resource(api_version, plural)
+}
+
+impl Lookup {
+    pub fn new(api: Api, settings: Arc<Settings>, caches: Option<Caches>, sent: Counter) -> Self {
+        Self { api, settings, caches, requests: Semaphore::new(REQUESTS_AT_ONCE), sent }
+    }
+
+    /// What is not known within `patience` fails only the injections that need it.
+    pub async fn plan(&self, subject: &Subject<'_>, patience: Duration) -> Result<Plan, Failure> {
+        let deadline = Instant::now() + patience;
+        let mut fetched = BTreeMap::new();
+        let mut round = 0;
+        loop {
+            let (plan, missed) = self.plan_once(subject, &fetched)?;
+            round += 1;
+            if missed.is_empty() || round == MOST_ROUNDS {
+                return Ok(plan);
+            }
+            let answers = missed.into_iter().map(async |question| {
+                let answer = timeout_at(deadline, self.fetch(&question)).await;
+                (question, answer.unwrap_or_else(|_| Err(format!("no answer in {} s", patience.as_secs()))))
+            });
+            fetched.extend(futures::future::join_all(answers).await);
+        }
+    }
+
+    fn plan_once(
+        &self,
+        subject: &Subject<'_>,
+        fetched: &BTreeMap<Question, Answer>,
+    ) -> Result<(Plan, BTreeSet<Question>), Failure> {
+        let view = View { caches: self.caches.as_ref(), fetched, missed: RefCell::default() };
+        let plan = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| pod::plan(subject, &self.settings, &view)));
+        Ok((plan.map_err(|_| Failure::Panicked)??, view.missed.into_inner()))
+    }
+
+    async fn fetch(&self, (kind, namespace, name): &Question) -> Answer {
+        let _turn = self.requests.acquire().await.map_err(|error| error.to_string())?;
+        // When many pods start at once, the first to get its turn fills the cache for the others.
+        let query = Query::of(*kind, namespace, name.as_deref());
+        if let Some(found) = self.caches.as_ref().and_then(|caches| caches.answer(query)) {
+            return Ok(found);
+        }
+        self.sent.inc();
+        let path = resource(*kind).path(namespace, name.as_deref().unwrap_or_default());
+        let found = match name {
+            Some(_) => self.api.get(&path).await.map(Vec::from_iter),
+            None => self.api.list(&path, "").await,
+        };
+        let trim = |json| {
+            let object = Object::new(*kind, json, &self.settings);
+            if let Some(caches) = &self.caches {
+                caches.remember(json, &object);
+            }
+            object
+        };
+        Ok(found.map_err(|error| error.cause)?.iter().map(trim).collect())
+    }
+}
+
+struct View<'a> {
+    caches: Option<&'a Caches>,
+    fetched: &'a BTreeMap<Question, Answer>,
+    missed: RefCell<BTreeSet<Question>>,
+}
+
+impl Cluster for View<'_> {
+    fn ask(&self, query: Query<'_>) -> Answer {
+        if let Some(found) = self.caches.and_then(|caches| caches.answer(query)) {
+            return Ok(found);
+        }
+        let (kind, namespace, name) = query.parts();
+        let question = (kind, namespace.to_owned(), name.map(Into::into));
+        self.fetched.get(&question).cloned().unwrap_or_else(|| {
+            self.missed.borrow_mut().insert(question);
+            Err("too many objects to look up".into())
+        })
+    }
+}

@@ -1,0 +1,103 @@
+//! The operator's caches. They are believed when they have an object, never when they lack one: it may be just new.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use binnacle_plan::Settings;
+use binnacle_plan::json::Lenient;
+use binnacle_plan::pod::facts::{Kind, Object, Query};
+use binnacle_runtime::api::Api;
+use binnacle_runtime::readiness::Readiness;
+use binnacle_runtime::watch::{Store, Watch};
+use serde_json::Value;
+
+const CONFIG_MAP_KEYS_BYTES: usize = 4 << 20;
+
+pub struct Caches {
+    stores: HashMap<Kind, Store<Object>>,
+    /// Only metadata is watched. A ConfigMap's keys are fetched when a pod needs them, and hold for this version.
+    config_map_versions: Store<Arc<str>>,
+    config_map_keys: Mutex<Keys>,
+}
+
+#[derive(Default)]
+struct Keys {
+    by_version: HashMap<(String, String, Arc<str>), Object>,
+    bytes: usize,
+}
+
+fn version(object: &Value) -> Arc<str> {
+    object["metadata"]["resourceVersion"].text().into()
+}
+
+impl Caches {
+    /// `optional_collectors` lets the operator become ready without that CRD.
+    pub fn start(api: &Api, settings: &Arc<Settings>, optional_collectors: bool, readiness: &Readiness) -> Self {
+        let scope = &settings.scope;
+        let watch = |kind: Kind| {
+            let custom = matches!(kind, Kind::Instrumentation | Kind::Collector);
+            let namespaces = if custom { scope.referable() } else { scope.watched() };
+            let mut watch = Watch {
+                resource: super::resource(kind),
+                namespaces: namespaces.map(|names| names.into_iter().map(Into::into).collect()),
+                labels: None,
+                metadata_only: !custom && kind != Kind::LimitRange,
+                optional: kind == Kind::Collector && optional_collectors,
+            };
+            if kind == Kind::Namespace {
+                watch.labels = watch
+                    .namespaces
+                    .take()
+                    .map(|names| format!("kubernetes.io/metadata.name in ({})", names.join(",")));
+            }
+            watch
+        };
+        let unused = |kind: &Kind| {
+            *kind == Kind::ConfigMap || *kind == Kind::Instrumentation && settings.inline_instrumentation.is_some()
+        };
+        let stores = Kind::ALL.into_iter().filter(|kind| !unused(kind)).map(|kind| {
+            let settings = settings.clone();
+            (kind, watch(kind).spawn(api, readiness, move |json| Object::new(kind, &json, &settings)))
+        });
+        Self {
+            stores: stores.collect(),
+            config_map_versions: watch(Kind::ConfigMap).spawn(api, readiness, |json| version(&json)),
+            config_map_keys: Mutex::default(),
+        }
+    }
+
+    /// `None` if only the API server can tell.
+    pub(super) fn answer(&self, query: Query<'_>) -> Option<Vec<Object>> {
+        let one = match query {
+            Query::Get(Kind::ConfigMap, namespace, name) => {
+                self.config_map_versions.get(namespace, name).map(|_| Object::Present)
+            }
+            Query::Get(kind, namespace, name) => self.stores.get(&kind)?.get(namespace, name),
+            Query::Keys(namespace, name) => {
+                let key = (namespace.into(), name.into(), self.config_map_versions.get(namespace, name)?);
+                self.config_map_keys.lock().unwrap_or_else(PoisonError::into_inner).by_version.get(&key).cloned()
+            }
+            Query::List(kind, namespace) => {
+                let found = self.stores.get(&kind)?.list(namespace);
+                // Most namespaces have no LimitRange, so asking again would cost a request for every pod.
+                return (kind == Kind::LimitRange || found.iter().any(Object::is_usable)).then_some(found);
+            }
+        };
+        one.map(|object| vec![object])
+    }
+
+    pub(super) fn remember(&self, json: &Value, object: &Object) {
+        let Object::ConfigMap(config_map) = object else { return };
+        let mut keys = self.config_map_keys.lock().unwrap_or_else(PoisonError::into_inner);
+        // Starting afresh also drops outdated versions, and costs one request for each ConfigMap still in use.
+        if keys.bytes > CONFIG_MAP_KEYS_BYTES {
+            *keys = Keys::default();
+        }
+        keys.bytes += config_map.bytes() + 512;
+        let metadata = &json["metadata"];
+        keys.by_version.insert(
+            (metadata["namespace"].text().into(), metadata["name"].text().into(), version(json)),
+            object.clone(),
+        );
+    }
+}

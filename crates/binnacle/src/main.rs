@@ -1,0 +1,49 @@
+//! The `binnacle` command: thin shells that bring files or a cluster to the planners, and act on their plans.
+
+mod commands;
+mod lookup;
+mod manifests;
+mod operator;
+mod options;
+mod published;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// Injects OpenTelemetry agents and collector sidecars into Kubernetes pods, and says why.
+#[derive(Parser)]
+#[command(
+    name = "binnacle",
+    version,
+    after_help = "Exit status: 0 for success, 1 for a refusal under --strict, 2 for an error."
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Print manifests with their pods changed as admission would change them
+    Inject(commands::inject::Args),
+    /// Say what is injected into a workload or refused, and why
+    Explain(commands::explain::Args),
+    /// Print the CustomResourceDefinitions
+    Crds(commands::crds::Args),
+    /// Serve the admission webhooks
+    Operator(operator::Args),
+}
+
+fn main() -> ExitCode {
+    let outcome = match Cli::parse().command {
+        Command::Inject(args) => commands::inject::run(&args),
+        Command::Explain(args) => commands::explain::run(&args),
+        Command::Crds(args) => commands::crds::run(&args),
+        Command::Operator(args) => operator::run(&args),
+    };
+    outcome.unwrap_or_else(|error| {
+        commands::report("error", format_args!("{error:#}"));
+        ExitCode::from(2)
+    })
+}

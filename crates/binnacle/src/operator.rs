@@ -1,0 +1,168 @@
+//! `binnacle operator`: starts the caches and servers, and stops them in order.
+
+mod config;
+mod events;
+mod local;
+mod metrics;
+mod pod_webhook;
+mod probes;
+mod resource_webhooks;
+mod webhooks;
+
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow};
+use binnacle_plan::Settings;
+use binnacle_runtime::api::Api;
+use binnacle_runtime::readiness::Readiness;
+use binnacle_runtime::server;
+use binnacle_runtime::shutdown::{self, Shutdown};
+use binnacle_runtime::tls::{Certificate, Identity};
+use tokio::net::TcpListener;
+use tokio::time::sleep;
+
+use self::config::Config;
+use self::local::Local;
+use self::metrics::Metrics;
+use self::webhooks::Webhooks;
+use crate::commands::Connection;
+use crate::lookup::{Caches, Lookup};
+use crate::options::OperatorFlags;
+use crate::published;
+
+/// How long a stopping pod may still be sent requests, until its endpoint is gone everywhere.
+const ENDPOINT_DELAY: Duration = Duration::from_secs(5);
+const DRAIN_DEADLINE: Duration = Duration::from_secs(10);
+/// More threads only cost memory: one admission takes well under a millisecond.
+const MOST_THREADS: usize = 4;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Run beside an API server on loopback: install the CRDs, make a certificate, and register until exit
+    #[arg(long)]
+    local: bool,
+    #[command(flatten)]
+    connection: Connection,
+    #[command(flatten)]
+    flags: OperatorFlags,
+}
+
+pub fn run(args: &Args) -> Result<ExitCode> {
+    let config = Config::new(&args.flags.resolve()?, args.local)?;
+    config.start_logging();
+    let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS);
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(threads).enable_all().build()?;
+    runtime.block_on(operate(args, config))?;
+    Ok(ExitCode::SUCCESS)
+}
+
+async fn operate(args: &Args, config: Config) -> Result<()> {
+    let signalled = shutdown::signalled()?;
+    let cluster = args.connection.config().await?;
+    if args.local {
+        local::check_loopback(&cluster)?;
+    }
+    let mut operator = Operator {
+        api: Api::new(cluster)?,
+        config,
+        readiness: Readiness::default(),
+        shutdown: Shutdown::default(),
+        local: None,
+    };
+    let outcome = tokio::select! {
+        Err(error) = operator.serve() => Err(error),
+        () = signalled => Ok(()),
+    };
+    tracing::info!("stopping");
+    let was_ready = operator.readiness.is_ready();
+    let _stopping = operator.readiness.hold("the shutdown");
+    if let Some(local) = &operator.local {
+        local.unregister().await;
+    } else if was_ready && std::env::var_os("KUBERNETES_SERVICE_HOST").is_some() {
+        sleep(ENDPOINT_DELAY).await;
+    }
+    if !operator.shutdown.drain(DRAIN_DEADLINE).await {
+        tracing::warn!("some work was still in progress at the deadline");
+    }
+    outcome
+}
+
+struct Operator {
+    api: Api,
+    config: Config,
+    readiness: Readiness,
+    shutdown: Shutdown,
+    local: Option<Local>,
+}
+
+impl Operator {
+    /// Returns only if the start fails.
+    async fn serve(&mut self) -> Result<()> {
+        let starting = self.readiness.hold("the start");
+        let metrics = Arc::new(Metrics::new());
+        probes::start(&self.config, &self.api, &self.readiness, &metrics, &self.shutdown).await?;
+        let kube_version = self.api.version().await?.parse().map_err(|error: String| anyhow!(error))?;
+        let settings = Arc::new(Settings { kube_version, ..self.config.settings.clone() });
+        let scope = &settings.scope;
+        tracing::info!(%scope, operator_namespace = scope.operator_namespace(), %kube_version, "acting on pods in scope");
+
+        let caches_filled = Readiness::default();
+        let mut webhooks = None;
+        if let Some(address) = &self.config.webhook_address {
+            let listener = listen(address, "the webhooks").await?;
+            let certificate = if self.config.local {
+                let identity = Identity::self_signed(&["127.0.0.1"])?;
+                let local = Local::new(&self.api, &self.config, &settings, listener.local_addr()?, &identity);
+                self.local.insert(local).install_crds().await?;
+                Certificate::new(&identity)?
+            } else {
+                let folder = &self.config.certificate_folder;
+                let files = Certificate::from_files(folder.join("tls.crt"), folder.join("tls.key"));
+                files.context("the webhooks need a certificate (--cert-dir), or --local to make one")?
+            };
+            let caches = Caches::start(&self.api, &settings, self.config.optional_collectors, &caches_filled);
+            let handler = Arc::new(Webhooks {
+                lookup: Lookup::new(self.api.clone(), settings.clone(), Some(caches), metrics.lookups.clone()),
+                events: events::Events::start(self.api.clone(), metrics.clone(), self.shutdown.handle()),
+                settings: settings.clone(),
+                caches_filled: caches_filled.clone(),
+                metrics,
+                probes: Default::default(),
+            });
+            // Conversion is served from now on, since listing collectors may need it.
+            let tls = certificate.server_config(&self.config.tls)?;
+            tokio::spawn(server::serve(listener, Some(tls), handler.clone(), self.shutdown.handle()));
+            webhooks = Some(handler);
+        }
+        while tokio::time::timeout(Duration::from_secs(10), caches_filled.ready()).await.is_err() {
+            tracing::warn!(waiting_for = caches_filled.blockers().join(", "), "not ready yet");
+        }
+        if let Some((local, webhooks)) = self.local.as_mut().zip(webhooks) {
+            local.register(&webhooks.probes).await?;
+        }
+        if let Err(error) = published::publish(&self.api, &settings).await {
+            tracing::warn!(%error, "the settings were not published, so `binnacle explain` will assume its own");
+        }
+        drop(starting);
+        tracing::info!("ready");
+        if self.config.local {
+            crate::commands::print("ready\n")?;
+        }
+        std::future::pending().await
+    }
+}
+
+/// Binds the first of the addresses that works: a host may lack IPv6.
+async fn listen(addresses: &[String], what: &str) -> Result<TcpListener> {
+    let mut bound = Err(anyhow!("no address for {what}"));
+    for address in addresses {
+        bound = TcpListener::bind(address).await.with_context(|| format!("listening on {address} for {what}"));
+        if let Ok(listener) = &bound {
+            tracing::info!(address = %listener.local_addr()?, "serving {what}");
+            break;
+        }
+    }
+    bound
+}

@@ -1,0 +1,53 @@
+//! The operator's Prometheus metrics. Every label has a fixed set of values.
+
+use std::sync::atomic::Ordering;
+
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
+use prometheus_client::registry::{Metric, Registry};
+
+pub type Labelled<const N: usize> = Family<[(&'static str, &'static str); N], Counter>;
+
+pub struct Metrics {
+    registry: Registry,
+    pub admissions: Labelled<1>,
+    pub injections: Labelled<3>,
+    pub admission_seconds: Histogram,
+    pub lookups: Counter,
+    pub events: Labelled<1>,
+    watch_errors: Counter,
+}
+
+impl Metrics {
+    pub fn new() -> Self {
+        fn add<M: Metric + Clone>(registry: &mut Registry, name: &str, help: &str, metric: M) -> M {
+            registry.register(name, help, metric.clone());
+            metric
+        }
+        let mut registry = Registry::with_prefix("binnacle");
+        let r = &mut registry;
+        let buckets = Histogram::new(exponential_buckets(0.0001, 3.0, 10));
+        Self {
+            admissions: add(r, "pod_admissions", "Pods reviewed, by result", Family::default()),
+            injections: add(r, "injections", "Decisions on what pods asked for", Family::default()),
+            admission_seconds: add(r, "pod_admission_duration_seconds", "Time to review a pod", buckets),
+            lookups: add(
+                r,
+                "api_lookups",
+                "Requests to the API server that an admission waited for",
+                Counter::default(),
+            ),
+            events: add(r, "events", "Kubernetes Events, by result", Family::default()),
+            watch_errors: add(r, "watch_errors", "Failures of watches", Counter::default()),
+            registry,
+        }
+    }
+
+    pub fn text(&self) -> Result<String, std::fmt::Error> {
+        self.watch_errors.inner().store(binnacle_runtime::watch::ERRORS.load(Ordering::Relaxed), Ordering::Relaxed);
+        let mut text = String::new();
+        prometheus_client::encoding::text::encode(&mut text, &self.registry)?;
+        Ok(text)
+    }
+}

@@ -1,0 +1,77 @@
+//! Defaulting, validation and conversion of the custom resources.
+
+use binnacle_api::crds::Kind;
+use binnacle_plan::json::Lenient;
+use binnacle_plan::{Settings, admission};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+
+use super::webhooks::{Review, Verdict};
+
+/// Reads an object of a review, in the stored version and with its namespace.
+fn stored(kind: Kind, review: &Review<'_>, raw: &RawValue) -> serde_json::Result<Value> {
+    let mut object = serde_json::from_str(raw.get())?;
+    binnacle_api::convert::convert(&mut object, kind.api_version());
+    binnacle_plan::json::fill(&mut object, "/metadata/namespace", &*review.namespace);
+    Ok(object)
+}
+
+pub fn mutate(kind: Kind, review: &Review<'_>, settings: &Settings) -> Verdict {
+    // What cannot be read is left for validation to refuse.
+    let object = review.object.and_then(|raw| serde_json::from_str::<Value>(raw.get()).ok());
+    let Some(object) = object.filter(|object| object["apiVersion"] == kind.api_version()) else {
+        return Verdict::default();
+    };
+    let mut defaulted = object.clone();
+    admission::apply_defaults(kind, &mut defaulted, settings);
+    let patch = (defaulted != object).then(|| json!([{"op": "add", "path": "/spec", "value": defaulted["spec"]}]));
+    Verdict { patch: patch.map(|patch| patch.to_string().into_bytes()), ..Verdict::default() }
+}
+
+pub fn validate(kind: Kind, review: &Review<'_>, settings: &Settings) -> Verdict {
+    // A delete has no object. One that has become invalid must still go.
+    let object = match review.object.map(|raw| stored(kind, review, raw)) {
+        None => return Verdict::default(),
+        Some(Err(error)) => {
+            return Verdict { denial: Some(format!("the object cannot be read: {error}")), ..Verdict::default() };
+        }
+        Some(Ok(object)) if !object["metadata"]["deletionTimestamp"].is_null() => return Verdict::default(),
+        Some(Ok(object)) => object,
+    };
+    let old = review.old_object.and_then(|raw| stored(kind, review, raw).ok());
+    let mut findings = admission::validate(kind, &object, old.as_ref(), settings);
+    // What is stored already stays editable, so only a new fault is refused.
+    if let Some(old) = old.filter(|_| !findings.errors.is_empty()) {
+        let known = admission::validate(kind, &old, None, settings).errors;
+        findings.warnings.extend(findings.errors.extract_if(.., |error| known.contains(error)));
+    }
+    let errors: Vec<String> = findings.errors.iter().map(ToString::to_string).collect();
+    let name = object["metadata"]["name"].text();
+    Verdict {
+        denial: (!errors.is_empty()).then(|| format!("{} {name}: {}", kind.name(), errors.join("; "))),
+        patch: None,
+        warnings: findings.warnings.iter().chain(&findings.advice).map(ToString::to_string).collect(),
+    }
+}
+
+pub fn convert(body: &[u8]) -> serde_json::Result<Vec<u8>> {
+    #[derive(Deserialize)]
+    struct Envelope {
+        request: Conversion,
+    }
+    #[derive(Deserialize)]
+    struct Conversion {
+        uid: String,
+        #[serde(rename = "desiredAPIVersion")]
+        desired: String,
+        objects: Vec<Value>,
+    }
+    let Envelope { request: Conversion { uid, desired, mut objects } } = serde_json::from_slice(body)?;
+    objects.iter_mut().for_each(|object| binnacle_api::convert::convert(object, &desired));
+    serde_json::to_vec(&json!({
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "ConversionReview",
+        "response": {"uid": uid, "convertedObjects": objects, "result": {"status": "Success"}},
+    }))
+}

@@ -1,0 +1,159 @@
+//! The webhooks' routes, and the AdmissionReview envelope that they share.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use base64::Engine;
+use binnacle_api::crds::Kind;
+use binnacle_plan::Settings;
+use binnacle_runtime::readiness::Readiness;
+use binnacle_runtime::server::{Handler, Request, Response, respond, text};
+use http::StatusCode;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+
+use super::events::Events;
+use super::local::Probes;
+use super::metrics::Metrics;
+use super::{pod_webhook, resource_webhooks};
+use crate::lookup::Lookup;
+
+pub const POD_PATH: &str = "/mutate-v1-pod";
+pub const CONVERT_PATH: &str = "/convert";
+pub const PROBE_PATH: &str = "/probe/";
+/// The API server cuts longer warnings, and drops what is over 4 KiB in all.
+const LONGEST_WARNING: usize = 1000;
+
+/// `verb` is `mutate` or `validate`.
+pub fn resource_path(verb: &str, kind: Kind) -> String {
+    format!("/{verb}-opentelemetry-io-{}-{}", kind.version(), kind.name().to_lowercase())
+}
+
+pub struct Webhooks {
+    pub settings: Arc<Settings>,
+    pub lookup: Lookup,
+    pub events: Events,
+    pub metrics: Arc<Metrics>,
+    pub caches_filled: Readiness,
+    pub probes: Probes,
+}
+
+#[derive(Deserialize)]
+struct Envelope<'a> {
+    #[serde(borrow)]
+    request: Review<'a>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Review<'a> {
+    #[serde(borrow)]
+    uid: Cow<'a, str>,
+    #[serde(borrow, default)]
+    pub namespace: Cow<'a, str>,
+    #[serde(borrow, default)]
+    pub operation: Cow<'a, str>,
+    #[serde(default)]
+    pub dry_run: Option<bool>,
+    #[serde(borrow)]
+    pub object: Option<&'a RawValue>,
+    #[serde(borrow)]
+    pub old_object: Option<&'a RawValue>,
+}
+
+#[derive(Default)]
+pub struct Verdict {
+    pub denial: Option<String>,
+    pub patch: Option<Vec<u8>>,
+    pub warnings: Vec<String>,
+}
+
+impl Verdict {
+    fn to_json(&self, uid: &str) -> Vec<u8> {
+        #[derive(Serialize)]
+        struct Answer<'a> {
+            uid: &'a str,
+            allowed: bool,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            status: Option<Value>,
+            #[serde(skip_serializing_if = "Vec::is_empty")]
+            warnings: Vec<String>,
+        }
+        // A warning with a control character is dropped whole by the API server.
+        let clean = |warning: &String| {
+            format!("binnacle: {}", &warning[..warning.floor_char_boundary(LONGEST_WARNING)])
+                .replace(char::is_control, " ")
+        };
+        let answer = Answer {
+            uid,
+            allowed: self.denial.is_none(),
+            status: self.denial.as_ref().map(|message| json!({"code": 403, "reason": "Forbidden", "message": message})),
+            warnings: self.warnings.iter().map(clean).collect(),
+        };
+        let mut out = String::from(r#"{"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview","response":"#);
+        out.push_str(&serde_json::to_string(&answer).unwrap_or_default());
+        // Base64 needs no escaping, so the largest part is written without a second pass over it.
+        if let Some(patch) = &self.patch {
+            out.pop();
+            out.push_str(r#","patchType":"JSONPatch","patch":""#);
+            base64::engine::general_purpose::STANDARD.encode_string(patch, &mut out);
+            out.push_str("\"}");
+        }
+        out.push('}');
+        out.into_bytes()
+    }
+}
+
+enum Route<'a> {
+    Pod,
+    Mutate(Kind),
+    Validate(Kind),
+    Probe(&'a str),
+}
+
+fn route(path: &str) -> Option<Route<'_>> {
+    if path == POD_PATH {
+        return Some(Route::Pod);
+    }
+    // The OpenTelemetry Operator's manifests name a version of TargetAllocator that does not exist.
+    let as_served = path.replace("v1beta1-targetallocator", "v1alpha1-targetallocator");
+    let kind = |verb| Kind::ALL.into_iter().find(|kind| resource_path(verb, *kind) == as_served);
+    (kind("mutate").map(Route::Mutate))
+        .or_else(|| kind("validate").map(Route::Validate))
+        .or(path.strip_prefix(PROBE_PATH).map(Route::Probe))
+}
+
+impl Handler for Webhooks {
+    async fn handle(&self, request: Request) -> Response {
+        let path = request.uri().path();
+        let answer = match route(path) {
+            None if path != CONVERT_PATH => return text(StatusCode::NOT_FOUND, "no webhook has this path"),
+            _ if request.method() != http::Method::POST => {
+                return text(StatusCode::METHOD_NOT_ALLOWED, "a webhook takes POST");
+            }
+            None => resource_webhooks::convert(request.body()),
+            Some(route) => self.admit(route, request.body()).await,
+        };
+        match answer {
+            Ok(body) => respond(StatusCode::OK, "application/json", body),
+            Err(error) => text(StatusCode::BAD_REQUEST, format!("the body is not a review: {error}")),
+        }
+    }
+}
+
+impl Webhooks {
+    async fn admit(&self, route: Route<'_>, body: &[u8]) -> serde_json::Result<Vec<u8>> {
+        let Envelope { request: review } = serde_json::from_slice(body)?;
+        let verdict = match route {
+            Route::Pod => pod_webhook::admit(self, &review).await,
+            Route::Mutate(kind) => resource_webhooks::mutate(kind, &review, &self.settings),
+            Route::Validate(kind) => resource_webhooks::validate(kind, &review, &self.settings),
+            Route::Probe(name) => {
+                self.probes.arrived(name);
+                Verdict::default()
+            }
+        };
+        Ok(verdict.to_json(&review.uid))
+    }
+}

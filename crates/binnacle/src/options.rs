@@ -1,0 +1,246 @@
+//! Settings from four layers, weakest first: default, config file, environment, flag.
+
+mod table;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, bail};
+use binnacle_api::crds::Kind;
+use binnacle_api::{Language, Scope, schema};
+use binnacle_plan::Settings;
+use binnacle_plan::json::Lenient;
+use clap::{Arg, ArgAction, ArgMatches, Command};
+use serde_json::{Value, json};
+
+use self::table::{Reach, SETTINGS, Setting, Shape};
+use crate::manifests::File;
+
+pub type PlanFlags = Flags<false>;
+pub type OperatorFlags = Flags<true>;
+
+/// The flags from the table that were given.
+pub struct Flags<const OPERATOR: bool>(BTreeMap<&'static str, Vec<String>>);
+
+impl<const OPERATOR: bool> Flags<OPERATOR> {
+    fn settings() -> impl Iterator<Item = &'static Setting> {
+        SETTINGS.iter().filter(|setting| OPERATOR || setting.reach == Reach::Plan)
+    }
+
+    pub fn resolve(&self) -> Result<Values> {
+        let mut values = Values::default();
+        if let Some(path) = self.0.get("config-file").and_then(|paths| paths.last()) {
+            values.read_file(Path::new(path), OPERATOR)?;
+        }
+        for setting in Self::settings() {
+            // Shells and CI systems use NAMESPACE for their own ends.
+            let from_env = !setting.env.is_empty() && (OPERATOR || setting.env != "NAMESPACE");
+            let text = from_env.then(|| std::env::var(setting.env).ok()).flatten();
+            if let Some(text) = text.filter(|text| !text.is_empty() || setting.flag == "watch-namespace") {
+                let items =
+                    if setting.shape == Shape::List { text.split(',').map(Into::into).collect() } else { vec![text] };
+                values.set(setting, items, setting.env.into())?;
+            }
+            if let Some(items) = self.0.get(setting.flag) {
+                values.set(setting, items.clone(), format!("--{}", setting.flag))?;
+            }
+        }
+        values.check_gates();
+        Ok(values)
+    }
+}
+
+impl<const OPERATOR: bool> clap::Args for Flags<OPERATOR> {
+    fn augment_args(command: Command) -> Command {
+        command.args(Self::settings().map(|setting| {
+            let with_env = !setting.env.is_empty() && (OPERATOR || setting.env != "NAMESPACE");
+            let help = if with_env { format!("{} [env: {}]", setting.help, setting.env) } else { setting.help.into() };
+            let arg = Arg::new(setting.flag).long(setting.flag).action(ArgAction::Append).help(help);
+            let arg = arg.help_heading("Settings").hide(setting.reach == Reach::Unsupported);
+            match setting.shape {
+                Shape::Switch => {
+                    arg.value_name("BOOL").num_args(0..=1).require_equals(true).default_missing_value("true")
+                }
+                Shape::Text | Shape::List => {
+                    arg.value_name("VALUE").allow_hyphen_values(setting.flag == "feature-gates")
+                }
+            }
+        }))
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        Self::augment_args(command)
+    }
+}
+
+impl<const OPERATOR: bool> clap::FromArgMatches for Flags<OPERATOR> {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let given =
+            |setting: &Setting| Some((setting.flag, matches.get_many::<String>(setting.flag)?.cloned().collect()));
+        Ok(Self(Self::settings().filter_map(given).collect()))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        Self::from_arg_matches(matches).map(|flags| *self = flags)
+    }
+}
+
+/// The settings that some layer gave, by flag name.
+#[derive(Default)]
+pub struct Values {
+    /// Each with where it came from.
+    given: BTreeMap<&'static str, (Vec<String>, String)>,
+    inline_instrumentation: Option<Value>,
+    pub warnings: Vec<String>,
+}
+
+/// Go's spellings.
+fn switch(text: &str) -> Option<bool> {
+    match text {
+        "1" | "t" | "T" | "true" | "True" | "TRUE" => Some(true),
+        "0" | "f" | "F" | "false" | "False" | "FALSE" => Some(false),
+        _ => None,
+    }
+}
+
+impl Values {
+    fn set(&mut self, setting: &Setting, items: Vec<String>, origin: String) -> Result<()> {
+        if setting.reach == Reach::Unsupported {
+            self.warnings.push(format!("{origin} is not supported and has no effect: {}", setting.help));
+        } else if let Some(text) = items.iter().find(|text| setting.shape == Shape::Switch && switch(text).is_none()) {
+            bail!("{origin}: {text:?} is neither true nor false");
+        } else {
+            self.given.insert(setting.flag, (items, origin));
+        }
+        Ok(())
+    }
+
+    fn read_file(&mut self, path: &Path, for_operator: bool) -> Result<()> {
+        let File { name, text } = File::read(path)?;
+        let documents =
+            binnacle_yaml::documents(&text).map_err(|error| anyhow!("{name}:{}: {}", error.line, error.cause))?;
+        for document in documents.iter().filter(|document| !document.value.is_null()) {
+            let place = |path: &[String]| format!("{name}:{}", document.line_of(path));
+            if !document.value.is_object() {
+                bail!("{}: the config file must be a mapping of settings", place(&[]));
+            }
+            let entries = document.value.fields().flat_map(|(key, value)| match key.as_str() {
+                "tls" | "zap" => {
+                    value.fields().map(|(inner, value)| (vec![key.clone(), inner.clone()], value)).collect()
+                }
+                _ => vec![(vec![key.clone()], value)],
+            });
+            for (path, value) in entries.filter(|(_, value)| !value.is_null()) {
+                let key = path.join(".");
+                let origin = format!("{}: {key}", place(&path));
+                let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), Into::into);
+                match (SETTINGS.iter().find(|setting| setting.key == key), value) {
+                    _ if key == "instrumentations" => self.read_instrumentation(value, place)?,
+                    (Some(setting), _) if !for_operator && setting.reach != Reach::Plan => {}
+                    (Some(setting), Value::Array(items)) if setting.shape == Shape::List => {
+                        self.set(setting, items.iter().map(text).collect(), origin)?;
+                    }
+                    (Some(_), Value::Array(_) | Value::Object(_)) => bail!("{origin} must be a single value"),
+                    (Some(setting), _) => self.set(setting, vec![text(value)], origin)?,
+                    (None, _) => self.warnings.push(format!("{origin} is not a supported setting and has no effect")),
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn read_instrumentation(&mut self, value: &Value, place: impl Fn(&[String]) -> String) -> Result<()> {
+        let kind = Kind::Instrumentation;
+        let mut spec = value
+            .get("spec")
+            .cloned()
+            .with_context(|| format!("{}: instrumentations needs a spec", place(&["instrumentations".into()])))?;
+        let mut findings = schema::conform(&mut spec, kind.spec_schema(kind.version()).unwrap_or(&Value::Null));
+        findings
+            .errors
+            .iter_mut()
+            .chain(&mut findings.warnings)
+            .for_each(|finding| finding.path.insert(0, "spec".into()));
+        if findings.errors.is_empty() {
+            findings.errors =
+                binnacle_plan::admission::validate(kind, &json!({"spec": spec}), None, &Settings::default()).errors;
+        }
+        let describe = |finding: &schema::Finding| {
+            format!(
+                "{}: instrumentations.{finding}",
+                place(&[&["instrumentations".into()], &finding.path[..]].concat())
+            )
+        };
+        if let Some(error) = findings.errors.first() {
+            bail!(describe(error));
+        }
+        self.warnings.extend(findings.warnings.iter().map(describe));
+        self.inline_instrumentation = Some(spec);
+        Ok(())
+    }
+
+    pub fn text(&self, flag: &str) -> Option<&str> {
+        self.given.get(flag)?.0.last().map(String::as_str)
+    }
+
+    pub fn switch(&self, flag: &str) -> Option<bool> {
+        self.text(flag).and_then(switch)
+    }
+
+    pub fn comma_list(&self, flag: &str) -> impl Iterator<Item = &str> {
+        let items = self.given.get(flag).into_iter().flat_map(|(items, _)| items);
+        items.flat_map(|item| item.split(',')).map(str::trim).filter(|item| !item.is_empty())
+    }
+
+    /// Parses a setting, with an error that says where it came from.
+    pub fn parsed<T>(&self, flag: &str, parse: impl FnOnce(&str) -> Result<T>) -> Result<Option<T>> {
+        self.text(flag).map(parse).transpose().with_context(|| self.given[flag].1.clone())
+    }
+
+    fn gates(&self) -> impl Iterator<Item = (&str, bool)> {
+        self.comma_list("feature-gates").map(|gate| (gate.trim_start_matches(['+', '-']), !gate.starts_with('-')))
+    }
+
+    fn check_gates(&mut self) {
+        let supported = |gate: &(&str, bool)| {
+            matches!(
+                gate,
+                ("operand.networkpolicy", _)
+                    | ("operator.golang.flags" | "operator.collector.usedefaulttelemetryshape", true)
+                    | ("operator.networkpolicy" | "operator.clusterobservability", false)
+            )
+        };
+        let unsupported = self.gates().filter(|gate| !supported(gate));
+        let warnings: Vec<String> =
+            unsupported.map(|(name, _)| format!("feature gate {name} is not supported and has no effect")).collect();
+        self.warnings.extend(warnings);
+    }
+
+    /// `base` with what was given over it.
+    pub fn settings(&self, mut base: Settings) -> Result<Settings> {
+        let watched = base.scope.watched().unwrap_or_default().join(",");
+        let own = self.parsed("operator-namespace", |name| Ok(Scope::new("", name)?))?.unwrap_or(base.scope);
+        let scope = |watched: &str| Ok(Scope::new(watched, own.operator_namespace())?);
+        base.scope = self.parsed("watch-namespace", scope)?.map_or_else(|| scope(&watched), Ok)?;
+        for language in Language::ALL {
+            match self.switch(&format!("enable-{}-instrumentation", language.name())) {
+                Some(true) => drop(base.enabled.insert(language)),
+                Some(false) => drop(base.enabled.remove(&language)),
+                None => {}
+            }
+            let image = self.text(&format!("auto-instrumentation-{}-image", language.name()));
+            base.agent_images.extend(image.map(|image| (language, image.into())));
+        }
+        base.multi_instrumentation = self.switch("enable-multi-instrumentation").unwrap_or(base.multi_instrumentation);
+        base.collector_image = self.text("collector-image").map_or(base.collector_image, Into::into);
+        if let Some(enabled) = self.switch("enable-instrumentation-crds") {
+            base.inline_instrumentation = (!enabled).then(|| self.inline_instrumentation.clone().unwrap_or(json!({})));
+        }
+        for (gate, on) in self.gates() {
+            if gate == "operand.networkpolicy" {
+                base.operand_network_policy = on;
+            }
+        }
+        Ok(base)
+    }
+}

@@ -1,0 +1,62 @@
+//! The running operator's settings, kept in a ConfigMap so that the CLI judges as the operator does.
+
+use anyhow::{Result, anyhow};
+use binnacle_api::NoteCode;
+use binnacle_plan::Settings;
+use binnacle_plan::json::Lenient;
+use binnacle_plan::pod::Note;
+use binnacle_runtime::api::{self, Api, Resource};
+use serde_json::json;
+
+use crate::options::Values;
+
+pub const CONFIG_MAPS: Resource<'_> = Resource("v1", "configmaps");
+pub const MUTATING_WEBHOOKS: Resource<'_> =
+    Resource("admissionregistration.k8s.io/v1", "mutatingwebhookconfigurations");
+/// On the operator's MutatingWebhookConfiguration: where to find the ConfigMap.
+pub const NAMESPACE_LABEL: &str = "binnacle.dev/operator-namespace";
+const NAME: &str = "binnacle-settings";
+const KEY: &str = "settings.json";
+
+fn path(settings: &Settings) -> String {
+    CONFIG_MAPS.path(settings.scope.operator_namespace(), NAME)
+}
+
+pub async fn publish(api: &Api, settings: &Settings) -> Result<()> {
+    let config_map = json!({
+        "apiVersion": "v1",
+        "kind": "ConfigMap",
+        "metadata": {"name": NAME, "labels": {"app.kubernetes.io/name": "binnacle"}},
+        "data": {KEY: serde_json::to_string_pretty(settings)?},
+    });
+    api.apply(&path(settings), &config_map).await?;
+    Ok(())
+}
+
+pub async fn withdraw(api: &Api, settings: &Settings) -> Result<bool, api::Error> {
+    api.delete(&path(settings), json!({})).await
+}
+
+/// The operator's settings with this command's flags over them. The note says if the operator's could not be read.
+pub async fn settings(api: &Api, values: &Values) -> Result<(Settings, Option<Note>)> {
+    let mut namespace = values.settings(Settings::default())?.scope.operator_namespace().to_owned();
+    if values.text("operator-namespace").is_none() {
+        // Few users may list these; the default namespace is the next best guess.
+        let webhooks = api.list(&MUTATING_WEBHOOKS.path("", ""), NAMESPACE_LABEL).await.unwrap_or_default();
+        namespace =
+            webhooks.first().map_or(namespace, |webhook| webhook["metadata"]["labels"][NAMESPACE_LABEL].text().into());
+    }
+    let found = match api.get(&CONFIG_MAPS.path(&namespace, NAME)).await {
+        Ok(Some(config_map)) => serde_json::from_str(config_map["data"][KEY].text()).map_err(|error| error.to_string()),
+        Ok(None) => Err("it does not exist, so binnacle may not be running".into()),
+        Err(error) => Err(error.cause),
+    };
+    let note = found.as_ref().err().map(|cause| {
+        let message =
+            format!("the operator has this command's settings; ConfigMap {namespace}/{NAME} was not read: {cause}");
+        Note::new(NoteCode::SettingsAssumed, message)
+    });
+    let mut settings = values.settings(found.unwrap_or_default())?;
+    settings.kube_version = api.version().await?.parse().map_err(|error: String| anyhow!(error))?;
+    Ok((settings, note))
+}

@@ -1,0 +1,185 @@
+//! etcd, kube-apiserver and kube-controller-manager on free loopback ports, with RBAC on. They end when it is dropped.
+
+use std::fs::{self, File};
+use std::net::TcpListener;
+use std::path::{Path, PathBuf};
+use std::process::{Output, Stdio};
+
+use anyhow::{Context, Result, ensure};
+use binnacle_runtime::tls::Identity;
+use serde_json::json;
+use tempfile::TempDir;
+use tokio::io::AsyncWriteExt;
+use tokio::process::{Child, Command};
+
+use crate::{Cluster, eventually};
+
+const START_SECONDS: u64 = 120;
+
+pub struct ControlPlane {
+    pub admin: Cluster,
+    api_server: Child,
+    _others: Vec<Child>,
+    ports: [u16; 3],
+    folder: TempDir,
+}
+
+pub(crate) fn free_ports<const N: usize>() -> Result<[u16; N]> {
+    let held: Vec<TcpListener> = (0..N).map(|_| TcpListener::bind("127.0.0.1:0")).collect::<Result<_, _>>()?;
+    let mut ports = [0; N];
+    for (port, listener) in ports.iter_mut().zip(&held) {
+        *port = listener.local_addr()?.port();
+    }
+    Ok(ports)
+}
+
+/// Starts a program in the folder, with its log there. `args` is split at white space.
+fn spawn(folder: &Path, program: &str, args: &str) -> Result<Child> {
+    let log = File::options().create(true).append(true).open(folder.join(format!("{program}.log")))?;
+    let mut command = Command::new(program);
+    command.args(args.split_whitespace()).current_dir(folder).stdin(Stdio::null()).stdout(Stdio::null()).stderr(log);
+    command.kill_on_drop(true).spawn().with_context(|| format!("starting {program}, which must be on PATH"))
+}
+
+fn spawn_api_server(folder: &Path, [etcd, _, port]: [u16; 3]) -> Result<Child> {
+    let args = format!(
+        "--etcd-servers=http://127.0.0.1:{etcd} --bind-address=127.0.0.1 --advertise-address=127.0.0.1 --secure-port={port}
+         --endpoint-reconciler-type=none --service-cluster-ip-range=10.96.0.0/16 --allow-privileged
+         --tls-cert-file=serving.crt --tls-private-key-file=serving.key --token-auth-file=tokens.csv
+         --authorization-mode=RBAC --enable-admission-plugins=OwnerReferencesPermissionEnforcement
+         --service-account-issuer=https://kubernetes.default.svc
+         --service-account-key-file=accounts.key --service-account-signing-key-file=accounts.key
+         --audit-policy-file=audit.json --audit-log-path=audit.log"
+    );
+    spawn(folder, "kube-apiserver", &args)
+}
+
+fn write_kubeconfig(folder: &Path, name: &str, port: u16, token: &str) -> Result<PathBuf> {
+    let cluster =
+        json!({"server": format!("https://127.0.0.1:{port}"), "certificate-authority": folder.join("serving.crt")});
+    let config = json!({
+        "apiVersion": "v1",
+        "kind": "Config",
+        "current-context": "test",
+        "contexts": [{"name": "test", "context": {"cluster": "test", "user": name}}],
+        "clusters": [{"name": "test", "cluster": cluster}],
+        "users": [{"name": name, "user": {"token": token}}],
+    });
+    let path = folder.join(format!("{name}.kubeconfig"));
+    fs::write(&path, config.to_string())?;
+    Ok(path)
+}
+
+impl ControlPlane {
+    /// Also creates one Node, so that a DaemonSet gets a pod.
+    pub async fn start() -> Result<Self> {
+        let folder = tempfile::Builder::new().prefix("binnacle-").tempdir()?;
+        let dir = folder.path();
+        let ports @ [client, peer, port] = free_ports()?;
+        let serving = Identity::self_signed(&["127.0.0.1"])?;
+        let token: String =
+            rcgen::KeyPair::generate()?.serialize_pem().chars().filter(char::is_ascii_alphanumeric).collect();
+        let audit = json!({"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "omitStages": ["RequestReceived"], "rules": [
+            {"level": "Metadata", "userGroups": ["system:serviceaccounts:binnacle-system"]},
+        ]});
+        for (name, text) in [
+            ("serving.crt", serving.certificate),
+            ("serving.key", serving.key),
+            ("accounts.key", rcgen::KeyPair::generate()?.serialize_pem()),
+            ("tokens.csv", format!("{token},admin,admin,system:masters\n")),
+            ("audit.json", audit.to_string()),
+        ] {
+            fs::write(dir.join(name), text)?;
+        }
+        let admin = Cluster::new(&write_kubeconfig(dir, "admin", port, &token)?, None).await?;
+        let (client, peer) = (format!("http://127.0.0.1:{client}"), format!("http://127.0.0.1:{peer}"));
+        let etcd = format!(
+            "--data-dir=etcd --logger=zap --listen-client-urls={client} --advertise-client-urls={client}
+             --listen-peer-urls={peer} --initial-advertise-peer-urls={peer} --initial-cluster=default={peer}"
+        );
+        let etcd = spawn(dir, "etcd", &etcd)?;
+        let mut plane = Self { admin, api_server: spawn_api_server(dir, ports)?, _others: vec![etcd], ports, folder };
+        plane.await_api_server().await?;
+        // Without a kubelet, the lifecycle controller would mark the Node unreachable.
+        let manager = "--kubeconfig=admin.kubeconfig --secure-port=0 --leader-elect=false --kube-api-qps=200
+            --kube-api-burst=400 --controllers=*,-node-lifecycle-controller --root-ca-file=serving.crt
+            --service-account-private-key-file=accounts.key --flex-volume-plugin-dir=flex";
+        plane._others.push(spawn(plane.folder(), "kube-controller-manager", manager)?);
+        let namespace = plane.admin.await_namespace("default").await;
+        namespace.with_context(|| plane.log_tail("kube-controller-manager"))?;
+        let node = json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": "node", "labels": {"kubernetes.io/os": "linux"}}});
+        plane.admin.api.create("/api/v1/nodes", &node).await?;
+        plane.admin.api.merge("/api/v1/nodes/node", &json!({"spec": {"taints": null}})).await?;
+        Ok(plane)
+    }
+
+    async fn await_api_server(&self) -> Result<()> {
+        let ready =
+            async || Ok(self.admin.api.client().request_text(http::Request::get("/readyz").body(Vec::new())?).await?);
+        eventually(START_SECONDS, ready).await.map(drop).with_context(|| self.log_tail("kube-apiserver"))
+    }
+
+    fn log_tail(&self, program: &str) -> String {
+        let log = fs::read_to_string(self.folder().join(format!("{program}.log"))).unwrap_or_default();
+        format!("{program} did not become ready:\n{}", &log[log.floor_char_boundary(log.len().saturating_sub(2000))..])
+    }
+
+    /// Kills the API server, and starts it again on the same data.
+    pub async fn restart_api_server(&mut self) -> Result<()> {
+        self.api_server.kill().await?;
+        self.api_server = spawn_api_server(self.folder.path(), self.ports)?;
+        self.await_api_server().await
+    }
+
+    pub fn folder(&self) -> &Path {
+        self.folder.path()
+    }
+
+    pub fn kubeconfig(&self) -> PathBuf {
+        self.folder().join("admin.kubeconfig")
+    }
+
+    pub async fn token(&self, namespace: &str, account: &str) -> Result<String> {
+        let path = format!("/api/v1/namespaces/{namespace}/serviceaccounts/{account}/token");
+        let answer = self.admin.api.create(&path, &json!({"spec": {"expirationSeconds": 36000}})).await?;
+        Ok(answer["status"]["token"].as_str().context("no token")?.into())
+    }
+
+    /// A kubeconfig for a service account.
+    pub async fn kubeconfig_of(&self, namespace: &str, account: &str) -> Result<PathBuf> {
+        write_kubeconfig(self.folder(), account, self.ports[2], &self.token(namespace, account).await?)
+    }
+
+    /// The requests of the operator's service account so far, each as `verb resource namespace/name`.
+    pub fn operator_requests(&self) -> Result<Vec<String>> {
+        let log = fs::read_to_string(self.folder().join("audit.log"))?;
+        let events = log.lines().filter_map(|line| serde_json::from_str::<serde_json::Value>(line).ok());
+        let line = |event: serde_json::Value| {
+            let [resource, namespace, name] =
+                ["resource", "namespace", "name"].map(|key| event["objectRef"][key].as_str().unwrap_or_default());
+            format!("{} {resource} {namespace}/{name}", event["verb"].as_str().unwrap_or_default())
+        };
+        Ok(events.map(line).collect())
+    }
+
+    /// Runs kubectl as the admin. `args` is split at white space.
+    pub async fn kubectl(&self, args: &str, input: &[u8]) -> Result<Output> {
+        let mut command = Command::new("kubectl");
+        command
+            .args(args.split_whitespace())
+            .env("KUBECONFIG", self.kubeconfig())
+            .env("KUBECACHEDIR", self.folder().join("cache"));
+        let piped = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut child = piped.spawn().context("starting kubectl, which must be on PATH")?;
+        child.stdin.take().context("no standard input")?.write_all(input).await?;
+        Ok(child.wait_with_output().await?)
+    }
+
+    /// As [`ControlPlane::kubectl`], but it must succeed. Returns its standard output and standard error.
+    pub async fn kubectl_ok(&self, args: &str, input: &str) -> Result<(String, String)> {
+        let output = self.kubectl(args, input.as_bytes()).await?;
+        let (out, errors) = (String::from_utf8(output.stdout)?, String::from_utf8(output.stderr)?);
+        ensure!(output.status.success(), "kubectl {args}: {errors}");
+        Ok((out, errors))
+    }
+}

@@ -1,0 +1,27 @@
+use binnacle_api::convert::put;
+use binnacle_api::resources::Bridge;
+use binnacle_api::schema::Findings;
+use serde_json::Value;
+
+use crate::json::fill;
+
+pub fn apply_defaults(spec: &mut Value) {
+    fill(spec, "/upgradeStrategy", "automatic");
+    fill(spec, "/replicas", 1);
+    // OpAMP demands it of every agent.
+    put(spec, "/capabilities/ReportsStatus", true.into());
+}
+
+pub fn validate(bridge: &Bridge, findings: &mut Findings) {
+    let spec = &bridge.spec;
+    super::check_ports(&spec.common, findings);
+    if spec.endpoint.trim().is_empty() {
+        findings.error("spec.endpoint", "must name the OpAMP server");
+    }
+    if spec.capabilities.is_empty() {
+        findings.error("spec.capabilities", "must not be empty");
+    }
+    if spec.tls.as_ref().is_some_and(|tls| tls.insecure && tls.insecure_skip_verify) {
+        findings.error("spec.tls", "insecure and insecure_skip_verify cannot both be true");
+    }
+}

@@ -1,0 +1,5 @@
+//! What follows from an OpenTelemetryCollector: its config, its ports and its container.
+
+pub mod config;
+pub mod container;
+pub mod ports;

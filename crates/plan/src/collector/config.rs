@@ -1,0 +1,130 @@
+//! The collector's own config: which components run, their defaults, and the text that the collector reads.
+
+use std::collections::BTreeSet;
+
+use binnacle_api::convert::{ordered, put};
+use binnacle_yaml::Style;
+use serde_json::{Value, json};
+
+use super::ports::{self, Listens};
+use crate::json::{Lenient, fill};
+
+pub const SECTIONS: [&str; 6] = ["receivers", "exporters", "processors", "connectors", "extensions", "service"];
+pub const DEFAULT_METRICS_PORT: u16 = 8888;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Receiver,
+    Exporter,
+    Processor,
+    Extension,
+}
+
+impl Role {
+    pub const ALL: [Self; 4] = [Self::Receiver, Self::Exporter, Self::Processor, Self::Extension];
+
+    pub fn section(self) -> &'static str {
+        match self {
+            Self::Receiver => "receivers",
+            Self::Exporter => "exporters",
+            Self::Processor => "processors",
+            Self::Extension => "extensions",
+        }
+    }
+}
+
+/// A component that a pipeline or `service.extensions` names.
+#[derive(Clone, Copy, Debug)]
+pub struct Component<'a> {
+    pub role: Role,
+    /// `type` or `type/name`
+    pub id: &'a str,
+    /// Null if it has no settings or is not defined.
+    pub settings: &'a Value,
+}
+
+impl<'a> Component<'a> {
+    pub fn kind(&self) -> &'a str {
+        self.id.split('/').next().unwrap_or(self.id)
+    }
+}
+
+/// The components that run in a role, sorted by ID.
+pub fn enabled(config: &Value, role: Role) -> impl Iterator<Item = Component<'_>> {
+    let service = &config["service"];
+    let ids: BTreeSet<&str> = match role {
+        Role::Extension => service["extensions"].texts().collect(),
+        _ => service["pipelines"].fields().flat_map(|(_, pipeline)| pipeline[role.section()].texts()).collect(),
+    };
+    ids.into_iter().map(move |id| Component { role, id, settings: &config[role.section()][id] })
+}
+
+/// Makes known listeners reachable from other pods, and the collector's own metrics too.
+pub fn apply_defaults(config: &mut Value) {
+    let mut endpoints = Vec::new();
+    let mut health_checks = Vec::new();
+    for component in Role::ALL.into_iter().flat_map(|role| enabled(config, role)) {
+        if config[component.role.section()].get(component.id).is_none() {
+            continue;
+        }
+        let at = format!("/{}/{}", component.role.section(), component.id.replace('/', "~1"));
+        match ports::listens(&component) {
+            Listens::Protocols(known) => {
+                let used = known.iter().filter(|each| component.settings["protocols"].get(each.name).is_some());
+                endpoints.extend(used.map(|each| (format!("{at}/protocols/{}/endpoint", each.name), Some(each.port))));
+            }
+            Listens::One(listener) if listener.port != 0 => {
+                endpoints.push((format!("{at}/endpoint"), Some(listener.port)));
+            }
+            Listens::JaegerQuery => {
+                endpoints.push((format!("{at}/http/endpoint"), Some(ports::JAEGER_QUERY.port)));
+                endpoints.push((format!("{at}/grpc/endpoint"), None));
+            }
+            _ => {}
+        }
+        if component.role == Role::Extension && component.kind() == "health_check" {
+            health_checks.push(format!("{at}/path"));
+        }
+    }
+    for (at, default_port) in endpoints {
+        let endpoint =
+            config.pointer(&at).map_or(Some(""), |found| if found.is_null() { Some("") } else { found.as_str() });
+        let port = match endpoint {
+            Some("") => default_port.map(|port| port.to_string()),
+            Some(text) if text.bytes().all(|byte| byte.is_ascii_digit()) => Some(text.into()),
+            Some(text) => text.strip_prefix(':').map(Into::into),
+            None => None,
+        };
+        if let Some(port) = port {
+            put(config, &at, format!("0.0.0.0:{port}").into());
+        }
+    }
+    for at in health_checks {
+        fill(config, &at, "/");
+    }
+    let metrics = &config["service"]["telemetry"]["metrics"];
+    if metrics["address"].is_blank() && metrics["readers"].is_blank() {
+        let prometheus = json!({"host": "0.0.0.0", "port": DEFAULT_METRICS_PORT});
+        put(config, "/service/telemetry/metrics/readers", json!([{"pull": {"exporter": {"prometheus": prometheus}}}]));
+    }
+}
+
+/// The config as it is written and hashed: known sections only, in a fixed order, without empty optional lists.
+pub fn canonical(config: &Value) -> Value {
+    let mut config = ordered(config);
+    if let Some(sections) = config.as_object_mut() {
+        sections.retain(|name, section| SECTIONS.contains(&name.as_str()) && !section.is_null());
+    }
+    if let Some(service) = config.get_mut("service").and_then(Value::as_object_mut) {
+        service.retain(|name, part| !part.is_null() && (name != "extensions" || !part.is_blank()));
+        let pipelines = service.get_mut("pipelines").and_then(Value::as_object_mut).into_iter().flatten();
+        for pipeline in pipelines.filter_map(|(_, pipeline)| pipeline.as_object_mut()) {
+            pipeline.retain(|name, ids| name != "processors" || !ids.is_blank());
+        }
+    }
+    config
+}
+
+pub fn text(config: &Value) -> String {
+    binnacle_yaml::write(&canonical(config), Style::COLLECTOR)
+}

@@ -1,0 +1,111 @@
+//! The collector's container, apart from how its config gets there.
+
+use binnacle_api::resources::{CollectorSpec, Common, Strings};
+use serde_json::{Value, json};
+
+use super::config::{self, Role};
+use super::ports::{HEALTH_CHECK, Port, Ports};
+use crate::json::{Lenient, compact, field_var};
+use crate::{Settings, names};
+
+pub const NAME: &str = "otc-container";
+
+/// `args` and `mounts` go before the spec's own.
+pub fn container(ports: Ports<'_>, settings: &Settings, args: Vec<String>, mounts: Vec<Value>) -> Value {
+    let spec = ports.spec;
+    let common = &spec.common;
+    let config_maps = spec.configmaps.iter().map(|each| {
+        let name = volume_name(&each.name);
+        json!({"name": name, "mountPath": clean_path(&format!("/var/conf/{}/{name}", each.mountpath))})
+    });
+    let mounts = mounts.into_iter().chain(common.volume_mounts.iter().map(|mount| mount.0.clone())).chain(config_maps);
+    compact(json!({
+        "name": NAME,
+        "image": if common.image.is_empty() { &settings.collector_image } else { &common.image },
+        "imagePullPolicy": common.image_pull_policy,
+        "command": spec.command,
+        "args": args,
+        "ports": ports.of_container().iter().map(container_port).collect::<Value>(),
+        "env": env(spec, settings),
+        "envFrom": common.env_from,
+        "resources": common.resources,
+        "volumeMounts": mounts.collect::<Value>(),
+        "livenessProbe": probe(ports, &spec.liveness_probe),
+        "readinessProbe": probe(ports, &spec.readiness_probe),
+        "startupProbe": probe(ports, &spec.startup_probe),
+        "lifecycle": common.lifecycle,
+        "securityContext": common.security_context,
+    }))
+}
+
+/// `--key=value` for each, sorted.
+pub fn flags(args: &Strings) -> Vec<String> {
+    let mut flags: Vec<String> = args.iter().map(|(key, value)| format!("--{key}={value}")).collect();
+    flags.sort();
+    flags
+}
+
+/// The spec's volumes, then those for its `configmaps`.
+pub fn volumes(spec: &CollectorSpec) -> Vec<Value> {
+    let config_maps =
+        spec.configmaps.iter().map(|each| json!({"name": volume_name(&each.name), "configMap": {"name": each.name}}));
+    spec.common.volumes.iter().map(|volume| volume.0.clone()).chain(config_maps).collect()
+}
+
+fn volume_name(config_map: &str) -> String {
+    names::dns_label("configmap-{}", &[config_map])
+}
+
+/// An absolute path without `.`, `..` or repeated slashes.
+pub fn clean_path(path: &str) -> String {
+    let mut parts = Vec::new();
+    for part in path.split('/') {
+        match part {
+            "" | "." => {}
+            ".." => drop(parts.pop()),
+            _ => parts.push(part),
+        }
+    }
+    format!("/{}", parts.join("/"))
+}
+
+pub fn container_port(port: &Port) -> Value {
+    let host_port = Some(port.host_port).filter(|port| *port != 0);
+    compact(json!({"name": port.name, "containerPort": port.number, "protocol": port.protocol, "hostPort": host_port}))
+}
+
+fn env(spec: &CollectorSpec, settings: &Settings) -> Vec<Value> {
+    let mut inferred = vec![field_var("POD_NAME", "metadata.name")];
+    inferred.extend(go_limits(NAME));
+    if config::enabled(&spec.config, Role::Receiver).any(|each| matches!(each.kind(), "kubeletstats" | "kubelet_stats"))
+    {
+        inferred.push(field_var("K8S_NODE_NAME", "spec.nodeName"));
+    }
+    env_with(&spec.common, inferred, settings)
+}
+
+/// Tells a Go runtime its container's limits.
+pub fn go_limits(container: &str) -> [Value; 2] {
+    [("GOMEMLIMIT", "limits.memory"), ("GOMAXPROCS", "limits.cpu")].map(|(name, resource)| {
+        json!({"name": name, "valueFrom": {"resourceFieldRef": {"containerName": container, "resource": resource}}})
+    })
+}
+
+/// The spec's variables, then the inferred and proxy ones that it does not set.
+pub fn env_with(common: &Common, inferred: Vec<Value>, settings: &Settings) -> Vec<Value> {
+    let proxy = settings.proxy_env.iter().map(|(name, value)| compact(json!({"name": name, "value": value})));
+    let unset =
+        inferred.into_iter().chain(proxy).filter(|ours| common.env.iter().all(|own| own["name"] != ours["name"]));
+    common.env.iter().map(|variable| variable.0.clone()).chain(unset).collect()
+}
+
+fn probe(ports: Ports<'_>, timings: &Value) -> Option<Value> {
+    let health = config::enabled(&ports.spec.config, Role::Extension).find(|each| each.kind() == "health_check")?;
+    let path = Some(health.settings["path"].text()).filter(|path| !path.is_empty()).unwrap_or("/");
+    let port = ports.number(health.settings["endpoint"].text()).unwrap_or(HEALTH_CHECK.port.into());
+    let mut probe = json!({"httpGet": {"path": path, "port": port}});
+    for (key, seconds) in timings.fields().filter(|(_, seconds)| **seconds != 0) {
+        probe[key] = seconds.clone();
+    }
+    Some(probe)
+}

@@ -1,0 +1,130 @@
+//! The injector: from a pod to one JSON patch, with a decision for everything that the pod asked for.
+//!
+//! Each injection is tried on a copy of the draft, which is kept only if the injection succeeds whole.
+
+mod agents;
+mod attributes;
+mod container;
+mod draft;
+mod env;
+pub mod facts;
+mod guard;
+mod input;
+mod patch;
+mod report;
+mod resources;
+mod security;
+mod select;
+mod sidecar;
+mod variable;
+
+use binnacle_api::{Injection, NoteCode, Reason, keys};
+
+pub use self::agents::agent_image;
+use self::draft::Draft;
+use self::facts::{Cluster, Facts, Namespace};
+pub use self::guard::variable_problem;
+use self::input::Pod;
+pub use self::input::{Owner, PodJson};
+use self::report::Refusal;
+pub use self::report::{Decision, Note, Plan, Recorded, RequestedBy, Status};
+use self::resources::Sizing;
+pub use self::resources::resources_problem;
+use self::select::Request;
+use crate::Settings;
+
+/// The pod to plan for.
+pub struct Subject<'a> {
+    pub namespace: &'a str,
+    pub pod: &'a PodJson<'a>,
+    /// For a pod template, the workload that holds it.
+    pub template_of: Option<Workload>,
+}
+
+pub struct Workload {
+    pub owner: Owner,
+    /// A StatefulSet's claim templates, which become volumes of its pods.
+    pub claim_names: Vec<String>,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("the pod cannot be read: {0}")]
+pub struct UnreadablePod(#[from] serde_json::Error);
+
+/// What every injection into one pod reads.
+struct Context<'a> {
+    settings: &'a Settings,
+    facts: Facts<'a>,
+    namespace_name: &'a str,
+    namespace: &'a Namespace,
+    pod: &'a Pod<'a>,
+    claim_names: &'a [String],
+    /// From the direct owner outward.
+    owners: Vec<Owner>,
+    sizing: Sizing,
+}
+
+pub fn plan(subject: &Subject<'_>, settings: &Settings, cluster: &dyn Cluster) -> Result<Plan, UnreadablePod> {
+    let facts = Facts::new(cluster, subject.namespace);
+    let metadata = &subject.pod.metadata;
+    let mut plan = Plan::default();
+    let found = facts.namespace();
+    let unknown = Namespace::default();
+    let namespace = found.as_ref().ok().and_then(Option::as_deref).unwrap_or(&unknown);
+    let requests = select::requests(metadata, namespace);
+    if !settings.scope.contains(subject.namespace) {
+        let message = format!("namespace {} is outside the scope ({})", subject.namespace, settings.scope);
+        plan.decisions = requests.iter().map(|request| request.decide(Reason::OutOfScope, message.clone())).collect();
+        return Ok(plan);
+    }
+    plan.notes = select::misspelt_annotations(metadata, namespace);
+    if requests.is_empty() {
+        // The namespace may ask for what the pod does not.
+        plan.notes.extend(found.err().map(|refusal| Note::new(NoteCode::NamespaceNotRead, refusal.message)));
+        return Ok(plan);
+    }
+    let pod = Pod::read(subject.pod)?;
+    if matches!(found, Ok(None)) {
+        let message = format!("namespace {} was not seen: no annotations and no Pod Security level", subject.namespace);
+        plan.notes.push(Note::new(NoteCode::NamespaceAssumed, message));
+    }
+    let mut draft = Draft::of(&pod);
+    let (wanted, declined): (Vec<&Request>, Vec<&Request>) = requests.iter().partition(|request| !request.opts_out());
+    plan.decisions.extend(declined.iter().map(|request| sidecar::opt_out(request, &pod, &mut draft)));
+    if !wanted.is_empty() {
+        // Without the namespace's rules nothing can be known to be safe.
+        match found.as_ref().map_err(Refusal::clone).and_then(|_| facts.limit_ranges()) {
+            Err(refusal) => plan.decisions.extend(wanted.iter().map(|request| request.refuse(&refusal))),
+            Ok(limit_ranges) => {
+                let workload = subject.template_of.as_ref();
+                let context = Context {
+                    settings,
+                    facts,
+                    namespace_name: subject.namespace,
+                    namespace,
+                    pod: &pod,
+                    claim_names: workload.map_or(&[], |workload| &workload.claim_names),
+                    owners: attributes::owners(metadata, workload, facts, &mut plan.notes),
+                    sizing: Sizing::of(&pod, limit_ranges),
+                };
+                plan.decisions.extend(inject(&context, &wanted, &mut draft));
+                plan.owner = context.owners.last().cloned();
+            }
+        }
+    }
+    plan.decisions.sort_by_key(|decision| decision.injection);
+    let status = Status::of(&plan, metadata.annotations.get(keys::STATUS));
+    plan.containers = draft.own_container_names();
+    plan.patch = patch::between(&pod, &draft, status.as_deref())?;
+    Ok(plan)
+}
+
+fn inject<'a>(context: &Context<'a>, requests: &[&Request], draft: &mut Draft<'a>) -> Vec<Decision> {
+    if let Some(why) = select::exemption(context.pod) {
+        return requests.iter().map(|request| request.decide(Reason::NotApplicable, why.into())).collect();
+    }
+    let sidecars = requests.iter().filter(|request| request.injection == Injection::Sidecar);
+    let mut decisions: Vec<Decision> = sidecars.map(|request| sidecar::inject(context, request, draft)).collect();
+    decisions.extend(agents::inject(context, requests, draft));
+    decisions
+}

@@ -1,0 +1,168 @@
+//! Java, Node.js, Python and .NET: an init container copies the agent to a volume, and variables make the runtime load it.
+
+use binnacle_api::{Language, NoteCode, Reason, keys};
+use serde_json::json;
+
+use super::{Job, PREFIX, sdk};
+use crate::json::Lenient;
+use crate::pod::container::Container;
+use crate::pod::draft::Draft;
+use crate::pod::env::{Env, Merge};
+use crate::pod::report::{Note, Refusal, refuse};
+use crate::pod::variable::Variable;
+use crate::pod::{guard, select};
+
+/// In a rule's text, `{mount}` is the agent's folder and `{libc}` the variant's suffix.
+enum Rule {
+    /// Set it unless the user does.
+    Default(&'static str, &'static str),
+    /// Add a command-line option. Its leading space stays even when it stands alone.
+    Option(&'static str, &'static str),
+    /// Put items before and after the user's in a colon-separated list.
+    Path(&'static str, &'static str, &'static str),
+    /// The variable means that another copy of the agent is installed.
+    Forbid(&'static str),
+}
+
+pub struct Runtime {
+    source: &'static str,
+    /// The annotation that picks the C library, with its values for glibc and musl.
+    libc: Option<[&'static str; 3]>,
+    /// Applied before the Instrumentation's common variables.
+    early: &'static [Rule],
+    late: &'static [Rule],
+}
+
+pub const JAVA: Runtime = Runtime {
+    source: "/javaagent.jar",
+    libc: None,
+    early: &[],
+    late: &[Rule::Option("JAVA_TOOL_OPTIONS", " -javaagent:{mount}/javaagent.jar")],
+};
+
+pub const NODEJS: Runtime = Runtime {
+    source: "/autoinstrumentation/.",
+    libc: None,
+    early: &[],
+    late: &[
+        Rule::Option("NODE_OPTIONS", " --require {mount}/autoinstrumentation.js"),
+        Rule::Default("OTEL_METRICS_EXPORTER", "otlp"),
+    ],
+};
+
+pub const PYTHON: Runtime = Runtime {
+    source: "/autoinstrumentation{libc}/.",
+    libc: Some([keys::PYTHON_PLATFORM, "glibc", "musl"]),
+    early: &[Rule::Path("PYTHONPATH", "{mount}/opentelemetry/instrumentation/auto_instrumentation:", "{mount}")],
+    late: &[
+        Rule::Default("OTEL_EXPORTER_OTLP_PROTOCOL", "http/protobuf"),
+        Rule::Default("OTEL_TRACES_EXPORTER", "otlp"),
+        Rule::Default("OTEL_METRICS_EXPORTER", "otlp"),
+        Rule::Default("OTEL_LOGS_EXPORTER", "otlp"),
+    ],
+};
+
+pub const DOTNET: Runtime = Runtime {
+    source: "/autoinstrumentation/.",
+    libc: Some([keys::DOTNET_RUNTIME, "linux-x64", "linux-musl-x64"]),
+    early: &[Rule::Forbid("OTEL_DOTNET_AUTO_HOME")],
+    late: &[
+        Rule::Default("CORECLR_ENABLE_PROFILING", "1"),
+        Rule::Default("CORECLR_PROFILER", "{918728DD-259F-4A6A-AC2B-B85E1B658318}"),
+        Rule::Default("CORECLR_PROFILER_PATH", "{mount}/linux{libc}/OpenTelemetry.AutoInstrumentation.Native.so"),
+        Rule::Path("DOTNET_STARTUP_HOOKS", "", "{mount}/net/OpenTelemetry.AutoInstrumentation.StartupHook.dll"),
+        Rule::Path("DOTNET_ADDITIONAL_DEPS", "", "{mount}/AdditionalDeps"),
+        Rule::Default("OTEL_DOTNET_AUTO_HOME", "{mount}"),
+        Rule::Path("DOTNET_SHARED_STORE", "", "{mount}/store"),
+    ],
+};
+
+pub fn inject<'a>(job: &Job<'_, 'a>, draft: &mut Draft<'a>, runtime: &Runtime) -> Result<String, Refusal> {
+    let is_java = job.language == Language::Java;
+    let libc = libc_suffix(job, runtime)?;
+    let name = format!("{PREFIX}-{}", job.language.name());
+    let folder = format!("/otel-auto-instrumentation-{}", job.language.name());
+    let mount = if is_java { format!("{folder}-{}", job.target.name) } else { folder.clone() };
+    let extensions = if is_java { &job.spec().java.extensions[..] } else { &[] };
+
+    // The containers of one language share one copy.
+    let copier = draft.find(&name).map(|place| draft.get(place).clone());
+    let volume = match copier.as_ref().and_then(|copier| copier.volume_mounts.first()) {
+        Some(mount) => mount["name"].text().to_owned(),
+        None => job.add_agent_volume(draft, &name, Some("200Mi"))?,
+    };
+    guard::add_mount(draft.edit(job.place), &volume, &mount, false)?;
+
+    let expand = |text: &str| text.replace("{mount}", &mount).replace("{libc}", libc);
+    let more_options =
+        if extensions.is_empty() { String::new() } else { format!(" -Dotel.javaagent.extensions={mount}/extensions") };
+    let mut unseen = Vec::new();
+    let mut apply = |env: &mut Env<'_, 'a>, rules: &[Rule]| {
+        for rule in rules {
+            match *rule {
+                Rule::Forbid(name) if env.is_set(name) => {
+                    return refuse(
+                        Reason::AgentConflict,
+                        format!("{name} is set, so another copy of the agent is in use"),
+                    );
+                }
+                Rule::Forbid(_) => {}
+                Rule::Default(name, value) => env.default(Variable::text(name, expand(value))),
+                Rule::Option(name, option) => {
+                    unseen.extend((!env.is_set(name)).then_some(name));
+                    let option = expand(option) + &more_options;
+                    env.merge(name, &Merge { before: "", after: &option, alone: &option, neutral: "" });
+                }
+                Rule::Path(name, first, last) => {
+                    unseen.extend((!env.is_set(name)).then_some(name));
+                    let (first, last) = (expand(first), expand(last));
+                    // .NET would run a repeated hook twice, and skips empty items.
+                    let neutral = if first.is_empty() { "" } else { &last };
+                    let (after, alone) = (format!(":{last}"), format!("{first}{last}"));
+                    env.merge(name, &Merge { before: &first, after: &after, alone: &alone, neutral });
+                }
+            }
+        }
+        Ok(())
+    };
+    sdk::configure_target(job, draft, |env, stage| {
+        apply(env, if stage == sdk::Stage::Early { runtime.early } else { runtime.late })
+    })?;
+    if !unseen.is_empty() {
+        let message =
+            format!("the image's own ENV does not set {}; a value there would be shadowed", unseen.join(", "));
+        draft.note(Note::new(NoteCode::ImageEnvNotSeen, message));
+    }
+
+    if copier.is_none() {
+        let source = expand(runtime.source);
+        let copy = if is_java {
+            json!(["cp", source, format!("{folder}{source}")])
+        } else {
+            json!(["cp", "-r", source, folder])
+        };
+        let mounts = json!([{"name": volume, "mountPath": folder}]);
+        let copier = job.agent_container(draft, &name, json!({"command": copy, "volumeMounts": mounts}));
+        job.add(draft, copier, draft.before(&job.target.name))?;
+        for (index, extension) in extensions.iter().enumerate() {
+            let copy = json!(["cp", "-r", format!("{}/.", extension.dir), format!("{folder}/extensions")]);
+            let fields = json!({"command": copy, "volumeMounts": mounts});
+            let copier = job.agent_container(draft, &format!("{PREFIX}-extension-{index}"), fields);
+            let copier = Container { image: extension.image.clone().into(), image_pull_policy: "".into(), ..copier };
+            job.add(draft, copier, draft.before(&job.target.name))?;
+        }
+    }
+    Ok(format!("loads the agent from {mount}"))
+}
+
+fn libc_suffix(job: &Job<'_, '_>, runtime: &Runtime) -> Result<&'static str, Refusal> {
+    let Some([key, glibc, musl]) = runtime.libc else { return Ok("") };
+    match select::annotation(key, job.context.pod.metadata, job.context.namespace).map(|found| found.value) {
+        Some(value) if value == musl => Ok("-musl"),
+        Some(value) if value != glibc => refuse(
+            Reason::InvalidAnnotation,
+            format!("{key} is {:?}, not {glibc} or {musl}", crate::names::excerpt(&value)),
+        ),
+        _ => Ok(""),
+    }
+}

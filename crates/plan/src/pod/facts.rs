@@ -1,0 +1,282 @@
+//! What injection needs to know of the cluster, trimmed to that. Files, caches and requests all yield these.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use binnacle_api::resources::{Collector, Instrumentation, Strings};
+use binnacle_api::{Reason, keys};
+use serde_json::Value;
+
+use super::input::Owner;
+use super::report::{Refusal, refuse};
+use super::security::Level;
+use super::sidecar::Sidecar;
+use super::{Note, attributes, select};
+use crate::Settings;
+use crate::json::{Lenient, read};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Kind {
+    Namespace,
+    Instrumentation,
+    Collector,
+    ConfigMap,
+    Claim,
+    LimitRange,
+    ReplicaSet,
+    Job,
+}
+
+impl Kind {
+    pub const ALL: [Self; 8] = [
+        Self::Namespace,
+        Self::Instrumentation,
+        Self::Collector,
+        Self::ConfigMap,
+        Self::Claim,
+        Self::LimitRange,
+        Self::ReplicaSet,
+        Self::Job,
+    ];
+
+    /// The `apiVersion`, the kind and the plural.
+    pub fn names(self) -> (&'static str, &'static str, &'static str) {
+        let custom = |kind: binnacle_api::crds::Kind| (kind.api_version(), kind.name(), kind.plural());
+        match self {
+            Self::Namespace => ("v1", "Namespace", "namespaces"),
+            Self::Instrumentation => custom(binnacle_api::crds::Kind::Instrumentation),
+            Self::Collector => custom(binnacle_api::crds::Kind::Collector),
+            Self::ConfigMap => ("v1", "ConfigMap", "configmaps"),
+            Self::Claim => ("v1", "PersistentVolumeClaim", "persistentvolumeclaims"),
+            Self::LimitRange => ("v1", "LimitRange", "limitranges"),
+            Self::ReplicaSet => ("apps/v1", "ReplicaSet", "replicasets"),
+            Self::Job => ("batch/v1", "Job", "jobs"),
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        self.names().1
+    }
+}
+
+/// A question about the cluster.
+#[derive(Clone, Copy, Debug)]
+pub enum Query<'a> {
+    /// One object. A Namespace's own namespace is empty.
+    Get(Kind, &'a str, &'a str),
+    /// A ConfigMap with its keys, where `Get` may only say that it exists.
+    Keys(&'a str, &'a str),
+    /// All of a kind in a namespace.
+    List(Kind, &'a str),
+}
+
+impl<'a> Query<'a> {
+    /// The inverse of [`Query::parts`]. Of the two questions about a ConfigMap it gives the one that answers both.
+    pub fn of(kind: Kind, namespace: &'a str, name: Option<&'a str>) -> Self {
+        match (kind, name) {
+            (Kind::ConfigMap, Some(name)) => Self::Keys(namespace, name),
+            (_, Some(name)) => Self::Get(kind, namespace, name),
+            (_, None) => Self::List(kind, namespace),
+        }
+    }
+
+    /// The kind, the namespace, and the name unless it is a list.
+    pub fn parts(self) -> (Kind, &'a str, Option<&'a str>) {
+        match self {
+            Self::Get(kind, namespace, name) => (kind, namespace, Some(name)),
+            Self::Keys(namespace, name) => (Kind::ConfigMap, namespace, Some(name)),
+            Self::List(kind, namespace) => (kind, namespace, None),
+        }
+    }
+}
+
+pub trait Cluster {
+    /// The objects that answer the query, or why that cannot be known.
+    fn ask(&self, query: Query<'_>) -> Result<Vec<Object>, String>;
+}
+
+/// One object, trimmed. A clone is cheap.
+#[derive(Clone, Debug)]
+pub enum Object {
+    Namespace(Arc<Namespace>),
+    Instrumentation(Arc<Referable<Instrumentation>>),
+    /// The content is `None` for a collector that is not a sidecar.
+    Collector(Arc<Referable<Option<Sidecar>>>),
+    ConfigMap(Arc<ConfigMap>),
+    LimitRange(Arc<Value>),
+    /// A ReplicaSet or Job, of which only the Deployment or CronJob that owns it matters.
+    Owned(Option<Arc<Parent>>),
+    /// Only its existence matters.
+    Present,
+}
+
+#[derive(Debug)]
+pub struct Parent {
+    name: Box<str>,
+    uid: Box<str>,
+}
+
+#[derive(Debug, Default)]
+pub struct Namespace {
+    /// Only those that injection reads.
+    pub(super) annotations: Strings,
+    pub(super) level: Level,
+    pub(super) notes: Vec<Note>,
+}
+
+/// An Instrumentation or collector. One that is malformed fails only the pods that use it.
+#[derive(Debug)]
+pub struct Referable<T> {
+    pub(super) namespace: String,
+    pub(super) name: String,
+    pub(super) allowed_namespaces: Option<String>,
+    pub(super) content: Result<T, String>,
+}
+
+#[derive(Debug)]
+pub struct ConfigMap {
+    /// For each key, the resource attributes that its value names. Values are not kept.
+    pub(super) data: BTreeMap<String, Vec<String>>,
+    pub(super) binary_keys: Vec<String>,
+}
+
+impl ConfigMap {
+    /// Roughly the memory that it takes.
+    pub fn bytes(&self) -> usize {
+        let names = self.data.iter().flat_map(|(key, attributes)| attributes.iter().chain([key]));
+        names.chain(&self.binary_keys).map(|name| name.len() + 64).sum()
+    }
+}
+
+impl Object {
+    /// False for a collector that no pod can use.
+    pub fn is_usable(&self) -> bool {
+        !matches!(self, Self::Collector(collector) if matches!(collector.content, Ok(None)))
+    }
+
+    /// Trims an object of the stored version.
+    pub fn new(kind: Kind, json: &Value, settings: &Settings) -> Self {
+        let metadata = &json["metadata"];
+        match kind {
+            Kind::Namespace => {
+                let annotations = || metadata["annotations"].fields().map(|(key, value)| (key.as_str(), value.text()));
+                let read = annotations().filter(|(key, _)| keys::is_pod_key(key));
+                Self::Namespace(Arc::new(Namespace {
+                    annotations: read.map(|(key, value)| (key.into(), value.into())).collect(),
+                    level: Level::named(metadata["labels"][keys::POD_SECURITY].text()),
+                    notes: select::slips(annotations().map(|(key, _)| key), "namespace").collect(),
+                }))
+            }
+            Kind::Instrumentation => {
+                let content = read(json).map(|mut instrumentation: Instrumentation| {
+                    instrumentation.metadata.annotations.remove(keys::LAST_APPLIED);
+                    instrumentation
+                });
+                Self::Instrumentation(Referable::new(metadata, content))
+            }
+            Kind::Collector if json["spec"]["mode"] != "sidecar" => Self::Collector(Referable::new(metadata, Ok(None))),
+            Kind::Collector => {
+                let sidecar = match binnacle_api::convert::config_error(json) {
+                    Some(error) => Err(format!("spec.config {error}")),
+                    None => read::<Collector>(json).and_then(|collector| Sidecar::new(collector, settings)),
+                };
+                Self::Collector(Referable::new(metadata, sidecar.map(Some)))
+            }
+            Kind::ConfigMap => {
+                let attributes = |value: &str| {
+                    let plausible = value.len() <= 4096 && !value.trim().contains('\n');
+                    attributes::pairs(if plausible { value } else { "" }).map(|(key, _)| key.to_owned()).collect()
+                };
+                Self::ConfigMap(Arc::new(ConfigMap {
+                    data: json["data"].fields().map(|(key, value)| (key.clone(), attributes(value.text()))).collect(),
+                    binary_keys: json["binaryData"].fields().map(|(key, _)| key.clone()).collect(),
+                }))
+            }
+            Kind::LimitRange => Self::LimitRange(Arc::new(json["spec"]["limits"].clone())),
+            Kind::ReplicaSet | Kind::Job => {
+                let wanted = if kind == Kind::Job { "CronJob" } else { "Deployment" };
+                let parent = metadata["ownerReferences"].items().iter().find(|owner| owner["kind"] == wanted);
+                Self::Owned(
+                    parent.map(|owner| {
+                        Parent { name: owner["name"].text().into(), uid: owner["uid"].text().into() }.into()
+                    }),
+                )
+            }
+            Kind::Claim => Self::Present,
+        }
+    }
+}
+
+impl<T> Referable<T> {
+    pub(super) fn new(metadata: &Value, content: Result<T, String>) -> Arc<Self> {
+        Arc::new(Self {
+            namespace: metadata["namespace"].text().into(),
+            name: metadata["name"].text().into(),
+            allowed_namespaces: metadata["annotations"][keys::ALLOWED_NAMESPACES].as_str().map(Into::into),
+            content,
+        })
+    }
+
+    pub(super) fn id(&self) -> String {
+        if self.namespace.is_empty() { self.name.clone() } else { format!("{}/{}", self.namespace, self.name) }
+    }
+}
+
+/// Typed questions about the pod's namespace, whose failures are refusals.
+#[derive(Clone, Copy)]
+pub(super) struct Facts<'a> {
+    cluster: &'a dyn Cluster,
+    namespace: &'a str,
+}
+
+impl<'a> Facts<'a> {
+    pub fn new(cluster: &'a dyn Cluster, namespace: &'a str) -> Self {
+        Self { cluster, namespace }
+    }
+
+    pub fn ask(&self, query: Query<'_>) -> Result<Vec<Object>, Refusal> {
+        self.cluster.ask(query).or_else(|cause| {
+            let what = match query.parts() {
+                (kind, _, Some(name)) => format!("{} {name}", kind.name()),
+                (kind, namespace, None) => format!("the {} of {namespace}", kind.names().2),
+            };
+            refuse(Reason::LookupFailed, format!("{what} could not be read: {cause}"))
+        })
+    }
+
+    pub fn namespace(&self) -> Result<Option<Arc<Namespace>>, Refusal> {
+        let found = self.ask(Query::Get(Kind::Namespace, "", self.namespace))?.pop();
+        Ok(if let Some(Object::Namespace(namespace)) = found { Some(namespace) } else { None })
+    }
+
+    pub fn exists(&self, kind: Kind, name: &str) -> Result<bool, Refusal> {
+        Ok(!self.ask(Query::Get(kind, self.namespace, name))?.is_empty())
+    }
+
+    pub fn config_map(&self, name: &str) -> Result<Option<Arc<ConfigMap>>, Refusal> {
+        let found = self.ask(Query::Keys(self.namespace, name))?.pop();
+        Ok(if let Some(Object::ConfigMap(config_map)) = found { Some(config_map) } else { None })
+    }
+
+    /// The items of all LimitRanges.
+    pub fn limit_ranges(&self) -> Result<Vec<Value>, Refusal> {
+        let mut items = Vec::new();
+        for object in self.ask(Query::List(Kind::LimitRange, self.namespace))? {
+            if let Object::LimitRange(limits) = object {
+                items.extend_from_slice(limits.items());
+            }
+        }
+        Ok(items)
+    }
+
+    /// The Deployment or CronJob above a ReplicaSet or Job; the outer `None` if that object cannot be seen.
+    pub fn parent(&self, kind: Kind, name: &str) -> Option<Option<Owner>> {
+        let Object::Owned(parent) = self.ask(Query::Get(kind, self.namespace, name)).ok()?.pop()? else { return None };
+        Some(parent.map(|parent| Owner {
+            api_version: kind.names().0.into(),
+            kind: if kind == Kind::Job { "CronJob" } else { "Deployment" }.into(),
+            name: parent.name.to_string(),
+            uid: parent.uid.to_string(),
+        }))
+    }
+}

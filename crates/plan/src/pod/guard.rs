@@ -1,0 +1,223 @@
+//! The one way in which containers, volumes and mounts enter a draft. Each is checked against what would make the API
+//! server refuse the pod, or the kubelet fail to start it.
+
+use std::collections::HashSet;
+
+use binnacle_api::{NoteCode, Reason, is_dns_label};
+use serde_json::{Value, json};
+
+use super::container::Container;
+use super::draft::{Draft, Place};
+use super::facts::Kind;
+use super::report::{Note, Refusal, refuse};
+use super::resources::Defaults;
+use super::{Context, env, security};
+use crate::collector::container::clean_path;
+use crate::json::{Lenient, contains};
+use crate::names::{dns_label, is_object_name};
+
+const DOWNWARD_FIELDS: &[&str] = &[
+    "metadata.name",
+    "metadata.namespace",
+    "metadata.uid",
+    "spec.nodeName",
+    "spec.host",
+    "spec.serviceAccountName",
+    "status.hostIP",
+    "status.hostIPs",
+    "status.podIP",
+    "status.podIPs",
+];
+
+/// What makes an `env` entry invalid in a pod.
+pub fn variable_problem(variable: &Value) -> Option<String> {
+    let name = variable["name"].text();
+    let problem = if name.is_empty() || !name.bytes().all(|byte| (b' '..=b'~').contains(&byte) && byte != b'=') {
+        "has an invalid name"
+    } else {
+        let from = variable.get("valueFrom")?;
+        let path = from["fieldRef"]["fieldPath"].as_str();
+        let is_keyed = |path: &str| {
+            (path.starts_with("metadata.labels['") || path.starts_with("metadata.annotations['"))
+                && path.ends_with("']")
+        };
+        if !variable["value"].is_blank() {
+            "has both value and valueFrom"
+        } else if from.fields().count() != 1 {
+            "needs exactly one source in valueFrom"
+        } else if path.is_some_and(|path| !DOWNWARD_FIELDS.contains(&path) && !is_keyed(path)) {
+            "has a fieldPath that the downward API does not offer"
+        } else {
+            return None;
+        }
+    };
+    Some(format!("variable {name:?} {problem}"))
+}
+
+pub fn check_linux(context: &Context<'_>) -> Result<(), Refusal> {
+    if context.pod.is_for_windows() {
+        return refuse(Reason::WindowsPod, "the pod is for Windows, where the Linux image to add cannot start");
+    }
+    Ok(())
+}
+
+/// Checks a reference to a ConfigMap, and to the `keys` of it, in the pod's namespace.
+fn check_config_map(context: &Context<'_>, reference: &Value, keys: &[&str]) -> Result<(), Refusal> {
+    let (name, namespace) = (reference["name"].text(), context.namespace_name);
+    if !is_object_name(name) {
+        return refuse(Reason::InvalidResource, format!("{name:?} is not the name of a ConfigMap"));
+    }
+    if reference["optional"] == true {
+        return Ok(());
+    }
+    let missing = || refuse(Reason::ConfigMapMissing, format!("namespace {namespace} has no ConfigMap {name}"));
+    if keys.is_empty() {
+        return if context.facts.exists(Kind::ConfigMap, name)? { Ok(()) } else { missing() };
+    }
+    let Some(found) = context.facts.config_map(name)? else { return missing() };
+    match keys.iter().find(|key| !found.data.contains_key(**key) && !found.binary_keys.iter().any(|each| each == *key))
+    {
+        Some(key) => refuse(Reason::ConfigMapMissing, format!("ConfigMap {namespace}/{name} has no key {key}")),
+        None => Ok(()),
+    }
+}
+
+fn secret_note(context: &Context<'_>, reference: &Value) -> Option<Note> {
+    let name = reference["name"].as_str().or(reference["secretName"].as_str())?;
+    let effect = if reference["optional"] == true { "the pod starts without it" } else { "the pod cannot start" };
+    let message = format!("Secret {}/{name} is not checked; if it is missing, {effect}", context.namespace_name);
+    Some(Note::new(NoteCode::SecretNotChecked, message))
+}
+
+pub fn check_value_from(context: &Context<'_>, from: &Value) -> Result<Option<Note>, Refusal> {
+    if let Some(reference) = from.get("configMapKeyRef") {
+        check_config_map(context, reference, &[reference["key"].text()])?;
+    }
+    Ok(secret_note(context, &from["secretKeyRef"]))
+}
+
+fn has_volume(context: &Context<'_>, draft: &Draft<'_>, name: &str) -> bool {
+    context.pod.spec.volumes.iter().any(|volume| volume.name == name)
+        || draft.added_volumes.iter().any(|volume| volume["name"] == name)
+        || context.claim_names.iter().any(|claim| claim == name)
+}
+
+/// Adds a volume and returns its name, which is another if the pod uses that one for something else.
+pub fn add_volume(context: &Context<'_>, draft: &mut Draft<'_>, mut volume: Value) -> Result<String, Refusal> {
+    let wanted = volume["name"].text().to_owned();
+    if !is_dns_label(&wanted) || volume.fields().count() > 2 {
+        return refuse(Reason::InvalidResource, format!("volume {wanted:?} needs a valid name and one source"));
+    }
+    let mut name = wanted.clone();
+    for number in 2.. {
+        if !has_volume(context, draft, &name) {
+            break;
+        }
+        let own = context.pod.spec.volumes.iter().find(|own| own.name == name.as_str());
+        let own: Option<Value> = own.and_then(|own| serde_json::from_str(own.json.get()).ok());
+        if own.iter().chain(draft.added_volumes.iter().map(AsRef::as_ref)).any(|other| contains(other, &volume)) {
+            return Ok(name);
+        }
+        name = dns_label("{}-{}", &[&wanted, &number.to_string()]);
+        volume["name"] = name.as_str().into();
+    }
+    security::check_volume(context, &volume)?;
+    for source in volume["projected"]["sources"].items().iter().chain([&volume]) {
+        if let Some(reference) = source.get("configMap") {
+            let keys: Vec<&str> = reference["items"].items().iter().map(|item| item["key"].text()).collect();
+            check_config_map(context, reference, &keys)?;
+        }
+        secret_note(context, &source["secret"]).into_iter().for_each(|note| draft.note(note));
+    }
+    if let Some(claim) = volume["persistentVolumeClaim"]["claimName"].as_str()
+        && !(is_object_name(claim) && context.facts.exists(Kind::Claim, claim)?)
+    {
+        let message = format!("namespace {} has no PersistentVolumeClaim {claim}", context.namespace_name);
+        return refuse(Reason::ClaimMissing, message);
+    }
+    let claim = volume["ephemeral"].get("volumeClaimTemplate").map(|template| &template["spec"]);
+    if claim.is_some_and(|claim| claim["accessModes"].is_blank() || claim["resources"]["requests"]["storage"].is_null())
+    {
+        return refuse(
+            Reason::InvalidResource,
+            format!("the claim template of {name} needs accessModes and a storage request"),
+        );
+    }
+    draft.added_volumes.push(volume.into());
+    Ok(name)
+}
+
+/// Mounts a volume in one of the pod's own containers, unless it is mounted there already.
+pub fn add_mount(container: &mut Container<'_>, volume: &str, path: &str, read_only: bool) -> Result<(), Refusal> {
+    match container.volume_mounts.iter().find(|mount| clean_path(mount["mountPath"].text()) == path) {
+        Some(mount) if mount["name"] == volume => Ok(()),
+        Some(mount) => {
+            refuse(Reason::MountConflict, format!("volume {} is mounted at {path} already", mount["name"].text()))
+        }
+        None => {
+            let mut mount = json!({"name": volume, "mountPath": path});
+            if read_only {
+                mount["readOnly"] = true.into();
+            }
+            container.volume_mounts.push(mount);
+            Ok(())
+        }
+    }
+}
+
+/// A container to add, with what decides its resources and user.
+pub struct Addition<'m, 'a> {
+    pub container: Container<'a>,
+    pub place: Place,
+    pub defaults: Defaults,
+    /// The pod's own container that it is added for.
+    pub model: &'m Container<'a>,
+    /// It has the image, variables and mounts of `model`, which need no checks.
+    pub is_copy: bool,
+}
+
+pub fn add_container<'a>(
+    context: &Context<'a>,
+    draft: &mut Draft<'a>,
+    addition: Addition<'_, 'a>,
+) -> Result<(), Refusal> {
+    let Addition { mut container, place, defaults, model, is_copy } = addition;
+    let name = container.name.clone();
+    if draft.find(&name).is_some() {
+        return refuse(Reason::NameConflict, format!("the pod has a container named {name} already"));
+    }
+    if !is_dns_label(&name) || container.image.is_empty() || container.image.trim() != &*container.image {
+        return refuse(Reason::InvalidResource, format!("container {:?} needs a valid name and image", &*name));
+    }
+    if !matches!(&*container.image_pull_policy, "" | "Always" | "IfNotPresent" | "Never") {
+        return refuse(Reason::InvalidResource, format!("{} is not an imagePullPolicy", container.image_pull_policy));
+    }
+    let mut paths = HashSet::new();
+    for mount in &container.volume_mounts {
+        let (volume, path) = (mount["name"].text(), mount["mountPath"].text());
+        if !paths.insert(path) {
+            return refuse(Reason::MountConflict, format!("container {name} would have two mounts at {path}"));
+        }
+        if !is_copy && !has_volume(context, draft, volume) {
+            return refuse(
+                Reason::VolumeMissing,
+                format!("container {name} mounts {volume}, which the pod does not have"),
+            );
+        }
+    }
+    if !is_copy {
+        env::check_sizes(&container)?;
+        for from in container.env.iter().filter_map(|variable| variable.value_from()) {
+            check_value_from(context, from)?.into_iter().for_each(|note| draft.note(note));
+        }
+        for source in container.env_from.items() {
+            source.get("configMapRef").map_or(Ok(()), |reference| check_config_map(context, reference, &[]))?;
+            secret_note(context, &source["secretRef"]).into_iter().for_each(|note| draft.note(note));
+        }
+        draft.note(Note::new(NoteCode::ImagePullNotChecked, format!("the node can pull {}", container.image)));
+    }
+    security::fit(context, &mut container, is_copy.then_some(model))?;
+    context.sizing.fit(draft, &mut container, place, defaults, model)?;
+    draft.insert(place, container);
+    Ok(())
+}

@@ -1,0 +1,182 @@
+//! Requests to the API server, with objects as plain JSON and a bound on each request.
+
+use std::path::Path;
+use std::time::Duration;
+
+use http::Method;
+use kube::config::{KubeConfigOptions, Kubeconfig};
+use serde_json::Value;
+
+const TIMEOUT: Duration = Duration::from_secs(15);
+const PAGE: usize = 250;
+/// The field manager of all our writes.
+pub const MANAGER: &str = "binnacle";
+
+#[derive(Debug, thiserror::Error)]
+#[error("{request}: {cause}")]
+pub struct Error {
+    request: String,
+    pub cause: String,
+    /// The HTTP status, if the server answered.
+    pub code: Option<u16>,
+}
+
+impl Error {
+    fn new(request: impl Into<String>, cause: &(dyn std::error::Error + 'static)) -> Self {
+        let innermost = std::iter::successors(Some(cause), |cause| cause.source()).last().unwrap_or(cause);
+        Self { request: request.into(), cause: innermost.to_string(), code: None }
+    }
+
+    pub fn is_not_found(&self) -> bool {
+        self.code == Some(404)
+    }
+
+    pub fn is_conflict(&self) -> bool {
+        self.code == Some(409)
+    }
+}
+
+/// A kind of object, by its `apiVersion` and plural.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Resource<'a>(pub &'a str, pub &'a str);
+
+impl Resource<'_> {
+    pub fn group_path(self) -> String {
+        format!("/{}/{}", if self.0.contains('/') { "apis" } else { "api" }, self.0)
+    }
+
+    /// An empty namespace means all, or a cluster-scoped kind; an empty name means the collection.
+    pub fn path(self, namespace: &str, name: &str) -> String {
+        let namespace = if namespace.is_empty() { String::new() } else { format!("/namespaces/{}", encode(namespace)) };
+        let name = if name.is_empty() { String::new() } else { format!("/{}", encode(name)) };
+        format!("{}{namespace}/{}{name}", self.group_path(), self.1)
+    }
+
+    /// The path of an object that names itself.
+    pub fn path_of(self, object: &Value) -> String {
+        let text = |key: &str| object["metadata"][key].as_str().unwrap_or_default();
+        self.path(text("namespace"), text("name"))
+    }
+}
+
+/// Percent-encodes one path segment or query value.
+pub fn encode(text: &str) -> String {
+    let plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-._".contains(&byte);
+    text.bytes().map(|byte| if plain(byte) { char::from(byte).into() } else { format!("%{byte:02X}") }).collect()
+}
+
+#[derive(Clone)]
+pub struct Api {
+    client: kube::Client,
+}
+
+/// Finds the cluster as kubectl does, and falls back to a pod's own service account.
+pub async fn load_config(kubeconfig: Option<&Path>, context: Option<&str>) -> Result<kube::Config, Error> {
+    const STEP: &str = "reading the kubeconfig";
+    let options = KubeConfigOptions { context: context.map(Into::into), ..KubeConfigOptions::default() };
+    let config = match kubeconfig {
+        Some(path) => {
+            let file = Kubeconfig::read_from(path)
+                .map_err(|error| Error::new(format!("reading {}", path.display()), &error))?;
+            kube::Config::from_custom_kubeconfig(file, &options).await
+        }
+        None => kube::Config::from_kubeconfig(&options).await,
+    };
+    config.or_else(|error| {
+        let in_pod = kube::Config::incluster().ok().filter(|_| kubeconfig.is_none() && context.is_none());
+        in_pod.ok_or_else(|| Error { request: STEP.into(), cause: error.to_string(), code: None })
+    })
+}
+
+impl Api {
+    pub fn new(config: kube::Config) -> Result<Self, Error> {
+        kube::Client::try_from(config).map(|client| Self { client }).map_err(|error| Error::new("connecting", &error))
+    }
+
+    pub fn client(&self) -> &kube::Client {
+        &self.client
+    }
+
+    pub async fn send(&self, method: Method, path: &str, body: Option<(&str, &Value)>) -> Result<Value, Error> {
+        let name = format!("{method} {}", path.split('?').next().unwrap_or(path));
+        let mut request = http::Request::builder().method(method).uri(path);
+        if let Some((content_type, _)) = body {
+            request = request.header(http::header::CONTENT_TYPE, content_type);
+        }
+        let bytes = body.map(|(_, body)| body.to_string().into_bytes()).unwrap_or_default();
+        let request = request.body(bytes).map_err(|error| Error::new(&name, &error))?;
+        match tokio::time::timeout(TIMEOUT, self.client.request(request)).await {
+            Ok(Ok(answer)) => Ok(answer),
+            Ok(Err(kube::Error::Api(status))) => {
+                Err(Error { request: name, cause: status.message, code: Some(status.code) })
+            }
+            Ok(Err(error)) => Err(Error::new(name, &error)),
+            Err(_) => Err(Error { request: name, cause: format!("no answer in {} s", TIMEOUT.as_secs()), code: None }),
+        }
+    }
+
+    /// `None` if it does not exist.
+    pub async fn get(&self, path: &str) -> Result<Option<Value>, Error> {
+        absent_if_not_found(self.send(Method::GET, path, None).await)
+    }
+
+    /// All objects of a collection, fetched in pages. A kind that is not installed has none.
+    pub async fn list(&self, path: &str, labels: &str) -> Result<Vec<Value>, Error> {
+        let (mut items, mut next) = (Vec::new(), String::new());
+        loop {
+            let query = format!("{path}?limit={PAGE}&labelSelector={}&continue={}", encode(labels), encode(&next));
+            let Some(mut page) = self.get(&query).await? else { return Ok(items) };
+            if let Some(Value::Array(more)) = page.get_mut("items") {
+                items.append(more);
+            }
+            next = page["metadata"]["continue"].as_str().unwrap_or_default().into();
+            if next.is_empty() {
+                return Ok(items);
+            }
+        }
+    }
+
+    pub async fn create(&self, path: &str, object: &Value) -> Result<Value, Error> {
+        self.send(Method::POST, path, Some(("application/json", object))).await
+    }
+
+    pub async fn replace(&self, path: &str, object: &Value) -> Result<Value, Error> {
+        self.send(Method::PUT, path, Some(("application/json", object))).await
+    }
+
+    /// Server-side apply, taking over fields in conflict.
+    pub async fn apply(&self, path: &str, object: &Value) -> Result<Value, Error> {
+        let path = format!("{path}?fieldManager={MANAGER}&force=true");
+        self.send(Method::PATCH, &path, Some(("application/apply-patch+yaml", object))).await
+    }
+
+    pub async fn merge(&self, path: &str, patch: &Value) -> Result<Value, Error> {
+        self.send(Method::PATCH, path, Some(("application/merge-patch+json", patch))).await
+    }
+
+    /// Deletes an object, if `preconditions` such as its `uid` hold. False if it did not exist.
+    pub async fn delete(&self, path: &str, preconditions: Value) -> Result<bool, Error> {
+        let options = serde_json::json!({"propagationPolicy": "Background", "preconditions": preconditions});
+        let answer = self.send(Method::DELETE, path, Some(("application/json", &options))).await;
+        Ok(absent_if_not_found(answer)?.is_some())
+    }
+
+    /// Whether a user, given as a `UserInfo`, has an access, given as the attributes of a SubjectAccessReview.
+    pub async fn allows(&self, user: &Value, mut access: Value) -> Result<bool, Error> {
+        for (key, from) in [("user", "username"), ("uid", "uid"), ("groups", "groups"), ("extra", "extra")] {
+            access[key] = user[from].clone();
+        }
+        let review = serde_json::json!({"spec": access});
+        Ok(self.create("/apis/authorization.k8s.io/v1/subjectaccessreviews", &review).await?["status"]["allowed"]
+            == true)
+    }
+
+    /// The server's `gitVersion`.
+    pub async fn version(&self) -> Result<String, Error> {
+        Ok(self.send(Method::GET, "/version", None).await?["gitVersion"].as_str().unwrap_or_default().into())
+    }
+}
+
+fn absent_if_not_found(answer: Result<Value, Error>) -> Result<Option<Value>, Error> {
+    answer.map(Some).or_else(|error| if error.is_not_found() { Ok(None) } else { Err(error) })
+}

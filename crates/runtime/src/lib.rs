@@ -1,0 +1,8 @@
+//! What every long-running binnacle process needs. Nothing here knows of injection or collectors.
+
+pub mod api;
+pub mod readiness;
+pub mod server;
+pub mod shutdown;
+pub mod tls;
+pub mod watch;

@@ -1,0 +1,150 @@
+//! An HTTP server with a bound on connections, on the memory that bodies take, and on how long a client may take.
+
+use std::convert::Infallible;
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use http::StatusCode;
+use http_body_util::{BodyExt, Full};
+use hyper::body::{Body, Incoming};
+use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
+use hyper_util::server::conn::auto;
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::TcpListener;
+use tokio::sync::{Semaphore, SemaphorePermit};
+use tokio::time::{sleep, timeout};
+
+use crate::shutdown::Stopping;
+
+const CONNECTIONS: usize = 1024;
+/// An admission review holds an object twice, and the API server takes up to 3 MiB for one.
+const BODY_BYTES: usize = 8 << 20;
+const ALL_BODIES_BYTES: usize = 64 << 20;
+const HANDSHAKE: Duration = Duration::from_secs(5);
+const BODY: Duration = Duration::from_secs(5);
+/// Longer than the 90 s after which Go clients drop an idle connection, so that we never close one as it is reused.
+const IDLE: Duration = Duration::from_secs(120);
+/// HTTP/2 can end a connection without losing a request, so it is simply renewed.
+const HTTP2_AGE: Duration = Duration::from_secs(600);
+const CLOSING: Duration = Duration::from_secs(10);
+
+pub type Request = http::Request<Vec<u8>>;
+pub type Response = http::Response<Full<Bytes>>;
+
+pub fn respond(status: StatusCode, content_type: &'static str, body: impl Into<Bytes>) -> Response {
+    let mut response = Response::new(Full::new(body.into()));
+    *response.status_mut() = status;
+    response.headers_mut().insert(http::header::CONTENT_TYPE, http::HeaderValue::from_static(content_type));
+    response
+}
+
+pub fn text(status: StatusCode, message: impl std::fmt::Display) -> Response {
+    respond(status, "text/plain; charset=utf-8", format!("{message}\n"))
+}
+
+pub trait Handler: Send + Sync + 'static {
+    fn handle(&self, request: Request) -> impl Future<Output = Response> + Send;
+}
+
+struct Server<H> {
+    handler: Arc<H>,
+    body_bytes: Semaphore,
+}
+
+/// Serves until the shutdown, which then waits for the requests in progress.
+pub async fn serve<H: Handler>(
+    listener: TcpListener,
+    tls: Option<Arc<rustls::ServerConfig>>,
+    handler: Arc<H>,
+    mut stopping: Stopping,
+) {
+    let server = Arc::new(Server { handler, body_bytes: Semaphore::new(ALL_BODIES_BYTES) });
+    let connections = Arc::new(Semaphore::new(CONNECTIONS));
+    loop {
+        let accepted = tokio::select! {
+            accepted = listener.accept() => accepted,
+            () = stopping.wait() => return,
+        };
+        let stream = match accepted {
+            Ok((stream, _)) => stream,
+            Err(error) => {
+                tracing::warn!(%error, "accepting a connection failed");
+                sleep(Duration::from_millis(100)).await;
+                continue;
+            }
+        };
+        // Closing at once lets the caller's failure policy apply without a wait.
+        let Ok(permit) = connections.clone().try_acquire_owned() else { continue };
+        drop(stream.set_nodelay(true));
+        let (server, tls, stopping) = (server.clone(), tls.clone(), stopping.clone());
+        tokio::spawn(async move {
+            let _permit = permit;
+            let Some(tls) = tls else { return server.converse(stream, false, stopping).await };
+            match timeout(HANDSHAKE, tokio_rustls::TlsAcceptor::from(tls).accept(stream)).await {
+                Ok(Ok(stream)) => {
+                    let http2 = stream.get_ref().1.alpn_protocol() == Some(b"h2");
+                    server.converse(stream, http2, stopping).await;
+                }
+                // Port probes hang up without a word.
+                Ok(Err(error)) if error.kind() == std::io::ErrorKind::InvalidData => {
+                    tracing::warn!(%error, "a TLS handshake failed")
+                }
+                _ => {}
+            }
+        });
+    }
+}
+
+impl<H: Handler> Server<H> {
+    async fn converse(
+        self: Arc<Self>,
+        stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,
+        http2: bool,
+        mut stopping: Stopping,
+    ) {
+        let mut builder = auto::Builder::new(TokioExecutor::new());
+        builder.http1().timer(TokioTimer::new()).header_read_timeout(IDLE).max_buf_size(64 << 10);
+        let builder = if http2 { builder.http2_only() } else { builder.http1_only() };
+        let service = hyper::service::service_fn(move |request| {
+            let server = self.clone();
+            async move { Ok::<_, Infallible>(server.answer(request).await) }
+        });
+        let mut connection = pin!(builder.serve_connection(TokioIo::new(stream), service));
+        tokio::select! {
+            _ = connection.as_mut() => return,
+            () = stopping.wait() => {}
+            () = sleep(HTTP2_AGE), if http2 => {}
+        }
+        connection.as_mut().graceful_shutdown();
+        drop(timeout(CLOSING, connection).await);
+    }
+
+    async fn answer(&self, request: http::Request<Incoming>) -> Response {
+        let (head, body) = request.into_parts();
+        match timeout(BODY, self.read(body)).await {
+            Ok(Ok((body, _memory))) => self.handler.handle(Request::from_parts(head, body)).await,
+            Ok(Err((status, why))) => text(status, why),
+            Err(_) => text(StatusCode::REQUEST_TIMEOUT, "the body did not arrive in time"),
+        }
+    }
+
+    async fn read(&self, mut body: Incoming) -> Result<(Vec<u8>, SemaphorePermit<'_>), (StatusCode, &'static str)> {
+        const TOO_LARGE: (StatusCode, &str) = (StatusCode::PAYLOAD_TOO_LARGE, "the body is larger than 8 MiB");
+        const BUSY: (StatusCode, &str) = (StatusCode::SERVICE_UNAVAILABLE, "too many large requests at once");
+        let announced =
+            usize::try_from(body.size_hint().lower()).ok().filter(|size| *size <= BODY_BYTES).ok_or(TOO_LARGE)?;
+        let mut bytes = Vec::with_capacity(announced.min(64 << 10));
+        let mut memory = self.body_bytes.try_acquire_many(0).map_err(|_| BUSY)?;
+        while let Some(frame) = body.frame().await {
+            let frame = frame.map_err(|_| (StatusCode::BAD_REQUEST, "the body was cut off"))?;
+            let Some(data) = frame.data_ref() else { continue };
+            let size =
+                u32::try_from(data.len()).ok().filter(|_| bytes.len() + data.len() <= BODY_BYTES).ok_or(TOO_LARGE)?;
+            memory.merge(self.body_bytes.try_acquire_many(size).map_err(|_| BUSY)?);
+            bytes.extend_from_slice(data);
+        }
+        Ok((bytes, memory))
+    }
+}

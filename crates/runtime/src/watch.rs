@@ -1,0 +1,292 @@
+//! Watches that keep only what their owner picks out of each object.
+
+use std::borrow::Cow;
+use std::collections::{BTreeMap, HashMap};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, PoisonError, RwLock};
+use std::time::Duration;
+
+use futures::StreamExt;
+use kube::core::{DynamicResourceScope, ObjectMeta};
+use kube::runtime::watcher::{self, Event};
+use serde::{Deserialize, Deserializer};
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+
+use crate::api::{Api, Resource};
+use crate::readiness::{Hold, Readiness};
+
+/// Small pages keep the peak of memory low while a large cluster is listed.
+const PAGE: u32 = 200;
+const FIRST_RETRY: Duration = Duration::from_millis(200);
+const SLOWEST_RETRY: Duration = Duration::from_secs(10);
+
+/// Errors of all watches of this process.
+pub static ERRORS: AtomicU64 = AtomicU64::new(0);
+
+#[derive(Clone, Debug)]
+pub struct Watch {
+    pub resource: Resource<'static>,
+    /// `None` for one watch of the whole cluster.
+    pub namespaces: Option<Vec<String>>,
+    pub labels: Option<String>,
+    pub metadata_only: bool,
+    /// While the kind is not installed, it counts as having no objects.
+    pub optional: bool,
+}
+
+type Objects<T> = HashMap<Box<str>, HashMap<Box<str>, T>>;
+
+/// By namespace and name. A cluster-scoped object's namespace is empty.
+pub struct Store<T>(Arc<RwLock<Objects<T>>>);
+
+impl<T> Clone for Store<T> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
+
+impl<T> Default for Store<T> {
+    fn default() -> Self {
+        Self(Arc::default())
+    }
+}
+
+impl<T: Clone> Store<T> {
+    fn read<R>(&self, read: impl FnOnce(&Objects<T>) -> R) -> R {
+        read(&self.0.read().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    fn write<R>(&self, write: impl FnOnce(&mut Objects<T>) -> R) -> R {
+        write(&mut self.0.write().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    pub fn get(&self, namespace: &str, name: &str) -> Option<T> {
+        self.read(|objects| objects.get(namespace)?.get(name).cloned())
+    }
+
+    pub fn list(&self, namespace: &str) -> Vec<T> {
+        self.read(|objects| objects.get(namespace).into_iter().flat_map(HashMap::values).cloned().collect())
+    }
+
+    pub fn all(&self) -> Vec<T> {
+        self.read(|objects| objects.values().flat_map(HashMap::values).cloned().collect())
+    }
+
+    fn set(&self, namespace: &str, name: &str, value: Option<T>) -> Option<T> {
+        self.write(|objects| match value {
+            Some(value) => objects.entry(namespace.into()).or_default().insert(name.into(), value),
+            None => {
+                let in_namespace = objects.get_mut(namespace)?;
+                let old = in_namespace.remove(name);
+                if in_namespace.is_empty() {
+                    objects.remove(namespace);
+                }
+                old
+            }
+        })
+    }
+}
+
+/// What a watch does with its objects.
+pub trait Keeper: Clone + Send + 'static {
+    type Kept: Clone + Send + Sync + 'static;
+
+    /// Picks what to keep of an object. Its `managedFields` are not there.
+    fn trim(&self, object: Value) -> Self::Kept;
+
+    /// Runs after the store has changed.
+    fn changed(&self, _old: Option<&Self::Kept>, _new: Option<&Self::Kept>) {}
+}
+
+impl<T: Clone + Send + Sync + 'static, F: Fn(Value) -> T + Clone + Send + 'static> Keeper for F {
+    type Kept = T;
+
+    fn trim(&self, object: Value) -> T {
+        self(object)
+    }
+}
+
+impl Watch {
+    /// Keeps a store filled for as long as the future runs. The process is not ready before the first full list.
+    pub fn run<K: Keeper>(
+        self,
+        api: &Api,
+        readiness: &Readiness,
+        keeper: K,
+    ) -> (Store<K::Kept>, impl Future<Output = ()> + use<K>) {
+        let store = Store::default();
+        let namespaces = self.namespaces.clone().map_or(vec![None], |names| names.into_iter().map(Some).collect());
+        let runs = namespaces.into_iter().map(|namespace| {
+            let hold = Some(readiness.hold(format!("the list of {}", self.resource.1)));
+            let run = Run { watch: self.clone(), namespace, store: store.clone(), keeper: keeper.clone(), hold };
+            let client = api.client().clone();
+            async move {
+                if run.watch.metadata_only {
+                    run.follow::<true>(client).await
+                } else {
+                    run.follow::<false>(client).await
+                }
+            }
+        });
+        let runs = futures::future::join_all(runs.collect::<Vec<_>>());
+        (store, async { drop(runs.await) })
+    }
+
+    /// As [`Watch::run`], for the life of the process.
+    pub fn spawn<K: Keeper>(self, api: &Api, readiness: &Readiness, keeper: K) -> Store<K::Kept> {
+        let (store, run) = self.run(api, readiness, keeper);
+        tokio::spawn(run);
+        store
+    }
+}
+
+/// One watch: of one namespace, or of all.
+struct Run<K: Keeper> {
+    watch: Watch,
+    namespace: Option<String>,
+    store: Store<K::Kept>,
+    keeper: K,
+    hold: Option<Hold>,
+}
+
+impl<K: Keeper> Run<K> {
+    async fn follow<const METADATA: bool>(mut self, client: kube::Client) {
+        let resource = self.watch.resource;
+        let api: kube::Api<Raw<METADATA>> = match &self.namespace {
+            Some(namespace) => kube::Api::namespaced_with(client, namespace, &resource),
+            None => kube::Api::all_with(client, &resource),
+        };
+        let config = watcher::Config { label_selector: self.watch.labels.clone(), ..watcher::Config::default() };
+        let mut events = watcher::watcher(api, config.page_size(PAGE)).boxed();
+        let mut listed = Objects::new();
+        let mut retry = FIRST_RETRY;
+        while let Some(event) = events.next().await {
+            match event {
+                Ok(Event::Init) => listed.clear(),
+                Ok(Event::InitApply(raw)) => {
+                    let (namespace, name) = raw.key();
+                    listed.entry(namespace.into()).or_default().insert(name.into(), self.keeper.trim(raw.json));
+                }
+                Ok(Event::InitDone) => {
+                    self.replace(std::mem::take(&mut listed));
+                    retry = FIRST_RETRY;
+                }
+                Ok(Event::Apply(raw)) => {
+                    let (namespace, name) = raw.key();
+                    let new = self.keeper.trim(raw.json);
+                    let old = self.store.set(&namespace, &name, Some(new.clone()));
+                    self.keeper.changed(old.as_ref(), Some(&new));
+                    retry = FIRST_RETRY;
+                }
+                Ok(Event::Delete(raw)) => {
+                    let (namespace, name) = raw.key();
+                    self.keeper.changed(self.store.set(&namespace, &name, None).as_ref(), None);
+                }
+                Err(error) => {
+                    self.report(&error);
+                    tokio::time::sleep(retry).await;
+                    retry = (retry * 2).min(SLOWEST_RETRY);
+                }
+            }
+        }
+    }
+
+    fn report(&mut self, error: &watcher::Error) {
+        let (resource, namespace) = (self.watch.resource.1, self.namespace.as_deref());
+        match error {
+            watcher::Error::InitialListFailed(kube::Error::Api(status))
+                if status.code == 404 && self.watch.optional =>
+            {
+                self.replace(Objects::new());
+            }
+            watcher::Error::WatchError(status) if status.code == 410 => tracing::debug!(resource, "a watch expired"),
+            _ => {
+                ERRORS.fetch_add(1, Ordering::Relaxed);
+                tracing::warn!(resource, namespace, %error, "a watch failed and will be retried");
+            }
+        }
+    }
+
+    /// A new list replaces only what this watch covers.
+    fn replace(&mut self, listed: Objects<K::Kept>) {
+        let (old, new) = self.store.write(|objects| {
+            let new: Vec<_> = listed.values().flat_map(HashMap::values).cloned().collect();
+            let old = match &self.namespace {
+                Some(namespace) => objects.remove_entry(namespace.as_str()).into_iter().collect(),
+                None => std::mem::take(objects),
+            };
+            objects.extend(listed);
+            (old, new)
+        });
+        old.values().flat_map(HashMap::values).for_each(|old| self.keeper.changed(Some(old), None));
+        new.iter().for_each(|new| self.keeper.changed(None, Some(new)));
+        self.hold = None;
+    }
+}
+
+/// Any object. Reading one cannot fail for its content, so a malformed object never stops the watch of the others.
+#[derive(Clone, Debug)]
+struct Raw<const METADATA: bool> {
+    meta: ObjectMeta,
+    json: Value,
+}
+
+impl<const METADATA: bool> Raw<METADATA> {
+    fn key(&self) -> (String, String) {
+        (self.meta.namespace.clone().unwrap_or_default(), self.meta.name.clone().unwrap_or_default())
+    }
+}
+
+impl<'de, const METADATA: bool> Deserialize<'de> for Raw<METADATA> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        fn parse_all(fields: BTreeMap<Cow<'_, str>, &RawValue>) -> Value {
+            let parse = |raw: &RawValue| {
+                serde_json::from_str(raw.get()).unwrap_or_else(|error| json!(format!("unreadable: {error}")))
+            };
+            fields.into_iter().map(|(key, raw)| (key, parse(raw))).collect()
+        }
+        let mut fields = BTreeMap::<Cow<'_, str>, &RawValue>::deserialize(deserializer)?;
+        let mut metadata: BTreeMap<Cow<'_, str>, &RawValue> =
+            fields.remove("metadata").and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default();
+        metadata.remove("managedFields");
+        let mut json = parse_all(fields);
+        json["metadata"] = parse_all(metadata);
+        let text = |key: &str| json["metadata"][key].as_str().map(String::from);
+        let (name, namespace, resource_version) = (text("name"), text("namespace"), text("resourceVersion"));
+        Ok(Self { meta: ObjectMeta { name, namespace, resource_version, ..ObjectMeta::default() }, json })
+    }
+}
+
+impl<const METADATA: bool> kube::Resource for Raw<METADATA> {
+    type DynamicType = Resource<'static>;
+    type Scope = DynamicResourceScope;
+
+    fn kind<'r>(resource: &'r Resource<'static>) -> Cow<'r, str> {
+        resource.1.into()
+    }
+
+    fn group<'r>(resource: &'r Resource<'static>) -> Cow<'r, str> {
+        resource.0.split_once('/').map_or("", |(group, _)| group).into()
+    }
+
+    fn version<'r>(resource: &'r Resource<'static>) -> Cow<'r, str> {
+        resource.0.split_once('/').map_or(resource.0, |(_, version)| version).into()
+    }
+
+    fn plural<'r>(resource: &'r Resource<'static>) -> Cow<'r, str> {
+        resource.1.into()
+    }
+
+    fn metadata_api() -> bool {
+        METADATA
+    }
+
+    fn meta(&self) -> &ObjectMeta {
+        &self.meta
+    }
+
+    fn meta_mut(&mut self) -> &mut ObjectMeta {
+        &mut self.meta
+    }
+}

@@ -1,0 +1,149 @@
+//! A value to block-style YAML that both dialects read back as that value.
+
+use serde_json::Value;
+
+use crate::Dialect;
+use crate::scalar::{self, Plain};
+
+/// How to lay a document out. Keys keep the order that they have.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Style {
+    pub indent: usize,
+    /// Whether a list's dashes stand to the right of its key.
+    pub indent_lists: bool,
+}
+
+impl Style {
+    /// As kubectl prints objects.
+    pub const MANIFEST: Self = Self { indent: 2, indent_lists: false };
+    /// As the OpenTelemetry Operator writes a collector's config.
+    pub const COLLECTOR: Self = Self { indent: 2, indent_lists: true };
+}
+
+/// YAML allows an implicit key 1,024 characters.
+const LONGEST_IMPLICIT_KEY: usize = 1000;
+
+pub fn write(value: &Value, style: Style) -> String {
+    let mut writer = Writer { out: String::new(), style };
+    writer.node(value, 0);
+    writer.out
+}
+
+struct Writer {
+    out: String,
+    style: Style,
+}
+
+impl Writer {
+    /// Writes from the cursor, which stands at `column`, to the end of the value's last line.
+    fn node(&mut self, value: &Value, column: usize) {
+        match value {
+            Value::Object(fields) if !fields.is_empty() => {
+                for (index, (key, value)) in fields.iter().enumerate() {
+                    self.pad(if index == 0 { 0 } else { column });
+                    self.field(key, value, column);
+                }
+            }
+            Value::Array(items) if !items.is_empty() => {
+                for (index, item) in items.iter().enumerate() {
+                    self.pad(if index == 0 { 0 } else { column });
+                    self.out.push_str("- ");
+                    self.node(item, column + 2);
+                }
+            }
+            _ => self.scalar(value, column.max(2)),
+        }
+    }
+
+    fn field(&mut self, key: &str, value: &Value, column: usize) {
+        let start = self.out.len();
+        self.text(key);
+        if self.out.len() - start > LONGEST_IMPLICIT_KEY {
+            self.out.insert_str(start, "? ");
+            self.out.push('\n');
+            self.pad(column);
+        }
+        self.out.push(':');
+        let deeper = column + self.style.indent;
+        let column = match value {
+            Value::Object(fields) if !fields.is_empty() => deeper,
+            Value::Array(items) if !items.is_empty() && self.style.indent_lists => deeper,
+            Value::Array(items) if !items.is_empty() => column,
+            _ => {
+                self.out.push(' ');
+                return self.scalar(value, deeper);
+            }
+        };
+        self.out.push('\n');
+        self.pad(column);
+        self.node(value, column);
+    }
+
+    fn pad(&mut self, width: usize) {
+        self.out.extend(std::iter::repeat_n(' ', width));
+    }
+
+    fn scalar(&mut self, value: &Value, block_column: usize) {
+        match value {
+            Value::String(text) if suits_block(text) => return self.block(text, block_column),
+            Value::String(text) => self.text(text),
+            _ => self.out.push_str(&value.to_string()),
+        }
+        self.out.push('\n');
+    }
+
+    fn block(&mut self, text: &str, column: usize) {
+        self.out.push_str(if text.ends_with('\n') { "|\n" } else { "|-\n" });
+        for line in text.lines() {
+            self.pad(if line.is_empty() { 0 } else { column });
+            self.out.push_str(line);
+            self.out.push('\n');
+        }
+    }
+
+    fn text(&mut self, text: &str) {
+        if needs_quotes(text) { push_quoted(&mut self.out, text) } else { self.out.push_str(text) }
+    }
+}
+
+fn push_quoted(out: &mut String, text: &str) {
+    out.push('"');
+    for character in text.chars() {
+        match character {
+            '"' => out.push_str("\\\""),
+            '\\' => out.push_str("\\\\"),
+            '\n' => out.push_str("\\n"),
+            '\r' => out.push_str("\\r"),
+            '\t' => out.push_str("\\t"),
+            _ if needs_escape(character) => out.push_str(&format!("\\u{:04x}", u32::from(character))),
+            _ => out.push(character),
+        }
+    }
+    out.push('"');
+}
+
+fn needs_escape(character: char) -> bool {
+    character.is_control() || matches!(character, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
+}
+
+/// Blank space at a block's edges needs indicators and does not survive editors, so such text is quoted instead.
+fn suits_block(text: &str) -> bool {
+    text.contains('\n')
+        && !text.starts_with([' ', '\n'])
+        && !text.ends_with("\n\n")
+        && !text.lines().any(|line| line.ends_with(' '))
+        && !text.chars().any(|character| character != '\n' && needs_escape(character))
+}
+
+fn needs_quotes(text: &str) -> bool {
+    !matches!(scalar::resolve(text, Dialect::Kubectl), Plain::Text)
+        || scalar::looks_like_time(text)
+        || matches!(text, "-" | "?" | "<<" | "=" | "---" | "...")
+        || text.starts_with(['*', '&', '[', ']', '{', '}', ',', '!', '|', '>', '%', '\'', '"', '@', '`', ' '])
+        || text.starts_with("? ")
+        || text.starts_with("... ")
+        || text.ends_with([':', ' '])
+        || text.contains(": ")
+        || text.contains("- ")
+        || text.chars().any(|character| matches!(character, '#' | '\\') || needs_escape(character))
+}

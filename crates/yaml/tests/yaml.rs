@@ -1,0 +1,118 @@
+#![allow(clippy::unwrap_used)]
+
+use binnacle_yaml::{Dialect, Style, decode, documents, parse, write};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use serde_json::{Value, json};
+
+fn values(text: &str) -> Vec<Value> {
+    documents(text).unwrap().into_iter().map(|document| document.value).collect()
+}
+
+#[test]
+fn scalars_follow_the_dialect() {
+    let text = "[yes, Off, yEs, 0644, 089, 1_000, 0x1f, 1.0, 1.5, 4e21, 2024-01-02, ~, !!str 7, '7', 1e999, 12:30]";
+    let rest = json!(["yEs", 420, 89, 1000, 31, 1, 1.5, 4e21, "2024-01-02", null, "7", "7", "1e999", "12:30"]);
+    for (dialect, booleans) in [(Dialect::Kubectl, json!([true, false])), (Dialect::Collector, json!(["yes", "Off"]))] {
+        let read = parse(text, dialect).unwrap();
+        let (head, tail) = read.as_array().unwrap().split_at(2);
+        assert_eq!((json!(head), json!(tail)), (booleans, rest.clone()));
+    }
+}
+
+#[test]
+fn merges_follow_the_dialect() {
+    let text = "a: &a {p: 1, q: 1}\nb: &b {q: 2, r: 2}\nc: {p: 0, <<: [*a, *b], r: 3}";
+    assert_eq!(parse(text, Dialect::Kubectl).unwrap()["c"], json!({"p": 1, "q": 1, "r": 3}));
+    assert_eq!(parse(text, Dialect::Collector).unwrap()["c"], json!({"p": 0, "q": 1, "r": 3}));
+}
+
+#[test]
+fn documents_keep_their_text_and_lines() {
+    let text = "# head\r\n---\r\na: 1\r\n--- # two\r\n---\r\nb:\r\n  - x\r\n  - c: 2\r\n...\r\n";
+    let found = documents(text).unwrap();
+    assert_eq!(found.iter().flat_map(|document| [document.separator, document.text]).collect::<String>(), text);
+    assert_eq!(values(text), [json!(null), json!({"a": 1}), json!(null), json!({"b": ["x", {"c": 2}]})]);
+    assert_eq!(found[3].line_of(&["b", "1", "c"].map(String::from)), 8);
+    assert_eq!(found[3].line_of(&["b", "7"].map(String::from)), 6);
+}
+
+#[test]
+fn json_streams_flow_yaml_and_directives_are_read() {
+    assert_eq!(values("{\"a\": \"\\ud83d\\ude00\"}\n{\"b\":\t2}"), [json!({"a": "😀"}), json!({"b": 2})]);
+    assert_eq!(values("{a: 1}\n---\n\u{feff}{b: 2}"), [json!({"a": 1}), json!({"b": 2})]);
+    assert_eq!(values("%YAML 1.1\n---\na: 1"), [json!({"a": 1})]);
+}
+
+#[test]
+fn encodings_are_detected() {
+    let text = "\u{feff}a: é\n";
+    assert_eq!(decode(text.into()).unwrap(), "a: é\n");
+    assert_eq!(decode(text.encode_utf16().flat_map(u16::to_le_bytes).collect()).unwrap(), "a: é\n");
+    assert_eq!(decode(text.encode_utf16().flat_map(u16::to_be_bytes).collect()).unwrap(), "a: é\n");
+    assert_eq!(decode(b"a: 1\nb: \xe9\n".to_vec()).unwrap_err().line, 2);
+}
+
+#[test]
+fn errors_name_the_line_of_the_file() {
+    let error = documents("a: 1\n---\nb: 2\nc: {{ .Values.c }}\n").unwrap_err();
+    assert_eq!(error.line, 4);
+    assert!(error.cause.contains("template"), "{error}");
+    assert_eq!(documents("a: 1\n...\nb: 2\n").unwrap_err().line, 3);
+}
+
+#[test]
+fn bombs_and_depth_are_refused_but_many_aliases_are_not() {
+    let level = |n: usize| format!("l{n}: &l{n} [{}]\n", vec![format!("*l{}", n - 1); 9].join(","));
+    let bomb = format!("l0: &l0 x\n{}", (1..12).map(level).collect::<String>());
+    assert!(documents(&bomb).unwrap_err().cause.contains("aliases expand"));
+    let chain: String = (1..200).map(|n| format!("l{n}: &l{n} [*l{}]\n", n - 1)).collect();
+    assert!(documents(&format!("l0: &l0 x\n{chain}")).unwrap_err().cause.contains("nested"));
+    assert!(documents(&"{\"a\":".repeat(100_000)).unwrap_err().cause.contains("nested"));
+    let many = format!("a: &a {{k: v}}\nb: [{}]\n---\n", vec!["*a"; 150].join(", ")).repeat(200);
+    assert_eq!(documents(&many).unwrap().len(), 201);
+}
+
+fn any_value() -> impl Strategy<Value = Value> {
+    let text = || {
+        prop_oneof![
+            "[-?:#&*!|>'\"%@`~<=.,_+ \n\t\r\\\\0-9aexyn\\[\\]{}\u{85}\u{a0}\u{2028}é]{0,6}",
+            "[a-z \n]{0,12}",
+            Just("k".repeat(1100)),
+            any::<String>()
+        ]
+    };
+    let leaf = prop_oneof![
+        6 => text().prop_map(Value::from),
+        1 => any::<i64>().prop_map(Value::from),
+        1 => prop::sample::select(vec![json!(null), json!(true), json!(0.25), json!(4e21), json!(-1e-9)]),
+    ];
+    leaf.prop_recursive(4, 32, 4, move |inner| {
+        prop_oneof![
+            prop::collection::vec(inner.clone(), 0..4).prop_map(Value::from),
+            prop::collection::vec((text(), inner), 0..4).prop_map(Value::from_iter),
+        ]
+    })
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 1000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+    #[test]
+    fn what_is_written_reads_back_in_both_dialects(value in any_value()) {
+        let value = json!({"root": value});
+        for style in [Style::MANIFEST, Style::COLLECTOR] {
+            let text = write(&value, style);
+            for dialect in [Dialect::Kubectl, Dialect::Collector] {
+                prop_assert_eq!(parse(&text, dialect), Ok(value.clone()), "{}", text);
+            }
+        }
+    }
+
+    #[test]
+    fn any_text_is_read_or_refused_at_one_of_its_lines(text in "[-?:#&*!|>'\"%<.,+ \n\t0ab\\[\\]{}é]{0,40}") {
+        if let Err(error) = documents(&text) {
+            prop_assert!((1..=text.lines().count() + 1).contains(&error.line), "{}", error);
+        }
+    }
+}
