@@ -213,6 +213,7 @@ fn bridge_schema() -> Value {
         take(&mut schema, &format!("/properties/{field}"));
     }
     take(&mut schema, "/properties/ipFamilyPolicy/default");
+    take(&mut schema, "/properties/replicas/default");
     take(&mut schema, "/properties/ports/items/properties/hostPort");
     schema["properties"]["replicas"]["maximum"] = 1.into();
     schema

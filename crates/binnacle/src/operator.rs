@@ -101,14 +101,14 @@ impl Operator {
     /// Returns only if the start fails.
     async fn serve(&mut self) -> Result<()> {
         let starting = self.readiness.hold("the start");
+        let caches_filled = Readiness::default();
         let metrics = Arc::new(Metrics::new());
-        probes::start(&self.config, &self.api, &self.readiness, &metrics, &self.shutdown).await?;
+        probes::start(&self.config, &self.api, [&caches_filled, &self.readiness], &metrics, &self.shutdown).await?;
         let kube_version = self.api.version().await?.parse().map_err(|error: String| anyhow!(error))?;
         let settings = Arc::new(Settings { kube_version, ..self.config.settings.clone() });
         let scope = &settings.scope;
         tracing::info!(%scope, operator_namespace = scope.operator_namespace(), %kube_version, "acting on pods in scope");
 
-        let caches_filled = Readiness::default();
         let mut webhooks = None;
         if let Some(address) = &self.config.webhook_address {
             let listener = listen(address, "the webhooks").await?;

@@ -35,7 +35,7 @@ pub struct Options {
 }
 
 /// Group, version and kind of the other projects' resources that cases use.
-const THIRD_PARTY: [[&str; 3]; 8] = [
+const THIRD_PARTY: [[&str; 3]; 10] = [
     ["monitoring.coreos.com", "v1", "ServiceMonitor"],
     ["monitoring.coreos.com", "v1", "PodMonitor"],
     ["monitoring.coreos.com", "v1", "Probe"],
@@ -44,11 +44,14 @@ const THIRD_PARTY: [[&str; 3]; 8] = [
     ["cert-manager.io", "v1", "Issuer"],
     ["route.openshift.io", "v1", "Route"],
     ["gateway.networking.k8s.io", "v1", "HTTPRoute"],
+    ["gateway.networking.k8s.io", "v1", "Gateway"],
+    ["gateway.networking.k8s.io", "v1", "GatewayClass"],
 ];
 
 /// Installs a CRD that takes any content, unless there is one.
 pub async fn install_stand_in(plane: &ControlPlane, [group, version, kind]: [&str; 3]) -> Result<()> {
-    let plural = format!("{}s", kind.to_lowercase());
+    let is_class = kind.ends_with("Class");
+    let plural = kind.to_lowercase() + if is_class { "es" } else { "s" };
     let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
     let crd = json!({
         "apiVersion": "apiextensions.k8s.io/v1",
@@ -56,7 +59,7 @@ pub async fn install_stand_in(plane: &ControlPlane, [group, version, kind]: [&st
         "metadata": {"name": format!("{plural}.{group}"), "annotations": {"api-approved.kubernetes.io": "unapproved, a stand-in"}},
         "spec": {
             "group": group,
-            "scope": "Namespaced",
+            "scope": if is_class { "Cluster" } else { "Namespaced" },
             "names": {"kind": kind, "plural": plural},
             "versions": [{"name": version, "served": true, "storage": true, "schema": schema}],
         },

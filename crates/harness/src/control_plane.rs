@@ -48,7 +48,7 @@ fn spawn_api_server(folder: &Path, [etcd, _, port]: [u16; 3]) -> Result<Child> {
          --tls-cert-file=serving.crt --tls-private-key-file=serving.key --token-auth-file=tokens.csv
          --authorization-mode=RBAC --enable-admission-plugins=OwnerReferencesPermissionEnforcement
          --service-account-issuer=https://kubernetes.default.svc
-         --service-account-key-file=accounts.key --service-account-signing-key-file=accounts.key
+         --service-account-key-file=accounts.pub --service-account-signing-key-file=accounts.key
          --audit-policy-file=audit.json --audit-log-path=audit.log"
     );
     spawn(folder, "kube-apiserver", &args)
@@ -77,6 +77,7 @@ impl ControlPlane {
         let dir = folder.path();
         let ports @ [client, peer, port] = free_ports()?;
         let serving = Identity::self_signed(&["127.0.0.1"])?;
+        let accounts = rcgen::KeyPair::generate()?;
         let token: String =
             rcgen::KeyPair::generate()?.serialize_pem().chars().filter(char::is_ascii_alphanumeric).collect();
         let audit = json!({"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "omitStages": ["RequestReceived"], "rules": [
@@ -85,7 +86,8 @@ impl ControlPlane {
         for (name, text) in [
             ("serving.crt", serving.certificate),
             ("serving.key", serving.key),
-            ("accounts.key", rcgen::KeyPair::generate()?.serialize_pem()),
+            ("accounts.key", accounts.serialize_pem()),
+            ("accounts.pub", accounts.public_key_pem()),
             ("tokens.csv", format!("{token},admin,admin,system:masters\n")),
             ("audit.json", audit.to_string()),
         ] {
@@ -110,6 +112,14 @@ impl ControlPlane {
         let node = json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": "node", "labels": {"kubernetes.io/os": "linux"}}});
         plane.admin.api.create("/api/v1/nodes", &node).await?;
         plane.admin.api.merge("/api/v1/nodes/node", &json!({"spec": {"taints": null}})).await?;
+        // An API server on loopback publishes no endpoint. This one is from the range for documentation, and is only read.
+        let endpoints = json!({
+            "metadata": {"name": "kubernetes", "labels": {"kubernetes.io/service-name": "kubernetes"}},
+            "addressType": "IPv4",
+            "endpoints": [{"addresses": ["192.0.2.1"]}],
+            "ports": [{"name": "https", "port": 6443}],
+        });
+        plane.admin.api.create("/apis/discovery.k8s.io/v1/namespaces/default/endpointslices", &endpoints).await?;
         Ok(plane)
     }
 

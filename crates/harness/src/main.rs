@@ -1,11 +1,13 @@
 use std::process::ExitCode;
 
-use binnacle_harness::{bench, cases};
+use binnacle_harness::{ControlPlane, bench, cases};
 use clap::Parser;
 
 /// Runs cases and benchmarks on a throwaway control plane.
 #[derive(Parser)]
 enum Command {
+    /// Start a control plane, print its kubeconfig, and keep it until interrupted
+    ControlPlane,
     /// Run folders of cases against an operator
     Cases(cases::Options),
     /// Measure the CPU of one admission
@@ -16,6 +18,11 @@ enum Command {
 async fn main() -> anyhow::Result<ExitCode> {
     let work = async {
         match Command::parse() {
+            Command::ControlPlane => {
+                let plane = ControlPlane::start().await?;
+                println!("export KUBECONFIG={}", plane.kubeconfig().display());
+                std::future::pending().await
+            }
             Command::Cases(options) => cases::run(&options).await,
             Command::Bench(options) => bench::run(&options).await.map(|()| true),
         }

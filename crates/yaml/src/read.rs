@@ -1,9 +1,10 @@
 //! One YAML document to a value.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 
 use base64::Engine;
-use granit_parser::{Event, ScalarStyle, Tag};
+use granit_parser::{ErrorKind, Event, ScalarStyle, Tag};
 use serde_json::{Map, Value};
 
 use crate::scalar::{self, Plain};
@@ -58,13 +59,29 @@ struct Builder<'b> {
     root: Option<Value>,
 }
 
+/// YAML 1.2 forbids the bare dash in `[cat, -]`, which both dialects take. Each one costs another pass, to quote it.
+const MOST_BARE_DASHES: usize = 32;
+
 pub(crate) fn read(text: &str, dialect: Dialect, budget: &mut AliasBudget) -> Result<Value, Error> {
-    let mut builder = Builder { dialect, budget, anchors: HashMap::new(), open: Vec::new(), root: None };
-    for event in crate::parser(text, dialect) {
-        let (event, span) = event.map_err(|error| Error::at(error.marker().line(), error.info()))?;
-        builder.take(event).map_err(|cause| Error::at(span.start.line(), cause))?;
+    let mut text = Cow::from(text);
+    let mut passes = 0;
+    loop {
+        let mut builder = Builder { dialect, budget, anchors: HashMap::new(), open: Vec::new(), root: None };
+        let mut failure = None;
+        for (event, span) in
+            crate::parser(&text, dialect).map_while(|event| event.map_err(|error| failure = Some(error)).ok())
+        {
+            builder.take(event).map_err(|cause| Error::at(span.start.line(), cause))?;
+        }
+        let Some(error) = failure else { return Ok(builder.root.unwrap_or_default()) };
+        let is_dash =
+            matches!(error.kind(), ErrorKind::PlainScalarStartsWithDashFlowIndicator) && passes < MOST_BARE_DASHES;
+        match error.marker().byte_offset().filter(|at| is_dash && text.as_bytes().get(*at) == Some(&b'-')) {
+            Some(at) => text.to_mut().replace_range(at..=at, "'-'"),
+            None => return Err(Error::at(error.marker().line(), error.info())),
+        }
+        passes += 1;
     }
-    Ok(builder.root.unwrap_or_default())
 }
 
 pub(crate) fn too_deep() -> String {

@@ -41,6 +41,7 @@ fn documents_keep_their_text_and_lines() {
 fn json_streams_flow_yaml_and_directives_are_read() {
     assert_eq!(values("{\"a\": \"\\ud83d\\ude00\"}\n{\"b\":\t2}"), [json!({"a": "😀"}), json!({"b": 2})]);
     assert_eq!(values("{a: 1}\n---\n\u{feff}{b: 2}"), [json!({"a": 1}), json!({"b": 2})]);
+    assert_eq!(values("a: [-, é, -]"), [json!({"a": ["-", "é", "-"]})]);
     assert_eq!(values("%YAML 1.1\n---\na: 1"), [json!({"a": 1})]);
 }
 

@@ -22,12 +22,12 @@ const REVIEWS_AT_ONCE: usize = 4;
 pub async fn start(
     config: &Config,
     api: &Api,
-    readiness: &Readiness,
+    readiness: [&Readiness; 2],
     metrics: &Arc<Metrics>,
     shutdown: &Shutdown,
 ) -> Result<()> {
     if let Some(address) = &config.health_address {
-        let health = Arc::new(Health(readiness.clone()));
+        let health = Arc::new(Health(readiness.map(Readiness::clone)));
         tokio::spawn(server::serve(listen(address, "health probes").await?, None, health, shutdown.handle()));
     }
     if let Some(address) = &config.metrics_address {
@@ -44,13 +44,15 @@ pub async fn start(
     Ok(())
 }
 
-struct Health(Readiness);
+/// The caches' readiness, and the rest of the process's.
+struct Health([Readiness; 2]);
 
 impl Handler for Health {
     async fn handle(&self, request: Request) -> Response {
+        let blockers: Vec<String> = self.0.iter().flat_map(Readiness::blockers).collect();
         match request.uri().path() {
-            "/readyz" if !self.0.is_ready() => {
-                text(StatusCode::SERVICE_UNAVAILABLE, format!("waiting for {}", self.0.blockers().join(", ")))
+            "/readyz" if !blockers.is_empty() => {
+                text(StatusCode::SERVICE_UNAVAILABLE, format!("waiting for {}", blockers.join(", ")))
             }
             "/healthz" | "/readyz" => text(StatusCode::OK, "ok"),
             _ => text(StatusCode::NOT_FOUND, "this port serves /healthz and /readyz"),

@@ -1,1 +1,41 @@
-fn main() {}
+//! The operator on a real control plane. Each test starts its own; etcd and Kubernetes must be on PATH.
+#![allow(clippy::unwrap_used, clippy::panic)]
+
+mod injection;
+mod lifecycle;
+mod properties;
+mod resources;
+#[path = "../support/mod.rs"]
+mod support;
+
+use binnacle_harness::{ControlPlane, Operator};
+use serde_json::Value;
+
+async fn operator(plane: &ControlPlane, args: &str) -> Operator {
+    Operator::local(plane, support::BINARY.as_ref(), &args.split_whitespace().collect::<Vec<_>>()).await.unwrap()
+}
+
+async fn start(args: &str) -> (ControlPlane, Operator) {
+    let plane = ControlPlane::start().await.unwrap();
+    let operator = operator(&plane, args).await;
+    (plane, operator)
+}
+
+/// The object as the server would store it, and the server's warnings.
+async fn dry_run(plane: &ControlPlane, object: &str) -> anyhow::Result<(Value, String)> {
+    let (out, warnings) = plane.kubectl_ok("create --dry-run=server -o json -f -", object).await?;
+    Ok((serde_json::from_str(&out)?, warnings))
+}
+
+fn pod(namespace: &str, annotations: &str, container: &str) -> String {
+    let annotations = annotations.replace("I/", "instrumentation.opentelemetry.io/");
+    format!(
+        "---\n{{apiVersion: v1, kind: Pod, metadata: {{name: pod, namespace: {namespace}, annotations: {{{annotations}}}}},
+            spec: {{containers: [{{name: app, image: app, {container}}}]}}}}"
+    )
+}
+
+async fn metric(operator: &Operator, name: &str) -> u64 {
+    let (_, text) = Operator::get(operator.metrics_port, "/metrics").await.unwrap();
+    text.lines().find_map(|line| line.strip_prefix(name)?.trim().parse().ok()).unwrap_or(0)
+}

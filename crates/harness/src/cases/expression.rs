@@ -49,7 +49,7 @@ pub fn render(value: &mut Value, bindings: &Bindings) -> Result<()> {
         Value::String(text) => {
             let uses_variable = |code: &&str| code.split('$').skip(1).any(|rest| rest.starts_with(char::is_alphabetic));
             if let Some(expression) = inside(text).filter(uses_variable) {
-                *value = evaluate(expression, &Value::Null, bindings)?;
+                *value = evaluate(expression, &Value::Object(Map::new()), bindings)?;
             }
             Ok(())
         }

@@ -174,7 +174,9 @@ impl Object {
                 });
                 Self::Instrumentation(Referable::new(metadata, content))
             }
-            Kind::Collector if json["spec"]["mode"] != "sidecar" => Self::Collector(Referable::new(metadata, Ok(None))),
+            Kind::Collector if json["spec"].is_object() && json["spec"]["mode"] != "sidecar" => {
+                Self::Collector(Referable::new(metadata, Ok(None)))
+            }
             Kind::Collector => {
                 let sidecar = match binnacle_api::convert::config_error(json) {
                     Some(error) => Err(format!("spec.config {error}")),

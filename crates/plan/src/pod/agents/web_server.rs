@@ -82,7 +82,7 @@ fn server<'s>(job: &'s Job<'_, '_>) -> Server<'s> {
     let version = if spec.apache_httpd.version == "2.2" { "22" } else { "" };
     Server {
         name: "apache",
-        save: json!({"command": ["cp", "-rf", format!("{folder}/."), SAVED_CONFIG]}),
+        save: json!({"command": ["cp", "-r", format!("{folder}/."), SAVED_CONFIG]}),
         folder,
         main_file: "httpd.conf".into(),
         attach_script: include_str!("web_server/attach_apache.sh"),

@@ -10,4 +10,6 @@ grep -qxF "$include" "$conf/$2" && exit 0
   cat "$conf/$2"
   printf '\n%s\n' "$include"
 } >"$conf/.new"
+# So that the copying container, which may be another user, can run again too.
+chmod a+w "$conf/.new"
 mv -f "$conf/.new" "$conf/$2"

@@ -1,0 +1,122 @@
+//! Flags, settings and output formats.
+
+use serde_json::{Value, json};
+
+use crate::support::{Lenient, Pod, objects, output, read, run, run_with};
+use crate::*;
+
+#[test]
+fn a_pod_outside_the_scope_is_untouched() {
+    let before = objects(&read("examples/shop.yaml"));
+    for ran in [
+        run("inject -f examples/shop.yaml --watch-namespace shop,telemetry", ""),
+        run_with("inject -f examples/shop.yaml", &[("WATCH_NAMESPACE", "shop,telemetry")], ""),
+    ] {
+        let mut after = objects(&ran.out);
+        assert_eq!(after.pop().as_ref(), before.last());
+        assert_eq!(Pod::last_of(after).status(), ["sidecar=Injected", "java/cart=Injected"]);
+    }
+    assert!(
+        run("inject -f examples/shop.yaml --watch-namespace shop", "")
+            .errors
+            .contains("nothing will act on this Instrumentation")
+    );
+}
+
+#[test]
+fn explain_gives_programs_the_codes() {
+    let explained: Value = serde_json::from_str(&output("explain -o json -f examples/refusals.yaml", "")).unwrap();
+    let workload = &explained["workloads"][0];
+    assert_eq!(
+        (&workload["kind"], &workload["name"], &workload["containers"]),
+        (&json!("Pod"), &json!("notebook"), &json!(["notebook"]))
+    );
+    let decision = &workload["decisions"][0];
+    assert_eq!(
+        (&decision["outcome"], &decision["reason"], &decision["resource"]),
+        (&json!("refused"), &json!("PortConflict"), &json!("default/sidecar"))
+    );
+    assert_eq!(
+        decision["requestedBy"],
+        json!({"on": "pod", "annotation": "sidecar.opentelemetry.io/inject", "value": "true"})
+    );
+    assert!(!decision["remedy"].is_blank());
+    assert_eq!(workload["notes"][0]["code"], "MisspeltAnnotation");
+}
+
+#[test]
+fn strict_fails_only_on_a_refusal() {
+    for command in ["inject", "explain"] {
+        let codes = ["refusals.yaml", "refusals.yaml --strict", "shop.yaml --strict --watch-namespace shop,telemetry"];
+        assert_eq!(codes.map(|rest| run(&format!("{command} -f examples/{rest}"), "").code), [0, 1, 0]);
+    }
+    assert_eq!(run("inject --strict -f examples/refusals.yaml", "").out, "");
+}
+
+#[test]
+fn the_diff_has_only_what_is_added() {
+    let diff = output("inject --diff -f examples/shop.yaml", "");
+    assert!(diff.contains("+        - name: JAVA_TOOL_OPTIONS\n"), "{diff}");
+    assert_eq!(
+        diff.lines().filter(|line| line.starts_with('-') && !line.starts_with("--- examples/shop.yaml:")).count(),
+        0
+    );
+    assert_eq!(output("inject --diff -f examples/shop.yaml --watch-namespace other", ""), "");
+}
+
+#[test]
+fn a_flag_beats_the_environment_which_beats_the_file() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let config = "auto-instrumentation-java-image: file\nenable-instrumentation-crds: false\ninstrumentations: {spec: {}}\nnonsense: 1\n";
+    std::fs::write(&file, config).unwrap();
+    let from_env = [("RELATED_IMAGE_AUTO_INSTRUMENTATION_JAVA", "env")];
+    for (flag, env, expected) in
+        [("", &[][..], "file"), ("", &from_env, "env"), ("--auto-instrumentation-java-image=flag", &from_env, "flag")]
+    {
+        let ran = run_with(
+            &format!("inject -f - --config-file {} {flag}", file.path().display()),
+            env,
+            manifests("", JAVA, &app("")),
+        );
+        assert_eq!(Pod::last_of(objects(&ran.out)).container(JAVA_COPIER)["image"], expected);
+        assert!(ran.errors.contains(":4: nonsense is not a supported setting"), "{}", ran.errors);
+    }
+}
+
+#[test]
+fn a_bad_setting_is_named() {
+    assert!(
+        run_with("inject -f -", &[("ENABLE_GO_AUTO_INSTRUMENTATION", "yes")], "")
+            .errors
+            .contains("ENABLE_GO_AUTO_INSTRUMENTATION: \"yes\"")
+    );
+    assert!(run("inject -f - --watch-namespace Shop", "").errors.contains("--watch-namespace: \"Shop\""));
+    assert!(run("operator --metrics-addr nowhere", "").errors.contains("--metrics-addr: \"nowhere\""));
+}
+
+#[test]
+fn local_refuses_a_remote_server_after_naming_unsupported_settings() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let config =
+        "{current-context: c, contexts: [{name: c, context: {cluster: c, user: u}}], users: [{name: u, user: {}}],
+        clusters: [{name: c, cluster: {server: 'https://cluster.invalid'}}]}";
+    std::fs::write(&file, config).unwrap();
+    let ran = run_with(
+        &format!("operator --local --pprof-addr=:1 --kubeconfig {}", file.path().display()),
+        &[("ZAP_TIME_KEY", "t")],
+        "",
+    );
+    assert_eq!(ran.code, 2);
+    for expected in
+        ["needs an API server on loopback", "--pprof-addr is not supported", "ZAP_TIME_KEY is not supported"]
+    {
+        assert!(ran.errors.contains(expected), "{}", ran.errors);
+    }
+}
+
+#[test]
+fn crds_prints_all_kinds() {
+    let kinds: Vec<Value> =
+        objects(&output("crds", "")).iter().map(|crd| crd["spec"]["names"]["kind"].clone()).collect();
+    assert_eq!(kinds, ["Instrumentation", "OpenTelemetryCollector", "TargetAllocator", "OpAMPBridge"]);
+}
