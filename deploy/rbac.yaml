@@ -17,7 +17,7 @@ metadata:
 rules:
   # What injection reads.
   - apiGroups: [""]
-    resources: [namespaces, configmaps, limitranges, persistentvolumeclaims]
+    resources: [namespaces, configmaps, limitranges, resourcequotas, persistentvolumeclaims]
     verbs: [get, list, watch]
   - apiGroups: [apps]
     resources: [replicasets]

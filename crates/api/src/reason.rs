@@ -72,6 +72,7 @@ codes! {
         WindowsPod,
         PodSecurity,
         LimitRange,
+        ResourceQuota,
         ConfigMapMissing,
         ClaimMissing,
         VolumeMissing,
@@ -110,6 +111,9 @@ codes! {
         DefaultContainer,
         UnmatchedContainerName,
         QosChanged,
+        AgentPresent,
+        MountCopied,
+        NotInjected,
         ResourcesAdjusted,
         ImageUpgradeBlocked,
         JobWillNotComplete,
@@ -121,6 +125,7 @@ codes! {
         OwnersAssumed,
         KubeVersionAssumed,
         SettingsAssumed,
+        OperatorNotSeen,
     }
 }
 
@@ -132,6 +137,10 @@ impl NoteCode {
             Self::SecretMayShadow
                 | Self::ConfigMapNotSeen
                 | Self::QosChanged
+                | Self::AgentPresent
+                | Self::MountCopied
+                | Self::NotInjected
+                | Self::OperatorNotSeen
                 | Self::JobWillNotComplete
                 | Self::HostNetworkPorts
                 | Self::MisspeltAnnotation

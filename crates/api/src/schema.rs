@@ -248,7 +248,7 @@ impl Walk {
         if !fits {
             let found = match value {
                 Value::Bool(_) | Value::Number(_) if wanted == "a string" => {
-                    format!("YAML reads it as {value}; quote it, as in \"{value}\"")
+                    format!("YAML reads it as {value}; quote it")
                 }
                 Value::Null => "it is empty".into(),
                 Value::Array(_) => "it is a list".into(),

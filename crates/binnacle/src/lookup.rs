@@ -11,6 +11,7 @@ use binnacle_plan::Settings;
 use binnacle_plan::pod::facts::{Cluster, Kind, Object, Query};
 use binnacle_plan::pod::{self, Plan, Subject};
 use binnacle_runtime::api::{Api, Resource};
+use futures::StreamExt;
 use prometheus_client::metrics::counter::Counter;
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, timeout_at};
@@ -18,6 +19,7 @@ use tokio::time::{Instant, timeout_at};
 pub use self::caches::Caches;
 
 const REQUESTS_AT_ONCE: usize = 32;
+const REQUESTS_FOR_ONE_POD: usize = 4;
 /// Each round can uncover further questions, such as a collector's ConfigMaps.
 const MOST_ROUNDS: usize = 32;
 
@@ -63,11 +65,13 @@ impl Lookup {
             if missed.is_empty() || round == MOST_ROUNDS {
                 return Ok(plan);
             }
-            let answers = missed.into_iter().map(async |question| {
+            let answers = missed.into_iter().map(|question| async move {
                 let answer = timeout_at(deadline, self.fetch(&question)).await;
                 (question, answer.unwrap_or_else(|_| Err(format!("no answer in {} s", patience.as_secs()))))
             });
-            fetched.extend(futures::future::join_all(answers).await);
+            fetched.extend(
+                futures::stream::iter(answers).buffer_unordered(REQUESTS_FOR_ONE_POD).collect::<Vec<_>>().await,
+            );
         }
     }
 

@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use anyhow::{Result, anyhow, bail};
+use binnacle_api::Injection;
 use binnacle_api::crds::{self, GROUP};
 use binnacle_api::schema::{self, Finding};
 use binnacle_plan::json::Lenient;
@@ -66,6 +67,22 @@ impl Entry {
         WorkloadKind::of(self.group(), self.object["kind"].text())
     }
 
+    /// Why an object that binnacle does not read may have been meant for it.
+    fn doubt(&self) -> Option<String> {
+        let written: String = self.object["kind"].text().chars().filter(char::is_ascii_alphabetic).collect();
+        let known = Kind::ALL.map(Kind::name).into_iter().chain(crds::Kind::ALL.map(crds::Kind::name));
+        let mut known = known.chain(WorkloadKind::called(&written).map(|kind| kind.name));
+        let annotations = &self.object["spec"]["template"]["metadata"]["annotations"];
+        if let Some(meant) = known.find(|name| name.eq_ignore_ascii_case(&written) && self.object["kind"] != *name) {
+            Some(format!("this kind is not known; did you mean {meant}?"))
+        } else if self.group() == GROUP {
+            Some(format!("binnacle does not know this kind of {GROUP}"))
+        } else {
+            let asks = Injection::all().any(|injection| annotations.get(injection.key()).is_some());
+            asks.then(|| "this kind is left as it is here, although the webhook injects its pods".into())
+        }
+    }
+
     pub fn template(&self) -> Option<Template<'_>> {
         Template::of(self.workload_kind()?, &self.namespace, &self.object)
     }
@@ -105,12 +122,23 @@ impl Entry {
                 schema::check_types(&self.object["metadata"], &POD["properties"]["metadata"]),
             ));
         }
+        let name = self.object["metadata"]["name"].text();
+        let is_referred_to = self.fact_kind().is_some() && pod_pointer.is_none() || self.custom_kind().is_some();
+        if findings.errors.is_empty() && is_referred_to && !binnacle_plan::names::is_object_name(name) {
+            findings.error("metadata.name", format!("{name:?} is not a name of lower-case letters, digits, - and ."));
+        }
         let Some(kind) = self.custom_kind().filter(|_| findings.errors.is_empty()) else { return findings };
         let version = self.object["apiVersion"].text().trim_start_matches(GROUP).trim_start_matches('/');
         let Some(spec_schema) = kind.spec_schema(version) else {
             findings.error("apiVersion", format!("is not served; use {}", kind.api_version()));
             return findings;
         };
+        // The API server reads a null in metadata as absent or empty.
+        for pointer in ["/metadata", "/metadata/labels", "/metadata/annotations"] {
+            if let Some(Value::Object(fields)) = self.object.pointer_mut(pointer) {
+                fields.retain(|_, field| !field.is_null());
+            }
+        }
         if self.object["spec"].is_null() {
             self.object["spec"] = json!({});
         }
@@ -141,6 +169,8 @@ impl<'a> Manifests<'a> {
             let documents =
                 binnacle_yaml::documents(text).map_err(|error| anyhow!("{name}:{}: {}", error.line, error.cause))?;
             if documents.iter().all(|document| document.value.is_null()) {
+                // Alone, it is most likely what a failed command before the pipe left.
+                anyhow::ensure!(files.len() > 1, "{name}:1: there are no objects");
                 report("warning", format_args!("{name} has no objects"));
             }
             manifests.documents.extend(documents.into_iter().map(|document| (name.as_str(), document)));
@@ -157,6 +187,11 @@ impl<'a> Manifests<'a> {
                     let entry = Entry { document: index, path, namespace, object };
                     if entry.workload_kind().is_some() || entry.fact_kind().is_some() || entry.custom_kind().is_some() {
                         entries.push(entry);
+                    } else if let Some(doubt) = entry.doubt() {
+                        report(
+                            "warning",
+                            format_args!("{file}:{}: {}: {doubt}", document.line_of(&entry.path), entry.title()),
+                        );
                     }
                 }
                 Err(problem) => errors.push(format!("{file}:{}: {problem}", document.line_of(&path))),
@@ -219,7 +254,7 @@ fn find_objects(
     if !value.is_object() {
         return found(path, Err("this is not a Kubernetes object, which is a mapping with apiVersion and kind"));
     }
-    if value["kind"].text().ends_with("List") && value.get("items").is_some() {
+    if value["items"].is_array() || value["kind"].text().ends_with("List") && value.get("items").is_some() {
         if !value["items"].is_array() && !value["items"].is_null() {
             return found(path, Err("the items of a List must be a list"));
         }
@@ -234,7 +269,7 @@ fn find_objects(
         object["apiVersion"] = list["apiVersion"].clone();
     }
     match (object["kind"].text(), object["apiVersion"].text()) {
-        ("", _) => found(path, Err("the object has no kind")),
+        ("", _) => found(path, Err("the object has no kind; a Helm chart or kustomization must be rendered first")),
         (_, "") => found(path, Err("the object has no apiVersion")),
         _ => found(path, Ok(object)),
     }

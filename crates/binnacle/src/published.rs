@@ -53,8 +53,8 @@ pub async fn settings(api: &Api, values: &Values) -> Result<(Settings, Option<No
     };
     let note = found.as_ref().err().map(|cause| {
         let message =
-            format!("the operator has this command's settings; ConfigMap {namespace}/{NAME} was not read: {cause}");
-        Note::new(NoteCode::SettingsAssumed, message)
+            format!("this holds only if the operator runs, with this command's settings; ConfigMap {namespace}/{NAME} was not read: {cause}");
+        Note::new(NoteCode::OperatorNotSeen, message)
     });
     let mut settings = values.settings(found.unwrap_or_default())?;
     settings.kube_version = api.version().await?.parse().map_err(|error: String| anyhow!(error))?;

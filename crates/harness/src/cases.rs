@@ -115,7 +115,11 @@ impl Setup {
             flags.push(&flag);
         }
         let operator = match &options.peer_source {
-            Some(source) => Operator::peer(&plane, &options.binary, Some(source), &flags).await?,
+            Some(source) => {
+                // Where Routes exist it expects OpenShift, and exits without this.
+                install_stand_in(&plane, ["operators.coreos.com", "v1alpha1", "ClusterServiceVersion"]).await?;
+                Operator::peer(&plane, &options.binary, Some(source), &flags).await?
+            }
             None => Operator::local(&plane, &options.binary, &flags).await?,
         };
         Ok((plane, operator))

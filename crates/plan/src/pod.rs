@@ -16,6 +16,7 @@ mod resources;
 mod security;
 mod select;
 mod sidecar;
+mod validity;
 mod variable;
 
 use binnacle_api::{Injection, NoteCode, Reason, keys};
@@ -23,7 +24,6 @@ use binnacle_api::{Injection, NoteCode, Reason, keys};
 pub use self::agents::agent_image;
 use self::draft::Draft;
 use self::facts::{Cluster, Facts, Namespace};
-pub use self::guard::variable_problem;
 use self::input::Pod;
 pub use self::input::{Owner, PodJson};
 use self::report::Refusal;
@@ -31,6 +31,7 @@ pub use self::report::{Decision, Note, Plan, Recorded, RequestedBy, Status};
 use self::resources::Sizing;
 pub use self::resources::resources_problem;
 use self::select::Request;
+pub use self::validity::variable_problem;
 use crate::Settings;
 
 /// The pod to plan for.
@@ -93,7 +94,7 @@ pub fn plan(subject: &Subject<'_>, settings: &Settings, cluster: &dyn Cluster) -
     plan.decisions.extend(declined.iter().map(|request| sidecar::opt_out(request, &pod, &mut draft)));
     if !wanted.is_empty() {
         // Without the namespace's rules nothing can be known to be safe.
-        match found.as_ref().map_err(Refusal::clone).and_then(|_| facts.limit_ranges()) {
+        match found.as_ref().map_err(Refusal::clone).and_then(|_| facts.limits()) {
             Err(refusal) => plan.decisions.extend(wanted.iter().map(|request| request.refuse(&refusal))),
             Ok(limit_ranges) => {
                 let workload = subject.template_of.as_ref();

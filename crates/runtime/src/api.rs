@@ -84,7 +84,7 @@ pub async fn load_config(kubeconfig: Option<&Path>, context: Option<&str>) -> Re
     };
     config.or_else(|error| {
         let in_pod = kube::Config::incluster().ok().filter(|_| kubeconfig.is_none() && context.is_none());
-        in_pod.ok_or_else(|| Error { request: STEP.into(), cause: error.to_string(), code: None })
+        in_pod.ok_or_else(|| Error { request: STEP.into(), cause: error.to_string().replace('"', ""), code: None })
     })
 }
 

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, PoisonError, RwLock};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures::StreamExt;
 use kube::core::{DynamicResourceScope, ObjectMeta};
@@ -38,27 +38,39 @@ pub struct Watch {
 type Objects<T> = HashMap<Box<str>, HashMap<Box<str>, T>>;
 
 /// By namespace and name. A cluster-scoped object's namespace is empty.
-pub struct Store<T>(Arc<RwLock<Objects<T>>>);
+pub struct Store<T> {
+    objects: Arc<RwLock<Objects<T>>>,
+    last_failure: Arc<RwLock<Option<Instant>>>,
+}
 
 impl<T> Clone for Store<T> {
     fn clone(&self) -> Self {
-        Self(self.0.clone())
+        Self { objects: self.objects.clone(), last_failure: self.last_failure.clone() }
     }
 }
 
 impl<T> Default for Store<T> {
     fn default() -> Self {
-        Self(Arc::default())
+        Self { objects: Arc::default(), last_failure: Arc::default() }
     }
 }
 
 impl<T: Clone> Store<T> {
     fn read<R>(&self, read: impl FnOnce(&Objects<T>) -> R) -> R {
-        read(&self.0.read().unwrap_or_else(PoisonError::into_inner))
+        read(&self.objects.read().unwrap_or_else(PoisonError::into_inner))
     }
 
     fn write<R>(&self, write: impl FnOnce(&mut Objects<T>) -> R) -> R {
-        write(&mut self.0.write().unwrap_or_else(PoisonError::into_inner))
+        write(&mut self.objects.write().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    /// Whether a watch is failing, so that changes may have been missed. One that works again says nothing, but one
+    /// that does not fails anew within this time.
+    pub fn is_stale(&self) -> bool {
+        self.last_failure
+            .read()
+            .unwrap_or_else(PoisonError::into_inner)
+            .is_some_and(|at| at.elapsed() < SLOWEST_RETRY * 2)
     }
 
     pub fn get(&self, namespace: &str, name: &str) -> Option<T> {
@@ -91,6 +103,8 @@ impl<T: Clone> Store<T> {
 /// What a watch does with its objects.
 pub trait Keeper: Clone + Send + 'static {
     type Kept: Clone + Send + Sync + 'static;
+
+    const WANTS_CHANGES: bool = false;
 
     /// Picks what to keep of an object. Its `managedFields` are not there.
     fn trim(&self, object: Value) -> Self::Kept;
@@ -202,6 +216,7 @@ impl<K: Keeper> Run<K> {
             }
             watcher::Error::WatchError(status) if status.code == 410 => tracing::debug!(resource, "a watch expired"),
             _ => {
+                *self.store.last_failure.write().unwrap_or_else(PoisonError::into_inner) = Some(Instant::now());
                 ERRORS.fetch_add(1, Ordering::Relaxed);
                 tracing::warn!(resource, namespace, %error, "a watch failed and will be retried");
             }
@@ -210,14 +225,14 @@ impl<K: Keeper> Run<K> {
 
     /// A new list replaces only what this watch covers.
     fn replace(&mut self, listed: Objects<K::Kept>) {
-        let (old, new) = self.store.write(|objects| {
-            let new: Vec<_> = listed.values().flat_map(HashMap::values).cloned().collect();
+        let new: Vec<_> = listed.values().flat_map(HashMap::values).filter(|_| K::WANTS_CHANGES).cloned().collect();
+        let old = self.store.write(|objects| {
             let old = match &self.namespace {
                 Some(namespace) => objects.remove_entry(namespace.as_str()).into_iter().collect(),
                 None => std::mem::take(objects),
             };
             objects.extend(listed);
-            (old, new)
+            old
         });
         old.values().flat_map(HashMap::values).for_each(|old| self.keeper.changed(Some(old), None));
         new.iter().for_each(|new| self.keeper.changed(None, Some(new)));

@@ -115,7 +115,7 @@ fn yaml_documents(text: &str) -> Result<Vec<Document<'_>>, Error> {
         // Files joined with `cat` bring their byte-order marks along.
         let body = str::trim_start_matches(body, BYTE_ORDER_MARK);
         let value = read(body, Dialect::Kubectl, &mut budget)
-            .map_err(|error| Error::at(lines_before + error.line, error.cause))?;
+            .map_err(|error| Error::at(lines_before + error.line, error.cause + hint(body)))?;
         found.push(Document::new(separator, body, value, lines_before));
         Ok(())
     };
@@ -134,6 +134,17 @@ fn yaml_documents(text: &str) -> Result<Vec<Document<'_>>, Error> {
     }
     finish(separator, &text[start..], lines_before)?;
     Ok(found)
+}
+
+/// Causes that cannot be seen in an editor.
+fn hint(text: &str) -> &'static str {
+    if text.contains(":\u{a0}") {
+        " (a colon is followed by a no-break space, not a plain one)"
+    } else if text.contains('\r') && !text.contains('\n') {
+        " (the lines end with CR alone; save the file with LF or CRLF)"
+    } else {
+        ""
+    }
 }
 
 fn is_separator(line: &str) -> bool {

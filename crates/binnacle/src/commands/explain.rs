@@ -131,6 +131,11 @@ async fn from_cluster(args: &Args) -> Result<Explanation> {
     let lookup = Lookup::new(api, Arc::new(settings), None, Default::default());
     let mut plan = lookup.plan(&template.subject(&pod), Duration::from_secs(30)).await?;
     plan.notes.extend(template.misplaced_annotations());
+    if kind.pod.is_empty() && plan.decisions.iter().any(|decision| decision.outcome == binnacle_api::Outcome::Injected)
+    {
+        let message = "this pod was created without what is shown as injected; only a new pod gets it";
+        plan.notes.push(Note::new(NoteCode::NotInjected, message));
+    }
     Ok(Explanation { workloads: vec![Workload::new(&template, None, plan)], notes: Vec::from_iter(note) })
 }
 
@@ -153,6 +158,11 @@ impl Workload {
     fn write(&self, out: &mut String) -> std::fmt::Result {
         let source = self.source.as_ref().map(|source| format!(" ({source})")).unwrap_or_default();
         writeln!(out, "{} {}/{}{source}", self.kind, self.namespace, self.name)?;
+        for Recorded { injection, container, outcome, reason, resource, .. } in &self.recorded {
+            let container = container.as_ref().map(|name| format!(" for container {name}")).unwrap_or_default();
+            let resource = resource.as_ref().map(|name| format!(", using {name}")).unwrap_or_default();
+            writeln!(out, "  earlier:  {injection} {}{container} ({reason}){resource}", outcome.name())?;
+        }
         if self.decisions.is_empty() {
             writeln!(out, "  no annotation on the pod or its namespace asks for anything")?;
         }
@@ -161,14 +171,11 @@ impl Workload {
             match (container, decisions.peek()) {
                 (None, None) => {}
                 (None, Some(_)) => writeln!(out, "  pod")?,
+                (Some(_), None) if !self.recorded.is_empty() => {}
                 (Some(name), None) => writeln!(out, "  container {name}: unchanged")?,
                 (Some(name), Some(_)) => writeln!(out, "  container {name}")?,
             }
             decisions.try_for_each(|decision| write_decision(out, decision))?;
-        }
-        for Recorded { injection, container, outcome, reason, .. } in &self.recorded {
-            let container = container.as_ref().map(|name| format!(" for container {name}")).unwrap_or_default();
-            writeln!(out, "  earlier:  {injection} {}{container} ({reason})", outcome.name())?;
         }
         write_notes(out, "  ", &self.notes)
     }

@@ -1,4 +1,4 @@
-//! The operator's caches. They are believed when they have an object, never when they lack one: it may be just new.
+//! The operator's caches. An object that one lacks may be just new, and one whose watch is failing is not believed.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -30,6 +30,10 @@ fn version(object: &Value) -> Arc<str> {
     object["metadata"]["resourceVersion"].text().into()
 }
 
+fn is_limit(kind: Kind) -> bool {
+    matches!(kind, Kind::LimitRange | Kind::Quota)
+}
+
 impl Caches {
     /// `optional_collectors` lets the operator become ready without that CRD.
     pub fn start(api: &Api, settings: &Arc<Settings>, optional_collectors: bool, readiness: &Readiness) -> Self {
@@ -41,7 +45,7 @@ impl Caches {
                 resource: super::resource(kind),
                 namespaces: namespaces.map(|names| names.into_iter().map(Into::into).collect()),
                 labels: None,
-                metadata_only: !custom && kind != Kind::LimitRange,
+                metadata_only: !custom && !is_limit(kind),
                 optional: kind == Kind::Collector && optional_collectors,
             };
             if kind == Kind::Namespace {
@@ -68,6 +72,10 @@ impl Caches {
 
     /// `None` if only the API server can tell.
     pub(super) fn answer(&self, query: Query<'_>) -> Option<Vec<Object>> {
+        let (kind, ..) = query.parts();
+        if self.stores.get(&kind).map_or(self.config_map_versions.is_stale(), Store::is_stale) {
+            return None;
+        }
         let one = match query {
             Query::Get(Kind::ConfigMap, namespace, name) => {
                 self.config_map_versions.get(namespace, name).map(|_| Object::Present)
@@ -80,7 +88,7 @@ impl Caches {
             Query::List(kind, namespace) => {
                 let found = self.stores.get(&kind)?.list(namespace);
                 // Most namespaces have no LimitRange, so asking again would cost a request for every pod.
-                return (kind == Kind::LimitRange || found.iter().any(Object::is_usable)).then_some(found);
+                return (is_limit(kind) || found.iter().any(Object::is_usable)).then_some(found);
             }
         };
         one.map(|object| vec![object])

@@ -230,3 +230,29 @@ fn the_go_agent_lets_a_job_end() {
     assert_eq!(after.spec()["initContainers"][0]["restartPolicy"], "Always");
     assert_eq!((after.names("containers"), &after.spec()["shareProcessNamespace"]), (vec!["app"], &json!(true)));
 }
+
+#[test]
+fn a_service_name_that_cannot_be_seen_wins_over_the_derived_one() {
+    let spec = app("env: [{name: OTEL_RESOURCE_ATTRIBUTES, valueFrom: {secretKeyRef: {name: s, key: k}}}]");
+    for (own, expected) in [("service.name=own", "own"), ("team=a", "pod")] {
+        let after = injected(
+            &(instrumentation("") + &object("Secret", "name: s", &format!("stringData: {{k: {own}}}"))),
+            JAVA,
+            &spec,
+        );
+        assert_eq!(
+            (after.env("app").get("OTEL_SERVICE_NAME"), &*after.attributes("app")["service.name"]),
+            (None, expected)
+        );
+    }
+}
+
+#[test]
+fn another_agent_gets_a_warning() {
+    let status = |env: &str| injected(&instrumentation(""), JAVA, &app(&format!("env: [{{{env}}}]"))).status();
+    assert_eq!(
+        status("name: JAVA_TOOL_OPTIONS, value: '-javaagent:/opentelemetry-javaagent.jar'"),
+        ["java/app=Injected+AgentPresent"]
+    );
+    assert_eq!(status("name: OTEL_RESOURCE_ATTRIBUTES_NODE_NAME, value: x"), ["java=AlreadyInjected+AgentPresent"]);
+}

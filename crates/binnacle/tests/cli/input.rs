@@ -88,6 +88,7 @@ fn bad_input_gets_its_place_and_cause_and_no_output() {
             "bagage]",
             "<stdin>:9: Instrumentation default/standard: spec.propagators[1]: is \"bagage\", but must be one of",
         ),
+        ("name: standard", "name:", "<stdin>:5: Instrumentation default/: metadata.name: \"\" is not a name"),
         ("kind: ConfigMap", "knid: ConfigMap", "<stdin>:11: the object has no kind"),
         ("  name: jvm\n", "  name: jvm\n   oops: 1\n", "<stdin>:15: "),
         (

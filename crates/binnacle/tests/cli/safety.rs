@@ -19,6 +19,7 @@ fn added_containers_follow_the_pods_class() {
     let defaults = "{limits: {cpu: 500m, memory: 256Mi}, requests: {cpu: 50m, memory: 64Mi}}";
     for (own, agent, sidecar) in [
         ("{}", "", ""),
+        ("{requests: {cpu: 0}}", "{requests: {cpu: '0'}}", "{requests: {cpu: '0'}}"),
         ("{limits: {cpu: 0.2, memory: 1Gi}}", guaranteed, guaranteed),
         ("{requests: {memory: 1Gi}}", defaults, "{requests: {memory: 64Mi}}"),
         ("{requests: {cpu: 1, memory: 1Gi}, limits: {cpu: 2, memory: 1Gi}}", defaults, defaults),
@@ -94,4 +95,16 @@ fn a_root_agent_starts_in_a_non_root_pod() {
 fn the_status_is_left_out_where_it_would_make_the_annotations_too_large() {
     let after = injected(&instrumentation(""), &format!("{JAVA}, big: {}", "x".repeat((256 << 10) - 80)), &app(""));
     assert_eq!((after.names("initContainers"), after.status()), (vec![JAVA_COPIER], vec![]));
+}
+
+#[test]
+fn a_quota_with_room_for_the_pod_alone_still_admits_it() {
+    let quota = object("ResourceQuota", "name: q", "spec: {hard: {limits.cpu: 1}}, status: {used: {limits.cpu: 850m}}");
+    let after = injected(
+        &(instrumentation("") + &collector("") + &quota),
+        &both(),
+        &app("resources: {requests: {cpu: 10m}, limits: {cpu: 100m}}"),
+    );
+    assert_eq!(after.status(), ["sidecar=ResourceQuota", "java/app=Injected"]);
+    assert_eq!(after.container(JAVA_COPIER)["resources"], after.container("app")["resources"]);
 }

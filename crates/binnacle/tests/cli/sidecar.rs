@@ -132,3 +132,42 @@ fn true_counts_only_sidecar_collectors() {
         ["sidecar=CollectorNotSidecar"]
     );
 }
+
+#[test]
+fn a_sidecar_that_could_not_start_or_be_admitted_is_refused() {
+    let health = |settings: &str| {
+        CONFIG.replace(
+            "service: {",
+            &format!("extensions: {{health_check: {settings}}}, service: {{extensions: [health_check], "),
+        )
+    };
+    let sidecar = |spec: &str| {
+        injected(
+            &object("OpenTelemetryCollector", "name: main", &format!("spec: {{mode: sidecar, {spec}}}")),
+            SIDECAR,
+            &app(""),
+        )
+    };
+    for spec in [
+        CONFIG.replace("exporters: [debug]", "exporters: [debgu]"),
+        format!("{}, livenessProbe: {{successThreshold: 2}}", health("{}")),
+        format!("{CONFIG}, securityContext: {{privileged: true, allowPrivilegeEscalation: false}}"),
+        format!(
+            "{CONFIG}, volumes: [{{name: v, emptyDir: {{}}}}], volumeMounts: [{{name: v, mountPath: /v, subPath: ../x}}]"
+        ),
+    ] {
+        assert_eq!(sidecar(&spec).status(), ["sidecar=InvalidResource"], "{spec}");
+    }
+    let probe = |settings| sidecar(&health(settings)).container("otc-container")["startupProbe"].clone();
+    assert_eq!(probe("{endpoint: 'localhost:13133'}"), json!(null));
+    assert_eq!(probe("{tls: {cert_file: c}}"), json!({"httpGet": {"path": "/", "port": 13133, "scheme": "HTTPS"}}));
+}
+
+#[test]
+fn the_applications_port_names_stay_its_own() {
+    let after = injected(&collector(""), SIDECAR, &app("ports: [{name: metrics, containerPort: 9090}]"));
+    assert_eq!(
+        after.container("otc-container")["ports"][0],
+        json!({"name": "tcp-8888", "containerPort": 8888, "protocol": "TCP"})
+    );
+}

@@ -22,7 +22,7 @@ fn start(pod: &Pod, nginx_version: &str) -> tempfile::TempDir {
     write(root, "opt/opentelemetry/WebServerModule/Nginx/1.25.3/ngx_http_opentelemetry_module.so", "");
     write(root, "opt/opentelemetry-webserver/agent/.keep", "");
     write(root, "opt/opentelemetry-webserver/source-conf/.keep", "");
-    write(root, "etc/nginx/nginx.conf", "events {}\n");
+    write(root, "etc/nginx/nginx.conf", "http {\n}\n");
     write(root, "usr/local/apache2/conf/httpd.conf", "Listen 80");
     write(root, "bin/nginx", &format!("#!/bin/sh\necho 'nginx version: nginx/{nginx_version}' >&2\n"));
     fs::set_permissions(root.join("bin/nginx"), fs::Permissions::from_mode(0o755)).unwrap();
@@ -75,7 +75,7 @@ fn nginx_loads_the_module_of_its_version_or_starts_without() {
     let root = start(&pod, "1.99.0");
     assert_eq!(
         (saved(&root, "nginx.conf"), saved(&root, "conf.d/opentelemetry_agent.conf")),
-        ("events {}\n".into(), String::new())
+        ("http {\n}\n".into(), String::new())
     );
     assert!(
         fs::read_to_string(root.path().join("opt/termination-log")).unwrap().contains("no module for nginx 1.99.0")
@@ -101,4 +101,17 @@ fn both_servers_fit_in_one_pod_and_later_targets_get_the_sdk() {
     );
     assert_eq!(after.status(), ["apache-httpd/a=Injected", "nginx/b=Injected", "nginx/c=SdkOnly"]);
     assert_eq!(after.container("otel-agent-source-container-clone-nginx")["image"], "b");
+}
+
+#[test]
+fn a_mounted_conf_d_stays_and_the_module_is_configured_beside_it() {
+    let pod = injected(
+        &instrumentation(""),
+        "I/inject-nginx: 'true'",
+        &app("volumeMounts: [{name: v, mountPath: /etc/nginx/conf.d}]"),
+    );
+    assert_eq!(pod.container("app")["volumeMounts"][0]["name"], "v");
+    let root = start(&pod, "1.25.3");
+    assert!(saved(&root, "nginx.conf").ends_with("/etc/nginx/opentelemetry_agent.conf;\n}\n"));
+    assert!(saved(&root, "opentelemetry_agent.conf").contains("NginxModuleEnabled ON;"));
 }

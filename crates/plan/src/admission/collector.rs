@@ -103,29 +103,11 @@ fn check_pipelines(config: &Value, findings: &mut Findings) {
     for (section, _) in config.fields().filter(|(section, _)| !SECTIONS.contains(&section.as_str())) {
         findings.warn(&format!("spec.config.{section}"), "is not a section of a collector's config and is left out");
     }
-    for component in Role::ALL.into_iter().flat_map(|role| config::enabled(config, role)) {
-        let (id, section) = (component.id, component.role.section());
-        let connector =
-            matches!(component.role, Role::Receiver | Role::Exporter) && config["connectors"].get(id).is_some();
-        if config[section].get(id).is_none() && !connector && !id.contains("${") {
-            findings.warn(
-                "spec.config.service",
-                format!("names {id}, which is not under {section}; the collector will not start"),
-            );
-        }
+    for (at, fault) in config::faults(config) {
+        findings.warn(&format!("spec.config.{at}"), format!("{fault}; the collector will not start"));
     }
-    let pipelines = &config["service"]["pipelines"];
-    if pipelines.is_blank() {
-        findings.warn("spec.config.service.pipelines", "is empty; the collector will not start");
-    }
-    for (name, pipeline) in pipelines.fields() {
-        let at = format!("spec.config.service.pipelines.{name}");
-        if !matches!(name.split('/').next(), Some("traces" | "metrics" | "logs" | "profiles")) {
-            findings.warn(&at, "is not named for traces, metrics, logs or profiles; the collector will not start");
-        }
-        for end in ["receivers", "exporters"].into_iter().filter(|end| pipeline[end].is_blank()) {
-            findings.warn(&at, format!("has no {end}; the collector will not start"));
-        }
+    if config["service"]["pipelines"].is_blank() {
+        findings.warn("spec.config.service.pipelines", "is empty, which a collector refuses by default");
     }
     let mut nulls = Vec::new();
     for section in &SECTIONS[..5] {

@@ -59,6 +59,28 @@ pub fn enabled(config: &Value, role: Role) -> impl Iterator<Item = Component<'_>
     ids.into_iter().map(move |id| Component { role, id, settings: &config[role.section()][id] })
 }
 
+/// What is certain to stop a collector as it starts, each with its path in the config.
+pub fn faults(config: &Value) -> Vec<(String, String)> {
+    let mut faults = Vec::new();
+    for Component { role, id, .. } in Role::ALL.into_iter().flat_map(|role| enabled(config, role)) {
+        let is_connector = matches!(role, Role::Receiver | Role::Exporter) && config["connectors"].get(id).is_some();
+        if config[role.section()].get(id).is_none() && !is_connector && !id.contains("${") {
+            faults.push(("service".into(), format!("names {id}, which is not under {}", role.section())));
+        }
+    }
+    for (name, pipeline) in config["service"]["pipelines"].fields() {
+        let mut fault =
+            |what: &str| faults.push((format!("service.pipelines.{name}"), format!("has a pipeline {what}")));
+        if !matches!(name.split('/').next(), Some("traces" | "metrics" | "logs" | "profiles")) {
+            fault("that is not named for traces, metrics, logs or profiles");
+        }
+        for end in ["receivers", "exporters"].into_iter().filter(|end| pipeline[end].is_blank()) {
+            fault(&format!("without {end}"));
+        }
+    }
+    faults
+}
+
 /// Makes known listeners reachable from other pods, and the collector's own metrics too.
 pub fn apply_defaults(config: &mut Value) {
     let mut endpoints = Vec::new();

@@ -104,6 +104,15 @@ fn probe(ports: Ports<'_>, timings: &Value) -> Option<Value> {
     let path = Some(health.settings["path"].text()).filter(|path| !path.is_empty()).unwrap_or("/");
     let port = ports.number(health.settings["endpoint"].text()).unwrap_or(HEALTH_CHECK.port.into());
     let mut probe = json!({"httpGet": {"path": path, "port": port}});
+    // The kubelet probes the pod's address, so a probe of loopback, or without TLS, could never pass.
+    if ports.exact
+        && ["localhost:", "127.", "[::1]:"].iter().any(|host| health.settings["endpoint"].text().starts_with(host))
+    {
+        return None;
+    }
+    if ports.exact && !health.settings["tls"].is_blank() {
+        probe["httpGet"]["scheme"] = "HTTPS".into();
+    }
     for (key, seconds) in timings.fields().filter(|(_, seconds)| **seconds != 0) {
         probe[key] = seconds.clone();
     }

@@ -52,12 +52,23 @@ pub fn inject<'a>(context: &Context<'a>, requests: &[&Request], draft: &mut Draf
     let present = earlier_injection(context);
     for &request in requests {
         let Injection::Agent(language) = request.injection else { continue };
-        let resource = match &present {
-            Some(sign) => refuse(Reason::AlreadyInjected, format!("the pod is instrumented already: it has {sign}")),
-            None if !context.settings.enabled.contains(&language) => {
-                refuse(Reason::LanguageDisabled, format!("--enable-{}-instrumentation is off", language.name()))
+        if let Some(sign) = &present {
+            let mut decision =
+                request.decide(Reason::AlreadyInjected, format!("the pod is instrumented already: it has {sign}"));
+            if !has_agent(context, language) {
+                let message = format!(
+                    "{} is not injected, because the pod has {sign} from an earlier injection",
+                    language.name()
+                );
+                decision.notes.push(Note::new(NoteCode::AgentPresent, message));
             }
-            None => select::instrumentation(context, request),
+            decisions.push(decision);
+            continue;
+        }
+        let resource = if context.settings.enabled.contains(&language) {
+            select::instrumentation(context, request)
+        } else {
+            refuse(Reason::LanguageDisabled, format!("--enable-{}-instrumentation is off", language.name()))
         };
         match resource {
             Ok(resource) => {
@@ -70,7 +81,8 @@ pub fn inject<'a>(context: &Context<'a>, requests: &[&Request], draft: &mut Draf
     let unlisted = chosen.iter().find(|each| ambiguous && each.lists.is_empty()).map(|each| each.language);
     for choice in &chosen {
         let made = match unlisted {
-            Some(language) => {
+            Some(other) => {
+                let language = if choice.lists.is_empty() { choice.language } else { other };
                 let message = format!("several languages are asked for, and {} is missing", language.containers_key());
                 vec![choice.request.decide(Reason::ContainerNamesRequired, message)]
             }
@@ -82,6 +94,18 @@ pub fn inject<'a>(context: &Context<'a>, requests: &[&Request], draft: &mut Draf
             .extend(made.into_iter().map(|decision| Decision { resource: Some(choice.resource.id()), ..decision }));
     }
     decisions
+}
+
+/// Whether a pod that is instrumented already has this language among its agents.
+fn has_agent(context: &Context<'_>, language: Language) -> bool {
+    let name = match language {
+        Language::Sdk => return true,
+        Language::Go => PREFIX.into(),
+        Language::ApacheHttpd => format!("{}apache", web_server::ATTACHER),
+        Language::Nginx => format!("{}nginx", web_server::ATTACHER),
+        _ => format!("{PREFIX}-{}", language.name()),
+    };
+    context.pod.all_containers().any(|container| container.name == name.as_str())
 }
 
 /// A sign that binnacle or the OpenTelemetry Operator has instrumented this pod.

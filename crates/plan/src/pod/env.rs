@@ -10,7 +10,7 @@ use super::container::Container;
 use super::facts::ConfigMap;
 use super::report::{Note, Refusal, refuse};
 use super::variable::{Source, Variable};
-use super::{Context, guard};
+use super::{Context, guard, validity};
 use crate::json::Lenient;
 
 /// Linux's limit for one `NAME=value` with its closing NUL.
@@ -93,6 +93,16 @@ impl<'e, 'a> Env<'e, 'a> {
         self.container.env[self.position(name)?].value()
     }
 
+    /// Whether the value comes from a place that admission cannot read.
+    pub fn is_opaque(&self, name: &str) -> bool {
+        match self.position(name).map(|index| &self.container.env[index]) {
+            Some(variable) => {
+                variable.value().is_none() && variable.value_from().is_none_or(|from| from["configMapKeyRef"].is_null())
+            }
+            None => self.declared.contains(&name),
+        }
+    }
+
     /// The attribute names in a value that comes from a ConfigMap, now or before an earlier merge.
     pub fn indirect_attributes(&mut self, name: &str) -> Result<Vec<String>, Refusal> {
         let found = match self.position(name).map(|index| &self.container.env[index]) {
@@ -140,7 +150,7 @@ impl<'e, 'a> Env<'e, 'a> {
     pub fn defaults<V: std::ops::Deref<Target = Value>>(&mut self, variables: &[V]) -> Result<(), Refusal> {
         for json in variables {
             if !self.is_set(json["name"].text()) {
-                if let Some(problem) = guard::variable_problem(json) {
+                if let Some(problem) = validity::variable_problem(json) {
                     return refuse(Reason::InvalidResource, problem);
                 }
                 self.notes.extend(guard::check_value_from(self.context, &json["valueFrom"])?);
@@ -265,12 +275,13 @@ pub fn order(env: &mut Vec<Variable<'_>>, original: &[Variable<'_>]) {
         let names = user
             .references()
             .filter(|name| user.name != *name && (!user.keeps_references || resolved_before(user, name)));
-        // Where an earlier entry has the name, the reference means that one.
-        let places = names.filter_map(|name| definitions.get(name));
-        places
-            .flat_map(|places| places.iter().filter(move |place| places[0] > index || **place < index))
-            .copied()
-            .collect()
+        let nearest_before =
+            |places: &Vec<usize>| places[..places.partition_point(|place| *place < index)].last().copied();
+        // A reference means the nearest entry before it, or else the last one; entries of one name keep their order.
+        let referred = names
+            .filter_map(|name| definitions.get(name))
+            .filter_map(|places| nearest_before(places).or(places.last().copied()));
+        definitions.get(&*user.name).and_then(nearest_before).into_iter().chain(referred).collect()
     };
     let mut visited = vec![false; env.len()];
     let mut sequence = Vec::with_capacity(env.len());

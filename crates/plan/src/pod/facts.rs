@@ -23,18 +23,20 @@ pub enum Kind {
     ConfigMap,
     Claim,
     LimitRange,
+    Quota,
     ReplicaSet,
     Job,
 }
 
 impl Kind {
-    pub const ALL: [Self; 8] = [
+    pub const ALL: [Self; 9] = [
         Self::Namespace,
         Self::Instrumentation,
         Self::Collector,
         Self::ConfigMap,
         Self::Claim,
         Self::LimitRange,
+        Self::Quota,
         Self::ReplicaSet,
         Self::Job,
     ];
@@ -49,6 +51,7 @@ impl Kind {
             Self::ConfigMap => ("v1", "ConfigMap", "configmaps"),
             Self::Claim => ("v1", "PersistentVolumeClaim", "persistentvolumeclaims"),
             Self::LimitRange => ("v1", "LimitRange", "limitranges"),
+            Self::Quota => ("v1", "ResourceQuota", "resourcequotas"),
             Self::ReplicaSet => ("apps/v1", "ReplicaSet", "replicasets"),
             Self::Job => ("batch/v1", "Job", "jobs"),
         }
@@ -103,7 +106,8 @@ pub enum Object {
     /// The content is `None` for a collector that is not a sidecar.
     Collector(Arc<Referable<Option<Sidecar>>>),
     ConfigMap(Arc<ConfigMap>),
-    LimitRange(Arc<Value>),
+    /// A LimitRange's items, or a ResourceQuota as one item of type `Quota`.
+    Limits(Arc<Value>),
     /// A ReplicaSet or Job, of which only the Deployment or CronJob that owns it matters.
     Owned(Option<Arc<Parent>>),
     /// Only its existence matters.
@@ -194,7 +198,14 @@ impl Object {
                     binary_keys: json["binaryData"].fields().map(|(key, _)| key.clone()).collect(),
                 }))
             }
-            Kind::LimitRange => Self::LimitRange(Arc::new(json["spec"]["limits"].clone())),
+            Kind::LimitRange => Self::Limits(Arc::new(json["spec"]["limits"].clone())),
+            Kind::Quota => {
+                let spec = &json["spec"];
+                let for_all_pods = spec["scopes"].is_blank() && spec["scopeSelector"].is_blank();
+                let item =
+                    || serde_json::json!([{"type": "Quota", "hard": spec["hard"], "used": json["status"]["used"]}]);
+                Self::Limits(Arc::new(if for_all_pods { item() } else { Value::Null }))
+            }
             Kind::ReplicaSet | Kind::Job => {
                 let wanted = if kind == Kind::Job { "CronJob" } else { "Deployment" };
                 let parent = metadata["ownerReferences"].items().iter().find(|owner| owner["kind"] == wanted);
@@ -260,11 +271,12 @@ impl<'a> Facts<'a> {
         Ok(if let Some(Object::ConfigMap(config_map)) = found { Some(config_map) } else { None })
     }
 
-    /// The items of all LimitRanges.
-    pub fn limit_ranges(&self) -> Result<Vec<Value>, Refusal> {
+    /// The items of all LimitRanges and ResourceQuotas.
+    pub fn limits(&self) -> Result<Vec<Value>, Refusal> {
         let mut items = Vec::new();
-        for object in self.ask(Query::List(Kind::LimitRange, self.namespace))? {
-            if let Object::LimitRange(limits) = object {
+        let [ranges, quotas] = [Kind::LimitRange, Kind::Quota].map(|kind| self.ask(Query::List(kind, self.namespace)));
+        for object in ranges?.into_iter().chain(quotas?) {
+            if let Object::Limits(limits) = object {
                 items.extend_from_slice(limits.items());
             }
         }

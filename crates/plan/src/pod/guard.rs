@@ -11,48 +11,10 @@ use super::draft::{Draft, Place};
 use super::facts::Kind;
 use super::report::{Note, Refusal, refuse};
 use super::resources::Defaults;
-use super::{Context, env, security};
+use super::{Context, env, security, validity};
 use crate::collector::container::clean_path;
 use crate::json::{Lenient, contains};
 use crate::names::{dns_label, is_object_name};
-
-const DOWNWARD_FIELDS: &[&str] = &[
-    "metadata.name",
-    "metadata.namespace",
-    "metadata.uid",
-    "spec.nodeName",
-    "spec.host",
-    "spec.serviceAccountName",
-    "status.hostIP",
-    "status.hostIPs",
-    "status.podIP",
-    "status.podIPs",
-];
-
-/// What makes an `env` entry invalid in a pod.
-pub fn variable_problem(variable: &Value) -> Option<String> {
-    let name = variable["name"].text();
-    let problem = if name.is_empty() || !name.bytes().all(|byte| (b' '..=b'~').contains(&byte) && byte != b'=') {
-        "has an invalid name"
-    } else {
-        let from = variable.get("valueFrom")?;
-        let path = from["fieldRef"]["fieldPath"].as_str();
-        let is_keyed = |path: &str| {
-            (path.starts_with("metadata.labels['") || path.starts_with("metadata.annotations['"))
-                && path.ends_with("']")
-        };
-        if !variable["value"].is_blank() {
-            "has both value and valueFrom"
-        } else if from.fields().count() != 1 {
-            "needs exactly one source in valueFrom"
-        } else if path.is_some_and(|path| !DOWNWARD_FIELDS.contains(&path) && !is_keyed(path)) {
-            "has a fieldPath that the downward API does not offer"
-        } else {
-            return None;
-        }
-    };
-    Some(format!("variable {name:?} {problem}"))
-}
 
 pub fn check_linux(context: &Context<'_>) -> Result<(), Refusal> {
     if context.pod.is_for_windows() {
@@ -102,10 +64,17 @@ fn has_volume(context: &Context<'_>, draft: &Draft<'_>, name: &str) -> bool {
         || context.claim_names.iter().any(|claim| claim == name)
 }
 
+/// The pod's volume has the API server's defaults besides, but must not pick other keys.
+fn is_same(existing: &Value, wanted: &Value) -> bool {
+    contains(existing, wanted)
+        && existing.fields().all(|(source, fields)| fields["items"].is_blank() == wanted[source]["items"].is_blank())
+}
+
 /// Adds a volume and returns its name, which is another if the pod uses that one for something else.
 pub fn add_volume(context: &Context<'_>, draft: &mut Draft<'_>, mut volume: Value) -> Result<String, Refusal> {
     let wanted = volume["name"].text().to_owned();
-    if !is_dns_label(&wanted) || volume.fields().count() > 2 {
+    let unnamed_secret = volume.get("secret").is_some_and(|secret| secret["secretName"].is_blank());
+    if !is_dns_label(&wanted) || volume.fields().count() > 2 || unnamed_secret {
         return refuse(Reason::InvalidResource, format!("volume {wanted:?} needs a valid name and one source"));
     }
     let mut name = wanted.clone();
@@ -115,7 +84,7 @@ pub fn add_volume(context: &Context<'_>, draft: &mut Draft<'_>, mut volume: Valu
         }
         let own = context.pod.spec.volumes.iter().find(|own| own.name == name.as_str());
         let own: Option<Value> = own.and_then(|own| serde_json::from_str(own.json.get()).ok());
-        if own.iter().chain(draft.added_volumes.iter().map(AsRef::as_ref)).any(|other| contains(other, &volume)) {
+        if own.iter().chain(draft.added_volumes.iter().map(AsRef::as_ref)).any(|other| is_same(other, &volume)) {
             return Ok(name);
         }
         name = dns_label("{}-{}", &[&wanted, &number.to_string()]);
@@ -186,12 +155,6 @@ pub fn add_container<'a>(
     if draft.find(&name).is_some() {
         return refuse(Reason::NameConflict, format!("the pod has a container named {name} already"));
     }
-    if !is_dns_label(&name) || container.image.is_empty() || container.image.trim() != &*container.image {
-        return refuse(Reason::InvalidResource, format!("container {:?} needs a valid name and image", &*name));
-    }
-    if !matches!(&*container.image_pull_policy, "" | "Always" | "IfNotPresent" | "Never") {
-        return refuse(Reason::InvalidResource, format!("{} is not an imagePullPolicy", container.image_pull_policy));
-    }
     let mut paths = HashSet::new();
     for mount in &container.volume_mounts {
         let (volume, path) = (mount["name"].text(), mount["mountPath"].text());
@@ -217,6 +180,9 @@ pub fn add_container<'a>(
         draft.note(Note::new(NoteCode::ImagePullNotChecked, format!("the node can pull {}", container.image)));
     }
     security::fit(context, &mut container, is_copy.then_some(model))?;
+    if let Some(problem) = validity::container_problem(&container) {
+        return refuse(Reason::InvalidResource, format!("container {:?} {problem}", &*name));
+    }
     context.sizing.fit(draft, &mut container, place, defaults, model)?;
     draft.insert(place, container);
     Ok(())

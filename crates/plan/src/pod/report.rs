@@ -134,11 +134,13 @@ impl Status {
     pub(super) fn of(plan: &Plan, earlier: Option<&str>) -> Option<String> {
         let earlier = Self::read(earlier);
         let mut decisions = Vec::new();
-        for decision in plan.decisions.iter().filter(|decision| decision.reason != Reason::OptedOut) {
+        for decision in &plan.decisions {
             let mut kept = earlier.decisions.iter().filter(|each| each.injection == decision.injection).peekable();
             if decision.reason == Reason::AlreadyInjected && kept.peek().is_some() {
                 decisions.extend(kept.cloned());
-            } else if decision.reason != Reason::SidecarRemoved {
+            } else if decision.reason == Reason::OptedOut {
+                decisions.extend(kept.filter(|each| each.reason == Reason::SidecarRemoved.code()).cloned());
+            } else {
                 let mut notes: Vec<NoteCode> = decision.notes.iter().map(|note| note.code).collect();
                 notes.sort();
                 notes.dedup();
@@ -152,8 +154,7 @@ impl Status {
                 });
             }
         }
-        let outdated = plan.decisions.iter().any(|decision| decision.reason == Reason::SidecarRemoved);
-        if decisions.is_empty() && !outdated {
+        if decisions.is_empty() {
             return None;
         }
         serde_json::to_string(&Self { decisions }).ok()
@@ -181,6 +182,7 @@ fn remedy(reason: Reason) -> Option<&'static str> {
         Reason::WindowsPod => "build the agent into the image and use inject-sdk, or opt out with \"false\"",
         Reason::PodSecurity => "change the resource so that it meets the level, or use a namespace that allows it",
         Reason::LimitRange => "set resources on the Instrumentation or collector that fit, or raise the bound",
+        Reason::ResourceQuota => "raise the quota, or set smaller resources on the Instrumentation or collector",
         Reason::ConfigMapMissing => "create it in the pod's namespace, or mark the reference optional",
         Reason::ClaimMissing => "create the claim in the pod's namespace",
         Reason::VolumeMissing => "define the volume in the collector or in the pod",

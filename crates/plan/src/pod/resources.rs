@@ -11,7 +11,8 @@ use super::report::{Note, Refusal, refuse};
 use crate::json::Lenient;
 use crate::quantity::millis;
 
-const RESOURCES: [&str; 2] = ["cpu", "memory"];
+/// Only the first two decide the QoS class and get defaults.
+const RESOURCES: [&str; 3] = ["cpu", "memory", "ephemeral-storage"];
 
 /// What a container gets when nothing else decides. Each pair is CPU, then memory.
 #[derive(Clone, Copy)]
@@ -58,7 +59,7 @@ pub struct Sizing {
     /// For each resource, whether all the pod's containers have a request, and a limit.
     all_have: [(bool, bool); 2],
     /// What the pod's own containers take together.
-    totals: [Amount; 2],
+    totals: [Amount; 3],
 }
 
 /// What makes these resources invalid in a container.
@@ -84,8 +85,12 @@ impl Sizing {
             all_have: [(true, true); 2],
             totals: Default::default(),
         };
-        let amounts: Vec<[Amount; 2]> = pod.all_containers().map(|each| sizing.amounts(&each.resources)).collect();
+        let amounts: Vec<[Amount; 3]> = pod.all_containers().map(|each| sizing.amounts(&each.resources)).collect();
         sizing.qos = qos(&amounts);
+        // An autoscaler, like a quota, needs a request on every container that keeps running.
+        let running =
+            pod.spec.init_containers.iter().filter(|each| each.is_native_sidecar()).chain(&pod.spec.containers);
+        let amounts: Vec<[Amount; 3]> = running.map(|each| sizing.amounts(&each.resources)).collect();
         sizing.all_have = [0, 1].map(|at| {
             (amounts.iter().all(|each| each[at].request.is_some()), amounts.iter().all(|each| each[at].limit.is_some()))
         });
@@ -110,7 +115,7 @@ impl Sizing {
         ]
     }
 
-    fn amounts(&self, resources: &Value) -> [Amount; 2] {
+    fn amounts(&self, resources: &Value) -> [Amount; 3] {
         RESOURCES.map(|name| {
             let [request, limit] = self.effective(resources, name).map(|quantity| quantity.and_then(millis));
             Amount { request, limit }
@@ -118,9 +123,9 @@ impl Sizing {
     }
 
     /// What containers in starting order take at most. The flag marks those that end before the next one starts.
-    fn totals<'v>(&self, containers: impl Iterator<Item = (bool, &'v Value)>) -> [Amount; 2] {
+    fn totals<'v>(&self, containers: impl Iterator<Item = (bool, &'v Value)>) -> [Amount; 3] {
         let add = |a: Option<u128>, b: Option<u128>| a.or(b).map(|_| a.unwrap_or(0) + b.unwrap_or(0));
-        let (mut running, mut peak) = ([Amount::default(); 2], [Amount::default(); 2]);
+        let (mut running, mut peak) = ([Amount::default(); 3], [Amount::default(); 3]);
         for (ends, resources) in containers {
             for (at, own) in self.amounts(resources).into_iter().enumerate() {
                 let now =
@@ -148,7 +153,7 @@ impl Sizing {
         }
         let explicit = container.resources.clone();
         self.complete(&mut container.resources, defaults);
-        if let Some(breach) = self.breach(draft, container, place) {
+        if let Some((_, breach)) = self.breach(draft, container, place) {
             // The pod's own container passes the same rules, so its amounts are the best guess.
             container.resources = explicit.clone();
             for name in RESOURCES
@@ -159,8 +164,8 @@ impl Sizing {
                     put_some(&mut container.resources, kind, name, quantity.cloned());
                 }
             }
-            if let Some(breach) = self.breach(draft, container, place) {
-                return refuse(Reason::LimitRange, format!("with container {}, {breach}", container.name));
+            if let Some((reason, breach)) = self.breach(draft, container, place) {
+                return refuse(reason, format!("with container {}, {breach}", container.name));
             }
             let message =
                 format!("{} gets the resources of {}: with the defaults, {breach}", container.name, model.name);
@@ -177,15 +182,20 @@ impl Sizing {
     }
 
     fn complete(&self, resources: &mut Value, defaults: Defaults) {
-        if self.qos == Qos::BestEffort || !self.pod_level.is_blank() {
+        if !self.pod_level.is_blank() {
             return;
         }
         let (open_requests, open_limits) = (resources.get("requests").is_none(), resources.get("limits").is_none());
-        for (at, name) in RESOURCES.into_iter().enumerate() {
+        for (at, name) in RESOURCES.into_iter().enumerate().take(2) {
             let own = |kind: &str| resources.get(kind).and_then(|amounts| amounts.get(name)).cloned();
             let (request, limit) = (own("requests"), own("limits"));
             let (least, most) = (Value::from(defaults.requests[at]), Value::from(defaults.limits[at]));
-            let (request, limit) = if self.qos == Qos::Guaranteed {
+            let (request, limit) = if self.qos == Qos::BestEffort {
+                // Zeros satisfy a quota without changing the class.
+                let (zero, unset) =
+                    (|wanted: bool| wanted.then(|| Value::from("0")), request.is_none() && limit.is_none());
+                (request.or(zero(unset && self.all_have[at].0)), limit.or(zero(unset && self.all_have[at].1)))
+            } else if self.qos == Qos::Guaranteed {
                 let both = limit.clone().or(request.clone()).unwrap_or_else(|| self.guaranteed(at, &least, most));
                 (request.or(Some(both.clone())), limit.or(Some(both)))
             } else {
@@ -215,7 +225,7 @@ impl Sizing {
     }
 
     /// The first rule that the pod would break with this container in it.
-    fn breach(&self, draft: &Draft<'_>, container: &Container<'_>, place: Place) -> Option<String> {
+    fn breach(&self, draft: &Draft<'_>, container: &Container<'_>, place: Place) -> Option<(Reason, String)> {
         if self.limit_ranges.is_empty() && self.pod_level.is_blank() {
             return None;
         }
@@ -224,7 +234,7 @@ impl Sizing {
         let init = trial.init_containers.iter().map(|each| (!each.is_native_sidecar(), &each.resources));
         let totals = self.totals(init.chain(trial.containers.iter().map(|each| (false, &each.resources))));
         let own = self.amounts(&container.resources);
-        RESOURCES.into_iter().enumerate().find_map(|(at, name)| {
+        let range = RESOURCES.into_iter().enumerate().find_map(|(at, name)| {
             let pod_limit = millis(&self.pod_level["limits"][name]);
             let pod_request = millis(&self.pod_level["requests"][name]).or(pod_limit);
             let above = |amount: Option<u128>, bound: Option<u128>| bound.is_some() && amount > bound;
@@ -250,7 +260,25 @@ impl Sizing {
                     range["type"].text()
                 ))
             })
-        })
+        });
+        range
+            .map(|why| (Reason::LimitRange, why))
+            .or_else(|| self.quota_breach(totals).map(|why| (Reason::ResourceQuota, why)))
+    }
+
+    /// A quota that has room for the pod as it came, but not for these totals.
+    fn quota_breach(&self, totals: [Amount; 3]) -> Option<String> {
+        let quotas = self.ranges("Quota").filter(|_| self.pod_level.is_blank());
+        quotas
+            .flat_map(|quota| quota["hard"].fields().map(move |(key, hard)| (key, hard, &quota["used"][key])))
+            .find_map(|(key, hard, used)| {
+                let (kind, name) = key.split_once('.').unwrap_or(("requests", key));
+                let at = RESOURCES.iter().position(|each| *each == name)?;
+                let taken = |amount: Amount| if kind == "limits" { amount.limit } else { amount.request };
+                let room = Some(millis(hard)?.saturating_sub(millis(used).unwrap_or(0)));
+                (taken(self.totals[at]) <= room && taken(totals[at]) > room)
+                    .then(|| format!("{key} would exceed a ResourceQuota's {hard}"))
+            })
     }
 }
 
@@ -260,8 +288,13 @@ fn put_some(resources: &mut Value, kind: &str, name: &str, quantity: Option<Valu
     }
 }
 
-fn qos(containers: &[[Amount; 2]]) -> Qos {
-    let amounts = || containers.iter().flatten().map(|each| (each.request.unwrap_or(0), each.limit.unwrap_or(0)));
+fn qos(containers: &[[Amount; 3]]) -> Qos {
+    let amounts = || {
+        containers
+            .iter()
+            .flat_map(|amounts| &amounts[..2])
+            .map(|each| (each.request.unwrap_or(0), each.limit.unwrap_or(0)))
+    };
     if amounts().all(|amount| amount == (0, 0)) {
         Qos::BestEffort
     } else if amounts().all(|(request, limit)| limit > 0 && request == limit) {

@@ -13,6 +13,8 @@ use super::report::{Decision, Note, Refusal, RequestedBy, refuse};
 use super::sidecar::Sidecar;
 use crate::collector::container::NAME as SIDECAR;
 
+const MOST_TARGETS: usize = 64;
+
 /// Proxies that service meshes and the like put first in a pod.
 const PROXIES: &[&str] = &[
     "istio-proxy",
@@ -34,6 +36,10 @@ pub struct Request {
 }
 
 impl Request {
+    pub fn is_from_pod(&self) -> bool {
+        self.by.on == "pod"
+    }
+
     pub fn opts_out(&self) -> bool {
         self.by.value.eq_ignore_ascii_case("false")
     }
@@ -188,6 +194,9 @@ pub fn targets<'a>(context: &Context<'a>, lists: &[RequestedBy]) -> Result<(Vec<
     let mut unmatched: std::collections::BTreeSet<&str> = lists.iter().flat_map(names).collect();
     let own = context.pod.all_containers().map(|container| &*container.name).filter(|name| *name != SIDECAR);
     let mut targets: Vec<&str> = own.filter(|name| unmatched.remove(name)).collect();
+    if targets.len() > MOST_TARGETS {
+        return refuse(Reason::InvalidAnnotation, format!("more than {MOST_TARGETS} containers are named"));
+    }
     // Regular containers go in the order of the list, since the first one lends its security context.
     let is_init = |name: &str| context.pod.spec.init_containers.iter().any(|container| container.name == name);
     targets.sort_by_cached_key(|name| {
@@ -197,10 +206,12 @@ pub fn targets<'a>(context: &Context<'a>, lists: &[RequestedBy]) -> Result<(Vec<
         let names = unmatched.iter().copied().collect::<Vec<_>>().join(", ");
         format!("the pod has no container named {}", crate::names::excerpt(&names))
     };
+    // A namespace's list is meant for some of its pods, not for each.
+    let is_mistake = lists.iter().any(|list| list.on == "pod" && names(list).any(|name| unmatched.contains(name)));
     if !targets.is_empty() {
-        Ok((targets, (!unmatched.is_empty()).then(|| Note::new(NoteCode::UnmatchedContainerName, message()))))
-    } else if lists.iter().all(|list| list.on == "namespace") {
-        // A namespace's list is meant for some of its pods, not for each.
+        let code = if is_mistake { NoteCode::MisspeltAnnotation } else { NoteCode::UnmatchedContainerName };
+        Ok((targets, (!unmatched.is_empty()).then(|| Note::new(code, message()))))
+    } else if !is_mistake {
         refuse(Reason::NotApplicable, message())
     } else {
         refuse(Reason::ContainerNotFound, message())

@@ -43,8 +43,14 @@ impl Sidecar {
             .iter()
             .map(|each| &each.0)
             .chain(init_containers.iter().flat_map(|each| each["env"].items()));
-        if let Some(problem) = variables.into_iter().find_map(guard::variable_problem) {
+        if let Some(problem) = variables.into_iter().find_map(super::validity::variable_problem) {
             return Err(problem);
+        }
+        // Further configs, from `args`, can supply what this one lacks.
+        if let Some((_, fault)) =
+            config::faults(&spec.config).pop().filter(|_| !spec.common.args.contains_key("config"))
+        {
+            return Err(format!("its config {fault}, so it would not start"));
         }
         let ports = Ports { spec, exact: true };
         let mut args = container::flags(&spec.common.args);
@@ -82,7 +88,9 @@ fn is_collector(pod: &Pod<'_>) -> bool {
 
 /// `false` asks for nothing, but takes away a sidecar that came along in a copied manifest.
 pub fn opt_out(request: &Request, pod: &Pod<'_>, draft: &mut Draft<'_>) -> Decision {
-    if request.injection != Injection::Sidecar || draft.find(NAME).is_none() || is_collector(pod) {
+    let sidecar = draft.find(NAME).map(|place| draft.get(place)).filter(|_| request.injection == Injection::Sidecar);
+    let was_injected = sidecar.is_some_and(|sidecar| sidecar.has_variable(CONFIG) || request.is_from_pod());
+    if !was_injected || is_collector(pod) || select::exemption(pod).is_some() {
         return request.decide(Reason::OptedOut, "the annotation is \"false\"".into());
     }
     draft.init_containers.retain(|container| container.name != NAME);
@@ -124,14 +132,14 @@ fn add<'a>(context: &Context<'a>, draft: &mut Draft<'a>, sidecar: &Sidecar) -> R
     if !main.has_variable(attributes::VARIABLE) {
         main.env.push(Variable::text(attributes::VARIABLE, attributes::text(&attributes::of_sidecar(context))));
     }
+    // A Service that selects a port by name must still reach the application.
+    for port in main.ports.as_array_mut().into_iter().flatten() {
+        if context.pod.all_containers().flat_map(|own| own.ports.items()).any(|own| own["name"] == port["name"]) {
+            port["name"] = format!("{}-{}", port["protocol"].text().to_lowercase(), port["containerPort"]).into();
+        }
+    }
     if native {
         main.restart_policy = "Always".into();
-        // The application starts once the startup probe passes, so it finds the collector listening.
-        if let Some(fields) = &mut main.added
-            && let Some(readiness) = fields.get("readinessProbe").cloned()
-        {
-            fields.entry("startupProbe").or_insert(readiness);
-        }
     } else if context.pod.runs_to_completion() {
         let message = "before Kubernetes 1.29 the sidecar keeps running after the other containers end";
         draft.note(Note::new(NoteCode::JobWillNotComplete, message));

@@ -12,6 +12,8 @@ use crate::pod::report::{Note, Refusal, refuse};
 use crate::pod::variable::Variable;
 use crate::pod::{guard, select};
 
+const OWN_AGENTS: [&str; 2] = ["opentelemetry-javaagent", "@opentelemetry/auto-instrumentations-node"];
+
 /// In a rule's text, `{mount}` is the agent's folder and `{libc}` the variant's suffix.
 enum Rule {
     /// Set it unless the user does.
@@ -96,7 +98,7 @@ pub fn inject<'a>(job: &Job<'_, 'a>, draft: &mut Draft<'a>, runtime: &Runtime) -
     let expand = |text: &str| text.replace("{mount}", &mount).replace("{libc}", libc);
     let more_options =
         if extensions.is_empty() { String::new() } else { format!(" -Dotel.javaagent.extensions={mount}/extensions") };
-    let mut unseen = Vec::new();
+    let (mut unseen, mut has_own_agent) = (Vec::new(), false);
     let mut apply = |env: &mut Env<'_, 'a>, rules: &[Rule]| {
         for rule in rules {
             match *rule {
@@ -110,6 +112,8 @@ pub fn inject<'a>(job: &Job<'_, 'a>, draft: &mut Draft<'a>, runtime: &Runtime) -
                 Rule::Default(name, value) => env.default(Variable::text(name, expand(value))),
                 Rule::Option(name, option) => {
                     unseen.extend((!env.is_set(name)).then_some(name));
+                    has_own_agent |=
+                        env.literal(name).is_some_and(|own| OWN_AGENTS.iter().any(|agent| own.contains(agent)));
                     let option = expand(option) + &more_options;
                     env.merge(name, &Merge { before: "", after: &option, alone: &option, neutral: "" });
                 }
@@ -128,6 +132,12 @@ pub fn inject<'a>(job: &Job<'_, 'a>, draft: &mut Draft<'a>, runtime: &Runtime) -
     sdk::configure_target(job, draft, |env, stage| {
         apply(env, if stage == sdk::Stage::Early { runtime.early } else { runtime.late })
     })?;
+    if has_own_agent {
+        draft.note(Note::new(
+            NoteCode::AgentPresent,
+            "the container's options load an OpenTelemetry agent of its own too",
+        ));
+    }
     if !unseen.is_empty() {
         let message =
             format!("the image's own ENV does not set {}; a value there would be shadowed", unseen.join(", "));

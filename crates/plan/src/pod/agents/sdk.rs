@@ -66,14 +66,19 @@ pub fn configure<'a>(
     let own_text = env.literal(attributes::VARIABLE).unwrap_or_default().to_owned();
     let mut own_keys = env.indirect_attributes(attributes::VARIABLE)?;
     own_keys.extend(attributes::pairs(&own_text).map(|(key, _)| key.to_owned()));
+    let is_reference = |item: &str| item.contains("$(") && !item.contains('=');
+    let hidden = env.is_opaque(attributes::VARIABLE) || own_text.split(',').any(is_reference);
+    let derived = attributes::service_name(job.context, spec, &job.target);
+    let mut fallback_name = None;
     // OTEL_SERVICE_NAME beats the attribute, so a derived one would override the user's.
     match attributes::pairs(&own_text).filter(|(key, _)| *key == "service.name").last() {
-        Some((_, name)) if !name.contains('%') => env.default(Variable::text(SERVICE_NAME, name.to_owned())),
+        Some((_, name)) if !name.contains('%') && !hidden => env.default(Variable::text(SERVICE_NAME, name.to_owned())),
         _ if own_keys.iter().any(|key| key == "service.name") => {}
-        _ => env.default(Variable::text(SERVICE_NAME, attributes::service_name(job.context, spec, &job.target))),
+        _ if hidden => fallback_name = Some(derived),
+        _ => env.default(Variable::text(SERVICE_NAME, derived)),
     }
     set_exporter(job, &mut env);
-    set_attributes(job, &mut env, &own_keys);
+    set_attributes(job, &mut env, &own_keys, fallback_name);
     if !spec.propagators.is_empty() {
         env.default(Variable::text("OTEL_PROPAGATORS", spec.propagators.join(",")));
     }
@@ -87,8 +92,9 @@ pub fn configure<'a>(
     env.finish(&original)
 }
 
-fn set_attributes<'a>(job: &Job<'_, 'a>, env: &mut Env<'_, 'a>, own_keys: &[String]) {
+fn set_attributes<'a>(job: &Job<'_, 'a>, env: &mut Env<'_, 'a>, own_keys: &[String], service_name: Option<String>) {
     let mut ours = attributes::of_container(job.context, job.spec(), &job.target);
+    ours.extend(service_name.map(|name| ("service.name", name)));
     env.require(Variable::field(POD_NAME, "metadata.name"));
     let downward = [("k8s.pod.uid", POD_UID, "metadata.uid"), ("k8s.node.name", NODE_NAME, "spec.nodeName")];
     for (key, name, path) in downward.into_iter().skip(usize::from(!job.spec().resource.add_uids)) {

@@ -22,7 +22,7 @@ use crate::pod::variable::Variable;
 const AGENT: &str = "/opt/opentelemetry-webserver/agent";
 const SAVED_CONFIG: &str = "/opt/opentelemetry-webserver/source-conf";
 const COPIER: &str = "otel-agent-source-container-clone";
-const ATTACHER: &str = "otel-agent-attach-";
+pub const ATTACHER: &str = "otel-agent-attach-";
 const INSTALL_SCRIPT: &str = include_str!("web_server/install.sh");
 
 const APACHE_LIBRARIES: [&str; 7] =
@@ -115,11 +115,22 @@ pub fn inject<'a>(job: &Job<'_, 'a>, draft: &mut Draft<'a>) -> Result<(Reason, S
     let config_volume = guard::add_volume(job.context, draft, config_volume)?;
     let agent_volume = job.add_agent_volume(draft, &format!("otel-{}-agent", server.name), server.default_size)?;
 
-    // These mounts would hide the rewritten config. The copy has their content.
-    let hiding = ["", &format!("/{}", server.main_file), "/conf.d"].map(|rest| format!("{}{rest}", server.folder));
-    let hiding = if job.language == Language::Nginx { &hiding[..] } else { &hiding[..2] };
+    // These mounts would hide the rewritten config. The copy has their content, but not its later changes.
+    let path = |mount: &Value| clean_path(mount["mountPath"].text());
+    let hides = |mount: &Value| {
+        [server.folder.clone(), format!("{}/{}", server.folder, server.main_file)].contains(&path(mount))
+    };
+    if let Some(live) = job.target.volume_mounts.iter().find(|mount| hides(mount) && mount["subPath"].is_blank()) {
+        let message = format!(
+            "{} is copied at start, so later changes to volume {} do not reach it",
+            path(live),
+            live["name"].text()
+        );
+        draft.note(Note::new(NoteCode::MountCopied, message));
+    }
+    let mounts_conf_d = job.target.volume_mounts.iter().any(|mount| path(mount) == format!("{}/conf.d", server.folder));
     let target = draft.edit(job.place);
-    target.volume_mounts.retain(|mount| !hiding.contains(&clean_path(mount["mountPath"].text())));
+    target.volume_mounts.retain(|mount| !hides(mount));
     guard::add_mount(target, &agent_volume, AGENT, false)?;
     guard::add_mount(target, &config_volume, &server.folder, false)?;
     let mut unseen_library_path = false;
@@ -143,7 +154,8 @@ pub fn inject<'a>(job: &Job<'_, 'a>, draft: &mut Draft<'a>) -> Result<(Reason, S
     add_copier(job, draft, &server, &saved)?;
     let fields = json!({
         "command": ["/bin/sh", "-c"],
-        "args": [format!("{}{}", script(INSTALL_SCRIPT), script(server.attach_script)), "--", server.folder, server.main_file],
+        "args": [format!("{}{}", script(INSTALL_SCRIPT), script(server.attach_script)), "--", server.folder, server.main_file,
+            if mounts_conf_d { "." } else { "conf.d" }],
         "volumeMounts": [{"name": agent_volume, "mountPath": AGENT}, saved],
     });
     let mut attacher = job.agent_container(draft, &attacher, fields);
