@@ -1,6 +1,7 @@
 set positional-arguments
 
 target := env("CARGO_TARGET_DIR", "target")
+collector_folder := target / "otelcol-" + replace_regex(sha256_file("crates/binnacle/tests/collector/builder.yaml"), "^(.{12}).*", "$1")
 
 # The tests that need only Rust
 test:
@@ -9,6 +10,21 @@ test:
 # The tests on a real control plane; etcd, kube-apiserver, kube-controller-manager and kubectl must be on PATH
 test-api *args:
     cargo test --test cluster -- --test-threads=2 "$@"
+
+# Assemble a small OpenTelemetry Collector from its published Go modules, unless it is there; needs Go
+collector:
+    #!/usr/bin/env sh
+    set -eu
+    [ ! -e "{{ collector_folder }}/complete" ] || exit 0
+    config="$PWD/crates/binnacle/tests/collector/builder.yaml"
+    mkdir -p "{{ collector_folder }}"
+    cd "{{ collector_folder }}"
+    CGO_ENABLED=0 go run go.opentelemetry.io/collector/cmd/builder@v0.160.0 --config "$config"
+    touch complete
+
+# That collector judges the configs that binnacle writes
+test-collector: collector
+    BINNACLE_OTELCOL="{{ absolute_path(collector_folder) }}/otelcol" cargo test --test collector
 
 # Run folders of cases against `binnacle operator --local`
 cases *args:
@@ -28,7 +44,7 @@ bench *args:
 # Formatting, clippy, rustdoc, dependency rules and shell scripts
 lint:
     cargo fmt --check
-    cargo clippy --all-targets --test cluster -- --deny warnings
+    cargo clippy --all-targets --test cluster --test collector -- --deny warnings
     RUSTDOCFLAGS="--deny warnings" cargo doc --no-deps --document-private-items
     cargo deny check --hide-inclusion-graph bans licenses sources
     shellcheck .ci/run $(git ls-files '*.sh')

@@ -11,9 +11,9 @@ rules:
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
     resourceNames: [binnacle-local]
     verbs: [get, create, patch, delete]
-  # Dry runs that show when the API server has taken up the registration.
-  - apiGroups: ["", opentelemetry.io]
-    resources: [configmaps, opentelemetrycollectors]
+  # A dry run that shows when the API server has taken up the registration.
+  - apiGroups: [opentelemetry.io]
+    resources: [opentelemetrycollectors]
     verbs: [create]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

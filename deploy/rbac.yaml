@@ -26,12 +26,64 @@ rules:
     resources: [jobs]
     verbs: [get, list, watch]
   - apiGroups: [opentelemetry.io]
-    resources: [instrumentations, opentelemetrycollectors]
+    resources: [instrumentations]
     verbs: [get, list, watch]
+  # The resources that are reconciled, and the objects that they become.
+  - apiGroups: [opentelemetry.io]
+    resources: [opentelemetrycollectors, opampbridges]
+    verbs: [get, list, watch, update, patch]
+  - apiGroups: [opentelemetry.io]
+    resources:
+      - opentelemetrycollectors/status
+      - opentelemetrycollectors/finalizers
+      - targetallocators/status
+      - targetallocators/finalizers
+      - opampbridges/status
+      - opampbridges/finalizers
+    verbs: [update]
+  - apiGroups: [opentelemetry.io]
+    resources: [targetallocators]
+    verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: [""]
+    resources: [configmaps, serviceaccounts, services]
+    verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: [apps]
+    resources: [deployments, statefulsets, daemonsets]
+    verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: [autoscaling]
+    resources: [horizontalpodautoscalers]
+    verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: [networking.k8s.io]
+    resources: [ingresses, networkpolicies]
+    verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: [gateway.networking.k8s.io]
+    resources: [httproutes]
+    verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: [route.openshift.io]
+    resources: [routes, routes/custom-host]
+    verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: [monitoring.coreos.com]
+    resources: [servicemonitors, podmonitors]
+    verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: [cert-manager.io]
+    resources: [issuers, certificates]
+    verbs: [get, list, watch, create, update, patch, delete]
+  # To say why a collector's pods are not ready.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list, watch]
+  # The API server's addresses, for the target allocator's NetworkPolicy.
+  - apiGroups: [discovery.k8s.io]
+    resources: [endpointslices]
+    resourceNames: [kubernetes]
+    verbs: [get]
   - apiGroups: [""]
     resources: [events]
     verbs: [create]
-  # To check who asks for /metrics.
+  # To check who asks for /metrics, and who would gain rights through a collector.
   - apiGroups: [authentication.k8s.io]
     resources: [tokenreviews]
     verbs: [create]
@@ -53,11 +105,9 @@ metadata:
   name: binnacle
   namespace: binnacle-system
 rules:
-  # To publish its settings.
-  - apiGroups: [""]
-    resources: [configmaps]
-    resourceNames: [binnacle-settings]
-    verbs: [create, patch, delete]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [get, create, update]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

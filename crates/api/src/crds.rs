@@ -54,6 +54,16 @@ impl Kind {
         if self == Self::Collector { "opentelemetry.io/v1beta1" } else { "opentelemetry.io/v1alpha1" }
     }
 
+    /// The label `app.kubernetes.io/component` of the pods that it runs.
+    pub fn component(self) -> &'static str {
+        match self {
+            Self::Instrumentation => "",
+            Self::Collector => "opentelemetry-collector",
+            Self::Allocator => "opentelemetry-targetallocator",
+            Self::Bridge => "opentelemetry-opamp-bridge",
+        }
+    }
+
     pub fn crd_name(self) -> String {
         format!("{}.{GROUP}", self.plural())
     }
@@ -146,6 +156,7 @@ impl Kind {
         const VERSION: (&str, &str) = ("Version", ".status.version");
         const IMAGE: (&str, &str) = ("Image", ".status.image");
         const MANAGEMENT: (&str, &str) = ("Management", ".spec.managementState");
+        const PODS: (&str, &str) = ("Pods", ".status.availability.reason");
         match self {
             Self::Instrumentation => &[
                 AGE,
@@ -153,11 +164,17 @@ impl Kind {
                 ("Sampler", ".spec.sampler.type"),
                 ("Sampler Arg", ".spec.sampler.argument"),
             ],
-            Self::Collector => {
-                &[("Mode", ".spec.mode"), VERSION, ("Ready", ".status.scale.statusReplicas"), AGE, IMAGE, MANAGEMENT]
-            }
-            Self::Allocator => &[AGE, IMAGE, MANAGEMENT],
-            Self::Bridge => &[AGE, VERSION, ("Endpoint", ".spec.endpoint")],
+            Self::Collector => &[
+                ("Mode", ".spec.mode"),
+                VERSION,
+                ("Ready", ".status.scale.statusReplicas"),
+                AGE,
+                IMAGE,
+                MANAGEMENT,
+                PODS,
+            ],
+            Self::Allocator => &[AGE, IMAGE, MANAGEMENT, PODS],
+            Self::Bridge => &[AGE, VERSION, ("Endpoint", ".spec.endpoint"), PODS],
         }
     }
 }

@@ -20,6 +20,14 @@ pub const ALLOWED_NAMESPACES: &str = "binnacle.dev/allowed-namespaces";
 /// On a sidecar collector: `true` lets the kubelet expand `$(VAR)` and `$$` in the config.
 pub const KUBELET_EXPANSION: &str = "binnacle.dev/kubelet-expansion";
 
+/// On a collector, allocator or bridge: the opt-in corrections to apply to it.
+pub const MENDS: &str = "binnacle.dev/mends";
+
+/// On a collector's pods: whether, where and at which path to scrape them.
+pub const PROMETHEUS: [&str; 3] = ["prometheus.io/scrape", "prometheus.io/port", "prometheus.io/path"];
+/// Marks those as the operator's own.
+pub const PROMETHEUS_ADDED: &str = "operator.opentelemetry.io/prometheus-annotations-added";
+
 /// Label on a pod: the collector that its sidecar came from.
 pub const SIDECAR_INJECTED: &str = "sidecar.opentelemetry.io/injected";
 /// Label on a namespace.

@@ -1,5 +1,6 @@
 //! What users write and read: the custom resources, annotation keys, the scope and the reason codes.
 
+pub mod audit;
 pub mod convert;
 pub mod crds;
 pub mod keys;

@@ -3,6 +3,7 @@
 pub mod crds;
 pub mod explain;
 pub mod inject;
+pub mod render;
 
 use std::fmt::Display;
 use std::io::Write;

@@ -29,10 +29,14 @@ enum Command {
     Inject(commands::inject::Args),
     /// Say what is injected into a workload or refused, and why
     Explain(commands::explain::Args),
+    /// Print the objects that collectors, target allocators and OpAMP bridges become
+    Render(commands::render::Args),
     /// Print the CustomResourceDefinitions
     Crds(commands::crds::Args),
-    /// Serve the admission webhooks
+    /// Serve the admission webhooks and run collectors
     Operator(operator::Args),
+    /// Serve the admission webhooks alone
+    WebhookServer(operator::Args),
 }
 
 fn main() -> ExitCode {
@@ -40,7 +44,9 @@ fn main() -> ExitCode {
         Command::Inject(args) => commands::inject::run(&args),
         Command::Explain(args) => commands::explain::run(&args),
         Command::Crds(args) => commands::crds::run(&args),
-        Command::Operator(args) => operator::run(&args),
+        Command::Render(args) => commands::render::run(&args),
+        Command::Operator(args) => operator::run(&args, true),
+        Command::WebhookServer(args) => operator::run(&args, false),
     };
     outcome.unwrap_or_else(|error| {
         commands::report("error", format_args!("{error:#}"));

@@ -30,6 +30,7 @@ pub struct Manifests<'a> {
     pub documents: Vec<(&'a str, Document<'a>)>,
     /// The objects that binnacle reads.
     pub entries: Vec<Entry>,
+    namespaces: BTreeMap<String, usize>,
     facts: BTreeMap<(Kind, String), BTreeMap<String, Object>>,
 }
 
@@ -164,7 +165,8 @@ impl<'a> Manifests<'a> {
             binnacle_api::is_dns_label(default_namespace),
             "--namespace: {default_namespace:?} is not a namespace name"
         );
-        let mut manifests = Self { documents: Vec::new(), entries: Vec::new(), facts: BTreeMap::new() };
+        let mut manifests =
+            Self { documents: Vec::new(), entries: Vec::new(), namespaces: BTreeMap::new(), facts: BTreeMap::new() };
         for File { name, text } in files {
             let documents =
                 binnacle_yaml::documents(text).map_err(|error| anyhow!("{name}:{}: {}", error.line, error.cause))?;
@@ -206,7 +208,8 @@ impl<'a> Manifests<'a> {
             errors.extend(findings.errors.iter().map(describe));
             if let Some(kind) = entry.fact_kind() {
                 let namespace = if kind == Kind::Namespace { String::new() } else { entry.namespace.clone() };
-                let name = entry.object["metadata"]["name"].text().into();
+                let name: String = entry.object["metadata"]["name"].text().into();
+                manifests.namespaces.extend((kind == Kind::Namespace).then(|| (name.clone(), manifests.entries.len())));
                 manifests
                     .facts
                     .entry((kind, namespace))
@@ -220,6 +223,10 @@ impl<'a> Manifests<'a> {
             errors.push(format!("and {more} more"));
         }
         if errors.is_empty() { Ok(manifests) } else { bail!(errors.join("\nerror: ")) }
+    }
+
+    pub fn namespace(&self, name: &str) -> Option<&Value> {
+        self.namespaces.get(name).map(|index| &self.entries[*index].object)
     }
 
     /// `file:line` of a field of an object.

@@ -1,12 +1,14 @@
 //! `binnacle operator`: starts the caches and servers, and stops them in order.
 
 mod config;
+mod controller;
 mod events;
 mod local;
 mod metrics;
 mod pod_webhook;
 mod probes;
 mod resource_webhooks;
+mod rights;
 mod webhooks;
 
 use std::process::ExitCode;
@@ -24,6 +26,7 @@ use tokio::net::TcpListener;
 use tokio::time::sleep;
 
 use self::config::Config;
+use self::controller::Controllers;
 use self::local::Local;
 use self::metrics::Metrics;
 use self::webhooks::Webhooks;
@@ -49,16 +52,16 @@ pub struct Args {
     flags: OperatorFlags,
 }
 
-pub fn run(args: &Args) -> Result<ExitCode> {
+pub fn run(args: &Args, with_controllers: bool) -> Result<ExitCode> {
     let config = Config::new(&args.flags.resolve()?, args.local)?;
     config.start_logging();
     let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS);
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(threads).enable_all().build()?;
-    runtime.block_on(operate(args, config))?;
+    runtime.block_on(operate(args, config, with_controllers))?;
     Ok(ExitCode::SUCCESS)
 }
 
-async fn operate(args: &Args, config: Config) -> Result<()> {
+async fn operate(args: &Args, config: Config, with_controllers: bool) -> Result<()> {
     let signalled = shutdown::signalled()?;
     let cluster = args.connection.config().await?;
     if args.local {
@@ -72,7 +75,7 @@ async fn operate(args: &Args, config: Config) -> Result<()> {
         local: None,
     };
     let outcome = tokio::select! {
-        Err(error) = operator.serve() => Err(error),
+        Err(error) = operator.serve(with_controllers) => Err(error),
         () = signalled => Ok(()),
     };
     tracing::info!("stopping");
@@ -99,15 +102,19 @@ struct Operator {
 
 impl Operator {
     /// Returns only if the start fails.
-    async fn serve(&mut self) -> Result<()> {
+    async fn serve(&mut self, with_controllers: bool) -> Result<()> {
         let starting = self.readiness.hold("the start");
         let caches_filled = Readiness::default();
         let metrics = Arc::new(Metrics::new());
         probes::start(&self.config, &self.api, [&caches_filled, &self.readiness], &metrics, &self.shutdown).await?;
         let kube_version = self.api.version().await?.parse().map_err(|error: String| anyhow!(error))?;
-        let settings = Arc::new(Settings { kube_version, ..self.config.settings.clone() });
+        let mut settings = Settings { kube_version, ..self.config.settings.clone() };
+        if self.config.detect_rbac {
+            settings.create_rbac = rights::may_manage_roles(&self.api).await?;
+        }
+        let settings = Arc::new(settings);
         let scope = &settings.scope;
-        tracing::info!(%scope, operator_namespace = scope.operator_namespace(), %kube_version, "acting on pods in scope");
+        tracing::info!(%scope, operator_namespace = scope.operator_namespace(), %kube_version, create_rbac = settings.create_rbac, "acting on pods in scope");
 
         let mut webhooks = None;
         if let Some(address) = &self.config.webhook_address {
@@ -124,11 +131,12 @@ impl Operator {
             };
             let caches = Caches::start(&self.api, &settings, self.config.optional_collectors, &caches_filled);
             let handler = Arc::new(Webhooks {
+                api: self.api.clone(),
                 lookup: Lookup::new(self.api.clone(), settings.clone(), Some(caches), metrics.lookups.clone()),
                 events: events::Events::start(self.api.clone(), metrics.clone(), self.shutdown.handle()),
                 settings: settings.clone(),
                 caches_filled: caches_filled.clone(),
-                metrics,
+                metrics: metrics.clone(),
                 probes: Default::default(),
             });
             // Conversion is served from now on, since listing collectors may need it.
@@ -139,16 +147,23 @@ impl Operator {
         while tokio::time::timeout(Duration::from_secs(10), caches_filled.ready()).await.is_err() {
             tracing::warn!(waiting_for = caches_filled.blockers().join(", "), "not ready yet");
         }
-        if let Some((local, webhooks)) = self.local.as_mut().zip(webhooks) {
+        if let Some((local, webhooks)) = self.local.as_ref().zip(webhooks) {
             local.register(&webhooks.probes).await?;
         }
         if let Err(error) = published::publish(&self.api, &settings).await {
             tracing::warn!(%error, "the settings were not published, so `binnacle explain` will assume its own");
         }
+        if with_controllers {
+            let (api, leader_election) = (self.api.clone(), self.config.leader_election);
+            tokio::spawn(
+                Controllers { api, settings, metrics: metrics.clone(), leader_election }.run(self.shutdown.handle()),
+            );
+        }
         drop(starting);
         tracing::info!("ready");
-        if self.config.local {
+        if let Some(local) = &self.local {
             crate::commands::print("ready\n")?;
+            local.stay_registered(|| metrics.leader.get() == 1).await;
         }
         std::future::pending().await
     }

@@ -10,6 +10,7 @@ use binnacle_api::crds::Kind;
 use binnacle_api::{Language, Scope, schema};
 use binnacle_plan::Settings;
 use binnacle_plan::json::Lenient;
+use binnacle_plan::render::Mend;
 use clap::{Arg, ArgAction, ArgMatches, Command};
 use serde_json::{Value, json};
 
@@ -205,7 +206,7 @@ impl Values {
         let supported = |gate: &(&str, bool)| {
             matches!(
                 gate,
-                ("operand.networkpolicy", _)
+                ("operand.networkpolicy" | "operator.targetallocator.fallbackstrategy", _)
                     | ("operator.golang.flags" | "operator.collector.usedefaulttelemetryshape", true)
                     | ("operator.networkpolicy" | "operator.clusterobservability", false)
             )
@@ -237,10 +238,27 @@ impl Values {
             base.inline_instrumentation = (!enabled).then(|| self.inline_instrumentation.clone().unwrap_or(json!({})));
         }
         for (gate, on) in self.gates() {
-            if gate == "operand.networkpolicy" {
-                base.operand_network_policy = on;
+            match gate {
+                "operand.networkpolicy" => base.operand_network_policy = on,
+                "operator.targetallocator.fallbackstrategy" => base.allocator_fallback = on,
+                _ => {}
             }
         }
+        base.allocator_image = self.text("target-allocator-image").map_or(base.allocator_image, Into::into);
+        base.bridge_image = self.text("operator-opamp-bridge-image").map_or(base.bridge_image, Into::into);
+        base.create_rbac = self.switch("create-rbac-permissions").unwrap_or(base.create_rbac);
+        for (flag, filter) in
+            [("labels-filter", &mut base.labels_filter), ("annotations-filter", &mut base.annotations_filter)]
+        {
+            if let Some((patterns, origin)) = self.given.get(flag) {
+                regex::RegexSet::new(patterns).with_context(|| origin.clone())?;
+                filter.clone_from(patterns);
+            }
+        }
+        let mends = |_: &str| {
+            Mend::list(&self.comma_list("mends").collect::<Vec<_>>().join(",")).map_err(|error| anyhow!(error))
+        };
+        base.mends = self.parsed("mends", mends)?.unwrap_or(base.mends);
         Ok(base)
     }
 }

@@ -98,6 +98,7 @@ impl Setup {
 
     async fn start(&self, options: &Options) -> Result<(ControlPlane, Operator)> {
         let plane = ControlPlane::start().await?;
+        plane.admin.apply_all(include_str!("../../../deploy/rbac-collector-roles.yaml"), "").await?;
         for file in &options.crds {
             plane
                 .admin
@@ -169,7 +170,14 @@ pub async fn run(options: &Options) -> Result<bool> {
                     outcome => {
                         let why = outcome.err().map_or("nothing was checked".into(), |error| format!("{error:#}"));
                         let log = operator.log();
-                        let log: Vec<&str> = log.get(logged..).unwrap_or_default().lines().rev().take(5).collect();
+                        let log: Vec<&str> = log
+                            .get(logged..)
+                            .unwrap_or_default()
+                            .lines()
+                            .rev()
+                            .filter(|line| !line.contains(r#""level":"INFO""#))
+                            .take(5)
+                            .collect();
                         println!("FAIL {name}: {why}\n     {}", log.join("\n     "));
                         failed += 1;
                     }

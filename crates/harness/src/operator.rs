@@ -17,6 +17,9 @@ use crate::{ControlPlane, eventually, objects};
 
 const RBAC: [&str; 2] = [include_str!("../../../deploy/rbac.yaml"), include_str!("../../../deploy/rbac-local.yaml")];
 
+const PEER_BINDING: &str = "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: peer},
+    roleRef: {kind: ClusterRole, name: cluster-admin}, subjects: [{kind: ServiceAccount, namespace: default, name: peer}]}";
+
 pub struct Operator {
     child: Child,
     log: PathBuf,
@@ -34,7 +37,7 @@ impl Operator {
             format!("--health-probe-addr=127.0.0.1:{health_port}"),
             format!("--metrics-addr=127.0.0.1:{metrics_port}"),
         ]);
-        command.env_clear().env("KUBECONFIG", kubeconfig).env("TMPDIR", plane.folder());
+        command.env("KUBECONFIG", kubeconfig).env("TMPDIR", plane.folder());
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(File::create(&log)?).kill_on_drop(true);
         let child = command.spawn().with_context(|| format!("starting {:?}", command.as_std().get_program()))?;
         Ok(Self { child, log, webhook_port, health_port, metrics_port })
@@ -46,7 +49,7 @@ impl Operator {
             plane.admin.apply_all(&RBAC.join("---\n"), "").await?;
         }
         let kubeconfig = plane.kubeconfig_of("binnacle-system", "binnacle").await?;
-        Self::spawn(plane, Command::new(binary).arg("operator").args(args), &kubeconfig)
+        Self::spawn(plane, Command::new(binary).env_clear().arg("operator").args(args), &kubeconfig)
     }
 
     /// Starts `binnacle operator --local` and waits until it says `ready`.
@@ -87,7 +90,10 @@ impl Operator {
             manifests = objects(&fs::read_to_string(source.join("config/webhook/manifests.yaml"))?)?;
             tokio::time::sleep(Duration::from_secs(2)).await;
         }
+        // It decides what it may do by asking about the account that these name.
+        plane.admin.apply_all(PEER_BINDING, "").await?;
         let mut command = Command::new(binary);
+        command.env_clear().envs([("NAMESPACE", "default"), ("SERVICE_ACCOUNT_NAME", "peer")]);
         command.args(["--feature-gates=-operator.networkpolicy", "--metrics-secure=false"]).args(args);
         let operator = Self::spawn(plane, &mut command, &plane.kubeconfig())?;
         let authority = base64::engine::general_purpose::STANDARD.encode(&identity.certificate);

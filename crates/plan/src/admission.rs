@@ -3,6 +3,7 @@
 mod allocator;
 mod bridge;
 mod collector;
+mod ignored;
 mod instrumentation;
 
 use binnacle_api::crds::Kind;
@@ -34,12 +35,13 @@ pub fn validate(kind: Kind, object: &Value, old: Option<&Value>, settings: &Sett
             instrumentation::validate(resource, settings, findings);
         }),
         Kind::Collector => {
-            collector::validate_raw(object, old, &mut findings);
+            collector::validate_raw(object, old, settings, &mut findings);
             with_spec(object, &mut findings, collector::validate);
         }
         Kind::Allocator => with_spec(object, &mut findings, allocator::validate),
         Kind::Bridge => with_spec(object, &mut findings, bridge::validate),
     }
+    ignored::check(kind, object, settings, &mut findings);
     let namespace = object["metadata"]["namespace"].text();
     let referable = kind == Kind::Instrumentation || object["spec"]["mode"] == "sidecar";
     if !(settings.scope.contains(namespace) || referable && settings.scope.may_refer_to(namespace)) {
@@ -67,8 +69,8 @@ fn with_spec<Spec: Default + DeserializeOwned>(
 /// A slip in the key that limits references would leave the resource open without a word.
 fn check_own_annotations(annotations: &Value, findings: &mut Findings) {
     for (key, _) in annotations.fields().filter(|(key, _)| key.len() < 100) {
-        for known in [keys::ALLOWED_NAMESPACES, keys::KUBELET_EXPANSION] {
-            if key != known && strsim::damerau_levenshtein(key, known) <= 4 {
+        for known in [keys::ALLOWED_NAMESPACES, keys::KUBELET_EXPANSION, keys::MENDS] {
+            if key != known && strsim::damerau_levenshtein(key, known) <= known.len() / 8 {
                 findings.warn("metadata.annotations", format!("{key} has no effect; did you mean {known}?"));
             }
         }

@@ -3,3 +3,5 @@
 pub mod config;
 pub mod container;
 pub mod ports;
+pub mod rights;
+pub mod upgrade;

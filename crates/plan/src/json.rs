@@ -79,3 +79,8 @@ pub fn field_var(name: &str, path: &str) -> Value {
 pub fn read<T: serde::de::DeserializeOwned>(value: &Value) -> Result<T, String> {
     T::deserialize(value).map_err(|error| error.to_string())
 }
+
+pub fn sha256(text: &str) -> String {
+    use sha2::Digest;
+    format!("{:x}", sha2::Sha256::digest(text))
+}

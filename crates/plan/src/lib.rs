@@ -3,14 +3,19 @@
 //! ```text
 //! pod JSON + facts + settings --> pod::plan --> one JSON patch + a decision for each request
 //! custom resource + settings  --> admission --> defaults, errors and warnings
+//! custom resource + settings  --> render    --> the objects that it becomes
+//! those + the live objects    --> reconcile --> what to write, and the status
 //! ```
 
 pub mod admission;
 pub mod collector;
+mod duration;
 pub mod json;
 pub mod names;
 pub mod pod;
 mod quantity;
+pub mod reconcile;
+pub mod render;
 mod settings;
 
 pub use settings::{KubeVersion, Settings};

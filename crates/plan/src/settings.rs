@@ -2,13 +2,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::str::FromStr;
 
-use binnacle_api::{Language, Scope};
+use binnacle_api::crds::Kind;
+use binnacle_api::{Language, Scope, keys};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::render::Mend;
+
 const REGISTRY: &str = "ghcr.io/open-telemetry";
 /// The release of the collector, the target allocator and the OpAMP bridge that is run by default.
-const OPERAND_VERSION: &str = "0.158.0";
+pub const OPERAND_VERSION: &str = "0.158.0";
 
 /// The operator's settings that change a plan. It publishes them as JSON, so that the CLI judges as it does.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -25,6 +28,17 @@ pub struct Settings {
     /// Passed on to collectors, in order.
     pub proxy_env: Vec<(String, String)>,
     pub operand_network_policy: bool,
+    pub allocator_image: String,
+    pub bridge_image: String,
+    /// Regular expressions for a resource's labels and annotations that its objects do not get.
+    pub labels_filter: Vec<String>,
+    pub annotations_filter: Vec<String>,
+    /// Whether collectors get ClusterRoles for what their configs need.
+    pub create_rbac: bool,
+    pub allocator_fallback: bool,
+    pub mends: BTreeSet<Mend>,
+    /// Components that collectors may not use, as in `receiver.name`.
+    pub banned_components: Vec<String>,
 }
 
 impl Default for Settings {
@@ -50,6 +64,24 @@ impl Default for Settings {
             inline_instrumentation: None,
             proxy_env: Vec::new(),
             operand_network_policy: true,
+            allocator_image: format!("{REGISTRY}/opentelemetry-operator/target-allocator:{OPERAND_VERSION}"),
+            bridge_image: format!("{REGISTRY}/opentelemetry-operator/operator-opamp-bridge:{OPERAND_VERSION}"),
+            labels_filter: Vec::new(),
+            annotations_filter: vec![keys::LAST_APPLIED.into()],
+            create_rbac: true,
+            allocator_fallback: false,
+            mends: BTreeSet::new(),
+            banned_components: Vec::new(),
+        }
+    }
+}
+
+impl Settings {
+    pub fn default_image(&self, kind: Kind) -> &str {
+        match kind {
+            Kind::Allocator => &self.allocator_image,
+            Kind::Bridge => &self.bridge_image,
+            Kind::Collector | Kind::Instrumentation => &self.collector_image,
         }
     }
 }

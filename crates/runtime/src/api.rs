@@ -12,7 +12,7 @@ const PAGE: usize = 250;
 /// The field manager of all our writes.
 pub const MANAGER: &str = "binnacle";
 
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 #[error("{request}: {cause}")]
 pub struct Error {
     request: String,
@@ -146,7 +146,12 @@ impl Api {
 
     /// Server-side apply, taking over fields in conflict.
     pub async fn apply(&self, path: &str, object: &Value) -> Result<Value, Error> {
-        let path = format!("{path}?fieldManager={MANAGER}&force=true");
+        self.apply_with(path, object, "").await
+    }
+
+    /// `options` is empty, or further query parameters that each start with `&`.
+    pub async fn apply_with(&self, path: &str, object: &Value, options: &str) -> Result<Value, Error> {
+        let path = format!("{path}?fieldManager={MANAGER}&force=true{options}");
         self.send(Method::PATCH, &path, Some(("application/apply-patch+yaml", object))).await
     }
 

@@ -1,6 +1,8 @@
 //! What every long-running binnacle process needs. Nothing here knows of injection or collectors.
 
 pub mod api;
+pub mod lease;
+pub mod queue;
 pub mod readiness;
 pub mod server;
 pub mod shutdown;

@@ -123,13 +123,13 @@ impl<T: Clone + Send + Sync + 'static, F: Fn(Value) -> T + Clone + Send + 'stati
 
 impl Watch {
     /// Keeps a store filled for as long as the future runs. The process is not ready before the first full list.
-    pub fn run<K: Keeper>(
+    pub fn fill<K: Keeper>(
         self,
+        store: &Store<K::Kept>,
         api: &Api,
         readiness: &Readiness,
         keeper: K,
-    ) -> (Store<K::Kept>, impl Future<Output = ()> + use<K>) {
-        let store = Store::default();
+    ) -> impl Future<Output = ()> + use<K> {
         let namespaces = self.namespaces.clone().map_or(vec![None], |names| names.into_iter().map(Some).collect());
         let runs = namespaces.into_iter().map(|namespace| {
             let hold = Some(readiness.hold(format!("the list of {}", self.resource.1)));
@@ -144,13 +144,13 @@ impl Watch {
             }
         });
         let runs = futures::future::join_all(runs.collect::<Vec<_>>());
-        (store, async { drop(runs.await) })
+        async { drop(runs.await) }
     }
 
-    /// As [`Watch::run`], for the life of the process.
+    /// As [`Watch::fill`], for the life of the process.
     pub fn spawn<K: Keeper>(self, api: &Api, readiness: &Readiness, keeper: K) -> Store<K::Kept> {
-        let (store, run) = self.run(api, readiness, keeper);
-        tokio::spawn(run);
+        let store = Store::default();
+        tokio::spawn(self.fill(&store, api, readiness, keeper));
         store
     }
 }

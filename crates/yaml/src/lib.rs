@@ -4,12 +4,14 @@
 //! no serde front end matches either exactly. So this crate takes parser events from a library and gives them meaning
 //! itself, by [`Dialect`].
 
+mod go;
 mod lines;
 mod read;
 mod scalar;
 mod stream;
 mod write;
 
+pub use go::sort_naturally;
 pub use read::parse;
 pub use stream::{Document, decode, documents};
 pub use write::{Style, write};

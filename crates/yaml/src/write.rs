@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use crate::Dialect;
 use crate::scalar::{self, Plain};
+use crate::{Dialect, go};
 
 /// How to lay a document out. Keys keep the order that they have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -11,13 +11,17 @@ pub struct Style {
     pub indent: usize,
     /// Whether a list's dashes stand to the right of its key.
     pub indent_lists: bool,
+    /// Whether to spell scalars as Go's `yaml.v2` does, which writes 1000000 as `1e+06`.
+    pub like_go: bool,
 }
 
 impl Style {
     /// As kubectl prints objects.
-    pub const MANIFEST: Self = Self { indent: 2, indent_lists: false };
+    pub const MANIFEST: Self = Self { indent: 2, indent_lists: false, like_go: false };
     /// As the OpenTelemetry Operator writes a collector's config.
-    pub const COLLECTOR: Self = Self { indent: 2, indent_lists: true };
+    pub const COLLECTOR: Self = Self { indent: 2, indent_lists: true, like_go: false };
+    /// As it writes the files of the target allocator and the OpAMP bridge.
+    pub const GO: Self = Self { like_go: true, ..Self::MANIFEST };
 }
 
 /// YAML allows an implicit key 1,024 characters.
@@ -85,6 +89,8 @@ impl Writer {
 
     fn scalar(&mut self, value: &Value, block_column: usize) {
         match value {
+            Value::String(text) if self.style.like_go => go::push_text(&mut self.out, text, Some(block_column)),
+            Value::Number(number) if self.style.like_go => self.out.push_str(&go::number(number)),
             Value::String(text) if suits_block(text) => return self.block(text, block_column),
             Value::String(text) => self.text(text),
             _ => self.out.push_str(&value.to_string()),
@@ -102,7 +108,13 @@ impl Writer {
     }
 
     fn text(&mut self, text: &str) {
-        if needs_quotes(text) { push_quoted(&mut self.out, text) } else { self.out.push_str(text) }
+        if self.style.like_go {
+            go::push_text(&mut self.out, text, None)
+        } else if needs_quotes(text) {
+            push_quoted(&mut self.out, text)
+        } else {
+            self.out.push_str(text)
+        }
     }
 }
 

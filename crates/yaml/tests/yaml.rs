@@ -111,6 +111,13 @@ proptest! {
     }
 
     #[test]
+    fn gos_spelling_reads_back_too(text in "([-?:#'\" \n\t\\\\0ay😀é]|words and ){0,60}") {
+        let value = json!({"list": [text, {"key": text}]});
+        let written = write(&value, Style::GO);
+        prop_assert_eq!(parse(&written, Dialect::Kubectl), Ok(value), "{}", written);
+    }
+
+    #[test]
     fn any_text_is_read_or_refused_at_one_of_its_lines(text in "[-?:#&*!|>'\"%<.,+ \n\t0ab\\[\\]{}é]{0,40}") {
         if let Err(error) = documents(&text) {
             prop_assert!((1..=text.lines().count() + 1).contains(&error.line), "{}", error);

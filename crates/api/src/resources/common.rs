@@ -115,8 +115,19 @@ pub struct WorkloadStatus {
     pub image: Option<String>,
     pub observed_generation: Option<i64>,
     pub scale: Option<ScaleStatus>,
+    pub availability: Option<Availability>,
+    /// What was asked for and has no effect.
+    pub warnings: Option<Vec<String>>,
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
     pub conditions: Option<Vec<Condition>>,
+}
+
+/// Whether all the pods that are wanted are ready, and what is in the way.
+#[derive(JsonSchema)]
+pub struct Availability {
+    pub available: bool,
+    pub reason: String,
+    pub message: String,
 }
 
 #[derive(JsonSchema)]

@@ -13,6 +13,8 @@ use crate::options::Values;
 
 const OWN_NAMESPACE_FILE: &str = "/var/run/secrets/kubernetes.io/serviceaccount/namespace";
 
+const FIPS_FILE: &str = "/proc/sys/crypto/fips_enabled";
+
 pub struct Config {
     pub local: bool,
     pub settings: Settings,
@@ -25,6 +27,9 @@ pub struct Config {
     pub certificate_folder: PathBuf,
     pub tls: tls::Policy,
     pub optional_collectors: bool,
+    pub leader_election: bool,
+    /// Whether `settings.create_rbac` is still to be found out.
+    pub detect_rbac: bool,
     log_level: Level,
     log_json: bool,
     warnings: Vec<String>,
@@ -35,6 +40,9 @@ impl Config {
         let mut defaults = Settings { proxy_env: proxy_env(), ..Settings::default() };
         if let Some(name) = std::fs::read_to_string(OWN_NAMESPACE_FILE).ok().filter(|_| !local) {
             defaults.scope = binnacle_api::Scope::new("", name.trim())?;
+        }
+        if std::fs::read_to_string(FIPS_FILE).is_ok_and(|enabled| enabled.trim() == "1") {
+            defaults.banned_components = values.comma_list("fips-disabled-components").map(Into::into).collect();
         }
         let address = |flag: &str, default: &str| -> Result<Option<Vec<String>>> {
             let given = values.parsed(flag, |text| addresses(text, local))?;
@@ -63,6 +71,8 @@ impl Config {
             certificate_folder: values.text("cert-dir").map_or_else(default_folder, Into::into),
             tls,
             optional_collectors: values.switch("ignore-missing-collector-crds").unwrap_or(false),
+            leader_election: values.switch("enable-leader-election").unwrap_or(true),
+            detect_rbac: values.switch("create-rbac-permissions").is_none(),
             log_level: values.parsed("zap-log-level", log_level)?.unwrap_or(Level::INFO),
             log_json: values.parsed("zap-encoder", is_json)?.unwrap_or(true),
             warnings,

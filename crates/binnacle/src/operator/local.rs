@@ -157,6 +157,44 @@ impl Local {
         })
     }
 
+    async fn apply_webhooks(&self) -> Result<()> {
+        self.api.apply(&MUTATING_WEBHOOKS.path("", NAME), &self.configuration("mutate")).await?;
+        self.api.apply(&VALIDATING_WEBHOOKS.path("", NAME), &self.configuration("validate")).await?;
+        Ok(())
+    }
+
+    fn is_ours(&self, client: &Value) -> bool {
+        client["caBundle"] == self.authority.as_str()
+    }
+
+    /// The newest process has the registration. This one takes it back when that has stopped, which it knows by the
+    /// registration's absence or by becoming the leader.
+    pub async fn stay_registered(&self, is_leader: impl Fn() -> bool) {
+        let (mut was_leader, mut was_ours) = (false, true);
+        loop {
+            sleep(Duration::from_secs(1)).await;
+            let mut check = async || -> Result<()> {
+                let leader = is_leader();
+                let found = self.api.get(&MUTATING_WEBHOOKS.path("", NAME)).await?;
+                let mut ours = found.as_ref().is_some_and(|found| self.is_ours(&found["webhooks"][0]["clientConfig"]));
+                if !ours && (found.is_none() || leader && !was_leader) {
+                    self.install_crds().await?;
+                    self.apply_webhooks().await?;
+                    published::publish(&self.api, &self.settings).await?;
+                    tracing::info!("registered again");
+                    ours = true;
+                } else if was_ours && !ours {
+                    tracing::warn!("another `binnacle operator --local` has taken over the webhooks");
+                }
+                (was_leader, was_ours) = (leader, ours);
+                Ok(())
+            };
+            if let Err(error) = check().await {
+                tracing::warn!(%error, "the registration could not be checked");
+            }
+        }
+    }
+
     /// Returns once the API server has been seen to call this process.
     pub async fn register(&self, probes: &Probes) -> Result<()> {
         let namespace = self.settings.scope.operator_namespace();
@@ -164,8 +202,7 @@ impl Local {
         if self.api.get(&namespaces.path("", namespace)).await?.is_none() {
             self.api.create(&namespaces.path("", ""), &json!({"metadata": {"name": namespace}})).await?;
         }
-        self.api.apply(&MUTATING_WEBHOOKS.path("", NAME), &self.configuration("mutate")).await?;
-        self.api.apply(&VALIDATING_WEBHOOKS.path("", NAME), &self.configuration("validate")).await?;
+        self.apply_webhooks().await?;
         let dry_run = async |resource: Resource<'_>, object: Value| {
             self.api.create(&(resource.path(namespace, "") + "?dryRun=All"), &object).await
         };
@@ -189,11 +226,10 @@ impl Local {
 
     /// Removes whatever still points at this process. The CRDs, and so the users' resources, stay.
     pub async fn unregister(&self) {
-        let is_ours = |client: &Value| client["caBundle"] == self.authority.as_str();
         let remove = async |resource: Resource<'_>| -> Result<()> {
             let path = resource.path("", NAME);
             if let Some(found) =
-                self.api.get(&path).await?.filter(|found| is_ours(&found["webhooks"][0]["clientConfig"]))
+                self.api.get(&path).await?.filter(|found| self.is_ours(&found["webhooks"][0]["clientConfig"]))
             {
                 self.api.delete(&path, json!({"resourceVersion": found["metadata"]["resourceVersion"]})).await?;
                 published::withdraw(&self.api, &self.settings).await?;
@@ -202,7 +238,7 @@ impl Local {
         };
         let stop_converting = async {
             let crd = self.api.get(&CRDS.path("", &Kind::Collector.crd_name())).await?.unwrap_or_default();
-            if is_ours(&crd["spec"]["conversion"]["webhook"]["clientConfig"]) {
+            if self.is_ours(&crd["spec"]["conversion"]["webhook"]["clientConfig"]) {
                 self.apply_crd(Kind::Collector, None).await?;
             }
             Ok(())

@@ -4,6 +4,7 @@ use std::sync::atomic::Ordering;
 
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::{Metric, Registry};
 
@@ -16,6 +17,8 @@ pub struct Metrics {
     pub admission_seconds: Histogram,
     pub lookups: Counter,
     pub events: Labelled<1>,
+    pub reconciles: Labelled<2>,
+    pub leader: Gauge,
     watch_errors: Counter,
 }
 
@@ -39,6 +42,8 @@ impl Metrics {
                 Counter::default(),
             ),
             events: add(r, "events", "Kubernetes Events, by result", Family::default()),
+            reconciles: add(r, "reconciles", "Passes over resources, by kind and result", Family::default()),
+            leader: add(r, "leader", "1 while this process reconciles", Gauge::default()),
             watch_errors: add(r, "watch_errors", "Failures of watches", Counter::default()),
             registry,
         }

@@ -3,6 +3,7 @@
 use binnacle_api::crds::Kind;
 use binnacle_plan::json::Lenient;
 use binnacle_plan::{Settings, admission};
+use binnacle_runtime::api::Api;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
@@ -29,7 +30,7 @@ pub fn mutate(kind: Kind, review: &Review<'_>, settings: &Settings) -> Verdict {
     Verdict { patch: patch.map(|patch| patch.to_string().into_bytes()), ..Verdict::default() }
 }
 
-pub fn validate(kind: Kind, review: &Review<'_>, settings: &Settings) -> Verdict {
+pub async fn validate(kind: Kind, review: &Review<'_>, api: &Api, settings: &Settings) -> Verdict {
     // A delete has no object. One that has become invalid must still go.
     let object = match review.object.map(|raw| stored(kind, review, raw)) {
         None => return Verdict::default(),
@@ -46,6 +47,8 @@ pub fn validate(kind: Kind, review: &Review<'_>, settings: &Settings) -> Verdict
         let known = admission::validate(kind, &old, None, settings).errors;
         findings.warnings.extend(findings.errors.extract_if(.., |error| known.contains(error)));
     }
+    let requester = review.user_info.and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default();
+    super::rights::check(api, kind, &object, &requester, settings, &mut findings).await;
     let errors: Vec<String> = findings.errors.iter().map(ToString::to_string).collect();
     let name = object["metadata"]["name"].text();
     Verdict {

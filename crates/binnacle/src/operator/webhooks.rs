@@ -6,6 +6,7 @@ use std::sync::Arc;
 use base64::Engine;
 use binnacle_api::crds::Kind;
 use binnacle_plan::Settings;
+use binnacle_runtime::api::Api;
 use binnacle_runtime::readiness::Readiness;
 use binnacle_runtime::server::{Handler, Request, Response, respond, text};
 use http::StatusCode;
@@ -31,6 +32,7 @@ pub fn resource_path(verb: &str, kind: Kind) -> String {
 }
 
 pub struct Webhooks {
+    pub api: Api,
     pub settings: Arc<Settings>,
     pub lookup: Lookup,
     pub events: Events,
@@ -60,6 +62,8 @@ pub struct Review<'a> {
     pub object: Option<&'a RawValue>,
     #[serde(borrow)]
     pub old_object: Option<&'a RawValue>,
+    #[serde(borrow)]
+    pub user_info: Option<&'a RawValue>,
 }
 
 #[derive(Default)]
@@ -148,7 +152,7 @@ impl Webhooks {
         let verdict = match route {
             Route::Pod => pod_webhook::admit(self, &review).await,
             Route::Mutate(kind) => resource_webhooks::mutate(kind, &review, &self.settings),
-            Route::Validate(kind) => resource_webhooks::validate(kind, &review, &self.settings),
+            Route::Validate(kind) => resource_webhooks::validate(kind, &review, &self.api, &self.settings).await,
             Route::Probe(name) => {
                 self.probes.arrived(name);
                 Verdict::default()

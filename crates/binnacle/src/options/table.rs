@@ -37,7 +37,6 @@ const fn row(reach: Reach, shape: Shape, [flag, env, key]: [&'static str; 3], he
     Setting { reach, shape, flag, env, key, help }
 }
 
-const NO_CONTROLLERS: &str = "binnacle does not run collectors as workloads";
 const LOG_KEYS: &str = "the log's field names and formats are fixed";
 const OPENSHIFT: &str = "binnacle has no integration with OpenShift's console or TLS profile";
 
@@ -63,9 +62,17 @@ pub static SETTINGS: &[Setting] = &[
     row(Plan, Text, ["auto-instrumentation-apache-httpd-image", "RELATED_IMAGE_AUTO_INSTRUMENTATION_APACHE_HTTPD", "auto-instrumentation-apache-httpd-image"], "The default Apache httpd module image"),
     row(Plan, Text, ["auto-instrumentation-nginx-image", "RELATED_IMAGE_AUTO_INSTRUMENTATION_NGINX", "auto-instrumentation-nginx-image"], "The default nginx module image"),
     row(Plan, Text, ["collector-image", "RELATED_IMAGE_COLLECTOR", "collector-image"], "The default collector image"),
+    row(Plan, Text, ["target-allocator-image", "RELATED_IMAGE_TARGET_ALLOCATOR", "targetallocator-image"], "The default target allocator image"),
+    row(Plan, Text, ["operator-opamp-bridge-image", "RELATED_IMAGE_OPERATOR_OPAMP_BRIDGE", "operatoropampbridge-image"], "The default OpAMP bridge image"),
+    row(Plan, List, ["labels-filter", "LABELS_FILTER", "labels-filter"], "A regular expression for labels that a resource's objects do not get; can be repeated"),
+    row(Plan, List, ["annotations-filter", "ANNOTATIONS_FILTER", "annotations-filter"], "The same for annotations [default: kubectl's last-applied one]"),
+    row(Plan, Switch, ["create-rbac-permissions", "", "create-rbac-permissions"], "Give collectors the rights that their configs need [default: if the operator may; offline, true]"),
+    row(Plan, List, ["mends", "BINNACLE_MENDS", "mends"], "Opt-in corrections: all, or some of ports, version-label, stale-metadata, ignored-fields, sidecar-monitor"),
     row(Plan, List, ["feature-gates", "FEATURE_GATES", "feature-gates"], "Comma-separated gates; a leading - turns one off"),
 
     row(Operator, Switch, ["enable-webhooks", "ENABLE_WEBHOOKS", "enable-webhooks"], "Serve the webhooks [default: true]"),
+    row(Operator, Switch, ["enable-leader-election", "ENABLE_LEADER_ELECTION", "enable-leader-election"], "Reconcile only while holding the Lease [default: true]"),
+    row(Operator, List, ["fips-disabled-components", "FIPS_DISABLED_COMPONENTS", "fips-disabled-components"], "Components to refuse on a host in FIPS mode, as in receiver.name"),
     row(Operator, Text, ["webhook-port", "WEBHOOK_PORT", "webhook-port"], "The webhooks' port [default: 9443]"),
     row(Operator, Text, ["cert-dir", "", ""], "The folder with the webhooks' tls.crt and tls.key [default: $TMPDIR/k8s-webhook-server/serving-certs]"),
     row(Operator, Text, ["tls-min-version", "TLS_MIN_VERSION", "tls.minversion"], "VersionTLS12 or VersionTLS13 [default: VersionTLS12]"),
@@ -79,13 +86,6 @@ pub static SETTINGS: &[Setting] = &[
     row(Operator, Text, ["zap-log-level", "", ""], "debug, info, warn or error [default: info]"),
     row(Operator, Text, ["zap-encoder", "", ""], "json or console [default: json]"),
 
-    row(Unsupported, Switch, ["enable-leader-election", "ENABLE_LEADER_ELECTION", "enable-leader-election"], NO_CONTROLLERS),
-    row(Unsupported, Switch, ["create-rbac-permissions", "", "create-rbac-permissions"], NO_CONTROLLERS),
-    row(Unsupported, Text, ["target-allocator-image", "RELATED_IMAGE_TARGET_ALLOCATOR", "targetallocator-image"], NO_CONTROLLERS),
-    row(Unsupported, Text, ["operator-opamp-bridge-image", "RELATED_IMAGE_OPERATOR_OPAMP_BRIDGE", "operatoropampbridge-image"], NO_CONTROLLERS),
-    row(Unsupported, List, ["labels-filter", "LABELS_FILTER", "labels-filter"], NO_CONTROLLERS),
-    row(Unsupported, List, ["annotations-filter", "ANNOTATIONS_FILTER", "annotations-filter"], NO_CONTROLLERS),
-    row(Unsupported, Text, ["fips-disabled-components", "FIPS_DISABLED_COMPONENTS", "fips-disabled-components"], "binnacle has no FIPS mode"),
     row(Unsupported, Text, ["clusterobservability-collector-image", "", "clusterobservability-collector-image"], "binnacle has no ClusterObservability resource"),
     row(Unsupported, Text, ["pprof-addr", "PPROF_ADDR", "pprof-addr"], "binnacle is not a Go program"),
     row(Unsupported, Switch, ["enable-cr-metrics", "ENABLE_CR_METRICS", "enable-cr-metrics"], "binnacle has no metrics of collectors' components"),

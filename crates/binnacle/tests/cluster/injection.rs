@@ -1,5 +1,4 @@
 use anyhow::{Context, ensure};
-use binnacle_harness::eventually;
 use serde_json::json;
 
 use crate::support::{Lenient, Pod, objects, read, run};

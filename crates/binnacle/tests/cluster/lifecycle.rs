@@ -1,6 +1,5 @@
 //! Starting, serving and stopping.
 
-use binnacle_harness::eventually;
 use binnacle_runtime::tls::Identity;
 use serde_json::json;
 

@@ -1,15 +1,22 @@
 //! The operator on a real control plane. Each test starts its own; etcd and Kubernetes must be on PATH.
 #![allow(clippy::unwrap_used, clippy::panic)]
 
+mod collectors;
 mod injection;
 mod lifecycle;
+mod observe;
 mod properties;
+mod recovery;
 mod resources;
 #[path = "../support/mod.rs"]
 mod support;
 
-use binnacle_harness::{ControlPlane, Operator};
+use std::time::Duration;
+
+use binnacle_harness::{ControlPlane, Operator, eventually};
 use serde_json::Value;
+
+use self::observe::*;
 
 async fn operator(plane: &ControlPlane, args: &str) -> Operator {
     Operator::local(plane, support::BINARY.as_ref(), &args.split_whitespace().collect::<Vec<_>>()).await.unwrap()
@@ -32,6 +39,14 @@ fn pod(namespace: &str, annotations: &str, container: &str) -> String {
     format!(
         "---\n{{apiVersion: v1, kind: Pod, metadata: {{name: pod, namespace: {namespace}, annotations: {{{annotations}}}}},
             spec: {{containers: [{{name: app, image: app, {container}}}]}}}}"
+    )
+}
+
+fn collector(name: &str, spec: &str) -> String {
+    format!(
+        "---\n{{apiVersion: opentelemetry.io/v1beta1, kind: OpenTelemetryCollector, metadata: {{name: {name}}},
+            spec: {{config: {{receivers: {{otlp: {{protocols: {{grpc: {{}}}}}}}}, exporters: {{debug: {{}}}},
+            service: {{pipelines: {{traces: {{receivers: [otlp], exporters: [debug]}}}}}}}}, {spec}}}}}\n"
     )
 }
 

@@ -58,6 +58,7 @@ impl<'a> Run<'a> {
             let about = || format!("step {} ({} {})", index + 1, step["op"], step["file"].as_str().unwrap_or_default());
             self.step(step).await.with_context(about)?;
             if let Some(folder) = self.options.dump.as_ref().filter(|_| step["op"] == "assert") {
+                std::fs::create_dir_all(folder)?;
                 self.dump(folder.join(format!("{}.{}.json", self.name, index + 1))).await?;
             }
         }

@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use crate::collector::config::{self, Role, SECTIONS};
 use crate::collector::ports::{Listens, Ports, listens};
+use crate::collector::upgrade;
 use crate::json::{Lenient, fill, read};
 use crate::{Settings, quantity};
 
@@ -36,7 +37,17 @@ pub fn apply_defaults(spec: &mut Value, settings: &Settings) {
     }
 }
 
-pub fn validate_raw(object: &Value, old: Option<&Value>, findings: &mut Findings) {
+pub fn validate_raw(object: &Value, old: Option<&Value>, settings: &Settings, findings: &mut Findings) {
+    for component in Role::ALL.into_iter().flat_map(|role| config::enabled(&object["spec"]["config"], role)) {
+        let name = format!("{}.{}", component.role.section().trim_end_matches('s'), component.kind());
+        if settings.banned_components.contains(&name) {
+            findings.error("spec.config", format!("uses {name}, which is disabled because this host is in FIPS mode"));
+        }
+    }
+    if upgrade::is_too_old(object) {
+        findings
+            .warn("spec.upgradeStrategy", "has no effect on a collector from before 0.61; update its config by hand");
+    }
     if let Some(error) = config_error(object) {
         findings.error("spec.config", error);
     }
@@ -173,6 +184,9 @@ fn check_allocator(spec: &CollectorSpec, findings: &mut Findings) {
         (mode, _) => findings.error(AT, format!("needs statefulset or daemonset mode, not {mode}")),
     }
     super::allocator::check_allocation(&allocation, AT, findings);
+    if let Some(text) = spec.target_allocator["collectorTargetReloadInterval"].as_str() {
+        super::allocator::check_duration(&format!("{AT}.collectorTargetReloadInterval"), text, findings);
+    }
     let receiver = &spec.config["receivers"]["prometheus"];
     if !receiver.is_object() {
         findings.error("spec.config.receivers.prometheus", "is required with a target allocator");

@@ -150,3 +150,37 @@ pub fn canonical(config: &Value) -> Value {
 pub fn text(config: &Value) -> String {
     binnacle_yaml::write(&canonical(config), Style::COLLECTOR)
 }
+
+/// The OpenTelemetry Operator's hash of a config: SHA-256 of the JSON that Go writes for it.
+pub fn hash(config: &Value) -> String {
+    fn write(value: &Value, out: &mut String) {
+        match value {
+            Value::Object(fields) => {
+                out.push('{');
+                for (index, (key, field)) in fields.iter().enumerate() {
+                    out.push_str(&format!("{}{}:", if index > 0 { "," } else { "" }, json!(key)));
+                    write(field, out);
+                }
+                out.push('}');
+            }
+            Value::Array(items) => {
+                out.push('[');
+                for (index, item) in items.iter().enumerate() {
+                    out.push_str(if index > 0 { "," } else { "" });
+                    write(item, out);
+                }
+                out.push(']');
+            }
+            Value::Number(number) => out.push_str(&match number.as_f64().unwrap_or_default() {
+                large if large.abs() >= 1e21 => format!("{large:e}").replace('e', "e+"),
+                small if small != 0.0 && small.abs() < 1e-6 => format!("{small:e}"),
+                ordinary => ordinary.to_string(),
+            }),
+            _ => out.push_str(&value.to_string()),
+        }
+    }
+    let mut text = String::new();
+    write(&canonical(config), &mut text);
+    let escape = |text: String, character: char| text.replace(character, &format!("\\u{:04x}", u32::from(character)));
+    crate::json::sha256(&['<', '>', '&', '\u{2028}', '\u{2029}'].into_iter().fold(text, escape))
+}

@@ -92,7 +92,7 @@ pub fn go_limits(container: &str) -> [Value; 2] {
 }
 
 /// The spec's variables, then the inferred and proxy ones that it does not set.
-pub fn env_with(common: &Common, inferred: Vec<Value>, settings: &Settings) -> Vec<Value> {
+fn env_with(common: &Common, inferred: Vec<Value>, settings: &Settings) -> Vec<Value> {
     let proxy = settings.proxy_env.iter().map(|(name, value)| compact(json!({"name": name, "value": value})));
     let unset =
         inferred.into_iter().chain(proxy).filter(|ours| common.env.iter().all(|own| own["name"] != ours["name"]));

@@ -1,6 +1,6 @@
 //! The ports that a collector opens, inferred from its config.
 
-use binnacle_api::resources::CollectorSpec;
+use binnacle_api::resources::{self, CollectorSpec};
 use serde_json::Value;
 
 use super::config::{self, Component, DEFAULT_METRICS_PORT, Role};
@@ -97,8 +97,37 @@ pub struct Port {
     pub protocol: String,
     pub app_protocol: Option<String>,
     pub host_port: i32,
+    /// A Service's `targetPort`, or null for the same number.
+    pub target: Value,
     /// False if the collector may not open it after all.
     pub certain: bool,
+}
+
+impl Port {
+    pub fn tcp(name: &str, number: i32) -> Self {
+        let (name, protocol) = (name.into(), "TCP".into());
+        Self { name, number, protocol, app_protocol: None, host_port: 0, target: Value::Null, certain: true }
+    }
+
+    pub fn same_socket(&self, other: &Self) -> bool {
+        self.number == other.number && self.protocol == other.protocol
+    }
+
+    pub fn is_grpc(&self) -> bool {
+        matches!(self.app_protocol.as_deref(), Some("grpc" | "h2c"))
+    }
+}
+
+impl From<&resources::Port> for Port {
+    fn from(port: &resources::Port) -> Self {
+        Self {
+            protocol: if port.protocol.is_empty() { "TCP" } else { &port.protocol }.into(),
+            app_protocol: port.app_protocol.clone(),
+            host_port: port.host_port,
+            target: port.target_port.0.clone(),
+            ..Self::tcp(&port.name, port.port)
+        }
+    }
 }
 
 /// Reads ports from one collector's config.
@@ -124,13 +153,11 @@ impl Ports<'_> {
         let port = |name: &str, listener: Listener, endpoint: &str| {
             let number = self.number(endpoint).unwrap_or(listener.port.into());
             let name = name.replace(['/', '_'], "-");
+            let name = if is_port_name(&name) { name } else { format!("port-{number}") };
             (number != 0).then(|| Port {
-                name: if is_port_name(&name) { name } else { format!("port-{number}") },
-                number,
                 protocol: if listener.udp { "UDP" } else { "TCP" }.into(),
                 app_protocol: listener.app_protocol.map(Into::into),
-                host_port: 0,
-                certain: true,
+                ..Port::tcp(&name, number)
             })
         };
         match listens(component) {
@@ -200,29 +227,17 @@ impl Ports<'_> {
             None => None,
         };
         let served = reader.is_some() || metrics["readers"].is_blank();
+        let number = number.filter(|port| (1..=65535).contains(port)).unwrap_or(DEFAULT_METRICS_PORT.into());
         Port {
-            name: "metrics".into(),
-            number: number.filter(|port| (1..=65535).contains(port)).unwrap_or(DEFAULT_METRICS_PORT.into()),
-            protocol: "TCP".into(),
-            app_protocol: None,
-            host_port: 0,
             certain: served && !metrics["level"].text().eq_ignore_ascii_case("none"),
+            ..Port::tcp("metrics", number)
         }
     }
 
     /// `spec.ports`, then the inferred ports that they do not replace. A name that is taken becomes `port-<number>`.
     pub fn after_declared(&self, inferred: Vec<Port>) -> Vec<Port> {
-        let declared = self.spec.common.ports.iter().map(|port| Port {
-            name: port.name.clone(),
-            number: port.port,
-            protocol: if port.protocol.is_empty() { "TCP" } else { &port.protocol }.into(),
-            app_protocol: port.app_protocol.clone(),
-            host_port: port.host_port,
-            certain: true,
-        });
-        let declared: Vec<Port> = declared.collect();
-        let replaced =
-            |port: &Port| declared.iter().any(|own| (own.number, &own.protocol) == (port.number, &port.protocol));
+        let declared: Vec<Port> = self.spec.common.ports.iter().map(Port::from).collect();
+        let replaced = |port: &Port| declared.iter().any(|own| own.same_socket(port));
         let inferred: Vec<Port> = inferred.into_iter().filter(|port| !replaced(port)).collect();
         let mut taken = std::collections::HashSet::new();
         let named = declared.into_iter().chain(inferred).filter_map(|port| {

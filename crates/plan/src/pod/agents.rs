@@ -23,6 +23,7 @@ use super::resources::Defaults;
 use super::select::{self, Request};
 use crate::Settings;
 use crate::collector::container::NAME as SIDECAR;
+use crate::collector::upgrade::release;
 use crate::json::{Lenient, compact};
 use crate::names::split_image;
 
@@ -285,12 +286,8 @@ pub fn agent_image<'i>(
         Language::Dotnet => [1, 3],
         _ => return (default, None),
     };
-    let version = |tag: Option<&str>| -> Option<[u32; 2]> {
-        let mut numbers = tag?.trim_start_matches('v').split('.');
-        Some([numbers.next()?.parse().ok()?, numbers.next()?.parse().ok()?])
-    };
     let ((old_repository, old, _), (repository, new, _)) = (split_image(stored), split_image(default));
-    match (version(old), version(new)) {
+    match (old.and_then(release), new.and_then(release)) {
         (Some(old), Some(new)) if old_repository == repository && old < barrier && new >= barrier => {
             let [major, minor] = barrier;
             (

@@ -18,7 +18,7 @@ use crate::collector::config;
 use crate::collector::container::{self, NAME};
 use crate::collector::ports::{Port, Ports};
 use crate::json::Lenient;
-use crate::{Settings, names};
+use crate::{Settings, render};
 
 const CONFIG: &str = "OTEL_CONFIG";
 
@@ -74,7 +74,7 @@ impl Sidecar {
             init_containers: init_containers.iter().map(|each| Container::from_json(each.0.clone())).collect(),
             volumes: container::volumes(spec),
             ports: ports.of_container(),
-            label: names::shortened("{}.{}", &[&metadata.namespace, &metadata.name]),
+            label: render::instance_label(&metadata.namespace, &metadata.name),
         })
     }
 }

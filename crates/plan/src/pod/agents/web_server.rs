@@ -188,7 +188,7 @@ fn add_copier<'a>(job: &Job<'_, 'a>, draft: &mut Draft<'a>, server: &Server<'_>,
     // Propagation back to the node needs privileges that the copy may lack, and it mounts nothing.
     mounts.iter_mut().filter_map(Value::as_object_mut).for_each(|mount| drop(mount.shift_remove("mountPropagation")));
     mounts.push(saved.clone());
-    let container = Container {
+    let mut container = Container {
         image: app.image.clone(),
         image_pull_policy: app.image_pull_policy.clone(),
         env: app.env.clone(),
@@ -196,6 +196,9 @@ fn add_copier<'a>(job: &Job<'_, 'a>, draft: &mut Draft<'a>, server: &Server<'_>,
         volume_mounts: mounts,
         ..job.agent_container(draft, &name, fields)
     };
+    let mut env = Env::of(job.context, &mut container)?;
+    env.defaults(job.language_env())?;
+    env.finish(&[])?;
     let addition =
         Addition { container, place: draft.last_init(), defaults: job.defaults(), model: app, is_copy: true };
     guard::add_container(job.context, draft, addition)

@@ -1,0 +1,152 @@
+//! What the controllers do with a collector's objects.
+
+use binnacle_harness::cases::install_stand_in;
+use serde_json::json;
+
+use crate::support::{Lenient, objects, output, read};
+use crate::*;
+
+const DEPLOYMENT: &str = "/apis/apps/v1/namespaces/telemetry/deployments/gateway-collector";
+const SERVICE: &str = "/api/v1/namespaces/telemetry/services/gateway-collector";
+const GATEWAY: &str = "/apis/opentelemetry.io/v1beta1/namespaces/telemetry/opentelemetrycollectors/gateway";
+
+async fn with_example(args: &str) -> (ControlPlane, Operator) {
+    let (plane, operator) = start(args).await;
+    plane.admin.apply_all(&read("examples/collectors.yaml"), "").await.unwrap();
+    await_rendered(&plane, &read("examples/collectors.yaml")).await;
+    (plane, operator)
+}
+
+#[tokio::test]
+async fn a_second_reconcile_writes_nothing_and_each_change_is_audited_once() {
+    let (plane, first) = with_example("").await;
+    await_quiet(&plane).await;
+    let rendered = objects(&output("render -f examples/collectors.yaml", ""));
+    let created =
+        |object: &Value| format!("create {} {} Missing", object["kind"].text(), object["metadata"]["name"].text());
+    let mut expected: Vec<String> = rendered.iter().map(created).collect();
+    let mut audited = audits(&first);
+    expected.sort();
+    audited.sort();
+    assert_eq!(audited, expected);
+    first.stop().await.unwrap();
+
+    let before = writes(&plane);
+    let second = operator(&plane, "").await;
+    for (kind, count) in [("OpenTelemetryCollector", 2), ("TargetAllocator", 1)] {
+        let name = format!(r#"binnacle_reconciles_total{{kind="{kind}",result="success"}}"#);
+        until(&name, async || metric(&second, &name).await >= count).await;
+    }
+    assert_eq!(writes(&plane), before);
+    assert_eq!(audits(&second), [""; 0]);
+}
+
+#[tokio::test]
+async fn deleted_and_edited_objects_come_back_and_others_fields_stay() {
+    let (plane, operator) = with_example("").await;
+    let api = &plane.admin.api;
+    await_quiet(&plane).await;
+    let earlier = audits(&operator).len();
+    let uid = plane.admin.await_object(SERVICE).await.unwrap()["metadata"]["uid"].clone();
+    plane.kubectl_ok("-n telemetry delete service gateway-collector", "").await.unwrap();
+    await_value(&plane, SERVICE, |service| service["metadata"]["uid"] != uid).await;
+
+    plane.kubectl_ok("-n telemetry rollout restart deployment/gateway-collector", "").await.unwrap();
+    plane.kubectl_ok("-n telemetry scale deployment/gateway-collector --replicas=4", "").await.unwrap();
+    plane.kubectl_ok("-n telemetry set image deployment/gateway-collector otc-container=wrong", "").await.unwrap();
+    let image = |deployment: &Value| deployment["spec"]["template"]["spec"]["containers"][0]["image"].clone();
+    let mended = await_value(&plane, DEPLOYMENT, |deployment| image(deployment) != "wrong").await;
+    assert_eq!(mended["spec"]["replicas"], 4, "the autoscaler's field");
+    assert!(mended["spec"]["template"]["metadata"]["annotations"]["kubectl.kubernetes.io/restartedAt"].is_string());
+    await_quiet(&plane).await;
+    assert_eq!(
+        audits(&operator)[earlier..],
+        ["create Service gateway-collector Missing", "update Deployment gateway-collector Drift"]
+    );
+
+    // A new mode replaces the workload, and the old one goes last.
+    api.merge(GATEWAY, &json!({"spec": {"mode": "statefulset"}})).await.unwrap();
+    plane.admin.await_absence(DEPLOYMENT).await.unwrap();
+    await_quiet(&plane).await;
+    assert_eq!(audits(&operator).last().unwrap(), "delete Deployment gateway-collector NoLongerWanted");
+
+    api.merge(GATEWAY, &json!({"spec": {"podManagementPolicy": "OrderedReady"}})).await.unwrap();
+    let set = DEPLOYMENT.replace("deployments", "statefulsets");
+    await_value(&plane, &set, |set| set["spec"]["podManagementPolicy"] == "OrderedReady").await;
+    assert!(audits(&operator).contains(&"delete StatefulSet gateway-collector ImmutableField".into()));
+}
+
+#[tokio::test]
+async fn status_says_why_and_a_bad_resource_stalls_no_other() {
+    let (plane, _operator) = start("").await;
+    plane.admin.apply_all(&collector("bad", "env: [{name: '=', value: x}]"), "default").await.unwrap();
+    let quota = "{apiVersion: v1, kind: ResourceQuota, metadata: {name: none}, spec: {hard: {pods: '0'}}}";
+    plane.admin.apply_all(quota, "default").await.unwrap();
+    plane
+        .admin
+        .apply_all(&collector("good", "observability: {metrics: {enableMetrics: true}}"), "default")
+        .await
+        .unwrap();
+    let path = |name| format!("/apis/opentelemetry.io/v1beta1/namespaces/default/opentelemetrycollectors/{name}");
+    let bad = await_value(&plane, &path("bad"), |bad| bad["status"]["conditions"][0]["status"] == "False").await;
+    assert!(bad["status"]["conditions"][0]["message"].text().contains("Deployment bad-collector"), "{bad}");
+    let good =
+        await_value(&plane, &path("good"), |good| good["status"]["availability"]["reason"] == "PodsRefused").await;
+    assert_eq!(good["status"]["availability"]["available"], false);
+    assert!(good["status"]["availability"]["message"].text().contains("quota"), "{good}");
+    assert!(good["status"]["warnings"].to_string().contains("ServiceMonitor"), "{good}");
+
+    install_stand_in(&plane, ["monitoring.coreos.com", "v1", "ServiceMonitor"]).await.unwrap();
+    let monitor = "/apis/monitoring.coreos.com/v1/namespaces/default/servicemonitors/good-monitoring-collector";
+    plane.admin.await_object(monitor).await.unwrap();
+    await_value(&plane, &path("good"), |good| good["status"]["warnings"].is_null()).await;
+}
+
+#[tokio::test]
+async fn objects_of_an_earlier_operator_are_adopted_without_a_rollout() {
+    let (plane, operator) = start("").await;
+    let example = read("examples/collectors.yaml");
+    let unmanaged = example.replace("spec:\n  autoscaler", "spec:\n  managementState: unmanaged\n  autoscaler");
+    plane.admin.apply_all(&unmanaged, "").await.unwrap();
+    let owner = plane.admin.await_object(GATEWAY).await.unwrap();
+    let mut earlier =
+        objects(&output("render -f -", &example)).into_iter().find(|each| each["kind"] == "Deployment").unwrap();
+    earlier["metadata"]["ownerReferences"] = json!([{
+        "apiVersion": owner["apiVersion"], "kind": owner["kind"], "name": "gateway", "uid": owner["metadata"]["uid"], "controller": true,
+    }]);
+    let before = plane.admin.apply(&earlier, "", "?fieldManager=manager").await.unwrap();
+    plane.admin.api.merge(GATEWAY, &json!({"spec": {"managementState": "managed"}})).await.unwrap();
+    until("adoption", async || audits(&operator).contains(&"update Deployment gateway-collector Adopted".into())).await;
+    let after = plane.admin.await_object(DEPLOYMENT).await.unwrap();
+    assert_eq!(after["spec"]["template"], before["spec"]["template"]);
+
+    // What the earlier operator set is now binnacle's to remove.
+    plane.admin.api.merge(GATEWAY, &json!({"spec": {"resources": null}})).await.unwrap();
+    let resources = |deployment: &Value| deployment["spec"]["template"]["spec"]["containers"][0]["resources"].clone();
+    await_value(&plane, DEPLOYMENT, |deployment| resources(deployment).is_blank()).await;
+}
+
+#[tokio::test]
+async fn nobody_gains_rights_through_an_update_and_roles_go_with_their_collector() {
+    let plane = ControlPlane::start().await.unwrap();
+    plane.admin.apply_all(&read("deploy/rbac-collector-roles.yaml"), "").await.unwrap();
+    let _operator = operator(&plane, "").await;
+    plane.kubectl_ok("create role edit --verb=* --resource=opentelemetrycollectors", "").await.unwrap();
+    plane.kubectl_ok("create rolebinding edit --role=edit --user=dev", "").await.unwrap();
+    let plain = collector("main", "");
+    eventually(10, async || plane.kubectl_ok("apply --as=dev -f -", &plain).await).await.unwrap();
+    let enriched = plain.replace("exporters: [debug]", "processors: [k8sattributes], exporters: [debug]");
+    let enriched = enriched.replace("config: {", "config: {processors: {k8sattributes: {}}, ");
+    let refusal = plane.kubectl_ok("apply --as=dev -f -", &enriched).await.unwrap_err().to_string();
+    assert!(refusal.contains("would grant permissions they do not hold") && refusal.contains("pods"), "{refusal}");
+
+    plane.kubectl_ok("apply -f -", &enriched).await.unwrap();
+    let [role, binding] = ["clusterroles/main-default-cluster-role", "clusterrolebindings/main-default-collector"]
+        .map(|name| format!("/apis/rbac.authorization.k8s.io/v1/{name}"));
+    plane.admin.await_object(&binding).await.unwrap();
+    let question = "auth can-i list pods -A --as=system:serviceaccount:default:main-collector";
+    eventually(10, async || plane.kubectl_ok(question, "").await).await.unwrap();
+    plane.kubectl_ok("delete otelcol main", "").await.unwrap();
+    plane.admin.await_absence(&binding).await.unwrap();
+    plane.admin.await_absence(&role).await.unwrap();
+}

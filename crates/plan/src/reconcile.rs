@@ -1,0 +1,5 @@
+//! Decisions about objects that exist: whether one needs a write, what that write is, what goes, and the status.
+
+pub mod drift;
+pub mod ownership;
+pub mod status;

@@ -1,0 +1,145 @@
+//! The objects that a collector, a target allocator or an OpAMP bridge becomes.
+//!
+//! Names, selectors, hashes and pod templates equal the OpenTelemetry Operator's, so that taking over restarts nothing.
+//! Where mending one of its faults would change a pod template, that waits for a [`Mend`].
+
+mod allocator;
+mod allocator_config;
+mod bridge;
+mod collector;
+mod exposure;
+pub mod kinds;
+mod mtls;
+mod parent;
+mod workload;
+
+use std::collections::BTreeSet;
+
+use binnacle_api::crds::Kind;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+pub use self::collector::service_account as collector_account;
+use self::kinds::ChildKind;
+pub use self::parent::{OWNER_ANNOTATION, instance_label, mends};
+use crate::Settings;
+use crate::json::{Lenient, read};
+
+/// On a collector: the TargetAllocator, in its namespace, to use.
+pub const ALLOCATOR_LABEL: &str = "opentelemetry.io/target-allocator";
+
+/// A correction that is off by default, because it restarts adopted pods or changes what users' tools select.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Mend {
+    Ports,
+    VersionLabel,
+    StaleMetadata,
+    IgnoredFields,
+    SidecarMonitor,
+}
+
+impl Mend {
+    pub const ALL: [Self; 5] =
+        [Self::Ports, Self::VersionLabel, Self::StaleMetadata, Self::IgnoredFields, Self::SidecarMonitor];
+
+    /// Reads a comma-separated list, in which `all` stands for every one.
+    pub fn list(text: &str) -> Result<BTreeSet<Self>, String> {
+        let one =
+            |name: &str| if name == "all" { Ok(Self::ALL.to_vec()) } else { read(&name.into()).map(|mend| vec![mend]) };
+        let lists: Vec<Vec<Self>> =
+            text.split(',').map(str::trim).filter(|name| !name.is_empty()).map(one).collect::<Result<_, _>>()?;
+        Ok(lists.into_iter().flatten().collect())
+    }
+}
+
+/// What rendering needs to know of the cluster.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Surroundings {
+    /// The optional kinds that are not installed.
+    pub missing: BTreeSet<&'static str>,
+    /// The API server's own addresses and port, for the allocator's NetworkPolicy.
+    pub api_server: Option<(Vec<String>, i64)>,
+    /// On OpenShift, the first group of the resource's namespace.
+    pub fs_group: Option<i64>,
+}
+
+impl Surroundings {
+    pub fn openshift_group(namespace: &Value) -> Option<i64> {
+        let annotation =
+            |key: &str| namespace["metadata"]["annotations"][format!("openshift.io/sa.scc.{key}")].as_str();
+        annotation("supplemental-groups").or(annotation("uid-range"))?.split(['/', '-']).next()?.parse().ok()
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Rendered {
+    /// In the order in which to apply them: what the pods need comes before the workload.
+    pub objects: Vec<Value>,
+    /// What was asked for and is not there.
+    pub warnings: Vec<String>,
+}
+
+impl Rendered {
+    pub fn workload(&self) -> Option<&Value> {
+        self.objects.iter().find(|object| ChildKind::of(object).is_some_and(ChildKind::is_workload))
+    }
+}
+
+/// The collectors and allocators in a resource's namespace, which can be attached to each other.
+pub trait Neighbours {
+    fn find(&self, kind: Kind, name: &str) -> Option<Value>;
+    fn collectors_labelled_for(&self, allocator: &str) -> Vec<Value>;
+}
+
+/// `resource` is as the API server stores it.
+pub fn render(
+    kind: Kind,
+    resource: &Value,
+    neighbours: &dyn Neighbours,
+    settings: &Settings,
+    surroundings: &Surroundings,
+) -> Result<Rendered, String> {
+    let metadata = &resource["metadata"];
+    let objects = match kind {
+        Kind::Instrumentation => Vec::new(),
+        Kind::Collector => {
+            let missing =
+                |name| format!("the label {ALLOCATOR_LABEL} names TargetAllocator {name}, which does not exist");
+            let attached = metadata["labels"][ALLOCATOR_LABEL].as_str();
+            let attached =
+                attached.map(|name| neighbours.find(Kind::Allocator, name).ok_or_else(|| missing(name))).transpose()?;
+            collector::objects(&read(resource)?, attached.as_ref(), settings, surroundings)?
+        }
+        Kind::Allocator => {
+            let collector = attached_collector(metadata, neighbours)?.as_ref().map(read).transpose()?;
+            allocator::objects(&read(resource)?, collector.as_ref(), settings, surroundings)?
+        }
+        Kind::Bridge => bridge::objects(&read(resource)?, settings)?,
+    };
+    let mut rendered = Rendered::default();
+    for object in objects {
+        let warning = format!("{} is not installed in the cluster, so none is created", object["kind"].text());
+        if !surroundings.missing.contains(object["kind"].text()) {
+            rendered.objects.push(object);
+        } else if !rendered.warnings.contains(&warning) {
+            rendered.warnings.push(warning);
+        }
+    }
+    Ok(rendered)
+}
+
+fn attached_collector(allocator: &Value, neighbours: &dyn Neighbours) -> Result<Option<Value>, String> {
+    let owner = allocator["ownerReferences"].items().iter().find(|owner| owner["kind"] == Kind::Collector.name());
+    if let Some(name) = owner.map(|owner| owner["name"].text()) {
+        return neighbours
+            .find(Kind::Collector, name)
+            .map(Some)
+            .ok_or_else(|| format!("its owner, collector {name}, does not exist"));
+    }
+    let mut labelled = neighbours.collectors_labelled_for(allocator["name"].text());
+    match labelled.len() {
+        0 | 1 => Ok(labelled.pop()),
+        count => Err(format!("{count} collectors name it in the label {ALLOCATOR_LABEL}; an allocator serves one")),
+    }
+}

@@ -1,0 +1,110 @@
+//! A TargetAllocator's objects.
+
+use binnacle_api::crds::Kind;
+use binnacle_api::resources::{Allocator, Collector};
+use serde_json::{Value, json};
+
+use super::kinds::{NETWORK_POLICY, SERVICE};
+use super::parent::{self, Parent};
+use super::workload::{self, Helper};
+use super::{Mend, Surroundings, allocator_config, mtls};
+use crate::Settings;
+use crate::collector::container::container_port;
+use crate::collector::ports::Port;
+use crate::json::Lenient;
+
+const PROGRAM: Helper = Helper {
+    container: "ta-container",
+    volume: "ta-internal",
+    file: "targetallocator.yaml",
+    hash_annotation: "opentelemetry-targetallocator-config/hash",
+};
+
+pub fn objects(
+    allocator: &Allocator,
+    collector: Option<&Collector>,
+    settings: &Settings,
+    surroundings: &Surroundings,
+) -> Result<Vec<Value>, String> {
+    let spec = &allocator.spec;
+    let common = &spec.common;
+    let parent = Parent::new(Kind::Allocator, &allocator.metadata, common, settings)?;
+    let name = parent.main_name();
+    let mtls = mtls::settings(allocator);
+    let mut ports = vec![Port::tcp("http", 8080)];
+    ports.extend(common.ports.iter().map(Port::from));
+    ports.extend(mtls.map(|_| Port::tcp("https", 8443)));
+
+    let mut objects = Vec::from_iter(workload::service_account(&parent));
+    if mtls.is_some_and(|mtls| mtls.use_cert_manager != Some(false)) {
+        objects.extend(mtls::cert_manager_objects(&parent));
+    }
+    let mut served = vec![Port { target: "http".into(), ..Port::tcp("targetallocation", 80) }];
+    served.extend(mtls.map(|_| Port { target: "https".into(), ..Port::tcp("targetallocation-https", 443) }));
+    objects.push(parent.object(SERVICE, &name, json!({"spec": workload::service_spec(&parent, &served)})));
+    if common.network_policy.enabled == Some(true) {
+        let policy = json!({
+            "podSelector": {"matchLabels": parent::selector(Kind::Allocator, &allocator.metadata)},
+            "ingress": workload::ingress_rules(&ports),
+            "egress": [egress(allocator, &allocator_config::scrape_jobs(allocator, collector)?, surroundings)],
+            "policyTypes": ["Ingress", "Egress"],
+        });
+        objects.push(parent.object(
+            NETWORK_POLICY,
+            &parent.name("{}-targetallocator-networkpolicy"),
+            json!({"spec": policy}),
+        ));
+    }
+
+    let probe = |own: &Value, path: &str| {
+        if own.is_null() { json!({"httpGet": {"path": path, "port": 8080}}) } else { own.clone() }
+    };
+    let fields = json!({
+        "ports": ports.iter().map(container_port).collect::<Value>(),
+        "livenessProbe": probe(&spec.liveness_probe, "/livez"),
+        "readinessProbe": probe(&spec.readiness_probe, "/readyz"),
+    });
+    let certificates = mtls::server_files(allocator);
+    let container = PROGRAM.container(&parent, fields, certificates.mounts);
+    let containers = common.additional_containers.iter().map(|each| each.0.clone()).chain([container]).collect();
+    let volumes = certificates.volumes.into_iter().chain(common.volumes.iter().map(|each| each.0.clone())).collect();
+    let ignored: &[&str] = if parent.mends(Mend::IgnoredFields) { &[] } else { &["dnsPolicy", "hostPID"] };
+    let config = allocator_config::for_allocator(allocator, collector, settings)?;
+    objects.extend(PROGRAM.objects(&parent, &config, containers, volumes, ignored));
+    // Replicas of that strategy disagree, so there is only one, which a budget would pin to its node.
+    if spec.allocation.allocation_strategy != "least-weighted" {
+        objects.push(workload::disruption_budget(&parent));
+    }
+    if common.observability.metrics.enable_metrics {
+        objects.push(workload::service_monitor(
+            &parent,
+            &name,
+            parent.annotations(),
+            &parent.selector(),
+            &["targetallocation"],
+        ));
+    }
+    Ok(objects)
+}
+
+/// The API server, or everything if some job may discover its targets elsewhere.
+fn egress(allocator: &Allocator, jobs: &[Value], surroundings: &Surroundings) -> Value {
+    let is_outside = |(key, entries): (&String, &Value)| match key.as_str() {
+        "kubernetes_sd_configs" => {
+            entries.items().iter().any(|entry| !entry["api_server"].is_blank() || !entry["kubeconfig_file"].is_blank())
+        }
+        key => key.ends_with("_sd_configs") && key != "file_sd_configs",
+    };
+    let resources = &allocator.spec.allocation.prometheus_cr;
+    if jobs.iter().any(|job| job.fields().any(is_outside))
+        || resources.enabled && !resources.scrape_config_selector.is_null()
+    {
+        return json!({});
+    }
+    let tcp = |port: i64| json!({"port": port, "protocol": "TCP"});
+    let block = |address: &String| json!({"ipBlock": {"cidr": format!("{address}/{}", if address.contains(':') { 128 } else { 32 })}});
+    match &surroundings.api_server {
+        Some((addresses, port)) => json!({"ports": [tcp(*port)], "to": addresses.iter().map(block).collect::<Value>()}),
+        None => json!({"ports": [tcp(443), tcp(6443)]}),
+    }
+}

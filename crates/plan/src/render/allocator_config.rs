@@ -1,0 +1,139 @@
+//! The two sides of target allocation: the allocator's own file, and the collector's config that points at it.
+
+use binnacle_api::convert::{put, take};
+use binnacle_api::crds::Kind;
+use binnacle_api::resources::{Allocator, Collector, CollectorSpec, PrometheusCr};
+use binnacle_yaml::{Style, sort_naturally};
+use serde_json::{Value, json};
+
+use super::{mtls, parent};
+use crate::collector::config;
+use crate::json::{Lenient, compact, into_map};
+use crate::names::dns_label;
+use crate::{Settings, duration};
+
+const RECEIVER: &str = "/receivers/prometheus";
+
+fn receiver(config: &Value) -> Result<&Value, String> {
+    let found = config.pointer(RECEIVER).filter(|receiver| receiver.is_object());
+    found.ok_or_else(|| "a collector with a target allocator needs a receiver named exactly prometheus".into())
+}
+
+fn duration(field: &str, text: &str) -> Result<String, String> {
+    duration::normalized(text).ok_or_else(|| format!("{field}: {text:?} is not a duration such as 30s or 1m30s"))
+}
+
+/// The collector's config, with its scrape jobs replaced by the allocator's address.
+pub fn for_collector(spec: &CollectorSpec, allocator: &Allocator) -> Result<String, String> {
+    let mut config = config::canonical(&spec.config);
+    receiver(&config)?;
+    take(&mut config, &format!("{RECEIVER}/config/scrape_configs"));
+    let service = dns_label("{}-targetallocator", &[&allocator.metadata.name]);
+    let interval = spec.target_allocator["collectorTargetReloadInterval"].as_str().unwrap_or("30s");
+    let mut set =
+        |field: &str, value: &str| put(&mut config, &format!("{RECEIVER}/target_allocator/{field}"), value.into());
+    set("endpoint", &format!("http://{service}:80"));
+    set("interval", &duration("collectorTargetReloadInterval", interval)?);
+    set("collector_id", "${POD_NAME}");
+    if mtls::settings(allocator).is_some() {
+        set("endpoint", &format!("https://{service}:443"));
+        set("tls/ca_file", mtls::CA_FILE);
+        set("tls/cert_file", mtls::CERTIFICATE_FILE);
+        set("tls/key_file", mtls::KEY_FILE);
+        set("tls/reload_interval", "5m");
+    }
+    config.sort_all_objects();
+    Ok(binnacle_yaml::write(&config, Style { indent: 4, ..Style::COLLECTOR }))
+}
+
+/// The allocator's jobs, then its collector's.
+pub fn scrape_jobs(allocator: &Allocator, collector: Option<&Collector>) -> Result<Vec<Value>, String> {
+    let receiver = collector.map(|collector| receiver(&collector.spec.config)).transpose()?;
+    let mut from_collector = receiver.map_or(&[][..], |receiver| receiver["config"]["scrape_configs"].items()).to_vec();
+    // The collector would have undone this escape, and the allocator does not.
+    for job in &mut from_collector {
+        for list in ["relabel_configs", "metric_relabel_configs"] {
+            let rules = job.get_mut(list).and_then(Value::as_array_mut).into_iter().flatten();
+            for replacement in rules.filter_map(|rule| rule.get_mut("replacement")).filter(|text| text.is_string()) {
+                *replacement = replacement.text().replace("$$", "$").into();
+            }
+        }
+    }
+    Ok(allocator.spec.scrape_configs.iter().map(|job| job.0.clone()).chain(from_collector).collect())
+}
+
+/// `targetallocator.yaml`
+pub fn for_allocator(
+    allocator: &Allocator,
+    collector: Option<&Collector>,
+    settings: &Settings,
+) -> Result<String, String> {
+    let allocation = &allocator.spec.allocation;
+    let inherited = collector.map(|collector| &collector.spec.config["receivers"]["prometheus"]["config"]["global"]);
+    let global = Some(&allocator.spec.global.0).filter(|own| !own.is_blank()).or(inherited);
+    let https = mtls::settings(allocator).map(|_| {
+        json!({
+            "enabled": true,
+            "listen_addr": ":8443",
+            "ca_file_path": mtls::CA_FILE,
+            "tls_cert_file_path": mtls::CERTIFICATE_FILE,
+            "tls_key_file_path": mtls::KEY_FILE,
+        })
+    });
+    let grace = allocation.collector_not_ready_grace_period.as_deref();
+    let strategy = Some(allocation.allocation_strategy.as_str()).filter(|strategy| !strategy.is_empty());
+    let mut file = compact(json!({
+        "config": compact(json!({"global": global, "scrape_configs": scrape_jobs(allocator, collector)?})),
+        "allocation_strategy": strategy.unwrap_or("consistent-hashing"),
+        "allocation_fallback_strategy": settings.allocator_fallback.then_some("consistent-hashing"),
+        "prometheus_cr": allocation.prometheus_cr.enabled.then(|| discovery(&allocation.prometheus_cr)).transpose()?,
+        "https": https,
+        "allow_insecure_auth_secrets": allocation.allow_insecure_auth_secrets.then_some(true),
+        "collector_not_ready_grace_period": grace.map(|text| duration("collectorNotReadyGracePeriod", text)).transpose()?,
+    }));
+    file["filter_strategy"] = allocation.filter_strategy.as_str().into();
+    file["collector_selector"] = json!(
+        collector.map(|collector| json!({"matchLabels": parent::selector(Kind::Collector, &collector.metadata)}))
+    );
+    sort_naturally(&mut file);
+    spell_selectors(&mut file);
+    file.get_mut("prometheus_cr").into_iter().for_each(spell_selectors);
+    Ok(binnacle_yaml::write(&file, Style::GO))
+}
+
+fn discovery(settings: &PrometheusCr) -> Result<Value, String> {
+    let interval = |field, text: &Option<String>| text.as_deref().map(|text| duration(field, text)).transpose();
+    let mut section = into_map(json!({
+        "enabled": true,
+        "scrape_interval": interval("scrapeInterval", &settings.scrape_interval)?,
+        "evaluation_interval": interval("evaluationInterval", &settings.evaluation_interval)?,
+        "scrape_protocols": settings.scrape_protocols,
+        "scrape_classes": settings.scrape_classes,
+        "allow_namespaces": settings.allow_namespaces,
+        "deny_namespaces": settings.deny_namespaces,
+        "secret_namespaces": settings.secret_namespaces,
+        "deny_fs_access_through_sms": settings.deny_file_access.then_some(true),
+    }));
+    section.retain(|_, value| !value.is_null());
+    for (kind, objects, namespaces) in [
+        ("service_monitor", &settings.service_monitor_selector, &settings.service_monitor_namespace_selector),
+        ("pod_monitor", &settings.pod_monitor_selector, &settings.pod_monitor_namespace_selector),
+        ("scrape_config", &settings.scrape_config_selector, &settings.scrape_config_namespace_selector),
+        ("probe", &settings.probe_selector, &settings.probe_namespace_selector),
+    ] {
+        section.insert(format!("{kind}_selector"), objects.0.clone());
+        section.insert(format!("{kind}_namespace_selector"), namespaces.0.clone());
+    }
+    Ok(section.into())
+}
+
+/// The allocator reads selectors with lower-case keys. Null selects nothing, so it stays.
+fn spell_selectors(section: &mut Value) {
+    let fields = section.as_object_mut().into_iter().flatten();
+    for (_, selector) in fields.filter(|(key, selector)| key.ends_with("_selector") && !selector.is_null()) {
+        let expression =
+            |each: &Value| json!({"key": each["key"], "operator": each["operator"], "values": each["values"].items()});
+        let expressions: Value = selector["matchExpressions"].items().iter().map(expression).collect();
+        *selector = json!({"matchlabels": into_map(selector["matchLabels"].take()), "matchexpressions": expressions});
+    }
+}

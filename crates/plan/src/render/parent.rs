@@ -1,0 +1,192 @@
+//! The resource being rendered, and the names, labels and annotations that its objects get from it.
+
+use std::collections::BTreeSet;
+
+use binnacle_api::convert::STASH_PREFIX;
+use binnacle_api::crds::Kind;
+use binnacle_api::keys;
+use binnacle_api::resources::{Common, Metadata, Strings};
+use regex::RegexSet;
+use serde_json::{Value, json};
+
+use super::Mend;
+use super::kinds::ChildKind;
+use crate::Settings;
+use crate::json::{compact, into_map};
+use crate::names::{dns_label, shortened, split_image};
+
+/// On a cluster-scoped object, which cannot have a namespaced owner: its collector, as `namespace/name`.
+pub const OWNER_ANNOTATION: &str = "binnacle.dev/owner";
+pub const NAME_LABEL: &str = "app.kubernetes.io/name";
+
+pub struct Parent<'a> {
+    kind: Kind,
+    pub metadata: &'a Metadata,
+    pub common: &'a Common,
+    pub settings: &'a Settings,
+    mends: BTreeSet<Mend>,
+    label_filter: RegexSet,
+    annotation_filter: RegexSet,
+}
+
+pub fn instance_label(namespace: &str, name: &str) -> String {
+    shortened("{}.{}", &[namespace, name])
+}
+
+/// The operator's mends, and those that a resource's annotation adds.
+pub fn mends(annotation: Option<&str>, settings: &Settings) -> Result<BTreeSet<Mend>, String> {
+    let own = Mend::list(annotation.unwrap_or_default()).map_err(|error| format!("{}: {error}", keys::MENDS))?;
+    Ok(&own | &settings.mends)
+}
+
+/// The labels that select the pods of a collector, allocator or bridge.
+pub fn selector(kind: Kind, metadata: &Metadata) -> Strings {
+    let instance = instance_label(&metadata.namespace, &metadata.name);
+    let labels = [
+        ("managed-by", "opentelemetry-operator"),
+        ("instance", &instance),
+        ("part-of", "opentelemetry"),
+        ("component", kind.component()),
+    ];
+    labels.into_iter().map(|(key, value)| (format!("app.kubernetes.io/{key}"), value.into())).collect()
+}
+
+/// Annotations that are about the resource itself, and so never reach its objects.
+pub fn is_private(key: &str) -> bool {
+    key.starts_with(STASH_PREFIX) || key.starts_with("binnacle.dev/")
+}
+
+impl<'a> Parent<'a> {
+    pub fn new(kind: Kind, metadata: &'a Metadata, common: &'a Common, settings: &'a Settings) -> Result<Self, String> {
+        let filter = |patterns| RegexSet::new(patterns).map_err(|error| error.to_string());
+        let (label_filter, annotation_filter) =
+            (filter(&settings.labels_filter)?, filter(&settings.annotations_filter)?);
+        let mends = mends(metadata.annotation(keys::MENDS), settings)?;
+        Ok(Self { kind, metadata, common, settings, mends, label_filter, annotation_filter })
+    }
+
+    pub fn mends(&self, mend: Mend) -> bool {
+        self.mends.contains(&mend)
+    }
+
+    /// Fills the pattern with the resource's name.
+    pub fn name(&self, pattern: &str) -> String {
+        dns_label(pattern, &[&self.metadata.name])
+    }
+
+    /// The name of the workload, and of most objects around it.
+    pub fn main_name(&self) -> String {
+        self.name(&format!("{{}}-{}", self.kind.component().trim_start_matches("opentelemetry-")))
+    }
+
+    pub fn service_account(&self) -> String {
+        if self.common.service_account.is_empty() { self.main_name() } else { self.common.service_account.clone() }
+    }
+
+    pub fn image(&self) -> &str {
+        if self.common.image.is_empty() { self.settings.default_image(self.kind) } else { &self.common.image }
+    }
+
+    /// An allocator's selector has its name too.
+    pub fn selector(&self) -> Strings {
+        let mut labels = selector(self.kind, self.metadata);
+        if self.kind == Kind::Allocator {
+            labels.insert(
+                NAME_LABEL.into(),
+                self.metadata.labels.get(NAME_LABEL).cloned().unwrap_or_else(|| self.main_name()),
+            );
+        }
+        labels
+    }
+
+    fn version(&self) -> String {
+        let upstream = match self.common.image.split(':').collect::<Vec<_>>()[..] {
+            [_, tag] => Some(tag),
+            [_, tag, _] => Some(tag.strip_suffix("@sha256").unwrap_or_default()),
+            _ => Some("latest"),
+        };
+        let (_, tag, digest) = split_image(self.image());
+        let real = tag.or(digest.and_then(|digest| digest.rsplit(':').next())).unwrap_or("latest");
+        // A registry's port makes the other reading an invalid label, which no adopted workload can have.
+        shortened("{}", &[upstream.filter(|tag| !tag.contains('/') && !self.mends(Mend::VersionLabel)).unwrap_or(real)])
+    }
+
+    fn labels_with(&self, name: &str, filtered: bool) -> Strings {
+        let mut labels = self.metadata.labels.clone();
+        labels.retain(|key, _| !filtered || !self.label_filter.is_match(key));
+        labels.extend(selector(self.kind, self.metadata));
+        labels.insert("app.kubernetes.io/version".into(), self.version());
+        labels.entry(NAME_LABEL.into()).or_insert_with(|| name.into());
+        labels
+    }
+
+    pub fn labels(&self, name: &str) -> Strings {
+        let mut labels = self.labels_with(name, true);
+        // The allocator's ServiceMonitor finds its Service by the selector's labels.
+        if name == self.main_name() {
+            labels.extend(self.selector());
+        }
+        labels
+    }
+
+    pub fn pod_labels(&self) -> Strings {
+        let mut labels =
+            self.labels_with(&self.main_name(), self.kind != Kind::Allocator || self.mends(Mend::IgnoredFields));
+        labels.extend(self.selector());
+        labels
+    }
+
+    pub fn filtered(&self, annotations: &Strings) -> Strings {
+        let mut kept = annotations.clone();
+        kept.retain(|key, _| !self.annotation_filter.is_match(key));
+        kept
+    }
+
+    pub fn annotations(&self) -> Strings {
+        let mut annotations = self.filtered(&self.metadata.annotations);
+        annotations.retain(|key, _| !is_private(key));
+        annotations
+    }
+
+    /// An object with the usual labels and annotations. `body` has its other top-level fields.
+    pub fn object(&self, kind: &ChildKind, name: &str, body: Value) -> Value {
+        self.object_with(kind, name, self.labels(name), self.annotations(), body)
+    }
+
+    pub fn object_with(
+        &self,
+        kind: &ChildKind,
+        name: &str,
+        labels: Strings,
+        mut annotations: Strings,
+        body: Value,
+    ) -> Value {
+        let Metadata { namespace, uid, .. } = self.metadata;
+        let owner = json!({
+            "apiVersion": self.kind.api_version(),
+            "kind": self.kind.name(),
+            "name": self.metadata.name,
+            "uid": uid,
+            "controller": true,
+            "blockOwnerDeletion": true,
+        });
+        let namespaced = !kind.is_cluster_scoped();
+        if !namespaced {
+            annotations.insert(OWNER_ANNOTATION.into(), self.metadata.id());
+        }
+        let metadata = compact(json!({
+            "name": name,
+            "namespace": namespaced.then_some(namespace),
+            "labels": labels,
+            "annotations": annotations,
+            "ownerReferences": (namespaced && !uid.is_empty()).then_some([owner]),
+        }));
+        let mut object = into_map(json!({"apiVersion": kind.api_version, "kind": kind.name, "metadata": metadata}));
+        object.extend(
+            into_map(body)
+                .into_iter()
+                .map(|(key, value)| if key == "spec" { (key, compact(value)) } else { (key, value) }),
+        );
+        object.into()
+    }
+}
