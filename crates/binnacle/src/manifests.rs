@@ -146,7 +146,12 @@ impl Entry {
         let conformed = schema::conform(&mut self.object["spec"], spec_schema);
         (findings.errors, findings.warnings) = (under("/spec", conformed.errors), under("/spec", conformed.warnings));
         if findings.errors.is_empty() {
+            let converts = self.object["apiVersion"] != kind.api_version();
             binnacle_api::convert::convert(&mut self.object, kind.api_version());
+            // The stored version has defaults of its own.
+            if let Some(stored) = kind.spec_schema(kind.version()).filter(|_| converts) {
+                schema::conform(&mut self.object["spec"], stored);
+            }
             binnacle_api::convert::put(&mut self.object, "/metadata/namespace", self.namespace.as_str().into());
             admission::apply_defaults(kind, &mut self.object, settings);
             let validated = admission::validate(kind, &self.object, None, settings);

@@ -7,6 +7,7 @@ mod docs;
 mod field_reports;
 mod input;
 mod properties;
+mod render;
 mod safety;
 mod sidecar;
 #[path = "../support/mod.rs"]

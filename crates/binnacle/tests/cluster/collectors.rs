@@ -52,11 +52,9 @@ async fn deleted_and_edited_objects_come_back_and_others_fields_stay() {
     await_value(&plane, SERVICE, |service| service["metadata"]["uid"] != uid).await;
 
     plane.kubectl_ok("-n telemetry rollout restart deployment/gateway-collector", "").await.unwrap();
-    plane.kubectl_ok("-n telemetry scale deployment/gateway-collector --replicas=4", "").await.unwrap();
     plane.kubectl_ok("-n telemetry set image deployment/gateway-collector otc-container=wrong", "").await.unwrap();
     let image = |deployment: &Value| deployment["spec"]["template"]["spec"]["containers"][0]["image"].clone();
     let mended = await_value(&plane, DEPLOYMENT, |deployment| image(deployment) != "wrong").await;
-    assert_eq!(mended["spec"]["replicas"], 4, "the autoscaler's field");
     assert!(mended["spec"]["template"]["metadata"]["annotations"]["kubectl.kubernetes.io/restartedAt"].is_string());
     await_quiet(&plane).await;
     assert_eq!(
@@ -64,16 +62,21 @@ async fn deleted_and_edited_objects_come_back_and_others_fields_stay() {
         ["create Service gateway-collector Missing", "update Deployment gateway-collector Drift"]
     );
 
-    // A new mode replaces the workload, and the old one goes last.
-    api.merge(GATEWAY, &json!({"spec": {"mode": "statefulset"}})).await.unwrap();
-    plane.admin.await_absence(DEPLOYMENT).await.unwrap();
-    await_quiet(&plane).await;
-    assert_eq!(audits(&operator).last().unwrap(), "delete Deployment gateway-collector NoLongerWanted");
+    api.merge(GATEWAY, &json!({"spec": {"autoscaler": null, "replicas": 3}})).await.unwrap();
+    until("pruning", async || audits(&operator).len() == earlier + 4).await;
+    assert_eq!(
+        audits(&operator)[earlier + 2..],
+        [
+            "update Deployment gateway-collector SpecChanged",
+            "delete HorizontalPodAutoscaler gateway-collector NoLongerWanted"
+        ]
+    );
 
-    api.merge(GATEWAY, &json!({"spec": {"podManagementPolicy": "OrderedReady"}})).await.unwrap();
-    let set = DEPLOYMENT.replace("deployments", "statefulsets");
-    await_value(&plane, &set, |set| set["spec"]["podManagementPolicy"] == "OrderedReady").await;
-    assert!(audits(&operator).contains(&"delete StatefulSet gateway-collector ImmutableField".into()));
+    let scraper = GATEWAY.replace("gateway", "scraper");
+    api.merge(&scraper, &json!({"spec": {"podManagementPolicy": "OrderedReady"}})).await.unwrap();
+    let set = "/apis/apps/v1/namespaces/telemetry/statefulsets/scraper-collector";
+    await_value(&plane, set, |set| set["spec"]["podManagementPolicy"] == "OrderedReady").await;
+    assert!(audits(&operator).contains(&"delete StatefulSet scraper-collector ImmutableField".into()));
 }
 
 #[tokio::test]

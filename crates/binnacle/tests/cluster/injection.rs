@@ -126,10 +126,9 @@ async fn a_missing_right_or_a_malformed_resource_costs_only_what_needs_it() {
         .await
         .unwrap();
     let _operator = operator(&plane, "").await;
-    plane
-        .kubectl_ok(r#"patch clusterrole binnacle --type=json -p [{"op":"remove","path":"/rules/0"}]"#, "")
-        .await
-        .unwrap();
+    let path = "/apis/rbac.authorization.k8s.io/v1/clusterroles/binnacle";
+    let rules = plane.admin.await_object(path).await.unwrap()["rules"].to_string().replace("configmaps", "nothing");
+    plane.admin.api.merge(path, &json!({"rules": support::yaml(&rules)})).await.unwrap();
     let annotations = "sidecar.opentelemetry.io/inject: deep, I/inject-java: 'true'";
     let status = async |container| {
         Pod::last_of(vec![dry_run(&plane, &pod("default", annotations, container)).await.unwrap().0]).status()

@@ -48,6 +48,11 @@ spec:
 /// Runs `validate` with a container's own arguments and variables, in a private network namespace.
 fn validate(args: &[String], env: &BTreeMap<String, String>) -> Result<(), String> {
     let collector = std::env::var("BINNACLE_OTELCOL").expect("set BINNACLE_OTELCOL, or run `just test-collector`");
+    let env = env.iter().map(|(name, value)| match value.as_str() {
+        "<limits.memory>" => (name, "1073741824"),
+        downward if downward.starts_with('<') => (name, "2"),
+        value => (name, value),
+    });
     let mut command = Command::new("unshare");
     let ran = command.args(["--map-root-user", "--net", &collector, "validate"]).args(args).envs(env).output().unwrap();
     if ran.status.success() { Ok(()) } else { Err(String::from_utf8_lossy(&ran.stderr).into()) }

@@ -178,6 +178,10 @@ fn embedded_allocator(parent: &Parent<'_>, spec: &CollectorSpec) -> Value {
     annotations.retain(|key, _| key == keys::MENDS || key != keys::LAST_APPLIED && !super::parent::is_private(key));
     let mut allocator =
         parent.object_with(ALLOCATOR, &parent.metadata.name, labels, annotations, json!({"spec": fields}));
+    // The OpenTelemetry Operator always wrote these, and the schema fills in defaults only below what is present.
+    for pointer in ["/observability/metrics", "/podDnsConfig", "/prometheusCR", "/resources"] {
+        crate::json::fill(&mut allocator["spec"], pointer, json!({}));
+    }
     if let Some(schema) = Kind::Allocator.spec_schema(Kind::Allocator.version()) {
         conform(&mut allocator["spec"], schema);
     }
