@@ -1,4 +1,4 @@
-# A gateway with an autoscaler, and a scraper whose targets a target allocator shares out.
+# A gateway with an autoscaler and an Ingress, a scraper whose targets a target allocator shares out, and an OpAMP bridge.
 apiVersion: v1
 kind: Namespace
 metadata:
@@ -13,6 +13,9 @@ spec:
   autoscaler:
     minReplicas: 2
     maxReplicas: 5
+  ingress:
+    type: ingress
+    hostname: otlp.example.com
   resources:
     requests: {cpu: 100m, memory: 128Mi}
   config:
@@ -66,3 +69,14 @@ spec:
         metrics:
           receivers: [prometheus]
           exporters: [debug]
+---
+apiVersion: opentelemetry.io/v1alpha1
+kind: OpAMPBridge
+metadata:
+  name: fleet
+  namespace: telemetry
+spec:
+  endpoint: wss://opamp.example.com/v1/opamp
+  capabilities:
+    ReportsEffectiveConfig: true
+    ReportsHealth: true

@@ -157,6 +157,7 @@ impl Kind {
         const IMAGE: (&str, &str) = ("Image", ".status.image");
         const MANAGEMENT: (&str, &str) = ("Management", ".spec.managementState");
         const PODS: (&str, &str) = ("Pods", ".status.availability.reason");
+        const RECONCILED: (&str, &str) = ("Reconciled", ".status.conditions[0].status");
         match self {
             Self::Instrumentation => &[
                 AGE,
@@ -172,9 +173,10 @@ impl Kind {
                 IMAGE,
                 MANAGEMENT,
                 PODS,
+                RECONCILED,
             ],
-            Self::Allocator => &[AGE, IMAGE, MANAGEMENT, PODS],
-            Self::Bridge => &[AGE, VERSION, ("Endpoint", ".spec.endpoint"), PODS],
+            Self::Allocator => &[AGE, IMAGE, MANAGEMENT, PODS, RECONCILED],
+            Self::Bridge => &[AGE, VERSION, ("Endpoint", ".spec.endpoint"), PODS, RECONCILED],
         }
     }
 }

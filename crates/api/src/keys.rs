@@ -20,6 +20,8 @@ pub const ALLOWED_NAMESPACES: &str = "binnacle.dev/allowed-namespaces";
 /// On a sidecar collector: `true` lets the kubelet expand `$(VAR)` and `$$` in the config.
 pub const KUBELET_EXPANSION: &str = "binnacle.dev/kubelet-expansion";
 
+/// On a collector's workload: a digest of how it reaches its allocator.
+pub const ALLOCATOR_LINK: &str = "binnacle.dev/allocator";
 /// On a collector, allocator or bridge: the opt-in corrections to apply to it.
 pub const MENDS: &str = "binnacle.dev/mends";
 

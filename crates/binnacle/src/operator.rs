@@ -110,7 +110,8 @@ impl Operator {
         let kube_version = self.api.version().await?.parse().map_err(|error: String| anyhow!(error))?;
         let mut settings = Settings { kube_version, ..self.config.settings.clone() };
         if self.config.detect_rbac {
-            settings.create_rbac = rights::may_manage_roles(&self.api).await?;
+            // Without the webhooks, nothing here checks a requester's rights.
+            settings.create_rbac = self.config.webhook_address.is_some() && rights::may_manage_roles(&self.api).await?;
         }
         let settings = Arc::new(settings);
         let scope = &settings.scope;

@@ -5,6 +5,7 @@ mod bridge;
 mod collector;
 mod ignored;
 mod instrumentation;
+mod workload;
 
 use binnacle_api::crds::Kind;
 use binnacle_api::keys;
@@ -40,6 +41,9 @@ pub fn validate(kind: Kind, object: &Value, old: Option<&Value>, settings: &Sett
         }
         Kind::Allocator => with_spec(object, &mut findings, allocator::validate),
         Kind::Bridge => with_spec(object, &mut findings, bridge::validate),
+    }
+    if kind != Kind::Instrumentation {
+        workload::check(&object["spec"], old.map(|old| &old["spec"]), &mut findings);
     }
     ignored::check(kind, object, settings, &mut findings);
     let namespace = object["metadata"]["namespace"].text();

@@ -2,4 +2,5 @@
 
 pub mod drift;
 pub mod ownership;
+pub mod restart;
 pub mod status;

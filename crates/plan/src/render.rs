@@ -19,7 +19,7 @@ use binnacle_api::crds::Kind;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub use self::collector::service_account as collector_account;
+pub use self::collector::{role_names as collector_role_names, service_account as collector_account};
 use self::kinds::ChildKind;
 pub use self::parent::{OWNER_ANNOTATION, instance_label, mends};
 use crate::Settings;
@@ -45,8 +45,13 @@ impl Mend {
 
     /// Reads a comma-separated list, in which `all` stands for every one.
     pub fn list(text: &str) -> Result<BTreeSet<Self>, String> {
-        let one =
-            |name: &str| if name == "all" { Ok(Self::ALL.to_vec()) } else { read(&name.into()).map(|mend| vec![mend]) };
+        let one = |name: &str| {
+            if name == "all" {
+                Ok(Self::ALL.to_vec())
+            } else {
+                read(&name.into()).map(|mend| vec![mend]).map_err(|error| error.replace("variant", "mend"))
+            }
+        };
         let lists: Vec<Vec<Self>> =
             text.split(',').map(str::trim).filter(|name| !name.is_empty()).map(one).collect::<Result<_, _>>()?;
         Ok(lists.into_iter().flatten().collect())
@@ -118,11 +123,19 @@ pub fn render(
         Kind::Bridge => bridge::objects(&read(resource)?, settings)?,
     };
     let mut rendered = Rendered::default();
+    let mut names = BTreeSet::new();
     for object in objects {
-        let warning = format!("{} is not installed in the cluster, so none is created", object["kind"].text());
-        if !surroundings.missing.contains(object["kind"].text()) {
+        let (kind, name) = (object["kind"].text(), object["metadata"]["name"].text());
+        let warning = if surroundings.missing.contains(kind) {
+            format!("{kind} is not installed in the cluster, so none is created")
+        } else if !names.insert(format!("{kind} {name}")) {
+            // They would overwrite each other for ever.
+            format!("more than one {kind} would be named {name}, so only the first is created; use a shorter name")
+        } else {
             rendered.objects.push(object);
-        } else if !rendered.warnings.contains(&warning) {
+            continue;
+        };
+        if !rendered.warnings.contains(&warning) {
             rendered.warnings.push(warning);
         }
     }

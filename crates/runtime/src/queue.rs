@@ -11,6 +11,8 @@ use tokio::time::{Instant, sleep_until};
 /// Gathers a burst of changes into one pass.
 const SETTLE: Duration = Duration::from_millis(25);
 const FIRST_RETRY: Duration = Duration::from_millis(250);
+/// A pass that fails may cause changes of its own, so changes shorten its back-off but do not end it.
+const AFTER_FAILURE: Duration = Duration::from_secs(2);
 const SLOWEST_RETRY: Duration = Duration::from_secs(120);
 
 /// It holds at most one entry for each key.
@@ -58,7 +60,10 @@ impl<K: Clone + Ord + Hash> Queue<K> {
     }
 
     pub fn add(&self, key: K) {
-        self.state().schedule(key, Instant::now() + SETTLE);
+        let mut state = self.state();
+        let is_failing = state.entries.get(&key).is_some_and(|entry| entry.failures > 0);
+        state.schedule(key, Instant::now() + if is_failing { AFTER_FAILURE } else { SETTLE });
+        drop(state);
         self.changed.notify_waiters();
     }
 
@@ -89,10 +94,9 @@ impl<K: Clone + Ord + Hash> Queue<K> {
         let Some(mut entry) = state.entries.remove(&key) else { return };
         let retry =
             (!succeeded).then(|| Instant::now() + (FIRST_RETRY * (1 << entry.failures.min(16))).min(SLOWEST_RETRY));
-        // A pass that fails may cause changes of its own, so those shorten its back-off but do not end it.
         if let Some(at) = retry.or(entry.due.take()) {
             let failures = if succeeded { 0 } else { entry.failures.saturating_add(1) };
-            let at = entry.due.map_or(at, |_| at.min(Instant::now() + FIRST_RETRY * 8));
+            let at = entry.due.map_or(at, |_| at.min(Instant::now() + AFTER_FAILURE));
             state.entries.insert(key.clone(), Entry { failures, ..Entry::default() });
             state.schedule(key, at);
             self.changed.notify_waiters();

@@ -28,6 +28,7 @@ pub struct CollectorSpec {
     pub command: Vec<String>,
     #[schemars(extend("enum" = ["automatic", "none"]))]
     pub upgrade_strategy: String,
+    /// Scales this resource with a HorizontalPodAutoscaler.
     pub autoscaler: Option<Autoscaler>,
     pub ingress: Ingress,
     pub http_route: Option<HttpRoute>,
@@ -148,7 +149,9 @@ pub struct Route {
 #[schemars(extend("required" = ["enabled", "gateway"]))]
 pub struct HttpRoute {
     pub enabled: bool,
+    /// The Gateway to attach to.
     pub gateway: String,
+    /// The default is the collector's.
     pub gateway_namespace: String,
     pub hostnames: Vec<String>,
 }

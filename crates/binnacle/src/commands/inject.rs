@@ -100,7 +100,8 @@ fn json(manifests: &Manifests<'_>, mut changed: Changed) -> String {
 /// As kubectl prints JSON: one object alone, and any other number in one List.
 pub fn json_text(mut values: Vec<Value>) -> String {
     fn flatten(mut value: Value) -> Vec<Value> {
-        let is_list = value["kind"] == "List";
+        // The items of a typed list, such as a PodList, may have no kind of their own.
+        let is_list = value["items"].as_array().is_some_and(|items| items.iter().all(|item| item["kind"].is_string()));
         match value.get_mut("items") {
             Some(Value::Array(items)) if is_list => items.drain(..).flat_map(flatten).collect(),
             _ => vec![value],

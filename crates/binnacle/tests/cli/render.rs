@@ -57,6 +57,8 @@ fn scrape_configs_move_to_the_allocator() {
     assert!(receiver["config"]["scrape_configs"].is_null());
     let job = &rendered.file("scraper-targetallocator", "targetallocator.yaml")["config"]["scrape_configs"][0];
     assert_eq!(job["relabel_configs"][0]["replacement"], "$1");
+    let policy = rendered.get("NetworkPolicy", "scraper-targetallocator");
+    assert_eq!(policy["metadata"]["labels"]["app.kubernetes.io/version"], "latest");
     let allocator = &rendered.get("TargetAllocator", "scraper")["spec"];
     assert_eq!((&allocator["prometheusCR"]["scrapeInterval"], &allocator["resources"]), (&json!("30s"), &json!({})));
 }
@@ -110,6 +112,38 @@ fn roles_follow_the_config_and_the_setting() {
     let rules = Rendered::of(&input, "").get("ClusterRole", "main-default-cluster-role")["rules"].clone();
     assert_eq!(rules, json!([{"apiGroups": [""], "resources": ["nodes/stats"], "verbs": ["get"]}]));
     assert!(Rendered::of(&input, "--create-rbac-permissions=false").find("ClusterRole", "").is_none());
+}
+
+#[test]
+fn a_collectors_labels_cannot_aggregate_its_role() {
+    let labelled = "name: main, labels: {rbac.authorization.k8s.io/aggregate-to-view: 'true'}";
+    let rendered = Rendered::of(&receiving("kubeletstats", "", "").replace("name: main", labelled), "");
+    let has_label = |kind| rendered.get(kind, "main")["metadata"]["labels"].to_string().contains("aggregate");
+    assert_eq!((has_label("Deployment"), has_label("ClusterRole")), (true, false));
+}
+
+#[test]
+fn no_two_objects_share_a_name_however_long_the_resources_is() {
+    let input = collector("observability: {metrics: {enableMetrics: true}}").replace("debug", "prometheus");
+    for length in [40, 52, 53, 63] {
+        let rendered = Rendered::of(&input.replace("main", &"n".repeat(length)), "");
+        let monitors: Vec<_> = rendered.0.iter().filter(|each| each["kind"] == "ServiceMonitor").collect();
+        assert!(monitors.len() == 2 && monitors[0]["metadata"]["name"] != monitors[1]["metadata"]["name"], "{length}");
+    }
+}
+
+#[test]
+fn what_the_api_server_would_refuse_later_is_said_at_once() {
+    for (spec, code, field) in [
+        ("resources: {limits: {memory: 512MB}}", 2, "spec.resources.limits"),
+        ("replicas: -1", 2, "spec.replicas"),
+        ("resources: {requests: {memory: 2Gi}, limits: {memory: 1Gi}}", 0, "spec.resources.requests"),
+        ("volumeMounts: [{name: absent, mountPath: /x}]", 0, "spec.volumeMounts"),
+        ("podDisruptionBudget: {minAvailable: 1, maxUnavailable: 1}", 0, "spec.podDisruptionBudget"),
+    ] {
+        let ran = run("render -f -", collector(spec));
+        assert!(ran.code == code && ran.errors.contains(field), "{spec}: {}", ran.errors);
+    }
 }
 
 #[test]

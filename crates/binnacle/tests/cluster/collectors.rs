@@ -33,7 +33,7 @@ async fn a_second_reconcile_writes_nothing_and_each_change_is_audited_once() {
 
     let before = writes(&plane);
     let second = operator(&plane, "").await;
-    for (kind, count) in [("OpenTelemetryCollector", 2), ("TargetAllocator", 1)] {
+    for (kind, count) in [("OpenTelemetryCollector", 2), ("TargetAllocator", 1), ("OpAMPBridge", 1)] {
         let name = format!(r#"binnacle_reconciles_total{{kind="{kind}",result="success"}}"#);
         until(&name, async || metric(&second, &name).await >= count).await;
     }
@@ -77,6 +77,65 @@ async fn deleted_and_edited_objects_come_back_and_others_fields_stay() {
     let set = "/apis/apps/v1/namespaces/telemetry/statefulsets/scraper-collector";
     await_value(&plane, set, |set| set["spec"]["podManagementPolicy"] == "OrderedReady").await;
     assert!(audits(&operator).contains(&"delete StatefulSet scraper-collector ImmutableField".into()));
+}
+
+#[tokio::test]
+async fn an_edit_that_cannot_be_merged_is_undone_and_a_new_allocator_restarts_the_pods() {
+    let (plane, _operator) = with_example("").await;
+    plane.kubectl_ok("-n telemetry set env deployment/gateway-collector GOMEMLIMIT=1GiB", "").await.unwrap();
+    await_value(&plane, DEPLOYMENT, |deployment| !deployment["spec"].to_string().contains("1GiB")).await;
+    let edit = r#"-n telemetry patch service gateway-collector --type=json -p [{"op":"replace","path":"/spec/ports/0/port","value":1}]"#;
+    plane.kubectl_ok(edit, "").await.unwrap();
+    await_value(&plane, SERVICE, |service| service["spec"]["ports"][0]["port"] == 4317).await;
+
+    let set = "/apis/apps/v1/namespaces/telemetry/statefulsets/scraper-collector";
+    for enabled in [false, true] {
+        let before = plane.admin.await_object(set).await.unwrap();
+        let patch = json!({"spec": {"targetAllocator": {"enabled": enabled}}});
+        plane.admin.api.merge(&GATEWAY.replace("gateway", "scraper"), &patch).await.unwrap();
+        await_value(&plane, set, |set| set["spec"]["template"] != before["spec"]["template"]).await;
+    }
+}
+
+#[tokio::test]
+async fn what_would_break_running_pods_is_held_back_or_warned_of() {
+    let (plane, _operator) = with_example("").await;
+    let scraper = GATEWAY.replace("gateway", "scraper");
+    plane.admin.api.merge(&scraper, &json!({"spec": {"targetAllocator": {"mtls": {"enabled": true}}}})).await.unwrap();
+    await_value(&plane, &scraper, |held| {
+        held["status"]["conditions"][0]["message"].text().contains("needs cert-manager")
+    })
+    .await;
+    let set =
+        plane.admin.await_object("/apis/apps/v1/namespaces/telemetry/statefulsets/scraper-collector").await.unwrap();
+    assert_eq!(set["metadata"]["generation"], 1);
+
+    let bare = collector("helm", "").replace("grpc: {}", "grpc: null");
+    plane.kubectl_ok("create deployment helm-collector --image=own", "").await.unwrap();
+    plane.kubectl_ok("label deployment helm-collector app.kubernetes.io/managed-by=Helm", "").await.unwrap();
+    let (_, warnings) = plane.kubectl_ok("apply -f -", &bare).await.unwrap();
+    assert!(warnings.contains("receivers.otlp.protocols.grpc"), "{warnings}");
+    let helm = GATEWAY.replace("gateway", "helm").replace("namespaces/telemetry", "namespaces/default");
+    await_value(&plane, &helm, |held| held["status"]["availability"]["message"].text().contains("managed by Helm"))
+        .await;
+
+    // A pod on a node keeps its config, however many follow it.
+    let mut pod = plane.admin.await_object(DEPLOYMENT).await.unwrap()["spec"]["template"].clone();
+    let config = |pod: &Value| {
+        format!("/api/v1/namespaces/telemetry/configmaps/{}", pod["spec"]["volumes"][0]["configMap"]["name"].text())
+    };
+    (pod["metadata"]["name"], pod["spec"]["nodeName"]) = ("placed".into(), "node".into());
+    plane.admin.api.create("/api/v1/namespaces/telemetry/pods", &pod).await.unwrap();
+    let mut configs = vec![config(&pod)];
+    for size in 1..4 {
+        let patch =
+            json!({"spec": {"configVersions": 1, "config": {"processors": {"batch": {"send_batch_size": size}}}}});
+        plane.admin.api.merge(GATEWAY, &patch).await.unwrap();
+        let changed = await_value(&plane, DEPLOYMENT, |now| !configs.contains(&config(&now["spec"]["template"]))).await;
+        configs.push(config(&changed["spec"]["template"]));
+    }
+    plane.admin.await_absence(&configs[1]).await.unwrap();
+    assert!(plane.admin.api.get(&configs[0]).await.unwrap().is_some());
 }
 
 #[tokio::test]

@@ -219,10 +219,13 @@ impl<'a> Run<'a> {
     /// Saves what exists, for comparing two operators.
     async fn dump(&self, file: PathBuf) -> Result<()> {
         const KINDS: &str = "pods,deployments,statefulsets,daemonsets,services,configmaps,serviceaccounts,hpa,pdb,ingresses,\
-            networkpolicies,clusterroles,clusterrolebindings,otelcol,targetallocators,opampbridges,servicemonitors,podmonitors,\
+            networkpolicies,clusterroles,clusterrolebindings,servicemonitors,podmonitors,\
             routes,httproutes,certificates.cert-manager.io,issuers";
         tokio::time::sleep(SETTLE).await;
-        Ok(std::fs::write(file, self.plane.kubectl_ok(&format!("get {KINDS} -A -o json"), "").await?.0)?)
+        // An operator can run without its CRDs.
+        let (own, _) = self.plane.kubectl_ok("api-resources --api-group=opentelemetry.io -o name", "").await?;
+        let kinds = own.lines().chain([KINDS]).collect::<Vec<_>>().join(",");
+        Ok(std::fs::write(file, self.plane.kubectl_ok(&format!("get {kinds} -A -o json"), "").await?.0)?)
     }
 
     /// Cases share some fixed names, so all but the case's own namespace must be gone before the next one starts.

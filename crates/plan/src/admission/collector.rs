@@ -48,6 +48,7 @@ pub fn validate_raw(object: &Value, old: Option<&Value>, settings: &Settings, fi
         findings
             .warn("spec.upgradeStrategy", "has no effect on a collector from before 0.61; update its config by hand");
     }
+    check_dropped_nulls(object, findings);
     if let Some(error) = config_error(object) {
         findings.error("spec.config", error);
     }
@@ -120,15 +121,39 @@ fn check_pipelines(config: &Value, findings: &mut Findings) {
     if config["service"]["pipelines"].is_blank() {
         findings.warn("spec.config.service.pipelines", "is empty, which a collector refuses by default");
     }
+    let nulls = nulls_in(config);
+    if !nulls.is_empty() {
+        let paths = nulls.join(", ");
+        findings.advise(
+            "spec.config",
+            format!("has null values, which kubectl apply and kustomize drop; write {{}} at {paths}"),
+        );
+    }
+}
+
+/// Client-side `kubectl apply` leaves out a bare `grpc:`, and only its own annotation still shows it.
+fn check_dropped_nulls(object: &Value, findings: &mut Findings) {
+    let applied = object["metadata"]["annotations"][binnacle_api::keys::LAST_APPLIED].text();
+    let applied: Value = serde_json::from_str(applied).unwrap_or_default();
+    let written = nulls_in(&applied["spec"]["config"]);
+    let is_missing = |path: &String| {
+        object["spec"]["config"].pointer(&format!("/{}", path.replace('/', "~1").replace('.', "/"))).is_none()
+    };
+    let dropped: Vec<String> = written.into_iter().filter(is_missing).take(20).collect();
+    if !dropped.is_empty() {
+        findings.warn(
+            "spec.config",
+            format!("kubectl apply dropped the null values; write {{}} at {}", dropped.join(", ")),
+        );
+    }
+}
+
+fn nulls_in(config: &Value) -> Vec<String> {
     let mut nulls = Vec::new();
     for section in &SECTIONS[..5] {
         find_nulls(&config[section], section, &mut nulls);
     }
-    if !nulls.is_empty() {
-        let paths = nulls.join(", ");
-        findings
-            .advise("spec.config", format!("has null values, which patches and kustomize drop; write {{}} at {paths}"));
-    }
+    nulls
 }
 
 fn find_nulls(mapping: &Value, path: &str, found: &mut Vec<String>) {

@@ -22,6 +22,18 @@ const MERGED_LISTS: [&str; 7] =
 const WHOLE: [&str; 8] =
     ["selector", "podSelector", "nodeSelector", "tolerations", "rules", "subjects", "ingress", "egress"];
 
+/// Fields whose zero value the API server keeps, and which mean something else when absent.
+#[rustfmt::skip]
+const KEPT_AT_ZERO: [&str; 11] = [
+    "allowPrivilegeEscalation", "emptyDir", "fsGroup", "maxSurge", "maxUnavailable", "minAvailable", "privileged",
+    "readOnlyRootFilesystem", "runAsGroup", "runAsNonRoot", "runAsUser",
+];
+
+/// Whether binnacle has written this object before.
+pub fn is_stamped(live: &Value) -> bool {
+    live.pointer(STAMP).is_some()
+}
+
 /// `variant` is whatever else decides what will be applied.
 pub fn stamp(object: &mut Value, variant: &str) {
     let mut sorted = object.clone();
@@ -49,6 +61,7 @@ fn is_zero(value: &Value) -> bool {
 fn holds(desired: &Value, live: &Value, key: &str, whole: bool) -> bool {
     let whole = whole || WHOLE.contains(&key);
     match (desired, live) {
+        (_, Value::Null) if KEPT_AT_ZERO.contains(&key) => desired.is_null(),
         (Value::Object(fields), Value::Object(_) | Value::Null) => {
             let is_quantity = |name: &str| {
                 matches!(key, "limits" | "requests")
@@ -105,7 +118,7 @@ mod tests {
 
     #[test]
     fn defaults_and_others_fields_are_not_drift_but_edits_are() {
-        let container = json!({"name": "c", "env": [{"name": "A", "value": ""}], "args": ["x"], "resources": {"limits": {"cpu": 1}}});
+        let container = json!({"name": "c", "env": [{"name": "A", "value": ""}], "args": ["x"], "securityContext": {"privileged": false}, "resources": {"limits": {"cpu": 1}}});
         let mut desired = json!({"spec": {"replicas": 0, "selector": {"a": "1"}, "containers": [container]}});
         stamp(&mut desired, "");
         for (pointer, value, expected) in [
@@ -117,6 +130,7 @@ mod tests {
             ("/spec/containers/0/env", json!([]), Some(Cause::Drift)),
             ("/spec/containers/0/args", json!(["x", "y"]), Some(Cause::Drift)),
             ("/spec/selector", json!({"a": "1", "b": "2"}), Some(Cause::Drift)),
+            ("/spec/containers/0/securityContext", json!({}), Some(Cause::Drift)),
             ("/spec/replicas", json!(3), Some(Cause::Drift)),
             (STAMP, json!("older"), Some(Cause::SpecChanged)),
             ("/metadata", json!({}), Some(Cause::Adopted)),

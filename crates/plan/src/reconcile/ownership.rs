@@ -22,6 +22,11 @@ pub fn obstacle(desired: &Value, live: &Value) -> Option<String> {
         return Some("it is being deleted".into());
     }
     let Some(owner) = desired["metadata"]["annotations"].get(OWNER_ANNOTATION) else {
+        let manager = |object: &Value| object["metadata"]["labels"]["app.kubernetes.io/managed-by"].text().to_owned();
+        let runs_pods = desired["spec"]["template"].is_object();
+        if runs_pods && controller(live).is_none() && ![String::new(), manager(desired)].contains(&manager(live)) {
+            return Some(format!("it is managed by {}", manager(live)));
+        }
         let (ours, theirs) = (controller(desired)?, controller(live)?);
         let is_other = ours["kind"] != theirs["kind"] || ours["name"] != theirs["name"];
         return is_other.then(|| format!("it belongs to {} {}", theirs["kind"].text(), theirs["name"].text()));
@@ -49,8 +54,9 @@ pub fn inherited_fields(live: &Value, manager: &str) -> Option<Value> {
     let is_earlier = |entry: &Value| {
         let set_our_label = entry["fieldsV1"]["f:metadata"]["f:labels"].get("f:app.kubernetes.io/managed-by").is_some();
         let name = entry["manager"].text();
-        let is_operator =
-            name == manager || PREDECESSORS.contains(&name) || set_our_label && !name.starts_with("kubectl");
+        // Many controllers are called `manager`, so that name counts only at adoption.
+        let is_predecessor = PREDECESSORS.contains(&name) && !super::drift::is_stamped(live);
+        let is_operator = name == manager || is_predecessor || set_our_label && !name.starts_with("kubectl");
         on_object(entry) && entry["operation"] == "Update" && is_operator
     };
     let entries = live["metadata"]["managedFields"].items();
@@ -83,7 +89,9 @@ fn carry_metadata(desired: &mut Value, live: &Value, is_kept: impl Fn(&str) -> b
             present.get(keys::PROMETHEUS_ADDED).is_some()
                 && (key == keys::PROMETHEUS_ADDED || keys::PROMETHEUS.contains(&key))
         };
-        for (key, value) in present.fields().filter(|(key, _)| is_owned(key) && !is_scrape_hint(key)) {
+        for (key, value) in
+            present.fields().filter(|(key, _)| is_owned(key) && !is_scrape_hint(key) && *key != keys::ALLOCATOR_LINK)
+        {
             let at = format!("{path}/{}", key.replace('/', "~1"));
             if desired.pointer(&at).is_none() {
                 put(desired, &at, value.clone());

@@ -125,6 +125,10 @@ impl Observed<'_> {
     pub fn status(&self, now: &str) -> Value {
         let generation = &self.resource["metadata"]["generation"];
         let availability = self.workload.map(|workload| self.availability(workload));
+        let never_applied = !self.errors.is_empty() && self.resource["spec"]["mode"] != "sidecar";
+        let absent =
+            || json!({"available": false, "reason": "ReconcileError", "message": shortened(&self.errors.join("; "))});
+        let availability = availability.or_else(|| never_applied.then(absent));
         let (state, reason, message) = match (self.errors, &availability) {
             ([], Some(availability)) => {
                 ("True", "Reconciled", format!("Reconciled; {}", availability["message"].text()))

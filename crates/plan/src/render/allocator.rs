@@ -36,7 +36,7 @@ pub fn objects(
     ports.extend(mtls.map(|_| Port::tcp("https", 8443)));
 
     let mut objects = Vec::from_iter(workload::service_account(&parent));
-    if mtls.is_some_and(|mtls| mtls.use_cert_manager != Some(false)) {
+    if mtls::is_issued(allocator, surroundings)? {
         objects.extend(mtls::cert_manager_objects(&parent));
     }
     let mut served = vec![Port { target: "http".into(), ..Port::tcp("targetallocation", 80) }];
@@ -49,11 +49,12 @@ pub fn objects(
             "egress": [egress(allocator, &allocator_config::scrape_jobs(allocator, collector)?, surroundings)],
             "policyTypes": ["Ingress", "Egress"],
         });
-        objects.push(parent.object(
-            NETWORK_POLICY,
-            &parent.name("{}-targetallocator-networkpolicy"),
-            json!({"spec": policy}),
-        ));
+        let mut policy =
+            parent.object(NETWORK_POLICY, &parent.name("{}-targetallocator-networkpolicy"), json!({"spec": policy}));
+        if !parent.mends(Mend::VersionLabel) {
+            policy["metadata"]["labels"][parent::VERSION_LABEL] = "latest".into();
+        }
+        objects.push(policy);
     }
 
     let probe = |own: &Value, path: &str| {

@@ -46,6 +46,13 @@ pub fn for_collector(spec: &CollectorSpec, allocator: &Allocator) -> Result<Stri
     Ok(binnacle_yaml::write(&config, Style { indent: 4, ..Style::COLLECTOR }))
 }
 
+/// A digest of what [`for_collector`] adds.
+pub fn link(spec: &CollectorSpec, allocator: &Allocator) -> String {
+    let interval = spec.target_allocator["collectorTargetReloadInterval"].as_str().unwrap_or("30s");
+    let link = json!([allocator.metadata.name, duration::normalized(interval), mtls::settings(allocator).is_some()]);
+    crate::json::sha256(&link.to_string())[..16].into()
+}
+
 /// The allocator's jobs, then its collector's.
 pub fn scrape_jobs(allocator: &Allocator, collector: Option<&Collector>) -> Result<Vec<Value>, String> {
     let receiver = collector.map(|collector| receiver(&collector.spec.config)).transpose()?;

@@ -42,6 +42,9 @@ pub fn objects(
     let embedded = (spec.target_allocator["enabled"] == true).then(|| embedded_allocator(&parent, spec));
     let allocator: Option<Allocator> = attached.or(embedded.as_ref()).map(read).transpose()?;
 
+    allocator.as_ref().map(|allocator| mtls::is_issued(allocator, surroundings)).transpose()?;
+    let link = allocator.as_ref().map(|allocator| allocator_config::link(spec, allocator));
+
     let hash = config::hash(&spec.config);
     let config_map = parent.name(&format!("{{}}-collector-{}", &hash[..8]));
     let text = match &allocator {
@@ -84,7 +87,11 @@ pub fn objects(
     if let Some(group) = surroundings.fs_group {
         fill(&mut template, "/spec/securityContext/fsGroup", group);
     }
-    objects.push(workload(&parent, spec, template));
+    let mut workload = workload(&parent, spec, template);
+    if let Some(link) = link {
+        workload["metadata"]["annotations"][keys::ALLOCATOR_LINK] = link.into();
+    }
+    objects.push(workload);
     objects.extend((spec.mode != Mode::DaemonSet).then(|| workload::disruption_budget(&parent)));
     objects.extend(autoscaler(&parent, spec));
     Ok(objects)
@@ -147,14 +154,18 @@ fn autoscaler(parent: &Parent<'_>, spec: &CollectorSpec) -> Option<Value> {
     Some(parent.object(AUTOSCALER, &parent.main_name(), json!({"spec": spec})))
 }
 
+/// Of a collector's ClusterRole and ClusterRoleBinding.
+pub fn role_names(namespace: &str, collector: &str) -> [String; 2] {
+    ["{}-{}-cluster-role", "{}-{}-collector"].map(|pattern| dns_label(pattern, &[collector, namespace]))
+}
+
 fn cluster_rights(parent: &Parent<'_>, spec: &CollectorSpec) -> Vec<Value> {
     let rules = rights::of_config(&spec.config);
     if rules.is_empty() {
         return Vec::new();
     }
     let namespace = &parent.metadata.namespace;
-    let [role, binding] = ["{}-{}-cluster-role", "{}-{}-collector"]
-        .map(|pattern| dns_label(pattern, &[&parent.metadata.name, namespace]));
+    let [role, binding] = role_names(namespace, &parent.metadata.name);
     let grant = json!({
         "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": role},
         "subjects": [{"kind": "ServiceAccount", "name": parent.service_account(), "namespace": namespace}],

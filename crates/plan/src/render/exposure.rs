@@ -35,6 +35,12 @@ pub fn objects(parent: &Parent<'_>, ports: Ports<'_>) -> Vec<Value> {
         let exporters = exporter_ports(ports);
         let exporters: Vec<&str> = exporters.iter().map(String::as_str).collect();
         let own = dns_label("{}-collector", &[&format!("{}-monitoring", parent.metadata.name)]);
+        // Shortening a long name can make the two equal.
+        let own = if own == parent.main_name() && !exporters.is_empty() {
+            parent.name("{}-monitoring-collector")
+        } else {
+            own
+        };
         for (name, service, ports) in [(parent.main_name(), "base", exporters), (own, "monitoring", vec!["monitoring"])]
         {
             let mut selector = parent.selector();

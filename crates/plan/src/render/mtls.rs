@@ -3,6 +3,7 @@
 use binnacle_api::resources::{Allocator, KeyPair, Mtls, Strings};
 use serde_json::{Value, json};
 
+use super::Surroundings;
 use super::kinds::{CERTIFICATE, ISSUER};
 use super::parent::Parent;
 use crate::names::dns_label;
@@ -21,6 +22,17 @@ pub struct Files {
 
 pub fn settings(allocator: &Allocator) -> Option<&Mtls> {
     allocator.spec.allocation.mtls.as_ref().filter(|mtls| mtls.enabled)
+}
+
+/// Whether cert-manager issues the certificates. Without it the pods could not start, so nothing may change.
+pub fn is_issued(allocator: &Allocator, surroundings: &Surroundings) -> Result<bool, String> {
+    let issued = settings(allocator).is_some_and(|mtls| mtls.use_cert_manager != Some(false));
+    if issued && surroundings.missing.contains(CERTIFICATE.name) {
+        return Err(
+            "mtls needs cert-manager, which is not installed; install it, or set useCertManager to false".into()
+        );
+    }
+    Ok(issued)
 }
 
 pub fn server_files(allocator: &Allocator) -> Files {

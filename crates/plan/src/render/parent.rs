@@ -18,6 +18,7 @@ use crate::names::{dns_label, shortened, split_image};
 /// On a cluster-scoped object, which cannot have a namespaced owner: its collector, as `namespace/name`.
 pub const OWNER_ANNOTATION: &str = "binnacle.dev/owner";
 pub const NAME_LABEL: &str = "app.kubernetes.io/name";
+pub const VERSION_LABEL: &str = "app.kubernetes.io/version";
 
 pub struct Parent<'a> {
     kind: Kind,
@@ -115,7 +116,7 @@ impl<'a> Parent<'a> {
         let mut labels = self.metadata.labels.clone();
         labels.retain(|key, _| !filtered || !self.label_filter.is_match(key));
         labels.extend(selector(self.kind, self.metadata));
-        labels.insert("app.kubernetes.io/version".into(), self.version());
+        labels.insert(VERSION_LABEL.into(), self.version());
         labels.entry(NAME_LABEL.into()).or_insert_with(|| name.into());
         labels
     }
@@ -157,7 +158,7 @@ impl<'a> Parent<'a> {
         &self,
         kind: &ChildKind,
         name: &str,
-        labels: Strings,
+        mut labels: Strings,
         mut annotations: Strings,
         body: Value,
     ) -> Value {
@@ -172,6 +173,9 @@ impl<'a> Parent<'a> {
         });
         let namespaced = !kind.is_cluster_scoped();
         if !namespaced {
+            // A label of the user's could aggregate the role into view, edit or admin.
+            labels = selector(self.kind, self.metadata);
+            labels.extend([(NAME_LABEL.into(), name.into()), (VERSION_LABEL.into(), self.version())]);
             annotations.insert(OWNER_ANNOTATION.into(), self.metadata.id());
         }
         let metadata = compact(json!({

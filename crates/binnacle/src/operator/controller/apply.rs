@@ -5,7 +5,7 @@ use std::io::Write;
 use anyhow::{Result, bail};
 use binnacle_api::audit::{Action, Cause, Record, Target};
 use binnacle_plan::json::Lenient;
-use binnacle_plan::reconcile::{drift, ownership};
+use binnacle_plan::reconcile::{drift, ownership, restart};
 use binnacle_plan::render::kinds::ChildKind;
 use binnacle_runtime::api::{self, MANAGER, Resource};
 use k8s_openapi::jiff::Timestamp;
@@ -57,6 +57,9 @@ impl Term<'_> {
         let Some(cause) = drift::cause(desired, &before) else { return Ok(before) };
         let live = self.prepare(&path, desired, &before).await?;
         let mut body = desired.clone();
+        if kind.is_workload() {
+            restart::mark_allocator_change(&mut body, &live);
+        }
         if keep_dropped {
             ownership::keep_dropped_metadata(&mut body, &live, MANAGER);
         }
@@ -89,8 +92,9 @@ impl Term<'_> {
         Ok(self.api.merge(&format!("{path}?fieldManager={MANAGER}"), &patch).await?)
     }
 
-    /// Server-side apply. It refuses a repeated port or variable, which Kubernetes allows and adopted pods may have;
-    /// such an object is written whole. `options` is empty or starts with `&`.
+    /// Server-side apply. It refuses a repeated port or variable, which Kubernetes allows and adopted pods may have,
+    /// and it merges an edited port or variable with ours into something invalid. Such an object is written whole.
+    /// `options` is empty or starts with `&`.
     async fn put(
         &self,
         kind: &ChildKind,
@@ -101,7 +105,9 @@ impl Term<'_> {
         let path = resource(kind).path_of(&body);
         let query = format!("?fieldManager={MANAGER}{options}");
         match (self.api.apply_with(&path, &body, options).await, live) {
-            (Err(error), Some(live)) if error.cause.contains("duplicate entries") => {
+            (Err(error), Some(live))
+                if error.cause.contains("duplicate entries") || error.code == Some(422) && !is_immutable(&error) =>
+            {
                 ownership::keep_others_metadata(&mut body, live, MANAGER);
                 self.api.replace(&(path + &query), &body).await
             }
@@ -119,6 +125,9 @@ impl Term<'_> {
     }
 
     async fn recreate(&self, owner: &Key, kind: &ChildKind, desired: &Value, live: &Value) -> Result<Value> {
+        if !kind.is_cluster_scoped() && ownership::controller(live).is_none() {
+            bail!("it exists in a form that cannot be changed, and is not this resource's to delete");
+        }
         // What runs is given up only for something that the API server will take.
         let mut trial = desired.clone();
         trial["metadata"]["name"] = "binnacle-dry-run".into();

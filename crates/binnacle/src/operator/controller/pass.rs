@@ -120,7 +120,7 @@ impl Term<'_> {
                         .downcast_ref::<api::Error>()
                         .map_or_else(|| error.to_string(), |error| error.cause.clone());
                     errors.push(format!("{} {}: {cause}", kind.name, object["metadata"]["name"].text()));
-                    // A binding is made only to the role that was just written.
+                    // New pods would lack what they need, and a binding is made only to a role that was just written.
                     if kind.is_prerequisite() || kind == kinds::CLUSTER_ROLE {
                         break;
                     }
@@ -153,6 +153,7 @@ impl Term<'_> {
                 });
                 let kept = spec["configVersions"].as_u64().and_then(|count| usize::try_from(count).ok()).unwrap_or(3);
                 unwanted.truncate(unwanted.len().saturating_sub(kept));
+                unwanted.retain(|object| !self.caches.is_mounted(&key.namespace, object["metadata"]["name"].text()));
             }
             for object in &unwanted {
                 self.delete(key, kind, object, Cause::NoLongerWanted).await?;
@@ -187,6 +188,10 @@ impl Term<'_> {
             self.delete(key, kind, &child.value(), Cause::OwnerDeleted).await?;
         }
         if let Some(live) = live.filter(|live| live["metadata"]["finalizers"].texts().any(|each| each == FINALIZER)) {
+            if !self.settings.create_rbac {
+                let [role, binding] = render::collector_role_names(&key.namespace, &key.name);
+                tracing::warn!(role, binding, "roles are not managed, so delete these by hand if they exist");
+            }
             let others: Vec<&str> = live["metadata"]["finalizers"].texts().filter(|each| *each != FINALIZER).collect();
             let patch =
                 json!({"metadata": {"finalizers": others, "resourceVersion": live["metadata"]["resourceVersion"]}});

@@ -52,6 +52,8 @@ struct Pod {
     instance: String,
     component: String,
     problem: Option<Problem>,
+    /// The ConfigMap of its first volume, once it has a node. A collector has its config there.
+    config: Option<String>,
 }
 
 fn parse(json: &str) -> Value {
@@ -135,6 +137,10 @@ impl Caches {
         pods.filter(|pod| pod.instance == instance && pod.component == key.kind.component())
             .filter_map(|pod| pod.problem.clone())
             .collect()
+    }
+
+    pub fn is_mounted(&self, namespace: &str, config_map: &str) -> bool {
+        self.pods.list(namespace).iter().any(|pod| pod.config.as_deref() == Some(config_map))
     }
 
     fn collectors_for(&self, namespace: &str, allocator: &str) -> impl Iterator<Item = Arc<Text>> {
@@ -240,6 +246,10 @@ impl Keeper for Pods {
             instance: label(INSTANCE_LABEL),
             component: label(COMPONENT_LABEL),
             problem: Problem::of_pod(&pod),
+            config: pod["spec"]["volumes"][0]["configMap"]["name"]
+                .as_str()
+                .filter(|_| pod["spec"]["nodeName"].is_string())
+                .map(Into::into),
         })
     }
 
