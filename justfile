@@ -41,6 +41,11 @@ bench *args:
     cargo build --release
     "{{ target }}/release/binnacle-harness" bench --binary "{{ target }}/release/binnacle" "$@"
 
+# The time and memory of `binnacle status -A` on 10,000 pods, beside kubectl
+bench-status *args:
+    cargo build --release
+    "{{ target }}/release/binnacle-harness" bench-status --binary "{{ target }}/release/binnacle" "$@"
+
 # Formatting, clippy, rustdoc, dependency rules and shell scripts
 lint:
     cargo fmt --check

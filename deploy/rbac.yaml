@@ -71,10 +71,20 @@ rules:
   - apiGroups: [cert-manager.io]
     resources: [issuers, certificates]
     verbs: [get, list, watch, create, update, patch, delete]
-  # To say why a collector's pods are not ready.
+  # To say why a collector's pods are not ready, and which workloads were missed. Pods are created only as dry runs.
   - apiGroups: [""]
     resources: [pods]
-    verbs: [list, watch]
+    verbs: [get, list, watch, create]
+  - apiGroups: [binnacle.dev]
+    resources: [instrumentationpolicies]
+    verbs: [get, list, watch]
+  - apiGroups: [binnacle.dev]
+    resources: [instrumentationpolicies/status]
+    verbs: [patch]
+  # For auto-annotation.
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [patch]
   # The API server's addresses, for the target allocator's NetworkPolicy.
   - apiGroups: [discovery.k8s.io]
     resources: [endpointslices]

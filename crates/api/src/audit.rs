@@ -51,4 +51,8 @@ pub enum Cause {
     OwnerDeleted,
     /// A collector's spec is brought up to the default release of the collector.
     Upgraded,
+    /// The sweep changed annotations, or restarted a workload whose namespace's changed.
+    AutoAnnotation,
+    /// A workload was restarted, so that its pods get what they should have.
+    Repaired,
 }

@@ -8,6 +8,8 @@ pub const PYTHON_PLATFORM: &str = "instrumentation.opentelemetry.io/otel-python-
 pub const DOTNET_RUNTIME: &str = "instrumentation.opentelemetry.io/otel-dotnet-auto-runtime";
 pub const GO_TARGET: &str = "instrumentation.opentelemetry.io/otel-go-auto-target-exe";
 pub const RESOURCE_PREFIX: &str = "resource.opentelemetry.io/";
+/// Followed by a language: its `inject-` annotation was added by auto-annotation.
+pub const MARKER_PREFIX: &str = "cloudwatch.aws.amazon.com/auto-annotate-";
 pub const DEFAULT_CONTAINER: &str = "kubectl.kubernetes.io/default-container";
 pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
@@ -32,6 +34,16 @@ pub const PROMETHEUS_ADDED: &str = "operator.opentelemetry.io/prometheus-annotat
 
 /// Label on a pod: the collector that its sidecar came from.
 pub const SIDECAR_INJECTED: &str = "sidecar.opentelemetry.io/injected";
+/// On a workload: what a restart was meant to bring about, until it is seen to have.
+pub const REPAIRING: &str = "binnacle.dev/repairing";
+/// On a pod template: kubectl's own way to restart it.
+pub const RESTARTED_AT: &str = "kubectl.kubernetes.io/restartedAt";
+/// On a pod template: restarted because its namespace's annotations changed.
+pub const SWEPT_AT: &str = "cloudwatch.aws.amazon.com/restartedAt";
+
+/// A label, and its value on the objects of collectors, allocators and bridges.
+pub const MANAGED_BY: &str = "app.kubernetes.io/managed-by";
+pub const OPERAND_MANAGER: &str = "opentelemetry-operator";
 /// Label on a namespace.
 pub const POD_SECURITY: &str = "pod-security.kubernetes.io/enforce";
 
@@ -43,7 +55,7 @@ fn pod_keys() -> impl Iterator<Item = &'static str> {
 
 /// Whether injection reads this annotation from a pod.
 pub fn is_pod_key(key: &str) -> bool {
-    key.starts_with(RESOURCE_PREFIX) || pod_keys().any(|known| known == key)
+    key.starts_with(RESOURCE_PREFIX) || key.starts_with(MARKER_PREFIX) || pod_keys().any(|known| known == key)
 }
 
 /// For an annotation of a pod or namespace that looks like a slip for one of ours, the key that was probably meant.

@@ -38,6 +38,10 @@ impl Language {
         }
     }
 
+    pub fn marker_key(self) -> String {
+        format!("{}{}", crate::keys::MARKER_PREFIX, self.name())
+    }
+
     pub fn containers_key(self) -> &'static str {
         match self {
             Self::Java => "instrumentation.opentelemetry.io/java-container-names",

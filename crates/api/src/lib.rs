@@ -5,6 +5,7 @@ pub mod convert;
 pub mod crds;
 pub mod keys;
 mod language;
+pub mod policy;
 mod reason;
 pub mod resources;
 pub mod schema;

@@ -122,6 +122,7 @@ codes! {
         MisplacedAnnotation,
         NamespaceAssumed,
         NamespaceNotRead,
+        PoliciesNotRead,
         OwnersAssumed,
         KubeVersionAssumed,
         SettingsAssumed,
@@ -146,6 +147,7 @@ impl NoteCode {
                 | Self::MisspeltAnnotation
                 | Self::MisplacedAnnotation
                 | Self::NamespaceNotRead
+                | Self::PoliciesNotRead
         )
     }
 

@@ -4,6 +4,8 @@ pub mod crds;
 pub mod explain;
 pub mod inject;
 pub mod render;
+pub mod repair;
+pub mod status;
 
 use std::fmt::Display;
 use std::io::Write;

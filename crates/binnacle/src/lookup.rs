@@ -3,8 +3,8 @@
 mod caches;
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use binnacle_plan::Settings;
@@ -13,7 +13,7 @@ use binnacle_plan::pod::{self, Plan, Subject};
 use binnacle_runtime::api::{Api, Resource};
 use futures::StreamExt;
 use prometheus_client::metrics::counter::Counter;
-use tokio::sync::Semaphore;
+use tokio::sync::{OnceCell, Semaphore};
 use tokio::time::{Instant, timeout_at};
 
 pub use self::caches::Caches;
@@ -31,6 +31,8 @@ pub struct Lookup {
     api: Api,
     settings: Arc<Settings>,
     caches: Option<Caches>,
+    /// For a survey, which plans many pods against one state of the cluster.
+    answers: Option<Mutex<HashMap<Question, Arc<OnceCell<Answer>>>>>,
     requests: Semaphore,
     /// How many requests the caches did not spare.
     sent: Counter,
@@ -51,7 +53,17 @@ pub fn resource(kind: Kind) -> Resource<'static> {
 
 impl Lookup {
     pub fn new(api: Api, settings: Arc<Settings>, caches: Option<Caches>, sent: Counter) -> Self {
-        Self { api, settings, caches, requests: Semaphore::new(REQUESTS_AT_ONCE), sent }
+        Self { api, settings, caches, answers: None, requests: Semaphore::new(REQUESTS_AT_ONCE), sent }
+    }
+
+    /// One that asks each question once.
+    pub fn remembering(api: Api, settings: Arc<Settings>) -> Self {
+        Self { answers: Some(Mutex::default()), ..Self::new(api, settings, None, Counter::default()) }
+    }
+
+    fn remembered(&self, question: &Question) -> Option<Arc<OnceCell<Answer>>> {
+        let mut answers = self.answers.as_ref()?.lock().unwrap_or_else(PoisonError::into_inner);
+        Some(answers.entry(question.clone()).or_default().clone())
     }
 
     /// What is not known within `patience` fails only the injections that need it.
@@ -66,7 +78,8 @@ impl Lookup {
                 return Ok(plan);
             }
             let answers = missed.into_iter().map(|question| async move {
-                let answer = timeout_at(deadline, self.fetch(&question)).await;
+                let once = self.remembered(&question).unwrap_or_default();
+                let answer = timeout_at(deadline, once.get_or_init(|| self.fetch(&question))).await.cloned();
                 (question, answer.unwrap_or_else(|_| Err(format!("no answer in {} s", patience.as_secs()))))
             });
             fetched.extend(
@@ -80,7 +93,7 @@ impl Lookup {
         subject: &Subject<'_>,
         fetched: &BTreeMap<Question, Answer>,
     ) -> Result<(Plan, BTreeSet<Question>), Failure> {
-        let view = View { caches: self.caches.as_ref(), fetched, missed: RefCell::default() };
+        let view = View { lookup: self, fetched, missed: RefCell::default() };
         let plan = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| pod::plan(subject, &self.settings, &view)));
         Ok((plan.map_err(|_| Failure::Panicked)??, view.missed.into_inner()))
     }
@@ -110,21 +123,25 @@ impl Lookup {
 }
 
 struct View<'a> {
-    caches: Option<&'a Caches>,
+    lookup: &'a Lookup,
     fetched: &'a BTreeMap<Question, Answer>,
     missed: RefCell<BTreeSet<Question>>,
 }
 
 impl Cluster for View<'_> {
     fn ask(&self, query: Query<'_>) -> Answer {
-        if let Some(found) = self.caches.and_then(|caches| caches.answer(query)) {
+        if let Some(found) = self.lookup.caches.as_ref().and_then(|caches| caches.answer(query)) {
             return Ok(found);
         }
         let (kind, namespace, name) = query.parts();
         let question = (kind, namespace.to_owned(), name.map(Into::into));
-        self.fetched.get(&question).cloned().unwrap_or_else(|| {
-            self.missed.borrow_mut().insert(question);
-            Err("too many objects to look up".into())
-        })
+        self.fetched
+            .get(&question)
+            .cloned()
+            .or_else(|| self.lookup.remembered(&question)?.get().cloned())
+            .unwrap_or_else(|| {
+                self.missed.borrow_mut().insert(question);
+                Err("too many objects to look up".into())
+            })
     }
 }

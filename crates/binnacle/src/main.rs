@@ -1,6 +1,8 @@
 //! The `binnacle` command: thin shells that bring files or a cluster to the planners, and act on their plans.
 
+mod audit;
 mod commands;
+mod fleet;
 mod lookup;
 mod manifests;
 mod operator;
@@ -16,7 +18,7 @@ use clap::{Parser, Subcommand};
 #[command(
     name = "binnacle",
     version,
-    after_help = "Exit status: 0 for success, 1 for a refusal under --strict, 2 for an error."
+    after_help = "Exit status: 0 for success, 1 for a finding under --strict or an unfinished repair, 2 for an error."
 )]
 struct Cli {
     #[command(subcommand)]
@@ -29,6 +31,10 @@ enum Command {
     Inject(commands::inject::Args),
     /// Say what is injected into a workload or refused, and why
     Explain(commands::explain::Args),
+    /// List the cluster's workloads as current, missed, stale, unwanted or refused
+    Status(commands::status::Args),
+    /// Restart the missed, stale and unwanted workloads
+    Repair(commands::repair::Args),
     /// Print the objects that collectors, target allocators and OpAMP bridges become
     Render(commands::render::Args),
     /// Print the CustomResourceDefinitions
@@ -43,6 +49,8 @@ fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Inject(args) => commands::inject::run(&args),
         Command::Explain(args) => commands::explain::run(&args),
+        Command::Status(args) => commands::status::run(&args),
+        Command::Repair(args) => commands::repair::run(&args),
         Command::Crds(args) => commands::crds::run(&args),
         Command::Render(args) => commands::render::run(&args),
         Command::Operator(args) => operator::run(&args, true),

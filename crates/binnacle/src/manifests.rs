@@ -10,6 +10,7 @@ use anyhow::{Result, anyhow, bail};
 use binnacle_api::Injection;
 use binnacle_api::crds::{self, GROUP};
 use binnacle_api::schema::{self, Finding};
+use binnacle_plan::annotate::{self, Around, Edit, Rules};
 use binnacle_plan::json::Lenient;
 use binnacle_plan::pod::facts::{Cluster, Kind, Object, Query};
 use binnacle_plan::pod::{self, Plan};
@@ -41,12 +42,18 @@ pub struct Entry {
     pub namespace: String,
     /// A custom resource is as the API server would store it.
     pub object: Value,
+    /// What auto-annotation has changed in it.
+    pub annotated: Edit,
 }
 
 impl Entry {
     pub fn title(&self) -> String {
         let (kind, name) = (self.object["kind"].text(), self.object["metadata"]["name"].text());
-        if kind == "Namespace" { format!("{kind} {name}") } else { format!("{kind} {}/{name}", self.namespace) }
+        if self.fact_kind().is_some_and(Kind::is_cluster_scoped) {
+            format!("{kind} {name}")
+        } else {
+            format!("{kind} {}/{name}", self.namespace)
+        }
     }
 
     fn group(&self) -> &str {
@@ -88,6 +95,16 @@ impl Entry {
         Template::of(self.workload_kind()?, &self.namespace, &self.object)
     }
 
+    pub fn annotate_in(&self, document: &mut Value) {
+        let path: String = self.path.iter().map(|step| format!("/{step}")).collect();
+        document.pointer_mut(&path).into_iter().for_each(|object| annotate::apply(object, &self.annotated));
+    }
+
+    fn annotate(&mut self, edit: Edit) {
+        annotate::apply(&mut self.object, &edit);
+        self.annotated = edit;
+    }
+
     /// Applies a pod's patch to this object's pod or template within its document.
     pub fn patch_pod(&self, document: &mut Value, patch: &[u8]) -> Result<()> {
         let path: String = self.path.iter().map(|step| format!("/{step}")).collect();
@@ -127,6 +144,12 @@ impl Entry {
         let is_referred_to = self.fact_kind().is_some() && pod_pointer.is_none() || self.custom_kind().is_some();
         if findings.errors.is_empty() && is_referred_to && !binnacle_plan::names::is_object_name(name) {
             findings.error("metadata.name", format!("{name:?} is not a name of lower-case letters, digits, - and ."));
+        }
+        if self.fact_kind() == Some(Kind::Policy) && findings.errors.is_empty() {
+            binnacle_plan::json::fill(&mut self.object, "/spec", json!({}));
+            // An ignored field would widen what a policy selects.
+            let conformed = schema::conform(&mut self.object["spec"], &binnacle_api::policy::SPEC_SCHEMA);
+            findings.errors = under("/spec", conformed.errors.into_iter().chain(conformed.warnings).collect());
         }
         let Some(kind) = self.custom_kind().filter(|_| findings.errors.is_empty()) else { return findings };
         let version = self.object["apiVersion"].text().trim_start_matches(GROUP).trim_start_matches('/');
@@ -184,6 +207,7 @@ impl<'a> Manifests<'a> {
         }
         let mut errors = Vec::new();
         let mut entries = Vec::new();
+        let mut services: BTreeMap<String, Vec<Value>> = BTreeMap::new();
         for (index, (file, document)) in
             manifests.documents.iter().enumerate().filter(|(_, each)| !each.1.value.is_null())
         {
@@ -191,9 +215,11 @@ impl<'a> Manifests<'a> {
                 Ok(object) => {
                     let namespace = object["metadata"]["namespace"].as_str().filter(|name| !name.is_empty());
                     let namespace = namespace.unwrap_or(default_namespace).into();
-                    let entry = Entry { document: index, path, namespace, object };
+                    let entry = Entry { document: index, path, namespace, object, annotated: Edit::new() };
                     if entry.workload_kind().is_some() || entry.fact_kind().is_some() || entry.custom_kind().is_some() {
                         entries.push(entry);
+                    } else if entry.object["kind"] == "Service" {
+                        services.entry(entry.namespace).or_default().push(entry.object);
                     } else if let Some(doubt) = entry.doubt() {
                         report(
                             "warning",
@@ -207,12 +233,15 @@ impl<'a> Manifests<'a> {
         }
         for mut entry in entries {
             let findings = entry.admit(settings);
+            if let Some(rules) = Rules::of(settings).filter(|_| entry.fact_kind() == Some(Kind::Namespace)) {
+                entry.annotate(rules.namespace(&entry.object));
+            }
             let describe =
                 |finding: &Finding| format!("{}: {}: {finding}", manifests.place(&entry, &finding.path), entry.title());
             findings.warnings.iter().for_each(|warning| report("warning", describe(warning)));
             errors.extend(findings.errors.iter().map(describe));
             if let Some(kind) = entry.fact_kind() {
-                let namespace = if kind == Kind::Namespace { String::new() } else { entry.namespace.clone() };
+                let namespace = if kind.is_cluster_scoped() { String::new() } else { entry.namespace.clone() };
                 let name: String = entry.object["metadata"]["name"].text().into();
                 manifests.namespaces.extend((kind == Kind::Namespace).then(|| (name.clone(), manifests.entries.len())));
                 manifests
@@ -223,11 +252,32 @@ impl<'a> Manifests<'a> {
             }
             manifests.entries.push(entry);
         }
+        if let Some(rules) = Rules::of(settings) {
+            manifests.annotate_workloads(rules, &services);
+        }
         if errors.len() > MOST_ERRORS {
             let more = errors.drain(MOST_ERRORS..).count();
             errors.push(format!("and {more} more"));
         }
         if errors.is_empty() { Ok(manifests) } else { bail!(errors.join("\nerror: ")) }
+    }
+
+    /// As admission would on creating them.
+    fn annotate_workloads(&mut self, rules: Rules<'_>, services: &BTreeMap<String, Vec<Value>>) {
+        for index in 0..self.entries.len() {
+            let entry = &self.entries[index];
+            let Some(template) = entry.template().filter(|each| annotate::KINDS.contains(&each.kind.name)) else {
+                continue;
+            };
+            let namespace = &entry.namespace;
+            let around = Around {
+                namespace,
+                annotations: self.namespace(namespace).map_or(&Value::Null, |found| &found["metadata"]["annotations"]),
+                services: services.get(namespace).map_or(&[], Vec::as_slice),
+            };
+            let edit = rules.workload(template.kind.name, &entry.object, None, &around);
+            self.entries[index].annotate(edit);
+        }
     }
 
     pub fn namespace(&self, name: &str) -> Option<&Value> {

@@ -1,11 +1,13 @@
 //! `binnacle operator`: starts the caches and servers, and stops them in order.
 
+mod auto_annotation;
 mod config;
 mod controller;
-mod events;
+pub mod events;
 mod local;
 mod metrics;
 mod pod_webhook;
+mod policies;
 mod probes;
 mod resource_webhooks;
 mod rights;
@@ -155,9 +157,11 @@ impl Operator {
             tracing::warn!(%error, "the settings were not published, so `binnacle explain` will assume its own");
         }
         if with_controllers {
-            let (api, leader_election) = (self.api.clone(), self.config.leader_election);
+            let (api, leader_election, survey_interval) =
+                (self.api.clone(), self.config.leader_election, self.config.survey_interval);
             tokio::spawn(
-                Controllers { api, settings, metrics: metrics.clone(), leader_election }.run(self.shutdown.handle()),
+                Controllers { api, settings, metrics: metrics.clone(), leader_election, survey_interval }
+                    .run(self.shutdown.handle()),
             );
         }
         drop(starting);

@@ -259,6 +259,43 @@ impl Values {
             Mend::list(&self.comma_list("mends").collect::<Vec<_>>().join(",")).map_err(|error| anyhow!(error))
         };
         base.mends = self.parsed("mends", mends)?.unwrap_or(base.mends);
+        let reference = |text: &str| match text.split_once('/') {
+            Some((namespace, name))
+                if binnacle_api::is_dns_label(namespace) && binnacle_plan::names::is_object_name(name) =>
+            {
+                anyhow::ensure!(
+                    base.scope.may_refer_to(namespace),
+                    "namespace {namespace} is outside the scope ({})",
+                    base.scope
+                );
+                Ok(text.to_owned())
+            }
+            _ => Err(anyhow!("{text:?} is not namespace/name")),
+        };
+        base.default_instrumentation =
+            self.parsed("default-instrumentation", reference)?.or(base.default_instrumentation);
+        let is_on = |flag: &str| self.switch(&format!("disable-{flag}")) != Some(true);
+        base.auto_annotation = self
+            .parsed("auto-annotation-config", json)?
+            .unwrap_or(base.auto_annotation)
+            .filter(|_| is_on("auto-annotation"));
+        base.auto_monitor =
+            self.parsed("auto-monitor-config", json)?.unwrap_or(base.auto_monitor).filter(|_| is_on("auto-monitor"));
         Ok(base)
     }
+}
+
+/// JSON, or `@` and a file of it. An empty flag, as a chart leaves it, is no config.
+fn json<T: serde::de::DeserializeOwned>(text: &str) -> Result<Option<T>> {
+    match text.strip_prefix('@') {
+        Some(path) => Ok(serde_json::from_str(&File::read(Path::new(path))?.text).with_context(|| path.to_owned())?),
+        None if text.trim().is_empty() => Ok(None),
+        None => Ok(serde_json::from_str(text)?),
+    }
+}
+
+pub fn duration(text: &str) -> Result<std::time::Duration> {
+    binnacle_plan::duration::parse(text)
+        .filter(|time| !time.is_zero())
+        .ok_or_else(|| anyhow!("{text:?} is not a duration such as 90s or 5m"))
 }

@@ -96,7 +96,7 @@ async fn round(operator: &Operator, review: &[u8]) -> Result<f64> {
     Ok(cpu(operator)?.saturating_sub(before).as_secs_f64() * 1e6 / f64::from(count))
 }
 
-fn spread(mut values: Vec<f64>, decimals: usize) -> String {
+pub(crate) fn spread(mut values: Vec<f64>, decimals: usize) -> String {
     values.sort_by(f64::total_cmp);
     format!(
         "{:.decimals$} ({:.decimals$} to {:.decimals$})",

@@ -1,6 +1,6 @@
 use std::process::ExitCode;
 
-use binnacle_harness::{ControlPlane, bench, cases};
+use binnacle_harness::{ControlPlane, bench, bench_status, cases};
 use clap::Parser;
 
 /// Runs cases and benchmarks on a throwaway control plane.
@@ -12,6 +12,8 @@ enum Command {
     Cases(cases::Options),
     /// Measure the CPU of one admission
     Bench(bench::Options),
+    /// Measure `binnacle status` beside kubectl
+    BenchStatus(bench_status::Options),
 }
 
 #[tokio::main(flavor = "current_thread")]
@@ -23,6 +25,7 @@ async fn main() -> anyhow::Result<ExitCode> {
                 println!("export KUBECONFIG={}", plane.kubeconfig().display());
                 std::future::pending().await
             }
+            Command::BenchStatus(options) => bench_status::run(&options).await.map(|()| true),
             Command::Cases(options) => cases::run(&options).await,
             Command::Bench(options) => bench::run(&options).await.map(|()| true),
         }

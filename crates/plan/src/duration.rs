@@ -3,8 +3,8 @@
 const UNITS: [(&str, f64); 7] =
     [("ns", 1.0), ("us", 1e3), ("µs", 1e3), ("ms", 1e6), ("s", 1e9), ("m", 6e10), ("h", 3.6e12)];
 
-/// `90s` becomes `1m30s`. `None` if Go would not read it.
-pub fn normalized(text: &str) -> Option<String> {
+/// `None` if Go would not read it.
+pub fn parse(text: &str) -> Option<std::time::Duration> {
     let (mut rest, mut nanos) = (if text == "0" { "0s" } else { text }, 0.0);
     loop {
         let is_numeric = |character: char| character.is_ascii_digit() || character == '.';
@@ -16,7 +16,12 @@ pub fn normalized(text: &str) -> Option<String> {
             break;
         }
     }
-    let nanos = nanos.round() as u64;
+    Some(std::time::Duration::from_nanos(nanos.round() as u64))
+}
+
+/// `90s` becomes `1m30s`.
+pub fn normalized(text: &str) -> Option<String> {
+    let nanos = parse(text)?.as_nanos();
     let (minutes, seconds) = (nanos / 60_000_000_000, (nanos % 60_000_000_000) as f64 / 1e9);
     Some(match nanos {
         1..1_000 => format!("{nanos}ns"),

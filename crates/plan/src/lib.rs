@@ -2,14 +2,18 @@
 //!
 //! ```text
 //! pod JSON + facts + settings --> pod::plan --> one JSON patch + a decision for each request
+//! workload + auto-annotation  --> annotate  --> the annotations to add and remove
+//! a plan + running pods       --> fleet     --> current, missed, stale, unwanted or refused
 //! custom resource + settings  --> admission --> defaults, errors and warnings
 //! custom resource + settings  --> render    --> the objects that it becomes
 //! those + the live objects    --> reconcile --> what to write, and the status
 //! ```
 
 pub mod admission;
+pub mod annotate;
 pub mod collector;
-mod duration;
+pub mod duration;
+pub mod fleet;
 pub mod json;
 pub mod names;
 pub mod pod;

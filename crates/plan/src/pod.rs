@@ -5,17 +5,20 @@
 mod agents;
 mod attributes;
 mod container;
+mod digest;
 mod draft;
 mod env;
 pub mod facts;
 mod guard;
 mod input;
 mod patch;
+mod policy;
 mod report;
 mod resources;
 mod security;
 mod select;
 mod sidecar;
+mod traces;
 mod validity;
 mod variable;
 
@@ -31,6 +34,7 @@ pub use self::report::{Decision, Note, Plan, Recorded, RequestedBy, Status};
 use self::resources::Sizing;
 pub use self::resources::resources_problem;
 use self::select::Request;
+pub use self::traces::injected_containers;
 pub use self::validity::variable_problem;
 use crate::Settings;
 
@@ -67,12 +71,38 @@ struct Context<'a> {
 
 pub fn plan(subject: &Subject<'_>, settings: &Settings, cluster: &dyn Cluster) -> Result<Plan, UnreadablePod> {
     let facts = Facts::new(cluster, subject.namespace);
-    let metadata = &subject.pod.metadata;
-    let mut plan = Plan::default();
     let found = facts.namespace();
     let unknown = Namespace::default();
+    // Without the namespace's labels and opt-outs, no policy can be known to apply.
+    let policies = match &found {
+        Ok(namespace) => policy::selecting(subject, namespace.as_deref().unwrap_or(&unknown), settings, facts),
+        Err(_) => Ok(Vec::new()),
+    };
+    let selecting = policies.as_deref().unwrap_or_default();
+    let mut plan =
+        plan_under(subject, settings, facts, &found, selecting.iter().filter(|each| !policy::is_preview(each)))?;
+    for preview in selecting.iter().filter(|each| policy::is_preview(each)) {
+        let enforced = selecting.iter().filter(|each| !policy::is_preview(each) || each.name == preview.name);
+        let decisions = plan_under(subject, settings, facts, &found, enforced)?.decisions.into_iter();
+        plan.previews.extend(decisions.filter(|each| each.requested_by.policy.as_ref() == Some(&preview.name)));
+    }
+    plan.notes.extend(policies.err());
+    Ok(plan)
+}
+
+fn plan_under<'p>(
+    subject: &Subject<'_>,
+    settings: &Settings,
+    facts: Facts<'_>,
+    found: &Result<Option<std::sync::Arc<Namespace>>, Refusal>,
+    policies: impl Iterator<Item = &'p policy::Policy> + Clone,
+) -> Result<Plan, UnreadablePod> {
+    let metadata = &subject.pod.metadata;
+    let mut plan = Plan::default();
+    let unknown = Namespace::default();
     let namespace = found.as_ref().ok().and_then(Option::as_deref).unwrap_or(&unknown);
-    let requests = select::requests(metadata, namespace);
+    let mut requests = select::requests(metadata, namespace);
+    policy::add_requests(&mut requests, policies);
     if !settings.scope.contains(subject.namespace) {
         let message = format!("namespace {} is outside the scope ({})", subject.namespace, settings.scope);
         plan.decisions = requests.iter().map(|request| request.decide(Reason::OutOfScope, message.clone())).collect();
@@ -81,7 +111,7 @@ pub fn plan(subject: &Subject<'_>, settings: &Settings, cluster: &dyn Cluster) -
     plan.notes = select::misspelt_annotations(metadata, namespace);
     if requests.is_empty() {
         // The namespace may ask for what the pod does not.
-        plan.notes.extend(found.err().map(|refusal| Note::new(NoteCode::NamespaceNotRead, refusal.message)));
+        plan.notes.extend(found.as_ref().err().map(|refusal| Note::new(NoteCode::NamespaceNotRead, &refusal.message)));
         return Ok(plan);
     }
     let pod = Pod::read(subject.pod)?;
@@ -115,6 +145,10 @@ pub fn plan(subject: &Subject<'_>, settings: &Settings, cluster: &dyn Cluster) -
     }
     plan.decisions.sort_by_key(|decision| decision.injection);
     let status = Status::of(&plan, metadata.annotations.get(keys::STATUS));
+    let added = draft.init_containers.iter().chain(&draft.containers).filter(|container| container.added.is_some());
+    plan.added = added
+        .filter_map(|each| Some((traces::injection_of(&each.name)?, each.name.to_string(), each.image.to_string())))
+        .collect();
     plan.containers = draft.own_container_names();
     plan.patch = patch::between(&pod, &draft, status.as_deref())?;
     Ok(plan)

@@ -7,6 +7,7 @@ use binnacle_api::{Language, Scope, keys};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::annotate::config::{Monitor, Selection};
 use crate::render::Mend;
 
 const REGISTRY: &str = "ghcr.io/open-telemetry";
@@ -39,6 +40,10 @@ pub struct Settings {
     pub mends: BTreeSet<Mend>,
     /// Components that collectors may not use, as in `receiver.name`.
     pub banned_components: Vec<String>,
+    /// As `namespace/name`: what `"true"` means in a namespace that has no Instrumentation.
+    pub default_instrumentation: Option<String>,
+    pub auto_annotation: Option<Selection>,
+    pub auto_monitor: Option<Monitor>,
 }
 
 impl Default for Settings {
@@ -72,6 +77,9 @@ impl Default for Settings {
             allocator_fallback: false,
             mends: BTreeSet::new(),
             banned_components: Vec::new(),
+            default_instrumentation: None,
+            auto_annotation: None,
+            auto_monitor: None,
         }
     }
 }

@@ -5,7 +5,10 @@ use std::time::Duration;
 
 use http::Method;
 use kube::config::{KubeConfigOptions, Kubeconfig};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 const TIMEOUT: Duration = Duration::from_secs(15);
 const PAGE: usize = 250;
@@ -98,6 +101,15 @@ impl Api {
     }
 
     pub async fn send(&self, method: Method, path: &str, body: Option<(&str, &Value)>) -> Result<Value, Error> {
+        self.send_for(method, path, body).await
+    }
+
+    async fn send_for<T: DeserializeOwned>(
+        &self,
+        method: Method,
+        path: &str,
+        body: Option<(&str, &Value)>,
+    ) -> Result<T, Error> {
         let name = format!("{method} {}", path.split('?').next().unwrap_or(path));
         let mut request = http::Request::builder().method(method).uri(path);
         if let Some((content_type, _)) = body {
@@ -134,6 +146,12 @@ impl Api {
                 return Ok(items);
             }
         }
+    }
+
+    /// A collection's objects as text, a page at a time. The selectors may be empty.
+    pub fn pages(&self, path: String, labels: &str, fields: &str) -> Pages<'_> {
+        let query = format!("limit={PAGE}&labelSelector={}&fieldSelector={}", encode(labels), encode(fields));
+        Pages { api: self, path, query, next: Some(String::new()) }
     }
 
     pub async fn create(&self, path: &str, object: &Value) -> Result<Value, Error> {
@@ -179,6 +197,28 @@ impl Api {
     /// The server's `gitVersion`.
     pub async fn version(&self) -> Result<String, Error> {
         Ok(self.send(Method::GET, "/version", None).await?["gitVersion"].as_str().unwrap_or_default().into())
+    }
+}
+
+pub struct Pages<'a> {
+    api: &'a Api,
+    path: String,
+    query: String,
+    next: Option<String>,
+}
+
+impl Pages<'_> {
+    pub async fn next(&mut self) -> Result<Option<Vec<Box<RawValue>>>, Error> {
+        #[derive(Deserialize)]
+        struct Page {
+            metadata: Value,
+            items: Option<Vec<Box<RawValue>>>,
+        }
+        let Some(next) = self.next.take() else { return Ok(None) };
+        let path = format!("{}?{}&continue={}", self.path, self.query, encode(&next));
+        let page: Page = self.api.send_for(Method::GET, &path, None).await?;
+        self.next = page.metadata["continue"].as_str().filter(|token| !token.is_empty()).map(Into::into);
+        Ok(Some(page.items.unwrap_or_default()))
     }
 }
 

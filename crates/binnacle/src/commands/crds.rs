@@ -20,7 +20,8 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<ExitCode> {
     let webhook = json!({"service": {"namespace": args.namespace, "name": args.service, "path": "/convert"}});
-    let documents = Kind::ALL.map(|kind| binnacle_yaml::write(&kind.crd(Some(&webhook)), Style::MANIFEST));
+    let crds = Kind::ALL.map(|kind| kind.crd(Some(&webhook))).into_iter().chain([binnacle_api::policy::crd()]);
+    let documents: Vec<String> = crds.map(|crd| binnacle_yaml::write(&crd, Style::MANIFEST)).collect();
     super::print(&documents.join("---\n"))?;
     Ok(ExitCode::SUCCESS)
 }

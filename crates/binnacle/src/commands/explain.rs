@@ -35,7 +35,7 @@ pub struct Args {
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
+pub enum Format {
     Text,
     Json,
 }
@@ -56,6 +56,8 @@ struct Workload {
     source: Option<String>,
     containers: Vec<String>,
     decisions: Vec<Decision>,
+    /// What policies in preview would decide.
+    previews: Vec<Decision>,
     notes: Vec<Note>,
     /// What the object's status annotation says of an earlier admission.
     recorded: Vec<Recorded>,
@@ -70,6 +72,7 @@ impl Workload {
             source,
             containers: plan.containers,
             decisions: plan.decisions,
+            previews: plan.previews,
             notes: plan.notes,
             recorded: Status::read(template.pod["metadata"]["annotations"][keys::STATUS].as_str()).decisions,
         }
@@ -164,7 +167,7 @@ impl Workload {
             writeln!(out, "  earlier:  {injection} {}{container} ({reason}){resource}", outcome.name())?;
         }
         if self.decisions.is_empty() {
-            writeln!(out, "  no annotation on the pod or its namespace asks for anything")?;
+            writeln!(out, "  no annotation on the pod or its namespace asks for anything, and no policy does")?;
         }
         for container in [None].into_iter().chain(self.containers.iter().map(Some)) {
             let mut decisions = self.decisions.iter().filter(|each| each.container.as_ref() == container).peekable();
@@ -177,6 +180,12 @@ impl Workload {
             }
             decisions.try_for_each(|decision| write_decision(out, decision))?;
         }
+        for decision in &self.previews {
+            let container =
+                decision.container.as_ref().map(|name| format!(" for container {name}")).unwrap_or_default();
+            writeln!(out, "  in preview only{container}")?;
+            write_decision(out, decision)?;
+        }
         write_notes(out, "  ", &self.notes)
     }
 }
@@ -184,7 +193,10 @@ impl Workload {
 fn write_decision(out: &mut String, decision: &Decision) -> std::fmt::Result {
     let Decision { injection, outcome, reason, message, requested_by: by, .. } = decision;
     writeln!(out, "    {injection} {} ({reason}): {message}", outcome.name())?;
-    writeln!(out, "      asked by: {} annotation {}: {:?}", by.on, by.annotation, by.value)?;
+    match &by.policy {
+        Some(policy) => writeln!(out, "      asked by: InstrumentationPolicy {policy}")?,
+        None => writeln!(out, "      asked by: {} annotation {}: {:?}", by.on, by.annotation, by.value)?,
+    }
     if let Some(resource) = &decision.resource {
         let kind = if *injection == Injection::Sidecar { "OpenTelemetryCollector" } else { "Instrumentation" };
         writeln!(out, "      using:    {kind} {resource}")?;

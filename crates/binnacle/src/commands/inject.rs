@@ -40,6 +40,10 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     let files = manifests::read(&args.input)?;
     let manifests = Manifests::parse(&files, &args.input, &settings)?;
     let mut changed = Changed::new();
+    for entry in manifests.entries.iter().filter(|entry| !entry.annotated.is_empty()) {
+        let original = || manifests.documents[entry.document].1.value.clone();
+        entry.annotate_in(changed.entry(entry.document).or_insert_with(original));
+    }
     let mut refused = false;
     for (entry, plan) in manifests.plans(&settings)? {
         refused |= plan.refusals().next().is_some();

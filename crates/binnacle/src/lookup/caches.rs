@@ -30,8 +30,9 @@ fn version(object: &Value) -> Arc<str> {
     object["metadata"]["resourceVersion"].text().into()
 }
 
-fn is_limit(kind: Kind) -> bool {
-    matches!(kind, Kind::LimitRange | Kind::Quota)
+/// These are listed for every pod, and most often there are none.
+fn is_rule(kind: Kind) -> bool {
+    matches!(kind, Kind::LimitRange | Kind::Quota | Kind::Policy)
 }
 
 impl Caches {
@@ -45,9 +46,10 @@ impl Caches {
                 resource: super::resource(kind),
                 namespaces: namespaces.map(|names| names.into_iter().map(Into::into).collect()),
                 labels: None,
-                metadata_only: !custom && !is_limit(kind),
-                optional: kind == Kind::Collector && optional_collectors,
+                metadata_only: !custom && !is_rule(kind),
+                optional: kind == Kind::Policy || kind == Kind::Collector && optional_collectors,
             };
+            watch.namespaces.take_if(|_| kind == Kind::Policy);
             if kind == Kind::Namespace {
                 watch.labels = watch
                     .namespaces
@@ -87,8 +89,7 @@ impl Caches {
             }
             Query::List(kind, namespace) => {
                 let found = self.stores.get(&kind)?.list(namespace);
-                // Most namespaces have no LimitRange, so asking again would cost a request for every pod.
-                return (is_limit(kind) || found.iter().any(Object::is_usable)).then_some(found);
+                return (is_rule(kind) || found.iter().any(Object::is_usable)).then_some(found);
             }
         };
         one.map(|object| vec![object])

@@ -28,6 +28,7 @@ pub struct Config {
     pub tls: tls::Policy,
     pub optional_collectors: bool,
     pub leader_election: bool,
+    pub survey_interval: std::time::Duration,
     /// Whether `settings.create_rbac` is still to be found out.
     pub detect_rbac: bool,
     log_level: Level,
@@ -72,6 +73,9 @@ impl Config {
             tls,
             optional_collectors: values.switch("ignore-missing-collector-crds").unwrap_or(false),
             leader_election: values.switch("enable-leader-election").unwrap_or(true),
+            survey_interval: values
+                .parsed("survey-interval", crate::options::duration)?
+                .unwrap_or(std::time::Duration::from_secs(300)),
             detect_rbac: values.switch("create-rbac-permissions").is_none(),
             log_level: values.parsed("zap-log-level", log_level)?.unwrap_or(Level::INFO),
             log_json: values.parsed("zap-encoder", is_json)?.unwrap_or(true),

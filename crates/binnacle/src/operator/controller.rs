@@ -22,7 +22,9 @@ use tokio::time::{sleep, timeout};
 
 use self::discovery::Discovery;
 use self::watches::Caches;
+use super::auto_annotation::Sweep;
 use super::metrics::Metrics;
+use super::policies::Surveyor;
 
 /// The OpenTelemetry Operator's, so that in one namespace the two never reconcile at once.
 const LEASE: &str = "9f7554c3.opentelemetry.io";
@@ -45,6 +47,7 @@ pub struct Controllers {
     pub settings: Arc<Settings>,
     pub metrics: Arc<Metrics>,
     pub leader_election: bool,
+    pub survey_interval: Duration,
 }
 
 /// What the workers share during one term as leader.
@@ -74,6 +77,7 @@ impl Controllers {
                     () = self.reconcile(&identity) => {}
                 }
                 self.metrics.leader.set(0);
+                self.metrics.workloads.clear();
             }
         };
         tokio::select! {
@@ -118,7 +122,10 @@ impl Controllers {
                 caches.enqueue_all();
             }
         };
-        tokio::join!(watches, work, resync);
+        let (api, settings, actor) = (&self.api, &self.settings, identity);
+        let sweep = Sweep { api, settings, actor };
+        let surveyor = Surveyor { api, settings, actor, metrics: &self.metrics, interval: self.survey_interval };
+        tokio::join!(watches, work, resync, sweep.run(), surveyor.run());
     }
 
     async fn work(&self, term: &Term<'_>) {

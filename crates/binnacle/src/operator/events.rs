@@ -64,7 +64,7 @@ impl Events {
                     Some(next) = queued.recv() => next,
                     () = stopping.wait() => return,
                 };
-                match write(&api, &event).await {
+                match write(&api, "Warning", &event).await {
                     Ok(()) => shared.count("written"),
                     Err(error) => {
                         shared.recent().remove(&key);
@@ -94,8 +94,9 @@ impl Events {
     }
 }
 
-async fn write(
+pub async fn write(
     api: &Api,
+    level: &str,
     Event { namespace, about, reason, message }: &Event,
 ) -> Result<(), binnacle_runtime::api::Error> {
     let now = Time(Timestamp::now());
@@ -104,7 +105,7 @@ async fn write(
     let event = json!({
         "metadata": {"generateName": binnacle_plan::names::dns_label("{}", &[&about.name]) + "-"},
         "involvedObject": object,
-        "type": "Warning",
+        "type": level,
         "reason": reason,
         "message": &message[..message.floor_char_boundary(LONGEST_MESSAGE)],
         "source": {"component": "binnacle"},

@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 
 use super::config::Config;
-use super::webhooks::{CONVERT_PATH, POD_PATH, PROBE_PATH, resource_path};
+use super::webhooks::{CONVERT_PATH, NAMESPACE_PATH, POD_PATH, PROBE_PATH, WORKLOAD_PATH, resource_path};
 use crate::published::{self, CONFIG_MAPS, MUTATING_WEBHOOKS, NAMESPACE_LABEL};
 
 const NAME: &str = "binnacle-local";
@@ -76,8 +76,7 @@ impl Local {
         json!({"url": format!("https://{}{path}", self.address), "caBundle": self.authority})
     }
 
-    async fn apply_crd(&self, kind: Kind, webhook: Option<&Value>) -> Result<()> {
-        let mut crd = kind.crd(webhook);
+    async fn apply_crd(&self, mut crd: Value) -> Result<()> {
         crd["metadata"]["annotations"] = json!({INSTALLED_BY: NAME});
         self.api.apply(&CRDS.path_of(&crd), &crd).await?;
         Ok(())
@@ -85,9 +84,11 @@ impl Local {
 
     /// Changes nothing unless every CRD is absent or ours.
     pub async fn install_crds(&self) -> Result<()> {
-        for kind in &self.kinds {
-            let name = kind.crd_name();
-            if let Some(crd) = self.api.get(&CRDS.path("", &name)).await? {
+        let webhook = self.client(CONVERT_PATH);
+        let crds: Vec<Value> =
+            self.kinds.iter().map(|kind| kind.crd(Some(&webhook))).chain([binnacle_api::policy::crd()]).collect();
+        for name in crds.iter().map(|crd| crd["metadata"]["name"].text()) {
+            if let Some(crd) = self.api.get(&CRDS.path("", name)).await? {
                 ensure!(
                     crd["metadata"]["annotations"][INSTALLED_BY] == NAME,
                     "the CRD {name} exists and was not installed by `binnacle operator --local`; \
@@ -95,17 +96,16 @@ impl Local {
                 );
             }
         }
-        for kind in &self.kinds {
-            self.apply_crd(*kind, Some(&self.client(CONVERT_PATH))).await?;
+        for crd in &crds {
+            self.apply_crd(crd.clone()).await?;
         }
-        for kind in &self.kinds {
-            eventually(&format!("the CRD {} to be served", kind.crd_name()), async || {
-                let resource = Resource(kind.api_version(), kind.plural());
-                let served = self.api.get(&resource.group_path()).await?.unwrap_or_default();
-                ensure!(
-                    served["resources"].items().iter().any(|each| each["name"] == kind.plural()),
-                    "it is not listed"
-                );
+        for spec in crds.iter().map(|crd| &crd["spec"]) {
+            let plural = &spec["names"]["plural"];
+            let stored = spec["versions"].items().last().map_or("", |version| version["name"].text());
+            let path = format!("/apis/{}/{stored}", spec["group"].text());
+            eventually(&format!("{plural} to be served"), async || {
+                let served = self.api.get(&path).await?.unwrap_or_default();
+                ensure!(served["resources"].items().iter().any(|each| each["name"] == *plural), "it is not listed");
                 Ok(())
             })
             .await?;
@@ -131,12 +131,19 @@ impl Local {
         };
         let mut webhooks = Vec::new();
         if verb == "mutate" {
-            let mut pods = webhook("pods", POD_PATH, ["", "v1", "pods"], &["CREATE"], "Ignore");
+            webhooks.push(webhook("pods", POD_PATH, ["", "v1", "pods"], &["CREATE"], "Ignore"));
+            if binnacle_plan::annotate::Rules::of(&self.settings).is_some() {
+                let writes = ["CREATE", "UPDATE"];
+                webhooks.push(webhook("namespaces", NAMESPACE_PATH, ["", "v1", "namespaces"], &writes, "Ignore"));
+                let plurals = ["deployments", "daemonsets", "statefulsets"];
+                webhooks.extend(
+                    plurals.map(|plural| webhook(plural, WORKLOAD_PATH, ["apps", "v1", plural], &writes, "Ignore")),
+                );
+            }
             if let Some(names) = self.settings.scope.watched() {
                 let rule = json!({"key": "kubernetes.io/metadata.name", "operator": "In", "values": names});
-                pods["namespaceSelector"] = json!({"matchExpressions": [rule]});
+                webhooks.iter_mut().for_each(|each| each["namespaceSelector"] = json!({"matchExpressions": [rule]}));
             }
-            webhooks.push(pods);
         }
         webhooks.extend(self.kinds.iter().map(|kind| {
             let rule = [GROUP, kind.version(), kind.plural()];
@@ -239,7 +246,7 @@ impl Local {
         let stop_converting = async {
             let crd = self.api.get(&CRDS.path("", &Kind::Collector.crd_name())).await?.unwrap_or_default();
             if self.is_ours(&crd["spec"]["conversion"]["webhook"]["clientConfig"]) {
-                self.apply_crd(Kind::Collector, None).await?;
+                self.apply_crd(Kind::Collector.crd(None)).await?;
             }
             Ok(())
         };

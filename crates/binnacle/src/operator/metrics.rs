@@ -19,6 +19,7 @@ pub struct Metrics {
     pub events: Labelled<1>,
     pub reconciles: Labelled<2>,
     pub leader: Gauge,
+    pub workloads: Family<[(&'static str, &'static str); 1], Gauge>,
     watch_errors: Counter,
 }
 
@@ -44,6 +45,7 @@ impl Metrics {
             events: add(r, "events", "Kubernetes Events, by result", Family::default()),
             reconciles: add(r, "reconciles", "Passes over resources, by kind and result", Family::default()),
             leader: add(r, "leader", "1 while this process reconciles", Gauge::default()),
+            workloads: add(r, "workloads", "Workloads at the last survey, by state", Family::default()),
             watch_errors: add(r, "watch_errors", "Failures of watches", Counter::default()),
             registry,
         }

@@ -17,10 +17,12 @@ use serde_json::{Value, json};
 use super::events::Events;
 use super::local::Probes;
 use super::metrics::Metrics;
-use super::{pod_webhook, resource_webhooks};
+use super::{auto_annotation, pod_webhook, resource_webhooks};
 use crate::lookup::Lookup;
 
 pub const POD_PATH: &str = "/mutate-v1-pod";
+pub const WORKLOAD_PATH: &str = "/mutate-v1-workload";
+pub const NAMESPACE_PATH: &str = "/mutate-v1-namespace";
 pub const CONVERT_PATH: &str = "/convert";
 pub const PROBE_PATH: &str = "/probe/";
 /// The API server cuts longer warnings, and drops what is over 4 KiB in all.
@@ -111,6 +113,7 @@ impl Verdict {
 
 enum Route<'a> {
     Pod,
+    Annotate,
     Mutate(Kind),
     Validate(Kind),
     Probe(&'a str),
@@ -119,6 +122,9 @@ enum Route<'a> {
 fn route(path: &str) -> Option<Route<'_>> {
     if path == POD_PATH {
         return Some(Route::Pod);
+    }
+    if [WORKLOAD_PATH, NAMESPACE_PATH].contains(&path) {
+        return Some(Route::Annotate);
     }
     // The OpenTelemetry Operator's manifests name a version of TargetAllocator that does not exist.
     let as_served = path.replace("v1beta1-targetallocator", "v1alpha1-targetallocator");
@@ -151,6 +157,7 @@ impl Webhooks {
         let Envelope { request: review } = serde_json::from_slice(body)?;
         let verdict = match route {
             Route::Pod => pod_webhook::admit(self, &review).await,
+            Route::Annotate => auto_annotation::admit(&self.api, &self.settings, &review).await,
             Route::Mutate(kind) => resource_webhooks::mutate(kind, &review, &self.settings),
             Route::Validate(kind) => resource_webhooks::validate(kind, &review, &self.api, &self.settings).await,
             Route::Probe(name) => {

@@ -118,5 +118,8 @@ fn local_refuses_a_remote_server_after_naming_unsupported_settings() {
 fn crds_prints_all_kinds() {
     let kinds: Vec<Value> =
         objects(&output("crds", "")).iter().map(|crd| crd["spec"]["names"]["kind"].clone()).collect();
-    assert_eq!(kinds, ["Instrumentation", "OpenTelemetryCollector", "TargetAllocator", "OpAMPBridge"]);
+    assert_eq!(
+        kinds,
+        ["Instrumentation", "OpenTelemetryCollector", "TargetAllocator", "OpAMPBridge", "InstrumentationPolicy"]
+    );
 }

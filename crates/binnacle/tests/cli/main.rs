@@ -5,6 +5,7 @@ mod agents;
 mod commands;
 mod docs;
 mod field_reports;
+mod fleet;
 mod input;
 mod properties;
 mod render;

@@ -1,7 +1,9 @@
 //! The operator on a real control plane. Each test starts its own; etcd and Kubernetes must be on PATH.
 #![allow(clippy::unwrap_used, clippy::panic)]
 
+mod auto_annotation;
 mod collectors;
+mod fleet;
 mod injection;
 mod lifecycle;
 mod observe;
@@ -39,6 +41,14 @@ fn pod(namespace: &str, annotations: &str, container: &str) -> String {
     format!(
         "---\n{{apiVersion: v1, kind: Pod, metadata: {{name: pod, namespace: {namespace}, annotations: {{{annotations}}}}},
             spec: {{containers: [{{name: app, image: app, {container}}}]}}}}"
+    )
+}
+
+fn workload(kind: &str, name: &str, annotations: &str, spec: &str) -> String {
+    format!(
+        "---\n{{apiVersion: apps/v1, kind: {kind}, metadata: {{name: {name}}}, spec: {{selector: {{matchLabels: {{app: {name}}}}},
+            template: {{metadata: {{labels: {{app: {name}, tier: web}}, annotations: {{{annotations}}}}},
+            spec: {{containers: [{{name: app, image: app}}]}}}}, {spec}}}}}\n"
     )
 }
 

@@ -72,14 +72,21 @@ pub fn inject<'a>(context: &Context<'a>, requests: &[&Request], draft: &mut Draf
             refuse(Reason::LanguageDisabled, format!("--enable-{}-instrumentation is off", language.name()))
         };
         match resource {
-            Ok(resource) => {
-                chosen.push(Chosen { request, language, resource, lists: select::container_lists(context, language) })
-            }
+            Ok(resource) => chosen.push(Chosen {
+                request,
+                language,
+                resource,
+                lists: select::container_lists(context, request, language),
+            }),
             Err(refusal) => decisions.push(request.refuse(&refusal)),
         }
     }
-    let ambiguous = context.settings.multi_instrumentation && chosen.len() > 1;
-    let unlisted = chosen.iter().find(|each| ambiguous && each.lists.is_empty()).map(|each| each.language);
+    let ambiguous = context.settings.multi_instrumentation
+        && chosen.iter().filter(|each| !each.request.shares_container).count() > 1;
+    let unlisted = chosen
+        .iter()
+        .find(|each| ambiguous && each.lists.is_empty() && !each.request.shares_container)
+        .map(|each| each.language);
     for choice in &chosen {
         let made = match unlisted {
             Some(other) => {
@@ -91,8 +98,11 @@ pub fn inject<'a>(context: &Context<'a>, requests: &[&Request], draft: &mut Draf
                 inject_language(context, choice, draft).unwrap_or_else(|refusal| vec![choice.request.refuse(&refusal)])
             }
         };
-        decisions
-            .extend(made.into_iter().map(|decision| Decision { resource: Some(choice.resource.id()), ..decision }));
+        decisions.extend(made.into_iter().map(|decision| Decision {
+            resource: Some(choice.resource.id()),
+            digest: choice.resource.digest(decision.injection),
+            ..decision
+        }));
     }
     decisions
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use binnacle_api::resources::{Collector, Instrumentation, Strings};
-use binnacle_api::{Reason, keys};
+use binnacle_api::{Injection, Reason, keys, policy};
 use serde_json::Value;
 
 use super::input::Owner;
@@ -26,10 +26,11 @@ pub enum Kind {
     Quota,
     ReplicaSet,
     Job,
+    Policy,
 }
 
 impl Kind {
-    pub const ALL: [Self; 9] = [
+    pub const ALL: [Self; 10] = [
         Self::Namespace,
         Self::Instrumentation,
         Self::Collector,
@@ -39,6 +40,7 @@ impl Kind {
         Self::Quota,
         Self::ReplicaSet,
         Self::Job,
+        Self::Policy,
     ];
 
     /// The `apiVersion`, the kind and the plural.
@@ -54,7 +56,12 @@ impl Kind {
             Self::Quota => ("v1", "ResourceQuota", "resourcequotas"),
             Self::ReplicaSet => ("apps/v1", "ReplicaSet", "replicasets"),
             Self::Job => ("batch/v1", "Job", "jobs"),
+            Self::Policy => (policy::API_VERSION, policy::KIND, policy::PLURAL),
         }
+    }
+
+    pub fn is_cluster_scoped(self) -> bool {
+        matches!(self, Self::Namespace | Self::Policy)
     }
 
     pub fn name(self) -> &'static str {
@@ -105,6 +112,7 @@ pub enum Object {
     Instrumentation(Arc<Referable<Instrumentation>>),
     /// The content is `None` for a collector that is not a sidecar.
     Collector(Arc<Referable<Option<Sidecar>>>),
+    Policy(Arc<Referable<policy::Spec>>),
     ConfigMap(Arc<ConfigMap>),
     /// A LimitRange's items, or a ResourceQuota as one item of type `Quota`.
     Limits(Arc<Value>),
@@ -124,6 +132,7 @@ pub struct Parent {
 pub struct Namespace {
     /// Only those that injection reads.
     pub(super) annotations: Strings,
+    pub(super) labels: Strings,
     pub(super) level: Level,
     pub(super) notes: Vec<Note>,
 }
@@ -135,6 +144,8 @@ pub struct Referable<T> {
     pub(super) name: String,
     pub(super) allowed_namespaces: Option<String>,
     pub(super) content: Result<T, String>,
+    /// For each injection, a digest of what it takes from the resource and the default images.
+    digests: BTreeMap<Injection, String>,
 }
 
 #[derive(Debug)]
@@ -167,6 +178,10 @@ impl Object {
                 let read = annotations().filter(|(key, _)| keys::is_pod_key(key));
                 Self::Namespace(Arc::new(Namespace {
                     annotations: read.map(|(key, value)| (key.into(), value.into())).collect(),
+                    labels: metadata["labels"]
+                        .fields()
+                        .map(|(key, value)| (key.clone(), value.text().into()))
+                        .collect(),
                     level: Level::named(metadata["labels"][keys::POD_SECURITY].text()),
                     notes: select::slips(annotations().map(|(key, _)| key), "namespace").collect(),
                 }))
@@ -176,17 +191,23 @@ impl Object {
                     instrumentation.metadata.annotations.remove(keys::LAST_APPLIED);
                     instrumentation
                 });
-                Self::Instrumentation(Referable::new(metadata, content))
+                let digests = content
+                    .as_ref()
+                    .map(|typed| super::digest::of_agents(typed, &json["spec"], settings))
+                    .unwrap_or_default();
+                Self::Instrumentation(Referable::new(metadata, content, digests))
             }
             Kind::Collector if json["spec"].is_object() && json["spec"]["mode"] != "sidecar" => {
-                Self::Collector(Referable::new(metadata, Ok(None)))
+                Self::Collector(Referable::new(metadata, Ok(None), BTreeMap::new()))
             }
             Kind::Collector => {
                 let sidecar = match binnacle_api::convert::config_error(json) {
                     Some(error) => Err(format!("spec.config {error}")),
                     None => read::<Collector>(json).and_then(|collector| Sidecar::new(collector, settings)),
                 };
-                Self::Collector(Referable::new(metadata, sidecar.map(Some)))
+                let digests =
+                    sidecar.iter().map(|sidecar| (Injection::Sidecar, super::digest::of(sidecar.parts()))).collect();
+                Self::Collector(Referable::new(metadata, sidecar.map(Some), digests))
             }
             Kind::ConfigMap => {
                 let attributes = |value: &str| {
@@ -216,18 +237,24 @@ impl Object {
                 )
             }
             Kind::Claim => Self::Present,
+            Kind::Policy => Self::Policy(Referable::new(metadata, read(&json["spec"]), BTreeMap::new())),
         }
     }
 }
 
 impl<T> Referable<T> {
-    pub(super) fn new(metadata: &Value, content: Result<T, String>) -> Arc<Self> {
+    pub(super) fn new(metadata: &Value, content: Result<T, String>, digests: BTreeMap<Injection, String>) -> Arc<Self> {
         Arc::new(Self {
             namespace: metadata["namespace"].text().into(),
             name: metadata["name"].text().into(),
             allowed_namespaces: metadata["annotations"][keys::ALLOWED_NAMESPACES].as_str().map(Into::into),
             content,
+            digests,
         })
+    }
+
+    pub(super) fn digest(&self, injection: Injection) -> Option<String> {
+        self.digests.get(&injection).cloned()
     }
 
     pub(super) fn id(&self) -> String {
@@ -251,6 +278,7 @@ impl<'a> Facts<'a> {
         self.cluster.ask(query).or_else(|cause| {
             let what = match query.parts() {
                 (kind, _, Some(name)) => format!("{} {name}", kind.name()),
+                (kind, "", None) => format!("the {}", kind.names().2),
                 (kind, namespace, None) => format!("the {} of {namespace}", kind.names().2),
             };
             refuse(Reason::LookupFailed, format!("{what} could not be read: {cause}"))

@@ -30,6 +30,10 @@ pub struct Metadata<'a> {
     #[serde(borrow)]
     pub generate_name: Text<'a>,
     #[serde(borrow)]
+    pub namespace: Text<'a>,
+    #[serde(borrow)]
+    pub deletion_timestamp: Text<'a>,
+    #[serde(borrow)]
     pub labels: Pairs<'a>,
     #[serde(borrow)]
     pub annotations: Pairs<'a>,

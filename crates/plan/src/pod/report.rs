@@ -10,6 +10,10 @@ use super::input::Owner;
 #[derive(Debug, Default)]
 pub struct Plan {
     pub decisions: Vec<Decision>,
+    /// What policies in preview would decide.
+    pub previews: Vec<Decision>,
+    /// The name and image of each container that shows an injection.
+    pub added: Vec<(Injection, String, String)>,
     /// Notes on the pod as a whole.
     pub notes: Vec<Note>,
     /// The pod's own containers, if it asked for anything.
@@ -46,6 +50,8 @@ pub struct Decision {
     pub requested_by: RequestedBy,
     /// The Instrumentation or collector, as `namespace/name`.
     pub resource: Option<String>,
+    #[serde(skip)]
+    pub digest: Option<String>,
     pub notes: Vec<Note>,
 }
 
@@ -53,7 +59,7 @@ impl Decision {
     pub(super) fn new(injection: Injection, requested_by: RequestedBy, reason: Reason, message: String) -> Self {
         let (outcome, remedy) = (reason.outcome(), remedy(reason));
         let (container, resource, notes) = (None, None, Vec::new());
-        Self { injection, container, outcome, reason, message, remedy, requested_by, resource, notes }
+        Self { injection, container, outcome, reason, message, remedy, requested_by, resource, digest: None, notes }
     }
 }
 
@@ -69,10 +75,12 @@ impl fmt::Display for Decision {
 
 #[derive(Clone, Debug, Serialize)]
 pub struct RequestedBy {
-    /// `pod` or `namespace`
+    /// `pod`, `namespace` or `policy`. A policy speaks as the annotation that it stands for.
     pub on: &'static str,
     pub annotation: &'static str,
     pub value: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub policy: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -120,6 +128,11 @@ pub struct Recorded {
     pub reason: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub resource: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub policy: Option<String>,
+    /// Of the config and image that were injected.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub digest: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
 }
@@ -150,6 +163,8 @@ impl Status {
                     outcome: decision.outcome,
                     reason: decision.reason.code().into(),
                     resource: decision.resource.clone(),
+                    policy: decision.requested_by.policy.clone(),
+                    digest: decision.digest.clone().filter(|_| decision.outcome == Outcome::Injected),
                     notes: notes.iter().filter(|code| code.is_recorded()).map(NoteCode::to_string).collect(),
                 });
             }

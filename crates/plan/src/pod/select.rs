@@ -30,9 +30,14 @@ const PROXIES: &[&str] = &[
     SIDECAR,
 ];
 
+#[derive(Clone)]
 pub struct Request {
     pub injection: Injection,
-    by: RequestedBy,
+    pub by: RequestedBy,
+    /// A policy's containers.
+    pub containers: Option<RequestedBy>,
+    /// Policies and auto-annotation may put several languages in one container, since they cannot know which it runs.
+    pub shares_container: bool,
 }
 
 impl Request {
@@ -64,11 +69,17 @@ pub fn annotation(key: &'static str, pod: &Metadata<'_>, namespace: &Namespace) 
         (Some(pod), _) => ("pod", pod),
         (None, namespace) => ("namespace", namespace?),
     };
-    Some(RequestedBy { on, annotation: key, value: value.into() })
+    Some(RequestedBy { on, annotation: key, value: value.into(), policy: None })
 }
 
 pub fn requests(pod: &Metadata<'_>, namespace: &Namespace) -> Vec<Request> {
-    let request = |injection: Injection| Some(Request { injection, by: annotation(injection.key(), pod, namespace)? });
+    let request = |injection: Injection| {
+        let by = annotation(injection.key(), pod, namespace)?;
+        let is_marker = |key: &str| key.strip_prefix(keys::MARKER_PREFIX) == Some(injection.name());
+        let marked = pod.annotations.iter().any(|(key, _)| is_marker(key))
+            || namespace.annotations.keys().any(|key| is_marker(key));
+        Some(Request { injection, by, containers: None, shares_container: marked })
+    };
     Injection::all().filter_map(request).collect()
 }
 
@@ -104,10 +115,21 @@ pub fn instrumentation(context: &Context<'_>, request: &Request) -> Result<Arc<R
             return refuse(Reason::InstrumentationNotFound, message);
         }
         let content = crate::json::read(spec).map(|spec| Instrumentation { spec, ..Default::default() });
-        return Ok(Referable::new(&json!({"name": "(config file)"}), content));
+        let digests =
+            content.as_ref().map(|typed| super::digest::of_agents(typed, spec, context.settings)).unwrap_or_default();
+        return Ok(Referable::new(&json!({"name": "(config file)"}), content, digests));
     }
-    let found = candidates(context, request, Kind::Instrumentation)?.into_iter();
-    let found = found.filter_map(|object| if let Object::Instrumentation(each) = object { Some(each) } else { None });
+    let found = candidates(context, request, Kind::Instrumentation)?;
+    let default = context.settings.default_instrumentation.clone();
+    if let Some(value) = default.filter(|_| found.is_empty() && request.by.value.eq_ignore_ascii_case("true")) {
+        return instrumentation(
+            context,
+            &Request { by: RequestedBy { value, ..request.by.clone() }, ..request.clone() },
+        );
+    }
+    let found = found
+        .into_iter()
+        .filter_map(|object| if let Object::Instrumentation(each) = object { Some(each) } else { None });
     let reasons = [Reason::InstrumentationNotFound, Reason::InstrumentationAmbiguous];
     only_one(context, request, found.collect(), "Instrumentation", reasons)
 }
@@ -175,11 +197,12 @@ fn only_one<T>(
 }
 
 /// The annotations that name a language's containers.
-pub fn container_lists(context: &Context<'_>, language: Language) -> Vec<RequestedBy> {
+pub fn container_lists(context: &Context<'_>, request: &Request, language: Language) -> Vec<RequestedBy> {
     let own = context.settings.multi_instrumentation.then(|| language.containers_key());
     let lists = [keys::CONTAINER_NAMES].into_iter().chain(own);
     let lists = lists.filter_map(|key| annotation(key, context.pod.metadata, context.namespace));
-    lists.filter(|list| names(list).next().is_some()).collect()
+    let lists: Vec<_> = lists.filter(|list| names(list).next().is_some()).collect();
+    if lists.is_empty() { Vec::from_iter(request.containers.clone()) } else { lists }
 }
 
 fn names(list: &RequestedBy) -> impl Iterator<Item = &str> {

@@ -33,6 +33,10 @@ pub struct Sidecar {
 }
 
 impl Sidecar {
+    pub fn parts(&self) -> Value {
+        serde_json::json!([self.container, self.init_containers, self.volumes])
+    }
+
     pub fn new(mut collector: Collector, settings: &Settings) -> Result<Self, String> {
         config::apply_defaults(&mut collector.spec.config.0);
         let Collector { metadata, spec } = &collector;
@@ -117,7 +121,7 @@ pub fn inject<'a>(context: &Context<'a>, request: &Request, draft: &mut Draft<'a
         Ok((message, notes)) => Decision { notes, ..request.decide(Reason::Injected, message) },
         Err(refusal) => request.refuse(&refusal),
     };
-    Decision { resource: Some(id), ..decision }
+    Decision { resource: Some(id), digest: collector.digest(Injection::Sidecar), ..decision }
 }
 
 fn add<'a>(context: &Context<'a>, draft: &mut Draft<'a>, sidecar: &Sidecar) -> Result<String, Refusal> {

@@ -1,14 +1,11 @@
-//! The only code that writes a resource's objects, and so the only code that audits.
-
-use std::io::Write;
+//! The only code that writes a resource's objects, and so audits each change.
 
 use anyhow::{Result, bail};
-use binnacle_api::audit::{Action, Cause, Record, Target};
+use binnacle_api::audit::{Cause, Target};
 use binnacle_plan::json::Lenient;
 use binnacle_plan::reconcile::{drift, ownership, restart};
 use binnacle_plan::render::kinds::ChildKind;
 use binnacle_runtime::api::{self, MANAGER, Resource};
-use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::{Key, Term};
@@ -143,35 +140,9 @@ impl Term<'_> {
         Ok(())
     }
 
-    /// Logs one record, whatever the log level, unless nothing changed.
     pub fn audit(&self, owner: &Key, kind: &str, before: Option<&Value>, after: Option<&Value>, reason: Cause) {
-        let (action, object, fields) = match (before, after) {
-            (Some(before), Some(after)) => (Action::Update, after, drift::changed_fields(before, after)),
-            (None, Some(after)) => (Action::Create, after, Vec::new()),
-            (Some(before), None) => (Action::Delete, before, Vec::new()),
-            (None, None) => return,
-        };
-        if action == Action::Update && fields.is_empty() {
-            return;
-        }
-        let text = |object: &Value, key: &str| object["metadata"][key].text().to_owned();
-        let record = Record {
-            time: Timestamp::now().to_string(),
-            actor: self.identity.into(),
-            action,
-            target: Target { kind: kind.into(), namespace: text(object, "namespace"), name: text(object, "name") },
-            owner: Target {
-                kind: owner.kind.name().into(),
-                namespace: owner.namespace.clone(),
-                name: owner.name.clone(),
-            },
-            before: before.map(|object| text(object, "resourceVersion")),
-            after: after.map(|object| text(object, "resourceVersion")),
-            fields,
-            reason,
-        };
-        let line = json!({"timestamp": record.time, "level": "INFO", "message": "audit", "audit": record});
-        // If the log cannot be written, there is nowhere to say so.
-        drop(std::io::stderr().write_all(format!("{line}\n").as_bytes()));
+        let owner =
+            Target { kind: owner.kind.name().into(), namespace: owner.namespace.clone(), name: owner.name.clone() };
+        crate::audit::record(self.identity, Some(owner), kind, before, after, reason);
     }
 }

@@ -1,0 +1,45 @@
+//! Writes audit records to standard error, whatever the log level.
+
+use std::io::Write;
+
+use binnacle_api::audit::{Action, Cause, Record, Target};
+use binnacle_plan::json::Lenient;
+use binnacle_plan::reconcile::drift;
+use k8s_openapi::jiff::Timestamp;
+use serde_json::{Value, json};
+
+/// Writes nothing if nothing changed. Without an `owner`, the object is its own.
+pub fn record(
+    actor: &str,
+    owner: Option<Target>,
+    kind: &str,
+    before: Option<&Value>,
+    after: Option<&Value>,
+    reason: Cause,
+) {
+    let (action, object, fields) = match (before, after) {
+        (Some(before), Some(after)) => (Action::Update, after, drift::changed_fields(before, after)),
+        (None, Some(after)) => (Action::Create, after, Vec::new()),
+        (Some(before), None) => (Action::Delete, before, Vec::new()),
+        (None, None) => return,
+    };
+    if action == Action::Update && fields.is_empty() {
+        return;
+    }
+    let text = |object: &Value, key: &str| object["metadata"][key].text().to_owned();
+    let target = Target { kind: kind.into(), namespace: text(object, "namespace"), name: text(object, "name") };
+    let record = Record {
+        time: Timestamp::now().to_string(),
+        actor: actor.into(),
+        action,
+        owner: owner.unwrap_or_else(|| target.clone()),
+        target,
+        before: before.map(|object| text(object, "resourceVersion")),
+        after: after.map(|object| text(object, "resourceVersion")),
+        fields,
+        reason,
+    };
+    let line = json!({"timestamp": record.time, "level": "INFO", "message": "audit", "audit": record});
+    // If the log cannot be written, there is nowhere to say so.
+    drop(std::io::stderr().write_all(format!("{line}\n").as_bytes()));
+}

@@ -1,0 +1,117 @@
+//! `binnacle status`
+
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use binnacle_runtime::api::{Api, Resource};
+use serde_json::json;
+
+use super::explain::Format;
+use super::{Connection, block_on, exit_code, print, report};
+use crate::fleet::{self, Row, Survey};
+use crate::options::PlanFlags;
+use crate::published;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The format of the output
+    #[arg(short, long, default_value = "text")]
+    output: Format,
+    /// Exit with 1 if any workload is missed, stale, unwanted or refused
+    #[arg(long)]
+    strict: bool,
+    #[command(flatten)]
+    range: Range,
+}
+
+/// Which workloads to survey, and by which settings.
+#[derive(clap::Args)]
+pub struct Range {
+    /// The namespace [default: the kubeconfig's]
+    #[arg(short, long)]
+    namespace: Option<String>,
+    /// Every namespace in the operator's scope
+    #[arg(short = 'A', long, conflicts_with = "namespace")]
+    pub all_namespaces: bool,
+    #[command(flatten)]
+    connection: Connection,
+    #[command(flatten)]
+    flags: PlanFlags,
+}
+
+impl Range {
+    pub async fn survey(&self) -> Result<(Survey, Vec<Row>)> {
+        let config = self.connection.config().await?;
+        let namespace = self.namespace.clone().unwrap_or_else(|| config.default_namespace.clone());
+        let namespace = Some(namespace.as_str()).filter(|_| !self.all_namespaces);
+        let api = Api::new(config)?;
+        let values = self.flags.resolve()?;
+        let (settings, note) = published::settings(&api, &values).await?;
+        note.into_iter()
+            .map(|note| note.to_string())
+            .chain(values.warnings)
+            .for_each(|warning| report("warning", warning));
+        if let Some(name) = namespace {
+            ensure!(
+                settings.scope.contains(name),
+                "namespace {name} is outside the operator's scope ({})",
+                settings.scope
+            );
+            let is_absent = matches!(api.get(&Resource("v1", "namespaces").path("", name)).await, Ok(None));
+            ensure!(!is_absent, "there is no namespace {name}");
+        }
+        let survey = Survey::new(&api, &Arc::new(settings));
+        let rows = survey.rows(namespace).await?;
+        Ok((survey, rows))
+    }
+}
+
+pub fn run(args: &Args) -> Result<ExitCode> {
+    let (_, rows) = block_on(args.range.survey())?;
+    let totals = fleet::totals(&rows).map(|(state, count)| (state.name(), count));
+    print(&match args.output {
+        Format::Text => {
+            format!("{}\n{}\n", table(&rows), totals.map(|(state, count)| format!("{count} {state}")).join(", "))
+        }
+        Format::Json => {
+            #[derive(serde::Serialize)]
+            struct Report<'a> {
+                workloads: &'a [Row],
+                totals: serde_json::Value,
+            }
+            let totals = json!(std::collections::BTreeMap::from(totals));
+            serde_json::to_string_pretty(&Report { workloads: &rows, totals })? + "\n"
+        }
+    })?;
+    Ok(exit_code(args.strict && rows.iter().any(|row| row.state > binnacle_plan::fleet::State::Current)))
+}
+
+fn table(rows: &[Row]) -> String {
+    let cells = |row: &Row| {
+        let previews = row.previews.iter().map(|(name, verdict)| {
+            format!("policy {name} would {}", if verdict.refused { "be refused" } else { "inject" })
+        });
+        let details: Vec<String> =
+            [row.detail.clone()].into_iter().chain(previews).filter(|text| !text.is_empty()).collect();
+        let injections = row.injections.iter().copied().collect::<Vec<_>>().join(",");
+        [
+            row.id.namespace.clone(),
+            format!("{}/{}", row.id.kind.to_lowercase(), row.id.name),
+            row.state.name().into(),
+            row.pods.to_string(),
+            if injections.is_empty() { "-".into() } else { injections },
+            details.join("; "),
+        ]
+    };
+    let heading = ["NAMESPACE", "WORKLOAD", "STATE", "PODS", "WANTED", "DETAIL"].map(String::from);
+    let lines: Vec<[String; 6]> = [heading].into_iter().chain(rows.iter().map(cells)).collect();
+    let widths: [usize; 6] =
+        std::array::from_fn(|column| lines.iter().map(|line| line[column].len()).max().unwrap_or(0));
+    let line = |cells: &[String; 6]| {
+        let padded: Vec<String> =
+            cells[..5].iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  ")).collect();
+        format!("{}\n", (padded.concat() + &cells[5]).trim_end())
+    };
+    lines.iter().map(line).collect()
+}

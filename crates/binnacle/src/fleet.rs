@@ -1,0 +1,246 @@
+//! A survey of running workloads against what they would get now. The commands and the operator share it.
+
+pub mod repair;
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+use binnacle_api::{Outcome, Reason};
+use binnacle_plan::fleet::{self, Evidence, State};
+use binnacle_plan::json::Lenient;
+use binnacle_plan::pod::{Owner, Plan, PodJson, Subject};
+use binnacle_plan::{Settings, annotate};
+use binnacle_runtime::api::{Api, Resource};
+use futures::{StreamExt, TryStreamExt, stream};
+use serde::Serialize;
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use crate::lookup::Lookup;
+use crate::manifests::workload::{Template, WorkloadKind};
+
+const PODS: Resource<'_> = Resource("v1", "pods");
+const RUNNING: &str = "status.phase!=Succeeded,status.phase!=Failed";
+const PATIENCE: Duration = Duration::from_secs(30);
+const PLANS_AT_ONCE: usize = 16;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+pub struct Id {
+    pub namespace: String,
+    pub kind: String,
+    pub name: String,
+}
+
+impl std::fmt::Display for Id {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} {}/{}", self.kind, self.namespace, self.name)
+    }
+}
+
+/// One workload. Users' programs parse these: add fields, never rename them.
+#[derive(Serialize)]
+pub struct Row {
+    #[serde(flatten)]
+    pub id: Id,
+    pub state: State,
+    pub detail: String,
+    pub pods: usize,
+    /// What a new pod would get.
+    pub injections: BTreeSet<&'static str>,
+    /// The policies that decide for it, and whether something that each asks for is refused.
+    pub policies: BTreeMap<String, Verdict>,
+    /// The same for policies in preview.
+    pub previews: BTreeMap<String, Verdict>,
+    #[serde(skip)]
+    pub restart: Restart,
+}
+
+#[derive(Clone, Copy, Default, Serialize)]
+pub struct Verdict {
+    pub refused: bool,
+}
+
+/// What repair needs to know.
+#[derive(Default)]
+pub struct Restart {
+    pub intent: String,
+    /// The direct owner of one of its pods.
+    pub owner: Option<Owner>,
+    /// Why it is left alone, unless named and if named.
+    pub obstacles: [Option<&'static str>; 2],
+    /// A restart began, and was not seen to succeed.
+    pub pending: bool,
+    pub rolled_out: bool,
+    /// The policies under which its pods were injected.
+    pub earlier_policies: BTreeSet<String>,
+}
+
+/// The pods of one workload.
+#[derive(Default)]
+struct Pods {
+    count: usize,
+    evidence: BTreeSet<Evidence>,
+    first: String,
+    owner: Option<Owner>,
+    /// For a workload that has no template to plan for: the plan for its first pod.
+    plan: Option<Box<Plan>>,
+}
+
+pub struct Survey {
+    api: Api,
+    settings: Arc<Settings>,
+    lookup: Lookup,
+}
+
+/// A Deployment is known by the name of its ReplicaSet, which spares listing those.
+fn workload_of(namespace: &str, pod: &PodJson<'_>) -> Id {
+    let metadata = &pod.metadata;
+    let (kind, name) = match metadata.owner_references.first().filter(|owner| owner.kind != "Node") {
+        None => ("Pod", &*metadata.name),
+        Some(owner) => {
+            let hash = metadata.labels.get("pod-template-hash").filter(|_| owner.kind == "ReplicaSet");
+            let deployment = hash.and_then(|hash| owner.name.strip_suffix(hash)?.strip_suffix('-'));
+            deployment.map_or((&*owner.kind, &*owner.name), |name| ("Deployment", name))
+        }
+    };
+    Id { namespace: namespace.into(), kind: kind.into(), name: name.into() }
+}
+
+impl Survey {
+    /// What it learns of Instrumentations, policies and the like holds for as long as it lives.
+    pub fn new(api: &Api, settings: &Arc<Settings>) -> Self {
+        Self {
+            api: api.clone(),
+            settings: settings.clone(),
+            lookup: Lookup::remembering(api.clone(), settings.clone()),
+        }
+    }
+
+    /// The workloads of one namespace, or of all in the scope, in order.
+    pub async fn rows(&self, namespace: Option<&str>) -> Result<Vec<Row>> {
+        let namespaces = namespace.map(|name| vec![name]).or_else(|| self.settings.scope.watched()).unwrap_or(vec![""]);
+        let mut rows = Vec::new();
+        for namespace in namespaces {
+            let mut pods = self.pods(namespace, "").await?;
+            for kind in annotate::KINDS.into_iter().filter_map(WorkloadKind::called) {
+                let mut pages = self.api.pages(kind.resource.path(namespace, ""), "", "");
+                while let Some(page) = pages.next().await? {
+                    let mut workloads = Vec::new();
+                    for workload in page {
+                        let workload: Value = serde_json::from_str(workload.get())?;
+                        let text = |key: &str| workload["metadata"][key].text().to_owned();
+                        let id = Id { namespace: text("namespace"), kind: kind.name.into(), name: text("name") };
+                        workloads.push((pods.remove(&id).unwrap_or_default(), id, workload));
+                    }
+                    let planned = workloads.into_iter().map(|(pods, id, workload)| async move {
+                        anyhow::Ok(Row::new(id, &self.plan(kind, &workload).await?, pods, Some(&workload)))
+                    });
+                    rows.append(
+                        &mut stream::iter(planned.collect::<Vec<_>>())
+                            .buffer_unordered(PLANS_AT_ONCE)
+                            .try_collect()
+                            .await?,
+                    );
+                }
+            }
+            for (id, mut pods) in pods {
+                let plan = match pods.plan.take() {
+                    Some(plan) => *plan,
+                    None => {
+                        let Some(pod) = self.api.get(&PODS.path(&id.namespace, &pods.first)).await? else { continue };
+                        self.plan_pod(&id.namespace, &serde_json::from_str(&pod.to_string())?).await?
+                    }
+                };
+                rows.push(Row::new(id, &plan, pods, None));
+            }
+        }
+        rows.sort_by(|a, b| a.id.cmp(&b.id));
+        Ok(rows)
+    }
+
+    async fn pods(&self, namespace: &str, labels: &str) -> Result<HashMap<Id, Pods>> {
+        let mut found: HashMap<Id, Pods> = HashMap::new();
+        let mut pages = self.api.pages(PODS.path(namespace, ""), labels, RUNNING);
+        while let Some(page) = pages.next().await? {
+            for pod in page.iter().map(Box::as_ref).map(RawValue::get) {
+                let pod: PodJson<'_> = serde_json::from_str(pod)?;
+                let metadata = &pod.metadata;
+                if !metadata.deletion_timestamp.is_empty() {
+                    continue;
+                }
+                let id = workload_of(&metadata.namespace, &pod);
+                let has_template = annotate::KINDS.contains(&id.kind.as_str());
+                let pods = found.entry(id).or_default();
+                pods.count += 1;
+                pods.evidence.insert(Evidence::of(&pod)?);
+                if pods.count == 1 {
+                    (pods.first, pods.owner) = (metadata.name.to_string(), metadata.owner_references.first().cloned());
+                    if !has_template {
+                        let plan = self.plan_pod(&metadata.namespace, &pod).await?;
+                        pods.plan = Some(Box::new(Plan { patch: None, ..plan }));
+                    }
+                }
+            }
+        }
+        Ok(found)
+    }
+
+    async fn plan_pod(&self, namespace: &str, pod: &PodJson<'_>) -> Result<Plan> {
+        Ok(self.lookup.plan(&Subject { namespace, pod, template_of: None }, PATIENCE).await?)
+    }
+
+    async fn plan(&self, kind: &'static WorkloadKind, workload: &Value) -> Result<Plan> {
+        let Some(template) = Template::of(kind, workload["metadata"]["namespace"].text(), workload) else {
+            return Ok(Plan::default());
+        };
+        let pod = template.pod_text();
+        Ok(self.lookup.plan(&template.subject(&serde_json::from_str(&pod)?), PATIENCE).await?)
+    }
+}
+
+impl Row {
+    fn new(id: Id, plan: &Plan, pods: Pods, workload: Option<&Value>) -> Self {
+        let (state, detail) = fleet::judge(plan, &pods.evidence);
+        let verdicts = |decisions: &[binnacle_plan::pod::Decision]| {
+            let mut verdicts: BTreeMap<String, Verdict> = BTreeMap::new();
+            for decision in decisions.iter().filter(|each| each.reason != Reason::NotApplicable) {
+                if let Some(policy) = &decision.requested_by.policy {
+                    verdicts.entry(policy.clone()).or_default().refused |= decision.outcome == Outcome::Refused;
+                }
+            }
+            verdicts
+        };
+        let intent = fleet::intent(plan);
+        let obstacle = |named| match workload {
+            Some(workload) => fleet::obstacle(workload, &intent, named),
+            None => Some("only a Deployment, StatefulSet or DaemonSet can be restarted"),
+        };
+        let injected = plan
+            .decisions
+            .iter()
+            .filter(|each| each.outcome == Outcome::Injected || each.reason == Reason::AlreadyInjected);
+        Self {
+            id,
+            state,
+            detail,
+            pods: pods.count,
+            injections: injected.map(|each| each.injection.name()).collect(),
+            policies: verdicts(&plan.decisions),
+            previews: verdicts(&plan.previews),
+            restart: Restart {
+                owner: pods.owner,
+                obstacles: [false, true].map(obstacle),
+                pending: workload.is_some_and(|workload| fleet::was_restarted(workload, &intent)),
+                rolled_out: workload.is_some_and(fleet::is_rolled_out),
+                earlier_policies: pods.evidence.into_iter().flat_map(|pod| pod.policies).collect(),
+                intent,
+            },
+        }
+    }
+}
+
+pub fn totals(rows: &[Row]) -> [(State, usize); 6] {
+    State::ALL.map(|state| (state, rows.iter().filter(|row| row.state == state).count()))
+}

@@ -1,0 +1,143 @@
+//! Restarts one workload: a dry-run pod first, then the rollout, then a look at the new pods.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use binnacle_api::audit::Cause;
+use binnacle_api::keys;
+use binnacle_plan::fleet::{self, Evidence};
+use binnacle_plan::json::Lenient;
+use binnacle_plan::pod::{Owner, Plan};
+use k8s_openapi::jiff::Timestamp;
+use serde_json::{Value, json};
+use tokio::time::{Instant, sleep};
+
+use super::{PODS, Row, Survey};
+use crate::manifests::workload::WorkloadKind;
+use crate::operator::events::{self, Event};
+
+pub const ROLLOUT_PATIENCE: Duration = Duration::from_secs(600);
+const POLL: Duration = Duration::from_secs(1);
+
+pub struct Repair<'a> {
+    pub survey: &'a Survey,
+    pub actor: &'a str,
+    pub patience: Duration,
+}
+
+pub enum Repaired {
+    Cured,
+    /// It was not touched, and why.
+    LeftAlone(String),
+    /// Its new pods are ready, and still not as intended.
+    NotCured(String),
+}
+
+impl Repair<'_> {
+    /// Fails if the rollout does not become ready, after which nothing else should be restarted.
+    pub async fn restart(&self, row: &Row, named: bool) -> Result<Repaired> {
+        let (api, id) = (&self.survey.api, &row.id);
+        let kind = WorkloadKind::called(&id.kind).context("it is not a workload")?;
+        let path = kind.resource.path(&id.namespace, &id.name);
+        let Some(before) = api.get(&path).await? else { return Ok(Repaired::LeftAlone("it is gone".into())) };
+        let plan = self.survey.plan(kind, &before).await?;
+        let intent = fleet::intent(&plan);
+        let changed = (intent != row.restart.intent).then_some("it has changed since the plan was made");
+        if let Some(obstacle) = changed.or(fleet::obstacle(&before, &intent, named)) {
+            return Ok(Repaired::LeftAlone(obstacle.into()));
+        }
+        if let Err(error) = self.rehearse(row, &before, &plan).await {
+            return Ok(Repaired::LeftAlone(format!("{error:#}")));
+        }
+        // The mark goes on with the restart and comes off with the cure, so that not even a crash can cause a loop.
+        let patch = json!({
+            "metadata": {"resourceVersion": before["metadata"]["resourceVersion"], "annotations": {keys::REPAIRING: intent}},
+            "spec": {"template": {"metadata": {"annotations": {keys::RESTARTED_AT: Timestamp::now().to_string()}}}},
+        });
+        let after = match api.merge(&path, &patch).await {
+            Err(error) if error.is_conflict() => return Ok(Repaired::LeftAlone("it is changing; try again".into())),
+            outcome => outcome?,
+        };
+        crate::audit::record(self.actor, None, kind.name, Some(&before), Some(&after), Cause::Repaired);
+        let uid = before["metadata"]["uid"].text().into();
+        let about = Owner { api_version: kind.resource.0.into(), kind: kind.name.into(), name: id.name.clone(), uid };
+        let message = format!("restarted, because it was {}: {}", row.state.name(), row.detail);
+        let event = Event { namespace: id.namespace.clone(), about, reason: "InstrumentationRepaired", message };
+        if let Err(error) = events::write(api, "Normal", &event).await {
+            crate::commands::report("warning", format_args!("{id}: its Event was not written: {error}"));
+        }
+        let undo = format!("kubectl -n {} rollout undo {}/{}", id.namespace, id.kind.to_lowercase(), id.name);
+        self.await_rollout(&path).await.with_context(|| {
+            format!("{id} did not become ready; undo the restart with `{undo}`, and opt out or mend the config so that new pods work")
+        })?;
+        let labels =
+            before["spec"]["selector"]["matchLabels"].fields().map(|(key, value)| format!("{key}={}", value.text()));
+        let pods = self
+            .survey
+            .pods(&id.namespace, &labels.collect::<Vec<_>>().join(","))
+            .await?
+            .remove(id)
+            .unwrap_or_default();
+        let (state, detail) = fleet::judge(&plan, &pods.evidence);
+        if state.needs_restart() {
+            return Ok(Repaired::NotCured(format!("it is still {}: {detail}", state.name())));
+        }
+        self.unmark(row).await?;
+        Ok(Repaired::Cured)
+    }
+
+    pub async fn unmark(&self, Row { id, .. }: &Row) -> Result<()> {
+        let path =
+            WorkloadKind::called(&id.kind).context("it is not a workload")?.resource.path(&id.namespace, &id.name);
+        self.survey.api.merge(&path, &json!({"metadata": {"annotations": {keys::REPAIRING: null}}})).await?;
+        Ok(())
+    }
+
+    async fn rehearse(&self, row: &Row, workload: &Value, plan: &Plan) -> Result<()> {
+        let template = &workload["spec"]["template"];
+        let mut spec = template["spec"].clone();
+        let claim = |claim: &Value| {
+            let name = &claim["metadata"]["name"];
+            json!({"name": name, "persistentVolumeClaim": {"claimName": name}})
+        };
+        let claims = workload["spec"]["volumeClaimTemplates"].items();
+        let is_claimed = |volume: &&Value| claims.iter().any(|claim| claim["metadata"]["name"] == volume["name"]);
+        spec["volumes"] = spec["volumes"]
+            .items()
+            .iter()
+            .filter(|each| !is_claimed(each))
+            .cloned()
+            .chain(claims.iter().map(claim))
+            .collect();
+        let metadata = json!({
+            "generateName": "binnacle-dry-run-",
+            "labels": template["metadata"]["labels"],
+            "annotations": template["metadata"]["annotations"],
+            "ownerReferences": Vec::from_iter(&row.restart.owner),
+        });
+        let path = PODS.path(&row.id.namespace, "") + "?dryRun=All";
+        let pod = self.survey.api.create(&path, &json!({"metadata": metadata, "spec": spec})).await;
+        let pod = pod.map_err(|error| anyhow::anyhow!("a dry-run pod was refused: {}", error.cause))?.to_string();
+        let (state, detail) = fleet::judge(plan, [&Evidence::of(&serde_json::from_str(&pod)?)?]);
+        ensure!(
+            !state.needs_restart(),
+            "a dry-run pod came back {} ({detail}); is the operator running?",
+            state.name()
+        );
+        Ok(())
+    }
+
+    async fn await_rollout(&self, path: &str) -> Result<()> {
+        let started = Instant::now();
+        loop {
+            let cause = match self.survey.api.get(path).await {
+                Ok(Some(workload)) if fleet::is_rolled_out(&workload) => return Ok(()),
+                Ok(Some(_)) => "its rollout has not finished".into(),
+                Ok(None) => bail!("it was deleted"),
+                Err(error) => error.to_string(),
+            };
+            ensure!(started.elapsed() < self.patience, "after {} s, {cause}", self.patience.as_secs());
+            sleep(POLL).await;
+        }
+    }
+}

@@ -1,0 +1,152 @@
+//! The leader's survey of the fleet: metrics, the policies' status, and repair for the policies that opt in.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+use binnacle_api::policy::{self, Status};
+use binnacle_plan::Settings;
+use binnacle_plan::fleet::State;
+use binnacle_plan::json::Lenient;
+use binnacle_runtime::api::{Api, Resource};
+use binnacle_runtime::readiness::Readiness;
+use binnacle_runtime::watch::{Keeper, Store, Watch};
+use serde_json::{Value, json};
+use tokio::sync::Notify;
+use tokio::time::{sleep, timeout};
+
+use super::metrics::Metrics;
+use crate::fleet::repair::{ROLLOUT_PATIENCE, Repair, Repaired};
+use crate::fleet::{self, Row, Survey};
+
+const POLICIES: Resource<'_> = Resource(policy::API_VERSION, policy::PLURAL);
+/// Gathers a burst of changes, and lets every replica's webhook see them first.
+const SETTLE: Duration = Duration::from_secs(2);
+
+pub struct Surveyor<'a> {
+    pub api: &'a Api,
+    pub settings: &'a Arc<Settings>,
+    pub metrics: &'a Metrics,
+    pub actor: &'a str,
+    pub interval: Duration,
+}
+
+impl Surveyor<'_> {
+    pub async fn run(&self) {
+        let changed = Arc::new(Notify::new());
+        let watch = Watch { resource: POLICIES, namespaces: None, labels: None, metadata_only: true, optional: true };
+        let watch = watch.fill(&Store::default(), self.api, &Readiness::default(), Generations(changed.clone()));
+        let surveys = async {
+            loop {
+                sleep(SETTLE).await;
+                match self.survey().await {
+                    Ok(true) => continue,
+                    Ok(false) => {}
+                    Err(error) => tracing::warn!(error = format!("{error:#}"), "the survey of workloads failed"),
+                }
+                drop(timeout(self.interval, changed.notified()).await);
+            }
+        };
+        tokio::join!(watch, surveys);
+    }
+
+    /// Whether it restarted something, which outdates its counts.
+    async fn survey(&self) -> Result<bool> {
+        let policies = self.api.list(&POLICIES.path("", ""), "").await?;
+        let survey = Survey::new(self.api, self.settings);
+        let rows = survey.rows(None).await?;
+        for (state, count) in fleet::totals(&rows) {
+            self.metrics.workloads.get_or_create(&[("state", state.name())]).set(count.try_into()?);
+        }
+        for policy in &policies {
+            let status = json!(status(policy, &rows));
+            if status != policy["status"] {
+                self.api.merge(&(POLICIES.path_of(policy) + "/status"), &json!({"status": status})).await?;
+            }
+        }
+        let repair = Repair { survey: &survey, actor: self.actor, patience: ROLLOUT_PATIENCE };
+        let mut restarted = false;
+        for policy in policies.iter().filter(|policy| repairs(policy)) {
+            restarted |= self.repair(&repair, policy, &rows).await?;
+        }
+        Ok(restarted)
+    }
+
+    async fn repair(&self, repair: &Repair<'_>, policy: &Value, rows: &[Row]) -> Result<bool> {
+        for row in own(policy, rows).filter(|row| row.restart.pending && !halts(row)) {
+            repair.unmark(row).await?;
+        }
+        let mut restarted = false;
+        let due = own(policy, rows).filter(|row| row.state.needs_restart() && row.restart.obstacles[0].is_none());
+        for row in due.filter(|_| !own(policy, rows).any(halts)) {
+            // Editing or deleting the policy stops the repair.
+            let now = self.api.get(&POLICIES.path_of(policy)).await?.unwrap_or_default();
+            if now["metadata"]["generation"] != policy["metadata"]["generation"] {
+                break;
+            }
+            let workload = row.id.to_string();
+            match repair.restart(row, false).await {
+                Ok(Repaired::Cured) => restarted = true,
+                Ok(Repaired::LeftAlone(why)) => tracing::warn!(workload, why, "not repaired"),
+                Ok(Repaired::NotCured(why)) => {
+                    tracing::warn!(workload, why, "the repair is halted");
+                    return Ok(true);
+                }
+                Err(error) => {
+                    tracing::warn!(workload, why = format!("{error:#}"), "the repair is halted");
+                    break;
+                }
+            }
+        }
+        Ok(restarted)
+    }
+}
+
+fn repairs(policy: &Value) -> bool {
+    policy["spec"]["repair"] == true && policy["spec"]["preview"] != true
+}
+
+/// The workloads that a policy decides for, or did when their pods were made.
+fn own<'a>(policy: &'a Value, rows: &'a [Row]) -> impl Iterator<Item = &'a Row> {
+    let name = policy["metadata"]["name"].text();
+    rows.iter().filter(move |row| row.policies.contains_key(name) || row.restart.earlier_policies.contains(name))
+}
+
+/// What broke or failed to cure one workload would do so to the next.
+fn halts(row: &Row) -> bool {
+    row.restart.pending && (row.state.needs_restart() || !row.restart.rolled_out)
+}
+
+fn status(policy: &Value, rows: &[Row]) -> Status {
+    let name = policy["metadata"]["name"].text();
+    let mut status =
+        Status { observed_generation: policy["metadata"]["generation"].as_i64().unwrap_or(0), ..Status::default() };
+    for row in rows {
+        let Some(verdict) = row.policies.get(name).or(row.previews.get(name)) else { continue };
+        status.matched += 1;
+        status.refused += u32::from(verdict.refused);
+        status.injected += u32::from(row.policies.contains_key(name) && row.state == State::Current);
+    }
+    if let Some(row) = own(policy, rows).find(|row| halts(row)).filter(|_| repairs(policy)) {
+        status.message = format!("repair is halted: {} was restarted, and is not both ready and current", row.id);
+    }
+    status
+}
+
+#[derive(Clone)]
+struct Generations(Arc<Notify>);
+
+impl Keeper for Generations {
+    type Kept = Option<i64>;
+    const WANTS_CHANGES: bool = true;
+
+    fn trim(&self, policy: Value) -> Option<i64> {
+        policy["metadata"]["generation"].as_i64()
+    }
+
+    fn changed(&self, old: Option<&Option<i64>>, new: Option<&Option<i64>>) {
+        if old != new {
+            self.0.notify_one();
+        }
+    }
+}

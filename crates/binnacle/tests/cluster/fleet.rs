@@ -1,0 +1,153 @@
+//! Policies, `binnacle status` and `binnacle repair`.
+
+use std::collections::BTreeMap;
+
+use binnacle_harness::ReadyMarker;
+use serde_json::json;
+
+use crate::support::{Lenient, Ran, read, run_with};
+use crate::*;
+
+const POLICY: &str = "/apis/binnacle.dev/v1alpha1/instrumentationpolicies/java";
+const INSTRUMENTATION: &str = "/apis/opentelemetry.io/v1alpha1/namespaces/telemetry/instrumentations/standard";
+const LEDGER: &str = "/apis/apps/v1/namespaces/billing/deployments/ledger";
+
+async fn binnacle(plane: &ControlPlane, args: &'static str, input: &'static str) -> Ran {
+    let kubeconfig = plane.kubeconfig().display().to_string();
+    tokio::task::spawn_blocking(move || run_with(args, &[("KUBECONFIG", &kubeconfig)], input)).await.unwrap()
+}
+
+/// Waits until these workloads have pods and are in these states.
+async fn await_states(plane: &ControlPlane, wanted: &[(&str, &str)]) {
+    let check = async || {
+        let report: Value = serde_json::from_str(&binnacle(plane, "status -A -o json", "").await.out)?;
+        let rows = report["workloads"].items().iter().filter(|row| row["pods"] == 1);
+        let states: BTreeMap<&str, &str> = rows.map(|row| (row["name"].text(), row["state"].text())).collect();
+        anyhow::ensure!(wanted.iter().all(|(name, state)| states.get(name) == Some(state)), "{report}");
+        Ok(())
+    };
+    eventually(60, check).await.unwrap();
+}
+
+async fn change_endpoint(plane: &ControlPlane, endpoint: &str) {
+    plane.admin.api.merge(INSTRUMENTATION, &json!({"spec": {"exporter": {"endpoint": endpoint}}})).await.unwrap();
+}
+
+fn restarts(ran: &Ran) -> usize {
+    ran.errors.matches(r#""reason":"Repaired""#).count()
+}
+
+#[tokio::test]
+async fn a_policy_instruments_several_namespaces_and_edits_no_workload() {
+    let (plane, operator) = start("--survey-interval=1s").await;
+    plane.admin.apply_all(&read("examples/policy.yaml"), "").await.unwrap();
+    for (namespace, app, injected) in
+        [("billing", "ledger", true), ("search", "index", true), ("billing", "batch-export", false)]
+    {
+        let pod = plane.admin.await_pod(namespace, &format!("app={app}")).await.unwrap();
+        assert_eq!(pod["spec"].to_string().contains("-javaagent:"), injected, "{app}");
+    }
+    let counts = async |wanted: [u32; 3]| {
+        await_value(&plane, POLICY, |policy| {
+            json!(["matched", "injected", "refused"].map(|key| &policy["status"][key])) == json!(wanted)
+        })
+        .await
+    };
+    counts([2, 2, 0]).await;
+    assert_eq!(metric(&operator, r#"binnacle_workloads{state="current"}"#).await, 2);
+    assert!(
+        binnacle(&plane, "explain deployment/ledger -n billing", "").await.out.contains("InstrumentationPolicy java")
+    );
+
+    plane
+        .admin
+        .api
+        .merge(POLICY, &json!({"spec": {"preview": true, "instrumentation": "telemetry/absent"}}))
+        .await
+        .unwrap();
+    counts([2, 0, 2]).await;
+    await_states(&plane, &[("ledger", "unwanted"), ("batch-export", "unselected")]).await;
+    let (generations, _) =
+        plane.kubectl_ok("get deployments -A -o jsonpath={.items[*].metadata.generation}", "").await.unwrap();
+    assert_eq!(generations, "1 1 1");
+}
+
+#[tokio::test]
+async fn missed_and_stale_workloads_are_found_and_repaired_once() {
+    let (plane, first) = start("").await;
+    let _ready = ReadyMarker::start(&plane.admin, "");
+    plane.admin.apply_all(&read("examples/policy.yaml"), "").await.unwrap();
+    await_states(&plane, &[("ledger", "current"), ("index", "current")]).await;
+    first.stop().await.unwrap();
+    let asks = "instrumentation.opentelemetry.io/inject-python: telemetry/standard";
+    let others = [
+        workload(
+            "StatefulSet",
+            "store",
+            asks,
+            "volumeClaimTemplates: [{metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}]",
+        ),
+        workload("StatefulSet", "manual", asks, "updateStrategy: {type: OnDelete}"),
+        workload("Deployment", "single", asks, "strategy: {type: Recreate}"),
+        workload("Deployment", "typo", &asks.replace("standard", "absent"), ""),
+        pod("search", asks, ""),
+    ];
+    plane.admin.apply_all(&others.join("\n"), "search").await.unwrap();
+    let left = [("manual", "missed"), ("single", "missed"), ("pod", "missed"), ("typo", "refused")];
+    await_states(&plane, &[&left[..], &[("store", "missed"), ("ledger", "current")]].concat()).await;
+    let unserved = binnacle(&plane, "repair -A --yes", "").await;
+    assert!(
+        unserved.code == 1 && restarts(&unserved) == 0 && unserved.out.contains("dry-run pod came back missed"),
+        "{unserved:?}"
+    );
+
+    let _second = operator(&plane, "").await;
+    change_endpoint(&plane, "http://elsewhere:4318").await;
+    await_states(&plane, &[("ledger", "stale"), ("index", "stale")]).await;
+    let declined = binnacle(&plane, "repair -A", "n\n").await;
+    assert!(declined.out.contains("restart  Deployment billing/ledger") && restarts(&declined) == 0, "{declined:?}");
+    let repaired = binnacle(&plane, "repair -A", "y\n").await;
+    assert_eq!((repaired.code, restarts(&repaired)), (0, 3), "{repaired:?}");
+    await_states(&plane, &[&left[..], &[("store", "current"), ("ledger", "current"), ("index", "current")]].concat())
+        .await;
+    let (events, _) =
+        plane.kubectl_ok("get events -A --field-selector=reason=InstrumentationRepaired -o name", "").await.unwrap();
+    assert_eq!(events.lines().count(), 3);
+    let again = binnacle(&plane, "repair -A --yes", "").await;
+    assert!(again.code == 0 && restarts(&again) == 0 && again.out.contains("Nothing to restart"), "{again:?}");
+    assert_eq!(restarts(&binnacle(&plane, "repair -n search --yes deployment/single", "").await), 1);
+}
+
+#[tokio::test]
+async fn repair_stops_at_a_rollout_that_fails_and_a_policy_can_opt_in() {
+    let (plane, operator) = start("--survey-interval=1s").await;
+    let ready = ReadyMarker::start(&plane.admin, "");
+    plane.admin.apply_all(&read("examples/policy.yaml"), "").await.unwrap();
+    await_value(&plane, LEDGER, |ledger| ledger["status"]["availableReplicas"] == 1).await;
+    await_states(&plane, &[("ledger", "current"), ("index", "current")]).await;
+    drop(ready);
+    change_endpoint(&plane, "http://elsewhere:4318").await;
+    let stopped = binnacle(&plane, "repair -A --yes --timeout 2s", "").await;
+    assert_eq!((stopped.code, restarts(&stopped)), (1, 1), "{stopped:?}");
+    assert!(stopped.errors.contains("kubectl -n billing rollout undo deployment/ledger"), "{stopped:?}");
+    assert!(binnacle(&plane, "repair -n billing --yes", "").await.out.contains("a restart did not cure it"));
+
+    plane.admin.api.merge(POLICY, &json!({"spec": {"repair": true}})).await.unwrap();
+    await_value(&plane, POLICY, |policy| policy["status"]["message"].text().contains("billing/ledger")).await;
+    assert_eq!(audits(&operator), [""; 0]);
+    let _ready = ReadyMarker::start(&plane.admin, "");
+    await_value(&plane, POLICY, |policy| policy["status"]["injected"] == 2 && policy["status"]["message"] == "").await;
+    assert_eq!(audits(&operator), ["update Deployment index Repaired"]);
+}
+
+#[tokio::test]
+async fn pods_from_the_opentelemetry_operator_are_judged_by_their_images() {
+    let (plane, first) = start("").await;
+    plane.admin.apply_all(&read("examples/policy.yaml"), "").await.unwrap();
+    await_states(&plane, &[("ledger", "current")]).await;
+    plane.kubectl_ok("-n billing annotate pods --all binnacle.dev/status-", "").await.unwrap();
+    await_states(&plane, &[("ledger", "current")]).await;
+    first.stop().await.unwrap();
+    let _second = operator(&plane, "--auto-instrumentation-java-image=newer").await;
+    await_states(&plane, &[("ledger", "stale"), ("index", "stale")]).await;
+}

@@ -1,0 +1,102 @@
+//! Policies ask for what no annotation speaks of. One decides a pod's agents, and one its sidecar.
+
+use std::cell::LazyCell;
+use std::sync::Arc;
+
+use binnacle_api::policy::{Selector, Spec};
+use binnacle_api::{Injection, NoteCode, keys};
+
+use super::facts::{Facts, Kind, Namespace, Object, Query, Referable};
+use super::report::{Note, RequestedBy};
+use super::select::Request;
+use super::{Owner, Subject, attributes};
+use crate::Settings;
+
+pub type Policy = Arc<Referable<Spec>>;
+
+/// The policies that select the pod, strongest first.
+pub fn selecting(
+    subject: &Subject<'_>,
+    namespace: &Namespace,
+    settings: &Settings,
+    facts: Facts<'_>,
+) -> Result<Vec<Policy>, Note> {
+    let metadata = &subject.pod.metadata;
+    let all = facts
+        .ask(Query::List(Kind::Policy, ""))
+        .map_err(|refusal| Note::new(NoteCode::PoliciesNotRead, refusal.message))?;
+    if all.is_empty() || metadata.labels.get(keys::MANAGED_BY) == Some(keys::OPERAND_MANAGER) {
+        return Ok(Vec::new());
+    }
+    let owners = LazyCell::new(|| {
+        let owners = attributes::owners(metadata, subject.template_of.as_ref(), facts, &mut Vec::new());
+        let itself = || Owner { kind: "Pod".into(), name: metadata.name.to_string(), ..Owner::default() };
+        if owners.is_empty() { vec![itself()] } else { owners }
+    });
+    let is_named = |selector: &Selector| selector.namespaces.iter().any(|name| name == subject.namespace);
+    let matches = |selector: &Selector| {
+        let is_owner = |kind: &str, name: &str| {
+            owners.iter().any(|owner| {
+                (kind.is_empty() || kind.eq_ignore_ascii_case(&owner.kind))
+                    && name
+                        .strip_suffix('*')
+                        .map_or(name.is_empty() || name == owner.name, |start| owner.name.starts_with(start))
+            })
+        };
+        // The API server gives every namespace this label, and files seldom do.
+        let of_namespace = |key: &str| match key {
+            "kubernetes.io/metadata.name" => Some(subject.namespace),
+            _ => namespace.labels.get(key).map(String::as_str),
+        };
+        (selector.namespaces.is_empty() || is_named(selector))
+            && selector.namespace_selector.matches(of_namespace)
+            && selector.pod_selector.matches(|key| metadata.labels.iter().find(|pair| pair.0 == key).map(|pair| pair.1))
+            && (selector.workloads.is_empty() || selector.workloads.iter().any(|each| is_owner(&each.kind, &each.name)))
+    };
+    let is_system = ["kube-", "openshift-"].iter().any(|prefix| subject.namespace.starts_with(prefix))
+        || subject.namespace == settings.scope.operator_namespace();
+    let selects = |spec: &Spec| {
+        (!is_system || is_named(&spec.selector)) && matches(&spec.selector) && !spec.exclude.iter().any(matches)
+    };
+    let policies =
+        all.into_iter().filter_map(|object| if let Object::Policy(policy) = object { Some(policy) } else { None });
+    let mut found: Vec<Policy> = policies.filter(|policy| policy.content.as_ref().is_ok_and(selects)).collect();
+    let rank = |policy: &Policy| std::cmp::Reverse(policy.content.as_ref().map_or(0, |spec| spec.priority));
+    found.sort_by(|a, b| (rank(a), &a.name).cmp(&(rank(b), &b.name)));
+    Ok(found)
+}
+
+pub fn is_preview(policy: &Policy) -> bool {
+    policy.content.as_ref().is_ok_and(|spec| spec.preview)
+}
+
+/// Adds to the requests of annotations. One that asks for any agent keeps policies from adding others beside it.
+pub fn add_requests<'p>(requests: &mut Vec<Request>, policies: impl Iterator<Item = &'p Policy> + Clone) {
+    let specs = policies.filter_map(|policy| Some((&policy.name, policy.content.as_ref().ok()?)));
+    let has_agents = requests.iter().any(|request| request.injection != Injection::Sidecar && !request.opts_out());
+    let mut add = |injection: Injection, policy: &str, value: &str, containers: &[String]| {
+        let by = |annotation, value: &str| RequestedBy {
+            on: "policy",
+            annotation,
+            value: value.into(),
+            policy: Some(policy.into()),
+        };
+        if requests.iter().all(|request| request.injection != injection) {
+            requests.push(Request {
+                injection,
+                by: by(injection.key(), if value.is_empty() { "true" } else { value }),
+                containers: (!containers.is_empty()).then(|| by(keys::CONTAINER_NAMES, &containers.join(","))),
+                shares_container: true,
+            });
+        }
+    };
+    if let Some((name, spec)) = specs.clone().find(|(_, spec)| !spec.sidecar.is_empty()) {
+        add(Injection::Sidecar, name, &spec.sidecar, &[]);
+    }
+    if let Some((name, spec)) = specs.clone().find(|(_, spec)| !spec.languages.is_empty() && !has_agents) {
+        for language in &spec.languages {
+            add(Injection::Agent(*language), name, &spec.instrumentation, &spec.containers);
+        }
+    }
+    requests.sort_by_key(|request| request.injection);
+}
