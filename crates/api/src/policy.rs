@@ -12,6 +12,8 @@ use crate::{Language, schema};
 pub const API_VERSION: &str = "binnacle.dev/v1alpha1";
 pub const KIND: &str = "InstrumentationPolicy";
 pub const PLURAL: &str = "instrumentationpolicies";
+pub const REFERENCE: &str = "^(([a-z0-9-]+/)?[a-z0-9.-]+)?$";
+pub const NAME_OR_PREFIX: &str = "^[a-z0-9.-]*[*]?$";
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
@@ -26,8 +28,10 @@ pub struct Spec {
     /// The containers that get them. The default is the pod's default container.
     pub containers: Vec<String>,
     /// As `name` or `namespace/name`. The default is the only one in the pod's namespace.
+    #[schemars(pattern(REFERENCE))]
     pub instrumentation: String,
     /// A sidecar collector, as `name` or `namespace/name`.
+    #[schemars(pattern(REFERENCE))]
     pub sidecar: String,
     /// Of overlapping policies the highest wins, and then the first by name.
     pub priority: i32,
@@ -37,17 +41,19 @@ pub struct Spec {
     pub repair: bool,
 }
 
-/// Every field that is set must match.
+/// Every field that is set must match. A list may not be empty, which would select everything.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Selector {
     /// Names of namespaces. A system namespace is selected only by being named here.
+    #[schemars(length(min = 1))]
     pub namespaces: Vec<String>,
     /// Labels of the pod's namespace.
     pub namespace_selector: Labels,
     /// Labels of the pod.
     pub pod_selector: Labels,
     /// One of these must be an owner of the pod.
+    #[schemars(length(min = 1))]
     pub workloads: Vec<Workload>,
 }
 
@@ -57,6 +63,7 @@ pub struct Workload {
     /// Such as Deployment or CronJob. The default is any.
     pub kind: String,
     /// A name, or a prefix followed by `*`. The default is any.
+    #[schemars(pattern(NAME_OR_PREFIX))]
     pub name: String,
 }
 
@@ -111,6 +118,8 @@ pub struct Status {
     pub refused: u32,
     /// Why the operator's repair is halted, if it is.
     pub message: String,
+    /// The workload whose restart has not been seen to succeed, and a digest of what it was for.
+    pub restarted: String,
 }
 
 pub static SPEC_SCHEMA: LazyLock<Value> = LazyLock::new(schema::of::<Spec>);

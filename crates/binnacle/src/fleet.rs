@@ -99,6 +99,11 @@ fn workload_of(namespace: &str, pod: &PodJson<'_>) -> Id {
     let metadata = &pod.metadata;
     let (kind, name) = match metadata.owner_references.first().filter(|owner| owner.kind != "Node") {
         None => ("Pod", &*metadata.name),
+        // Other projects have kinds of these names too.
+        Some(owner) if owner.api_version != "apps/v1" && annotate::KINDS.contains(&owner.kind.as_str()) => {
+            let kind = format!("{}.{}", owner.kind, owner.api_version.split('/').next().unwrap_or_default());
+            return Id { namespace: namespace.into(), kind, name: owner.name.clone() };
+        }
         Some(owner) => {
             let hash = metadata.labels.get("pod-template-hash").filter(|_| owner.kind == "ReplicaSet");
             let deployment = hash.and_then(|hash| owner.name.strip_suffix(hash)?.strip_suffix('-'));
@@ -123,9 +128,9 @@ impl Survey {
         let namespaces = namespace.map(|name| vec![name]).or_else(|| self.settings.scope.watched()).unwrap_or(vec![""]);
         let mut rows = Vec::new();
         for namespace in namespaces {
-            let mut pods = self.pods(namespace, "").await?;
+            let mut pods = self.pods(namespace).await?;
             for kind in annotate::KINDS.into_iter().filter_map(WorkloadKind::called) {
-                let mut pages = self.api.pages(kind.resource.path(namespace, ""), "", "");
+                let mut pages = self.api.pages(kind.resource.path(namespace, ""), "");
                 while let Some(page) = pages.next().await? {
                     let mut workloads = Vec::new();
                     for workload in page {
@@ -160,9 +165,9 @@ impl Survey {
         Ok(rows)
     }
 
-    async fn pods(&self, namespace: &str, labels: &str) -> Result<HashMap<Id, Pods>> {
+    async fn pods(&self, namespace: &str) -> Result<HashMap<Id, Pods>> {
         let mut found: HashMap<Id, Pods> = HashMap::new();
-        let mut pages = self.api.pages(PODS.path(namespace, ""), labels, RUNNING);
+        let mut pages = self.api.pages(PODS.path(namespace, ""), RUNNING);
         while let Some(page) = pages.next().await? {
             for pod in page.iter().map(Box::as_ref).map(RawValue::get) {
                 let pod: PodJson<'_> = serde_json::from_str(pod)?;

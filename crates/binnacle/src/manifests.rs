@@ -147,9 +147,8 @@ impl Entry {
         }
         if self.fact_kind() == Some(Kind::Policy) && findings.errors.is_empty() {
             binnacle_plan::json::fill(&mut self.object, "/spec", json!({}));
-            // An ignored field would widen what a policy selects.
-            let conformed = schema::conform(&mut self.object["spec"], &binnacle_api::policy::SPEC_SCHEMA);
-            findings.errors = under("/spec", conformed.errors.into_iter().chain(conformed.warnings).collect());
+            let checked = admission::policy::check(&mut self.object["spec"]);
+            (findings.errors, findings.warnings) = (under("/spec", checked.errors), under("/spec", checked.warnings));
         }
         let Some(kind) = self.custom_kind().filter(|_| findings.errors.is_empty()) else { return findings };
         let version = self.object["apiVersion"].text().trim_start_matches(GROUP).trim_start_matches('/');
@@ -253,7 +252,7 @@ impl<'a> Manifests<'a> {
             manifests.entries.push(entry);
         }
         if let Some(rules) = Rules::of(settings) {
-            manifests.annotate_workloads(rules, &services);
+            manifests.annotate_workloads(rules, &services, settings);
         }
         if errors.len() > MOST_ERRORS {
             let more = errors.drain(MOST_ERRORS..).count();
@@ -263,13 +262,22 @@ impl<'a> Manifests<'a> {
     }
 
     /// As admission would on creating them.
-    fn annotate_workloads(&mut self, rules: Rules<'_>, services: &BTreeMap<String, Vec<Value>>) {
+    fn annotate_workloads(&mut self, rules: Rules<'_>, services: &BTreeMap<String, Vec<Value>>, settings: &Settings) {
         for index in 0..self.entries.len() {
             let entry = &self.entries[index];
             let Some(template) = entry.template().filter(|each| annotate::KINDS.contains(&each.kind.name)) else {
                 continue;
             };
             let namespace = &entry.namespace;
+            // The rules may name a namespace that the input leaves out.
+            if !self.namespaces.contains_key(namespace) {
+                let mut assumed = json!({"metadata": {"name": namespace}});
+                let edit = rules.namespace(&assumed);
+                annotate::apply(&mut assumed, &edit);
+                let fact =
+                    (!edit.is_empty()).then(|| (namespace.clone(), Object::new(Kind::Namespace, &assumed, settings)));
+                self.facts.entry((Kind::Namespace, String::new())).or_default().extend(fact);
+            }
             let around = Around {
                 namespace,
                 annotations: self.namespace(namespace).map_or(&Value::Null, |found| &found["metadata"]["annotations"]),

@@ -5,6 +5,7 @@ mod bridge;
 mod collector;
 mod ignored;
 mod instrumentation;
+pub mod policy;
 mod workload;
 
 use binnacle_api::crds::Kind;

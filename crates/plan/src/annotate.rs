@@ -99,12 +99,21 @@ impl<'a> Rules<'a> {
             !selector.is_blank() && selector.fields().all(|(key, value)| labels[key] == *value)
         };
         let has_service = around.services.iter().any(selects);
-        let wanted = edit(present, |language| {
+        let mut wanted = edit(present, |language| {
             // A pod's "true" would override its namespace's opt-out.
             !around.annotations[language.0.inject_key()].text().trim().eq_ignore_ascii_case("false")
                 && self.wants(language, kind, around.namespace, workload["metadata"]["name"].text(), has_service)
         });
-        let Some(old) = old.filter(|old| users_template(old) == users_template(workload)) else { return wanted };
+        let Some(old) = old.filter(|old| users_template(old) == users_template(workload)) else {
+            // A value that the user has changed is theirs from now on.
+            let languages = Annotatable::ALL.into_iter().map(|language| language.0);
+            let taken = languages.filter(|each| {
+                present[each.marker_key()] == "true"
+                    && present.get(each.inject_key()).is_some_and(|value| value != "true")
+            });
+            wanted.extend(taken.map(|language| (language.marker_key(), Value::Null)));
+            return wanted;
+        };
         let before = asked(template_annotations(old), around.annotations);
         if self.may_restart() && before != asked(&edited(present, &wanted), around.annotations) {
             wanted

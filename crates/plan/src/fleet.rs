@@ -9,6 +9,8 @@ use serde_json::Value;
 use crate::json::{Lenient, sha256};
 use crate::pod::{Plan, PodJson, Status, UnreadablePod, injected_containers};
 
+const SDK: Injection = Injection::Agent(Language::Sdk);
+
 /// In rising order of what a workload with several faults is shown as.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -49,6 +51,8 @@ pub struct Evidence {
     recorded: BTreeSet<(Injection, Option<String>, String)>,
     /// The names and images of its injected containers.
     images: BTreeSet<(String, String)>,
+    /// Users and agents set these too, so they can only satisfy a wish for the SDK.
+    has_sdk_variables: bool,
     pub policies: BTreeSet<String>,
 }
 
@@ -63,7 +67,8 @@ impl Evidence {
         }
         if evidence.recorded.is_empty() {
             for (injection, container) in injected_containers(pod)? {
-                evidence.injections.insert(injection);
+                evidence.has_sdk_variables |= injection == SDK;
+                evidence.injections.extend((injection != SDK).then_some(injection));
                 evidence.images.extend(container);
             }
         }
@@ -72,7 +77,7 @@ impl Evidence {
 }
 
 /// The state of a workload, and why. `plan` is for its template.
-pub fn judge<'e>(plan: &Plan, pods: impl IntoIterator<Item = &'e Evidence>) -> (State, String) {
+pub fn judge(plan: &Plan, pods: &BTreeSet<Evidence>) -> (State, String) {
     let with = |outcome| plan.decisions.iter().filter(move |each| each.outcome == outcome);
     let unread =
         plan.notes.iter().find(|note| matches!(note.code, NoteCode::NamespaceNotRead | NoteCode::PoliciesNotRead));
@@ -89,12 +94,12 @@ pub fn judge<'e>(plan: &Plan, pods: impl IntoIterator<Item = &'e Evidence>) -> (
     let selected = !wanted.is_empty() || Injection::all().any(is_own);
     let settled = (if selected { State::Current } else { State::Unselected }, String::new());
     let mut worst = with(Outcome::Refused).next().map_or(settled, refusal);
+    // A workload with no template is planned by one of its pods, which may have what its siblings lack.
+    let of_siblings = pods.iter().flat_map(|pod| &pod.injections).filter(|each| is_own(**each));
+    let due: BTreeSet<&Injection> = wanted.iter().chain(of_siblings).collect();
     for pod in pods {
-        let has = |injection: &Injection| {
-            pod.injections.contains(injection)
-                // Without a record, the SDK's variables cannot be told from those that come with an agent.
-                || *injection == Injection::Agent(Language::Sdk) && pod.recorded.is_empty() && pod.injections.iter().any(|each| *each != Injection::Sidecar)
-        };
+        let has =
+            |injection: &Injection| pod.injections.contains(injection) || *injection == SDK && pod.has_sdk_variables;
         // A restart would take away what can no longer be given.
         if let Some(lost) =
             with(Outcome::Refused).find(|each| has(&each.injection) && !wanted.contains(&each.injection))
@@ -116,7 +121,7 @@ pub fn judge<'e>(plan: &Plan, pods: impl IntoIterator<Item = &'e Evidence>) -> (
                 .collect()
         };
         let faults = [
-            (State::Missed, wanted.iter().find(|each| !has(each)), "was never injected"),
+            (State::Missed, due.iter().copied().find(|each| !has(each)), "was never injected"),
             (State::Stale, wanted.iter().filter(|each| has(each)).find(is_stale), "is from an older config or image"),
             (
                 State::Unwanted,
@@ -152,7 +157,10 @@ pub fn obstacle(workload: &Value, intent: &str, named: bool) -> Option<&'static 
             !named && spec["strategy"]["type"] == "Recreate",
             "its strategy is Recreate, which means downtime; name it to restart it",
         ),
-        (!named && was_restarted(workload, intent), "a restart did not cure it; name it to try again"),
+        (
+            !named && was_restarted(workload, intent),
+            "an earlier restart failed or did not cure it; name it to try again",
+        ),
     ];
     obstacles.into_iter().find(|(holds, _)| *holds).map(|(_, why)| why)
 }

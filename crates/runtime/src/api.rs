@@ -148,9 +148,9 @@ impl Api {
         }
     }
 
-    /// A collection's objects as text, a page at a time. The selectors may be empty.
-    pub fn pages(&self, path: String, labels: &str, fields: &str) -> Pages<'_> {
-        let query = format!("limit={PAGE}&labelSelector={}&fieldSelector={}", encode(labels), encode(fields));
+    /// A collection's objects as text, a page at a time. The field selector may be empty.
+    pub fn pages(&self, path: String, fields: &str) -> Pages<'_> {
+        let query = format!("limit={PAGE}&fieldSelector={}", encode(fields));
         Pages { api: self, path, query, next: Some(String::new()) }
     }
 

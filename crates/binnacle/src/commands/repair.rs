@@ -74,6 +74,7 @@ async fn repair(args: &Args) -> Result<ExitCode> {
         print(&format!("Restart {} of these? [y/N] ", planned.len()))?;
         let mut answer = String::new();
         std::io::stdin().read_line(&mut answer).context("reading the answer")?;
+        print(if answer.is_empty() { "\n" } else { "" })?;
         ensure!(
             matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"),
             "nothing was restarted; --yes skips the question"

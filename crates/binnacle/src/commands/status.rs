@@ -63,6 +63,9 @@ impl Range {
         }
         let survey = Survey::new(&api, &Arc::new(settings));
         let rows = survey.rows(namespace).await?;
+        if let Some(name) = namespace.filter(|_| rows.is_empty()) {
+            report("note", format_args!("namespace {name} has no workloads; -A looks in all"));
+        }
         Ok((survey, rows))
     }
 }
@@ -90,7 +93,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
 fn table(rows: &[Row]) -> String {
     let cells = |row: &Row| {
         let previews = row.previews.iter().map(|(name, verdict)| {
-            format!("policy {name} would {}", if verdict.refused { "be refused" } else { "inject" })
+            format!("policy {name}, in preview, would {}", if verdict.refused { "be refused" } else { "inject" })
         });
         let details: Vec<String> =
             [row.detail.clone()].into_iter().chain(previews).filter(|text| !text.is_empty()).collect();

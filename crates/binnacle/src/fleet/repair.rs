@@ -56,6 +56,7 @@ impl Repair<'_> {
         });
         let after = match api.merge(&path, &patch).await {
             Err(error) if error.is_conflict() => return Ok(Repaired::LeftAlone("it is changing; try again".into())),
+            Err(error) if error.code.is_some_and(|code| code < 500) => return Ok(Repaired::LeftAlone(error.cause)),
             outcome => outcome?,
         };
         crate::audit::record(self.actor, None, kind.name, Some(&before), Some(&after), Cause::Repaired);
@@ -67,17 +68,12 @@ impl Repair<'_> {
             crate::commands::report("warning", format_args!("{id}: its Event was not written: {error}"));
         }
         let undo = format!("kubectl -n {} rollout undo {}/{}", id.namespace, id.kind.to_lowercase(), id.name);
-        self.await_rollout(&path).await.with_context(|| {
-            format!("{id} did not become ready; undo the restart with `{undo}`, and opt out or mend the config so that new pods work")
-        })?;
-        let labels =
-            before["spec"]["selector"]["matchLabels"].fields().map(|(key, value)| format!("{key}={}", value.text()));
-        let pods = self
-            .survey
-            .pods(&id.namespace, &labels.collect::<Vec<_>>().join(","))
-            .await?
-            .remove(id)
-            .unwrap_or_default();
+        if let Err(cause) = self.await_rollout(&path).await {
+            bail!(
+                "{id} did not become ready: {cause}. To undo the restart: `{undo}`. Its next pods are injected all the same, so mend the config or opt out too"
+            );
+        }
+        let pods = self.survey.pods(&id.namespace).await?.remove(id).unwrap_or_default();
         let (state, detail) = fleet::judge(&plan, &pods.evidence);
         if state.needs_restart() {
             return Ok(Repaired::NotCured(format!("it is still {}: {detail}", state.name())));
@@ -118,7 +114,7 @@ impl Repair<'_> {
         let path = PODS.path(&row.id.namespace, "") + "?dryRun=All";
         let pod = self.survey.api.create(&path, &json!({"metadata": metadata, "spec": spec})).await;
         let pod = pod.map_err(|error| anyhow::anyhow!("a dry-run pod was refused: {}", error.cause))?.to_string();
-        let (state, detail) = fleet::judge(plan, [&Evidence::of(&serde_json::from_str(&pod)?)?]);
+        let (state, detail) = fleet::judge(plan, &[Evidence::of(&serde_json::from_str(&pod)?)?].into());
         ensure!(
             !state.needs_restart(),
             "a dry-run pod came back {} ({detail}); is the operator running?",

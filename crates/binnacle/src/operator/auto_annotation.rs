@@ -18,6 +18,7 @@ use serde_json::{Value, json};
 use tokio::time::{sleep, timeout};
 
 use super::webhooks::{Review, Verdict};
+use crate::fleet::Survey;
 use crate::manifests::workload::WorkloadKind;
 
 const NAMESPACES: Resource<'_> = Resource("v1", "namespaces");
@@ -69,7 +70,7 @@ pub async fn admit(api: &Api, settings: &Settings, review: &Review<'_>) -> Verdi
 
 pub struct Sweep<'a> {
     pub api: &'a Api,
-    pub settings: &'a Settings,
+    pub settings: &'a Arc<Settings>,
     pub actor: &'a str,
 }
 
@@ -131,16 +132,25 @@ impl Sweep<'_> {
         }
         let (annotations, services) = (annotate::edited(earlier, &edit), services(self.api, rules, name).await?);
         let around = Around { namespace: name, annotations: &annotations, services: &services };
+        // A policy may give the pods what the namespace no longer does, or the language may be refused anyway.
+        let mut outdated = Vec::new();
+        if !edit.is_empty() && rules.may_restart() {
+            outdated = Survey::new(self.api, self.settings).rows(Some(name)).await?;
+            outdated.retain(|row| row.state.needs_restart());
+        }
         // One workload that cannot be written holds back no other.
         let mut outcome = Ok(());
         for kind in annotate::KINDS.into_iter().filter_map(WorkloadKind::called).filter(|_| rules.may_restart()) {
-            let mut pages = self.api.pages(kind.resource.path(name, ""), "", "");
+            let mut pages = self.api.pages(kind.resource.path(name, ""), "");
             while let Some(page) = pages.next().await? {
                 for workload in page {
                     let workload: Value = serde_json::from_str(workload.get())?;
                     let mut edit = rules.workload(kind.name, &workload, Some(&workload), &around);
                     let own = annotate::template_annotations(&workload);
-                    let inherits_change = annotate::asked(own, earlier) != annotate::asked(own, &annotations);
+                    let inherits_change = annotate::asked(own, earlier) != annotate::asked(own, &annotations)
+                        && outdated
+                            .iter()
+                            .any(|row| row.id.kind == kind.name && workload["metadata"]["name"] == row.id.name);
                     if edit.is_empty()
                         && inherits_change
                         && workload["spec"]["paused"] != true

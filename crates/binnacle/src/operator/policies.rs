@@ -54,14 +54,19 @@ impl Surveyor<'_> {
     async fn survey(&self) -> Result<bool> {
         let policies = self.api.list(&POLICIES.path("", ""), "").await?;
         let survey = Survey::new(self.api, self.settings);
-        let rows = survey.rows(None).await?;
+        let mut rows = survey.rows(None).await?;
+        // `kubectl rollout undo` takes the mark off a Deployment, so the policy keeps a copy.
+        for row in &mut rows {
+            let restart = restart_of(row);
+            row.restart.pending |= policies.iter().any(|policy| policy["status"]["restarted"] == restart);
+        }
         for (state, count) in fleet::totals(&rows) {
             self.metrics.workloads.get_or_create(&[("state", state.name())]).set(count.try_into()?);
         }
         for policy in &policies {
             let status = json!(status(policy, &rows));
             if status != policy["status"] {
-                self.api.merge(&(POLICIES.path_of(policy) + "/status"), &json!({"status": status})).await?;
+                self.set_status(policy, status).await?;
             }
         }
         let repair = Repair { survey: &survey, actor: self.actor, patience: ROLLOUT_PATIENCE };
@@ -70,6 +75,11 @@ impl Surveyor<'_> {
             restarted |= self.repair(&repair, policy, &rows).await?;
         }
         Ok(restarted)
+    }
+
+    async fn set_status(&self, policy: &Value, status: Value) -> Result<()> {
+        self.api.merge(&(POLICIES.path_of(policy) + "/status"), &json!({"status": status})).await?;
+        Ok(())
     }
 
     async fn repair(&self, repair: &Repair<'_>, policy: &Value, rows: &[Row]) -> Result<bool> {
@@ -85,7 +95,12 @@ impl Surveyor<'_> {
                 break;
             }
             let workload = row.id.to_string();
-            match repair.restart(row, false).await {
+            self.set_status(policy, json!({"restarted": restart_of(row)})).await?;
+            let outcome = repair.restart(row, false).await;
+            if matches!(outcome, Ok(Repaired::Cured | Repaired::LeftAlone(_))) {
+                self.set_status(policy, json!({"restarted": ""})).await?;
+            }
+            match outcome {
                 Ok(Repaired::Cured) => restarted = true,
                 Ok(Repaired::LeftAlone(why)) => tracing::warn!(workload, why, "not repaired"),
                 Ok(Repaired::NotCured(why)) => {
@@ -94,12 +109,16 @@ impl Surveyor<'_> {
                 }
                 Err(error) => {
                     tracing::warn!(workload, why = format!("{error:#}"), "the repair is halted");
-                    break;
+                    return Ok(true);
                 }
             }
         }
         Ok(restarted)
     }
+}
+
+fn restart_of(row: &Row) -> String {
+    format!("{} {}", row.id, row.restart.intent)
 }
 
 fn repairs(policy: &Value) -> bool {
@@ -128,6 +147,7 @@ fn status(policy: &Value, rows: &[Row]) -> Status {
         status.injected += u32::from(row.policies.contains_key(name) && row.state == State::Current);
     }
     if let Some(row) = own(policy, rows).find(|row| halts(row)).filter(|_| repairs(policy)) {
+        status.restarted = restart_of(row);
         status.message = format!("repair is halted: {} was restarted, and is not both ready and current", row.id);
     }
     status

@@ -34,6 +34,31 @@ fn annotations_come_before_policies_and_policies_go_by_priority_then_name() {
 }
 
 #[test]
+fn a_pod_is_selected_exactly_when_its_template_is() {
+    let selects = |name: &str, metadata: &str| {
+        let more = instrumentation("")
+            + &policy("a", &format!("selector: {{workloads: [{{name: '{name}'}}]}}, languages: [java]"));
+        !Pod::injected(&manifests(&more, "", &app("")).replace("name: pod", metadata), "").status().is_empty()
+    };
+    let owned = "name: p, labels: {pod-template-hash: h}, ownerReferences: [{kind: ReplicaSet, name: cart-h}]";
+    assert_eq!(
+        [selects("cart", owned), selects("cart-*", owned), selects("debug-*", "generateName: debug-")],
+        [true, false, true]
+    );
+}
+
+#[test]
+fn a_namespaces_opt_out_beats_an_automatic_annotation_but_not_the_users() {
+    let namespace = object(
+        "Namespace",
+        "name: default, annotations: {instrumentation.opentelemetry.io/inject-java: 'false'}",
+        "spec: {}",
+    );
+    assert_eq!(status(&namespace, JAVA), ["java/app=Injected"]);
+    assert!(status(&namespace, &format!("{JAVA}, cloudwatch.aws.amazon.com/auto-annotate-java: 'true'")).is_empty());
+}
+
+#[test]
 fn a_system_namespace_must_be_named() {
     let plan = |selector| {
         let more = instrumentation("") + &policy("a", &format!("selector: {{{selector}}}, languages: [java]"));
@@ -56,6 +81,9 @@ fn a_slip_in_a_policy_is_an_error() {
     for (spec, field) in [
         ("selector: {podSelecter: {}}", "podSelecter"),
         ("languages: [java]", "selector"),
+        ("selector: {namespaces: []}", "namespaces"),
+        ("selector: {}, exclude: [{workloads: [{name: '*-x'}]}]", "workloads"),
+        ("selector: {}, instrumentation: a/b/c", "instrumentation"),
         ("selector: {}, languages: [jvm]", "languages"),
     ] {
         let ran = run("inject -f -", policy("a", spec));
@@ -80,6 +108,8 @@ fn auto_annotation_adds_and_removes_only_its_own() {
             .count()
             == 2
     );
+    let by_namespace = r#"--auto-annotation-config={"java":{"namespaces":["clinic"]}}"#;
+    assert_eq!(Pod::injected(plain.split_once("---").unwrap().1, by_namespace).status(), ["java/intake=Injected"]);
     let marked = opt_out.replace(r#"java: "false""#, r#"java: "true""#);
     assert_eq!(Pod::injected(&marked, "").status(), ["java/intake=Injected"]);
     assert!(Pod::injected(&marked, "--auto-annotation-config={}").json["metadata"]["annotations"].is_blank());

@@ -130,12 +130,18 @@ async fn repair_stops_at_a_rollout_that_fails_and_a_policy_can_opt_in() {
     let stopped = binnacle(&plane, "repair -A --yes --timeout 2s", "").await;
     assert_eq!((stopped.code, restarts(&stopped)), (1, 1), "{stopped:?}");
     assert!(stopped.errors.contains("kubectl -n billing rollout undo deployment/ledger"), "{stopped:?}");
-    assert!(binnacle(&plane, "repair -n billing --yes", "").await.out.contains("a restart did not cure it"));
+    assert!(binnacle(&plane, "repair -n billing --yes", "").await.out.contains("did not cure it"));
 
     plane.admin.api.merge(POLICY, &json!({"spec": {"repair": true}})).await.unwrap();
     await_value(&plane, POLICY, |policy| policy["status"]["message"].text().contains("billing/ledger")).await;
-    assert_eq!(audits(&operator), [""; 0]);
+    plane.kubectl_ok("-n billing rollout undo deployment/ledger", "").await.unwrap();
     let _ready = ReadyMarker::start(&plane.admin, "");
+    let patch = json!({"spec": {"priority": 1}});
+    let generation = plane.admin.api.merge(POLICY, &patch).await.unwrap()["metadata"]["generation"].clone();
+    let surveyed = await_value(&plane, POLICY, |policy| policy["status"]["observedGeneration"] == generation).await;
+    assert!(surveyed["status"]["message"].text().contains("billing/ledger"), "{surveyed}");
+    assert_eq!(audits(&operator), [""; 0]);
+    plane.kubectl_ok("-n billing rollout restart deployment/ledger", "").await.unwrap();
     await_value(&plane, POLICY, |policy| policy["status"]["injected"] == 2 && policy["status"]["message"] == "").await;
     assert_eq!(audits(&operator), ["update Deployment index Repaired"]);
 }

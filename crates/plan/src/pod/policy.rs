@@ -29,8 +29,13 @@ pub fn selecting(
         return Ok(Vec::new());
     }
     let owners = LazyCell::new(|| {
-        let owners = attributes::owners(metadata, subject.template_of.as_ref(), facts, &mut Vec::new());
-        let itself = || Owner { kind: "Pod".into(), name: metadata.name.to_string(), ..Owner::default() };
+        let mut owners = attributes::owners(metadata, subject.template_of.as_ref(), facts, &mut Vec::new());
+        // A template has no ReplicaSet or Job yet, and must be selected exactly when its pods are.
+        if owners.iter().any(|owner| matches!(owner.kind.as_str(), "Deployment" | "CronJob")) {
+            owners.retain(|owner| !matches!(owner.kind.as_str(), "ReplicaSet" | "Job"));
+        }
+        let name = if metadata.generate_name.is_empty() { &metadata.name } else { &metadata.generate_name };
+        let itself = || Owner { kind: "Pod".into(), name: name.to_string(), ..Owner::default() };
         if owners.is_empty() { vec![itself()] } else { owners }
     });
     let is_named = |selector: &Selector| selector.namespaces.iter().any(|name| name == subject.namespace);

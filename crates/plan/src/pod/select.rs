@@ -78,6 +78,11 @@ pub fn requests(pod: &Metadata<'_>, namespace: &Namespace) -> Vec<Request> {
         let is_marker = |key: &str| key.strip_prefix(keys::MARKER_PREFIX) == Some(injection.name());
         let marked = pod.annotations.iter().any(|(key, _)| is_marker(key))
             || namespace.annotations.keys().any(|key| is_marker(key));
+        // Auto-annotation's "true" is not the user's word, so it does not override the namespace's.
+        let is_automatic =
+            by.value == "true" && pod.annotations.iter().any(|(key, value)| is_marker(key) && value == "true");
+        let overruled = annotation(injection.key(), &Metadata::default(), namespace);
+        let by = overruled.filter(|own| is_automatic && own.value.eq_ignore_ascii_case("false")).unwrap_or(by);
         Some(Request { injection, by, containers: None, shares_container: marked })
     };
     Injection::all().filter_map(request).collect()

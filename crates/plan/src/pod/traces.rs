@@ -33,9 +33,7 @@ pub fn injected_containers(json: &PodJson<'_>) -> Result<Vec<Trace>, UnreadableP
     });
     let mut traces: Vec<Trace> = traces.collect();
     let mut own = pod.all_containers().filter(|container| container.name != SIDECAR);
-    // Users set these variables too, so they count only where an annotation asks for the SDK.
-    let asks = pod.metadata.annotations.get(Language::Sdk.inject_key()).is_some();
-    if asks && own.any(|container| container.has_variable(NODE_NAME) || container.has_variable(POD_NAME)) {
+    if own.any(|container| container.has_variable(NODE_NAME) || container.has_variable(POD_NAME)) {
         traces.push((Injection::Agent(Language::Sdk), None));
     }
     Ok(traces)
