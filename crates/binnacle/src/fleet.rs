@@ -104,11 +104,7 @@ fn workload_of(namespace: &str, pod: &PodJson<'_>) -> Id {
             let kind = format!("{}.{}", owner.kind, owner.api_version.split('/').next().unwrap_or_default());
             return Id { namespace: namespace.into(), kind, name: owner.name.clone() };
         }
-        Some(owner) => {
-            let hash = metadata.labels.get("pod-template-hash").filter(|_| owner.kind == "ReplicaSet");
-            let deployment = hash.and_then(|hash| owner.name.strip_suffix(hash)?.strip_suffix('-'));
-            deployment.map_or((&*owner.kind, &*owner.name), |name| ("Deployment", name))
-        }
+        Some(owner) => metadata.deployment_of(owner).map_or((&*owner.kind, &*owner.name), |name| ("Deployment", name)),
     };
     Id { namespace: namespace.into(), kind: kind.into(), name: name.into() }
 }

@@ -20,7 +20,6 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use self::collector::{role_names as collector_role_names, service_account as collector_account};
-use self::kinds::ChildKind;
 pub use self::parent::{OWNER_ANNOTATION, instance_label, mends};
 use crate::Settings;
 use crate::json::{Lenient, read};
@@ -83,12 +82,6 @@ pub struct Rendered {
     pub objects: Vec<Value>,
     /// What was asked for and is not there.
     pub warnings: Vec<String>,
-}
-
-impl Rendered {
-    pub fn workload(&self) -> Option<&Value> {
-        self.objects.iter().find(|object| ChildKind::of(object).is_some_and(ChildKind::is_workload))
-    }
 }
 
 /// The collectors and allocators in a resource's namespace, which can be attached to each other.

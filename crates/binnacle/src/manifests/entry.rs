@@ -75,8 +75,13 @@ impl Entry {
         Template::of(self.workload_kind()?, &self.namespace, &self.object)
     }
 
+    /// Where it is within its document.
+    fn pointer(&self) -> String {
+        self.path.iter().map(|step| format!("/{step}")).collect()
+    }
+
     pub fn annotate_in(&self, document: &mut Value) {
-        let path: String = self.path.iter().map(|step| format!("/{step}")).collect();
+        let path = self.pointer();
         document.pointer_mut(&path).into_iter().for_each(|object| annotate::apply(object, &self.annotated));
     }
 
@@ -87,7 +92,7 @@ impl Entry {
 
     /// Applies a pod's patch to this object's pod or template within its document.
     pub fn patch_pod(&self, document: &mut Value, patch: &[u8]) -> Result<()> {
-        let path: String = self.path.iter().map(|step| format!("/{step}")).collect();
+        let path = self.pointer();
         let pointer = path + self.workload_kind().map_or("", |kind| kind.pod);
         let Some(Value::Object(fields)) = document.pointer_mut(&pointer) else { bail!("{pointer} is not a mapping") };
         if fields.get("metadata").is_none_or(Value::is_null) {

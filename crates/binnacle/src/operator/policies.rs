@@ -86,9 +86,12 @@ impl Surveyor<'_> {
         for row in own(policy, rows).filter(|row| row.restart.pending && !halts(row)) {
             repair.unmark(row).await?;
         }
+        if own(policy, rows).any(halts) {
+            return Ok(false);
+        }
         let mut restarted = false;
         let due = own(policy, rows).filter(|row| row.state.needs_restart() && row.restart.obstacles[0].is_none());
-        for row in due.filter(|_| !own(policy, rows).any(halts)) {
+        for row in due {
             // Editing or deleting the policy stops the repair.
             let now = self.api.get(&POLICIES.path_of(policy)).await?.unwrap_or_default();
             if now["metadata"]["generation"] != policy["metadata"]["generation"] {

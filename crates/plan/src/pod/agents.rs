@@ -109,14 +109,9 @@ pub fn inject<'a>(context: &Context<'a>, requests: &[&Request], draft: &mut Draf
 
 /// Whether a pod that is instrumented already has this language among its agents.
 fn has_agent(context: &Context<'_>, language: Language) -> bool {
-    let name = match language {
-        Language::Sdk => return true,
-        Language::Go => PREFIX.into(),
-        Language::ApacheHttpd => format!("{}apache", web_server::ATTACHER),
-        Language::Nginx => format!("{}nginx", web_server::ATTACHER),
-        _ => format!("{PREFIX}-{}", language.name()),
-    };
-    context.pod.all_containers().any(|container| container.name == name.as_str())
+    let shows_it =
+        |container: &Container<'_>| super::traces::injection_of(&container.name) == Some(Injection::Agent(language));
+    language == Language::Sdk || context.pod.all_containers().any(shows_it)
 }
 
 /// A sign that binnacle or the OpenTelemetry Operator has instrumented this pod.

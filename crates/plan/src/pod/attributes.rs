@@ -50,8 +50,7 @@ pub fn owners(pod: &Metadata<'_>, workload: Option<&Workload>, facts: Facts<'_>,
                 "{} {} was not seen, so its owner is guessed from its name or left out",
                 owner.kind, owner.name
             ));
-            let hash = pod.labels.get("pod-template-hash").filter(|_| kind == Kind::ReplicaSet)?;
-            let name = owner.name.strip_suffix(hash)?.strip_suffix('-')?.into();
+            let name = pod.deployment_of(owner)?.into();
             Some(Owner { api_version: "apps/v1".into(), kind: "Deployment".into(), name, uid: String::new() })
         }));
     }

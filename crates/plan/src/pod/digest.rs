@@ -18,12 +18,17 @@ pub fn of(mut parts: Value) -> String {
 }
 
 /// Each language's leaves out the sections of the others.
-pub fn of_agents(instrumentation: &Instrumentation, spec: &Value, settings: &Settings) -> BTreeMap<Injection, String> {
+pub fn of_agents(
+    instrumentation: &Instrumentation,
+    spec: &Value,
+    settings: &Settings,
+    is_needed: impl Fn(Language) -> bool,
+) -> BTreeMap<Injection, String> {
     let section = |language: Language| if language == Language::ApacheHttpd { "apacheHttpd" } else { language.name() };
     let one = |language| {
         let mut own = into_map(compact(spec.clone()));
         own.retain(|key, _| Language::ALL.into_iter().all(|other| other == language || section(other) != key));
         (Injection::Agent(language), of(json!([own, agent_image(instrumentation, language, settings).0])))
     };
-    Language::ALL.into_iter().map(one).collect()
+    Language::ALL.into_iter().filter(|language| is_needed(*language)).map(one).collect()
 }

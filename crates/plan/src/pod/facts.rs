@@ -193,7 +193,7 @@ impl Object {
                 });
                 let digests = content
                     .as_ref()
-                    .map(|typed| super::digest::of_agents(typed, &json["spec"], settings))
+                    .map(|typed| super::digest::of_agents(typed, &json["spec"], settings, |_| true))
                     .unwrap_or_default();
                 Self::Instrumentation(Referable::new(metadata, content, digests))
             }

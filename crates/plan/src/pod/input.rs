@@ -50,6 +50,14 @@ pub struct Owner {
     pub uid: String,
 }
 
+impl Metadata<'_> {
+    /// The Deployment above this pod's ReplicaSet, going by that one's name.
+    pub fn deployment_of<'o>(&self, owner: &'o Owner) -> Option<&'o str> {
+        let hash = self.labels.get("pod-template-hash").filter(|_| owner.kind == "ReplicaSet")?;
+        owner.name.strip_suffix(hash)?.strip_suffix('-')
+    }
+}
+
 pub struct Pod<'a> {
     pub metadata: &'a Metadata<'a>,
     pub spec: Spec<'a>,

@@ -43,9 +43,7 @@ pub fn selecting(
         let is_owner = |kind: &str, name: &str| {
             owners.iter().any(|owner| {
                 (kind.is_empty() || kind.eq_ignore_ascii_case(&owner.kind))
-                    && name
-                        .strip_suffix('*')
-                        .map_or(name.is_empty() || name == owner.name, |start| owner.name.starts_with(start))
+                    && (name.is_empty() || crate::names::matches(name, &owner.name))
             })
         };
         // The API server gives every namespace this label, and files seldom do.

@@ -81,8 +81,8 @@ pub fn requests(pod: &Metadata<'_>, namespace: &Namespace) -> Vec<Request> {
         // Auto-annotation's "true" is not the user's word, so it does not override the namespace's.
         let is_automatic =
             by.value == "true" && pod.annotations.iter().any(|(key, value)| is_marker(key) && value == "true");
-        let overruled = annotation(injection.key(), &Metadata::default(), namespace);
-        let by = overruled.filter(|own| is_automatic && own.value.eq_ignore_ascii_case("false")).unwrap_or(by);
+        let overruled = is_automatic.then(|| annotation(injection.key(), &Metadata::default(), namespace)).flatten();
+        let by = overruled.filter(|own| own.value.eq_ignore_ascii_case("false")).unwrap_or(by);
         Some(Request { injection, by, containers: None, shares_container: marked })
     };
     Injection::all().filter_map(request).collect()
@@ -120,13 +120,17 @@ pub fn instrumentation(context: &Context<'_>, request: &Request) -> Result<Arc<R
             return refuse(Reason::InstrumentationNotFound, message);
         }
         let content = crate::json::read(spec).map(|spec| Instrumentation { spec, ..Default::default() });
-        let digests =
-            content.as_ref().map(|typed| super::digest::of_agents(typed, spec, context.settings)).unwrap_or_default();
+        let is_asked = |language| request.injection == Injection::Agent(language);
+        let digests = content
+            .as_ref()
+            .map(|typed| super::digest::of_agents(typed, spec, context.settings, is_asked))
+            .unwrap_or_default();
         return Ok(Referable::new(&json!({"name": "(config file)"}), content, digests));
     }
     let found = candidates(context, request, Kind::Instrumentation)?;
-    let default = context.settings.default_instrumentation.clone();
-    if let Some(value) = default.filter(|_| found.is_empty() && request.by.value.eq_ignore_ascii_case("true")) {
+    let default = context.settings.default_instrumentation.as_ref();
+    if let Some(value) = default.filter(|_| found.is_empty() && request.by.value.eq_ignore_ascii_case("true")).cloned()
+    {
         return instrumentation(
             context,
             &Request { by: RequestedBy { value, ..request.by.clone() }, ..request.clone() },
@@ -191,7 +195,7 @@ fn only_one<T>(
         return refuse(none, format!("namespace {namespace} has no {what}{named}"));
     };
     let user = context.namespace_name;
-    let matches = |entry: &str| entry.strip_suffix('*').map_or(entry == user, |prefix| user.starts_with(prefix));
+    let matches = |entry: &str| crate::names::matches(entry, user);
     match &resource.allowed_namespaces {
         Some(list) if namespace != user && !list.split(',').map(str::trim).any(matches) => refuse(
             Reason::ReferenceNotAllowed,

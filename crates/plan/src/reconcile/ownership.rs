@@ -22,7 +22,7 @@ pub fn obstacle(desired: &Value, live: &Value) -> Option<String> {
         return Some("it is being deleted".into());
     }
     let Some(owner) = desired["metadata"]["annotations"].get(OWNER_ANNOTATION) else {
-        let manager = |object: &Value| object["metadata"]["labels"]["app.kubernetes.io/managed-by"].text().to_owned();
+        let manager = |object: &Value| object["metadata"]["labels"][keys::MANAGED_BY].text().to_owned();
         let runs_pods = desired["spec"]["template"].is_object();
         if runs_pods && controller(live).is_none() && ![String::new(), manager(desired)].contains(&manager(live)) {
             return Some(format!("it is managed by {}", manager(live)));

@@ -23,13 +23,17 @@ fn duration(field: &str, text: &str) -> Result<String, String> {
     duration::normalized(text).ok_or_else(|| format!("{field}: {text:?} is not a duration such as 30s or 1m30s"))
 }
 
+fn reload_interval(spec: &CollectorSpec) -> &str {
+    spec.target_allocator["collectorTargetReloadInterval"].as_str().unwrap_or("30s")
+}
+
 /// The collector's config, with its scrape jobs replaced by the allocator's address.
 pub fn for_collector(spec: &CollectorSpec, allocator: &Allocator) -> Result<String, String> {
     let mut config = config::canonical(&spec.config);
     receiver(&config)?;
     take(&mut config, &format!("{RECEIVER}/config/scrape_configs"));
     let service = dns_label("{}-targetallocator", &[&allocator.metadata.name]);
-    let interval = spec.target_allocator["collectorTargetReloadInterval"].as_str().unwrap_or("30s");
+    let interval = reload_interval(spec);
     let mut set =
         |field: &str, value: &str| put(&mut config, &format!("{RECEIVER}/target_allocator/{field}"), value.into());
     set("endpoint", &format!("http://{service}:80"));
@@ -48,7 +52,7 @@ pub fn for_collector(spec: &CollectorSpec, allocator: &Allocator) -> Result<Stri
 
 /// A digest of what [`for_collector`] adds.
 pub fn link(spec: &CollectorSpec, allocator: &Allocator) -> String {
-    let interval = spec.target_allocator["collectorTargetReloadInterval"].as_str().unwrap_or("30s");
+    let interval = reload_interval(spec);
     let link = json!([allocator.metadata.name, duration::normalized(interval), mtls::settings(allocator).is_some()]);
     crate::json::sha256(&link.to_string())[..16].into()
 }

@@ -184,7 +184,7 @@ fn embedded_allocator(parent: &Parent<'_>, spec: &CollectorSpec) -> Value {
     put(&mut fields, "/podAnnotations", json!(spec.common.pod_annotations));
     put(&mut fields, "/networkPolicy", compact(json!({"enabled": spec.common.network_policy.enabled})));
     let mut labels = parent.metadata.labels.clone();
-    labels.insert("app.kubernetes.io/managed-by".into(), "opentelemetry-operator".into());
+    labels.insert(keys::MANAGED_BY.into(), keys::OPERAND_MANAGER.into());
     let mut annotations = parent.metadata.annotations.clone();
     annotations.retain(|key, _| key == keys::MENDS || key != keys::LAST_APPLIED && !super::parent::is_private(key));
     let mut allocator =

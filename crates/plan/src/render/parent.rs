@@ -44,7 +44,7 @@ pub fn mends(annotation: Option<&str>, settings: &Settings) -> Result<BTreeSet<M
 pub fn selector(kind: Kind, metadata: &Metadata) -> Strings {
     let instance = instance_label(&metadata.namespace, &metadata.name);
     let labels = [
-        ("managed-by", "opentelemetry-operator"),
+        ("managed-by", keys::OPERAND_MANAGER),
         ("instance", &instance),
         ("part-of", "opentelemetry"),
         ("component", kind.component()),

@@ -22,7 +22,7 @@ use crate::pod::variable::Variable;
 const AGENT: &str = "/opt/opentelemetry-webserver/agent";
 const SAVED_CONFIG: &str = "/opt/opentelemetry-webserver/source-conf";
 const COPIER: &str = "otel-agent-source-container-clone";
-pub const ATTACHER: &str = "otel-agent-attach-";
+const ATTACHER: &str = "otel-agent-attach-";
 const INSTALL_SCRIPT: &str = include_str!("web_server/install.sh");
 
 const APACHE_LIBRARIES: [&str; 7] =
