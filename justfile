@@ -26,6 +26,33 @@ collector:
 test-collector: collector
     BINNACLE_OTELCOL="{{ absolute_path(collector_folder) }}/otelcol" cargo test --test collector
 
+# Run a command beside a real one-node cluster, with the images and a debug release in it; needs root
+node *command="bash": collector
+    crates/binnacle/tests/node/images.sh "{{ absolute_path(collector_folder) }}/otelcol" "{{ target }}/node-images"
+    rm -rf "{{ target }}/node-dist"
+    scripts/dist.sh --debug --out "{{ target }}/node-dist"
+    cargo build
+    BINNACLE_DIST="{{ absolute_path(target) }}/node-dist" scripts/sandbox.sh "{{ target }}/debug/binnacle-harness" node \
+        --images "{{ target }}/node-images" --images "{{ target }}/node-dist" -- "$@"
+
+# The tests on that node: the chart, the images and real language agents
+test-node *args:
+    cargo test --test node --no-run
+    just node cargo test --offline --test node -- --test-threads=1 "$@"
+
+# Build the archive, the images, the chart and install.yaml in dist/; takes --registry HOST/PATH
+dist *args:
+    scripts/dist.sh "$@"
+
+# Bring the chart's copy of the CRDs up to date
+crds:
+    cargo run --quiet -- crds > charts/binnacle/files/crds.yaml
+
+# A tour on a throwaway control plane; with --keep it stays until Ctrl-C
+demo *args:
+    cargo build
+    "{{ target }}/debug/binnacle-harness" demo --binary "{{ target }}/debug/binnacle" "$@"
+
 # Run folders of cases against `binnacle operator --local`
 cases *args:
     cargo build
@@ -46,13 +73,15 @@ bench-status *args:
     cargo build --release
     "{{ target }}/release/binnacle-harness" bench-status --binary "{{ target }}/release/binnacle" "$@"
 
-# Formatting, clippy, rustdoc, dependency rules and shell scripts
+# Formatting, clippy, rustdoc, dependency rules, shell scripts, Python and the chart
 lint:
     cargo fmt --check
-    cargo clippy --all-targets --test cluster --test collector -- --deny warnings
+    cargo clippy --all-targets --test cluster --test collector --test node -- --deny warnings
     RUSTDOCFLAGS="--deny warnings" cargo doc --no-deps --document-private-items
     cargo deny check --hide-inclusion-graph bans licenses sources
     shellcheck .ci/run $(git ls-files '*.sh')
+    ruff check --quiet --no-cache .
+    helm lint --quiet --strict charts/binnacle
 
 # Known vulnerabilities in dependencies; this fetches the RustSec database
 audit:

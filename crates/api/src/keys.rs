@@ -41,6 +41,9 @@ pub const RESTARTED_AT: &str = "kubectl.kubernetes.io/restartedAt";
 /// On a pod template: restarted because its namespace's annotations changed.
 pub const SWEPT_AT: &str = "cloudwatch.aws.amazon.com/restartedAt";
 
+/// The OpenTelemetry Operator's, on a collector. binnacle adds none, so that nothing needs it in order to be deleted.
+pub const FINALIZER: &str = "opentelemetrycollector.opentelemetry.io/finalizer";
+
 /// A label, and its value on the objects of collectors, allocators and bridges.
 pub const MANAGED_BY: &str = "app.kubernetes.io/managed-by";
 pub const OPERAND_MANAGER: &str = "opentelemetry-operator";

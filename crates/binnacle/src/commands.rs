@@ -1,8 +1,14 @@
 //! The commands that run once and end.
 
+pub mod check;
+pub mod completions;
+mod connection;
 pub mod crds;
+pub mod detach;
 pub mod explain;
+mod findings;
 pub mod inject;
+pub mod migrate;
 pub mod render;
 pub mod repair;
 pub mod status;
@@ -15,6 +21,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use binnacle_plan::{KubeVersion, Settings};
 
+pub use self::connection::Connection;
 use crate::options::{PlanFlags, Values};
 
 /// Flags of the commands that plan as the operator would.
@@ -48,23 +55,6 @@ impl Input {
         let mut settings = self.values()?.settings(Settings::default())?;
         settings.kube_version = self.kube_version.unwrap_or(settings.kube_version);
         Ok(settings)
-    }
-}
-
-/// kubectl's flags for choosing a cluster.
-#[derive(clap::Args)]
-pub struct Connection {
-    /// The kubeconfig file [default: $KUBECONFIG, or ~/.kube/config]
-    #[arg(long, value_name = "FILE")]
-    kubeconfig: Option<PathBuf>,
-    /// The kubeconfig context to use
-    #[arg(long, value_name = "NAME")]
-    context: Option<String>,
-}
-
-impl Connection {
-    pub async fn config(&self) -> Result<kube::Config> {
-        Ok(binnacle_runtime::api::load_config(self.kubeconfig.as_deref(), self.context.as_deref()).await?)
     }
 }
 

@@ -1,6 +1,7 @@
 //! A survey of running workloads against what they would get now. The commands and the operator share it.
 
 pub mod repair;
+pub mod successor;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
@@ -55,6 +56,9 @@ pub struct Row {
     pub previews: BTreeMap<String, Verdict>,
     #[serde(skip)]
     pub restart: Restart,
+    /// The name of one of its pods, if it has any.
+    #[serde(skip)]
+    sample: String,
 }
 
 #[derive(Clone, Copy, Default, Serialize)]
@@ -227,6 +231,7 @@ impl Row {
             state,
             detail,
             pods: pods.count,
+            sample: pods.first,
             injections: injected.map(|each| each.injection.name()).collect(),
             policies: verdicts(&plan.decisions),
             previews: verdicts(&plan.previews),

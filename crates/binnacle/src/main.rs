@@ -1,24 +1,27 @@
 //! The `binnacle` command: thin shells that bring files or a cluster to the planners, and act on their plans.
 
+mod access;
 mod audit;
 mod commands;
 mod fleet;
+mod installation;
 mod lookup;
 mod manifests;
 mod operator;
 mod options;
 mod published;
 
+use std::ffi::OsString;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 /// Injects OpenTelemetry agents and collector sidecars into Kubernetes pods, and says why.
 #[derive(Parser)]
 #[command(
     name = "binnacle",
     version,
-    after_help = "Exit status: 0 for success, 1 for a finding under --strict or an unfinished repair, 2 for an error."
+    after_help = "Exit status: 0 for success, 1 for a failed check, a finding under --strict or an unfinished repair, 2 for an error."
 )]
 struct Cli {
     #[command(subcommand)]
@@ -37,6 +40,15 @@ enum Command {
     Repair(commands::repair::Args),
     /// Print the objects that collectors, target allocators and OpAMP bridges become
     Render(commands::render::Args),
+    /// Diagnose an installation, and say what to do about each fault
+    Check(commands::check::Args),
+    /// Prepare to take over from the OpenTelemetry Operator or the CloudWatch agent operator
+    #[command(subcommand)]
+    Migrate(commands::migrate::Command),
+    /// Remove all that would outlive the operator: webhooks, conversion and finalizers
+    Detach(commands::detach::Args),
+    /// Print a shell's completion script
+    Completions(commands::completions::Args),
     /// Print the CustomResourceDefinitions
     Crds(commands::crds::Args),
     /// Serve the admission webhooks and run collectors
@@ -45,12 +57,33 @@ enum Command {
     WebhookServer(operator::Args),
 }
 
+/// kubectl takes its flags before the command too, as in `kubectl binnacle --context prod status`.
+fn command_first(mut args: Vec<OsString>) -> Vec<OsString> {
+    let mut at = 1;
+    while let Some(flag) = args.get(at).and_then(|arg| arg.to_str()).filter(|arg| arg.starts_with('-')) {
+        let is_switch = matches!(
+            flag,
+            "-A" | "--all-namespaces" | "--insecure-skip-tls-verify" | "--help" | "--version" | "-h" | "-V"
+        );
+        at += if is_switch || flag.contains('=') || !flag.starts_with("--") && flag.len() > 2 { 1 } else { 2 };
+    }
+    let is_command = args.get(at).is_some_and(|name| Cli::command().find_subcommand(name).is_some());
+    if at > 1 && is_command {
+        args[1..].rotate_left(at - 1);
+    }
+    args
+}
+
 fn main() -> ExitCode {
-    let outcome = match Cli::parse().command {
+    let outcome = match Cli::parse_from(command_first(std::env::args_os().collect())).command {
         Command::Inject(args) => commands::inject::run(&args),
         Command::Explain(args) => commands::explain::run(&args),
         Command::Status(args) => commands::status::run(&args),
         Command::Repair(args) => commands::repair::run(&args),
+        Command::Check(args) => commands::check::run(&args),
+        Command::Migrate(command) => commands::migrate::run(&command),
+        Command::Detach(args) => commands::detach::run(&args),
+        Command::Completions(args) => commands::completions::run(&args, Cli::command()),
         Command::Crds(args) => commands::crds::run(&args),
         Command::Render(args) => commands::render::run(&args),
         Command::Operator(args) => operator::run(&args, true),

@@ -9,9 +9,10 @@ mod metrics;
 mod pod_webhook;
 mod policies;
 mod probes;
+mod registration;
 mod resource_webhooks;
 mod rights;
-mod webhooks;
+pub mod webhooks;
 
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -31,6 +32,7 @@ use self::config::Config;
 use self::controller::Controllers;
 use self::local::Local;
 use self::metrics::Metrics;
+use self::registration::Registration;
 use self::webhooks::Webhooks;
 use crate::commands::Connection;
 use crate::lookup::{Caches, Lookup};
@@ -70,7 +72,7 @@ async fn operate(args: &Args, config: Config, with_controllers: bool) -> Result<
         local::check_loopback(&cluster)?;
     }
     let mut operator = Operator {
-        api: Api::new(cluster)?,
+        api: args.connection.api(cluster)?,
         config,
         readiness: Readiness::default(),
         shutdown: Shutdown::default(),
@@ -128,10 +130,9 @@ impl Operator {
                 self.local.insert(local).install_crds().await?;
                 Certificate::new(&identity)?
             } else {
-                let folder = &self.config.certificate_folder;
-                let files = Certificate::from_files(folder.join("tls.crt"), folder.join("tls.key"));
-                files.context("the webhooks need a certificate (--cert-dir), or --local to make one")?
+                self.certificate().await?
             };
+            metrics.follow_expiry(certificate.clone());
             let caches = Caches::start(&self.api, &settings, self.config.optional_collectors, &caches_filled);
             let handler = Arc::new(Webhooks {
                 api: self.api.clone(),
@@ -171,6 +172,22 @@ impl Operator {
             local.stay_registered(|| metrics.leader.get() == 1).await;
         }
         std::future::pending().await
+    }
+
+    /// The operator's own, or the one in its folder.
+    async fn certificate(&self) -> Result<Arc<Certificate>> {
+        let issued = self
+            .config
+            .registration
+            .clone()
+            .and_then(|names| Registration::start(&self.api, names, self.shutdown.handle()));
+        if let Some(issued) = issued {
+            let _waiting = self.readiness.hold("a certificate that the API server trusts");
+            return issued.await.context("no certificate was issued");
+        }
+        let folder = &self.config.certificate_folder;
+        let files = Certificate::from_files(folder.join("tls.crt"), folder.join("tls.key"));
+        files.context("the webhooks need a certificate: --cert-dir, or --cert-secret or --local to make one")
     }
 }
 

@@ -1,5 +1,6 @@
 //! Settings from four layers, weakest first: default, config file, environment, flag.
 
+mod foreign;
 mod table;
 
 use std::collections::BTreeMap;
@@ -17,6 +18,8 @@ use serde_json::{Value, json};
 use self::table::{Reach, SETTINGS, Setting, Shape};
 use crate::manifests::File;
 
+pub const PROXY: [&str; 3] = ["HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY"];
+
 pub type PlanFlags = Flags<false>;
 pub type OperatorFlags = Flags<true>;
 
@@ -29,14 +32,23 @@ impl<const OPERATOR: bool> Flags<OPERATOR> {
     }
 
     pub fn resolve(&self) -> Result<Values> {
+        let file = self.config_file().map(|path| File::read(Path::new(path))).transpose()?;
+        self.resolve_with(file, |name| std::env::var(name).ok())
+    }
+
+    pub fn config_file(&self) -> Option<&str> {
+        self.0.get("config-file")?.last().map(String::as_str)
+    }
+
+    pub fn resolve_with(&self, file: Option<File>, env: impl Fn(&str) -> Option<String>) -> Result<Values> {
         let mut values = Values::default();
-        if let Some(path) = self.0.get("config-file").and_then(|paths| paths.last()) {
-            values.read_file(Path::new(path), OPERATOR)?;
+        if let Some(file) = file {
+            values.read_file(file, OPERATOR)?;
         }
         for setting in Self::settings() {
             // Shells and CI systems use NAMESPACE for their own ends.
             let from_env = !setting.env.is_empty() && (OPERATOR || setting.env != "NAMESPACE");
-            let text = from_env.then(|| std::env::var(setting.env).ok()).flatten();
+            let text = from_env.then(|| env(setting.env)).flatten();
             if let Some(text) = text.filter(|text| !text.is_empty() || setting.flag == "watch-namespace") {
                 let items =
                     if setting.shape == Shape::List { text.split(',').map(Into::into).collect() } else { vec![text] };
@@ -104,6 +116,16 @@ fn switch(text: &str) -> Option<bool> {
     }
 }
 
+/// Whether binnacle can do as a feature gate, turned on or off, asks.
+fn is_supported(gate: (&str, bool)) -> bool {
+    matches!(
+        gate,
+        ("operand.networkpolicy" | "operator.targetallocator.fallbackstrategy", _)
+            | ("operator.golang.flags" | "operator.collector.usedefaulttelemetryshape", true)
+            | ("operator.networkpolicy" | "operator.clusterobservability", false)
+    )
+}
+
 impl Values {
     fn set(&mut self, setting: &Setting, items: Vec<String>, origin: String) -> Result<()> {
         if setting.reach == Reach::Unsupported {
@@ -116,8 +138,7 @@ impl Values {
         Ok(())
     }
 
-    fn read_file(&mut self, path: &Path, for_operator: bool) -> Result<()> {
-        let File { name, text } = File::read(path)?;
+    fn read_file(&mut self, File { name, text }: File, for_operator: bool) -> Result<()> {
         let documents =
             binnacle_yaml::documents(&text).map_err(|error| anyhow!("{name}:{}: {}", error.line, error.cause))?;
         for document in documents.iter().filter(|document| !document.value.is_null()) {
@@ -203,15 +224,7 @@ impl Values {
     }
 
     fn check_gates(&mut self) {
-        let supported = |gate: &(&str, bool)| {
-            matches!(
-                gate,
-                ("operand.networkpolicy" | "operator.targetallocator.fallbackstrategy", _)
-                    | ("operator.golang.flags" | "operator.collector.usedefaulttelemetryshape", true)
-                    | ("operator.networkpolicy" | "operator.clusterobservability", false)
-            )
-        };
-        let unsupported = self.gates().filter(|gate| !supported(gate));
+        let unsupported = self.gates().filter(|gate| !is_supported(*gate));
         let warnings: Vec<String> =
             unsupported.map(|(name, _)| format!("feature gate {name} is not supported and has no effect")).collect();
         self.warnings.extend(warnings);
@@ -298,4 +311,10 @@ pub fn duration(text: &str) -> Result<std::time::Duration> {
     binnacle_plan::duration::parse(text)
         .filter(|time| !time.is_zero())
         .ok_or_else(|| anyhow!("{text:?} is not a duration such as 90s or 5m"))
+}
+
+/// An operator's proxy settings, each under both of its spellings.
+pub fn proxy_env(env: impl Fn(&str) -> Option<String>) -> Vec<(String, String)> {
+    let set = PROXY.into_iter().filter_map(|name| Some((name, env(name)?)));
+    set.flat_map(|(name, value)| [(name.into(), value.clone()), (name.to_lowercase(), value)]).collect()
 }

@@ -8,14 +8,11 @@ use binnacle_plan::pod::Note;
 use binnacle_runtime::api::{self, Api, Resource};
 use serde_json::json;
 
+use crate::installation::{MUTATING_WEBHOOKS, NAMESPACE_LABEL};
 use crate::options::Values;
 
 pub const CONFIG_MAPS: Resource<'_> = Resource("v1", "configmaps");
-pub const MUTATING_WEBHOOKS: Resource<'_> =
-    Resource("admissionregistration.k8s.io/v1", "mutatingwebhookconfigurations");
-/// On the operator's MutatingWebhookConfiguration: where to find the ConfigMap.
-pub const NAMESPACE_LABEL: &str = "binnacle.dev/operator-namespace";
-const NAME: &str = "binnacle-settings";
+pub const NAME: &str = "binnacle-settings";
 const KEY: &str = "settings.json";
 
 fn path(settings: &Settings) -> String {
@@ -37,6 +34,15 @@ pub async fn withdraw(api: &Api, settings: &Settings) -> Result<bool, api::Error
     api.delete(&path(settings), json!({})).await
 }
 
+pub async fn read(api: &Api, namespace: &str) -> Result<Settings, String> {
+    let found = match api.get(&CONFIG_MAPS.path(namespace, NAME)).await {
+        Ok(Some(config_map)) => serde_json::from_str(config_map["data"][KEY].text()).map_err(|error| error.to_string()),
+        Ok(None) => Err("it does not exist, so binnacle may not be running".into()),
+        Err(error) => Err(error.cause),
+    };
+    found.map_err(|cause| format!("ConfigMap {namespace}/{NAME} was not read: {cause}"))
+}
+
 /// The operator's settings with this command's flags over them. The note says if the operator's could not be read.
 pub async fn settings(api: &Api, values: &Values) -> Result<(Settings, Option<Note>)> {
     let mut namespace = values.settings(Settings::default())?.scope.operator_namespace().to_owned();
@@ -46,14 +52,9 @@ pub async fn settings(api: &Api, values: &Values) -> Result<(Settings, Option<No
         namespace =
             webhooks.first().map_or(namespace, |webhook| webhook["metadata"]["labels"][NAMESPACE_LABEL].text().into());
     }
-    let found = match api.get(&CONFIG_MAPS.path(&namespace, NAME)).await {
-        Ok(Some(config_map)) => serde_json::from_str(config_map["data"][KEY].text()).map_err(|error| error.to_string()),
-        Ok(None) => Err("it does not exist, so binnacle may not be running".into()),
-        Err(error) => Err(error.cause),
-    };
+    let found = read(api, &namespace).await;
     let note = found.as_ref().err().map(|cause| {
-        let message =
-            format!("this holds only if the operator runs, with this command's settings; ConfigMap {namespace}/{NAME} was not read: {cause}");
+        let message = format!("this holds only if the operator runs, with this command's settings; {cause}");
         Note::new(NoteCode::OperatorNotSeen, message)
     });
     let mut settings = values.settings(found.unwrap_or_default())?;

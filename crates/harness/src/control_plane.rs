@@ -14,12 +14,14 @@ use tokio::process::{Child, Command};
 
 use crate::{Cluster, eventually};
 
+const LOOPBACK: &str = "127.0.0.1";
 const START_SECONDS: u64 = 120;
 
 pub struct ControlPlane {
     pub admin: Cluster,
     api_server: Child,
     _others: Vec<Child>,
+    address: &'static str,
     ports: [u16; 3],
     folder: TempDir,
 }
@@ -34,29 +36,31 @@ pub(crate) fn free_ports<const N: usize>() -> Result<[u16; N]> {
 }
 
 /// Starts a program in the folder, with its log there. `args` is split at white space.
-fn spawn(folder: &Path, program: &str, args: &str) -> Result<Child> {
+pub(crate) fn spawn(folder: &Path, program: &str, args: &str) -> Result<Child> {
     let log = File::options().create(true).append(true).open(folder.join(format!("{program}.log")))?;
     let mut command = Command::new(program);
     command.args(args.split_whitespace()).current_dir(folder).stdin(Stdio::null()).stdout(Stdio::null()).stderr(log);
     command.kill_on_drop(true).spawn().with_context(|| format!("starting {program}, which must be on PATH"))
 }
 
-fn spawn_api_server(folder: &Path, [etcd, _, port]: [u16; 3]) -> Result<Child> {
+fn spawn_api_server(folder: &Path, address: &str, [etcd, _, port]: [u16; 3]) -> Result<Child> {
+    // Endpoints may not hold a loopback address.
+    let reconciler = if address == LOOPBACK { "none" } else { "lease" };
     let args = format!(
-        "--etcd-servers=http://127.0.0.1:{etcd} --bind-address=127.0.0.1 --advertise-address=127.0.0.1 --secure-port={port}
-         --endpoint-reconciler-type=none --service-cluster-ip-range=10.96.0.0/16 --allow-privileged
+        "--etcd-servers=http://127.0.0.1:{etcd} --bind-address={address} --advertise-address={address} --secure-port={port}
+         --endpoint-reconciler-type={reconciler} --service-cluster-ip-range=10.96.0.0/16 --allow-privileged
          --tls-cert-file=serving.crt --tls-private-key-file=serving.key --token-auth-file=tokens.csv
          --authorization-mode=RBAC --enable-admission-plugins=OwnerReferencesPermissionEnforcement
          --service-account-issuer=https://kubernetes.default.svc
          --service-account-key-file=accounts.pub --service-account-signing-key-file=accounts.key
-         --audit-policy-file=audit.json --audit-log-path=audit.log"
+         --audit-policy-file=audit.json --audit-log-path=audit.log --kubelet-preferred-address-types=InternalIP"
     );
     spawn(folder, "kube-apiserver", &args)
 }
 
-fn write_kubeconfig(folder: &Path, name: &str, port: u16, token: &str) -> Result<PathBuf> {
+fn write_kubeconfig(folder: &Path, name: &str, address: &str, port: u16, token: &str) -> Result<PathBuf> {
     let cluster =
-        json!({"server": format!("https://127.0.0.1:{port}"), "certificate-authority": folder.join("serving.crt")});
+        json!({"server": format!("https://{address}:{port}"), "certificate-authority": folder.join("serving.crt")});
     let config = json!({
         "apiVersion": "v1",
         "kind": "Config",
@@ -73,10 +77,17 @@ fn write_kubeconfig(folder: &Path, name: &str, port: u16, token: &str) -> Result
 impl ControlPlane {
     /// Also creates one Node, so that a DaemonSet gets a pod.
     pub async fn start() -> Result<Self> {
+        let plane = Self::start_at(LOOPBACK).await?;
+        plane.feign_node().await?;
+        Ok(plane)
+    }
+
+    /// Any address but loopback's belongs in a private network namespace.
+    pub(crate) async fn start_at(address: &'static str) -> Result<Self> {
         let folder = tempfile::Builder::new().prefix("binnacle-").tempdir()?;
         let dir = folder.path();
         let ports @ [client, peer, port] = free_ports()?;
-        let serving = Identity::self_signed(&["127.0.0.1"])?;
+        let serving = Identity::self_signed(&[address, "10.96.0.1"])?;
         let accounts = rcgen::KeyPair::generate()?;
         let token: String =
             rcgen::KeyPair::generate()?.serialize_pem().chars().filter(char::is_ascii_alphanumeric).collect();
@@ -93,14 +104,21 @@ impl ControlPlane {
         ] {
             fs::write(dir.join(name), text)?;
         }
-        let admin = Cluster::new(&write_kubeconfig(dir, "admin", port, &token)?, None).await?;
+        let admin = Cluster::new(&write_kubeconfig(dir, "admin", address, port, &token)?, None).await?;
         let (client, peer) = (format!("http://127.0.0.1:{client}"), format!("http://127.0.0.1:{peer}"));
         let etcd = format!(
             "--data-dir=etcd --logger=zap --listen-client-urls={client} --advertise-client-urls={client}
              --listen-peer-urls={peer} --initial-advertise-peer-urls={peer} --initial-cluster=default={peer}"
         );
         let etcd = spawn(dir, "etcd", &etcd)?;
-        let mut plane = Self { admin, api_server: spawn_api_server(dir, ports)?, _others: vec![etcd], ports, folder };
+        let mut plane = Self {
+            admin,
+            api_server: spawn_api_server(dir, address, ports)?,
+            _others: vec![etcd],
+            address,
+            ports,
+            folder,
+        };
         plane.await_api_server().await?;
         // Without a kubelet, the lifecycle controller would mark the Node unreachable.
         let manager = "--kubeconfig=admin.kubeconfig --secure-port=0 --leader-elect=false --kube-api-qps=200
@@ -109,9 +127,13 @@ impl ControlPlane {
         plane._others.push(spawn(plane.folder(), "kube-controller-manager", manager)?);
         let namespace = plane.admin.await_namespace("default").await;
         namespace.with_context(|| plane.log_tail("kube-controller-manager"))?;
+        Ok(plane)
+    }
+
+    async fn feign_node(&self) -> Result<()> {
         let node = json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": "node", "labels": {"kubernetes.io/os": "linux"}}});
-        plane.admin.api.create("/api/v1/nodes", &node).await?;
-        plane.admin.api.merge("/api/v1/nodes/node", &json!({"spec": {"taints": null}})).await?;
+        self.admin.api.create("/api/v1/nodes", &node).await?;
+        self.admin.api.merge("/api/v1/nodes/node", &json!({"spec": {"taints": null}})).await?;
         // An API server on loopback publishes no endpoint. This one is from the range for documentation, and is only read.
         let endpoints = json!({
             "metadata": {"name": "kubernetes", "labels": {"kubernetes.io/service-name": "kubernetes"}},
@@ -119,8 +141,8 @@ impl ControlPlane {
             "endpoints": [{"addresses": ["192.0.2.1"]}],
             "ports": [{"name": "https", "port": 6443}],
         });
-        plane.admin.api.create("/apis/discovery.k8s.io/v1/namespaces/default/endpointslices", &endpoints).await?;
-        Ok(plane)
+        self.admin.api.create("/apis/discovery.k8s.io/v1/namespaces/default/endpointslices", &endpoints).await?;
+        Ok(())
     }
 
     async fn await_api_server(&self) -> Result<()> {
@@ -129,7 +151,7 @@ impl ControlPlane {
         eventually(START_SECONDS, ready).await.map(drop).with_context(|| self.log_tail("kube-apiserver"))
     }
 
-    fn log_tail(&self, program: &str) -> String {
+    pub(crate) fn log_tail(&self, program: &str) -> String {
         let log = fs::read_to_string(self.folder().join(format!("{program}.log"))).unwrap_or_default();
         format!("{program} did not become ready:\n{}", &log[log.floor_char_boundary(log.len().saturating_sub(2000))..])
     }
@@ -137,7 +159,7 @@ impl ControlPlane {
     /// Kills the API server, and starts it again on the same data.
     pub async fn restart_api_server(&mut self) -> Result<()> {
         self.api_server.kill().await?;
-        self.api_server = spawn_api_server(self.folder.path(), self.ports)?;
+        self.api_server = spawn_api_server(self.folder.path(), self.address, self.ports)?;
         self.await_api_server().await
     }
 
@@ -157,7 +179,7 @@ impl ControlPlane {
 
     /// A kubeconfig for a service account.
     pub async fn kubeconfig_of(&self, namespace: &str, account: &str) -> Result<PathBuf> {
-        write_kubeconfig(self.folder(), account, self.ports[2], &self.token(namespace, account).await?)
+        write_kubeconfig(self.folder(), account, self.address, self.ports[2], &self.token(namespace, account).await?)
     }
 
     /// The requests of the operator's service account so far, each as `verb resource namespace/name`.

@@ -5,6 +5,8 @@ pub mod bench_status;
 pub mod cases;
 mod cluster;
 mod control_plane;
+pub mod demo;
+pub mod node;
 mod operator;
 mod ready;
 

@@ -1,6 +1,6 @@
 use std::process::ExitCode;
 
-use binnacle_harness::{ControlPlane, bench, bench_status, cases};
+use binnacle_harness::{ControlPlane, bench, bench_status, cases, demo, node};
 use clap::Parser;
 
 /// Runs cases and benchmarks on a throwaway control plane.
@@ -8,6 +8,10 @@ use clap::Parser;
 enum Command {
     /// Start a control plane, print its kubeconfig, and keep it until interrupted
     ControlPlane,
+    /// Start a control plane and the operator, apply the examples, and show what happened
+    Demo(demo::Options),
+    /// Start a one-node cluster that runs real pods, and run a command beside it; only inside scripts/sandbox.sh
+    Node(node::Options),
     /// Run folders of cases against an operator
     Cases(cases::Options),
     /// Measure the CPU of one admission
@@ -26,6 +30,8 @@ async fn main() -> anyhow::Result<ExitCode> {
                 std::future::pending().await
             }
             Command::BenchStatus(options) => bench_status::run(&options).await.map(|()| true),
+            Command::Demo(options) => demo::run(&options).await.map(|()| true),
+            Command::Node(options) => node::run(&options).await,
             Command::Cases(options) => cases::run(&options).await,
             Command::Bench(options) => bench::run(&options).await.map(|()| true),
         }

@@ -7,6 +7,7 @@
 //! custom resource + settings  --> admission --> defaults, errors and warnings
 //! custom resource + settings  --> render    --> the objects that it becomes
 //! those + the live objects    --> reconcile --> what to write, and the status
+//! another operator's objects  --> migrate   --> what would differ after taking over
 //! ```
 
 pub mod admission;
@@ -15,6 +16,7 @@ pub mod collector;
 pub mod duration;
 pub mod fleet;
 pub mod json;
+pub mod migrate;
 pub mod names;
 pub mod pod;
 mod quantity;
@@ -22,4 +24,4 @@ pub mod reconcile;
 pub mod render;
 mod settings;
 
-pub use settings::{KubeVersion, Settings};
+pub use settings::{KubeVersion, OPERAND_VERSION, Settings};

@@ -71,29 +71,39 @@ pub fn encode(text: &str) -> String {
 #[derive(Clone)]
 pub struct Api {
     client: kube::Client,
+    timeout: Duration,
 }
 
 /// Finds the cluster as kubectl does, and falls back to a pod's own service account.
 pub async fn load_config(kubeconfig: Option<&Path>, context: Option<&str>) -> Result<kube::Config, Error> {
+    load_config_with(kubeconfig, &KubeConfigOptions { context: context.map(Into::into), ..Default::default() }).await
+}
+
+/// As [`load_config`], with a choice of cluster and user too.
+pub async fn load_config_with(kubeconfig: Option<&Path>, options: &KubeConfigOptions) -> Result<kube::Config, Error> {
     const STEP: &str = "reading the kubeconfig";
-    let options = KubeConfigOptions { context: context.map(Into::into), ..KubeConfigOptions::default() };
     let config = match kubeconfig {
         Some(path) => {
             let file = Kubeconfig::read_from(path)
                 .map_err(|error| Error::new(format!("reading {}", path.display()), &error))?;
-            kube::Config::from_custom_kubeconfig(file, &options).await
+            kube::Config::from_custom_kubeconfig(file, options).await
         }
-        None => kube::Config::from_kubeconfig(&options).await,
+        None => kube::Config::from_kubeconfig(options).await,
     };
     config.or_else(|error| {
-        let in_pod = kube::Config::incluster().ok().filter(|_| kubeconfig.is_none() && context.is_none());
+        let in_pod = kube::Config::incluster().ok().filter(|_| kubeconfig.is_none() && options.context.is_none());
         in_pod.ok_or_else(|| Error { request: STEP.into(), cause: error.to_string().replace('"', ""), code: None })
     })
 }
 
 impl Api {
     pub fn new(config: kube::Config) -> Result<Self, Error> {
-        kube::Client::try_from(config).map(|client| Self { client }).map_err(|error| Error::new("connecting", &error))
+        let client = kube::Client::try_from(config).map_err(|error| Error::new("connecting", &error))?;
+        Ok(Self { client, timeout: TIMEOUT })
+    }
+
+    pub fn with_timeout(self, timeout: Duration) -> Self {
+        Self { timeout, ..self }
     }
 
     pub fn client(&self) -> &kube::Client {
@@ -117,13 +127,17 @@ impl Api {
         }
         let bytes = body.map(|(_, body)| body.to_string().into_bytes()).unwrap_or_default();
         let request = request.body(bytes).map_err(|error| Error::new(&name, &error))?;
-        match tokio::time::timeout(TIMEOUT, self.client.request(request)).await {
+        match tokio::time::timeout(self.timeout, self.client.request(request)).await {
             Ok(Ok(answer)) => Ok(answer),
             Ok(Err(kube::Error::Api(status))) => {
                 Err(Error { request: name, cause: status.message, code: Some(status.code) })
             }
             Ok(Err(error)) => Err(Error::new(name, &error)),
-            Err(_) => Err(Error { request: name, cause: format!("no answer in {} s", TIMEOUT.as_secs()), code: None }),
+            Err(_) => Err(Error {
+                request: name,
+                cause: format!("no answer in {} s", self.timeout.as_secs_f32()),
+                code: None,
+            }),
         }
     }
 
@@ -134,23 +148,20 @@ impl Api {
 
     /// All objects of a collection, fetched in pages. A kind that is not installed has none.
     pub async fn list(&self, path: &str, labels: &str) -> Result<Vec<Value>, Error> {
-        let (mut items, mut next) = (Vec::new(), String::new());
-        loop {
-            let query = format!("{path}?limit={PAGE}&labelSelector={}&continue={}", encode(labels), encode(&next));
-            let Some(mut page) = self.get(&query).await? else { return Ok(items) };
-            if let Some(Value::Array(more)) = page.get_mut("items") {
-                items.append(more);
-            }
-            next = page["metadata"]["continue"].as_str().unwrap_or_default().into();
-            if next.is_empty() {
-                return Ok(items);
-            }
+        let (mut items, mut pages) = (Vec::new(), self.select(path.into(), "labelSelector", labels));
+        while let Some(mut page) = absent_if_not_found(pages.next_of().await)?.flatten() {
+            items.append(&mut page);
         }
+        Ok(items)
     }
 
     /// A collection's objects as text, a page at a time. The field selector may be empty.
     pub fn pages(&self, path: String, fields: &str) -> Pages<'_> {
-        let query = format!("limit={PAGE}&fieldSelector={}", encode(fields));
+        self.select(path, "fieldSelector", fields)
+    }
+
+    fn select(&self, path: String, parameter: &str, selector: &str) -> Pages<'_> {
+        let query = format!("limit={PAGE}&{parameter}={}", encode(selector));
         Pages { api: self, path, query, next: Some(String::new()) }
     }
 
@@ -175,6 +186,12 @@ impl Api {
 
     pub async fn merge(&self, path: &str, patch: &Value) -> Result<Value, Error> {
         self.send(Method::PATCH, path, Some(("application/merge-patch+json", patch))).await
+    }
+
+    /// Sends a list of JSON Patch operations.
+    pub async fn patch(&self, path: &str, operations: &Value) -> Result<Value, Error> {
+        let path = format!("{path}?fieldManager={MANAGER}");
+        self.send(Method::PATCH, &path, Some(("application/json-patch+json", operations))).await
     }
 
     /// Deletes an object, if `preconditions` such as its `uid` hold. False if it did not exist.
@@ -209,19 +226,23 @@ pub struct Pages<'a> {
 
 impl Pages<'_> {
     pub async fn next(&mut self) -> Result<Option<Vec<Box<RawValue>>>, Error> {
+        self.next_of().await
+    }
+
+    async fn next_of<T: DeserializeOwned>(&mut self) -> Result<Option<Vec<T>>, Error> {
         #[derive(Deserialize)]
-        struct Page {
+        struct Page<T> {
             metadata: Value,
-            items: Option<Vec<Box<RawValue>>>,
+            items: Option<Vec<T>>,
         }
         let Some(next) = self.next.take() else { return Ok(None) };
         let path = format!("{}?{}&continue={}", self.path, self.query, encode(&next));
-        let page: Page = self.api.send_for(Method::GET, &path, None).await?;
+        let page: Page<T> = self.api.send_for(Method::GET, &path, None).await?;
         self.next = page.metadata["continue"].as_str().filter(|token| !token.is_empty()).map(Into::into);
         Ok(Some(page.items.unwrap_or_default()))
     }
 }
 
-fn absent_if_not_found(answer: Result<Value, Error>) -> Result<Option<Value>, Error> {
+fn absent_if_not_found<T>(answer: Result<T, Error>) -> Result<Option<T>, Error> {
     answer.map(Some).or_else(|error| if error.is_not_found() { Ok(None) } else { Err(error) })
 }

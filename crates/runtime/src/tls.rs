@@ -1,8 +1,11 @@
 //! Serving certificates: making one, and swapping it while connections are being accepted.
 
+pub mod rotation;
+pub mod trust;
+
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, PoisonError, RwLock};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::PemObject;
@@ -36,6 +39,21 @@ impl Identity {
     pub fn self_signed(names: &[&str]) -> Result<Self, Error> {
         let made = rcgen::generate_simple_self_signed(names.iter().map(ToString::to_string).collect::<Vec<_>>())?;
         Ok(Self { certificate: made.cert.pem(), key: made.signing_key.serialize_pem() })
+    }
+
+    /// The same for one name, with an end. Its start is long past, so that no clock is too slow for it.
+    pub fn self_signed_until(name: &str, end: SystemTime) -> Result<Self, Error> {
+        let mut parameters = rcgen::CertificateParams::new([name.to_owned()])?;
+        parameters.distinguished_name.push(rcgen::DnType::CommonName, "binnacle");
+        parameters.extended_key_usages.push(rcgen::ExtendedKeyUsagePurpose::ServerAuth);
+        parameters.not_after = end.into();
+        let key = rcgen::KeyPair::generate()?;
+        Ok(Self { certificate: parameters.self_signed(&key)?.pem(), key: key.serialize_pem() })
+    }
+
+    /// Whether the key is the certificate's, and both can be read.
+    pub fn check(&self) -> Result<(), Error> {
+        self.certified().map(drop)
     }
 
     pub fn read(certificate: &Path, key: &Path) -> Result<Self, Error> {
@@ -110,6 +128,10 @@ impl Certificate {
     pub fn set(&self, identity: &Identity) -> Result<(), Error> {
         *self.0.write().unwrap_or_else(PoisonError::into_inner) = identity.certified()?;
         Ok(())
+    }
+
+    pub fn expiry(&self) -> Option<SystemTime> {
+        trust::expiry_of(self.0.read().unwrap_or_else(PoisonError::into_inner).cert.first()?)
     }
 
     pub fn server_config(self: Arc<Self>, policy: &Policy) -> Result<Arc<rustls::ServerConfig>, Error> {

@@ -130,10 +130,23 @@ impl Watch {
         readiness: &Readiness,
         keeper: K,
     ) -> impl Future<Output = ()> + use<K> {
+        self.fill_where(None, store, api, readiness, keeper)
+    }
+
+    /// As [`Watch::fill`], with a field selector. RBAC's `resourceNames` allow one on `metadata.name`.
+    pub fn fill_where<K: Keeper>(
+        self,
+        fields: Option<String>,
+        store: &Store<K::Kept>,
+        api: &Api,
+        readiness: &Readiness,
+        keeper: K,
+    ) -> impl Future<Output = ()> + use<K> {
         let namespaces = self.namespaces.clone().map_or(vec![None], |names| names.into_iter().map(Some).collect());
         let runs = namespaces.into_iter().map(|namespace| {
             let hold = Some(readiness.hold(format!("the list of {}", self.resource.1)));
-            let run = Run { watch: self.clone(), namespace, store: store.clone(), keeper: keeper.clone(), hold };
+            let (store, keeper, fields) = (store.clone(), keeper.clone(), fields.clone());
+            let run = Run { watch: self.clone(), namespace, fields, store, keeper, hold };
             let client = api.client().clone();
             async move {
                 if run.watch.metadata_only {
@@ -159,6 +172,7 @@ impl Watch {
 struct Run<K: Keeper> {
     watch: Watch,
     namespace: Option<String>,
+    fields: Option<String>,
     store: Store<K::Kept>,
     keeper: K,
     hold: Option<Hold>,
@@ -171,7 +185,8 @@ impl<K: Keeper> Run<K> {
             Some(namespace) => kube::Api::namespaced_with(client, namespace, &resource),
             None => kube::Api::all_with(client, &resource),
         };
-        let config = watcher::Config { label_selector: self.watch.labels.clone(), ..watcher::Config::default() };
+        let (label_selector, field_selector) = (self.watch.labels.clone(), self.fields.clone());
+        let config = watcher::Config { label_selector, field_selector, ..watcher::Config::default() };
         let mut events = watcher::watcher(api, config.page_size(PAGE)).boxed();
         let mut listed = Objects::new();
         let mut retry = FIRST_RETRY;

@@ -14,7 +14,7 @@ pub struct Args {
     #[arg(short, long, default_value = Scope::DEFAULT_OPERATOR_NAMESPACE)]
     namespace: String,
     /// The name of that Service
-    #[arg(long, default_value = "binnacle-webhook")]
+    #[arg(long, default_value = crate::installation::SERVICE)]
     service: String,
 }
 

@@ -8,7 +8,6 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use binnacle_api::{Injection, NoteCode, keys};
 use binnacle_plan::pod::{Decision, Note, Plan, Recorded, Status};
-use binnacle_runtime::api::Api;
 use serde::Serialize;
 
 use super::{Connection, Input, block_on, exit_code, print};
@@ -120,9 +119,8 @@ async fn from_cluster(args: &Args) -> Result<Explanation> {
         bail!("{wanted} is not KIND/NAME with a kind that has pods: {}", WorkloadKind::names());
     };
     ensure!(binnacle_plan::names::is_object_name(name), "{name:?} is not the name of a {}", kind.name);
-    let config = args.connection.config().await?;
-    let namespace = args.input.namespace.clone().unwrap_or_else(|| config.default_namespace.clone());
-    let api = Api::new(config)?;
+    let (api, default_namespace) = args.connection.connect().await?;
+    let namespace = args.input.namespace.clone().unwrap_or(default_namespace);
     let object = api.get(&kind.resource.path(&namespace, name)).await?;
     let object = object.with_context(|| format!("namespace {namespace} has no {} named {name}", kind.name))?;
 

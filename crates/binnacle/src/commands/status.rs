@@ -4,7 +4,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
-use binnacle_runtime::api::{Api, Resource};
+use binnacle_runtime::api::Resource;
 use serde_json::json;
 
 use super::explain::Format;
@@ -42,10 +42,9 @@ pub struct Range {
 
 impl Range {
     pub async fn survey(&self) -> Result<(Survey, Vec<Row>)> {
-        let config = self.connection.config().await?;
-        let namespace = self.namespace.clone().unwrap_or_else(|| config.default_namespace.clone());
+        let (api, default_namespace) = self.connection.connect().await?;
+        let namespace = self.namespace.clone().unwrap_or(default_namespace);
         let namespace = Some(namespace.as_str()).filter(|_| !self.all_namespaces);
-        let api = Api::new(config)?;
         let values = self.flags.resolve()?;
         let (settings, note) = published::settings(&api, &values).await?;
         note.into_iter()

@@ -12,6 +12,7 @@ use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 
+use super::successor::next_pod;
 use super::{PODS, Row, Survey};
 use crate::manifests::workload::WorkloadKind;
 use crate::operator::events::{self, Event};
@@ -90,29 +91,8 @@ impl Repair<'_> {
     }
 
     async fn rehearse(&self, row: &Row, workload: &Value, plan: &Plan) -> Result<()> {
-        let template = &workload["spec"]["template"];
-        let mut spec = template["spec"].clone();
-        let claim = |claim: &Value| {
-            let name = &claim["metadata"]["name"];
-            json!({"name": name, "persistentVolumeClaim": {"claimName": name}})
-        };
-        let claims = workload["spec"]["volumeClaimTemplates"].items();
-        let is_claimed = |volume: &&Value| claims.iter().any(|claim| claim["metadata"]["name"] == volume["name"]);
-        spec["volumes"] = spec["volumes"]
-            .items()
-            .iter()
-            .filter(|each| !is_claimed(each))
-            .cloned()
-            .chain(claims.iter().map(claim))
-            .collect();
-        let metadata = json!({
-            "generateName": "binnacle-dry-run-",
-            "labels": template["metadata"]["labels"],
-            "annotations": template["metadata"]["annotations"],
-            "ownerReferences": Vec::from_iter(&row.restart.owner),
-        });
         let path = PODS.path(&row.id.namespace, "") + "?dryRun=All";
-        let pod = self.survey.api.create(&path, &json!({"metadata": metadata, "spec": spec})).await;
+        let pod = self.survey.api.create(&path, &next_pod(workload, row.restart.owner.as_ref())).await;
         let pod = pod.map_err(|error| anyhow::anyhow!("a dry-run pod was refused: {}", error.cause))?.to_string();
         let (state, detail) = fleet::judge(plan, &[Evidence::of(&serde_json::from_str(&pod)?)?].into());
         ensure!(

@@ -9,6 +9,8 @@ use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
+use super::registration::Names;
+use crate::installation::SERVICE;
 use crate::options::Values;
 
 const OWN_NAMESPACE_FILE: &str = "/var/run/secrets/kubernetes.io/serviceaccount/namespace";
@@ -25,6 +27,7 @@ pub struct Config {
     pub metrics_secure: bool,
     pub metrics_certificate: Option<(PathBuf, PathBuf)>,
     pub certificate_folder: PathBuf,
+    pub registration: Option<Names>,
     pub tls: tls::Policy,
     pub optional_collectors: bool,
     pub leader_election: bool,
@@ -38,7 +41,8 @@ pub struct Config {
 
 impl Config {
     pub fn new(values: &Values, local: bool) -> Result<Self> {
-        let mut defaults = Settings { proxy_env: proxy_env(), ..Settings::default() };
+        let mut defaults =
+            Settings { proxy_env: crate::options::proxy_env(|name| std::env::var(name).ok()), ..Settings::default() };
         if let Some(name) = std::fs::read_to_string(OWN_NAMESPACE_FILE).ok().filter(|_| !local) {
             defaults.scope = binnacle_api::Scope::new("", name.trim())?;
         }
@@ -61,9 +65,22 @@ impl Config {
         let mut warnings = values.warnings.clone();
         let tls = tls_policy(values, &mut warnings)?;
         let default_folder = || std::env::temp_dir().join("k8s-webhook-server/serving-certs");
+        let settings = values.settings(defaults)?;
+        let registration = values.text("webhook-configuration").map(|configuration| Names {
+            configuration: configuration.into(),
+            namespace: settings.scope.operator_namespace().into(),
+            service: values.text("webhook-service").unwrap_or(SERVICE).into(),
+            secret: values.text("cert-secret").map(Into::into),
+        });
+        ensure!(
+            registration.is_some() || values.text("cert-secret").is_none(),
+            "--cert-secret needs --webhook-configuration"
+        );
+        ensure!(registration.is_none() || !local, "--local registers itself, so it takes no --webhook-configuration");
         Ok(Self {
             local,
-            settings: values.settings(defaults)?,
+            registration,
+            settings,
             webhook_address: webhook_address.filter(|_| webhooks),
             health_address: address("health-probe-addr", ":8081")?,
             metrics_address: address("metrics-addr", ":8443")?,
@@ -142,12 +159,4 @@ fn log_level(text: &str) -> Result<Level> {
 fn is_json(encoder: &str) -> Result<bool> {
     ensure!(matches!(encoder, "json" | "console"), "{encoder:?} is neither json nor console");
     Ok(encoder == "json")
-}
-
-/// The operator's own proxy settings, each under both of its spellings.
-fn proxy_env() -> Vec<(String, String)> {
-    let set = ["HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY"]
-        .into_iter()
-        .filter_map(|name| Some((name, std::env::var(name).ok()?)));
-    set.flat_map(|(name, value)| [(name.into(), value.clone()), (name.to_lowercase(), value)]).collect()
 }

@@ -25,9 +25,8 @@ use self::watches::Caches;
 use super::auto_annotation::Sweep;
 use super::metrics::Metrics;
 use super::policies::Surveyor;
+use crate::installation::LEASE;
 
-/// The OpenTelemetry Operator's, so that in one namespace the two never reconcile at once.
-const LEASE: &str = "9f7554c3.opentelemetry.io";
 const WORKERS: usize = 8;
 /// A pass that finds nothing to do costs no request.
 const RESYNC: Duration = Duration::from_secs(600);

@@ -17,12 +17,10 @@ use tokio::time::{Instant, sleep};
 
 use super::config::Config;
 use super::webhooks::{CONVERT_PATH, NAMESPACE_PATH, POD_PATH, PROBE_PATH, WORKLOAD_PATH, resource_path};
-use crate::published::{self, CONFIG_MAPS, MUTATING_WEBHOOKS, NAMESPACE_LABEL};
+use crate::installation::{CRDS, MUTATING_WEBHOOKS, NAMESPACE_LABEL, VALIDATING_WEBHOOKS};
+use crate::published::{self, CONFIG_MAPS};
 
 const NAME: &str = "binnacle-local";
-const CRDS: Resource<'_> = Resource("apiextensions.k8s.io/v1", "customresourcedefinitions");
-const VALIDATING_WEBHOOKS: Resource<'_> =
-    Resource("admissionregistration.k8s.io/v1", "validatingwebhookconfigurations");
 const INSTALLED_BY: &str = "binnacle.dev/installed-by";
 const PROBE_LABEL: &str = "binnacle.dev/probe";
 const PATIENCE: Duration = Duration::from_secs(30);

@@ -1,7 +1,10 @@
 //! The operator's Prometheus metrics. Every label has a fixed set of values.
 
 use std::sync::atomic::Ordering;
+use std::sync::{Arc, OnceLock};
+use std::time::UNIX_EPOCH;
 
+use binnacle_runtime::tls::Certificate;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
@@ -21,6 +24,8 @@ pub struct Metrics {
     pub leader: Gauge,
     pub workloads: Family<[(&'static str, &'static str); 1], Gauge>,
     watch_errors: Counter,
+    certificate: OnceLock<Arc<Certificate>>,
+    certificate_expiry: Gauge,
 }
 
 impl Metrics {
@@ -47,11 +52,25 @@ impl Metrics {
             leader: add(r, "leader", "1 while this process reconciles", Gauge::default()),
             workloads: add(r, "workloads", "Workloads at the last survey, by state", Family::default()),
             watch_errors: add(r, "watch_errors", "Failures of watches", Counter::default()),
+            certificate: OnceLock::new(),
+            certificate_expiry: add(
+                r,
+                "certificate_expiry_timestamp_seconds",
+                "When the webhooks' certificate ends",
+                Gauge::default(),
+            ),
             registry,
         }
     }
 
+    pub fn follow_expiry(&self, certificate: Arc<Certificate>) {
+        self.certificate.get_or_init(|| certificate);
+    }
+
     pub fn text(&self) -> Result<String, std::fmt::Error> {
+        let expiry =
+            self.certificate.get().and_then(|certificate| certificate.expiry()?.duration_since(UNIX_EPOCH).ok());
+        self.certificate_expiry.set(expiry.map_or(0, |time| time.as_secs().cast_signed()));
         self.watch_errors.inner().store(binnacle_runtime::watch::ERRORS.load(Ordering::Relaxed), Ordering::Relaxed);
         let mut text = String::new();
         prometheus_client::encoding::text::encode(&mut text, &self.registry)?;

@@ -1,58 +1,20 @@
 //! Questions of RBAC: whether the operator may grant rights, and whether a requester would gain any through a collector.
 
-use std::collections::BTreeSet;
 use std::time::Duration;
 
 use binnacle_api::crds::Kind;
 use binnacle_api::schema::Findings;
-use binnacle_plan::collector::rights::{self, Rule};
+use binnacle_plan::collector::rights;
 use binnacle_plan::json::Lenient;
 use binnacle_plan::{Settings, names, render};
 use binnacle_runtime::api::{self, Api};
-use futures::{StreamExt, TryStreamExt};
 use serde_json::{Value, json};
+
+use crate::access::{Right, account, describe, lacking};
 
 /// Inside the webhook's timeout, so that the requester hears why.
 const PATIENCE: Duration = Duration::from_secs(4);
-const REVIEWS_AT_ONCE: usize = 16;
 const MOST_RIGHTS: usize = 500;
-
-/// One verb on one resource, in every namespace.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-struct Right {
-    group: String,
-    resource: String,
-    verb: String,
-}
-
-impl Right {
-    fn all_in(rules: &[Rule<'_>]) -> Vec<Self> {
-        let mut rights = BTreeSet::new();
-        for Rule { api_groups: [group], resources, verbs } in rules {
-            for resource in resources {
-                rights.extend(verbs.iter().map(|verb| Self {
-                    group: group.to_string(),
-                    resource: resource.to_string(),
-                    verb: verb.to_string(),
-                }));
-            }
-        }
-        rights.into_iter().collect()
-    }
-
-    fn attributes(&self) -> Value {
-        let (resource, subresource) = self.resource.split_once('/').unwrap_or((&self.resource, ""));
-        json!({"resourceAttributes": {"group": self.group, "resource": resource, "subresource": subresource, "verb": self.verb}})
-    }
-}
-
-fn describe(rights: &[Right]) -> String {
-    let one = |rights: &[Right]| {
-        let verbs: Vec<&str> = rights.iter().map(|right| right.verb.as_str()).collect();
-        format!("{} {}", verbs.join(", "), format!("{}.{}", rights[0].resource, rights[0].group).trim_end_matches('.'))
-    };
-    rights.chunk_by(|a, b| (&a.group, &a.resource) == (&b.group, &b.resource)).map(one).collect::<Vec<_>>().join("; ")
-}
 
 /// Whether the operator has been given the opt-in rights to manage collectors' roles.
 pub async fn may_manage_roles(api: &Api) -> Result<bool, api::Error> {
@@ -66,20 +28,6 @@ pub async fn may_manage_roles(api: &Api) -> Result<bool, api::Error> {
         }
     }
     Ok(true)
-}
-
-async fn lacking(api: &Api, user: &Value, rights: Vec<Right>) -> Result<Vec<Right>, api::Error> {
-    let reviews = rights
-        .into_iter()
-        .map(|right| async move { Ok((!api.allows(user, right.attributes()).await?).then_some(right)) });
-    let answers: Vec<Option<Right>> = futures::stream::iter(reviews).buffered(REVIEWS_AT_ONCE).try_collect().await?;
-    Ok(answers.into_iter().flatten().collect())
-}
-
-fn account(namespace: &str, name: &str) -> Value {
-    let groups =
-        ["system:authenticated".into(), "system:serviceaccounts".into(), format!("system:serviceaccounts:{namespace}")];
-    json!({"username": format!("system:serviceaccount:{namespace}:{name}"), "groups": groups})
 }
 
 /// Refuses a collector through which `requester` would gain rights, and warns of accounts that lack some.

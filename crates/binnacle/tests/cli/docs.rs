@@ -13,6 +13,13 @@ fn every_code_is_listed() {
 }
 
 #[test]
+fn the_chart_has_the_current_crds_and_version() {
+    assert!(read("charts/binnacle/files/crds.yaml") == output("crds", ""), "run `just crds`");
+    let chart = crate::support::yaml(&read("charts/binnacle/Chart.yaml"));
+    assert_eq!([&chart["version"], &chart["appVersion"]], [env!("CARGO_PKG_VERSION"); 2]);
+}
+
+#[test]
 fn the_readme_shows_real_output() {
     let readme = read("README.md");
     let (_, shown) = readme.split_once("$ cargo run -q -- ").unwrap();

@@ -10,6 +10,7 @@ processors:
   - gomod: go.opentelemetry.io/collector/processor/batchprocessor v0.160.0
   - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/processor/metricstransformprocessor v0.160.0
   - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/processor/resourceprocessor v0.160.0
+  - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/processor/k8sattributesprocessor v0.160.0
 exporters:
   - gomod: go.opentelemetry.io/collector/exporter/debugexporter v0.160.0
   - gomod: go.opentelemetry.io/collector/exporter/otlpexporter v0.160.0

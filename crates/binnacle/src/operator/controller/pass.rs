@@ -3,7 +3,7 @@
 use anyhow::{Result, anyhow, ensure};
 use binnacle_api::audit::Cause;
 use binnacle_api::crds::Kind;
-use binnacle_api::keys;
+use binnacle_api::keys::{self, FINALIZER};
 use binnacle_plan::admission;
 use binnacle_plan::collector::upgrade;
 use binnacle_plan::json::Lenient;
@@ -17,9 +17,6 @@ use serde_json::{Value, json};
 
 use super::watches::InNamespace;
 use super::{Key, Term};
-
-/// The OpenTelemetry Operator's. binnacle adds none, so that nothing needs it in order to be deleted.
-const FINALIZER: &str = "opentelemetrycollector.opentelemetry.io/finalizer";
 
 impl Key {
     fn path(&self) -> String {

@@ -1,0 +1,37 @@
+# SELECTOR stands for the labels of this release's targets.
+- alert: BinnacleDown
+  expr: absent(up{SELECTOR} == 1)
+  for: 2m
+  labels: {severity: critical}
+  annotations:
+    summary: No replica answers, so new pods start uninstrumented. Run `binnacle check`, and afterwards `binnacle repair`.
+- alert: BinnacleNoLeader
+  expr: max(binnacle_leader{SELECTOR}) == 0
+  for: 5m
+  labels: {severity: warning}
+  annotations:
+    summary: No replica holds the Lease, so collectors are not reconciled. Run `binnacle check`.
+- alert: BinnacleCertificateExpiring
+  expr: min(binnacle_certificate_expiry_timestamp_seconds{SELECTOR} > 0) - time() < 14 * 86400
+  for: 1h
+  labels: {severity: warning}
+  annotations:
+    summary: The webhooks' certificate ends within two weeks. Run `binnacle check`.
+- alert: BinnacleWatchesFailing
+  expr: sum(rate(binnacle_watch_errors_total{SELECTOR}[5m])) > 0
+  for: 15m
+  labels: {severity: warning}
+  annotations:
+    summary: A watch keeps failing, often for want of a right. Run `binnacle check`.
+- alert: BinnacleReconcilesFailing
+  expr: sum by (kind) (rate(binnacle_reconciles_total{SELECTOR, result="error"}[5m])) > 0
+  for: 15m
+  labels: {severity: warning}
+  annotations:
+    summary: A {{ $labels.kind }} cannot be reconciled. Its status has the cause.
+- alert: BinnacleWorkloadsUninstrumented
+  expr: max by (state) (binnacle_workloads{SELECTOR, state=~"missed|refused"}) > 0
+  for: 30m
+  labels: {severity: warning}
+  annotations:
+    summary: "{{ $value }} workloads are {{ $labels.state }}. Run `binnacle status -A`."

@@ -1,0 +1,17507 @@
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: instrumentations.opentelemetry.io
+  labels:
+    app.kubernetes.io/name: binnacle
+spec:
+  group: opentelemetry.io
+  names:
+    kind: Instrumentation
+    listKind: InstrumentationList
+    plural: instrumentations
+    singular: instrumentation
+    shortNames:
+    - otelinst
+    - otelinsts
+  scope: Namespaced
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    additionalPrinterColumns:
+    - name: Age
+      jsonPath: .metadata.creationTimestamp
+      type: date
+    - name: Endpoint
+      jsonPath: .spec.exporter.endpoint
+      type: string
+    - name: Sampler
+      jsonPath: .spec.sampler.type
+      type: string
+    - name: Sampler Arg
+      jsonPath: .spec.sampler.argument
+      type: string
+    subresources:
+      status: {}
+    schema:
+      openAPIV3Schema:
+        type: object
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            type: object
+            properties:
+              exporter:
+                type: object
+                properties:
+                  endpoint:
+                    type: string
+                    description: Becomes OTEL_EXPORTER_OTLP_ENDPOINT.
+                  tls:
+                    type: object
+                    properties:
+                      secretName:
+                        type: string
+                      configMapName:
+                        type: string
+                      ca_file:
+                        type: string
+                        description: A key of the ConfigMap, or else of the Secret, or an absolute path.
+                      cert_file:
+                        type: string
+                        description: A key of the Secret, or an absolute path.
+                      key_file:
+                        type: string
+                        description: A key of the Secret, or an absolute path.
+                    description: Certificates, from objects in the namespace of the instrumented pod.
+                description: Where agents send telemetry.
+              propagators:
+                type: array
+                items:
+                  type: string
+                  enum:
+                  - tracecontext
+                  - baggage
+                  - b3
+                  - b3multi
+                  - jaeger
+                  - xray
+                  - ottrace
+                  - none
+                description: Becomes OTEL_PROPAGATORS.
+              sampler:
+                type: object
+                properties:
+                  type:
+                    type: string
+                    enum:
+                    - always_on
+                    - always_off
+                    - traceidratio
+                    - parentbased_always_on
+                    - parentbased_always_off
+                    - parentbased_traceidratio
+                    - jaeger_remote
+                    - parentbased_jaeger_remote
+                    - xray
+                  argument:
+                    type: string
+                description: Becomes OTEL_TRACES_SAMPLER and OTEL_TRACES_SAMPLER_ARG, if the container sets neither.
+              resource:
+                type: object
+                properties:
+                  resourceAttributes:
+                    type: object
+                    additionalProperties:
+                      type: string
+                    description: Attributes for every pod. Those of the pod itself win.
+                  addK8sUIDAttributes:
+                    type: boolean
+                    description: Also report the UIDs of the pod and its owners.
+              defaults:
+                type: object
+                properties:
+                  useLabelsForResourceAttributes:
+                    type: boolean
+                    description: Take service.name and service.version from the pod's app.kubernetes.io labels.
+              env:
+                type: array
+                items:
+                  type: object
+                  properties:
+                    name:
+                      type: string
+                    value:
+                      type: string
+                    valueFrom:
+                      type: object
+                      properties:
+                        configMapKeyRef:
+                          type: object
+                          properties:
+                            key:
+                              type: string
+                            name:
+                              type: string
+                            optional:
+                              type: boolean
+                          required:
+                          - key
+                        fieldRef:
+                          type: object
+                          properties:
+                            apiVersion:
+                              type: string
+                            fieldPath:
+                              type: string
+                          required:
+                          - fieldPath
+                        fileKeyRef:
+                          type: object
+                          properties:
+                            key:
+                              type: string
+                            optional:
+                              type: boolean
+                            path:
+                              type: string
+                            volumeName:
+                              type: string
+                          required:
+                          - key
+                          - path
+                          - volumeName
+                        resourceFieldRef:
+                          type: object
+                          properties:
+                            containerName:
+                              type: string
+                            divisor:
+                              x-kubernetes-int-or-string: true
+                              anyOf:
+                              - type: integer
+                              - type: string
+                              pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                            resource:
+                              type: string
+                          required:
+                          - resource
+                        secretKeyRef:
+                          type: object
+                          properties:
+                            key:
+                              type: string
+                            name:
+                              type: string
+                            optional:
+                              type: boolean
+                          required:
+                          - key
+                  required:
+                  - name
+                description: Variables for every language. The container's own win, then the language's.
+              imagePullPolicy:
+                type: string
+                description: Pull policy of the agent images.
+              initContainerSecurityContext:
+                type: object
+                properties:
+                  allowPrivilegeEscalation:
+                    type: boolean
+                  appArmorProfile:
+                    type: object
+                    properties:
+                      localhostProfile:
+                        type: string
+                      type:
+                        type: string
+                    required:
+                    - type
+                  capabilities:
+                    type: object
+                    properties:
+                      add:
+                        type: array
+                        items:
+                          type: string
+                      drop:
+                        type: array
+                        items:
+                          type: string
+                  privileged:
+                    type: boolean
+                  procMount:
+                    type: string
+                  readOnlyRootFilesystem:
+                    type: boolean
+                  runAsGroup:
+                    type: integer
+                    format: int64
+                  runAsNonRoot:
+                    type: boolean
+                  runAsUser:
+                    type: integer
+                    format: int64
+                  seLinuxOptions:
+                    type: object
+                    properties:
+                      level:
+                        type: string
+                      role:
+                        type: string
+                      type:
+                        type: string
+                      user:
+                        type: string
+                  seccompProfile:
+                    type: object
+                    properties:
+                      localhostProfile:
+                        type: string
+                      type:
+                        type: string
+                    required:
+                    - type
+                  windowsOptions:
+                    type: object
+                    properties:
+                      gmsaCredentialSpec:
+                        type: string
+                      gmsaCredentialSpecName:
+                        type: string
+                      hostProcess:
+                        type: boolean
+                      runAsUserName:
+                        type: string
+                description: Security context of the added init containers. The default is that of the instrumented container.
+              java:
+                type: object
+                properties:
+                  image:
+                    type: string
+                    description: The image that holds the agent. The default is the operator's.
+                  env:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                        value:
+                          type: string
+                        valueFrom:
+                          type: object
+                          properties:
+                            configMapKeyRef:
+                              type: object
+                              properties:
+                                key:
+                                  type: string
+                                name:
+                                  type: string
+                                optional:
+                                  type: boolean
+                              required:
+                              - key
+                            fieldRef:
+                              type: object
+                              properties:
+                                apiVersion:
+                                  type: string
+                                fieldPath:
+                                  type: string
+                              required:
+                              - fieldPath
+                            fileKeyRef:
+                              type: object
+                              properties:
+                                key:
+                                  type: string
+                                optional:
+                                  type: boolean
+                                path:
+                                  type: string
+                                volumeName:
+                                  type: string
+                              required:
+                              - key
+                              - path
+                              - volumeName
+                            resourceFieldRef:
+                              type: object
+                              properties:
+                                containerName:
+                                  type: string
+                                divisor:
+                                  x-kubernetes-int-or-string: true
+                                  anyOf:
+                                  - type: integer
+                                  - type: string
+                                  pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                                resource:
+                                  type: string
+                              required:
+                              - resource
+                            secretKeyRef:
+                              type: object
+                              properties:
+                                key:
+                                  type: string
+                                name:
+                                  type: string
+                                optional:
+                                  type: boolean
+                              required:
+                              - key
+                      required:
+                      - name
+                    description: Variables for this language. The container's own win.
+                  volumeClaimTemplate:
+                    type: object
+                    properties:
+                      metadata:
+                        type: object
+                        properties:
+                          annotations:
+                            type: object
+                            additionalProperties:
+                              type: string
+                          finalizers:
+                            type: array
+                            items:
+                              type: string
+                          labels:
+                            type: object
+                            additionalProperties:
+                              type: string
+                          name:
+                            type: string
+                          namespace:
+                            type: string
+                      spec:
+                        type: object
+                        properties:
+                          accessModes:
+                            type: array
+                            items:
+                              type: string
+                          dataSource:
+                            type: object
+                            properties:
+                              apiGroup:
+                                type: string
+                              kind:
+                                type: string
+                              name:
+                                type: string
+                            required:
+                            - kind
+                            - name
+                          dataSourceRef:
+                            type: object
+                            properties:
+                              apiGroup:
+                                type: string
+                              kind:
+                                type: string
+                              name:
+                                type: string
+                              namespace:
+                                type: string
+                            required:
+                            - kind
+                            - name
+                          resources:
+                            type: object
+                            properties:
+                              limits:
+                                type: object
+                                additionalProperties:
+                                  x-kubernetes-int-or-string: true
+                                  anyOf:
+                                  - type: integer
+                                  - type: string
+                                  pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                              requests:
+                                type: object
+                                additionalProperties:
+                                  x-kubernetes-int-or-string: true
+                                  anyOf:
+                                  - type: integer
+                                  - type: string
+                                  pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                          selector:
+                            type: object
+                            properties:
+                              matchExpressions:
+                                type: array
+                                items:
+                                  type: object
+                                  properties:
+                                    key:
+                                      type: string
+                                    operator:
+                                      type: string
+                                    values:
+                                      type: array
+                                      items:
+                                        type: string
+                                  required:
+                                  - key
+                                  - operator
+                              matchLabels:
+                                type: object
+                                additionalProperties:
+                                  type: string
+                          storageClassName:
+                            type: string
+                          volumeAttributesClassName:
+                            type: string
+                          volumeMode:
+                            type: string
+                          volumeName:
+                            type: string
+                    required:
+                    - spec
+                    description: Keep the agent on an ephemeral claim instead of an emptyDir.
+                  volumeLimitSize:
+                    x-kubernetes-int-or-string: true
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                    description: Size limit of the emptyDir. The default is 200Mi.
+                  resources:
+                    type: object
+                    properties:
+                      claims:
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                            request:
+                              type: string
+                          required:
+                          - name
+                      limits:
+                        type: object
+                        additionalProperties:
+                          x-kubernetes-int-or-string: true
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                      requests:
+                        type: object
+                        additionalProperties:
+                          x-kubernetes-int-or-string: true
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                    description: Resources of the added containers. The default follows the pod's QoS class.
+                  extensions:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        image:
+                          type: string
+                        dir:
+                          type: string
+                      required:
+                      - image
+                      - dir
+                      description: A folder of agent extensions in an image.
+              nodejs:
+                type: object
+                properties:
+                  image:
+                    type: string
+                    description: The image that holds the agent. The default is the operator's.
+                  env:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                        value:
+                          type: string
+                        valueFrom:
+                          type: object
+                          properties:
+                            configMapKeyRef:
+                              type: object
+                              properties:
+                                key:
+                                  type: string
+                                name:
+                                  type: string
+                                optional:
+                                  type: boolean
+                              required:
+                              - key
+                            fieldRef:
+                              type: object
+                              properties:
+                                apiVersion:
+                                  type: string
+                                fieldPath:
+                                  type: string
+                              required:
+                              - fieldPath
+                            fileKeyRef:
+                              type: object
+                              properties:
+                                key:
+                                  type: string
+                                optional:
+                                  type: boolean
+                                path:
+                                  type: string
+                                volumeName:
+                                  type: string
+                              required:
+                              - key
+                              - path
+                              - volumeName
+                            resourceFieldRef:
+                              type: object
+                              properties:
+                                containerName:
+                                  type: string
+                                divisor:
+                                  x-kubernetes-int-or-string: true
+                                  anyOf:
+                                  - type: integer
+                                  - type: string
+                                  pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                                resource:
+                                  type: string
+                              required:
+                              - resource
+                            secretKeyRef:
+                              type: object
+                              properties:
+                                key:
+                                  type: string
+                                name:
+                                  type: string
+                                optional:
+                                  type: boolean
+                              required:
+                              - key
+                      required:
+                      - name
+                    description: Variables for this language. The container's own win.
+                  volumeClaimTemplate:
+                    type: object
+                    properties:
+                      metadata:
+                        type: object
+                        properties:
+                          annotations:
+                            type: object
+                            additionalProperties:
+                              type: string
+                          finalizers:
+                            type: array
+                            items:
+                              type: string
+                          labels:
+                            type: object
+                            additionalProperties:
+                              type: string
+                          name:
+                            type: string
+                          namespace:
+                            type: string
+                      spec:
+                        type: object
+                        properties:
+                          accessModes:
+                            type: array
+                            items:
+                              type: string
+                          dataSource:
+                            type: object
+                            properties:
+                              apiGroup:
+                                type: string
+                              kind:
+                                type: string
+                              name:
+                                type: string
+                            required:
+                            - kind
+                            - name
+                          dataSourceRef:
+                            type: object
+                            properties:
+                              apiGroup:
+                                type: string
+                              kind:
+                                type: string
+                              name:
+                                type: string
+                              namespace:
+                                type: string
+                            required:
+                            - kind
+                            - name
+                          resources:
+                            type: object
+                            properties:
+                              limits:
+                                type: object
+                                additionalProperties:
+                                  x-kubernetes-int-or-string: true
+                                  anyOf:
+                                  - type: integer
+                                  - type: string
+                                  pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                              requests:
+                                type: object
+                                additionalProperties:
+                                  x-kubernetes-int-or-string: true
+                                  anyOf:
+                                  - type: integer
+                                  - type: string
+                                  pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                          selector:
+                            type: object
+                            properties:
+                              matchExpressions:
+                                type: array
+                                items:
+                                  type: object
+                                  properties:
+                                    key:
+                                      type: string
+                                    operator:
+                                      type: string
+                                    values:
+                                      type: array
+                                      items:
+                                        type: string
+                                  required:
+                                  - key
+                                  - operator
+                              matchLabels:
+                                type: object
+                                additionalProperties:
+                                  type: string
+                          storageClassName:
+                            type: string
+                          volumeAttributesClassName:
+                            type: string
+                          volumeMode:
+                            type: string
+                          volumeName:
+                            type: string
+                    required:
+                    - spec
+                    description: Keep the agent on an ephemeral claim instead of an emptyDir.
+                  volumeLimitSize:
+                    x-kubernetes-int-or-string: true
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                    description: Size limit of the emptyDir. The default is 200Mi.
+                  resourceRequirements:
+                    type: object
+                    properties:
+                      claims:
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                            request:
+                              type: string
+                          required:
+                          - name
+                      limits:
+                        type: object
+                        additionalProperties:
+                          x-kubernetes-int-or-string: true
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                      requests:
+                        type: object
+                        additionalProperties:
+                          x-kubernetes-int-or-string: true
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                    description: Resources of the added containers. The default follows the pod's QoS class.
+              python:
+                type: object
+                properties:
+                  image:
+                    type: string
+                    description: The image that holds the agent. The default is the operator's.
+                  env:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                        value:
+                          type: string
+                        valueFrom:
+                          type: object
+                          properties:
+                            configMapKeyRef:
+                              type: object
+                              properties:
+                                key:
+                                  type: string
+                                name:
+                                  type: string
+                                optional:
+                                  type: boolean
+                              required:
+                              - key
+                            fieldRef:
+                              type: object
+                              properties:
+                                apiVersion:
+                                  type: string
+                                fieldPath:
+                                  type: string
+                              required:
+                              - fieldPath
+                            fileKeyRef:
+                              type: object
+                              properties:
+                                key:
+                                  type: string
+                                optional:
+                                  type: boolean
+                                path:
+                                  type: string
+                                volumeName:
+                                  type: string
+                              required:
+                              - key
+                              - path
+                              - volumeName
+                            resourceFieldRef:
+                              type: object
+                              properties:
+                                containerName:
+                                  type: string
+                                divisor:
+                                  x-kubernetes-int-or-string: true
+                                  anyOf:
+                                  - type: integer
+                                  - type: string
+                                  pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                                resource:
+                                  type: string
+                              required:
+                              - resource
+                            secretKeyRef:
+                              type: object
+                              properties:
+                                key:
+                                  type: string
+                                name:
+                                  type: string
+                                optional:
+                                  type: boolean
+                              required:
+                              - key
+                      required:
+                      - name
+                    description: Variables for this language. The container's own win.
+                  volumeClaimTemplate:
+                    type: object
+                    properties:
+                      metadata:
+                        type: object
+                        properties:
+                          annotations:
+                            type: object
+                            additionalProperties:
+                              type: string
+                          finalizers:
+                            type: array
+                            items:
+                              type: string
+                          labels:
+                            type: object
+                            additionalProperties:
+                              type: string
+                          name:
+                            type: string
+                          namespace:
+                            type: string
+                      spec:
+                        type: object
+                        properties:
+                          accessModes:
+                            type: array
+                            items:
+                              type: string
+                          dataSource:
+                            type: object
+                            properties:
+                              apiGroup:
+                                type: string
+                              kind:
+                                type: string
+                              name:
+                                type: string
+                            required:
+                            - kind
+                            - name
+                          dataSourceRef:
+                            type: object
+                            properties:
+                              apiGroup:
+                                type: string
+                              kind:
+                                type: string
+                              name:
+                                type: string
+                              namespace:
+                                type: string
+                            required:
+                            - kind
+                            - name
+                          resources:
+                            type: object
+                            properties:
+                              limits:
+                                type: object
+                                additionalProperties:
+                                  x-kubernetes-int-or-string: true
+                                  anyOf:
+                                  - type: integer
+                                  - type: string
+                                  pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                              requests:
+                                type: object
+                                additionalProperties:
+                                  x-kubernetes-int-or-string: true
+                                  anyOf:
+                                  - type: integer
+                                  - type: string
+                                  pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                          selector:
+                            type: object
+                            properties:
+                              matchExpressions:
+                                type: array
+                                items:
+                                  type: object
+                                  properties:
+                                    key:
+                                      type: string
+                                    operator:
+                                      type: string
+                                    values:
+                                      type: array
+                                      items:
+                                        type: string
+                                  required:
+                                  - key
+                                  - operator
+                              matchLabels:
+                                type: object
+                                additionalProperties:
+                                  type: string
+                          storageClassName:
+                            type: string
+                          volumeAttributesClassName:
+                            type: string
+                          volumeMode:
+                            type: string
+                          volumeName:
+                            type: string
+                    required:
+                    - spec
+                    description: Keep the agent on an ephemeral claim instead of an emptyDir.
+                  volumeLimitSize:
+                    x-kubernetes-int-or-string: true
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                    description: Size limit of the emptyDir. The default is 200Mi.
+                  resourceRequirements:
+                    type: object
+                    properties:
+                      claims:
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                            request:
+                              type: string
+                          required:
+                          - name
+                      limits:
+                        type: object
+                        additionalProperties:
+                          x-kubernetes-int-or-string: true
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                      requests:
+                        type: object
+                        additionalProperties:
+                          x-kubernetes-int-or-string: true
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                    description: Resources of the added containers. The default follows the pod's QoS class.
+              dotnet:
+                type: object
+                properties:
+                  image:
+                    type: string
+                    description: The image that holds the agent. The default is the operator's.
+                  env:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                        value:
+                          type: string
+                        valueFrom:
+                          type: object
+                          properties:
+                            configMapKeyRef:
+                              type: object
+                              properties:
+                                key:
+                                  type: string
+                                name:
+                                  type: string
+                                optional:
+                                  type: boolean
+                              required:
+                              - key
+                            fieldRef:
+                              type: object
+                              properties:
+                                apiVersion:
+                                  type: string
+                                fieldPath:
+                                  type: string
+                              required:
+                              - fieldPath
+                            fileKeyRef:
+                              type: object
+                              properties:
+                                key:
+                                  type: string
+                                optional:
+                                  type: boolean
+                                path:
+                                  type: string
+                                volumeName:
+                                  type: string
+                              required:
+                              - key
+                              - path
+                              - volumeName
+                            resourceFieldRef:
+                              type: object
+                              properties:
+                                containerName:
+                                  type: string
+                                divisor:
+                                  x-kubernetes-int-or-string: true
+                                  anyOf:
+                                  - type: integer
+                                  - type: string
+                                  pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                                resource:
+                                  type: string
+                              required:
+                              - resource
+                            secretKeyRef:
+                              type: object
+                              properties:
+                                key:
+                                  type: string
+                                name:
+                                  type: string
+                                optional:
+                                  type: boolean
+                              required:
+                              - key
+                      required:
+                      - name
+                    description: Variables for this language. The container's own win.
+                  volumeClaimTemplate:
+                    type: object
+                    properties:
+                      metadata:
+                        type: object
+                        properties:
+                          annotations:
+                            type: object
+                            additionalProperties:
+                              type: string
+                          finalizers:
+                            type: array
+                            items:
+                              type: string
+                          labels:
+                            type: object
+                            additionalProperties:
+                              type: string
+                          name:
+                            type: string
+                          namespace:
+                            type: string
+                      spec:
+                        type: object
+                        properties:
+                          accessModes:
+                            type: array
+                            items:
+                              type: string
+                          dataSource:
+                            type: object
+                            properties:
+                              apiGroup:
+                                type: string
+                              kind:
+                                type: string
+                              name:
+                                type: string
+                            required:
+                            - kind
+                            - name
+                          dataSourceRef:
+                            type: object
+                            properties:
+                              apiGroup:
+                                type: string
+                              kind:
+                                type: string
+                              name:
+                                type: string
+                              namespace:
+                                type: string
+                            required:
+                            - kind
+                            - name
+                          resources:
+                            type: object
+                            properties:
+                              limits:
+                                type: object
+                                additionalProperties:
+                                  x-kubernetes-int-or-string: true
+                                  anyOf:
+                                  - type: integer
+                                  - type: string
+                                  pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                              requests:
+                                type: object
+                                additionalProperties:
+                                  x-kubernetes-int-or-string: true
+                                  anyOf:
+                                  - type: integer
+                                  - type: string
+                                  pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                          selector:
+                            type: object
+                            properties:
+                              matchExpressions:
+                                type: array
+                                items:
+                                  type: object
+                                  properties:
+                                    key:
+                                      type: string
+                                    operator:
+                                      type: string
+                                    values:
+                                      type: array
+                                      items:
+                                        type: string
+                                  required:
+                                  - key
+                                  - operator
+                              matchLabels:
+                                type: object
+                                additionalProperties:
+                                  type: string
+                          storageClassName:
+                            type: string
+                          volumeAttributesClassName:
+                            type: string
+                          volumeMode:
+                            type: string
+                          volumeName:
+                            type: string
+                    required:
+                    - spec
+                    description: Keep the agent on an ephemeral claim instead of an emptyDir.
+                  volumeLimitSize:
+                    x-kubernetes-int-or-string: true
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                    description: Size limit of the emptyDir. The default is 200Mi.
+                  resourceRequirements:
+                    type: object
+                    properties:
+                      claims:
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                            request:
+                              type: string
+                          required:
+                          - name
+                      limits:
+                        type: object
+                        additionalProperties:
+                          x-kubernetes-int-or-string: true
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                      requests:
+                        type: object
+                        additionalProperties:
+                          x-kubernetes-int-or-string: true
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                    description: Resources of the added containers. The default follows the pod's QoS class.
+              go:
+                type: object
+                properties:
+                  image:
+                    type: string
+                    description: The image that holds the agent. The default is the operator's.
+                  env:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                        value:
+                          type: string
+                        valueFrom:
+                          type: object
+                          properties:
+                            configMapKeyRef:
+                              type: object
+                              properties:
+                                key:
+                                  type: string
+                                name:
+                                  type: string
+                                optional:
+                                  type: boolean
+                              required:
+                              - key
+                            fieldRef:
+                              type: object
+                              properties:
+                                apiVersion:
+                                  type: string
+                                fieldPath:
+                                  type: string
+                              required:
+                              - fieldPath
+                            fileKeyRef:
+                              type: object
+                              properties:
+                                key:
+                                  type: string
+                                optional:
+                                  type: boolean
+                                path:
+                                  type: string
+                                volumeName:
+                                  type: string
+                              required:
+                              - key
+                              - path
+                              - volumeName
+                            resourceFieldRef:
+                              type: object
+                              properties:
+                                containerName:
+                                  type: string
+                                divisor:
+                                  x-kubernetes-int-or-string: true
+                                  anyOf:
+                                  - type: integer
+                                  - type: string
+                                  pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                                resource:
+                                  type: string
+                              required:
+                              - resource
+                            secretKeyRef:
+                              type: object
+                              properties:
+                                key:
+                                  type: string
+                                name:
+                                  type: string
+                                optional:
+                                  type: boolean
+                              required:
+                              - key
+                      required:
+                      - name
+                    description: Variables for this language. The container's own win.
+                  volumeClaimTemplate:
+                    type: object
+                    properties:
+                      metadata:
+                        type: object
+                        properties:
+                          annotations:
+                            type: object
+                            additionalProperties:
+                              type: string
+                          finalizers:
+                            type: array
+                            items:
+                              type: string
+                          labels:
+                            type: object
+                            additionalProperties:
+                              type: string
+                          name:
+                            type: string
+                          namespace:
+                            type: string
+                      spec:
+                        type: object
+                        properties:
+                          accessModes:
+                            type: array
+                            items:
+                              type: string
+                          dataSource:
+                            type: object
+                            properties:
+                              apiGroup:
+                                type: string
+                              kind:
+                                type: string
+                              name:
+                                type: string
+                            required:
+                            - kind
+                            - name
+                          dataSourceRef:
+                            type: object
+                            properties:
+                              apiGroup:
+                                type: string
+                              kind:
+                                type: string
+                              name:
+                                type: string
+                              namespace:
+                                type: string
+                            required:
+                            - kind
+                            - name
+                          resources:
+                            type: object
+                            properties:
+                              limits:
+                                type: object
+                                additionalProperties:
+                                  x-kubernetes-int-or-string: true
+                                  anyOf:
+                                  - type: integer
+                                  - type: string
+                                  pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                              requests:
+                                type: object
+                                additionalProperties:
+                                  x-kubernetes-int-or-string: true
+                                  anyOf:
+                                  - type: integer
+                                  - type: string
+                                  pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                          selector:
+                            type: object
+                            properties:
+                              matchExpressions:
+                                type: array
+                                items:
+                                  type: object
+                                  properties:
+                                    key:
+                                      type: string
+                                    operator:
+                                      type: string
+                                    values:
+                                      type: array
+                                      items:
+                                        type: string
+                                  required:
+                                  - key
+                                  - operator
+                              matchLabels:
+                                type: object
+                                additionalProperties:
+                                  type: string
+                          storageClassName:
+                            type: string
+                          volumeAttributesClassName:
+                            type: string
+                          volumeMode:
+                            type: string
+                          volumeName:
+                            type: string
+                    required:
+                    - spec
+                    description: Keep the agent on an ephemeral claim instead of an emptyDir.
+                  volumeLimitSize:
+                    x-kubernetes-int-or-string: true
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                    description: Size limit of the emptyDir. The default is 200Mi.
+                  resourceRequirements:
+                    type: object
+                    properties:
+                      claims:
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                            request:
+                              type: string
+                          required:
+                          - name
+                      limits:
+                        type: object
+                        additionalProperties:
+                          x-kubernetes-int-or-string: true
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                      requests:
+                        type: object
+                        additionalProperties:
+                          x-kubernetes-int-or-string: true
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                    description: Resources of the added containers. The default follows the pod's QoS class.
+                  securityContext:
+                    type: object
+                    properties:
+                      allowPrivilegeEscalation:
+                        type: boolean
+                      appArmorProfile:
+                        type: object
+                        properties:
+                          localhostProfile:
+                            type: string
+                          type:
+                            type: string
+                        required:
+                        - type
+                      capabilities:
+                        type: object
+                        properties:
+                          add:
+                            type: array
+                            items:
+                              type: string
+                          drop:
+                            type: array
+                            items:
+                              type: string
+                      privileged:
+                        type: boolean
+                      procMount:
+                        type: string
+                      readOnlyRootFilesystem:
+                        type: boolean
+                      runAsGroup:
+                        type: integer
+                        format: int64
+                      runAsNonRoot:
+                        type: boolean
+                      runAsUser:
+                        type: integer
+                        format: int64
+                      seLinuxOptions:
+                        type: object
+                        properties:
+                          level:
+                            type: string
+                          role:
+                            type: string
+                          type:
+                            type: string
+                          user:
+                            type: string
+                      seccompProfile:
+                        type: object
+                        properties:
+                          localhostProfile:
+                            type: string
+                          type:
+                            type: string
+                        required:
+                        - type
+                      windowsOptions:
+                        type: object
+                        properties:
+                          gmsaCredentialSpec:
+                            type: string
+                          gmsaCredentialSpecName:
+                            type: string
+                          hostProcess:
+                            type: boolean
+                          runAsUserName:
+                            type: string
+                    description: Security context of the agent. The default is privileged and root.
+              apacheHttpd:
+                type: object
+                properties:
+                  image:
+                    type: string
+                    description: The image that holds the agent. The default is the operator's.
+                  env:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                        value:
+                          type: string
+                        valueFrom:
+                          type: object
+                          properties:
+                            configMapKeyRef:
+                              type: object
+                              properties:
+                                key:
+                                  type: string
+                                name:
+                                  type: string
+                                optional:
+                                  type: boolean
+                              required:
+                              - key
+                            fieldRef:
+                              type: object
+                              properties:
+                                apiVersion:
+                                  type: string
+                                fieldPath:
+                                  type: string
+                              required:
+                              - fieldPath
+                            fileKeyRef:
+                              type: object
+                              properties:
+                                key:
+                                  type: string
+                                optional:
+                                  type: boolean
+                                path:
+                                  type: string
+                                volumeName:
+                                  type: string
+                              required:
+                              - key
+                              - path
+                              - volumeName
+                            resourceFieldRef:
+                              type: object
+                              properties:
+                                containerName:
+                                  type: string
+                                divisor:
+                                  x-kubernetes-int-or-string: true
+                                  anyOf:
+                                  - type: integer
+                                  - type: string
+                                  pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                                resource:
+                                  type: string
+                              required:
+                              - resource
+                            secretKeyRef:
+                              type: object
+                              properties:
+                                key:
+                                  type: string
+                                name:
+                                  type: string
+                                optional:
+                                  type: boolean
+                              required:
+                              - key
+                      required:
+                      - name
+                    description: Variables for this language. The container's own win.
+                  volumeClaimTemplate:
+                    type: object
+                    properties:
+                      metadata:
+                        type: object
+                        properties:
+                          annotations:
+                            type: object
+                            additionalProperties:
+                              type: string
+                          finalizers:
+                            type: array
+                            items:
+                              type: string
+                          labels:
+                            type: object
+                            additionalProperties:
+                              type: string
+                          name:
+                            type: string
+                          namespace:
+                            type: string
+                      spec:
+                        type: object
+                        properties:
+                          accessModes:
+                            type: array
+                            items:
+                              type: string
+                          dataSource:
+                            type: object
+                            properties:
+                              apiGroup:
+                                type: string
+                              kind:
+                                type: string
+                              name:
+                                type: string
+                            required:
+                            - kind
+                            - name
+                          dataSourceRef:
+                            type: object
+                            properties:
+                              apiGroup:
+                                type: string
+                              kind:
+                                type: string
+                              name:
+                                type: string
+                              namespace:
+                                type: string
+                            required:
+                            - kind
+                            - name
+                          resources:
+                            type: object
+                            properties:
+                              limits:
+                                type: object
+                                additionalProperties:
+                                  x-kubernetes-int-or-string: true
+                                  anyOf:
+                                  - type: integer
+                                  - type: string
+                                  pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                              requests:
+                                type: object
+                                additionalProperties:
+                                  x-kubernetes-int-or-string: true
+                                  anyOf:
+                                  - type: integer
+                                  - type: string
+                                  pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                          selector:
+                            type: object
+                            properties:
+                              matchExpressions:
+                                type: array
+                                items:
+                                  type: object
+                                  properties:
+                                    key:
+                                      type: string
+                                    operator:
+                                      type: string
+                                    values:
+                                      type: array
+                                      items:
+                                        type: string
+                                  required:
+                                  - key
+                                  - operator
+                              matchLabels:
+                                type: object
+                                additionalProperties:
+                                  type: string
+                          storageClassName:
+                            type: string
+                          volumeAttributesClassName:
+                            type: string
+                          volumeMode:
+                            type: string
+                          volumeName:
+                            type: string
+                    required:
+                    - spec
+                    description: Keep the agent on an ephemeral claim instead of an emptyDir.
+                  volumeLimitSize:
+                    x-kubernetes-int-or-string: true
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                    description: Size limit of the emptyDir. The default is 200Mi.
+                  resourceRequirements:
+                    type: object
+                    properties:
+                      claims:
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                            request:
+                              type: string
+                          required:
+                          - name
+                      limits:
+                        type: object
+                        additionalProperties:
+                          x-kubernetes-int-or-string: true
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                      requests:
+                        type: object
+                        additionalProperties:
+                          x-kubernetes-int-or-string: true
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                    description: Resources of the added containers. The default follows the pod's QoS class.
+                  attrs:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                        value:
+                          type: string
+                        valueFrom:
+                          type: object
+                          properties:
+                            configMapKeyRef:
+                              type: object
+                              properties:
+                                key:
+                                  type: string
+                                name:
+                                  type: string
+                                optional:
+                                  type: boolean
+                              required:
+                              - key
+                            fieldRef:
+                              type: object
+                              properties:
+                                apiVersion:
+                                  type: string
+                                fieldPath:
+                                  type: string
+                              required:
+                              - fieldPath
+                            fileKeyRef:
+                              type: object
+                              properties:
+                                key:
+                                  type: string
+                                optional:
+                                  type: boolean
+                                path:
+                                  type: string
+                                volumeName:
+                                  type: string
+                              required:
+                              - key
+                              - path
+                              - volumeName
+                            resourceFieldRef:
+                              type: object
+                              properties:
+                                containerName:
+                                  type: string
+                                divisor:
+                                  x-kubernetes-int-or-string: true
+                                  anyOf:
+                                  - type: integer
+                                  - type: string
+                                  pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                                resource:
+                                  type: string
+                              required:
+                              - resource
+                            secretKeyRef:
+                              type: object
+                              properties:
+                                key:
+                                  type: string
+                                name:
+                                  type: string
+                                optional:
+                                  type: boolean
+                              required:
+                              - key
+                      required:
+                      - name
+                    description: Directives of the module, as name and value.
+                  version:
+                    type: string
+                    description: 2.4, the default, or 2.2.
+                  configPath:
+                    type: string
+                    description: The folder of httpd.conf. The default is /usr/local/apache2/conf.
+                    maxLength: 256
+                    pattern: ^[A-Za-z0-9._/-]*$
+              nginx:
+                type: object
+                properties:
+                  image:
+                    type: string
+                    description: The image that holds the agent. The default is the operator's.
+                  env:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                        value:
+                          type: string
+                        valueFrom:
+                          type: object
+                          properties:
+                            configMapKeyRef:
+                              type: object
+                              properties:
+                                key:
+                                  type: string
+                                name:
+                                  type: string
+                                optional:
+                                  type: boolean
+                              required:
+                              - key
+                            fieldRef:
+                              type: object
+                              properties:
+                                apiVersion:
+                                  type: string
+                                fieldPath:
+                                  type: string
+                              required:
+                              - fieldPath
+                            fileKeyRef:
+                              type: object
+                              properties:
+                                key:
+                                  type: string
+                                optional:
+                                  type: boolean
+                                path:
+                                  type: string
+                                volumeName:
+                                  type: string
+                              required:
+                              - key
+                              - path
+                              - volumeName
+                            resourceFieldRef:
+                              type: object
+                              properties:
+                                containerName:
+                                  type: string
+                                divisor:
+                                  x-kubernetes-int-or-string: true
+                                  anyOf:
+                                  - type: integer
+                                  - type: string
+                                  pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                                resource:
+                                  type: string
+                              required:
+                              - resource
+                            secretKeyRef:
+                              type: object
+                              properties:
+                                key:
+                                  type: string
+                                name:
+                                  type: string
+                                optional:
+                                  type: boolean
+                              required:
+                              - key
+                      required:
+                      - name
+                    description: Variables for this language. The container's own win.
+                  volumeClaimTemplate:
+                    type: object
+                    properties:
+                      metadata:
+                        type: object
+                        properties:
+                          annotations:
+                            type: object
+                            additionalProperties:
+                              type: string
+                          finalizers:
+                            type: array
+                            items:
+                              type: string
+                          labels:
+                            type: object
+                            additionalProperties:
+                              type: string
+                          name:
+                            type: string
+                          namespace:
+                            type: string
+                      spec:
+                        type: object
+                        properties:
+                          accessModes:
+                            type: array
+                            items:
+                              type: string
+                          dataSource:
+                            type: object
+                            properties:
+                              apiGroup:
+                                type: string
+                              kind:
+                                type: string
+                              name:
+                                type: string
+                            required:
+                            - kind
+                            - name
+                          dataSourceRef:
+                            type: object
+                            properties:
+                              apiGroup:
+                                type: string
+                              kind:
+                                type: string
+                              name:
+                                type: string
+                              namespace:
+                                type: string
+                            required:
+                            - kind
+                            - name
+                          resources:
+                            type: object
+                            properties:
+                              limits:
+                                type: object
+                                additionalProperties:
+                                  x-kubernetes-int-or-string: true
+                                  anyOf:
+                                  - type: integer
+                                  - type: string
+                                  pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                              requests:
+                                type: object
+                                additionalProperties:
+                                  x-kubernetes-int-or-string: true
+                                  anyOf:
+                                  - type: integer
+                                  - type: string
+                                  pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                          selector:
+                            type: object
+                            properties:
+                              matchExpressions:
+                                type: array
+                                items:
+                                  type: object
+                                  properties:
+                                    key:
+                                      type: string
+                                    operator:
+                                      type: string
+                                    values:
+                                      type: array
+                                      items:
+                                        type: string
+                                  required:
+                                  - key
+                                  - operator
+                              matchLabels:
+                                type: object
+                                additionalProperties:
+                                  type: string
+                          storageClassName:
+                            type: string
+                          volumeAttributesClassName:
+                            type: string
+                          volumeMode:
+                            type: string
+                          volumeName:
+                            type: string
+                    required:
+                    - spec
+                    description: Keep the agent on an ephemeral claim instead of an emptyDir.
+                  volumeLimitSize:
+                    x-kubernetes-int-or-string: true
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                    description: Size limit of the emptyDir. The default is 200Mi.
+                  resourceRequirements:
+                    type: object
+                    properties:
+                      claims:
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                            request:
+                              type: string
+                          required:
+                          - name
+                      limits:
+                        type: object
+                        additionalProperties:
+                          x-kubernetes-int-or-string: true
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                      requests:
+                        type: object
+                        additionalProperties:
+                          x-kubernetes-int-or-string: true
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                    description: Resources of the added containers. The default follows the pod's QoS class.
+                  attrs:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                        value:
+                          type: string
+                        valueFrom:
+                          type: object
+                          properties:
+                            configMapKeyRef:
+                              type: object
+                              properties:
+                                key:
+                                  type: string
+                                name:
+                                  type: string
+                                optional:
+                                  type: boolean
+                              required:
+                              - key
+                            fieldRef:
+                              type: object
+                              properties:
+                                apiVersion:
+                                  type: string
+                                fieldPath:
+                                  type: string
+                              required:
+                              - fieldPath
+                            fileKeyRef:
+                              type: object
+                              properties:
+                                key:
+                                  type: string
+                                optional:
+                                  type: boolean
+                                path:
+                                  type: string
+                                volumeName:
+                                  type: string
+                              required:
+                              - key
+                              - path
+                              - volumeName
+                            resourceFieldRef:
+                              type: object
+                              properties:
+                                containerName:
+                                  type: string
+                                divisor:
+                                  x-kubernetes-int-or-string: true
+                                  anyOf:
+                                  - type: integer
+                                  - type: string
+                                  pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                                resource:
+                                  type: string
+                              required:
+                              - resource
+                            secretKeyRef:
+                              type: object
+                              properties:
+                                key:
+                                  type: string
+                                name:
+                                  type: string
+                                optional:
+                                  type: boolean
+                              required:
+                              - key
+                      required:
+                      - name
+                    description: Directives of the module, as name and value.
+                  configFile:
+                    type: string
+                    description: The default is /etc/nginx/nginx.conf.
+                    maxLength: 256
+                    pattern: ^[A-Za-z0-9._/-]*$
+            description: How to instrument the pods that refer to this resource.
+          status:
+            type: object
+            properties:
+              upgradeBlockedVersions:
+                type: object
+                additionalProperties:
+                  type: string
+                description: Written by the OpenTelemetry Operator only.
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: opentelemetrycollectors.opentelemetry.io
+  labels:
+    app.kubernetes.io/name: binnacle
+spec:
+  group: opentelemetry.io
+  names:
+    kind: OpenTelemetryCollector
+    listKind: OpenTelemetryCollectorList
+    plural: opentelemetrycollectors
+    singular: opentelemetrycollector
+    shortNames:
+    - otelcol
+    - otelcols
+  scope: Namespaced
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: false
+    additionalPrinterColumns:
+    - name: Mode
+      jsonPath: .spec.mode
+      type: string
+    - name: Version
+      jsonPath: .status.version
+      type: string
+    - name: Ready
+      jsonPath: .status.scale.statusReplicas
+      type: string
+    - name: Age
+      jsonPath: .metadata.creationTimestamp
+      type: date
+    - name: Image
+      jsonPath: .status.image
+      type: string
+    - name: Management
+      jsonPath: .spec.managementState
+      type: string
+    - name: Pods
+      jsonPath: .status.availability.reason
+      type: string
+    - name: Reconciled
+      jsonPath: .status.conditions[0].status
+      type: string
+    subresources:
+      status: {}
+      scale:
+        specReplicasPath: .spec.replicas
+        statusReplicasPath: .status.scale.replicas
+        labelSelectorPath: .status.scale.selector
+    schema:
+      openAPIV3Schema:
+        type: object
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            type: object
+            properties:
+              managementState:
+                type: string
+                description: With unmanaged, the operator leaves this resource's objects as they are.
+                enum:
+                - managed
+                - unmanaged
+                default: managed
+              image:
+                type: string
+                description: The default is the operator's.
+              imagePullPolicy:
+                type: string
+              args:
+                type: object
+                additionalProperties:
+                  type: string
+                description: Each becomes --key=value.
+              env:
+                type: array
+                items:
+                  type: object
+                  properties:
+                    name:
+                      type: string
+                    value:
+                      type: string
+                    valueFrom:
+                      type: object
+                      properties:
+                        configMapKeyRef:
+                          type: object
+                          properties:
+                            key:
+                              type: string
+                            name:
+                              type: string
+                            optional:
+                              type: boolean
+                          required:
+                          - key
+                        fieldRef:
+                          type: object
+                          properties:
+                            apiVersion:
+                              type: string
+                            fieldPath:
+                              type: string
+                          required:
+                          - fieldPath
+                        fileKeyRef:
+                          type: object
+                          properties:
+                            key:
+                              type: string
+                            optional:
+                              type: boolean
+                            path:
+                              type: string
+                            volumeName:
+                              type: string
+                          required:
+                          - key
+                          - path
+                          - volumeName
+                        resourceFieldRef:
+                          type: object
+                          properties:
+                            containerName:
+                              type: string
+                            divisor:
+                              x-kubernetes-int-or-string: true
+                              anyOf:
+                              - type: integer
+                              - type: string
+                              pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                            resource:
+                              type: string
+                          required:
+                          - resource
+                        secretKeyRef:
+                          type: object
+                          properties:
+                            key:
+                              type: string
+                            name:
+                              type: string
+                            optional:
+                              type: boolean
+                          required:
+                          - key
+                  required:
+                  - name
+              envFrom:
+                type: array
+                items:
+                  type: object
+                  properties:
+                    configMapRef:
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                        optional:
+                          type: boolean
+                    prefix:
+                      type: string
+                    secretRef:
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                        optional:
+                          type: boolean
+              ports:
+                type: array
+                items:
+                  type: object
+                  properties:
+                    name:
+                      type: string
+                    port:
+                      type: integer
+                      format: int32
+                    protocol:
+                      type: string
+                      default: TCP
+                    appProtocol:
+                      type: string
+                    targetPort:
+                      x-kubernetes-int-or-string: true
+                    nodePort:
+                      type: integer
+                      format: int32
+                    hostPort:
+                      type: integer
+                      format: int32
+                      minimum: 0
+                      maximum: 65535
+                  required:
+                  - port
+                description: Ports besides the inferred ones, which they replace when the number is the same.
+              replicas:
+                type: integer
+                format: int32
+                default: 1
+              resources:
+                type: object
+                properties:
+                  claims:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                        request:
+                          type: string
+                      required:
+                      - name
+                  limits:
+                    type: object
+                    additionalProperties:
+                      x-kubernetes-int-or-string: true
+                      anyOf:
+                      - type: integer
+                      - type: string
+                      pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                  requests:
+                    type: object
+                    additionalProperties:
+                      x-kubernetes-int-or-string: true
+                      anyOf:
+                      - type: integer
+                      - type: string
+                      pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+              serviceAccount:
+                type: string
+                description: An existing account to use. Without one, an account is created.
+              volumes:
+                type: array
+                items:
+                  type: object
+                  properties:
+                    awsElasticBlockStore:
+                      type: object
+                      properties:
+                        fsType:
+                          type: string
+                        partition:
+                          type: integer
+                          format: int32
+                        readOnly:
+                          type: boolean
+                        volumeID:
+                          type: string
+                      required:
+                      - volumeID
+                    azureDisk:
+                      type: object
+                      properties:
+                        cachingMode:
+                          type: string
+                        diskName:
+                          type: string
+                        diskURI:
+                          type: string
+                        fsType:
+                          type: string
+                        kind:
+                          type: string
+                        readOnly:
+                          type: boolean
+                      required:
+                      - diskName
+                      - diskURI
+                    azureFile:
+                      type: object
+                      properties:
+                        readOnly:
+                          type: boolean
+                        secretName:
+                          type: string
+                        shareName:
+                          type: string
+                      required:
+                      - secretName
+                      - shareName
+                    cephfs:
+                      type: object
+                      properties:
+                        monitors:
+                          type: array
+                          items:
+                            type: string
+                        path:
+                          type: string
+                        readOnly:
+                          type: boolean
+                        secretFile:
+                          type: string
+                        secretRef:
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                        user:
+                          type: string
+                      required:
+                      - monitors
+                    cinder:
+                      type: object
+                      properties:
+                        fsType:
+                          type: string
+                        readOnly:
+                          type: boolean
+                        secretRef:
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                        volumeID:
+                          type: string
+                      required:
+                      - volumeID
+                    configMap:
+                      type: object
+                      properties:
+                        defaultMode:
+                          type: integer
+                          format: int32
+                        defaultUser:
+                          type: integer
+                          format: int64
+                        items:
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              key:
+                                type: string
+                              mode:
+                                type: integer
+                                format: int32
+                              path:
+                                type: string
+                              user:
+                                type: integer
+                                format: int64
+                            required:
+                            - key
+                            - path
+                        name:
+                          type: string
+                        optional:
+                          type: boolean
+                    csi:
+                      type: object
+                      properties:
+                        driver:
+                          type: string
+                        fsType:
+                          type: string
+                        nodePublishSecretRef:
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                        readOnly:
+                          type: boolean
+                        volumeAttributes:
+                          type: object
+                          additionalProperties:
+                            type: string
+                      required:
+                      - driver
+                    downwardAPI:
+                      type: object
+                      properties:
+                        defaultMode:
+                          type: integer
+                          format: int32
+                        defaultUser:
+                          type: integer
+                          format: int64
+                        items:
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              fieldRef:
+                                type: object
+                                properties:
+                                  apiVersion:
+                                    type: string
+                                  fieldPath:
+                                    type: string
+                                required:
+                                - fieldPath
+                              mode:
+                                type: integer
+                                format: int32
+                              path:
+                                type: string
+                              resourceFieldRef:
+                                type: object
+                                properties:
+                                  containerName:
+                                    type: string
+                                  divisor:
+                                    x-kubernetes-int-or-string: true
+                                    anyOf:
+                                    - type: integer
+                                    - type: string
+                                    pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                                  resource:
+                                    type: string
+                                required:
+                                - resource
+                              user:
+                                type: integer
+                                format: int64
+                            required:
+                            - path
+                    emptyDir:
+                      type: object
+                      properties:
+                        medium:
+                          type: string
+                        mode:
+                          type: integer
+                          format: int32
+                        sizeLimit:
+                          x-kubernetes-int-or-string: true
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                    ephemeral:
+                      type: object
+                      properties:
+                        volumeClaimTemplate:
+                          type: object
+                          properties:
+                            metadata:
+                              type: object
+                              properties:
+                                annotations:
+                                  type: object
+                                  additionalProperties:
+                                    type: string
+                                finalizers:
+                                  type: array
+                                  items:
+                                    type: string
+                                labels:
+                                  type: object
+                                  additionalProperties:
+                                    type: string
+                                name:
+                                  type: string
+                                namespace:
+                                  type: string
+                            spec:
+                              type: object
+                              properties:
+                                accessModes:
+                                  type: array
+                                  items:
+                                    type: string
+                                dataSource:
+                                  type: object
+                                  properties:
+                                    apiGroup:
+                                      type: string
+                                    kind:
+                                      type: string
+                                    name:
+                                      type: string
+                                  required:
+                                  - kind
+                                  - name
+                                dataSourceRef:
+                                  type: object
+                                  properties:
+                                    apiGroup:
+                                      type: string
+                                    kind:
+                                      type: string
+                                    name:
+                                      type: string
+                                    namespace:
+                                      type: string
+                                  required:
+                                  - kind
+                                  - name
+                                resources:
+                                  type: object
+                                  properties:
+                                    limits:
+                                      type: object
+                                      additionalProperties:
+                                        x-kubernetes-int-or-string: true
+                                        anyOf:
+                                        - type: integer
+                                        - type: string
+                                        pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                                    requests:
+                                      type: object
+                                      additionalProperties:
+                                        x-kubernetes-int-or-string: true
+                                        anyOf:
+                                        - type: integer
+                                        - type: string
+                                        pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                                selector:
+                                  type: object
+                                  properties:
+                                    matchExpressions:
+                                      type: array
+                                      items:
+                                        type: object
+                                        properties:
+                                          key:
+                                            type: string
+                                          operator:
+                                            type: string
+                                          values:
+                                            type: array
+                                            items:
+                                              type: string
+                                        required:
+                                        - key
+                                        - operator
+                                    matchLabels:
+                                      type: object
+                                      additionalProperties:
+                                        type: string
+                                storageClassName:
+                                  type: string
+                                volumeAttributesClassName:
+                                  type: string
+                                volumeMode:
+                                  type: string
+                                volumeName:
+                                  type: string
+                          required:
+                          - spec
+                    fc:
+                      type: object
+                      properties:
+                        fsType:
+                          type: string
+                        lun:
+                          type: integer
+                          format: int32
+                        readOnly:
+                          type: boolean
+                        targetWWNs:
+                          type: array
+                          items:
+                            type: string
+                        wwids:
+                          type: array
+                          items:
+                            type: string
+                    flexVolume:
+                      type: object
+                      properties:
+                        driver:
+                          type: string
+                        fsType:
+                          type: string
+                        options:
+                          type: object
+                          additionalProperties:
+                            type: string
+                        readOnly:
+                          type: boolean
+                        secretRef:
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                      required:
+                      - driver
+                    flocker:
+                      type: object
+                      properties:
+                        datasetName:
+                          type: string
+                        datasetUUID:
+                          type: string
+                    gcePersistentDisk:
+                      type: object
+                      properties:
+                        fsType:
+                          type: string
+                        partition:
+                          type: integer
+                          format: int32
+                        pdName:
+                          type: string
+                        readOnly:
+                          type: boolean
+                      required:
+                      - pdName
+                    gitRepo:
+                      type: object
+                      properties:
+                        directory:
+                          type: string
+                        repository:
+                          type: string
+                        revision:
+                          type: string
+                      required:
+                      - repository
+                    glusterfs:
+                      type: object
+                      properties:
+                        endpoints:
+                          type: string
+                        path:
+                          type: string
+                        readOnly:
+                          type: boolean
+                      required:
+                      - endpoints
+                      - path
+                    hostPath:
+                      type: object
+                      properties:
+                        path:
+                          type: string
+                        type:
+                          type: string
+                      required:
+                      - path
+                    image:
+                      type: object
+                      properties:
+                        pullPolicy:
+                          type: string
+                        reference:
+                          type: string
+                    iscsi:
+                      type: object
+                      properties:
+                        chapAuthDiscovery:
+                          type: boolean
+                        chapAuthSession:
+                          type: boolean
+                        fsType:
+                          type: string
+                        initiatorName:
+                          type: string
+                        iqn:
+                          type: string
+                        iscsiInterface:
+                          type: string
+                        lun:
+                          type: integer
+                          format: int32
+                        portals:
+                          type: array
+                          items:
+                            type: string
+                        readOnly:
+                          type: boolean
+                        secretRef:
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                        targetPortal:
+                          type: string
+                      required:
+                      - iqn
+                      - lun
+                      - targetPortal
+                    name:
+                      type: string
+                    nfs:
+                      type: object
+                      properties:
+                        path:
+                          type: string
+                        readOnly:
+                          type: boolean
+                        server:
+                          type: string
+                      required:
+                      - path
+                      - server
+                    persistentVolumeClaim:
+                      type: object
+                      properties:
+                        claimName:
+                          type: string
+                        readOnly:
+                          type: boolean
+                      required:
+                      - claimName
+                    photonPersistentDisk:
+                      type: object
+                      properties:
+                        fsType:
+                          type: string
+                        pdID:
+                          type: string
+                      required:
+                      - pdID
+                    portworxVolume:
+                      type: object
+                      properties:
+                        fsType:
+                          type: string
+                        readOnly:
+                          type: boolean
+                        volumeID:
+                          type: string
+                      required:
+                      - volumeID
+                    projected:
+                      type: object
+                      properties:
+                        defaultMode:
+                          type: integer
+                          format: int32
+                        defaultUser:
+                          type: integer
+                          format: int64
+                        sources:
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              clusterTrustBundle:
+                                type: object
+                                properties:
+                                  labelSelector:
+                                    type: object
+                                    properties:
+                                      matchExpressions:
+                                        type: array
+                                        items:
+                                          type: object
+                                          properties:
+                                            key:
+                                              type: string
+                                            operator:
+                                              type: string
+                                            values:
+                                              type: array
+                                              items:
+                                                type: string
+                                          required:
+                                          - key
+                                          - operator
+                                      matchLabels:
+                                        type: object
+                                        additionalProperties:
+                                          type: string
+                                  name:
+                                    type: string
+                                  optional:
+                                    type: boolean
+                                  path:
+                                    type: string
+                                  signerName:
+                                    type: string
+                                  user:
+                                    type: integer
+                                    format: int64
+                                required:
+                                - path
+                              configMap:
+                                type: object
+                                properties:
+                                  items:
+                                    type: array
+                                    items:
+                                      type: object
+                                      properties:
+                                        key:
+                                          type: string
+                                        mode:
+                                          type: integer
+                                          format: int32
+                                        path:
+                                          type: string
+                                        user:
+                                          type: integer
+                                          format: int64
+                                      required:
+                                      - key
+                                      - path
+                                  name:
+                                    type: string
+                                  optional:
+                                    type: boolean
+                              downwardAPI:
+                                type: object
+                                properties:
+                                  items:
+                                    type: array
+                                    items:
+                                      type: object
+                                      properties:
+                                        fieldRef:
+                                          type: object
+                                          properties:
+                                            apiVersion:
+                                              type: string
+                                            fieldPath:
+                                              type: string
+                                          required:
+                                          - fieldPath
+                                        mode:
+                                          type: integer
+                                          format: int32
+                                        path:
+                                          type: string
+                                        resourceFieldRef:
+                                          type: object
+                                          properties:
+                                            containerName:
+                                              type: string
+                                            divisor:
+                                              x-kubernetes-int-or-string: true
+                                              anyOf:
+                                              - type: integer
+                                              - type: string
+                                              pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                                            resource:
+                                              type: string
+                                          required:
+                                          - resource
+                                        user:
+                                          type: integer
+                                          format: int64
+                                      required:
+                                      - path
+                              podCertificate:
+                                type: object
+                                properties:
+                                  certificateChainPath:
+                                    type: string
+                                  credentialBundlePath:
+                                    type: string
+                                  keyPath:
+                                    type: string
+                                  keyType:
+                                    type: string
+                                  maxExpirationSeconds:
+                                    type: integer
+                                    format: int32
+                                  signerName:
+                                    type: string
+                                  user:
+                                    type: integer
+                                    format: int64
+                                  userAnnotations:
+                                    type: object
+                                    additionalProperties:
+                                      type: string
+                                required:
+                                - keyType
+                                - signerName
+                              secret:
+                                type: object
+                                properties:
+                                  items:
+                                    type: array
+                                    items:
+                                      type: object
+                                      properties:
+                                        key:
+                                          type: string
+                                        mode:
+                                          type: integer
+                                          format: int32
+                                        path:
+                                          type: string
+                                        user:
+                                          type: integer
+                                          format: int64
+                                      required:
+                                      - key
+                                      - path
+                                  name:
+                                    type: string
+                                  optional:
+                                    type: boolean
+                              serviceAccountToken:
+                                type: object
+                                properties:
+                                  audience:
+                                    type: string
+                                  expirationSeconds:
+                                    type: integer
+                                    format: int64
+                                  path:
+                                    type: string
+                                  user:
+                                    type: integer
+                                    format: int64
+                                required:
+                                - path
+                    quobyte:
+                      type: object
+                      properties:
+                        group:
+                          type: string
+                        readOnly:
+                          type: boolean
+                        registry:
+                          type: string
+                        tenant:
+                          type: string
+                        user:
+                          type: string
+                        volume:
+                          type: string
+                      required:
+                      - registry
+                      - volume
+                    rbd:
+                      type: object
+                      properties:
+                        fsType:
+                          type: string
+                        image:
+                          type: string
+                        keyring:
+                          type: string
+                        monitors:
+                          type: array
+                          items:
+                            type: string
+                        pool:
+                          type: string
+                        readOnly:
+                          type: boolean
+                        secretRef:
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                        user:
+                          type: string
+                      required:
+                      - image
+                      - monitors
+                    scaleIO:
+                      type: object
+                      properties:
+                        fsType:
+                          type: string
+                        gateway:
+                          type: string
+                        protectionDomain:
+                          type: string
+                        readOnly:
+                          type: boolean
+                        secretRef:
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                        sslEnabled:
+                          type: boolean
+                        storageMode:
+                          type: string
+                        storagePool:
+                          type: string
+                        system:
+                          type: string
+                        volumeName:
+                          type: string
+                      required:
+                      - gateway
+                      - secretRef
+                      - system
+                    secret:
+                      type: object
+                      properties:
+                        defaultMode:
+                          type: integer
+                          format: int32
+                        defaultUser:
+                          type: integer
+                          format: int64
+                        items:
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              key:
+                                type: string
+                              mode:
+                                type: integer
+                                format: int32
+                              path:
+                                type: string
+                              user:
+                                type: integer
+                                format: int64
+                            required:
+                            - key
+                            - path
+                        optional:
+                          type: boolean
+                        secretName:
+                          type: string
+                    storageos:
+                      type: object
+                      properties:
+                        fsType:
+                          type: string
+                        readOnly:
+                          type: boolean
+                        secretRef:
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                        volumeName:
+                          type: string
+                        volumeNamespace:
+                          type: string
+                    vsphereVolume:
+                      type: object
+                      properties:
+                        fsType:
+                          type: string
+                        storagePolicyID:
+                          type: string
+                        storagePolicyName:
+                          type: string
+                        volumePath:
+                          type: string
+                      required:
+                      - volumePath
+                  required:
+                  - name
+              volumeMounts:
+                type: array
+                items:
+                  type: object
+                  properties:
+                    bindMountOptions:
+                      type: array
+                      items:
+                        type: string
+                    mountPath:
+                      type: string
+                    mountPropagation:
+                      type: string
+                    name:
+                      type: string
+                    readOnly:
+                      type: boolean
+                    recursiveReadOnly:
+                      type: string
+                    subPath:
+                      type: string
+                    subPathExpr:
+                      type: string
+                  required:
+                  - mountPath
+                  - name
+              initContainers:
+                type: array
+                items:
+                  type: object
+                  properties:
+                    args:
+                      type: array
+                      items:
+                        type: string
+                    command:
+                      type: array
+                      items:
+                        type: string
+                    env:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          name:
+                            type: string
+                          value:
+                            type: string
+                          valueFrom:
+                            type: object
+                            properties:
+                              configMapKeyRef:
+                                type: object
+                                properties:
+                                  key:
+                                    type: string
+                                  name:
+                                    type: string
+                                  optional:
+                                    type: boolean
+                                required:
+                                - key
+                              fieldRef:
+                                type: object
+                                properties:
+                                  apiVersion:
+                                    type: string
+                                  fieldPath:
+                                    type: string
+                                required:
+                                - fieldPath
+                              fileKeyRef:
+                                type: object
+                                properties:
+                                  key:
+                                    type: string
+                                  optional:
+                                    type: boolean
+                                  path:
+                                    type: string
+                                  volumeName:
+                                    type: string
+                                required:
+                                - key
+                                - path
+                                - volumeName
+                              resourceFieldRef:
+                                type: object
+                                properties:
+                                  containerName:
+                                    type: string
+                                  divisor:
+                                    x-kubernetes-int-or-string: true
+                                    anyOf:
+                                    - type: integer
+                                    - type: string
+                                    pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                                  resource:
+                                    type: string
+                                required:
+                                - resource
+                              secretKeyRef:
+                                type: object
+                                properties:
+                                  key:
+                                    type: string
+                                  name:
+                                    type: string
+                                  optional:
+                                    type: boolean
+                                required:
+                                - key
+                        required:
+                        - name
+                    envFrom:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          configMapRef:
+                            type: object
+                            properties:
+                              name:
+                                type: string
+                              optional:
+                                type: boolean
+                          prefix:
+                            type: string
+                          secretRef:
+                            type: object
+                            properties:
+                              name:
+                                type: string
+                              optional:
+                                type: boolean
+                    image:
+                      type: string
+                    imagePullPolicy:
+                      type: string
+                    lifecycle:
+                      type: object
+                      properties:
+                        postStart:
+                          type: object
+                          properties:
+                            exec:
+                              type: object
+                              properties:
+                                command:
+                                  type: array
+                                  items:
+                                    type: string
+                            httpGet:
+                              type: object
+                              properties:
+                                host:
+                                  type: string
+                                httpHeaders:
+                                  type: array
+                                  items:
+                                    type: object
+                                    properties:
+                                      name:
+                                        type: string
+                                      value:
+                                        type: string
+                                    required:
+                                    - name
+                                    - value
+                                path:
+                                  type: string
+                                port:
+                                  x-kubernetes-int-or-string: true
+                                protocol:
+                                  type: string
+                                scheme:
+                                  type: string
+                              required:
+                              - port
+                            sleep:
+                              type: object
+                              properties:
+                                seconds:
+                                  type: integer
+                                  format: int64
+                              required:
+                              - seconds
+                            tcpSocket:
+                              type: object
+                              properties:
+                                host:
+                                  type: string
+                                port:
+                                  x-kubernetes-int-or-string: true
+                              required:
+                              - port
+                        preStop:
+                          type: object
+                          properties:
+                            exec:
+                              type: object
+                              properties:
+                                command:
+                                  type: array
+                                  items:
+                                    type: string
+                            httpGet:
+                              type: object
+                              properties:
+                                host:
+                                  type: string
+                                httpHeaders:
+                                  type: array
+                                  items:
+                                    type: object
+                                    properties:
+                                      name:
+                                        type: string
+                                      value:
+                                        type: string
+                                    required:
+                                    - name
+                                    - value
+                                path:
+                                  type: string
+                                port:
+                                  x-kubernetes-int-or-string: true
+                                protocol:
+                                  type: string
+                                scheme:
+                                  type: string
+                              required:
+                              - port
+                            sleep:
+                              type: object
+                              properties:
+                                seconds:
+                                  type: integer
+                                  format: int64
+                              required:
+                              - seconds
+                            tcpSocket:
+                              type: object
+                              properties:
+                                host:
+                                  type: string
+                                port:
+                                  x-kubernetes-int-or-string: true
+                              required:
+                              - port
+                        stopSignal:
+                          type: string
+                    livenessProbe:
+                      type: object
+                      properties:
+                        exec:
+                          type: object
+                          properties:
+                            command:
+                              type: array
+                              items:
+                                type: string
+                        failureThreshold:
+                          type: integer
+                          format: int32
+                        grpc:
+                          type: object
+                          properties:
+                            mode:
+                              type: string
+                            port:
+                              type: integer
+                              format: int32
+                            service:
+                              type: string
+                          required:
+                          - port
+                        httpGet:
+                          type: object
+                          properties:
+                            host:
+                              type: string
+                            httpHeaders:
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  name:
+                                    type: string
+                                  value:
+                                    type: string
+                                required:
+                                - name
+                                - value
+                            path:
+                              type: string
+                            port:
+                              x-kubernetes-int-or-string: true
+                            protocol:
+                              type: string
+                            scheme:
+                              type: string
+                          required:
+                          - port
+                        initialDelaySeconds:
+                          type: integer
+                          format: int32
+                        periodSeconds:
+                          type: integer
+                          format: int32
+                        successThreshold:
+                          type: integer
+                          format: int32
+                        tcpSocket:
+                          type: object
+                          properties:
+                            host:
+                              type: string
+                            port:
+                              x-kubernetes-int-or-string: true
+                          required:
+                          - port
+                        terminationGracePeriodSeconds:
+                          type: integer
+                          format: int64
+                        timeoutSeconds:
+                          type: integer
+                          format: int32
+                    name:
+                      type: string
+                    ports:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          containerPort:
+                            type: integer
+                            format: int32
+                          hostIP:
+                            type: string
+                          hostPort:
+                            type: integer
+                            format: int32
+                          name:
+                            type: string
+                          protocol:
+                            type: string
+                        required:
+                        - containerPort
+                    readinessProbe:
+                      type: object
+                      properties:
+                        exec:
+                          type: object
+                          properties:
+                            command:
+                              type: array
+                              items:
+                                type: string
+                        failureThreshold:
+                          type: integer
+                          format: int32
+                        grpc:
+                          type: object
+                          properties:
+                            mode:
+                              type: string
+                            port:
+                              type: integer
+                              format: int32
+                            service:
+                              type: string
+                          required:
+                          - port
+                        httpGet:
+                          type: object
+                          properties:
+                            host:
+                              type: string
+                            httpHeaders:
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  name:
+                                    type: string
+                                  value:
+                                    type: string
+                                required:
+                                - name
+                                - value
+                            path:
+                              type: string
+                            port:
+                              x-kubernetes-int-or-string: true
+                            protocol:
+                              type: string
+                            scheme:
+                              type: string
+                          required:
+                          - port
+                        initialDelaySeconds:
+                          type: integer
+                          format: int32
+                        periodSeconds:
+                          type: integer
+                          format: int32
+                        successThreshold:
+                          type: integer
+                          format: int32
+                        tcpSocket:
+                          type: object
+                          properties:
+                            host:
+                              type: string
+                            port:
+                              x-kubernetes-int-or-string: true
+                          required:
+                          - port
+                        terminationGracePeriodSeconds:
+                          type: integer
+                          format: int64
+                        timeoutSeconds:
+                          type: integer
+                          format: int32
+                    resizePolicy:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          resourceName:
+                            type: string
+                          restartPolicy:
+                            type: string
+                        required:
+                        - resourceName
+                        - restartPolicy
+                    resources:
+                      type: object
+                      properties:
+                        claims:
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              name:
+                                type: string
+                              request:
+                                type: string
+                            required:
+                            - name
+                        limits:
+                          type: object
+                          additionalProperties:
+                            x-kubernetes-int-or-string: true
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                        requests:
+                          type: object
+                          additionalProperties:
+                            x-kubernetes-int-or-string: true
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                    restartPolicy:
+                      type: string
+                    restartPolicyRules:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          action:
+                            type: string
+                          exitCodes:
+                            type: object
+                            properties:
+                              operator:
+                                type: string
+                              values:
+                                type: array
+                                items:
+                                  type: integer
+                                  format: int32
+                            required:
+                            - operator
+                        required:
+                        - action
+                    securityContext:
+                      type: object
+                      properties:
+                        allowPrivilegeEscalation:
+                          type: boolean
+                        appArmorProfile:
+                          type: object
+                          properties:
+                            localhostProfile:
+                              type: string
+                            type:
+                              type: string
+                          required:
+                          - type
+                        capabilities:
+                          type: object
+                          properties:
+                            add:
+                              type: array
+                              items:
+                                type: string
+                            drop:
+                              type: array
+                              items:
+                                type: string
+                        privileged:
+                          type: boolean
+                        procMount:
+                          type: string
+                        readOnlyRootFilesystem:
+                          type: boolean
+                        runAsGroup:
+                          type: integer
+                          format: int64
+                        runAsNonRoot:
+                          type: boolean
+                        runAsUser:
+                          type: integer
+                          format: int64
+                        seLinuxOptions:
+                          type: object
+                          properties:
+                            level:
+                              type: string
+                            role:
+                              type: string
+                            type:
+                              type: string
+                            user:
+                              type: string
+                        seccompProfile:
+                          type: object
+                          properties:
+                            localhostProfile:
+                              type: string
+                            type:
+                              type: string
+                          required:
+                          - type
+                        windowsOptions:
+                          type: object
+                          properties:
+                            gmsaCredentialSpec:
+                              type: string
+                            gmsaCredentialSpecName:
+                              type: string
+                            hostProcess:
+                              type: boolean
+                            runAsUserName:
+                              type: string
+                    startupProbe:
+                      type: object
+                      properties:
+                        exec:
+                          type: object
+                          properties:
+                            command:
+                              type: array
+                              items:
+                                type: string
+                        failureThreshold:
+                          type: integer
+                          format: int32
+                        grpc:
+                          type: object
+                          properties:
+                            mode:
+                              type: string
+                            port:
+                              type: integer
+                              format: int32
+                            service:
+                              type: string
+                          required:
+                          - port
+                        httpGet:
+                          type: object
+                          properties:
+                            host:
+                              type: string
+                            httpHeaders:
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  name:
+                                    type: string
+                                  value:
+                                    type: string
+                                required:
+                                - name
+                                - value
+                            path:
+                              type: string
+                            port:
+                              x-kubernetes-int-or-string: true
+                            protocol:
+                              type: string
+                            scheme:
+                              type: string
+                          required:
+                          - port
+                        initialDelaySeconds:
+                          type: integer
+                          format: int32
+                        periodSeconds:
+                          type: integer
+                          format: int32
+                        successThreshold:
+                          type: integer
+                          format: int32
+                        tcpSocket:
+                          type: object
+                          properties:
+                            host:
+                              type: string
+                            port:
+                              x-kubernetes-int-or-string: true
+                          required:
+                          - port
+                        terminationGracePeriodSeconds:
+                          type: integer
+                          format: int64
+                        timeoutSeconds:
+                          type: integer
+                          format: int32
+                    stdin:
+                      type: boolean
+                    stdinOnce:
+                      type: boolean
+                    terminationMessagePath:
+                      type: string
+                    terminationMessagePolicy:
+                      type: string
+                    tty:
+                      type: boolean
+                    volumeDevices:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          devicePath:
+                            type: string
+                          name:
+                            type: string
+                        required:
+                        - devicePath
+                        - name
+                    volumeMounts:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          bindMountOptions:
+                            type: array
+                            items:
+                              type: string
+                          mountPath:
+                            type: string
+                          mountPropagation:
+                            type: string
+                          name:
+                            type: string
+                          readOnly:
+                            type: boolean
+                          recursiveReadOnly:
+                            type: string
+                          subPath:
+                            type: string
+                          subPathExpr:
+                            type: string
+                        required:
+                        - mountPath
+                        - name
+                    workingDir:
+                      type: string
+                  required:
+                  - name
+              additionalContainers:
+                type: array
+                items:
+                  type: object
+                  properties:
+                    args:
+                      type: array
+                      items:
+                        type: string
+                    command:
+                      type: array
+                      items:
+                        type: string
+                    env:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          name:
+                            type: string
+                          value:
+                            type: string
+                          valueFrom:
+                            type: object
+                            properties:
+                              configMapKeyRef:
+                                type: object
+                                properties:
+                                  key:
+                                    type: string
+                                  name:
+                                    type: string
+                                  optional:
+                                    type: boolean
+                                required:
+                                - key
+                              fieldRef:
+                                type: object
+                                properties:
+                                  apiVersion:
+                                    type: string
+                                  fieldPath:
+                                    type: string
+                                required:
+                                - fieldPath
+                              fileKeyRef:
+                                type: object
+                                properties:
+                                  key:
+                                    type: string
+                                  optional:
+                                    type: boolean
+                                  path:
+                                    type: string
+                                  volumeName:
+                                    type: string
+                                required:
+                                - key
+                                - path
+                                - volumeName
+                              resourceFieldRef:
+                                type: object
+                                properties:
+                                  containerName:
+                                    type: string
+                                  divisor:
+                                    x-kubernetes-int-or-string: true
+                                    anyOf:
+                                    - type: integer
+                                    - type: string
+                                    pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                                  resource:
+                                    type: string
+                                required:
+                                - resource
+                              secretKeyRef:
+                                type: object
+                                properties:
+                                  key:
+                                    type: string
+                                  name:
+                                    type: string
+                                  optional:
+                                    type: boolean
+                                required:
+                                - key
+                        required:
+                        - name
+                    envFrom:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          configMapRef:
+                            type: object
+                            properties:
+                              name:
+                                type: string
+                              optional:
+                                type: boolean
+                          prefix:
+                            type: string
+                          secretRef:
+                            type: object
+                            properties:
+                              name:
+                                type: string
+                              optional:
+                                type: boolean
+                    image:
+                      type: string
+                    imagePullPolicy:
+                      type: string
+                    lifecycle:
+                      type: object
+                      properties:
+                        postStart:
+                          type: object
+                          properties:
+                            exec:
+                              type: object
+                              properties:
+                                command:
+                                  type: array
+                                  items:
+                                    type: string
+                            httpGet:
+                              type: object
+                              properties:
+                                host:
+                                  type: string
+                                httpHeaders:
+                                  type: array
+                                  items:
+                                    type: object
+                                    properties:
+                                      name:
+                                        type: string
+                                      value:
+                                        type: string
+                                    required:
+                                    - name
+                                    - value
+                                path:
+                                  type: string
+                                port:
+                                  x-kubernetes-int-or-string: true
+                                protocol:
+                                  type: string
+                                scheme:
+                                  type: string
+                              required:
+                              - port
+                            sleep:
+                              type: object
+                              properties:
+                                seconds:
+                                  type: integer
+                                  format: int64
+                              required:
+                              - seconds
+                            tcpSocket:
+                              type: object
+                              properties:
+                                host:
+                                  type: string
+                                port:
+                                  x-kubernetes-int-or-string: true
+                              required:
+                              - port
+                        preStop:
+                          type: object
+                          properties:
+                            exec:
+                              type: object
+                              properties:
+                                command:
+                                  type: array
+                                  items:
+                                    type: string
+                            httpGet:
+                              type: object
+                              properties:
+                                host:
+                                  type: string
+                                httpHeaders:
+                                  type: array
+                                  items:
+                                    type: object
+                                    properties:
+                                      name:
+                                        type: string
+                                      value:
+                                        type: string
+                                    required:
+                                    - name
+                                    - value
+                                path:
+                                  type: string
+                                port:
+                                  x-kubernetes-int-or-string: true
+                                protocol:
+                                  type: string
+                                scheme:
+                                  type: string
+                              required:
+                              - port
+                            sleep:
+                              type: object
+                              properties:
+                                seconds:
+                                  type: integer
+                                  format: int64
+                              required:
+                              - seconds
+                            tcpSocket:
+                              type: object
+                              properties:
+                                host:
+                                  type: string
+                                port:
+                                  x-kubernetes-int-or-string: true
+                              required:
+                              - port
+                        stopSignal:
+                          type: string
+                    livenessProbe:
+                      type: object
+                      properties:
+                        exec:
+                          type: object
+                          properties:
+                            command:
+                              type: array
+                              items:
+                                type: string
+                        failureThreshold:
+                          type: integer
+                          format: int32
+                        grpc:
+                          type: object
+                          properties:
+                            mode:
+                              type: string
+                            port:
+                              type: integer
+                              format: int32
+                            service:
+                              type: string
+                          required:
+                          - port
+                        httpGet:
+                          type: object
+                          properties:
+                            host:
+                              type: string
+                            httpHeaders:
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  name:
+                                    type: string
+                                  value:
+                                    type: string
+                                required:
+                                - name
+                                - value
+                            path:
+                              type: string
+                            port:
+                              x-kubernetes-int-or-string: true
+                            protocol:
+                              type: string
+                            scheme:
+                              type: string
+                          required:
+                          - port
+                        initialDelaySeconds:
+                          type: integer
+                          format: int32
+                        periodSeconds:
+                          type: integer
+                          format: int32
+                        successThreshold:
+                          type: integer
+                          format: int32
+                        tcpSocket:
+                          type: object
+                          properties:
+                            host:
+                              type: string
+                            port:
+                              x-kubernetes-int-or-string: true
+                          required:
+                          - port
+                        terminationGracePeriodSeconds:
+                          type: integer
+                          format: int64
+                        timeoutSeconds:
+                          type: integer
+                          format: int32
+                    name:
+                      type: string
+                    ports:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          containerPort:
+                            type: integer
+                            format: int32
+                          hostIP:
+                            type: string
+                          hostPort:
+                            type: integer
+                            format: int32
+                          name:
+                            type: string
+                          protocol:
+                            type: string
+                        required:
+                        - containerPort
+                    readinessProbe:
+                      type: object
+                      properties:
+                        exec:
+                          type: object
+                          properties:
+                            command:
+                              type: array
+                              items:
+                                type: string
+                        failureThreshold:
+                          type: integer
+                          format: int32
+                        grpc:
+                          type: object
+                          properties:
+                            mode:
+                              type: string
+                            port:
+                              type: integer
+                              format: int32
+                            service:
+                              type: string
+                          required:
+                          - port
+                        httpGet:
+                          type: object
+                          properties:
+                            host:
+                              type: string
+                            httpHeaders:
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  name:
+                                    type: string
+                                  value:
+                                    type: string
+                                required:
+                                - name
+                                - value
+                            path:
+                              type: string
+                            port:
+                              x-kubernetes-int-or-string: true
+                            protocol:
+                              type: string
+                            scheme:
+                              type: string
+                          required:
+                          - port
+                        initialDelaySeconds:
+                          type: integer
+                          format: int32
+                        periodSeconds:
+                          type: integer
+                          format: int32
+                        successThreshold:
+                          type: integer
+                          format: int32
+                        tcpSocket:
+                          type: object
+                          properties:
+                            host:
+                              type: string
+                            port:
+                              x-kubernetes-int-or-string: true
+                          required:
+                          - port
+                        terminationGracePeriodSeconds:
+                          type: integer
+                          format: int64
+                        timeoutSeconds:
+                          type: integer
+                          format: int32
+                    resizePolicy:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          resourceName:
+                            type: string
+                          restartPolicy:
+                            type: string
+                        required:
+                        - resourceName
+                        - restartPolicy
+                    resources:
+                      type: object
+                      properties:
+                        claims:
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              name:
+                                type: string
+                              request:
+                                type: string
+                            required:
+                            - name
+                        limits:
+                          type: object
+                          additionalProperties:
+                            x-kubernetes-int-or-string: true
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                        requests:
+                          type: object
+                          additionalProperties:
+                            x-kubernetes-int-or-string: true
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                    restartPolicy:
+                      type: string
+                    restartPolicyRules:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          action:
+                            type: string
+                          exitCodes:
+                            type: object
+                            properties:
+                              operator:
+                                type: string
+                              values:
+                                type: array
+                                items:
+                                  type: integer
+                                  format: int32
+                            required:
+                            - operator
+                        required:
+                        - action
+                    securityContext:
+                      type: object
+                      properties:
+                        allowPrivilegeEscalation:
+                          type: boolean
+                        appArmorProfile:
+                          type: object
+                          properties:
+                            localhostProfile:
+                              type: string
+                            type:
+                              type: string
+                          required:
+                          - type
+                        capabilities:
+                          type: object
+                          properties:
+                            add:
+                              type: array
+                              items:
+                                type: string
+                            drop:
+                              type: array
+                              items:
+                                type: string
+                        privileged:
+                          type: boolean
+                        procMount:
+                          type: string
+                        readOnlyRootFilesystem:
+                          type: boolean
+                        runAsGroup:
+                          type: integer
+                          format: int64
+                        runAsNonRoot:
+                          type: boolean
+                        runAsUser:
+                          type: integer
+                          format: int64
+                        seLinuxOptions:
+                          type: object
+                          properties:
+                            level:
+                              type: string
+                            role:
+                              type: string
+                            type:
+                              type: string
+                            user:
+                              type: string
+                        seccompProfile:
+                          type: object
+                          properties:
+                            localhostProfile:
+                              type: string
+                            type:
+                              type: string
+                          required:
+                          - type
+                        windowsOptions:
+                          type: object
+                          properties:
+                            gmsaCredentialSpec:
+                              type: string
+                            gmsaCredentialSpecName:
+                              type: string
+                            hostProcess:
+                              type: boolean
+                            runAsUserName:
+                              type: string
+                    startupProbe:
+                      type: object
+                      properties:
+                        exec:
+                          type: object
+                          properties:
+                            command:
+                              type: array
+                              items:
+                                type: string
+                        failureThreshold:
+                          type: integer
+                          format: int32
+                        grpc:
+                          type: object
+                          properties:
+                            mode:
+                              type: string
+                            port:
+                              type: integer
+                              format: int32
+                            service:
+                              type: string
+                          required:
+                          - port
+                        httpGet:
+                          type: object
+                          properties:
+                            host:
+                              type: string
+                            httpHeaders:
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  name:
+                                    type: string
+                                  value:
+                                    type: string
+                                required:
+                                - name
+                                - value
+                            path:
+                              type: string
+                            port:
+                              x-kubernetes-int-or-string: true
+                            protocol:
+                              type: string
+                            scheme:
+                              type: string
+                          required:
+                          - port
+                        initialDelaySeconds:
+                          type: integer
+                          format: int32
+                        periodSeconds:
+                          type: integer
+                          format: int32
+                        successThreshold:
+                          type: integer
+                          format: int32
+                        tcpSocket:
+                          type: object
+                          properties:
+                            host:
+                              type: string
+                            port:
+                              x-kubernetes-int-or-string: true
+                          required:
+                          - port
+                        terminationGracePeriodSeconds:
+                          type: integer
+                          format: int64
+                        timeoutSeconds:
+                          type: integer
+                          format: int32
+                    stdin:
+                      type: boolean
+                    stdinOnce:
+                      type: boolean
+                    terminationMessagePath:
+                      type: string
+                    terminationMessagePolicy:
+                      type: string
+                    tty:
+                      type: boolean
+                    volumeDevices:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          devicePath:
+                            type: string
+                          name:
+                            type: string
+                        required:
+                        - devicePath
+                        - name
+                    volumeMounts:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          bindMountOptions:
+                            type: array
+                            items:
+                              type: string
+                          mountPath:
+                            type: string
+                          mountPropagation:
+                            type: string
+                          name:
+                            type: string
+                          readOnly:
+                            type: boolean
+                          recursiveReadOnly:
+                            type: string
+                          subPath:
+                            type: string
+                          subPathExpr:
+                            type: string
+                        required:
+                        - mountPath
+                        - name
+                    workingDir:
+                      type: string
+                  required:
+                  - name
+              lifecycle:
+                type: object
+                properties:
+                  postStart:
+                    type: object
+                    properties:
+                      exec:
+                        type: object
+                        properties:
+                          command:
+                            type: array
+                            items:
+                              type: string
+                      httpGet:
+                        type: object
+                        properties:
+                          host:
+                            type: string
+                          httpHeaders:
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                name:
+                                  type: string
+                                value:
+                                  type: string
+                              required:
+                              - name
+                              - value
+                          path:
+                            type: string
+                          port:
+                            x-kubernetes-int-or-string: true
+                          protocol:
+                            type: string
+                          scheme:
+                            type: string
+                        required:
+                        - port
+                      sleep:
+                        type: object
+                        properties:
+                          seconds:
+                            type: integer
+                            format: int64
+                        required:
+                        - seconds
+                      tcpSocket:
+                        type: object
+                        properties:
+                          host:
+                            type: string
+                          port:
+                            x-kubernetes-int-or-string: true
+                        required:
+                        - port
+                  preStop:
+                    type: object
+                    properties:
+                      exec:
+                        type: object
+                        properties:
+                          command:
+                            type: array
+                            items:
+                              type: string
+                      httpGet:
+                        type: object
+                        properties:
+                          host:
+                            type: string
+                          httpHeaders:
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                name:
+                                  type: string
+                                value:
+                                  type: string
+                              required:
+                              - name
+                              - value
+                          path:
+                            type: string
+                          port:
+                            x-kubernetes-int-or-string: true
+                          protocol:
+                            type: string
+                          scheme:
+                            type: string
+                        required:
+                        - port
+                      sleep:
+                        type: object
+                        properties:
+                          seconds:
+                            type: integer
+                            format: int64
+                        required:
+                        - seconds
+                      tcpSocket:
+                        type: object
+                        properties:
+                          host:
+                            type: string
+                          port:
+                            x-kubernetes-int-or-string: true
+                        required:
+                        - port
+                  stopSignal:
+                    type: string
+              securityContext:
+                type: object
+                properties:
+                  allowPrivilegeEscalation:
+                    type: boolean
+                  appArmorProfile:
+                    type: object
+                    properties:
+                      localhostProfile:
+                        type: string
+                      type:
+                        type: string
+                    required:
+                    - type
+                  capabilities:
+                    type: object
+                    properties:
+                      add:
+                        type: array
+                        items:
+                          type: string
+                      drop:
+                        type: array
+                        items:
+                          type: string
+                  privileged:
+                    type: boolean
+                  procMount:
+                    type: string
+                  readOnlyRootFilesystem:
+                    type: boolean
+                  runAsGroup:
+                    type: integer
+                    format: int64
+                  runAsNonRoot:
+                    type: boolean
+                  runAsUser:
+                    type: integer
+                    format: int64
+                  seLinuxOptions:
+                    type: object
+                    properties:
+                      level:
+                        type: string
+                      role:
+                        type: string
+                      type:
+                        type: string
+                      user:
+                        type: string
+                  seccompProfile:
+                    type: object
+                    properties:
+                      localhostProfile:
+                        type: string
+                      type:
+                        type: string
+                    required:
+                    - type
+                  windowsOptions:
+                    type: object
+                    properties:
+                      gmsaCredentialSpec:
+                        type: string
+                      gmsaCredentialSpecName:
+                        type: string
+                      hostProcess:
+                        type: boolean
+                      runAsUserName:
+                        type: string
+              podSecurityContext:
+                type: object
+                properties:
+                  appArmorProfile:
+                    type: object
+                    properties:
+                      localhostProfile:
+                        type: string
+                      type:
+                        type: string
+                    required:
+                    - type
+                  fsGroup:
+                    type: integer
+                    format: int64
+                  fsGroupChangePolicy:
+                    type: string
+                  runAsGroup:
+                    type: integer
+                    format: int64
+                  runAsNonRoot:
+                    type: boolean
+                  runAsUser:
+                    type: integer
+                    format: int64
+                  seLinuxChangePolicy:
+                    type: string
+                  seLinuxOptions:
+                    type: object
+                    properties:
+                      level:
+                        type: string
+                      role:
+                        type: string
+                      type:
+                        type: string
+                      user:
+                        type: string
+                  seccompProfile:
+                    type: object
+                    properties:
+                      localhostProfile:
+                        type: string
+                      type:
+                        type: string
+                    required:
+                    - type
+                  supplementalGroups:
+                    type: array
+                    items:
+                      type: integer
+                      format: int64
+                  supplementalGroupsPolicy:
+                    type: string
+                  sysctls:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                        value:
+                          type: string
+                      required:
+                      - name
+                      - value
+                  windowsOptions:
+                    type: object
+                    properties:
+                      gmsaCredentialSpec:
+                        type: string
+                      gmsaCredentialSpecName:
+                        type: string
+                      hostProcess:
+                        type: boolean
+                      runAsUserName:
+                        type: string
+              podAnnotations:
+                type: object
+                additionalProperties:
+                  type: string
+              podDisruptionBudget:
+                type: object
+                properties:
+                  minAvailable:
+                    x-kubernetes-int-or-string: true
+                  maxUnavailable:
+                    x-kubernetes-int-or-string: true
+                description: The default is maxUnavailable 1.
+              nodeSelector:
+                type: object
+                additionalProperties:
+                  type: string
+              affinity:
+                type: object
+                properties:
+                  nodeAffinity:
+                    type: object
+                    properties:
+                      preferredDuringSchedulingIgnoredDuringExecution:
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            preference:
+                              type: object
+                              properties:
+                                matchExpressions:
+                                  type: array
+                                  items:
+                                    type: object
+                                    properties:
+                                      key:
+                                        type: string
+                                      operator:
+                                        type: string
+                                      values:
+                                        type: array
+                                        items:
+                                          type: string
+                                    required:
+                                    - key
+                                    - operator
+                                matchFields:
+                                  type: array
+                                  items:
+                                    type: object
+                                    properties:
+                                      key:
+                                        type: string
+                                      operator:
+                                        type: string
+                                      values:
+                                        type: array
+                                        items:
+                                          type: string
+                                    required:
+                                    - key
+                                    - operator
+                            weight:
+                              type: integer
+                              format: int32
+                          required:
+                          - preference
+                          - weight
+                      requiredDuringSchedulingIgnoredDuringExecution:
+                        type: object
+                        properties:
+                          nodeSelectorTerms:
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                matchExpressions:
+                                  type: array
+                                  items:
+                                    type: object
+                                    properties:
+                                      key:
+                                        type: string
+                                      operator:
+                                        type: string
+                                      values:
+                                        type: array
+                                        items:
+                                          type: string
+                                    required:
+                                    - key
+                                    - operator
+                                matchFields:
+                                  type: array
+                                  items:
+                                    type: object
+                                    properties:
+                                      key:
+                                        type: string
+                                      operator:
+                                        type: string
+                                      values:
+                                        type: array
+                                        items:
+                                          type: string
+                                    required:
+                                    - key
+                                    - operator
+                        required:
+                        - nodeSelectorTerms
+                  podAffinity:
+                    type: object
+                    properties:
+                      preferredDuringSchedulingIgnoredDuringExecution:
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            podAffinityTerm:
+                              type: object
+                              properties:
+                                labelSelector:
+                                  type: object
+                                  properties:
+                                    matchExpressions:
+                                      type: array
+                                      items:
+                                        type: object
+                                        properties:
+                                          key:
+                                            type: string
+                                          operator:
+                                            type: string
+                                          values:
+                                            type: array
+                                            items:
+                                              type: string
+                                        required:
+                                        - key
+                                        - operator
+                                    matchLabels:
+                                      type: object
+                                      additionalProperties:
+                                        type: string
+                                matchLabelKeys:
+                                  type: array
+                                  items:
+                                    type: string
+                                mismatchLabelKeys:
+                                  type: array
+                                  items:
+                                    type: string
+                                namespaceSelector:
+                                  type: object
+                                  properties:
+                                    matchExpressions:
+                                      type: array
+                                      items:
+                                        type: object
+                                        properties:
+                                          key:
+                                            type: string
+                                          operator:
+                                            type: string
+                                          values:
+                                            type: array
+                                            items:
+                                              type: string
+                                        required:
+                                        - key
+                                        - operator
+                                    matchLabels:
+                                      type: object
+                                      additionalProperties:
+                                        type: string
+                                namespaces:
+                                  type: array
+                                  items:
+                                    type: string
+                                topologyKey:
+                                  type: string
+                              required:
+                              - topologyKey
+                            weight:
+                              type: integer
+                              format: int32
+                          required:
+                          - podAffinityTerm
+                          - weight
+                      requiredDuringSchedulingIgnoredDuringExecution:
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            labelSelector:
+                              type: object
+                              properties:
+                                matchExpressions:
+                                  type: array
+                                  items:
+                                    type: object
+                                    properties:
+                                      key:
+                                        type: string
+                                      operator:
+                                        type: string
+                                      values:
+                                        type: array
+                                        items:
+                                          type: string
+                                    required:
+                                    - key
+                                    - operator
+                                matchLabels:
+                                  type: object
+                                  additionalProperties:
+                                    type: string
+                            matchLabelKeys:
+                              type: array
+                              items:
+                                type: string
+                            mismatchLabelKeys:
+                              type: array
+                              items:
+                                type: string
+                            namespaceSelector:
+                              type: object
+                              properties:
+                                matchExpressions:
+                                  type: array
+                                  items:
+                                    type: object
+                                    properties:
+                                      key:
+                                        type: string
+                                      operator:
+                                        type: string
+                                      values:
+                                        type: array
+                                        items:
+                                          type: string
+                                    required:
+                                    - key
+                                    - operator
+                                matchLabels:
+                                  type: object
+                                  additionalProperties:
+                                    type: string
+                            namespaces:
+                              type: array
+                              items:
+                                type: string
+                            topologyKey:
+                              type: string
+                          required:
+                          - topologyKey
+                  podAntiAffinity:
+                    type: object
+                    properties:
+                      preferredDuringSchedulingIgnoredDuringExecution:
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            podAffinityTerm:
+                              type: object
+                              properties:
+                                labelSelector:
+                                  type: object
+                                  properties:
+                                    matchExpressions:
+                                      type: array
+                                      items:
+                                        type: object
+                                        properties:
+                                          key:
+                                            type: string
+                                          operator:
+                                            type: string
+                                          values:
+                                            type: array
+                                            items:
+                                              type: string
+                                        required:
+                                        - key
+                                        - operator
+                                    matchLabels:
+                                      type: object
+                                      additionalProperties:
+                                        type: string
+                                matchLabelKeys:
+                                  type: array
+                                  items:
+                                    type: string
+                                mismatchLabelKeys:
+                                  type: array
+                                  items:
+                                    type: string
+                                namespaceSelector:
+                                  type: object
+                                  properties:
+                                    matchExpressions:
+                                      type: array
+                                      items:
+                                        type: object
+                                        properties:
+                                          key:
+                                            type: string
+                                          operator:
+                                            type: string
+                                          values:
+                                            type: array
+                                            items:
+                                              type: string
+                                        required:
+                                        - key
+                                        - operator
+                                    matchLabels:
+                                      type: object
+                                      additionalProperties:
+                                        type: string
+                                namespaces:
+                                  type: array
+                                  items:
+                                    type: string
+                                topologyKey:
+                                  type: string
+                              required:
+                              - topologyKey
+                            weight:
+                              type: integer
+                              format: int32
+                          required:
+                          - podAffinityTerm
+                          - weight
+                      requiredDuringSchedulingIgnoredDuringExecution:
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            labelSelector:
+                              type: object
+                              properties:
+                                matchExpressions:
+                                  type: array
+                                  items:
+                                    type: object
+                                    properties:
+                                      key:
+                                        type: string
+                                      operator:
+                                        type: string
+                                      values:
+                                        type: array
+                                        items:
+                                          type: string
+                                    required:
+                                    - key
+                                    - operator
+                                matchLabels:
+                                  type: object
+                                  additionalProperties:
+                                    type: string
+                            matchLabelKeys:
+                              type: array
+                              items:
+                                type: string
+                            mismatchLabelKeys:
+                              type: array
+                              items:
+                                type: string
+                            namespaceSelector:
+                              type: object
+                              properties:
+                                matchExpressions:
+                                  type: array
+                                  items:
+                                    type: object
+                                    properties:
+                                      key:
+                                        type: string
+                                      operator:
+                                        type: string
+                                      values:
+                                        type: array
+                                        items:
+                                          type: string
+                                    required:
+                                    - key
+                                    - operator
+                                matchLabels:
+                                  type: object
+                                  additionalProperties:
+                                    type: string
+                            namespaces:
+                              type: array
+                              items:
+                                type: string
+                            topologyKey:
+                              type: string
+                          required:
+                          - topologyKey
+              tolerations:
+                type: array
+                items:
+                  type: object
+                  properties:
+                    effect:
+                      type: string
+                    key:
+                      type: string
+                    operator:
+                      type: string
+                    tolerationSeconds:
+                      type: integer
+                      format: int64
+                    value:
+                      type: string
+              topologySpreadConstraints:
+                type: array
+                items:
+                  type: object
+                  properties:
+                    labelSelector:
+                      type: object
+                      properties:
+                        matchExpressions:
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              key:
+                                type: string
+                              operator:
+                                type: string
+                              values:
+                                type: array
+                                items:
+                                  type: string
+                            required:
+                            - key
+                            - operator
+                        matchLabels:
+                          type: object
+                          additionalProperties:
+                            type: string
+                    matchLabelKeys:
+                      type: array
+                      items:
+                        type: string
+                    maxSkew:
+                      type: integer
+                      format: int32
+                    minDomains:
+                      type: integer
+                      format: int32
+                    nodeAffinityPolicy:
+                      type: string
+                    nodeTaintsPolicy:
+                      type: string
+                    topologyKey:
+                      type: string
+                    whenUnsatisfiable:
+                      type: string
+                  required:
+                  - maxSkew
+                  - topologyKey
+                  - whenUnsatisfiable
+              priorityClassName:
+                type: string
+              terminationGracePeriodSeconds:
+                type: integer
+                format: int64
+              hostNetwork:
+                type: boolean
+              shareProcessNamespace:
+                type: boolean
+              trafficDistribution:
+                type: string
+              observability:
+                type: object
+                properties:
+                  metrics:
+                    type: object
+                    properties:
+                      enableMetrics:
+                        type: boolean
+                        description: Create a ServiceMonitor, or for a sidecar a PodMonitor.
+                      DisablePrometheusAnnotations:
+                        type: boolean
+                        description: Leave the prometheus.io annotations off the pods.
+              mode:
+                type: string
+                enum:
+                - daemonset
+                - deployment
+                - sidecar
+                - statefulset
+                description: The default is deployment. It cannot be changed.
+              config:
+                type: string
+                description: The collector's own configuration, as YAML.
+              configmaps:
+                type: array
+                items:
+                  type: object
+                  properties:
+                    name:
+                      type: string
+                    mountpath:
+                      type: string
+                  required:
+                  - name
+                  - mountpath
+                description: ConfigMaps to mount under /var/conf.
+              upgradeStrategy:
+                type: string
+                enum:
+                - automatic
+                - none
+              autoscaler:
+                type: object
+                properties:
+                  minReplicas:
+                    type: integer
+                    format: int32
+                    minimum: 1
+                  maxReplicas:
+                    type: integer
+                    format: int32
+                    minimum: 1
+                  targetCPUUtilization:
+                    type: integer
+                    format: int32
+                    description: In percent. The default is 90 if there is no memory target either.
+                    minimum: 1
+                  targetMemoryUtilization:
+                    type: integer
+                    format: int32
+                    minimum: 1
+                  metrics:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        type:
+                          type: string
+                          description: Only Pods is supported.
+                        pods:
+                          type: object
+                          properties:
+                            metric:
+                              type: object
+                              properties:
+                                name:
+                                  type: string
+                                selector:
+                                  type: object
+                                  properties:
+                                    matchExpressions:
+                                      type: array
+                                      items:
+                                        type: object
+                                        properties:
+                                          key:
+                                            type: string
+                                          operator:
+                                            type: string
+                                          values:
+                                            type: array
+                                            items:
+                                              type: string
+                                        required:
+                                        - key
+                                        - operator
+                                    matchLabels:
+                                      type: object
+                                      additionalProperties:
+                                        type: string
+                              required:
+                              - name
+                            target:
+                              type: object
+                              properties:
+                                averageUtilization:
+                                  type: integer
+                                  format: int32
+                                averageValue:
+                                  x-kubernetes-int-or-string: true
+                                  anyOf:
+                                  - type: integer
+                                  - type: string
+                                  pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                                type:
+                                  type: string
+                                value:
+                                  x-kubernetes-int-or-string: true
+                                  anyOf:
+                                  - type: integer
+                                  - type: string
+                                  pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                              required:
+                              - type
+                          required:
+                          - metric
+                          - target
+                      required:
+                      - type
+                  behavior:
+                    type: object
+                    properties:
+                      scaleDown:
+                        type: object
+                        properties:
+                          policies:
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                periodSeconds:
+                                  type: integer
+                                  format: int32
+                                type:
+                                  type: string
+                                value:
+                                  type: integer
+                                  format: int32
+                              required:
+                              - periodSeconds
+                              - type
+                              - value
+                          selectPolicy:
+                            type: string
+                          stabilizationWindowSeconds:
+                            type: integer
+                            format: int32
+                          tolerance:
+                            x-kubernetes-int-or-string: true
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                      scaleUp:
+                        type: object
+                        properties:
+                          policies:
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                periodSeconds:
+                                  type: integer
+                                  format: int32
+                                type:
+                                  type: string
+                                value:
+                                  type: integer
+                                  format: int32
+                              required:
+                              - periodSeconds
+                              - type
+                              - value
+                          selectPolicy:
+                            type: string
+                          stabilizationWindowSeconds:
+                            type: integer
+                            format: int32
+                          tolerance:
+                            x-kubernetes-int-or-string: true
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                description: Scales this resource with a HorizontalPodAutoscaler.
+              ingress:
+                type: object
+                properties:
+                  type:
+                    type: string
+                    enum:
+                    - ingress
+                    - route
+                  ruleType:
+                    type: string
+                    enum:
+                    - path
+                    - subdomain
+                  hostname:
+                    type: string
+                  annotations:
+                    type: object
+                    additionalProperties:
+                      type: string
+                  tls:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        hosts:
+                          type: array
+                          items:
+                            type: string
+                        secretName:
+                          type: string
+                  ingressClassName:
+                    type: string
+                  route:
+                    type: object
+                    properties:
+                      termination:
+                        type: string
+                        enum:
+                        - insecure
+                        - edge
+                        - passthrough
+                        - reencrypt
+                description: Exposes the receivers through an Ingress or OpenShift Routes.
+              livenessProbe:
+                type: object
+                properties:
+                  initialDelaySeconds:
+                    type: integer
+                    format: int32
+                    minimum: 0
+                  timeoutSeconds:
+                    type: integer
+                    format: int32
+                    minimum: 1
+                  periodSeconds:
+                    type: integer
+                    format: int32
+                    minimum: 1
+                  successThreshold:
+                    type: integer
+                    format: int32
+                    minimum: 1
+                  failureThreshold:
+                    type: integer
+                    format: int32
+                    minimum: 1
+                  terminationGracePeriodSeconds:
+                    type: integer
+                    format: int64
+                    minimum: 1
+                description: Timings of a probe. The probe itself comes from the health_check extension.
+              deploymentUpdateStrategy:
+                type: object
+                properties:
+                  rollingUpdate:
+                    type: object
+                    properties:
+                      maxSurge:
+                        x-kubernetes-int-or-string: true
+                      maxUnavailable:
+                        x-kubernetes-int-or-string: true
+                  type:
+                    type: string
+              serviceName:
+                type: string
+                description: The Service that governs the StatefulSet. The default is the headless one.
+              volumeClaimTemplates:
+                type: array
+                items:
+                  type: object
+                  properties:
+                    apiVersion:
+                      type: string
+                    kind:
+                      type: string
+                    metadata:
+                      type: object
+                      properties:
+                        annotations:
+                          type: object
+                          additionalProperties:
+                            type: string
+                        finalizers:
+                          type: array
+                          items:
+                            type: string
+                        labels:
+                          type: object
+                          additionalProperties:
+                            type: string
+                        name:
+                          type: string
+                        namespace:
+                          type: string
+                    spec:
+                      type: object
+                      properties:
+                        accessModes:
+                          type: array
+                          items:
+                            type: string
+                        dataSource:
+                          type: object
+                          properties:
+                            apiGroup:
+                              type: string
+                            kind:
+                              type: string
+                            name:
+                              type: string
+                          required:
+                          - kind
+                          - name
+                        dataSourceRef:
+                          type: object
+                          properties:
+                            apiGroup:
+                              type: string
+                            kind:
+                              type: string
+                            name:
+                              type: string
+                            namespace:
+                              type: string
+                          required:
+                          - kind
+                          - name
+                        resources:
+                          type: object
+                          properties:
+                            limits:
+                              type: object
+                              additionalProperties:
+                                x-kubernetes-int-or-string: true
+                                anyOf:
+                                - type: integer
+                                - type: string
+                                pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                            requests:
+                              type: object
+                              additionalProperties:
+                                x-kubernetes-int-or-string: true
+                                anyOf:
+                                - type: integer
+                                - type: string
+                                pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                        selector:
+                          type: object
+                          properties:
+                            matchExpressions:
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  key:
+                                    type: string
+                                  operator:
+                                    type: string
+                                  values:
+                                    type: array
+                                    items:
+                                      type: string
+                                required:
+                                - key
+                                - operator
+                            matchLabels:
+                              type: object
+                              additionalProperties:
+                                type: string
+                        storageClassName:
+                          type: string
+                        volumeAttributesClassName:
+                          type: string
+                        volumeMode:
+                          type: string
+                        volumeName:
+                          type: string
+                    status:
+                      type: object
+                      properties:
+                        accessModes:
+                          type: array
+                          items:
+                            type: string
+                        allocatedResourceStatuses:
+                          type: object
+                          additionalProperties:
+                            type: string
+                        allocatedResources:
+                          type: object
+                          additionalProperties:
+                            x-kubernetes-int-or-string: true
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                        capacity:
+                          type: object
+                          additionalProperties:
+                            x-kubernetes-int-or-string: true
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                        conditions:
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              lastProbeTime:
+                                type: string
+                                format: date-time
+                              lastTransitionTime:
+                                type: string
+                                format: date-time
+                              message:
+                                type: string
+                              reason:
+                                type: string
+                              status:
+                                type: string
+                              type:
+                                type: string
+                            required:
+                            - status
+                            - type
+                        currentVolumeAttributesClassName:
+                          type: string
+                        healthStatus:
+                          type: object
+                          properties:
+                            healthConditions:
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  message:
+                                    type: string
+                                  reason:
+                                    type: string
+                                  status:
+                                    type: string
+                                required:
+                                - reason
+                                - status
+                            lastTransitionTime:
+                              type: string
+                              format: date-time
+                        modifyVolumeStatus:
+                          type: object
+                          properties:
+                            status:
+                              type: string
+                            targetVolumeAttributesClassName:
+                              type: string
+                          required:
+                          - status
+                        phase:
+                          type: string
+              targetAllocator:
+                type: object
+                properties:
+                  enabled:
+                    type: boolean
+                  allocationStrategy:
+                    type: string
+                    enum:
+                    - least-weighted
+                    - consistent-hashing
+                    - per-node
+                    default: consistent-hashing
+                  filterStrategy:
+                    type: string
+                    enum:
+                    - ""
+                    - relabel-config
+                    default: relabel-config
+                  prometheusCR:
+                    type: object
+                    properties:
+                      enabled:
+                        type: boolean
+                      scrapeInterval:
+                        type: string
+                        format: duration
+                        default: 30s
+                      scrapeClasses:
+                        type: array
+                        items:
+                          type: object
+                          description: The schema of a mapping with any content.
+                          x-kubernetes-preserve-unknown-fields: true
+                      denyFSAccessThroughSMs:
+                        type: boolean
+                      serviceMonitorSelector:
+                        type: object
+                        additionalProperties:
+                          type: string
+                      podMonitorSelector:
+                        type: object
+                        additionalProperties:
+                          type: string
+                    description: Discovery through the Prometheus Operator's resources. An absent selector selects nothing, an empty one everything.
+                  replicas:
+                    type: integer
+                    format: int32
+                  image:
+                    type: string
+                  env:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                        value:
+                          type: string
+                        valueFrom:
+                          type: object
+                          properties:
+                            configMapKeyRef:
+                              type: object
+                              properties:
+                                key:
+                                  type: string
+                                name:
+                                  type: string
+                                optional:
+                                  type: boolean
+                              required:
+                              - key
+                            fieldRef:
+                              type: object
+                              properties:
+                                apiVersion:
+                                  type: string
+                                fieldPath:
+                                  type: string
+                              required:
+                              - fieldPath
+                            fileKeyRef:
+                              type: object
+                              properties:
+                                key:
+                                  type: string
+                                optional:
+                                  type: boolean
+                                path:
+                                  type: string
+                                volumeName:
+                                  type: string
+                              required:
+                              - key
+                              - path
+                              - volumeName
+                            resourceFieldRef:
+                              type: object
+                              properties:
+                                containerName:
+                                  type: string
+                                divisor:
+                                  x-kubernetes-int-or-string: true
+                                  anyOf:
+                                  - type: integer
+                                  - type: string
+                                  pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                                resource:
+                                  type: string
+                              required:
+                              - resource
+                            secretKeyRef:
+                              type: object
+                              properties:
+                                key:
+                                  type: string
+                                name:
+                                  type: string
+                                optional:
+                                  type: boolean
+                              required:
+                              - key
+                      required:
+                      - name
+                  resources:
+                    type: object
+                    properties:
+                      claims:
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                            request:
+                              type: string
+                          required:
+                          - name
+                      limits:
+                        type: object
+                        additionalProperties:
+                          x-kubernetes-int-or-string: true
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                      requests:
+                        type: object
+                        additionalProperties:
+                          x-kubernetes-int-or-string: true
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                  serviceAccount:
+                    type: string
+                  securityContext:
+                    type: object
+                    properties:
+                      allowPrivilegeEscalation:
+                        type: boolean
+                      appArmorProfile:
+                        type: object
+                        properties:
+                          localhostProfile:
+                            type: string
+                          type:
+                            type: string
+                        required:
+                        - type
+                      capabilities:
+                        type: object
+                        properties:
+                          add:
+                            type: array
+                            items:
+                              type: string
+                          drop:
+                            type: array
+                            items:
+                              type: string
+                      privileged:
+                        type: boolean
+                      procMount:
+                        type: string
+                      readOnlyRootFilesystem:
+                        type: boolean
+                      runAsGroup:
+                        type: integer
+                        format: int64
+                      runAsNonRoot:
+                        type: boolean
+                      runAsUser:
+                        type: integer
+                        format: int64
+                      seLinuxOptions:
+                        type: object
+                        properties:
+                          level:
+                            type: string
+                          role:
+                            type: string
+                          type:
+                            type: string
+                          user:
+                            type: string
+                      seccompProfile:
+                        type: object
+                        properties:
+                          localhostProfile:
+                            type: string
+                          type:
+                            type: string
+                        required:
+                        - type
+                      windowsOptions:
+                        type: object
+                        properties:
+                          gmsaCredentialSpec:
+                            type: string
+                          gmsaCredentialSpecName:
+                            type: string
+                          hostProcess:
+                            type: boolean
+                          runAsUserName:
+                            type: string
+                  podSecurityContext:
+                    type: object
+                    properties:
+                      appArmorProfile:
+                        type: object
+                        properties:
+                          localhostProfile:
+                            type: string
+                          type:
+                            type: string
+                        required:
+                        - type
+                      fsGroup:
+                        type: integer
+                        format: int64
+                      fsGroupChangePolicy:
+                        type: string
+                      runAsGroup:
+                        type: integer
+                        format: int64
+                      runAsNonRoot:
+                        type: boolean
+                      runAsUser:
+                        type: integer
+                        format: int64
+                      seLinuxChangePolicy:
+                        type: string
+                      seLinuxOptions:
+                        type: object
+                        properties:
+                          level:
+                            type: string
+                          role:
+                            type: string
+                          type:
+                            type: string
+                          user:
+                            type: string
+                      seccompProfile:
+                        type: object
+                        properties:
+                          localhostProfile:
+                            type: string
+                          type:
+                            type: string
+                        required:
+                        - type
+                      supplementalGroups:
+                        type: array
+                        items:
+                          type: integer
+                          format: int64
+                      supplementalGroupsPolicy:
+                        type: string
+                      sysctls:
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                            value:
+                              type: string
+                          required:
+                          - name
+                          - value
+                      windowsOptions:
+                        type: object
+                        properties:
+                          gmsaCredentialSpec:
+                            type: string
+                          gmsaCredentialSpecName:
+                            type: string
+                          hostProcess:
+                            type: boolean
+                          runAsUserName:
+                            type: string
+                  podDisruptionBudget:
+                    type: object
+                    properties:
+                      minAvailable:
+                        x-kubernetes-int-or-string: true
+                      maxUnavailable:
+                        x-kubernetes-int-or-string: true
+                    description: The default is maxUnavailable 1.
+                  nodeSelector:
+                    type: object
+                    additionalProperties:
+                      type: string
+                  affinity:
+                    type: object
+                    properties:
+                      nodeAffinity:
+                        type: object
+                        properties:
+                          preferredDuringSchedulingIgnoredDuringExecution:
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                preference:
+                                  type: object
+                                  properties:
+                                    matchExpressions:
+                                      type: array
+                                      items:
+                                        type: object
+                                        properties:
+                                          key:
+                                            type: string
+                                          operator:
+                                            type: string
+                                          values:
+                                            type: array
+                                            items:
+                                              type: string
+                                        required:
+                                        - key
+                                        - operator
+                                    matchFields:
+                                      type: array
+                                      items:
+                                        type: object
+                                        properties:
+                                          key:
+                                            type: string
+                                          operator:
+                                            type: string
+                                          values:
+                                            type: array
+                                            items:
+                                              type: string
+                                        required:
+                                        - key
+                                        - operator
+                                weight:
+                                  type: integer
+                                  format: int32
+                              required:
+                              - preference
+                              - weight
+                          requiredDuringSchedulingIgnoredDuringExecution:
+                            type: object
+                            properties:
+                              nodeSelectorTerms:
+                                type: array
+                                items:
+                                  type: object
+                                  properties:
+                                    matchExpressions:
+                                      type: array
+                                      items:
+                                        type: object
+                                        properties:
+                                          key:
+                                            type: string
+                                          operator:
+                                            type: string
+                                          values:
+                                            type: array
+                                            items:
+                                              type: string
+                                        required:
+                                        - key
+                                        - operator
+                                    matchFields:
+                                      type: array
+                                      items:
+                                        type: object
+                                        properties:
+                                          key:
+                                            type: string
+                                          operator:
+                                            type: string
+                                          values:
+                                            type: array
+                                            items:
+                                              type: string
+                                        required:
+                                        - key
+                                        - operator
+                            required:
+                            - nodeSelectorTerms
+                      podAffinity:
+                        type: object
+                        properties:
+                          preferredDuringSchedulingIgnoredDuringExecution:
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                podAffinityTerm:
+                                  type: object
+                                  properties:
+                                    labelSelector:
+                                      type: object
+                                      properties:
+                                        matchExpressions:
+                                          type: array
+                                          items:
+                                            type: object
+                                            properties:
+                                              key:
+                                                type: string
+                                              operator:
+                                                type: string
+                                              values:
+                                                type: array
+                                                items:
+                                                  type: string
+                                            required:
+                                            - key
+                                            - operator
+                                        matchLabels:
+                                          type: object
+                                          additionalProperties:
+                                            type: string
+                                    matchLabelKeys:
+                                      type: array
+                                      items:
+                                        type: string
+                                    mismatchLabelKeys:
+                                      type: array
+                                      items:
+                                        type: string
+                                    namespaceSelector:
+                                      type: object
+                                      properties:
+                                        matchExpressions:
+                                          type: array
+                                          items:
+                                            type: object
+                                            properties:
+                                              key:
+                                                type: string
+                                              operator:
+                                                type: string
+                                              values:
+                                                type: array
+                                                items:
+                                                  type: string
+                                            required:
+                                            - key
+                                            - operator
+                                        matchLabels:
+                                          type: object
+                                          additionalProperties:
+                                            type: string
+                                    namespaces:
+                                      type: array
+                                      items:
+                                        type: string
+                                    topologyKey:
+                                      type: string
+                                  required:
+                                  - topologyKey
+                                weight:
+                                  type: integer
+                                  format: int32
+                              required:
+                              - podAffinityTerm
+                              - weight
+                          requiredDuringSchedulingIgnoredDuringExecution:
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                labelSelector:
+                                  type: object
+                                  properties:
+                                    matchExpressions:
+                                      type: array
+                                      items:
+                                        type: object
+                                        properties:
+                                          key:
+                                            type: string
+                                          operator:
+                                            type: string
+                                          values:
+                                            type: array
+                                            items:
+                                              type: string
+                                        required:
+                                        - key
+                                        - operator
+                                    matchLabels:
+                                      type: object
+                                      additionalProperties:
+                                        type: string
+                                matchLabelKeys:
+                                  type: array
+                                  items:
+                                    type: string
+                                mismatchLabelKeys:
+                                  type: array
+                                  items:
+                                    type: string
+                                namespaceSelector:
+                                  type: object
+                                  properties:
+                                    matchExpressions:
+                                      type: array
+                                      items:
+                                        type: object
+                                        properties:
+                                          key:
+                                            type: string
+                                          operator:
+                                            type: string
+                                          values:
+                                            type: array
+                                            items:
+                                              type: string
+                                        required:
+                                        - key
+                                        - operator
+                                    matchLabels:
+                                      type: object
+                                      additionalProperties:
+                                        type: string
+                                namespaces:
+                                  type: array
+                                  items:
+                                    type: string
+                                topologyKey:
+                                  type: string
+                              required:
+                              - topologyKey
+                      podAntiAffinity:
+                        type: object
+                        properties:
+                          preferredDuringSchedulingIgnoredDuringExecution:
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                podAffinityTerm:
+                                  type: object
+                                  properties:
+                                    labelSelector:
+                                      type: object
+                                      properties:
+                                        matchExpressions:
+                                          type: array
+                                          items:
+                                            type: object
+                                            properties:
+                                              key:
+                                                type: string
+                                              operator:
+                                                type: string
+                                              values:
+                                                type: array
+                                                items:
+                                                  type: string
+                                            required:
+                                            - key
+                                            - operator
+                                        matchLabels:
+                                          type: object
+                                          additionalProperties:
+                                            type: string
+                                    matchLabelKeys:
+                                      type: array
+                                      items:
+                                        type: string
+                                    mismatchLabelKeys:
+                                      type: array
+                                      items:
+                                        type: string
+                                    namespaceSelector:
+                                      type: object
+                                      properties:
+                                        matchExpressions:
+                                          type: array
+                                          items:
+                                            type: object
+                                            properties:
+                                              key:
+                                                type: string
+                                              operator:
+                                                type: string
+                                              values:
+                                                type: array
+                                                items:
+                                                  type: string
+                                            required:
+                                            - key
+                                            - operator
+                                        matchLabels:
+                                          type: object
+                                          additionalProperties:
+                                            type: string
+                                    namespaces:
+                                      type: array
+                                      items:
+                                        type: string
+                                    topologyKey:
+                                      type: string
+                                  required:
+                                  - topologyKey
+                                weight:
+                                  type: integer
+                                  format: int32
+                              required:
+                              - podAffinityTerm
+                              - weight
+                          requiredDuringSchedulingIgnoredDuringExecution:
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                labelSelector:
+                                  type: object
+                                  properties:
+                                    matchExpressions:
+                                      type: array
+                                      items:
+                                        type: object
+                                        properties:
+                                          key:
+                                            type: string
+                                          operator:
+                                            type: string
+                                          values:
+                                            type: array
+                                            items:
+                                              type: string
+                                        required:
+                                        - key
+                                        - operator
+                                    matchLabels:
+                                      type: object
+                                      additionalProperties:
+                                        type: string
+                                matchLabelKeys:
+                                  type: array
+                                  items:
+                                    type: string
+                                mismatchLabelKeys:
+                                  type: array
+                                  items:
+                                    type: string
+                                namespaceSelector:
+                                  type: object
+                                  properties:
+                                    matchExpressions:
+                                      type: array
+                                      items:
+                                        type: object
+                                        properties:
+                                          key:
+                                            type: string
+                                          operator:
+                                            type: string
+                                          values:
+                                            type: array
+                                            items:
+                                              type: string
+                                        required:
+                                        - key
+                                        - operator
+                                    matchLabels:
+                                      type: object
+                                      additionalProperties:
+                                        type: string
+                                namespaces:
+                                  type: array
+                                  items:
+                                    type: string
+                                topologyKey:
+                                  type: string
+                              required:
+                              - topologyKey
+                  tolerations:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        effect:
+                          type: string
+                        key:
+                          type: string
+                        operator:
+                          type: string
+                        tolerationSeconds:
+                          type: integer
+                          format: int64
+                        value:
+                          type: string
+                  topologySpreadConstraints:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        labelSelector:
+                          type: object
+                          properties:
+                            matchExpressions:
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  key:
+                                    type: string
+                                  operator:
+                                    type: string
+                                  values:
+                                    type: array
+                                    items:
+                                      type: string
+                                required:
+                                - key
+                                - operator
+                            matchLabels:
+                              type: object
+                              additionalProperties:
+                                type: string
+                        matchLabelKeys:
+                          type: array
+                          items:
+                            type: string
+                        maxSkew:
+                          type: integer
+                          format: int32
+                        minDomains:
+                          type: integer
+                          format: int32
+                        nodeAffinityPolicy:
+                          type: string
+                        nodeTaintsPolicy:
+                          type: string
+                        topologyKey:
+                          type: string
+                        whenUnsatisfiable:
+                          type: string
+                      required:
+                      - maxSkew
+                      - topologyKey
+                      - whenUnsatisfiable
+                  observability:
+                    type: object
+                    properties:
+                      metrics:
+                        type: object
+                        properties:
+                          enableMetrics:
+                            type: boolean
+                            description: Create a ServiceMonitor, or for a sidecar a PodMonitor.
+                          DisablePrometheusAnnotations:
+                            type: boolean
+                            description: Leave the prometheus.io annotations off the pods.
+                description: A target allocator for this collector.
+              minReplicas:
+                type: integer
+                format: int32
+                description: Use autoscaler instead.
+              maxReplicas:
+                type: integer
+                format: int32
+                description: Use autoscaler instead.
+              updateStrategy:
+                type: object
+                properties:
+                  rollingUpdate:
+                    type: object
+                    properties:
+                      maxSurge:
+                        x-kubernetes-int-or-string: true
+                      maxUnavailable:
+                        x-kubernetes-int-or-string: true
+                  type:
+                    type: string
+            description: An OpenTelemetry Collector, run as a workload or injected as a sidecar.
+            required:
+            - config
+          status:
+            type: object
+            properties:
+              version:
+                type: string
+              image:
+                type: string
+              observedGeneration:
+                type: integer
+                format: int64
+              scale:
+                type: object
+                properties:
+                  selector:
+                    type: string
+                  replicas:
+                    type: integer
+                    format: int32
+                  statusReplicas:
+                    type: string
+                    description: Ready pods, a slash, and all pods.
+              availability:
+                type: object
+                properties:
+                  available:
+                    type: boolean
+                  reason:
+                    type: string
+                  message:
+                    type: string
+                required:
+                - available
+                - reason
+                - message
+                description: Whether all the pods that are wanted are ready, and what is in the way.
+              warnings:
+                type: array
+                items:
+                  type: string
+                description: What was asked for and has no effect.
+              conditions:
+                type: array
+                items:
+                  type: object
+                  properties:
+                    lastTransitionTime:
+                      type: string
+                      format: date-time
+                    message:
+                      type: string
+                    observedGeneration:
+                      type: integer
+                      format: int64
+                    reason:
+                      type: string
+                    status:
+                      type: string
+                    type:
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                x-kubernetes-list-type: map
+                x-kubernetes-list-map-keys:
+                - type
+            description: The status of a resource that runs pods.
+    deprecated: true
+    deprecationWarning: OpenTelemetryCollector v1alpha1 is deprecated. Migrate to v1beta1.
+  - name: v1beta1
+    served: true
+    storage: true
+    additionalPrinterColumns:
+    - name: Mode
+      jsonPath: .spec.mode
+      type: string
+    - name: Version
+      jsonPath: .status.version
+      type: string
+    - name: Ready
+      jsonPath: .status.scale.statusReplicas
+      type: string
+    - name: Age
+      jsonPath: .metadata.creationTimestamp
+      type: date
+    - name: Image
+      jsonPath: .status.image
+      type: string
+    - name: Management
+      jsonPath: .spec.managementState
+      type: string
+    - name: Pods
+      jsonPath: .status.availability.reason
+      type: string
+    - name: Reconciled
+      jsonPath: .status.conditions[0].status
+      type: string
+    subresources:
+      status: {}
+      scale:
+        specReplicasPath: .spec.replicas
+        statusReplicasPath: .status.scale.replicas
+        labelSelectorPath: .status.scale.selector
+    schema:
+      openAPIV3Schema:
+        type: object
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            type: object
+            properties:
+              managementState:
+                type: string
+                description: With unmanaged, the operator leaves this resource's objects as they are.
+                enum:
+                - managed
+                - unmanaged
+                default: managed
+              image:
+                type: string
+                description: The default is the operator's.
+              imagePullPolicy:
+                type: string
+              args:
+                type: object
+                additionalProperties:
+                  type: string
+                description: Each becomes --key=value.
+              env:
+                type: array
+                items:
+                  type: object
+                  properties:
+                    name:
+                      type: string
+                    value:
+                      type: string
+                    valueFrom:
+                      type: object
+                      properties:
+                        configMapKeyRef:
+                          type: object
+                          properties:
+                            key:
+                              type: string
+                            name:
+                              type: string
+                            optional:
+                              type: boolean
+                          required:
+                          - key
+                        fieldRef:
+                          type: object
+                          properties:
+                            apiVersion:
+                              type: string
+                            fieldPath:
+                              type: string
+                          required:
+                          - fieldPath
+                        fileKeyRef:
+                          type: object
+                          properties:
+                            key:
+                              type: string
+                            optional:
+                              type: boolean
+                            path:
+                              type: string
+                            volumeName:
+                              type: string
+                          required:
+                          - key
+                          - path
+                          - volumeName
+                        resourceFieldRef:
+                          type: object
+                          properties:
+                            containerName:
+                              type: string
+                            divisor:
+                              x-kubernetes-int-or-string: true
+                              anyOf:
+                              - type: integer
+                              - type: string
+                              pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                            resource:
+                              type: string
+                          required:
+                          - resource
+                        secretKeyRef:
+                          type: object
+                          properties:
+                            key:
+                              type: string
+                            name:
+                              type: string
+                            optional:
+                              type: boolean
+                          required:
+                          - key
+                  required:
+                  - name
+              envFrom:
+                type: array
+                items:
+                  type: object
+                  properties:
+                    configMapRef:
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                        optional:
+                          type: boolean
+                    prefix:
+                      type: string
+                    secretRef:
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                        optional:
+                          type: boolean
+              ports:
+                type: array
+                items:
+                  type: object
+                  properties:
+                    name:
+                      type: string
+                    port:
+                      type: integer
+                      format: int32
+                    protocol:
+                      type: string
+                      default: TCP
+                    appProtocol:
+                      type: string
+                    targetPort:
+                      x-kubernetes-int-or-string: true
+                    nodePort:
+                      type: integer
+                      format: int32
+                    hostPort:
+                      type: integer
+                      format: int32
+                      minimum: 0
+                      maximum: 65535
+                  required:
+                  - port
+                description: Ports besides the inferred ones, which they replace when the number is the same.
+              replicas:
+                type: integer
+                format: int32
+                default: 1
+              resources:
+                type: object
+                properties:
+                  claims:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                        request:
+                          type: string
+                      required:
+                      - name
+                  limits:
+                    type: object
+                    additionalProperties:
+                      x-kubernetes-int-or-string: true
+                      anyOf:
+                      - type: integer
+                      - type: string
+                      pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                  requests:
+                    type: object
+                    additionalProperties:
+                      x-kubernetes-int-or-string: true
+                      anyOf:
+                      - type: integer
+                      - type: string
+                      pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+              serviceAccount:
+                type: string
+                description: An existing account to use. Without one, an account is created.
+              volumes:
+                type: array
+                items:
+                  type: object
+                  properties:
+                    awsElasticBlockStore:
+                      type: object
+                      properties:
+                        fsType:
+                          type: string
+                        partition:
+                          type: integer
+                          format: int32
+                        readOnly:
+                          type: boolean
+                        volumeID:
+                          type: string
+                      required:
+                      - volumeID
+                    azureDisk:
+                      type: object
+                      properties:
+                        cachingMode:
+                          type: string
+                        diskName:
+                          type: string
+                        diskURI:
+                          type: string
+                        fsType:
+                          type: string
+                        kind:
+                          type: string
+                        readOnly:
+                          type: boolean
+                      required:
+                      - diskName
+                      - diskURI
+                    azureFile:
+                      type: object
+                      properties:
+                        readOnly:
+                          type: boolean
+                        secretName:
+                          type: string
+                        shareName:
+                          type: string
+                      required:
+                      - secretName
+                      - shareName
+                    cephfs:
+                      type: object
+                      properties:
+                        monitors:
+                          type: array
+                          items:
+                            type: string
+                        path:
+                          type: string
+                        readOnly:
+                          type: boolean
+                        secretFile:
+                          type: string
+                        secretRef:
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                        user:
+                          type: string
+                      required:
+                      - monitors
+                    cinder:
+                      type: object
+                      properties:
+                        fsType:
+                          type: string
+                        readOnly:
+                          type: boolean
+                        secretRef:
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                        volumeID:
+                          type: string
+                      required:
+                      - volumeID
+                    configMap:
+                      type: object
+                      properties:
+                        defaultMode:
+                          type: integer
+                          format: int32
+                        defaultUser:
+                          type: integer
+                          format: int64
+                        items:
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              key:
+                                type: string
+                              mode:
+                                type: integer
+                                format: int32
+                              path:
+                                type: string
+                              user:
+                                type: integer
+                                format: int64
+                            required:
+                            - key
+                            - path
+                        name:
+                          type: string
+                        optional:
+                          type: boolean
+                    csi:
+                      type: object
+                      properties:
+                        driver:
+                          type: string
+                        fsType:
+                          type: string
+                        nodePublishSecretRef:
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                        readOnly:
+                          type: boolean
+                        volumeAttributes:
+                          type: object
+                          additionalProperties:
+                            type: string
+                      required:
+                      - driver
+                    downwardAPI:
+                      type: object
+                      properties:
+                        defaultMode:
+                          type: integer
+                          format: int32
+                        defaultUser:
+                          type: integer
+                          format: int64
+                        items:
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              fieldRef:
+                                type: object
+                                properties:
+                                  apiVersion:
+                                    type: string
+                                  fieldPath:
+                                    type: string
+                                required:
+                                - fieldPath
+                              mode:
+                                type: integer
+                                format: int32
+                              path:
+                                type: string
+                              resourceFieldRef:
+                                type: object
+                                properties:
+                                  containerName:
+                                    type: string
+                                  divisor:
+                                    x-kubernetes-int-or-string: true
+                                    anyOf:
+                                    - type: integer
+                                    - type: string
+                                    pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                                  resource:
+                                    type: string
+                                required:
+                                - resource
+                              user:
+                                type: integer
+                                format: int64
+                            required:
+                            - path
+                    emptyDir:
+                      type: object
+                      properties:
+                        medium:
+                          type: string
+                        mode:
+                          type: integer
+                          format: int32
+                        sizeLimit:
+                          x-kubernetes-int-or-string: true
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                    ephemeral:
+                      type: object
+                      properties:
+                        volumeClaimTemplate:
+                          type: object
+                          properties:
+                            metadata:
+                              type: object
+                              properties:
+                                annotations:
+                                  type: object
+                                  additionalProperties:
+                                    type: string
+                                finalizers:
+                                  type: array
+                                  items:
+                                    type: string
+                                labels:
+                                  type: object
+                                  additionalProperties:
+                                    type: string
+                                name:
+                                  type: string
+                                namespace:
+                                  type: string
+                            spec:
+                              type: object
+                              properties:
+                                accessModes:
+                                  type: array
+                                  items:
+                                    type: string
+                                dataSource:
+                                  type: object
+                                  properties:
+                                    apiGroup:
+                                      type: string
+                                    kind:
+                                      type: string
+                                    name:
+                                      type: string
+                                  required:
+                                  - kind
+                                  - name
+                                dataSourceRef:
+                                  type: object
+                                  properties:
+                                    apiGroup:
+                                      type: string
+                                    kind:
+                                      type: string
+                                    name:
+                                      type: string
+                                    namespace:
+                                      type: string
+                                  required:
+                                  - kind
+                                  - name
+                                resources:
+                                  type: object
+                                  properties:
+                                    limits:
+                                      type: object
+                                      additionalProperties:
+                                        x-kubernetes-int-or-string: true
+                                        anyOf:
+                                        - type: integer
+                                        - type: string
+                                        pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                                    requests:
+                                      type: object
+                                      additionalProperties:
+                                        x-kubernetes-int-or-string: true
+                                        anyOf:
+                                        - type: integer
+                                        - type: string
+                                        pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                                selector:
+                                  type: object
+                                  properties:
+                                    matchExpressions:
+                                      type: array
+                                      items:
+                                        type: object
+                                        properties:
+                                          key:
+                                            type: string
+                                          operator:
+                                            type: string
+                                          values:
+                                            type: array
+                                            items:
+                                              type: string
+                                        required:
+                                        - key
+                                        - operator
+                                    matchLabels:
+                                      type: object
+                                      additionalProperties:
+                                        type: string
+                                storageClassName:
+                                  type: string
+                                volumeAttributesClassName:
+                                  type: string
+                                volumeMode:
+                                  type: string
+                                volumeName:
+                                  type: string
+                          required:
+                          - spec
+                    fc:
+                      type: object
+                      properties:
+                        fsType:
+                          type: string
+                        lun:
+                          type: integer
+                          format: int32
+                        readOnly:
+                          type: boolean
+                        targetWWNs:
+                          type: array
+                          items:
+                            type: string
+                        wwids:
+                          type: array
+                          items:
+                            type: string
+                    flexVolume:
+                      type: object
+                      properties:
+                        driver:
+                          type: string
+                        fsType:
+                          type: string
+                        options:
+                          type: object
+                          additionalProperties:
+                            type: string
+                        readOnly:
+                          type: boolean
+                        secretRef:
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                      required:
+                      - driver
+                    flocker:
+                      type: object
+                      properties:
+                        datasetName:
+                          type: string
+                        datasetUUID:
+                          type: string
+                    gcePersistentDisk:
+                      type: object
+                      properties:
+                        fsType:
+                          type: string
+                        partition:
+                          type: integer
+                          format: int32
+                        pdName:
+                          type: string
+                        readOnly:
+                          type: boolean
+                      required:
+                      - pdName
+                    gitRepo:
+                      type: object
+                      properties:
+                        directory:
+                          type: string
+                        repository:
+                          type: string
+                        revision:
+                          type: string
+                      required:
+                      - repository
+                    glusterfs:
+                      type: object
+                      properties:
+                        endpoints:
+                          type: string
+                        path:
+                          type: string
+                        readOnly:
+                          type: boolean
+                      required:
+                      - endpoints
+                      - path
+                    hostPath:
+                      type: object
+                      properties:
+                        path:
+                          type: string
+                        type:
+                          type: string
+                      required:
+                      - path
+                    image:
+                      type: object
+                      properties:
+                        pullPolicy:
+                          type: string
+                        reference:
+                          type: string
+                    iscsi:
+                      type: object
+                      properties:
+                        chapAuthDiscovery:
+                          type: boolean
+                        chapAuthSession:
+                          type: boolean
+                        fsType:
+                          type: string
+                        initiatorName:
+                          type: string
+                        iqn:
+                          type: string
+                        iscsiInterface:
+                          type: string
+                        lun:
+                          type: integer
+                          format: int32
+                        portals:
+                          type: array
+                          items:
+                            type: string
+                        readOnly:
+                          type: boolean
+                        secretRef:
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                        targetPortal:
+                          type: string
+                      required:
+                      - iqn
+                      - lun
+                      - targetPortal
+                    name:
+                      type: string
+                    nfs:
+                      type: object
+                      properties:
+                        path:
+                          type: string
+                        readOnly:
+                          type: boolean
+                        server:
+                          type: string
+                      required:
+                      - path
+                      - server
+                    persistentVolumeClaim:
+                      type: object
+                      properties:
+                        claimName:
+                          type: string
+                        readOnly:
+                          type: boolean
+                      required:
+                      - claimName
+                    photonPersistentDisk:
+                      type: object
+                      properties:
+                        fsType:
+                          type: string
+                        pdID:
+                          type: string
+                      required:
+                      - pdID
+                    portworxVolume:
+                      type: object
+                      properties:
+                        fsType:
+                          type: string
+                        readOnly:
+                          type: boolean
+                        volumeID:
+                          type: string
+                      required:
+                      - volumeID
+                    projected:
+                      type: object
+                      properties:
+                        defaultMode:
+                          type: integer
+                          format: int32
+                        defaultUser:
+                          type: integer
+                          format: int64
+                        sources:
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              clusterTrustBundle:
+                                type: object
+                                properties:
+                                  labelSelector:
+                                    type: object
+                                    properties:
+                                      matchExpressions:
+                                        type: array
+                                        items:
+                                          type: object
+                                          properties:
+                                            key:
+                                              type: string
+                                            operator:
+                                              type: string
+                                            values:
+                                              type: array
+                                              items:
+                                                type: string
+                                          required:
+                                          - key
+                                          - operator
+                                      matchLabels:
+                                        type: object
+                                        additionalProperties:
+                                          type: string
+                                  name:
+                                    type: string
+                                  optional:
+                                    type: boolean
+                                  path:
+                                    type: string
+                                  signerName:
+                                    type: string
+                                  user:
+                                    type: integer
+                                    format: int64
+                                required:
+                                - path
+                              configMap:
+                                type: object
+                                properties:
+                                  items:
+                                    type: array
+                                    items:
+                                      type: object
+                                      properties:
+                                        key:
+                                          type: string
+                                        mode:
+                                          type: integer
+                                          format: int32
+                                        path:
+                                          type: string
+                                        user:
+                                          type: integer
+                                          format: int64
+                                      required:
+                                      - key
+                                      - path
+                                  name:
+                                    type: string
+                                  optional:
+                                    type: boolean
+                              downwardAPI:
+                                type: object
+                                properties:
+                                  items:
+                                    type: array
+                                    items:
+                                      type: object
+                                      properties:
+                                        fieldRef:
+                                          type: object
+                                          properties:
+                                            apiVersion:
+                                              type: string
+                                            fieldPath:
+                                              type: string
+                                          required:
+                                          - fieldPath
+                                        mode:
+                                          type: integer
+                                          format: int32
+                                        path:
+                                          type: string
+                                        resourceFieldRef:
+                                          type: object
+                                          properties:
+                                            containerName:
+                                              type: string
+                                            divisor:
+                                              x-kubernetes-int-or-string: true
+                                              anyOf:
+                                              - type: integer
+                                              - type: string
+                                              pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                                            resource:
+                                              type: string
+                                          required:
+                                          - resource
+                                        user:
+                                          type: integer
+                                          format: int64
+                                      required:
+                                      - path
+                              podCertificate:
+                                type: object
+                                properties:
+                                  certificateChainPath:
+                                    type: string
+                                  credentialBundlePath:
+                                    type: string
+                                  keyPath:
+                                    type: string
+                                  keyType:
+                                    type: string
+                                  maxExpirationSeconds:
+                                    type: integer
+                                    format: int32
+                                  signerName:
+                                    type: string
+                                  user:
+                                    type: integer
+                                    format: int64
+                                  userAnnotations:
+                                    type: object
+                                    additionalProperties:
+                                      type: string
+                                required:
+                                - keyType
+                                - signerName
+                              secret:
+                                type: object
+                                properties:
+                                  items:
+                                    type: array
+                                    items:
+                                      type: object
+                                      properties:
+                                        key:
+                                          type: string
+                                        mode:
+                                          type: integer
+                                          format: int32
+                                        path:
+                                          type: string
+                                        user:
+                                          type: integer
+                                          format: int64
+                                      required:
+                                      - key
+                                      - path
+                                  name:
+                                    type: string
+                                  optional:
+                                    type: boolean
+                              serviceAccountToken:
+                                type: object
+                                properties:
+                                  audience:
+                                    type: string
+                                  expirationSeconds:
+                                    type: integer
+                                    format: int64
+                                  path:
+                                    type: string
+                                  user:
+                                    type: integer
+                                    format: int64
+                                required:
+                                - path
+                    quobyte:
+                      type: object
+                      properties:
+                        group:
+                          type: string
+                        readOnly:
+                          type: boolean
+                        registry:
+                          type: string
+                        tenant:
+                          type: string
+                        user:
+                          type: string
+                        volume:
+                          type: string
+                      required:
+                      - registry
+                      - volume
+                    rbd:
+                      type: object
+                      properties:
+                        fsType:
+                          type: string
+                        image:
+                          type: string
+                        keyring:
+                          type: string
+                        monitors:
+                          type: array
+                          items:
+                            type: string
+                        pool:
+                          type: string
+                        readOnly:
+                          type: boolean
+                        secretRef:
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                        user:
+                          type: string
+                      required:
+                      - image
+                      - monitors
+                    scaleIO:
+                      type: object
+                      properties:
+                        fsType:
+                          type: string
+                        gateway:
+                          type: string
+                        protectionDomain:
+                          type: string
+                        readOnly:
+                          type: boolean
+                        secretRef:
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                        sslEnabled:
+                          type: boolean
+                        storageMode:
+                          type: string
+                        storagePool:
+                          type: string
+                        system:
+                          type: string
+                        volumeName:
+                          type: string
+                      required:
+                      - gateway
+                      - secretRef
+                      - system
+                    secret:
+                      type: object
+                      properties:
+                        defaultMode:
+                          type: integer
+                          format: int32
+                        defaultUser:
+                          type: integer
+                          format: int64
+                        items:
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              key:
+                                type: string
+                              mode:
+                                type: integer
+                                format: int32
+                              path:
+                                type: string
+                              user:
+                                type: integer
+                                format: int64
+                            required:
+                            - key
+                            - path
+                        optional:
+                          type: boolean
+                        secretName:
+                          type: string
+                    storageos:
+                      type: object
+                      properties:
+                        fsType:
+                          type: string
+                        readOnly:
+                          type: boolean
+                        secretRef:
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                        volumeName:
+                          type: string
+                        volumeNamespace:
+                          type: string
+                    vsphereVolume:
+                      type: object
+                      properties:
+                        fsType:
+                          type: string
+                        storagePolicyID:
+                          type: string
+                        storagePolicyName:
+                          type: string
+                        volumePath:
+                          type: string
+                      required:
+                      - volumePath
+                  required:
+                  - name
+              volumeMounts:
+                type: array
+                items:
+                  type: object
+                  properties:
+                    bindMountOptions:
+                      type: array
+                      items:
+                        type: string
+                    mountPath:
+                      type: string
+                    mountPropagation:
+                      type: string
+                    name:
+                      type: string
+                    readOnly:
+                      type: boolean
+                    recursiveReadOnly:
+                      type: string
+                    subPath:
+                      type: string
+                    subPathExpr:
+                      type: string
+                  required:
+                  - mountPath
+                  - name
+              initContainers:
+                type: array
+                items:
+                  type: object
+                  properties:
+                    args:
+                      type: array
+                      items:
+                        type: string
+                    command:
+                      type: array
+                      items:
+                        type: string
+                    env:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          name:
+                            type: string
+                          value:
+                            type: string
+                          valueFrom:
+                            type: object
+                            properties:
+                              configMapKeyRef:
+                                type: object
+                                properties:
+                                  key:
+                                    type: string
+                                  name:
+                                    type: string
+                                  optional:
+                                    type: boolean
+                                required:
+                                - key
+                              fieldRef:
+                                type: object
+                                properties:
+                                  apiVersion:
+                                    type: string
+                                  fieldPath:
+                                    type: string
+                                required:
+                                - fieldPath
+                              fileKeyRef:
+                                type: object
+                                properties:
+                                  key:
+                                    type: string
+                                  optional:
+                                    type: boolean
+                                  path:
+                                    type: string
+                                  volumeName:
+                                    type: string
+                                required:
+                                - key
+                                - path
+                                - volumeName
+                              resourceFieldRef:
+                                type: object
+                                properties:
+                                  containerName:
+                                    type: string
+                                  divisor:
+                                    x-kubernetes-int-or-string: true
+                                    anyOf:
+                                    - type: integer
+                                    - type: string
+                                    pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                                  resource:
+                                    type: string
+                                required:
+                                - resource
+                              secretKeyRef:
+                                type: object
+                                properties:
+                                  key:
+                                    type: string
+                                  name:
+                                    type: string
+                                  optional:
+                                    type: boolean
+                                required:
+                                - key
+                        required:
+                        - name
+                    envFrom:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          configMapRef:
+                            type: object
+                            properties:
+                              name:
+                                type: string
+                              optional:
+                                type: boolean
+                          prefix:
+                            type: string
+                          secretRef:
+                            type: object
+                            properties:
+                              name:
+                                type: string
+                              optional:
+                                type: boolean
+                    image:
+                      type: string
+                    imagePullPolicy:
+                      type: string
+                    lifecycle:
+                      type: object
+                      properties:
+                        postStart:
+                          type: object
+                          properties:
+                            exec:
+                              type: object
+                              properties:
+                                command:
+                                  type: array
+                                  items:
+                                    type: string
+                            httpGet:
+                              type: object
+                              properties:
+                                host:
+                                  type: string
+                                httpHeaders:
+                                  type: array
+                                  items:
+                                    type: object
+                                    properties:
+                                      name:
+                                        type: string
+                                      value:
+                                        type: string
+                                    required:
+                                    - name
+                                    - value
+                                path:
+                                  type: string
+                                port:
+                                  x-kubernetes-int-or-string: true
+                                protocol:
+                                  type: string
+                                scheme:
+                                  type: string
+                              required:
+                              - port
+                            sleep:
+                              type: object
+                              properties:
+                                seconds:
+                                  type: integer
+                                  format: int64
+                              required:
+                              - seconds
+                            tcpSocket:
+                              type: object
+                              properties:
+                                host:
+                                  type: string
+                                port:
+                                  x-kubernetes-int-or-string: true
+                              required:
+                              - port
+                        preStop:
+                          type: object
+                          properties:
+                            exec:
+                              type: object
+                              properties:
+                                command:
+                                  type: array
+                                  items:
+                                    type: string
+                            httpGet:
+                              type: object
+                              properties:
+                                host:
+                                  type: string
+                                httpHeaders:
+                                  type: array
+                                  items:
+                                    type: object
+                                    properties:
+                                      name:
+                                        type: string
+                                      value:
+                                        type: string
+                                    required:
+                                    - name
+                                    - value
+                                path:
+                                  type: string
+                                port:
+                                  x-kubernetes-int-or-string: true
+                                protocol:
+                                  type: string
+                                scheme:
+                                  type: string
+                              required:
+                              - port
+                            sleep:
+                              type: object
+                              properties:
+                                seconds:
+                                  type: integer
+                                  format: int64
+                              required:
+                              - seconds
+                            tcpSocket:
+                              type: object
+                              properties:
+                                host:
+                                  type: string
+                                port:
+                                  x-kubernetes-int-or-string: true
+                              required:
+                              - port
+                        stopSignal:
+                          type: string
+                    livenessProbe:
+                      type: object
+                      properties:
+                        exec:
+                          type: object
+                          properties:
+                            command:
+                              type: array
+                              items:
+                                type: string
+                        failureThreshold:
+                          type: integer
+                          format: int32
+                        grpc:
+                          type: object
+                          properties:
+                            mode:
+                              type: string
+                            port:
+                              type: integer
+                              format: int32
+                            service:
+                              type: string
+                          required:
+                          - port
+                        httpGet:
+                          type: object
+                          properties:
+                            host:
+                              type: string
+                            httpHeaders:
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  name:
+                                    type: string
+                                  value:
+                                    type: string
+                                required:
+                                - name
+                                - value
+                            path:
+                              type: string
+                            port:
+                              x-kubernetes-int-or-string: true
+                            protocol:
+                              type: string
+                            scheme:
+                              type: string
+                          required:
+                          - port
+                        initialDelaySeconds:
+                          type: integer
+                          format: int32
+                        periodSeconds:
+                          type: integer
+                          format: int32
+                        successThreshold:
+                          type: integer
+                          format: int32
+                        tcpSocket:
+                          type: object
+                          properties:
+                            host:
+                              type: string
+                            port:
+                              x-kubernetes-int-or-string: true
+                          required:
+                          - port
+                        terminationGracePeriodSeconds:
+                          type: integer
+                          format: int64
+                        timeoutSeconds:
+                          type: integer
+                          format: int32
+                    name:
+                      type: string
+                    ports:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          containerPort:
+                            type: integer
+                            format: int32
+                          hostIP:
+                            type: string
+                          hostPort:
+                            type: integer
+                            format: int32
+                          name:
+                            type: string
+                          protocol:
+                            type: string
+                        required:
+                        - containerPort
+                    readinessProbe:
+                      type: object
+                      properties:
+                        exec:
+                          type: object
+                          properties:
+                            command:
+                              type: array
+                              items:
+                                type: string
+                        failureThreshold:
+                          type: integer
+                          format: int32
+                        grpc:
+                          type: object
+                          properties:
+                            mode:
+                              type: string
+                            port:
+                              type: integer
+                              format: int32
+                            service:
+                              type: string
+                          required:
+                          - port
+                        httpGet:
+                          type: object
+                          properties:
+                            host:
+                              type: string
+                            httpHeaders:
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  name:
+                                    type: string
+                                  value:
+                                    type: string
+                                required:
+                                - name
+                                - value
+                            path:
+                              type: string
+                            port:
+                              x-kubernetes-int-or-string: true
+                            protocol:
+                              type: string
+                            scheme:
+                              type: string
+                          required:
+                          - port
+                        initialDelaySeconds:
+                          type: integer
+                          format: int32
+                        periodSeconds:
+                          type: integer
+                          format: int32
+                        successThreshold:
+                          type: integer
+                          format: int32
+                        tcpSocket:
+                          type: object
+                          properties:
+                            host:
+                              type: string
+                            port:
+                              x-kubernetes-int-or-string: true
+                          required:
+                          - port
+                        terminationGracePeriodSeconds:
+                          type: integer
+                          format: int64
+                        timeoutSeconds:
+                          type: integer
+                          format: int32
+                    resizePolicy:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          resourceName:
+                            type: string
+                          restartPolicy:
+                            type: string
+                        required:
+                        - resourceName
+                        - restartPolicy
+                    resources:
+                      type: object
+                      properties:
+                        claims:
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              name:
+                                type: string
+                              request:
+                                type: string
+                            required:
+                            - name
+                        limits:
+                          type: object
+                          additionalProperties:
+                            x-kubernetes-int-or-string: true
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                        requests:
+                          type: object
+                          additionalProperties:
+                            x-kubernetes-int-or-string: true
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                    restartPolicy:
+                      type: string
+                    restartPolicyRules:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          action:
+                            type: string
+                          exitCodes:
+                            type: object
+                            properties:
+                              operator:
+                                type: string
+                              values:
+                                type: array
+                                items:
+                                  type: integer
+                                  format: int32
+                            required:
+                            - operator
+                        required:
+                        - action
+                    securityContext:
+                      type: object
+                      properties:
+                        allowPrivilegeEscalation:
+                          type: boolean
+                        appArmorProfile:
+                          type: object
+                          properties:
+                            localhostProfile:
+                              type: string
+                            type:
+                              type: string
+                          required:
+                          - type
+                        capabilities:
+                          type: object
+                          properties:
+                            add:
+                              type: array
+                              items:
+                                type: string
+                            drop:
+                              type: array
+                              items:
+                                type: string
+                        privileged:
+                          type: boolean
+                        procMount:
+                          type: string
+                        readOnlyRootFilesystem:
+                          type: boolean
+                        runAsGroup:
+                          type: integer
+                          format: int64
+                        runAsNonRoot:
+                          type: boolean
+                        runAsUser:
+                          type: integer
+                          format: int64
+                        seLinuxOptions:
+                          type: object
+                          properties:
+                            level:
+                              type: string
+                            role:
+                              type: string
+                            type:
+                              type: string
+                            user:
+                              type: string
+                        seccompProfile:
+                          type: object
+                          properties:
+                            localhostProfile:
+                              type: string
+                            type:
+                              type: string
+                          required:
+                          - type
+                        windowsOptions:
+                          type: object
+                          properties:
+                            gmsaCredentialSpec:
+                              type: string
+                            gmsaCredentialSpecName:
+                              type: string
+                            hostProcess:
+                              type: boolean
+                            runAsUserName:
+                              type: string
+                    startupProbe:
+                      type: object
+                      properties:
+                        exec:
+                          type: object
+                          properties:
+                            command:
+                              type: array
+                              items:
+                                type: string
+                        failureThreshold:
+                          type: integer
+                          format: int32
+                        grpc:
+                          type: object
+                          properties:
+                            mode:
+                              type: string
+                            port:
+                              type: integer
+                              format: int32
+                            service:
+                              type: string
+                          required:
+                          - port
+                        httpGet:
+                          type: object
+                          properties:
+                            host:
+                              type: string
+                            httpHeaders:
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  name:
+                                    type: string
+                                  value:
+                                    type: string
+                                required:
+                                - name
+                                - value
+                            path:
+                              type: string
+                            port:
+                              x-kubernetes-int-or-string: true
+                            protocol:
+                              type: string
+                            scheme:
+                              type: string
+                          required:
+                          - port
+                        initialDelaySeconds:
+                          type: integer
+                          format: int32
+                        periodSeconds:
+                          type: integer
+                          format: int32
+                        successThreshold:
+                          type: integer
+                          format: int32
+                        tcpSocket:
+                          type: object
+                          properties:
+                            host:
+                              type: string
+                            port:
+                              x-kubernetes-int-or-string: true
+                          required:
+                          - port
+                        terminationGracePeriodSeconds:
+                          type: integer
+                          format: int64
+                        timeoutSeconds:
+                          type: integer
+                          format: int32
+                    stdin:
+                      type: boolean
+                    stdinOnce:
+                      type: boolean
+                    terminationMessagePath:
+                      type: string
+                    terminationMessagePolicy:
+                      type: string
+                    tty:
+                      type: boolean
+                    volumeDevices:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          devicePath:
+                            type: string
+                          name:
+                            type: string
+                        required:
+                        - devicePath
+                        - name
+                    volumeMounts:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          bindMountOptions:
+                            type: array
+                            items:
+                              type: string
+                          mountPath:
+                            type: string
+                          mountPropagation:
+                            type: string
+                          name:
+                            type: string
+                          readOnly:
+                            type: boolean
+                          recursiveReadOnly:
+                            type: string
+                          subPath:
+                            type: string
+                          subPathExpr:
+                            type: string
+                        required:
+                        - mountPath
+                        - name
+                    workingDir:
+                      type: string
+                  required:
+                  - name
+              additionalContainers:
+                type: array
+                items:
+                  type: object
+                  properties:
+                    args:
+                      type: array
+                      items:
+                        type: string
+                    command:
+                      type: array
+                      items:
+                        type: string
+                    env:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          name:
+                            type: string
+                          value:
+                            type: string
+                          valueFrom:
+                            type: object
+                            properties:
+                              configMapKeyRef:
+                                type: object
+                                properties:
+                                  key:
+                                    type: string
+                                  name:
+                                    type: string
+                                  optional:
+                                    type: boolean
+                                required:
+                                - key
+                              fieldRef:
+                                type: object
+                                properties:
+                                  apiVersion:
+                                    type: string
+                                  fieldPath:
+                                    type: string
+                                required:
+                                - fieldPath
+                              fileKeyRef:
+                                type: object
+                                properties:
+                                  key:
+                                    type: string
+                                  optional:
+                                    type: boolean
+                                  path:
+                                    type: string
+                                  volumeName:
+                                    type: string
+                                required:
+                                - key
+                                - path
+                                - volumeName
+                              resourceFieldRef:
+                                type: object
+                                properties:
+                                  containerName:
+                                    type: string
+                                  divisor:
+                                    x-kubernetes-int-or-string: true
+                                    anyOf:
+                                    - type: integer
+                                    - type: string
+                                    pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                                  resource:
+                                    type: string
+                                required:
+                                - resource
+                              secretKeyRef:
+                                type: object
+                                properties:
+                                  key:
+                                    type: string
+                                  name:
+                                    type: string
+                                  optional:
+                                    type: boolean
+                                required:
+                                - key
+                        required:
+                        - name
+                    envFrom:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          configMapRef:
+                            type: object
+                            properties:
+                              name:
+                                type: string
+                              optional:
+                                type: boolean
+                          prefix:
+                            type: string
+                          secretRef:
+                            type: object
+                            properties:
+                              name:
+                                type: string
+                              optional:
+                                type: boolean
+                    image:
+                      type: string
+                    imagePullPolicy:
+                      type: string
+                    lifecycle:
+                      type: object
+                      properties:
+                        postStart:
+                          type: object
+                          properties:
+                            exec:
+                              type: object
+                              properties:
+                                command:
+                                  type: array
+                                  items:
+                                    type: string
+                            httpGet:
+                              type: object
+                              properties:
+                                host:
+                                  type: string
+                                httpHeaders:
+                                  type: array
+                                  items:
+                                    type: object
+                                    properties:
+                                      name:
+                                        type: string
+                                      value:
+                                        type: string
+                                    required:
+                                    - name
+                                    - value
+                                path:
+                                  type: string
+                                port:
+                                  x-kubernetes-int-or-string: true
+                                protocol:
+                                  type: string
+                                scheme:
+                                  type: string
+                              required:
+                              - port
+                            sleep:
+                              type: object
+                              properties:
+                                seconds:
+                                  type: integer
+                                  format: int64
+                              required:
+                              - seconds
+                            tcpSocket:
+                              type: object
+                              properties:
+                                host:
+                                  type: string
+                                port:
+                                  x-kubernetes-int-or-string: true
+                              required:
+                              - port
+                        preStop:
+                          type: object
+                          properties:
+                            exec:
+                              type: object
+                              properties:
+                                command:
+                                  type: array
+                                  items:
+                                    type: string
+                            httpGet:
+                              type: object
+                              properties:
+                                host:
+                                  type: string
+                                httpHeaders:
+                                  type: array
+                                  items:
+                                    type: object
+                                    properties:
+                                      name:
+                                        type: string
+                                      value:
+                                        type: string
+                                    required:
+                                    - name
+                                    - value
+                                path:
+                                  type: string
+                                port:
+                                  x-kubernetes-int-or-string: true
+                                protocol:
+                                  type: string
+                                scheme:
+                                  type: string
+                              required:
+                              - port
+                            sleep:
+                              type: object
+                              properties:
+                                seconds:
+                                  type: integer
+                                  format: int64
+                              required:
+                              - seconds
+                            tcpSocket:
+                              type: object
+                              properties:
+                                host:
+                                  type: string
+                                port:
+                                  x-kubernetes-int-or-string: true
+                              required:
+                              - port
+                        stopSignal:
+                          type: string
+                    livenessProbe:
+                      type: object
+                      properties:
+                        exec:
+                          type: object
+                          properties:
+                            command:
+                              type: array
+                              items:
+                                type: string
+                        failureThreshold:
+                          type: integer
+                          format: int32
+                        grpc:
+                          type: object
+                          properties:
+                            mode:
+                              type: string
+                            port:
+                              type: integer
+                              format: int32
+                            service:
+                              type: string
+                          required:
+                          - port
+                        httpGet:
+                          type: object
+                          properties:
+                            host:
+                              type: string
+                            httpHeaders:
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  name:
+                                    type: string
+                                  value:
+                                    type: string
+                                required:
+                                - name
+                                - value
+                            path:
+                              type: string
+                            port:
+                              x-kubernetes-int-or-string: true
+                            protocol:
+                              type: string
+                            scheme:
+                              type: string
+                          required:
+                          - port
+                        initialDelaySeconds:
+                          type: integer
+                          format: int32
+                        periodSeconds:
+                          type: integer
+                          format: int32
+                        successThreshold:
+                          type: integer
+                          format: int32
+                        tcpSocket:
+                          type: object
+                          properties:
+                            host:
+                              type: string
+                            port:
+                              x-kubernetes-int-or-string: true
+                          required:
+                          - port
+                        terminationGracePeriodSeconds:
+                          type: integer
+                          format: int64
+                        timeoutSeconds:
+                          type: integer
+                          format: int32
+                    name:
+                      type: string
+                    ports:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          containerPort:
+                            type: integer
+                            format: int32
+                          hostIP:
+                            type: string
+                          hostPort:
+                            type: integer
+                            format: int32
+                          name:
+                            type: string
+                          protocol:
+                            type: string
+                        required:
+                        - containerPort
+                    readinessProbe:
+                      type: object
+                      properties:
+                        exec:
+                          type: object
+                          properties:
+                            command:
+                              type: array
+                              items:
+                                type: string
+                        failureThreshold:
+                          type: integer
+                          format: int32
+                        grpc:
+                          type: object
+                          properties:
+                            mode:
+                              type: string
+                            port:
+                              type: integer
+                              format: int32
+                            service:
+                              type: string
+                          required:
+                          - port
+                        httpGet:
+                          type: object
+                          properties:
+                            host:
+                              type: string
+                            httpHeaders:
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  name:
+                                    type: string
+                                  value:
+                                    type: string
+                                required:
+                                - name
+                                - value
+                            path:
+                              type: string
+                            port:
+                              x-kubernetes-int-or-string: true
+                            protocol:
+                              type: string
+                            scheme:
+                              type: string
+                          required:
+                          - port
+                        initialDelaySeconds:
+                          type: integer
+                          format: int32
+                        periodSeconds:
+                          type: integer
+                          format: int32
+                        successThreshold:
+                          type: integer
+                          format: int32
+                        tcpSocket:
+                          type: object
+                          properties:
+                            host:
+                              type: string
+                            port:
+                              x-kubernetes-int-or-string: true
+                          required:
+                          - port
+                        terminationGracePeriodSeconds:
+                          type: integer
+                          format: int64
+                        timeoutSeconds:
+                          type: integer
+                          format: int32
+                    resizePolicy:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          resourceName:
+                            type: string
+                          restartPolicy:
+                            type: string
+                        required:
+                        - resourceName
+                        - restartPolicy
+                    resources:
+                      type: object
+                      properties:
+                        claims:
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              name:
+                                type: string
+                              request:
+                                type: string
+                            required:
+                            - name
+                        limits:
+                          type: object
+                          additionalProperties:
+                            x-kubernetes-int-or-string: true
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                        requests:
+                          type: object
+                          additionalProperties:
+                            x-kubernetes-int-or-string: true
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                    restartPolicy:
+                      type: string
+                    restartPolicyRules:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          action:
+                            type: string
+                          exitCodes:
+                            type: object
+                            properties:
+                              operator:
+                                type: string
+                              values:
+                                type: array
+                                items:
+                                  type: integer
+                                  format: int32
+                            required:
+                            - operator
+                        required:
+                        - action
+                    securityContext:
+                      type: object
+                      properties:
+                        allowPrivilegeEscalation:
+                          type: boolean
+                        appArmorProfile:
+                          type: object
+                          properties:
+                            localhostProfile:
+                              type: string
+                            type:
+                              type: string
+                          required:
+                          - type
+                        capabilities:
+                          type: object
+                          properties:
+                            add:
+                              type: array
+                              items:
+                                type: string
+                            drop:
+                              type: array
+                              items:
+                                type: string
+                        privileged:
+                          type: boolean
+                        procMount:
+                          type: string
+                        readOnlyRootFilesystem:
+                          type: boolean
+                        runAsGroup:
+                          type: integer
+                          format: int64
+                        runAsNonRoot:
+                          type: boolean
+                        runAsUser:
+                          type: integer
+                          format: int64
+                        seLinuxOptions:
+                          type: object
+                          properties:
+                            level:
+                              type: string
+                            role:
+                              type: string
+                            type:
+                              type: string
+                            user:
+                              type: string
+                        seccompProfile:
+                          type: object
+                          properties:
+                            localhostProfile:
+                              type: string
+                            type:
+                              type: string
+                          required:
+                          - type
+                        windowsOptions:
+                          type: object
+                          properties:
+                            gmsaCredentialSpec:
+                              type: string
+                            gmsaCredentialSpecName:
+                              type: string
+                            hostProcess:
+                              type: boolean
+                            runAsUserName:
+                              type: string
+                    startupProbe:
+                      type: object
+                      properties:
+                        exec:
+                          type: object
+                          properties:
+                            command:
+                              type: array
+                              items:
+                                type: string
+                        failureThreshold:
+                          type: integer
+                          format: int32
+                        grpc:
+                          type: object
+                          properties:
+                            mode:
+                              type: string
+                            port:
+                              type: integer
+                              format: int32
+                            service:
+                              type: string
+                          required:
+                          - port
+                        httpGet:
+                          type: object
+                          properties:
+                            host:
+                              type: string
+                            httpHeaders:
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  name:
+                                    type: string
+                                  value:
+                                    type: string
+                                required:
+                                - name
+                                - value
+                            path:
+                              type: string
+                            port:
+                              x-kubernetes-int-or-string: true
+                            protocol:
+                              type: string
+                            scheme:
+                              type: string
+                          required:
+                          - port
+                        initialDelaySeconds:
+                          type: integer
+                          format: int32
+                        periodSeconds:
+                          type: integer
+                          format: int32
+                        successThreshold:
+                          type: integer
+                          format: int32
+                        tcpSocket:
+                          type: object
+                          properties:
+                            host:
+                              type: string
+                            port:
+                              x-kubernetes-int-or-string: true
+                          required:
+                          - port
+                        terminationGracePeriodSeconds:
+                          type: integer
+                          format: int64
+                        timeoutSeconds:
+                          type: integer
+                          format: int32
+                    stdin:
+                      type: boolean
+                    stdinOnce:
+                      type: boolean
+                    terminationMessagePath:
+                      type: string
+                    terminationMessagePolicy:
+                      type: string
+                    tty:
+                      type: boolean
+                    volumeDevices:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          devicePath:
+                            type: string
+                          name:
+                            type: string
+                        required:
+                        - devicePath
+                        - name
+                    volumeMounts:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          bindMountOptions:
+                            type: array
+                            items:
+                              type: string
+                          mountPath:
+                            type: string
+                          mountPropagation:
+                            type: string
+                          name:
+                            type: string
+                          readOnly:
+                            type: boolean
+                          recursiveReadOnly:
+                            type: string
+                          subPath:
+                            type: string
+                          subPathExpr:
+                            type: string
+                        required:
+                        - mountPath
+                        - name
+                    workingDir:
+                      type: string
+                  required:
+                  - name
+              lifecycle:
+                type: object
+                properties:
+                  postStart:
+                    type: object
+                    properties:
+                      exec:
+                        type: object
+                        properties:
+                          command:
+                            type: array
+                            items:
+                              type: string
+                      httpGet:
+                        type: object
+                        properties:
+                          host:
+                            type: string
+                          httpHeaders:
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                name:
+                                  type: string
+                                value:
+                                  type: string
+                              required:
+                              - name
+                              - value
+                          path:
+                            type: string
+                          port:
+                            x-kubernetes-int-or-string: true
+                          protocol:
+                            type: string
+                          scheme:
+                            type: string
+                        required:
+                        - port
+                      sleep:
+                        type: object
+                        properties:
+                          seconds:
+                            type: integer
+                            format: int64
+                        required:
+                        - seconds
+                      tcpSocket:
+                        type: object
+                        properties:
+                          host:
+                            type: string
+                          port:
+                            x-kubernetes-int-or-string: true
+                        required:
+                        - port
+                  preStop:
+                    type: object
+                    properties:
+                      exec:
+                        type: object
+                        properties:
+                          command:
+                            type: array
+                            items:
+                              type: string
+                      httpGet:
+                        type: object
+                        properties:
+                          host:
+                            type: string
+                          httpHeaders:
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                name:
+                                  type: string
+                                value:
+                                  type: string
+                              required:
+                              - name
+                              - value
+                          path:
+                            type: string
+                          port:
+                            x-kubernetes-int-or-string: true
+                          protocol:
+                            type: string
+                          scheme:
+                            type: string
+                        required:
+                        - port
+                      sleep:
+                        type: object
+                        properties:
+                          seconds:
+                            type: integer
+                            format: int64
+                        required:
+                        - seconds
+                      tcpSocket:
+                        type: object
+                        properties:
+                          host:
+                            type: string
+                          port:
+                            x-kubernetes-int-or-string: true
+                        required:
+                        - port
+                  stopSignal:
+                    type: string
+              securityContext:
+                type: object
+                properties:
+                  allowPrivilegeEscalation:
+                    type: boolean
+                  appArmorProfile:
+                    type: object
+                    properties:
+                      localhostProfile:
+                        type: string
+                      type:
+                        type: string
+                    required:
+                    - type
+                  capabilities:
+                    type: object
+                    properties:
+                      add:
+                        type: array
+                        items:
+                          type: string
+                      drop:
+                        type: array
+                        items:
+                          type: string
+                  privileged:
+                    type: boolean
+                  procMount:
+                    type: string
+                  readOnlyRootFilesystem:
+                    type: boolean
+                  runAsGroup:
+                    type: integer
+                    format: int64
+                  runAsNonRoot:
+                    type: boolean
+                  runAsUser:
+                    type: integer
+                    format: int64
+                  seLinuxOptions:
+                    type: object
+                    properties:
+                      level:
+                        type: string
+                      role:
+                        type: string
+                      type:
+                        type: string
+                      user:
+                        type: string
+                  seccompProfile:
+                    type: object
+                    properties:
+                      localhostProfile:
+                        type: string
+                      type:
+                        type: string
+                    required:
+                    - type
+                  windowsOptions:
+                    type: object
+                    properties:
+                      gmsaCredentialSpec:
+                        type: string
+                      gmsaCredentialSpecName:
+                        type: string
+                      hostProcess:
+                        type: boolean
+                      runAsUserName:
+                        type: string
+              podSecurityContext:
+                type: object
+                properties:
+                  appArmorProfile:
+                    type: object
+                    properties:
+                      localhostProfile:
+                        type: string
+                      type:
+                        type: string
+                    required:
+                    - type
+                  fsGroup:
+                    type: integer
+                    format: int64
+                  fsGroupChangePolicy:
+                    type: string
+                  runAsGroup:
+                    type: integer
+                    format: int64
+                  runAsNonRoot:
+                    type: boolean
+                  runAsUser:
+                    type: integer
+                    format: int64
+                  seLinuxChangePolicy:
+                    type: string
+                  seLinuxOptions:
+                    type: object
+                    properties:
+                      level:
+                        type: string
+                      role:
+                        type: string
+                      type:
+                        type: string
+                      user:
+                        type: string
+                  seccompProfile:
+                    type: object
+                    properties:
+                      localhostProfile:
+                        type: string
+                      type:
+                        type: string
+                    required:
+                    - type
+                  supplementalGroups:
+                    type: array
+                    items:
+                      type: integer
+                      format: int64
+                  supplementalGroupsPolicy:
+                    type: string
+                  sysctls:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                        value:
+                          type: string
+                      required:
+                      - name
+                      - value
+                  windowsOptions:
+                    type: object
+                    properties:
+                      gmsaCredentialSpec:
+                        type: string
+                      gmsaCredentialSpecName:
+                        type: string
+                      hostProcess:
+                        type: boolean
+                      runAsUserName:
+                        type: string
+              podAnnotations:
+                type: object
+                additionalProperties:
+                  type: string
+              podDisruptionBudget:
+                type: object
+                properties:
+                  minAvailable:
+                    x-kubernetes-int-or-string: true
+                  maxUnavailable:
+                    x-kubernetes-int-or-string: true
+                description: The default is maxUnavailable 1.
+              nodeSelector:
+                type: object
+                additionalProperties:
+                  type: string
+              affinity:
+                type: object
+                properties:
+                  nodeAffinity:
+                    type: object
+                    properties:
+                      preferredDuringSchedulingIgnoredDuringExecution:
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            preference:
+                              type: object
+                              properties:
+                                matchExpressions:
+                                  type: array
+                                  items:
+                                    type: object
+                                    properties:
+                                      key:
+                                        type: string
+                                      operator:
+                                        type: string
+                                      values:
+                                        type: array
+                                        items:
+                                          type: string
+                                    required:
+                                    - key
+                                    - operator
+                                matchFields:
+                                  type: array
+                                  items:
+                                    type: object
+                                    properties:
+                                      key:
+                                        type: string
+                                      operator:
+                                        type: string
+                                      values:
+                                        type: array
+                                        items:
+                                          type: string
+                                    required:
+                                    - key
+                                    - operator
+                            weight:
+                              type: integer
+                              format: int32
+                          required:
+                          - preference
+                          - weight
+                      requiredDuringSchedulingIgnoredDuringExecution:
+                        type: object
+                        properties:
+                          nodeSelectorTerms:
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                matchExpressions:
+                                  type: array
+                                  items:
+                                    type: object
+                                    properties:
+                                      key:
+                                        type: string
+                                      operator:
+                                        type: string
+                                      values:
+                                        type: array
+                                        items:
+                                          type: string
+                                    required:
+                                    - key
+                                    - operator
+                                matchFields:
+                                  type: array
+                                  items:
+                                    type: object
+                                    properties:
+                                      key:
+                                        type: string
+                                      operator:
+                                        type: string
+                                      values:
+                                        type: array
+                                        items:
+                                          type: string
+                                    required:
+                                    - key
+                                    - operator
+                        required:
+                        - nodeSelectorTerms
+                  podAffinity:
+                    type: object
+                    properties:
+                      preferredDuringSchedulingIgnoredDuringExecution:
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            podAffinityTerm:
+                              type: object
+                              properties:
+                                labelSelector:
+                                  type: object
+                                  properties:
+                                    matchExpressions:
+                                      type: array
+                                      items:
+                                        type: object
+                                        properties:
+                                          key:
+                                            type: string
+                                          operator:
+                                            type: string
+                                          values:
+                                            type: array
+                                            items:
+                                              type: string
+                                        required:
+                                        - key
+                                        - operator
+                                    matchLabels:
+                                      type: object
+                                      additionalProperties:
+                                        type: string
+                                matchLabelKeys:
+                                  type: array
+                                  items:
+                                    type: string
+                                mismatchLabelKeys:
+                                  type: array
+                                  items:
+                                    type: string
+                                namespaceSelector:
+                                  type: object
+                                  properties:
+                                    matchExpressions:
+                                      type: array
+                                      items:
+                                        type: object
+                                        properties:
+                                          key:
+                                            type: string
+                                          operator:
+                                            type: string
+                                          values:
+                                            type: array
+                                            items:
+                                              type: string
+                                        required:
+                                        - key
+                                        - operator
+                                    matchLabels:
+                                      type: object
+                                      additionalProperties:
+                                        type: string
+                                namespaces:
+                                  type: array
+                                  items:
+                                    type: string
+                                topologyKey:
+                                  type: string
+                              required:
+                              - topologyKey
+                            weight:
+                              type: integer
+                              format: int32
+                          required:
+                          - podAffinityTerm
+                          - weight
+                      requiredDuringSchedulingIgnoredDuringExecution:
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            labelSelector:
+                              type: object
+                              properties:
+                                matchExpressions:
+                                  type: array
+                                  items:
+                                    type: object
+                                    properties:
+                                      key:
+                                        type: string
+                                      operator:
+                                        type: string
+                                      values:
+                                        type: array
+                                        items:
+                                          type: string
+                                    required:
+                                    - key
+                                    - operator
+                                matchLabels:
+                                  type: object
+                                  additionalProperties:
+                                    type: string
+                            matchLabelKeys:
+                              type: array
+                              items:
+                                type: string
+                            mismatchLabelKeys:
+                              type: array
+                              items:
+                                type: string
+                            namespaceSelector:
+                              type: object
+                              properties:
+                                matchExpressions:
+                                  type: array
+                                  items:
+                                    type: object
+                                    properties:
+                                      key:
+                                        type: string
+                                      operator:
+                                        type: string
+                                      values:
+                                        type: array
+                                        items:
+                                          type: string
+                                    required:
+                                    - key
+                                    - operator
+                                matchLabels:
+                                  type: object
+                                  additionalProperties:
+                                    type: string
+                            namespaces:
+                              type: array
+                              items:
+                                type: string
+                            topologyKey:
+                              type: string
+                          required:
+                          - topologyKey
+                  podAntiAffinity:
+                    type: object
+                    properties:
+                      preferredDuringSchedulingIgnoredDuringExecution:
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            podAffinityTerm:
+                              type: object
+                              properties:
+                                labelSelector:
+                                  type: object
+                                  properties:
+                                    matchExpressions:
+                                      type: array
+                                      items:
+                                        type: object
+                                        properties:
+                                          key:
+                                            type: string
+                                          operator:
+                                            type: string
+                                          values:
+                                            type: array
+                                            items:
+                                              type: string
+                                        required:
+                                        - key
+                                        - operator
+                                    matchLabels:
+                                      type: object
+                                      additionalProperties:
+                                        type: string
+                                matchLabelKeys:
+                                  type: array
+                                  items:
+                                    type: string
+                                mismatchLabelKeys:
+                                  type: array
+                                  items:
+                                    type: string
+                                namespaceSelector:
+                                  type: object
+                                  properties:
+                                    matchExpressions:
+                                      type: array
+                                      items:
+                                        type: object
+                                        properties:
+                                          key:
+                                            type: string
+                                          operator:
+                                            type: string
+                                          values:
+                                            type: array
+                                            items:
+                                              type: string
+                                        required:
+                                        - key
+                                        - operator
+                                    matchLabels:
+                                      type: object
+                                      additionalProperties:
+                                        type: string
+                                namespaces:
+                                  type: array
+                                  items:
+                                    type: string
+                                topologyKey:
+                                  type: string
+                              required:
+                              - topologyKey
+                            weight:
+                              type: integer
+                              format: int32
+                          required:
+                          - podAffinityTerm
+                          - weight
+                      requiredDuringSchedulingIgnoredDuringExecution:
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            labelSelector:
+                              type: object
+                              properties:
+                                matchExpressions:
+                                  type: array
+                                  items:
+                                    type: object
+                                    properties:
+                                      key:
+                                        type: string
+                                      operator:
+                                        type: string
+                                      values:
+                                        type: array
+                                        items:
+                                          type: string
+                                    required:
+                                    - key
+                                    - operator
+                                matchLabels:
+                                  type: object
+                                  additionalProperties:
+                                    type: string
+                            matchLabelKeys:
+                              type: array
+                              items:
+                                type: string
+                            mismatchLabelKeys:
+                              type: array
+                              items:
+                                type: string
+                            namespaceSelector:
+                              type: object
+                              properties:
+                                matchExpressions:
+                                  type: array
+                                  items:
+                                    type: object
+                                    properties:
+                                      key:
+                                        type: string
+                                      operator:
+                                        type: string
+                                      values:
+                                        type: array
+                                        items:
+                                          type: string
+                                    required:
+                                    - key
+                                    - operator
+                                matchLabels:
+                                  type: object
+                                  additionalProperties:
+                                    type: string
+                            namespaces:
+                              type: array
+                              items:
+                                type: string
+                            topologyKey:
+                              type: string
+                          required:
+                          - topologyKey
+              tolerations:
+                type: array
+                items:
+                  type: object
+                  properties:
+                    effect:
+                      type: string
+                    key:
+                      type: string
+                    operator:
+                      type: string
+                    tolerationSeconds:
+                      type: integer
+                      format: int64
+                    value:
+                      type: string
+              topologySpreadConstraints:
+                type: array
+                items:
+                  type: object
+                  properties:
+                    labelSelector:
+                      type: object
+                      properties:
+                        matchExpressions:
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              key:
+                                type: string
+                              operator:
+                                type: string
+                              values:
+                                type: array
+                                items:
+                                  type: string
+                            required:
+                            - key
+                            - operator
+                        matchLabels:
+                          type: object
+                          additionalProperties:
+                            type: string
+                    matchLabelKeys:
+                      type: array
+                      items:
+                        type: string
+                    maxSkew:
+                      type: integer
+                      format: int32
+                    minDomains:
+                      type: integer
+                      format: int32
+                    nodeAffinityPolicy:
+                      type: string
+                    nodeTaintsPolicy:
+                      type: string
+                    topologyKey:
+                      type: string
+                    whenUnsatisfiable:
+                      type: string
+                  required:
+                  - maxSkew
+                  - topologyKey
+                  - whenUnsatisfiable
+              priorityClassName:
+                type: string
+              terminationGracePeriodSeconds:
+                type: integer
+                format: int64
+              hostNetwork:
+                type: boolean
+              hostPID:
+                type: boolean
+              hostUsers:
+                type: boolean
+              hostAliases:
+                type: array
+                items:
+                  type: object
+                  properties:
+                    hostnames:
+                      type: array
+                      items:
+                        type: string
+                    ip:
+                      type: string
+                  required:
+                  - ip
+              shareProcessNamespace:
+                type: boolean
+              dnsPolicy:
+                type: string
+              podDnsConfig:
+                type: object
+                properties:
+                  nameservers:
+                    type: array
+                    items:
+                      type: string
+                  options:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                        value:
+                          type: string
+                  searches:
+                    type: array
+                    items:
+                      type: string
+              ipFamilies:
+                type: array
+                items:
+                  type: string
+              ipFamilyPolicy:
+                type: string
+                default: SingleStack
+              trafficDistribution:
+                type: string
+              sessionAffinity:
+                type: string
+              sessionAffinityConfig:
+                type: object
+                properties:
+                  clientIP:
+                    type: object
+                    properties:
+                      timeoutSeconds:
+                        type: integer
+                        format: int32
+              networkPolicy:
+                type: object
+                properties:
+                  enabled:
+                    type: boolean
+                    description: Create a NetworkPolicy that admits traffic to the container's ports.
+              observability:
+                type: object
+                properties:
+                  metrics:
+                    type: object
+                    properties:
+                      enableMetrics:
+                        type: boolean
+                        description: Create a ServiceMonitor, or for a sidecar a PodMonitor.
+                      disablePrometheusAnnotations:
+                        type: boolean
+                        description: Leave the prometheus.io annotations off the pods.
+                      extraLabels:
+                        type: object
+                        additionalProperties:
+                          type: string
+                        description: Labels for the monitor.
+              mode:
+                type: string
+                enum:
+                - daemonset
+                - deployment
+                - sidecar
+                - statefulset
+                description: The default is deployment. It cannot be changed.
+              config:
+                type: object
+                properties:
+                  receivers:
+                    type: object
+                    description: The schema of a mapping with any content.
+                    x-kubernetes-preserve-unknown-fields: true
+                  exporters:
+                    type: object
+                    description: The schema of a mapping with any content.
+                    x-kubernetes-preserve-unknown-fields: true
+                  processors:
+                    type: object
+                    description: The schema of a mapping with any content.
+                    x-kubernetes-preserve-unknown-fields: true
+                  connectors:
+                    type: object
+                    description: The schema of a mapping with any content.
+                    x-kubernetes-preserve-unknown-fields: true
+                  extensions:
+                    type: object
+                    description: The schema of a mapping with any content.
+                    x-kubernetes-preserve-unknown-fields: true
+                  service:
+                    type: object
+                    properties:
+                      extensions:
+                        type: array
+                        items:
+                          type: string
+                      telemetry:
+                        type: object
+                        description: The schema of a mapping with any content.
+                        x-kubernetes-preserve-unknown-fields: true
+                      pipelines:
+                        type: object
+                        additionalProperties:
+                          type: object
+                          properties:
+                            receivers:
+                              type: array
+                              items:
+                                type: string
+                            processors:
+                              type: array
+                              items:
+                                type: string
+                            exporters:
+                              type: array
+                              items:
+                                type: string
+                          required:
+                          - receivers
+                          - exporters
+                        x-kubernetes-preserve-unknown-fields: true
+                    required:
+                    - pipelines
+                required:
+                - receivers
+                - exporters
+                - service
+                description: The collector's own configuration.
+                x-kubernetes-preserve-unknown-fields: true
+              configVersions:
+                type: integer
+                format: int64
+                description: How many earlier ConfigMaps to keep.
+                minimum: 1
+                default: 3
+              configmaps:
+                type: array
+                items:
+                  type: object
+                  properties:
+                    name:
+                      type: string
+                    mountpath:
+                      type: string
+                  required:
+                  - name
+                  - mountpath
+                description: ConfigMaps to mount under /var/conf.
+              command:
+                type: array
+                items:
+                  type: string
+                minItems: 1
+              upgradeStrategy:
+                type: string
+                enum:
+                - automatic
+                - none
+              autoscaler:
+                type: object
+                properties:
+                  minReplicas:
+                    type: integer
+                    format: int32
+                    minimum: 1
+                  maxReplicas:
+                    type: integer
+                    format: int32
+                    minimum: 1
+                  targetCPUUtilization:
+                    type: integer
+                    format: int32
+                    description: In percent. The default is 90 if there is no memory target either.
+                    minimum: 1
+                  targetMemoryUtilization:
+                    type: integer
+                    format: int32
+                    minimum: 1
+                  metrics:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        type:
+                          type: string
+                          description: Only Pods is supported.
+                        pods:
+                          type: object
+                          properties:
+                            metric:
+                              type: object
+                              properties:
+                                name:
+                                  type: string
+                                selector:
+                                  type: object
+                                  properties:
+                                    matchExpressions:
+                                      type: array
+                                      items:
+                                        type: object
+                                        properties:
+                                          key:
+                                            type: string
+                                          operator:
+                                            type: string
+                                          values:
+                                            type: array
+                                            items:
+                                              type: string
+                                        required:
+                                        - key
+                                        - operator
+                                    matchLabels:
+                                      type: object
+                                      additionalProperties:
+                                        type: string
+                              required:
+                              - name
+                            target:
+                              type: object
+                              properties:
+                                averageUtilization:
+                                  type: integer
+                                  format: int32
+                                averageValue:
+                                  x-kubernetes-int-or-string: true
+                                  anyOf:
+                                  - type: integer
+                                  - type: string
+                                  pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                                type:
+                                  type: string
+                                value:
+                                  x-kubernetes-int-or-string: true
+                                  anyOf:
+                                  - type: integer
+                                  - type: string
+                                  pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                              required:
+                              - type
+                          required:
+                          - metric
+                          - target
+                      required:
+                      - type
+                  behavior:
+                    type: object
+                    properties:
+                      scaleDown:
+                        type: object
+                        properties:
+                          policies:
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                periodSeconds:
+                                  type: integer
+                                  format: int32
+                                type:
+                                  type: string
+                                value:
+                                  type: integer
+                                  format: int32
+                              required:
+                              - periodSeconds
+                              - type
+                              - value
+                          selectPolicy:
+                            type: string
+                          stabilizationWindowSeconds:
+                            type: integer
+                            format: int32
+                          tolerance:
+                            x-kubernetes-int-or-string: true
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                      scaleUp:
+                        type: object
+                        properties:
+                          policies:
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                periodSeconds:
+                                  type: integer
+                                  format: int32
+                                type:
+                                  type: string
+                                value:
+                                  type: integer
+                                  format: int32
+                              required:
+                              - periodSeconds
+                              - type
+                              - value
+                          selectPolicy:
+                            type: string
+                          stabilizationWindowSeconds:
+                            type: integer
+                            format: int32
+                          tolerance:
+                            x-kubernetes-int-or-string: true
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                description: Scales this resource with a HorizontalPodAutoscaler.
+              ingress:
+                type: object
+                properties:
+                  type:
+                    type: string
+                    enum:
+                    - ingress
+                    - route
+                  ruleType:
+                    type: string
+                    enum:
+                    - path
+                    - subdomain
+                  hostname:
+                    type: string
+                  annotations:
+                    type: object
+                    additionalProperties:
+                      type: string
+                  tls:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        hosts:
+                          type: array
+                          items:
+                            type: string
+                        secretName:
+                          type: string
+                  ingressClassName:
+                    type: string
+                  route:
+                    type: object
+                    properties:
+                      termination:
+                        type: string
+                        enum:
+                        - insecure
+                        - edge
+                        - passthrough
+                        - reencrypt
+                description: Exposes the receivers through an Ingress or OpenShift Routes.
+              httpRoute:
+                type: object
+                properties:
+                  enabled:
+                    type: boolean
+                  gateway:
+                    type: string
+                    description: The Gateway to attach to.
+                  gatewayNamespace:
+                    type: string
+                    description: The default is the collector's.
+                  hostnames:
+                    type: array
+                    items:
+                      type: string
+                description: Exposes the HTTP receivers through the Gateway API.
+                required:
+                - enabled
+                - gateway
+              livenessProbe:
+                type: object
+                properties:
+                  initialDelaySeconds:
+                    type: integer
+                    format: int32
+                    minimum: 0
+                  timeoutSeconds:
+                    type: integer
+                    format: int32
+                    minimum: 1
+                  periodSeconds:
+                    type: integer
+                    format: int32
+                    minimum: 1
+                  successThreshold:
+                    type: integer
+                    format: int32
+                    minimum: 1
+                  failureThreshold:
+                    type: integer
+                    format: int32
+                    minimum: 1
+                  terminationGracePeriodSeconds:
+                    type: integer
+                    format: int64
+                    minimum: 1
+                description: Timings of a probe. The probe itself comes from the health_check extension.
+              readinessProbe:
+                type: object
+                properties:
+                  initialDelaySeconds:
+                    type: integer
+                    format: int32
+                    minimum: 0
+                  timeoutSeconds:
+                    type: integer
+                    format: int32
+                    minimum: 1
+                  periodSeconds:
+                    type: integer
+                    format: int32
+                    minimum: 1
+                  successThreshold:
+                    type: integer
+                    format: int32
+                    minimum: 1
+                  failureThreshold:
+                    type: integer
+                    format: int32
+                    minimum: 1
+                  terminationGracePeriodSeconds:
+                    type: integer
+                    format: int64
+                    minimum: 1
+                description: Timings of a probe. The probe itself comes from the health_check extension.
+              startupProbe:
+                type: object
+                properties:
+                  initialDelaySeconds:
+                    type: integer
+                    format: int32
+                    minimum: 0
+                  timeoutSeconds:
+                    type: integer
+                    format: int32
+                    minimum: 1
+                  periodSeconds:
+                    type: integer
+                    format: int32
+                    minimum: 1
+                  successThreshold:
+                    type: integer
+                    format: int32
+                    minimum: 1
+                  failureThreshold:
+                    type: integer
+                    format: int32
+                    minimum: 1
+                  terminationGracePeriodSeconds:
+                    type: integer
+                    format: int64
+                    minimum: 1
+                description: Timings of a probe. The probe itself comes from the health_check extension.
+              daemonSetUpdateStrategy:
+                type: object
+                properties:
+                  rollingUpdate:
+                    type: object
+                    properties:
+                      maxSurge:
+                        x-kubernetes-int-or-string: true
+                      maxUnavailable:
+                        x-kubernetes-int-or-string: true
+                  type:
+                    type: string
+              deploymentUpdateStrategy:
+                type: object
+                properties:
+                  rollingUpdate:
+                    type: object
+                    properties:
+                      maxSurge:
+                        x-kubernetes-int-or-string: true
+                      maxUnavailable:
+                        x-kubernetes-int-or-string: true
+                  type:
+                    type: string
+              serviceName:
+                type: string
+                description: The Service that governs the StatefulSet. The default is the headless one.
+              podManagementPolicy:
+                type: string
+                enum:
+                - OrderedReady
+                - Parallel
+              volumeClaimTemplates:
+                type: array
+                items:
+                  type: object
+                  properties:
+                    apiVersion:
+                      type: string
+                    kind:
+                      type: string
+                    metadata:
+                      type: object
+                      properties:
+                        annotations:
+                          type: object
+                          additionalProperties:
+                            type: string
+                        finalizers:
+                          type: array
+                          items:
+                            type: string
+                        labels:
+                          type: object
+                          additionalProperties:
+                            type: string
+                        name:
+                          type: string
+                        namespace:
+                          type: string
+                    spec:
+                      type: object
+                      properties:
+                        accessModes:
+                          type: array
+                          items:
+                            type: string
+                        dataSource:
+                          type: object
+                          properties:
+                            apiGroup:
+                              type: string
+                            kind:
+                              type: string
+                            name:
+                              type: string
+                          required:
+                          - kind
+                          - name
+                        dataSourceRef:
+                          type: object
+                          properties:
+                            apiGroup:
+                              type: string
+                            kind:
+                              type: string
+                            name:
+                              type: string
+                            namespace:
+                              type: string
+                          required:
+                          - kind
+                          - name
+                        resources:
+                          type: object
+                          properties:
+                            limits:
+                              type: object
+                              additionalProperties:
+                                x-kubernetes-int-or-string: true
+                                anyOf:
+                                - type: integer
+                                - type: string
+                                pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                            requests:
+                              type: object
+                              additionalProperties:
+                                x-kubernetes-int-or-string: true
+                                anyOf:
+                                - type: integer
+                                - type: string
+                                pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                        selector:
+                          type: object
+                          properties:
+                            matchExpressions:
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  key:
+                                    type: string
+                                  operator:
+                                    type: string
+                                  values:
+                                    type: array
+                                    items:
+                                      type: string
+                                required:
+                                - key
+                                - operator
+                            matchLabels:
+                              type: object
+                              additionalProperties:
+                                type: string
+                        storageClassName:
+                          type: string
+                        volumeAttributesClassName:
+                          type: string
+                        volumeMode:
+                          type: string
+                        volumeName:
+                          type: string
+                    status:
+                      type: object
+                      properties:
+                        accessModes:
+                          type: array
+                          items:
+                            type: string
+                        allocatedResourceStatuses:
+                          type: object
+                          additionalProperties:
+                            type: string
+                        allocatedResources:
+                          type: object
+                          additionalProperties:
+                            x-kubernetes-int-or-string: true
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                        capacity:
+                          type: object
+                          additionalProperties:
+                            x-kubernetes-int-or-string: true
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                        conditions:
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              lastProbeTime:
+                                type: string
+                                format: date-time
+                              lastTransitionTime:
+                                type: string
+                                format: date-time
+                              message:
+                                type: string
+                              reason:
+                                type: string
+                              status:
+                                type: string
+                              type:
+                                type: string
+                            required:
+                            - status
+                            - type
+                        currentVolumeAttributesClassName:
+                          type: string
+                        healthStatus:
+                          type: object
+                          properties:
+                            healthConditions:
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  message:
+                                    type: string
+                                  reason:
+                                    type: string
+                                  status:
+                                    type: string
+                                required:
+                                - reason
+                                - status
+                            lastTransitionTime:
+                              type: string
+                              format: date-time
+                        modifyVolumeStatus:
+                          type: object
+                          properties:
+                            status:
+                              type: string
+                            targetVolumeAttributesClassName:
+                              type: string
+                          required:
+                          - status
+                        phase:
+                          type: string
+              persistentVolumeClaimRetentionPolicy:
+                type: object
+                properties:
+                  whenDeleted:
+                    type: string
+                  whenScaled:
+                    type: string
+              targetAllocator:
+                type: object
+                properties:
+                  enabled:
+                    type: boolean
+                  collectorTargetReloadInterval:
+                    type: string
+                    description: How often the collector asks for its targets.
+                    format: duration
+                    default: 30s
+                  allocationStrategy:
+                    type: string
+                    enum:
+                    - least-weighted
+                    - consistent-hashing
+                    - per-node
+                    default: consistent-hashing
+                  filterStrategy:
+                    type: string
+                    enum:
+                    - ""
+                    - relabel-config
+                    default: relabel-config
+                  prometheusCR:
+                    type: object
+                    properties:
+                      enabled:
+                        type: boolean
+                      allowNamespaces:
+                        type: array
+                        items:
+                          type: string
+                      denyNamespaces:
+                        type: array
+                        items:
+                          type: string
+                      secretNamespaces:
+                        type: array
+                        items:
+                          type: string
+                      scrapeInterval:
+                        type: string
+                        format: duration
+                        default: 30s
+                      evaluationInterval:
+                        type: string
+                        format: duration
+                        default: 30s
+                      scrapeProtocols:
+                        type: array
+                        items:
+                          type: string
+                      scrapeClasses:
+                        type: array
+                        items:
+                          type: object
+                          description: The schema of a mapping with any content.
+                          x-kubernetes-preserve-unknown-fields: true
+                      denyFSAccessThroughSMs:
+                        type: boolean
+                      serviceMonitorSelector:
+                        type: object
+                        properties:
+                          matchExpressions:
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                key:
+                                  type: string
+                                operator:
+                                  type: string
+                                values:
+                                  type: array
+                                  items:
+                                    type: string
+                              required:
+                              - key
+                              - operator
+                          matchLabels:
+                            type: object
+                            additionalProperties:
+                              type: string
+                      serviceMonitorNamespaceSelector:
+                        type: object
+                        properties:
+                          matchExpressions:
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                key:
+                                  type: string
+                                operator:
+                                  type: string
+                                values:
+                                  type: array
+                                  items:
+                                    type: string
+                              required:
+                              - key
+                              - operator
+                          matchLabels:
+                            type: object
+                            additionalProperties:
+                              type: string
+                        default: {}
+                      podMonitorSelector:
+                        type: object
+                        properties:
+                          matchExpressions:
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                key:
+                                  type: string
+                                operator:
+                                  type: string
+                                values:
+                                  type: array
+                                  items:
+                                    type: string
+                              required:
+                              - key
+                              - operator
+                          matchLabels:
+                            type: object
+                            additionalProperties:
+                              type: string
+                      podMonitorNamespaceSelector:
+                        type: object
+                        properties:
+                          matchExpressions:
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                key:
+                                  type: string
+                                operator:
+                                  type: string
+                                values:
+                                  type: array
+                                  items:
+                                    type: string
+                              required:
+                              - key
+                              - operator
+                          matchLabels:
+                            type: object
+                            additionalProperties:
+                              type: string
+                        default: {}
+                      probeSelector:
+                        type: object
+                        properties:
+                          matchExpressions:
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                key:
+                                  type: string
+                                operator:
+                                  type: string
+                                values:
+                                  type: array
+                                  items:
+                                    type: string
+                              required:
+                              - key
+                              - operator
+                          matchLabels:
+                            type: object
+                            additionalProperties:
+                              type: string
+                      probeNamespaceSelector:
+                        type: object
+                        properties:
+                          matchExpressions:
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                key:
+                                  type: string
+                                operator:
+                                  type: string
+                                values:
+                                  type: array
+                                  items:
+                                    type: string
+                              required:
+                              - key
+                              - operator
+                          matchLabels:
+                            type: object
+                            additionalProperties:
+                              type: string
+                        default: {}
+                      scrapeConfigSelector:
+                        type: object
+                        properties:
+                          matchExpressions:
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                key:
+                                  type: string
+                                operator:
+                                  type: string
+                                values:
+                                  type: array
+                                  items:
+                                    type: string
+                              required:
+                              - key
+                              - operator
+                          matchLabels:
+                            type: object
+                            additionalProperties:
+                              type: string
+                      scrapeConfigNamespaceSelector:
+                        type: object
+                        properties:
+                          matchExpressions:
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                key:
+                                  type: string
+                                operator:
+                                  type: string
+                                values:
+                                  type: array
+                                  items:
+                                    type: string
+                              required:
+                              - key
+                              - operator
+                          matchLabels:
+                            type: object
+                            additionalProperties:
+                              type: string
+                        default: {}
+                    description: Discovery through the Prometheus Operator's resources. An absent selector selects nothing, an empty one everything.
+                  mtls:
+                    type: object
+                    properties:
+                      enabled:
+                        type: boolean
+                      useCertManager:
+                        type: boolean
+                        description: Have cert-manager issue the certificates. With false, tls must name them.
+                        default: true
+                      tls:
+                        type: object
+                        properties:
+                          certificateAuthorityCertificate:
+                            type: object
+                            properties:
+                              secret:
+                                type: object
+                                properties:
+                                  name:
+                                    type: string
+                                    minLength: 1
+                                  key:
+                                    type: string
+                                    description: The default is ca.crt, tls.crt or tls.key.
+                                required:
+                                - name
+                              configMap:
+                                type: object
+                                properties:
+                                  name:
+                                    type: string
+                                    minLength: 1
+                                  key:
+                                    type: string
+                                    description: The default is ca.crt, tls.crt or tls.key.
+                                required:
+                                - name
+                            description: Exactly one of the two.
+                          serverCertificate:
+                            type: object
+                            properties:
+                              certificateSecret:
+                                type: object
+                                properties:
+                                  name:
+                                    type: string
+                                    minLength: 1
+                                  key:
+                                    type: string
+                                    description: The default is ca.crt, tls.crt or tls.key.
+                                required:
+                                - name
+                              keySecret:
+                                type: object
+                                properties:
+                                  name:
+                                    type: string
+                                    minLength: 1
+                                  key:
+                                    type: string
+                                    description: The default is ca.crt, tls.crt or tls.key.
+                                required:
+                                - name
+                            required:
+                            - certificateSecret
+                            - keySecret
+                          clientCertificate:
+                            type: object
+                            properties:
+                              certificateSecret:
+                                type: object
+                                properties:
+                                  name:
+                                    type: string
+                                    minLength: 1
+                                  key:
+                                    type: string
+                                    description: The default is ca.crt, tls.crt or tls.key.
+                                required:
+                                - name
+                              keySecret:
+                                type: object
+                                properties:
+                                  name:
+                                    type: string
+                                    minLength: 1
+                                  key:
+                                    type: string
+                                    description: The default is ca.crt, tls.crt or tls.key.
+                                required:
+                                - name
+                            required:
+                            - certificateSecret
+                            - keySecret
+                    description: Mutual TLS between the allocator and its collectors.
+                  allowInsecureAuthSecrets:
+                    type: boolean
+                    description: Serve scrape credentials without TLS.
+                  collectorNotReadyGracePeriod:
+                    type: string
+                    description: How long a collector that is not ready keeps its targets.
+                    format: duration
+                    default: 30s
+                  replicas:
+                    type: integer
+                    format: int32
+                  image:
+                    type: string
+                  env:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                        value:
+                          type: string
+                        valueFrom:
+                          type: object
+                          properties:
+                            configMapKeyRef:
+                              type: object
+                              properties:
+                                key:
+                                  type: string
+                                name:
+                                  type: string
+                                optional:
+                                  type: boolean
+                              required:
+                              - key
+                            fieldRef:
+                              type: object
+                              properties:
+                                apiVersion:
+                                  type: string
+                                fieldPath:
+                                  type: string
+                              required:
+                              - fieldPath
+                            fileKeyRef:
+                              type: object
+                              properties:
+                                key:
+                                  type: string
+                                optional:
+                                  type: boolean
+                                path:
+                                  type: string
+                                volumeName:
+                                  type: string
+                              required:
+                              - key
+                              - path
+                              - volumeName
+                            resourceFieldRef:
+                              type: object
+                              properties:
+                                containerName:
+                                  type: string
+                                divisor:
+                                  x-kubernetes-int-or-string: true
+                                  anyOf:
+                                  - type: integer
+                                  - type: string
+                                  pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                                resource:
+                                  type: string
+                              required:
+                              - resource
+                            secretKeyRef:
+                              type: object
+                              properties:
+                                key:
+                                  type: string
+                                name:
+                                  type: string
+                                optional:
+                                  type: boolean
+                              required:
+                              - key
+                      required:
+                      - name
+                  resources:
+                    type: object
+                    properties:
+                      claims:
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                            request:
+                              type: string
+                          required:
+                          - name
+                      limits:
+                        type: object
+                        additionalProperties:
+                          x-kubernetes-int-or-string: true
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                      requests:
+                        type: object
+                        additionalProperties:
+                          x-kubernetes-int-or-string: true
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                  serviceAccount:
+                    type: string
+                  securityContext:
+                    type: object
+                    properties:
+                      allowPrivilegeEscalation:
+                        type: boolean
+                      appArmorProfile:
+                        type: object
+                        properties:
+                          localhostProfile:
+                            type: string
+                          type:
+                            type: string
+                        required:
+                        - type
+                      capabilities:
+                        type: object
+                        properties:
+                          add:
+                            type: array
+                            items:
+                              type: string
+                          drop:
+                            type: array
+                            items:
+                              type: string
+                      privileged:
+                        type: boolean
+                      procMount:
+                        type: string
+                      readOnlyRootFilesystem:
+                        type: boolean
+                      runAsGroup:
+                        type: integer
+                        format: int64
+                      runAsNonRoot:
+                        type: boolean
+                      runAsUser:
+                        type: integer
+                        format: int64
+                      seLinuxOptions:
+                        type: object
+                        properties:
+                          level:
+                            type: string
+                          role:
+                            type: string
+                          type:
+                            type: string
+                          user:
+                            type: string
+                      seccompProfile:
+                        type: object
+                        properties:
+                          localhostProfile:
+                            type: string
+                          type:
+                            type: string
+                        required:
+                        - type
+                      windowsOptions:
+                        type: object
+                        properties:
+                          gmsaCredentialSpec:
+                            type: string
+                          gmsaCredentialSpecName:
+                            type: string
+                          hostProcess:
+                            type: boolean
+                          runAsUserName:
+                            type: string
+                  podSecurityContext:
+                    type: object
+                    properties:
+                      appArmorProfile:
+                        type: object
+                        properties:
+                          localhostProfile:
+                            type: string
+                          type:
+                            type: string
+                        required:
+                        - type
+                      fsGroup:
+                        type: integer
+                        format: int64
+                      fsGroupChangePolicy:
+                        type: string
+                      runAsGroup:
+                        type: integer
+                        format: int64
+                      runAsNonRoot:
+                        type: boolean
+                      runAsUser:
+                        type: integer
+                        format: int64
+                      seLinuxChangePolicy:
+                        type: string
+                      seLinuxOptions:
+                        type: object
+                        properties:
+                          level:
+                            type: string
+                          role:
+                            type: string
+                          type:
+                            type: string
+                          user:
+                            type: string
+                      seccompProfile:
+                        type: object
+                        properties:
+                          localhostProfile:
+                            type: string
+                          type:
+                            type: string
+                        required:
+                        - type
+                      supplementalGroups:
+                        type: array
+                        items:
+                          type: integer
+                          format: int64
+                      supplementalGroupsPolicy:
+                        type: string
+                      sysctls:
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                            value:
+                              type: string
+                          required:
+                          - name
+                          - value
+                      windowsOptions:
+                        type: object
+                        properties:
+                          gmsaCredentialSpec:
+                            type: string
+                          gmsaCredentialSpecName:
+                            type: string
+                          hostProcess:
+                            type: boolean
+                          runAsUserName:
+                            type: string
+                  podDisruptionBudget:
+                    type: object
+                    properties:
+                      minAvailable:
+                        x-kubernetes-int-or-string: true
+                      maxUnavailable:
+                        x-kubernetes-int-or-string: true
+                    description: The default is maxUnavailable 1.
+                  nodeSelector:
+                    type: object
+                    additionalProperties:
+                      type: string
+                  affinity:
+                    type: object
+                    properties:
+                      nodeAffinity:
+                        type: object
+                        properties:
+                          preferredDuringSchedulingIgnoredDuringExecution:
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                preference:
+                                  type: object
+                                  properties:
+                                    matchExpressions:
+                                      type: array
+                                      items:
+                                        type: object
+                                        properties:
+                                          key:
+                                            type: string
+                                          operator:
+                                            type: string
+                                          values:
+                                            type: array
+                                            items:
+                                              type: string
+                                        required:
+                                        - key
+                                        - operator
+                                    matchFields:
+                                      type: array
+                                      items:
+                                        type: object
+                                        properties:
+                                          key:
+                                            type: string
+                                          operator:
+                                            type: string
+                                          values:
+                                            type: array
+                                            items:
+                                              type: string
+                                        required:
+                                        - key
+                                        - operator
+                                weight:
+                                  type: integer
+                                  format: int32
+                              required:
+                              - preference
+                              - weight
+                          requiredDuringSchedulingIgnoredDuringExecution:
+                            type: object
+                            properties:
+                              nodeSelectorTerms:
+                                type: array
+                                items:
+                                  type: object
+                                  properties:
+                                    matchExpressions:
+                                      type: array
+                                      items:
+                                        type: object
+                                        properties:
+                                          key:
+                                            type: string
+                                          operator:
+                                            type: string
+                                          values:
+                                            type: array
+                                            items:
+                                              type: string
+                                        required:
+                                        - key
+                                        - operator
+                                    matchFields:
+                                      type: array
+                                      items:
+                                        type: object
+                                        properties:
+                                          key:
+                                            type: string
+                                          operator:
+                                            type: string
+                                          values:
+                                            type: array
+                                            items:
+                                              type: string
+                                        required:
+                                        - key
+                                        - operator
+                            required:
+                            - nodeSelectorTerms
+                      podAffinity:
+                        type: object
+                        properties:
+                          preferredDuringSchedulingIgnoredDuringExecution:
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                podAffinityTerm:
+                                  type: object
+                                  properties:
+                                    labelSelector:
+                                      type: object
+                                      properties:
+                                        matchExpressions:
+                                          type: array
+                                          items:
+                                            type: object
+                                            properties:
+                                              key:
+                                                type: string
+                                              operator:
+                                                type: string
+                                              values:
+                                                type: array
+                                                items:
+                                                  type: string
+                                            required:
+                                            - key
+                                            - operator
+                                        matchLabels:
+                                          type: object
+                                          additionalProperties:
+                                            type: string
+                                    matchLabelKeys:
+                                      type: array
+                                      items:
+                                        type: string
+                                    mismatchLabelKeys:
+                                      type: array
+                                      items:
+                                        type: string
+                                    namespaceSelector:
+                                      type: object
+                                      properties:
+                                        matchExpressions:
+                                          type: array
+                                          items:
+                                            type: object
+                                            properties:
+                                              key:
+                                                type: string
+                                              operator:
+                                                type: string
+                                              values:
+                                                type: array
+                                                items:
+                                                  type: string
+                                            required:
+                                            - key
+                                            - operator
+                                        matchLabels:
+                                          type: object
+                                          additionalProperties:
+                                            type: string
+                                    namespaces:
+                                      type: array
+                                      items:
+                                        type: string
+                                    topologyKey:
+                                      type: string
+                                  required:
+                                  - topologyKey
+                                weight:
+                                  type: integer
+                                  format: int32
+                              required:
+                              - podAffinityTerm
+                              - weight
+                          requiredDuringSchedulingIgnoredDuringExecution:
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                labelSelector:
+                                  type: object
+                                  properties:
+                                    matchExpressions:
+                                      type: array
+                                      items:
+                                        type: object
+                                        properties:
+                                          key:
+                                            type: string
+                                          operator:
+                                            type: string
+                                          values:
+                                            type: array
+                                            items:
+                                              type: string
+                                        required:
+                                        - key
+                                        - operator
+                                    matchLabels:
+                                      type: object
+                                      additionalProperties:
+                                        type: string
+                                matchLabelKeys:
+                                  type: array
+                                  items:
+                                    type: string
+                                mismatchLabelKeys:
+                                  type: array
+                                  items:
+                                    type: string
+                                namespaceSelector:
+                                  type: object
+                                  properties:
+                                    matchExpressions:
+                                      type: array
+                                      items:
+                                        type: object
+                                        properties:
+                                          key:
+                                            type: string
+                                          operator:
+                                            type: string
+                                          values:
+                                            type: array
+                                            items:
+                                              type: string
+                                        required:
+                                        - key
+                                        - operator
+                                    matchLabels:
+                                      type: object
+                                      additionalProperties:
+                                        type: string
+                                namespaces:
+                                  type: array
+                                  items:
+                                    type: string
+                                topologyKey:
+                                  type: string
+                              required:
+                              - topologyKey
+                      podAntiAffinity:
+                        type: object
+                        properties:
+                          preferredDuringSchedulingIgnoredDuringExecution:
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                podAffinityTerm:
+                                  type: object
+                                  properties:
+                                    labelSelector:
+                                      type: object
+                                      properties:
+                                        matchExpressions:
+                                          type: array
+                                          items:
+                                            type: object
+                                            properties:
+                                              key:
+                                                type: string
+                                              operator:
+                                                type: string
+                                              values:
+                                                type: array
+                                                items:
+                                                  type: string
+                                            required:
+                                            - key
+                                            - operator
+                                        matchLabels:
+                                          type: object
+                                          additionalProperties:
+                                            type: string
+                                    matchLabelKeys:
+                                      type: array
+                                      items:
+                                        type: string
+                                    mismatchLabelKeys:
+                                      type: array
+                                      items:
+                                        type: string
+                                    namespaceSelector:
+                                      type: object
+                                      properties:
+                                        matchExpressions:
+                                          type: array
+                                          items:
+                                            type: object
+                                            properties:
+                                              key:
+                                                type: string
+                                              operator:
+                                                type: string
+                                              values:
+                                                type: array
+                                                items:
+                                                  type: string
+                                            required:
+                                            - key
+                                            - operator
+                                        matchLabels:
+                                          type: object
+                                          additionalProperties:
+                                            type: string
+                                    namespaces:
+                                      type: array
+                                      items:
+                                        type: string
+                                    topologyKey:
+                                      type: string
+                                  required:
+                                  - topologyKey
+                                weight:
+                                  type: integer
+                                  format: int32
+                              required:
+                              - podAffinityTerm
+                              - weight
+                          requiredDuringSchedulingIgnoredDuringExecution:
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                labelSelector:
+                                  type: object
+                                  properties:
+                                    matchExpressions:
+                                      type: array
+                                      items:
+                                        type: object
+                                        properties:
+                                          key:
+                                            type: string
+                                          operator:
+                                            type: string
+                                          values:
+                                            type: array
+                                            items:
+                                              type: string
+                                        required:
+                                        - key
+                                        - operator
+                                    matchLabels:
+                                      type: object
+                                      additionalProperties:
+                                        type: string
+                                matchLabelKeys:
+                                  type: array
+                                  items:
+                                    type: string
+                                mismatchLabelKeys:
+                                  type: array
+                                  items:
+                                    type: string
+                                namespaceSelector:
+                                  type: object
+                                  properties:
+                                    matchExpressions:
+                                      type: array
+                                      items:
+                                        type: object
+                                        properties:
+                                          key:
+                                            type: string
+                                          operator:
+                                            type: string
+                                          values:
+                                            type: array
+                                            items:
+                                              type: string
+                                        required:
+                                        - key
+                                        - operator
+                                    matchLabels:
+                                      type: object
+                                      additionalProperties:
+                                        type: string
+                                namespaces:
+                                  type: array
+                                  items:
+                                    type: string
+                                topologyKey:
+                                  type: string
+                              required:
+                              - topologyKey
+                  tolerations:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        effect:
+                          type: string
+                        key:
+                          type: string
+                        operator:
+                          type: string
+                        tolerationSeconds:
+                          type: integer
+                          format: int64
+                        value:
+                          type: string
+                  topologySpreadConstraints:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        labelSelector:
+                          type: object
+                          properties:
+                            matchExpressions:
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  key:
+                                    type: string
+                                  operator:
+                                    type: string
+                                  values:
+                                    type: array
+                                    items:
+                                      type: string
+                                required:
+                                - key
+                                - operator
+                            matchLabels:
+                              type: object
+                              additionalProperties:
+                                type: string
+                        matchLabelKeys:
+                          type: array
+                          items:
+                            type: string
+                        maxSkew:
+                          type: integer
+                          format: int32
+                        minDomains:
+                          type: integer
+                          format: int32
+                        nodeAffinityPolicy:
+                          type: string
+                        nodeTaintsPolicy:
+                          type: string
+                        topologyKey:
+                          type: string
+                        whenUnsatisfiable:
+                          type: string
+                      required:
+                      - maxSkew
+                      - topologyKey
+                      - whenUnsatisfiable
+                  observability:
+                    type: object
+                    properties:
+                      metrics:
+                        type: object
+                        properties:
+                          enableMetrics:
+                            type: boolean
+                            description: Create a ServiceMonitor, or for a sidecar a PodMonitor.
+                          disablePrometheusAnnotations:
+                            type: boolean
+                            description: Leave the prometheus.io annotations off the pods.
+                          extraLabels:
+                            type: object
+                            additionalProperties:
+                              type: string
+                            description: Labels for the monitor.
+                description: A target allocator for this collector.
+            description: An OpenTelemetry Collector, run as a workload or injected as a sidecar.
+            required:
+            - config
+            x-kubernetes-validations:
+            - rule: "!has(self.mode) || self.mode != 'sidecar' || !has(self.tolerations) || size(self.tolerations) == 0"
+              message: the OpenTelemetry Collector mode is set to sidecar, which does not support the attribute 'tolerations'
+            - rule: "!has(self.mode) || self.mode != 'sidecar' || !has(self.priorityClassName) || self.priorityClassName == ''"
+              message: the OpenTelemetry Collector mode is set to sidecar, which does not support the attribute 'priorityClassName'
+            - rule: "!has(self.mode) || self.mode != 'sidecar' || !has(self.affinity)"
+              message: the OpenTelemetry Collector mode is set to sidecar, which does not support the attribute 'affinity'
+            - rule: "!has(self.mode) || self.mode != 'sidecar' || !has(self.additionalContainers) || size(self.additionalContainers) == 0"
+              message: the OpenTelemetry Collector mode is set to sidecar, which does not support the attribute 'additionalContainers'
+          status:
+            type: object
+            properties:
+              version:
+                type: string
+              image:
+                type: string
+              observedGeneration:
+                type: integer
+                format: int64
+              scale:
+                type: object
+                properties:
+                  selector:
+                    type: string
+                  replicas:
+                    type: integer
+                    format: int32
+                  statusReplicas:
+                    type: string
+                    description: Ready pods, a slash, and all pods.
+              availability:
+                type: object
+                properties:
+                  available:
+                    type: boolean
+                  reason:
+                    type: string
+                  message:
+                    type: string
+                required:
+                - available
+                - reason
+                - message
+                description: Whether all the pods that are wanted are ready, and what is in the way.
+              warnings:
+                type: array
+                items:
+                  type: string
+                description: What was asked for and has no effect.
+              conditions:
+                type: array
+                items:
+                  type: object
+                  properties:
+                    lastTransitionTime:
+                      type: string
+                      format: date-time
+                    message:
+                      type: string
+                    observedGeneration:
+                      type: integer
+                      format: int64
+                    reason:
+                      type: string
+                    status:
+                      type: string
+                    type:
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                x-kubernetes-list-type: map
+                x-kubernetes-list-map-keys:
+                - type
+            description: The status of a resource that runs pods.
+  conversion:
+    strategy: Webhook
+    webhook:
+      conversionReviewVersions:
+      - v1
+      clientConfig:
+        service:
+          namespace: binnacle-system
+          name: binnacle-webhook
+          path: /convert
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: targetallocators.opentelemetry.io
+  labels:
+    app.kubernetes.io/name: binnacle
+spec:
+  group: opentelemetry.io
+  names:
+    kind: TargetAllocator
+    listKind: TargetAllocatorList
+    plural: targetallocators
+    singular: targetallocator
+  scope: Namespaced
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    additionalPrinterColumns:
+    - name: Age
+      jsonPath: .metadata.creationTimestamp
+      type: date
+    - name: Image
+      jsonPath: .status.image
+      type: string
+    - name: Management
+      jsonPath: .spec.managementState
+      type: string
+    - name: Pods
+      jsonPath: .status.availability.reason
+      type: string
+    - name: Reconciled
+      jsonPath: .status.conditions[0].status
+      type: string
+    subresources:
+      status: {}
+    schema:
+      openAPIV3Schema:
+        type: object
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            type: object
+            properties:
+              managementState:
+                type: string
+                description: With unmanaged, the operator leaves this resource's objects as they are.
+                enum:
+                - managed
+                - unmanaged
+                default: managed
+              image:
+                type: string
+                description: The default is the operator's.
+              imagePullPolicy:
+                type: string
+              args:
+                type: object
+                additionalProperties:
+                  type: string
+                description: Each becomes --key=value.
+              env:
+                type: array
+                items:
+                  type: object
+                  properties:
+                    name:
+                      type: string
+                    value:
+                      type: string
+                    valueFrom:
+                      type: object
+                      properties:
+                        configMapKeyRef:
+                          type: object
+                          properties:
+                            key:
+                              type: string
+                            name:
+                              type: string
+                            optional:
+                              type: boolean
+                          required:
+                          - key
+                        fieldRef:
+                          type: object
+                          properties:
+                            apiVersion:
+                              type: string
+                            fieldPath:
+                              type: string
+                          required:
+                          - fieldPath
+                        fileKeyRef:
+                          type: object
+                          properties:
+                            key:
+                              type: string
+                            optional:
+                              type: boolean
+                            path:
+                              type: string
+                            volumeName:
+                              type: string
+                          required:
+                          - key
+                          - path
+                          - volumeName
+                        resourceFieldRef:
+                          type: object
+                          properties:
+                            containerName:
+                              type: string
+                            divisor:
+                              x-kubernetes-int-or-string: true
+                              anyOf:
+                              - type: integer
+                              - type: string
+                              pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                            resource:
+                              type: string
+                          required:
+                          - resource
+                        secretKeyRef:
+                          type: object
+                          properties:
+                            key:
+                              type: string
+                            name:
+                              type: string
+                            optional:
+                              type: boolean
+                          required:
+                          - key
+                  required:
+                  - name
+              envFrom:
+                type: array
+                items:
+                  type: object
+                  properties:
+                    configMapRef:
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                        optional:
+                          type: boolean
+                    prefix:
+                      type: string
+                    secretRef:
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                        optional:
+                          type: boolean
+              ports:
+                type: array
+                items:
+                  type: object
+                  properties:
+                    name:
+                      type: string
+                    port:
+                      type: integer
+                      format: int32
+                    protocol:
+                      type: string
+                      default: TCP
+                    appProtocol:
+                      type: string
+                    targetPort:
+                      x-kubernetes-int-or-string: true
+                    nodePort:
+                      type: integer
+                      format: int32
+                    hostPort:
+                      type: integer
+                      format: int32
+                      minimum: 0
+                      maximum: 65535
+                  required:
+                  - port
+                description: Ports besides the inferred ones, which they replace when the number is the same.
+              replicas:
+                type: integer
+                format: int32
+                default: 1
+              resources:
+                type: object
+                properties:
+                  claims:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                        request:
+                          type: string
+                      required:
+                      - name
+                  limits:
+                    type: object
+                    additionalProperties:
+                      x-kubernetes-int-or-string: true
+                      anyOf:
+                      - type: integer
+                      - type: string
+                      pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                  requests:
+                    type: object
+                    additionalProperties:
+                      x-kubernetes-int-or-string: true
+                      anyOf:
+                      - type: integer
+                      - type: string
+                      pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+              serviceAccount:
+                type: string
+                description: An existing account to use. Without one, an account is created.
+              volumes:
+                type: array
+                items:
+                  type: object
+                  properties:
+                    awsElasticBlockStore:
+                      type: object
+                      properties:
+                        fsType:
+                          type: string
+                        partition:
+                          type: integer
+                          format: int32
+                        readOnly:
+                          type: boolean
+                        volumeID:
+                          type: string
+                      required:
+                      - volumeID
+                    azureDisk:
+                      type: object
+                      properties:
+                        cachingMode:
+                          type: string
+                        diskName:
+                          type: string
+                        diskURI:
+                          type: string
+                        fsType:
+                          type: string
+                        kind:
+                          type: string
+                        readOnly:
+                          type: boolean
+                      required:
+                      - diskName
+                      - diskURI
+                    azureFile:
+                      type: object
+                      properties:
+                        readOnly:
+                          type: boolean
+                        secretName:
+                          type: string
+                        shareName:
+                          type: string
+                      required:
+                      - secretName
+                      - shareName
+                    cephfs:
+                      type: object
+                      properties:
+                        monitors:
+                          type: array
+                          items:
+                            type: string
+                        path:
+                          type: string
+                        readOnly:
+                          type: boolean
+                        secretFile:
+                          type: string
+                        secretRef:
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                        user:
+                          type: string
+                      required:
+                      - monitors
+                    cinder:
+                      type: object
+                      properties:
+                        fsType:
+                          type: string
+                        readOnly:
+                          type: boolean
+                        secretRef:
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                        volumeID:
+                          type: string
+                      required:
+                      - volumeID
+                    configMap:
+                      type: object
+                      properties:
+                        defaultMode:
+                          type: integer
+                          format: int32
+                        defaultUser:
+                          type: integer
+                          format: int64
+                        items:
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              key:
+                                type: string
+                              mode:
+                                type: integer
+                                format: int32
+                              path:
+                                type: string
+                              user:
+                                type: integer
+                                format: int64
+                            required:
+                            - key
+                            - path
+                        name:
+                          type: string
+                        optional:
+                          type: boolean
+                    csi:
+                      type: object
+                      properties:
+                        driver:
+                          type: string
+                        fsType:
+                          type: string
+                        nodePublishSecretRef:
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                        readOnly:
+                          type: boolean
+                        volumeAttributes:
+                          type: object
+                          additionalProperties:
+                            type: string
+                      required:
+                      - driver
+                    downwardAPI:
+                      type: object
+                      properties:
+                        defaultMode:
+                          type: integer
+                          format: int32
+                        defaultUser:
+                          type: integer
+                          format: int64
+                        items:
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              fieldRef:
+                                type: object
+                                properties:
+                                  apiVersion:
+                                    type: string
+                                  fieldPath:
+                                    type: string
+                                required:
+                                - fieldPath
+                              mode:
+                                type: integer
+                                format: int32
+                              path:
+                                type: string
+                              resourceFieldRef:
+                                type: object
+                                properties:
+                                  containerName:
+                                    type: string
+                                  divisor:
+                                    x-kubernetes-int-or-string: true
+                                    anyOf:
+                                    - type: integer
+                                    - type: string
+                                    pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                                  resource:
+                                    type: string
+                                required:
+                                - resource
+                              user:
+                                type: integer
+                                format: int64
+                            required:
+                            - path
+                    emptyDir:
+                      type: object
+                      properties:
+                        medium:
+                          type: string
+                        mode:
+                          type: integer
+                          format: int32
+                        sizeLimit:
+                          x-kubernetes-int-or-string: true
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                    ephemeral:
+                      type: object
+                      properties:
+                        volumeClaimTemplate:
+                          type: object
+                          properties:
+                            metadata:
+                              type: object
+                              properties:
+                                annotations:
+                                  type: object
+                                  additionalProperties:
+                                    type: string
+                                finalizers:
+                                  type: array
+                                  items:
+                                    type: string
+                                labels:
+                                  type: object
+                                  additionalProperties:
+                                    type: string
+                                name:
+                                  type: string
+                                namespace:
+                                  type: string
+                            spec:
+                              type: object
+                              properties:
+                                accessModes:
+                                  type: array
+                                  items:
+                                    type: string
+                                dataSource:
+                                  type: object
+                                  properties:
+                                    apiGroup:
+                                      type: string
+                                    kind:
+                                      type: string
+                                    name:
+                                      type: string
+                                  required:
+                                  - kind
+                                  - name
+                                dataSourceRef:
+                                  type: object
+                                  properties:
+                                    apiGroup:
+                                      type: string
+                                    kind:
+                                      type: string
+                                    name:
+                                      type: string
+                                    namespace:
+                                      type: string
+                                  required:
+                                  - kind
+                                  - name
+                                resources:
+                                  type: object
+                                  properties:
+                                    limits:
+                                      type: object
+                                      additionalProperties:
+                                        x-kubernetes-int-or-string: true
+                                        anyOf:
+                                        - type: integer
+                                        - type: string
+                                        pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                                    requests:
+                                      type: object
+                                      additionalProperties:
+                                        x-kubernetes-int-or-string: true
+                                        anyOf:
+                                        - type: integer
+                                        - type: string
+                                        pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                                selector:
+                                  type: object
+                                  properties:
+                                    matchExpressions:
+                                      type: array
+                                      items:
+                                        type: object
+                                        properties:
+                                          key:
+                                            type: string
+                                          operator:
+                                            type: string
+                                          values:
+                                            type: array
+                                            items:
+                                              type: string
+                                        required:
+                                        - key
+                                        - operator
+                                    matchLabels:
+                                      type: object
+                                      additionalProperties:
+                                        type: string
+                                storageClassName:
+                                  type: string
+                                volumeAttributesClassName:
+                                  type: string
+                                volumeMode:
+                                  type: string
+                                volumeName:
+                                  type: string
+                          required:
+                          - spec
+                    fc:
+                      type: object
+                      properties:
+                        fsType:
+                          type: string
+                        lun:
+                          type: integer
+                          format: int32
+                        readOnly:
+                          type: boolean
+                        targetWWNs:
+                          type: array
+                          items:
+                            type: string
+                        wwids:
+                          type: array
+                          items:
+                            type: string
+                    flexVolume:
+                      type: object
+                      properties:
+                        driver:
+                          type: string
+                        fsType:
+                          type: string
+                        options:
+                          type: object
+                          additionalProperties:
+                            type: string
+                        readOnly:
+                          type: boolean
+                        secretRef:
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                      required:
+                      - driver
+                    flocker:
+                      type: object
+                      properties:
+                        datasetName:
+                          type: string
+                        datasetUUID:
+                          type: string
+                    gcePersistentDisk:
+                      type: object
+                      properties:
+                        fsType:
+                          type: string
+                        partition:
+                          type: integer
+                          format: int32
+                        pdName:
+                          type: string
+                        readOnly:
+                          type: boolean
+                      required:
+                      - pdName
+                    gitRepo:
+                      type: object
+                      properties:
+                        directory:
+                          type: string
+                        repository:
+                          type: string
+                        revision:
+                          type: string
+                      required:
+                      - repository
+                    glusterfs:
+                      type: object
+                      properties:
+                        endpoints:
+                          type: string
+                        path:
+                          type: string
+                        readOnly:
+                          type: boolean
+                      required:
+                      - endpoints
+                      - path
+                    hostPath:
+                      type: object
+                      properties:
+                        path:
+                          type: string
+                        type:
+                          type: string
+                      required:
+                      - path
+                    image:
+                      type: object
+                      properties:
+                        pullPolicy:
+                          type: string
+                        reference:
+                          type: string
+                    iscsi:
+                      type: object
+                      properties:
+                        chapAuthDiscovery:
+                          type: boolean
+                        chapAuthSession:
+                          type: boolean
+                        fsType:
+                          type: string
+                        initiatorName:
+                          type: string
+                        iqn:
+                          type: string
+                        iscsiInterface:
+                          type: string
+                        lun:
+                          type: integer
+                          format: int32
+                        portals:
+                          type: array
+                          items:
+                            type: string
+                        readOnly:
+                          type: boolean
+                        secretRef:
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                        targetPortal:
+                          type: string
+                      required:
+                      - iqn
+                      - lun
+                      - targetPortal
+                    name:
+                      type: string
+                    nfs:
+                      type: object
+                      properties:
+                        path:
+                          type: string
+                        readOnly:
+                          type: boolean
+                        server:
+                          type: string
+                      required:
+                      - path
+                      - server
+                    persistentVolumeClaim:
+                      type: object
+                      properties:
+                        claimName:
+                          type: string
+                        readOnly:
+                          type: boolean
+                      required:
+                      - claimName
+                    photonPersistentDisk:
+                      type: object
+                      properties:
+                        fsType:
+                          type: string
+                        pdID:
+                          type: string
+                      required:
+                      - pdID
+                    portworxVolume:
+                      type: object
+                      properties:
+                        fsType:
+                          type: string
+                        readOnly:
+                          type: boolean
+                        volumeID:
+                          type: string
+                      required:
+                      - volumeID
+                    projected:
+                      type: object
+                      properties:
+                        defaultMode:
+                          type: integer
+                          format: int32
+                        defaultUser:
+                          type: integer
+                          format: int64
+                        sources:
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              clusterTrustBundle:
+                                type: object
+                                properties:
+                                  labelSelector:
+                                    type: object
+                                    properties:
+                                      matchExpressions:
+                                        type: array
+                                        items:
+                                          type: object
+                                          properties:
+                                            key:
+                                              type: string
+                                            operator:
+                                              type: string
+                                            values:
+                                              type: array
+                                              items:
+                                                type: string
+                                          required:
+                                          - key
+                                          - operator
+                                      matchLabels:
+                                        type: object
+                                        additionalProperties:
+                                          type: string
+                                  name:
+                                    type: string
+                                  optional:
+                                    type: boolean
+                                  path:
+                                    type: string
+                                  signerName:
+                                    type: string
+                                  user:
+                                    type: integer
+                                    format: int64
+                                required:
+                                - path
+                              configMap:
+                                type: object
+                                properties:
+                                  items:
+                                    type: array
+                                    items:
+                                      type: object
+                                      properties:
+                                        key:
+                                          type: string
+                                        mode:
+                                          type: integer
+                                          format: int32
+                                        path:
+                                          type: string
+                                        user:
+                                          type: integer
+                                          format: int64
+                                      required:
+                                      - key
+                                      - path
+                                  name:
+                                    type: string
+                                  optional:
+                                    type: boolean
+                              downwardAPI:
+                                type: object
+                                properties:
+                                  items:
+                                    type: array
+                                    items:
+                                      type: object
+                                      properties:
+                                        fieldRef:
+                                          type: object
+                                          properties:
+                                            apiVersion:
+                                              type: string
+                                            fieldPath:
+                                              type: string
+                                          required:
+                                          - fieldPath
+                                        mode:
+                                          type: integer
+                                          format: int32
+                                        path:
+                                          type: string
+                                        resourceFieldRef:
+                                          type: object
+                                          properties:
+                                            containerName:
+                                              type: string
+                                            divisor:
+                                              x-kubernetes-int-or-string: true
+                                              anyOf:
+                                              - type: integer
+                                              - type: string
+                                              pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                                            resource:
+                                              type: string
+                                          required:
+                                          - resource
+                                        user:
+                                          type: integer
+                                          format: int64
+                                      required:
+                                      - path
+                              podCertificate:
+                                type: object
+                                properties:
+                                  certificateChainPath:
+                                    type: string
+                                  credentialBundlePath:
+                                    type: string
+                                  keyPath:
+                                    type: string
+                                  keyType:
+                                    type: string
+                                  maxExpirationSeconds:
+                                    type: integer
+                                    format: int32
+                                  signerName:
+                                    type: string
+                                  user:
+                                    type: integer
+                                    format: int64
+                                  userAnnotations:
+                                    type: object
+                                    additionalProperties:
+                                      type: string
+                                required:
+                                - keyType
+                                - signerName
+                              secret:
+                                type: object
+                                properties:
+                                  items:
+                                    type: array
+                                    items:
+                                      type: object
+                                      properties:
+                                        key:
+                                          type: string
+                                        mode:
+                                          type: integer
+                                          format: int32
+                                        path:
+                                          type: string
+                                        user:
+                                          type: integer
+                                          format: int64
+                                      required:
+                                      - key
+                                      - path
+                                  name:
+                                    type: string
+                                  optional:
+                                    type: boolean
+                              serviceAccountToken:
+                                type: object
+                                properties:
+                                  audience:
+                                    type: string
+                                  expirationSeconds:
+                                    type: integer
+                                    format: int64
+                                  path:
+                                    type: string
+                                  user:
+                                    type: integer
+                                    format: int64
+                                required:
+                                - path
+                    quobyte:
+                      type: object
+                      properties:
+                        group:
+                          type: string
+                        readOnly:
+                          type: boolean
+                        registry:
+                          type: string
+                        tenant:
+                          type: string
+                        user:
+                          type: string
+                        volume:
+                          type: string
+                      required:
+                      - registry
+                      - volume
+                    rbd:
+                      type: object
+                      properties:
+                        fsType:
+                          type: string
+                        image:
+                          type: string
+                        keyring:
+                          type: string
+                        monitors:
+                          type: array
+                          items:
+                            type: string
+                        pool:
+                          type: string
+                        readOnly:
+                          type: boolean
+                        secretRef:
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                        user:
+                          type: string
+                      required:
+                      - image
+                      - monitors
+                    scaleIO:
+                      type: object
+                      properties:
+                        fsType:
+                          type: string
+                        gateway:
+                          type: string
+                        protectionDomain:
+                          type: string
+                        readOnly:
+                          type: boolean
+                        secretRef:
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                        sslEnabled:
+                          type: boolean
+                        storageMode:
+                          type: string
+                        storagePool:
+                          type: string
+                        system:
+                          type: string
+                        volumeName:
+                          type: string
+                      required:
+                      - gateway
+                      - secretRef
+                      - system
+                    secret:
+                      type: object
+                      properties:
+                        defaultMode:
+                          type: integer
+                          format: int32
+                        defaultUser:
+                          type: integer
+                          format: int64
+                        items:
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              key:
+                                type: string
+                              mode:
+                                type: integer
+                                format: int32
+                              path:
+                                type: string
+                              user:
+                                type: integer
+                                format: int64
+                            required:
+                            - key
+                            - path
+                        optional:
+                          type: boolean
+                        secretName:
+                          type: string
+                    storageos:
+                      type: object
+                      properties:
+                        fsType:
+                          type: string
+                        readOnly:
+                          type: boolean
+                        secretRef:
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                        volumeName:
+                          type: string
+                        volumeNamespace:
+                          type: string
+                    vsphereVolume:
+                      type: object
+                      properties:
+                        fsType:
+                          type: string
+                        storagePolicyID:
+                          type: string
+                        storagePolicyName:
+                          type: string
+                        volumePath:
+                          type: string
+                      required:
+                      - volumePath
+                  required:
+                  - name
+              volumeMounts:
+                type: array
+                items:
+                  type: object
+                  properties:
+                    bindMountOptions:
+                      type: array
+                      items:
+                        type: string
+                    mountPath:
+                      type: string
+                    mountPropagation:
+                      type: string
+                    name:
+                      type: string
+                    readOnly:
+                      type: boolean
+                    recursiveReadOnly:
+                      type: string
+                    subPath:
+                      type: string
+                    subPathExpr:
+                      type: string
+                  required:
+                  - mountPath
+                  - name
+              initContainers:
+                type: array
+                items:
+                  type: object
+                  properties:
+                    args:
+                      type: array
+                      items:
+                        type: string
+                    command:
+                      type: array
+                      items:
+                        type: string
+                    env:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          name:
+                            type: string
+                          value:
+                            type: string
+                          valueFrom:
+                            type: object
+                            properties:
+                              configMapKeyRef:
+                                type: object
+                                properties:
+                                  key:
+                                    type: string
+                                  name:
+                                    type: string
+                                  optional:
+                                    type: boolean
+                                required:
+                                - key
+                              fieldRef:
+                                type: object
+                                properties:
+                                  apiVersion:
+                                    type: string
+                                  fieldPath:
+                                    type: string
+                                required:
+                                - fieldPath
+                              fileKeyRef:
+                                type: object
+                                properties:
+                                  key:
+                                    type: string
+                                  optional:
+                                    type: boolean
+                                  path:
+                                    type: string
+                                  volumeName:
+                                    type: string
+                                required:
+                                - key
+                                - path
+                                - volumeName
+                              resourceFieldRef:
+                                type: object
+                                properties:
+                                  containerName:
+                                    type: string
+                                  divisor:
+                                    x-kubernetes-int-or-string: true
+                                    anyOf:
+                                    - type: integer
+                                    - type: string
+                                    pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                                  resource:
+                                    type: string
+                                required:
+                                - resource
+                              secretKeyRef:
+                                type: object
+                                properties:
+                                  key:
+                                    type: string
+                                  name:
+                                    type: string
+                                  optional:
+                                    type: boolean
+                                required:
+                                - key
+                        required:
+                        - name
+                    envFrom:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          configMapRef:
+                            type: object
+                            properties:
+                              name:
+                                type: string
+                              optional:
+                                type: boolean
+                          prefix:
+                            type: string
+                          secretRef:
+                            type: object
+                            properties:
+                              name:
+                                type: string
+                              optional:
+                                type: boolean
+                    image:
+                      type: string
+                    imagePullPolicy:
+                      type: string
+                    lifecycle:
+                      type: object
+                      properties:
+                        postStart:
+                          type: object
+                          properties:
+                            exec:
+                              type: object
+                              properties:
+                                command:
+                                  type: array
+                                  items:
+                                    type: string
+                            httpGet:
+                              type: object
+                              properties:
+                                host:
+                                  type: string
+                                httpHeaders:
+                                  type: array
+                                  items:
+                                    type: object
+                                    properties:
+                                      name:
+                                        type: string
+                                      value:
+                                        type: string
+                                    required:
+                                    - name
+                                    - value
+                                path:
+                                  type: string
+                                port:
+                                  x-kubernetes-int-or-string: true
+                                protocol:
+                                  type: string
+                                scheme:
+                                  type: string
+                              required:
+                              - port
+                            sleep:
+                              type: object
+                              properties:
+                                seconds:
+                                  type: integer
+                                  format: int64
+                              required:
+                              - seconds
+                            tcpSocket:
+                              type: object
+                              properties:
+                                host:
+                                  type: string
+                                port:
+                                  x-kubernetes-int-or-string: true
+                              required:
+                              - port
+                        preStop:
+                          type: object
+                          properties:
+                            exec:
+                              type: object
+                              properties:
+                                command:
+                                  type: array
+                                  items:
+                                    type: string
+                            httpGet:
+                              type: object
+                              properties:
+                                host:
+                                  type: string
+                                httpHeaders:
+                                  type: array
+                                  items:
+                                    type: object
+                                    properties:
+                                      name:
+                                        type: string
+                                      value:
+                                        type: string
+                                    required:
+                                    - name
+                                    - value
+                                path:
+                                  type: string
+                                port:
+                                  x-kubernetes-int-or-string: true
+                                protocol:
+                                  type: string
+                                scheme:
+                                  type: string
+                              required:
+                              - port
+                            sleep:
+                              type: object
+                              properties:
+                                seconds:
+                                  type: integer
+                                  format: int64
+                              required:
+                              - seconds
+                            tcpSocket:
+                              type: object
+                              properties:
+                                host:
+                                  type: string
+                                port:
+                                  x-kubernetes-int-or-string: true
+                              required:
+                              - port
+                        stopSignal:
+                          type: string
+                    livenessProbe:
+                      type: object
+                      properties:
+                        exec:
+                          type: object
+                          properties:
+                            command:
+                              type: array
+                              items:
+                                type: string
+                        failureThreshold:
+                          type: integer
+                          format: int32
+                        grpc:
+                          type: object
+                          properties:
+                            mode:
+                              type: string
+                            port:
+                              type: integer
+                              format: int32
+                            service:
+                              type: string
+                          required:
+                          - port
+                        httpGet:
+                          type: object
+                          properties:
+                            host:
+                              type: string
+                            httpHeaders:
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  name:
+                                    type: string
+                                  value:
+                                    type: string
+                                required:
+                                - name
+                                - value
+                            path:
+                              type: string
+                            port:
+                              x-kubernetes-int-or-string: true
+                            protocol:
+                              type: string
+                            scheme:
+                              type: string
+                          required:
+                          - port
+                        initialDelaySeconds:
+                          type: integer
+                          format: int32
+                        periodSeconds:
+                          type: integer
+                          format: int32
+                        successThreshold:
+                          type: integer
+                          format: int32
+                        tcpSocket:
+                          type: object
+                          properties:
+                            host:
+                              type: string
+                            port:
+                              x-kubernetes-int-or-string: true
+                          required:
+                          - port
+                        terminationGracePeriodSeconds:
+                          type: integer
+                          format: int64
+                        timeoutSeconds:
+                          type: integer
+                          format: int32
+                    name:
+                      type: string
+                    ports:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          containerPort:
+                            type: integer
+                            format: int32
+                          hostIP:
+                            type: string
+                          hostPort:
+                            type: integer
+                            format: int32
+                          name:
+                            type: string
+                          protocol:
+                            type: string
+                        required:
+                        - containerPort
+                    readinessProbe:
+                      type: object
+                      properties:
+                        exec:
+                          type: object
+                          properties:
+                            command:
+                              type: array
+                              items:
+                                type: string
+                        failureThreshold:
+                          type: integer
+                          format: int32
+                        grpc:
+                          type: object
+                          properties:
+                            mode:
+                              type: string
+                            port:
+                              type: integer
+                              format: int32
+                            service:
+                              type: string
+                          required:
+                          - port
+                        httpGet:
+                          type: object
+                          properties:
+                            host:
+                              type: string
+                            httpHeaders:
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  name:
+                                    type: string
+                                  value:
+                                    type: string
+                                required:
+                                - name
+                                - value
+                            path:
+                              type: string
+                            port:
+                              x-kubernetes-int-or-string: true
+                            protocol:
+                              type: string
+                            scheme:
+                              type: string
+                          required:
+                          - port
+                        initialDelaySeconds:
+                          type: integer
+                          format: int32
+                        periodSeconds:
+                          type: integer
+                          format: int32
+                        successThreshold:
+                          type: integer
+                          format: int32
+                        tcpSocket:
+                          type: object
+                          properties:
+                            host:
+                              type: string
+                            port:
+                              x-kubernetes-int-or-string: true
+                          required:
+                          - port
+                        terminationGracePeriodSeconds:
+                          type: integer
+                          format: int64
+                        timeoutSeconds:
+                          type: integer
+                          format: int32
+                    resizePolicy:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          resourceName:
+                            type: string
+                          restartPolicy:
+                            type: string
+                        required:
+                        - resourceName
+                        - restartPolicy
+                    resources:
+                      type: object
+                      properties:
+                        claims:
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              name:
+                                type: string
+                              request:
+                                type: string
+                            required:
+                            - name
+                        limits:
+                          type: object
+                          additionalProperties:
+                            x-kubernetes-int-or-string: true
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                        requests:
+                          type: object
+                          additionalProperties:
+                            x-kubernetes-int-or-string: true
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                    restartPolicy:
+                      type: string
+                    restartPolicyRules:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          action:
+                            type: string
+                          exitCodes:
+                            type: object
+                            properties:
+                              operator:
+                                type: string
+                              values:
+                                type: array
+                                items:
+                                  type: integer
+                                  format: int32
+                            required:
+                            - operator
+                        required:
+                        - action
+                    securityContext:
+                      type: object
+                      properties:
+                        allowPrivilegeEscalation:
+                          type: boolean
+                        appArmorProfile:
+                          type: object
+                          properties:
+                            localhostProfile:
+                              type: string
+                            type:
+                              type: string
+                          required:
+                          - type
+                        capabilities:
+                          type: object
+                          properties:
+                            add:
+                              type: array
+                              items:
+                                type: string
+                            drop:
+                              type: array
+                              items:
+                                type: string
+                        privileged:
+                          type: boolean
+                        procMount:
+                          type: string
+                        readOnlyRootFilesystem:
+                          type: boolean
+                        runAsGroup:
+                          type: integer
+                          format: int64
+                        runAsNonRoot:
+                          type: boolean
+                        runAsUser:
+                          type: integer
+                          format: int64
+                        seLinuxOptions:
+                          type: object
+                          properties:
+                            level:
+                              type: string
+                            role:
+                              type: string
+                            type:
+                              type: string
+                            user:
+                              type: string
+                        seccompProfile:
+                          type: object
+                          properties:
+                            localhostProfile:
+                              type: string
+                            type:
+                              type: string
+                          required:
+                          - type
+                        windowsOptions:
+                          type: object
+                          properties:
+                            gmsaCredentialSpec:
+                              type: string
+                            gmsaCredentialSpecName:
+                              type: string
+                            hostProcess:
+                              type: boolean
+                            runAsUserName:
+                              type: string
+                    startupProbe:
+                      type: object
+                      properties:
+                        exec:
+                          type: object
+                          properties:
+                            command:
+                              type: array
+                              items:
+                                type: string
+                        failureThreshold:
+                          type: integer
+                          format: int32
+                        grpc:
+                          type: object
+                          properties:
+                            mode:
+                              type: string
+                            port:
+                              type: integer
+                              format: int32
+                            service:
+                              type: string
+                          required:
+                          - port
+                        httpGet:
+                          type: object
+                          properties:
+                            host:
+                              type: string
+                            httpHeaders:
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  name:
+                                    type: string
+                                  value:
+                                    type: string
+                                required:
+                                - name
+                                - value
+                            path:
+                              type: string
+                            port:
+                              x-kubernetes-int-or-string: true
+                            protocol:
+                              type: string
+                            scheme:
+                              type: string
+                          required:
+                          - port
+                        initialDelaySeconds:
+                          type: integer
+                          format: int32
+                        periodSeconds:
+                          type: integer
+                          format: int32
+                        successThreshold:
+                          type: integer
+                          format: int32
+                        tcpSocket:
+                          type: object
+                          properties:
+                            host:
+                              type: string
+                            port:
+                              x-kubernetes-int-or-string: true
+                          required:
+                          - port
+                        terminationGracePeriodSeconds:
+                          type: integer
+                          format: int64
+                        timeoutSeconds:
+                          type: integer
+                          format: int32
+                    stdin:
+                      type: boolean
+                    stdinOnce:
+                      type: boolean
+                    terminationMessagePath:
+                      type: string
+                    terminationMessagePolicy:
+                      type: string
+                    tty:
+                      type: boolean
+                    volumeDevices:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          devicePath:
+                            type: string
+                          name:
+                            type: string
+                        required:
+                        - devicePath
+                        - name
+                    volumeMounts:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          bindMountOptions:
+                            type: array
+                            items:
+                              type: string
+                          mountPath:
+                            type: string
+                          mountPropagation:
+                            type: string
+                          name:
+                            type: string
+                          readOnly:
+                            type: boolean
+                          recursiveReadOnly:
+                            type: string
+                          subPath:
+                            type: string
+                          subPathExpr:
+                            type: string
+                        required:
+                        - mountPath
+                        - name
+                    workingDir:
+                      type: string
+                  required:
+                  - name
+              additionalContainers:
+                type: array
+                items:
+                  type: object
+                  properties:
+                    args:
+                      type: array
+                      items:
+                        type: string
+                    command:
+                      type: array
+                      items:
+                        type: string
+                    env:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          name:
+                            type: string
+                          value:
+                            type: string
+                          valueFrom:
+                            type: object
+                            properties:
+                              configMapKeyRef:
+                                type: object
+                                properties:
+                                  key:
+                                    type: string
+                                  name:
+                                    type: string
+                                  optional:
+                                    type: boolean
+                                required:
+                                - key
+                              fieldRef:
+                                type: object
+                                properties:
+                                  apiVersion:
+                                    type: string
+                                  fieldPath:
+                                    type: string
+                                required:
+                                - fieldPath
+                              fileKeyRef:
+                                type: object
+                                properties:
+                                  key:
+                                    type: string
+                                  optional:
+                                    type: boolean
+                                  path:
+                                    type: string
+                                  volumeName:
+                                    type: string
+                                required:
+                                - key
+                                - path
+                                - volumeName
+                              resourceFieldRef:
+                                type: object
+                                properties:
+                                  containerName:
+                                    type: string
+                                  divisor:
+                                    x-kubernetes-int-or-string: true
+                                    anyOf:
+                                    - type: integer
+                                    - type: string
+                                    pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                                  resource:
+                                    type: string
+                                required:
+                                - resource
+                              secretKeyRef:
+                                type: object
+                                properties:
+                                  key:
+                                    type: string
+                                  name:
+                                    type: string
+                                  optional:
+                                    type: boolean
+                                required:
+                                - key
+                        required:
+                        - name
+                    envFrom:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          configMapRef:
+                            type: object
+                            properties:
+                              name:
+                                type: string
+                              optional:
+                                type: boolean
+                          prefix:
+                            type: string
+                          secretRef:
+                            type: object
+                            properties:
+                              name:
+                                type: string
+                              optional:
+                                type: boolean
+                    image:
+                      type: string
+                    imagePullPolicy:
+                      type: string
+                    lifecycle:
+                      type: object
+                      properties:
+                        postStart:
+                          type: object
+                          properties:
+                            exec:
+                              type: object
+                              properties:
+                                command:
+                                  type: array
+                                  items:
+                                    type: string
+                            httpGet:
+                              type: object
+                              properties:
+                                host:
+                                  type: string
+                                httpHeaders:
+                                  type: array
+                                  items:
+                                    type: object
+                                    properties:
+                                      name:
+                                        type: string
+                                      value:
+                                        type: string
+                                    required:
+                                    - name
+                                    - value
+                                path:
+                                  type: string
+                                port:
+                                  x-kubernetes-int-or-string: true
+                                protocol:
+                                  type: string
+                                scheme:
+                                  type: string
+                              required:
+                              - port
+                            sleep:
+                              type: object
+                              properties:
+                                seconds:
+                                  type: integer
+                                  format: int64
+                              required:
+                              - seconds
+                            tcpSocket:
+                              type: object
+                              properties:
+                                host:
+                                  type: string
+                                port:
+                                  x-kubernetes-int-or-string: true
+                              required:
+                              - port
+                        preStop:
+                          type: object
+                          properties:
+                            exec:
+                              type: object
+                              properties:
+                                command:
+                                  type: array
+                                  items:
+                                    type: string
+                            httpGet:
+                              type: object
+                              properties:
+                                host:
+                                  type: string
+                                httpHeaders:
+                                  type: array
+                                  items:
+                                    type: object
+                                    properties:
+                                      name:
+                                        type: string
+                                      value:
+                                        type: string
+                                    required:
+                                    - name
+                                    - value
+                                path:
+                                  type: string
+                                port:
+                                  x-kubernetes-int-or-string: true
+                                protocol:
+                                  type: string
+                                scheme:
+                                  type: string
+                              required:
+                              - port
+                            sleep:
+                              type: object
+                              properties:
+                                seconds:
+                                  type: integer
+                                  format: int64
+                              required:
+                              - seconds
+                            tcpSocket:
+                              type: object
+                              properties:
+                                host:
+                                  type: string
+                                port:
+                                  x-kubernetes-int-or-string: true
+                              required:
+                              - port
+                        stopSignal:
+                          type: string
+                    livenessProbe:
+                      type: object
+                      properties:
+                        exec:
+                          type: object
+                          properties:
+                            command:
+                              type: array
+                              items:
+                                type: string
+                        failureThreshold:
+                          type: integer
+                          format: int32
+                        grpc:
+                          type: object
+                          properties:
+                            mode:
+                              type: string
+                            port:
+                              type: integer
+                              format: int32
+                            service:
+                              type: string
+                          required:
+                          - port
+                        httpGet:
+                          type: object
+                          properties:
+                            host:
+                              type: string
+                            httpHeaders:
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  name:
+                                    type: string
+                                  value:
+                                    type: string
+                                required:
+                                - name
+                                - value
+                            path:
+                              type: string
+                            port:
+                              x-kubernetes-int-or-string: true
+                            protocol:
+                              type: string
+                            scheme:
+                              type: string
+                          required:
+                          - port
+                        initialDelaySeconds:
+                          type: integer
+                          format: int32
+                        periodSeconds:
+                          type: integer
+                          format: int32
+                        successThreshold:
+                          type: integer
+                          format: int32
+                        tcpSocket:
+                          type: object
+                          properties:
+                            host:
+                              type: string
+                            port:
+                              x-kubernetes-int-or-string: true
+                          required:
+                          - port
+                        terminationGracePeriodSeconds:
+                          type: integer
+                          format: int64
+                        timeoutSeconds:
+                          type: integer
+                          format: int32
+                    name:
+                      type: string
+                    ports:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          containerPort:
+                            type: integer
+                            format: int32
+                          hostIP:
+                            type: string
+                          hostPort:
+                            type: integer
+                            format: int32
+                          name:
+                            type: string
+                          protocol:
+                            type: string
+                        required:
+                        - containerPort
+                    readinessProbe:
+                      type: object
+                      properties:
+                        exec:
+                          type: object
+                          properties:
+                            command:
+                              type: array
+                              items:
+                                type: string
+                        failureThreshold:
+                          type: integer
+                          format: int32
+                        grpc:
+                          type: object
+                          properties:
+                            mode:
+                              type: string
+                            port:
+                              type: integer
+                              format: int32
+                            service:
+                              type: string
+                          required:
+                          - port
+                        httpGet:
+                          type: object
+                          properties:
+                            host:
+                              type: string
+                            httpHeaders:
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  name:
+                                    type: string
+                                  value:
+                                    type: string
+                                required:
+                                - name
+                                - value
+                            path:
+                              type: string
+                            port:
+                              x-kubernetes-int-or-string: true
+                            protocol:
+                              type: string
+                            scheme:
+                              type: string
+                          required:
+                          - port
+                        initialDelaySeconds:
+                          type: integer
+                          format: int32
+                        periodSeconds:
+                          type: integer
+                          format: int32
+                        successThreshold:
+                          type: integer
+                          format: int32
+                        tcpSocket:
+                          type: object
+                          properties:
+                            host:
+                              type: string
+                            port:
+                              x-kubernetes-int-or-string: true
+                          required:
+                          - port
+                        terminationGracePeriodSeconds:
+                          type: integer
+                          format: int64
+                        timeoutSeconds:
+                          type: integer
+                          format: int32
+                    resizePolicy:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          resourceName:
+                            type: string
+                          restartPolicy:
+                            type: string
+                        required:
+                        - resourceName
+                        - restartPolicy
+                    resources:
+                      type: object
+                      properties:
+                        claims:
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              name:
+                                type: string
+                              request:
+                                type: string
+                            required:
+                            - name
+                        limits:
+                          type: object
+                          additionalProperties:
+                            x-kubernetes-int-or-string: true
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                        requests:
+                          type: object
+                          additionalProperties:
+                            x-kubernetes-int-or-string: true
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                    restartPolicy:
+                      type: string
+                    restartPolicyRules:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          action:
+                            type: string
+                          exitCodes:
+                            type: object
+                            properties:
+                              operator:
+                                type: string
+                              values:
+                                type: array
+                                items:
+                                  type: integer
+                                  format: int32
+                            required:
+                            - operator
+                        required:
+                        - action
+                    securityContext:
+                      type: object
+                      properties:
+                        allowPrivilegeEscalation:
+                          type: boolean
+                        appArmorProfile:
+                          type: object
+                          properties:
+                            localhostProfile:
+                              type: string
+                            type:
+                              type: string
+                          required:
+                          - type
+                        capabilities:
+                          type: object
+                          properties:
+                            add:
+                              type: array
+                              items:
+                                type: string
+                            drop:
+                              type: array
+                              items:
+                                type: string
+                        privileged:
+                          type: boolean
+                        procMount:
+                          type: string
+                        readOnlyRootFilesystem:
+                          type: boolean
+                        runAsGroup:
+                          type: integer
+                          format: int64
+                        runAsNonRoot:
+                          type: boolean
+                        runAsUser:
+                          type: integer
+                          format: int64
+                        seLinuxOptions:
+                          type: object
+                          properties:
+                            level:
+                              type: string
+                            role:
+                              type: string
+                            type:
+                              type: string
+                            user:
+                              type: string
+                        seccompProfile:
+                          type: object
+                          properties:
+                            localhostProfile:
+                              type: string
+                            type:
+                              type: string
+                          required:
+                          - type
+                        windowsOptions:
+                          type: object
+                          properties:
+                            gmsaCredentialSpec:
+                              type: string
+                            gmsaCredentialSpecName:
+                              type: string
+                            hostProcess:
+                              type: boolean
+                            runAsUserName:
+                              type: string
+                    startupProbe:
+                      type: object
+                      properties:
+                        exec:
+                          type: object
+                          properties:
+                            command:
+                              type: array
+                              items:
+                                type: string
+                        failureThreshold:
+                          type: integer
+                          format: int32
+                        grpc:
+                          type: object
+                          properties:
+                            mode:
+                              type: string
+                            port:
+                              type: integer
+                              format: int32
+                            service:
+                              type: string
+                          required:
+                          - port
+                        httpGet:
+                          type: object
+                          properties:
+                            host:
+                              type: string
+                            httpHeaders:
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  name:
+                                    type: string
+                                  value:
+                                    type: string
+                                required:
+                                - name
+                                - value
+                            path:
+                              type: string
+                            port:
+                              x-kubernetes-int-or-string: true
+                            protocol:
+                              type: string
+                            scheme:
+                              type: string
+                          required:
+                          - port
+                        initialDelaySeconds:
+                          type: integer
+                          format: int32
+                        periodSeconds:
+                          type: integer
+                          format: int32
+                        successThreshold:
+                          type: integer
+                          format: int32
+                        tcpSocket:
+                          type: object
+                          properties:
+                            host:
+                              type: string
+                            port:
+                              x-kubernetes-int-or-string: true
+                          required:
+                          - port
+                        terminationGracePeriodSeconds:
+                          type: integer
+                          format: int64
+                        timeoutSeconds:
+                          type: integer
+                          format: int32
+                    stdin:
+                      type: boolean
+                    stdinOnce:
+                      type: boolean
+                    terminationMessagePath:
+                      type: string
+                    terminationMessagePolicy:
+                      type: string
+                    tty:
+                      type: boolean
+                    volumeDevices:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          devicePath:
+                            type: string
+                          name:
+                            type: string
+                        required:
+                        - devicePath
+                        - name
+                    volumeMounts:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          bindMountOptions:
+                            type: array
+                            items:
+                              type: string
+                          mountPath:
+                            type: string
+                          mountPropagation:
+                            type: string
+                          name:
+                            type: string
+                          readOnly:
+                            type: boolean
+                          recursiveReadOnly:
+                            type: string
+                          subPath:
+                            type: string
+                          subPathExpr:
+                            type: string
+                        required:
+                        - mountPath
+                        - name
+                    workingDir:
+                      type: string
+                  required:
+                  - name
+              lifecycle:
+                type: object
+                properties:
+                  postStart:
+                    type: object
+                    properties:
+                      exec:
+                        type: object
+                        properties:
+                          command:
+                            type: array
+                            items:
+                              type: string
+                      httpGet:
+                        type: object
+                        properties:
+                          host:
+                            type: string
+                          httpHeaders:
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                name:
+                                  type: string
+                                value:
+                                  type: string
+                              required:
+                              - name
+                              - value
+                          path:
+                            type: string
+                          port:
+                            x-kubernetes-int-or-string: true
+                          protocol:
+                            type: string
+                          scheme:
+                            type: string
+                        required:
+                        - port
+                      sleep:
+                        type: object
+                        properties:
+                          seconds:
+                            type: integer
+                            format: int64
+                        required:
+                        - seconds
+                      tcpSocket:
+                        type: object
+                        properties:
+                          host:
+                            type: string
+                          port:
+                            x-kubernetes-int-or-string: true
+                        required:
+                        - port
+                  preStop:
+                    type: object
+                    properties:
+                      exec:
+                        type: object
+                        properties:
+                          command:
+                            type: array
+                            items:
+                              type: string
+                      httpGet:
+                        type: object
+                        properties:
+                          host:
+                            type: string
+                          httpHeaders:
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                name:
+                                  type: string
+                                value:
+                                  type: string
+                              required:
+                              - name
+                              - value
+                          path:
+                            type: string
+                          port:
+                            x-kubernetes-int-or-string: true
+                          protocol:
+                            type: string
+                          scheme:
+                            type: string
+                        required:
+                        - port
+                      sleep:
+                        type: object
+                        properties:
+                          seconds:
+                            type: integer
+                            format: int64
+                        required:
+                        - seconds
+                      tcpSocket:
+                        type: object
+                        properties:
+                          host:
+                            type: string
+                          port:
+                            x-kubernetes-int-or-string: true
+                        required:
+                        - port
+                  stopSignal:
+                    type: string
+              securityContext:
+                type: object
+                properties:
+                  allowPrivilegeEscalation:
+                    type: boolean
+                  appArmorProfile:
+                    type: object
+                    properties:
+                      localhostProfile:
+                        type: string
+                      type:
+                        type: string
+                    required:
+                    - type
+                  capabilities:
+                    type: object
+                    properties:
+                      add:
+                        type: array
+                        items:
+                          type: string
+                      drop:
+                        type: array
+                        items:
+                          type: string
+                  privileged:
+                    type: boolean
+                  procMount:
+                    type: string
+                  readOnlyRootFilesystem:
+                    type: boolean
+                  runAsGroup:
+                    type: integer
+                    format: int64
+                  runAsNonRoot:
+                    type: boolean
+                  runAsUser:
+                    type: integer
+                    format: int64
+                  seLinuxOptions:
+                    type: object
+                    properties:
+                      level:
+                        type: string
+                      role:
+                        type: string
+                      type:
+                        type: string
+                      user:
+                        type: string
+                  seccompProfile:
+                    type: object
+                    properties:
+                      localhostProfile:
+                        type: string
+                      type:
+                        type: string
+                    required:
+                    - type
+                  windowsOptions:
+                    type: object
+                    properties:
+                      gmsaCredentialSpec:
+                        type: string
+                      gmsaCredentialSpecName:
+                        type: string
+                      hostProcess:
+                        type: boolean
+                      runAsUserName:
+                        type: string
+              podSecurityContext:
+                type: object
+                properties:
+                  appArmorProfile:
+                    type: object
+                    properties:
+                      localhostProfile:
+                        type: string
+                      type:
+                        type: string
+                    required:
+                    - type
+                  fsGroup:
+                    type: integer
+                    format: int64
+                  fsGroupChangePolicy:
+                    type: string
+                  runAsGroup:
+                    type: integer
+                    format: int64
+                  runAsNonRoot:
+                    type: boolean
+                  runAsUser:
+                    type: integer
+                    format: int64
+                  seLinuxChangePolicy:
+                    type: string
+                  seLinuxOptions:
+                    type: object
+                    properties:
+                      level:
+                        type: string
+                      role:
+                        type: string
+                      type:
+                        type: string
+                      user:
+                        type: string
+                  seccompProfile:
+                    type: object
+                    properties:
+                      localhostProfile:
+                        type: string
+                      type:
+                        type: string
+                    required:
+                    - type
+                  supplementalGroups:
+                    type: array
+                    items:
+                      type: integer
+                      format: int64
+                  supplementalGroupsPolicy:
+                    type: string
+                  sysctls:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                        value:
+                          type: string
+                      required:
+                      - name
+                      - value
+                  windowsOptions:
+                    type: object
+                    properties:
+                      gmsaCredentialSpec:
+                        type: string
+                      gmsaCredentialSpecName:
+                        type: string
+                      hostProcess:
+                        type: boolean
+                      runAsUserName:
+                        type: string
+              podAnnotations:
+                type: object
+                additionalProperties:
+                  type: string
+              podDisruptionBudget:
+                type: object
+                properties:
+                  minAvailable:
+                    x-kubernetes-int-or-string: true
+                  maxUnavailable:
+                    x-kubernetes-int-or-string: true
+                description: The default is maxUnavailable 1.
+              nodeSelector:
+                type: object
+                additionalProperties:
+                  type: string
+              affinity:
+                type: object
+                properties:
+                  nodeAffinity:
+                    type: object
+                    properties:
+                      preferredDuringSchedulingIgnoredDuringExecution:
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            preference:
+                              type: object
+                              properties:
+                                matchExpressions:
+                                  type: array
+                                  items:
+                                    type: object
+                                    properties:
+                                      key:
+                                        type: string
+                                      operator:
+                                        type: string
+                                      values:
+                                        type: array
+                                        items:
+                                          type: string
+                                    required:
+                                    - key
+                                    - operator
+                                matchFields:
+                                  type: array
+                                  items:
+                                    type: object
+                                    properties:
+                                      key:
+                                        type: string
+                                      operator:
+                                        type: string
+                                      values:
+                                        type: array
+                                        items:
+                                          type: string
+                                    required:
+                                    - key
+                                    - operator
+                            weight:
+                              type: integer
+                              format: int32
+                          required:
+                          - preference
+                          - weight
+                      requiredDuringSchedulingIgnoredDuringExecution:
+                        type: object
+                        properties:
+                          nodeSelectorTerms:
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                matchExpressions:
+                                  type: array
+                                  items:
+                                    type: object
+                                    properties:
+                                      key:
+                                        type: string
+                                      operator:
+                                        type: string
+                                      values:
+                                        type: array
+                                        items:
+                                          type: string
+                                    required:
+                                    - key
+                                    - operator
+                                matchFields:
+                                  type: array
+                                  items:
+                                    type: object
+                                    properties:
+                                      key:
+                                        type: string
+                                      operator:
+                                        type: string
+                                      values:
+                                        type: array
+                                        items:
+                                          type: string
+                                    required:
+                                    - key
+                                    - operator
+                        required:
+                        - nodeSelectorTerms
+                  podAffinity:
+                    type: object
+                    properties:
+                      preferredDuringSchedulingIgnoredDuringExecution:
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            podAffinityTerm:
+                              type: object
+                              properties:
+                                labelSelector:
+                                  type: object
+                                  properties:
+                                    matchExpressions:
+                                      type: array
+                                      items:
+                                        type: object
+                                        properties:
+                                          key:
+                                            type: string
+                                          operator:
+                                            type: string
+                                          values:
+                                            type: array
+                                            items:
+                                              type: string
+                                        required:
+                                        - key
+                                        - operator
+                                    matchLabels:
+                                      type: object
+                                      additionalProperties:
+                                        type: string
+                                matchLabelKeys:
+                                  type: array
+                                  items:
+                                    type: string
+                                mismatchLabelKeys:
+                                  type: array
+                                  items:
+                                    type: string
+                                namespaceSelector:
+                                  type: object
+                                  properties:
+                                    matchExpressions:
+                                      type: array
+                                      items:
+                                        type: object
+                                        properties:
+                                          key:
+                                            type: string
+                                          operator:
+                                            type: string
+                                          values:
+                                            type: array
+                                            items:
+                                              type: string
+                                        required:
+                                        - key
+                                        - operator
+                                    matchLabels:
+                                      type: object
+                                      additionalProperties:
+                                        type: string
+                                namespaces:
+                                  type: array
+                                  items:
+                                    type: string
+                                topologyKey:
+                                  type: string
+                              required:
+                              - topologyKey
+                            weight:
+                              type: integer
+                              format: int32
+                          required:
+                          - podAffinityTerm
+                          - weight
+                      requiredDuringSchedulingIgnoredDuringExecution:
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            labelSelector:
+                              type: object
+                              properties:
+                                matchExpressions:
+                                  type: array
+                                  items:
+                                    type: object
+                                    properties:
+                                      key:
+                                        type: string
+                                      operator:
+                                        type: string
+                                      values:
+                                        type: array
+                                        items:
+                                          type: string
+                                    required:
+                                    - key
+                                    - operator
+                                matchLabels:
+                                  type: object
+                                  additionalProperties:
+                                    type: string
+                            matchLabelKeys:
+                              type: array
+                              items:
+                                type: string
+                            mismatchLabelKeys:
+                              type: array
+                              items:
+                                type: string
+                            namespaceSelector:
+                              type: object
+                              properties:
+                                matchExpressions:
+                                  type: array
+                                  items:
+                                    type: object
+                                    properties:
+                                      key:
+                                        type: string
+                                      operator:
+                                        type: string
+                                      values:
+                                        type: array
+                                        items:
+                                          type: string
+                                    required:
+                                    - key
+                                    - operator
+                                matchLabels:
+                                  type: object
+                                  additionalProperties:
+                                    type: string
+                            namespaces:
+                              type: array
+                              items:
+                                type: string
+                            topologyKey:
+                              type: string
+                          required:
+                          - topologyKey
+                  podAntiAffinity:
+                    type: object
+                    properties:
+                      preferredDuringSchedulingIgnoredDuringExecution:
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            podAffinityTerm:
+                              type: object
+                              properties:
+                                labelSelector:
+                                  type: object
+                                  properties:
+                                    matchExpressions:
+                                      type: array
+                                      items:
+                                        type: object
+                                        properties:
+                                          key:
+                                            type: string
+                                          operator:
+                                            type: string
+                                          values:
+                                            type: array
+                                            items:
+                                              type: string
+                                        required:
+                                        - key
+                                        - operator
+                                    matchLabels:
+                                      type: object
+                                      additionalProperties:
+                                        type: string
+                                matchLabelKeys:
+                                  type: array
+                                  items:
+                                    type: string
+                                mismatchLabelKeys:
+                                  type: array
+                                  items:
+                                    type: string
+                                namespaceSelector:
+                                  type: object
+                                  properties:
+                                    matchExpressions:
+                                      type: array
+                                      items:
+                                        type: object
+                                        properties:
+                                          key:
+                                            type: string
+                                          operator:
+                                            type: string
+                                          values:
+                                            type: array
+                                            items:
+                                              type: string
+                                        required:
+                                        - key
+                                        - operator
+                                    matchLabels:
+                                      type: object
+                                      additionalProperties:
+                                        type: string
+                                namespaces:
+                                  type: array
+                                  items:
+                                    type: string
+                                topologyKey:
+                                  type: string
+                              required:
+                              - topologyKey
+                            weight:
+                              type: integer
+                              format: int32
+                          required:
+                          - podAffinityTerm
+                          - weight
+                      requiredDuringSchedulingIgnoredDuringExecution:
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            labelSelector:
+                              type: object
+                              properties:
+                                matchExpressions:
+                                  type: array
+                                  items:
+                                    type: object
+                                    properties:
+                                      key:
+                                        type: string
+                                      operator:
+                                        type: string
+                                      values:
+                                        type: array
+                                        items:
+                                          type: string
+                                    required:
+                                    - key
+                                    - operator
+                                matchLabels:
+                                  type: object
+                                  additionalProperties:
+                                    type: string
+                            matchLabelKeys:
+                              type: array
+                              items:
+                                type: string
+                            mismatchLabelKeys:
+                              type: array
+                              items:
+                                type: string
+                            namespaceSelector:
+                              type: object
+                              properties:
+                                matchExpressions:
+                                  type: array
+                                  items:
+                                    type: object
+                                    properties:
+                                      key:
+                                        type: string
+                                      operator:
+                                        type: string
+                                      values:
+                                        type: array
+                                        items:
+                                          type: string
+                                    required:
+                                    - key
+                                    - operator
+                                matchLabels:
+                                  type: object
+                                  additionalProperties:
+                                    type: string
+                            namespaces:
+                              type: array
+                              items:
+                                type: string
+                            topologyKey:
+                              type: string
+                          required:
+                          - topologyKey
+              tolerations:
+                type: array
+                items:
+                  type: object
+                  properties:
+                    effect:
+                      type: string
+                    key:
+                      type: string
+                    operator:
+                      type: string
+                    tolerationSeconds:
+                      type: integer
+                      format: int64
+                    value:
+                      type: string
+              topologySpreadConstraints:
+                type: array
+                items:
+                  type: object
+                  properties:
+                    labelSelector:
+                      type: object
+                      properties:
+                        matchExpressions:
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              key:
+                                type: string
+                              operator:
+                                type: string
+                              values:
+                                type: array
+                                items:
+                                  type: string
+                            required:
+                            - key
+                            - operator
+                        matchLabels:
+                          type: object
+                          additionalProperties:
+                            type: string
+                    matchLabelKeys:
+                      type: array
+                      items:
+                        type: string
+                    maxSkew:
+                      type: integer
+                      format: int32
+                    minDomains:
+                      type: integer
+                      format: int32
+                    nodeAffinityPolicy:
+                      type: string
+                    nodeTaintsPolicy:
+                      type: string
+                    topologyKey:
+                      type: string
+                    whenUnsatisfiable:
+                      type: string
+                  required:
+                  - maxSkew
+                  - topologyKey
+                  - whenUnsatisfiable
+              priorityClassName:
+                type: string
+              terminationGracePeriodSeconds:
+                type: integer
+                format: int64
+              hostNetwork:
+                type: boolean
+              hostPID:
+                type: boolean
+              hostUsers:
+                type: boolean
+              hostAliases:
+                type: array
+                items:
+                  type: object
+                  properties:
+                    hostnames:
+                      type: array
+                      items:
+                        type: string
+                    ip:
+                      type: string
+                  required:
+                  - ip
+              shareProcessNamespace:
+                type: boolean
+              dnsPolicy:
+                type: string
+              podDnsConfig:
+                type: object
+                properties:
+                  nameservers:
+                    type: array
+                    items:
+                      type: string
+                  options:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                        value:
+                          type: string
+                  searches:
+                    type: array
+                    items:
+                      type: string
+              ipFamilies:
+                type: array
+                items:
+                  type: string
+              ipFamilyPolicy:
+                type: string
+                default: SingleStack
+              trafficDistribution:
+                type: string
+              sessionAffinity:
+                type: string
+              sessionAffinityConfig:
+                type: object
+                properties:
+                  clientIP:
+                    type: object
+                    properties:
+                      timeoutSeconds:
+                        type: integer
+                        format: int32
+              networkPolicy:
+                type: object
+                properties:
+                  enabled:
+                    type: boolean
+                    description: Create a NetworkPolicy that admits traffic to the container's ports.
+              observability:
+                type: object
+                properties:
+                  metrics:
+                    type: object
+                    properties:
+                      enableMetrics:
+                        type: boolean
+                        description: Create a ServiceMonitor, or for a sidecar a PodMonitor.
+                      disablePrometheusAnnotations:
+                        type: boolean
+                        description: Leave the prometheus.io annotations off the pods.
+                      extraLabels:
+                        type: object
+                        additionalProperties:
+                          type: string
+                        description: Labels for the monitor.
+              allocationStrategy:
+                type: string
+                enum:
+                - least-weighted
+                - consistent-hashing
+                - per-node
+                default: consistent-hashing
+              filterStrategy:
+                type: string
+                enum:
+                - ""
+                - relabel-config
+                default: relabel-config
+              prometheusCR:
+                type: object
+                properties:
+                  enabled:
+                    type: boolean
+                  allowNamespaces:
+                    type: array
+                    items:
+                      type: string
+                  denyNamespaces:
+                    type: array
+                    items:
+                      type: string
+                  secretNamespaces:
+                    type: array
+                    items:
+                      type: string
+                  scrapeInterval:
+                    type: string
+                    format: duration
+                    default: 30s
+                  evaluationInterval:
+                    type: string
+                    format: duration
+                    default: 30s
+                  scrapeProtocols:
+                    type: array
+                    items:
+                      type: string
+                  scrapeClasses:
+                    type: array
+                    items:
+                      type: object
+                      description: The schema of a mapping with any content.
+                      x-kubernetes-preserve-unknown-fields: true
+                  denyFSAccessThroughSMs:
+                    type: boolean
+                  serviceMonitorSelector:
+                    type: object
+                    properties:
+                      matchExpressions:
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            key:
+                              type: string
+                            operator:
+                              type: string
+                            values:
+                              type: array
+                              items:
+                                type: string
+                          required:
+                          - key
+                          - operator
+                      matchLabels:
+                        type: object
+                        additionalProperties:
+                          type: string
+                  serviceMonitorNamespaceSelector:
+                    type: object
+                    properties:
+                      matchExpressions:
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            key:
+                              type: string
+                            operator:
+                              type: string
+                            values:
+                              type: array
+                              items:
+                                type: string
+                          required:
+                          - key
+                          - operator
+                      matchLabels:
+                        type: object
+                        additionalProperties:
+                          type: string
+                    default: {}
+                  podMonitorSelector:
+                    type: object
+                    properties:
+                      matchExpressions:
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            key:
+                              type: string
+                            operator:
+                              type: string
+                            values:
+                              type: array
+                              items:
+                                type: string
+                          required:
+                          - key
+                          - operator
+                      matchLabels:
+                        type: object
+                        additionalProperties:
+                          type: string
+                  podMonitorNamespaceSelector:
+                    type: object
+                    properties:
+                      matchExpressions:
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            key:
+                              type: string
+                            operator:
+                              type: string
+                            values:
+                              type: array
+                              items:
+                                type: string
+                          required:
+                          - key
+                          - operator
+                      matchLabels:
+                        type: object
+                        additionalProperties:
+                          type: string
+                    default: {}
+                  probeSelector:
+                    type: object
+                    properties:
+                      matchExpressions:
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            key:
+                              type: string
+                            operator:
+                              type: string
+                            values:
+                              type: array
+                              items:
+                                type: string
+                          required:
+                          - key
+                          - operator
+                      matchLabels:
+                        type: object
+                        additionalProperties:
+                          type: string
+                  probeNamespaceSelector:
+                    type: object
+                    properties:
+                      matchExpressions:
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            key:
+                              type: string
+                            operator:
+                              type: string
+                            values:
+                              type: array
+                              items:
+                                type: string
+                          required:
+                          - key
+                          - operator
+                      matchLabels:
+                        type: object
+                        additionalProperties:
+                          type: string
+                    default: {}
+                  scrapeConfigSelector:
+                    type: object
+                    properties:
+                      matchExpressions:
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            key:
+                              type: string
+                            operator:
+                              type: string
+                            values:
+                              type: array
+                              items:
+                                type: string
+                          required:
+                          - key
+                          - operator
+                      matchLabels:
+                        type: object
+                        additionalProperties:
+                          type: string
+                  scrapeConfigNamespaceSelector:
+                    type: object
+                    properties:
+                      matchExpressions:
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            key:
+                              type: string
+                            operator:
+                              type: string
+                            values:
+                              type: array
+                              items:
+                                type: string
+                          required:
+                          - key
+                          - operator
+                      matchLabels:
+                        type: object
+                        additionalProperties:
+                          type: string
+                    default: {}
+                description: Discovery through the Prometheus Operator's resources. An absent selector selects nothing, an empty one everything.
+              mtls:
+                type: object
+                properties:
+                  enabled:
+                    type: boolean
+                  useCertManager:
+                    type: boolean
+                    description: Have cert-manager issue the certificates. With false, tls must name them.
+                    default: true
+                  tls:
+                    type: object
+                    properties:
+                      certificateAuthorityCertificate:
+                        type: object
+                        properties:
+                          secret:
+                            type: object
+                            properties:
+                              name:
+                                type: string
+                                minLength: 1
+                              key:
+                                type: string
+                                description: The default is ca.crt, tls.crt or tls.key.
+                            required:
+                            - name
+                          configMap:
+                            type: object
+                            properties:
+                              name:
+                                type: string
+                                minLength: 1
+                              key:
+                                type: string
+                                description: The default is ca.crt, tls.crt or tls.key.
+                            required:
+                            - name
+                        description: Exactly one of the two.
+                      serverCertificate:
+                        type: object
+                        properties:
+                          certificateSecret:
+                            type: object
+                            properties:
+                              name:
+                                type: string
+                                minLength: 1
+                              key:
+                                type: string
+                                description: The default is ca.crt, tls.crt or tls.key.
+                            required:
+                            - name
+                          keySecret:
+                            type: object
+                            properties:
+                              name:
+                                type: string
+                                minLength: 1
+                              key:
+                                type: string
+                                description: The default is ca.crt, tls.crt or tls.key.
+                            required:
+                            - name
+                        required:
+                        - certificateSecret
+                        - keySecret
+                      clientCertificate:
+                        type: object
+                        properties:
+                          certificateSecret:
+                            type: object
+                            properties:
+                              name:
+                                type: string
+                                minLength: 1
+                              key:
+                                type: string
+                                description: The default is ca.crt, tls.crt or tls.key.
+                            required:
+                            - name
+                          keySecret:
+                            type: object
+                            properties:
+                              name:
+                                type: string
+                                minLength: 1
+                              key:
+                                type: string
+                                description: The default is ca.crt, tls.crt or tls.key.
+                            required:
+                            - name
+                        required:
+                        - certificateSecret
+                        - keySecret
+                description: Mutual TLS between the allocator and its collectors.
+              allowInsecureAuthSecrets:
+                type: boolean
+                description: Serve scrape credentials without TLS.
+              collectorNotReadyGracePeriod:
+                type: string
+                description: How long a collector that is not ready keeps its targets.
+                format: duration
+                default: 30s
+              global:
+                type: object
+                description: Prometheus's global section. The default is that of the attached collector.
+                x-kubernetes-preserve-unknown-fields: true
+              scrapeConfigs:
+                type: array
+                items:
+                  type: object
+                  description: The schema of a mapping with any content.
+                  x-kubernetes-preserve-unknown-fields: true
+                description: Jobs besides those of the attached collector.
+              livenessProbe:
+                type: object
+                properties:
+                  exec:
+                    type: object
+                    properties:
+                      command:
+                        type: array
+                        items:
+                          type: string
+                  failureThreshold:
+                    type: integer
+                    format: int32
+                  grpc:
+                    type: object
+                    properties:
+                      mode:
+                        type: string
+                      port:
+                        type: integer
+                        format: int32
+                      service:
+                        type: string
+                    required:
+                    - port
+                  httpGet:
+                    type: object
+                    properties:
+                      host:
+                        type: string
+                      httpHeaders:
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                            value:
+                              type: string
+                          required:
+                          - name
+                          - value
+                      path:
+                        type: string
+                      port:
+                        x-kubernetes-int-or-string: true
+                      protocol:
+                        type: string
+                      scheme:
+                        type: string
+                    required:
+                    - port
+                  initialDelaySeconds:
+                    type: integer
+                    format: int32
+                  periodSeconds:
+                    type: integer
+                    format: int32
+                  successThreshold:
+                    type: integer
+                    format: int32
+                  tcpSocket:
+                    type: object
+                    properties:
+                      host:
+                        type: string
+                      port:
+                        x-kubernetes-int-or-string: true
+                    required:
+                    - port
+                  terminationGracePeriodSeconds:
+                    type: integer
+                    format: int64
+                  timeoutSeconds:
+                    type: integer
+                    format: int32
+              readinessProbe:
+                type: object
+                properties:
+                  exec:
+                    type: object
+                    properties:
+                      command:
+                        type: array
+                        items:
+                          type: string
+                  failureThreshold:
+                    type: integer
+                    format: int32
+                  grpc:
+                    type: object
+                    properties:
+                      mode:
+                        type: string
+                      port:
+                        type: integer
+                        format: int32
+                      service:
+                        type: string
+                    required:
+                    - port
+                  httpGet:
+                    type: object
+                    properties:
+                      host:
+                        type: string
+                      httpHeaders:
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                            value:
+                              type: string
+                          required:
+                          - name
+                          - value
+                      path:
+                        type: string
+                      port:
+                        x-kubernetes-int-or-string: true
+                      protocol:
+                        type: string
+                      scheme:
+                        type: string
+                    required:
+                    - port
+                  initialDelaySeconds:
+                    type: integer
+                    format: int32
+                  periodSeconds:
+                    type: integer
+                    format: int32
+                  successThreshold:
+                    type: integer
+                    format: int32
+                  tcpSocket:
+                    type: object
+                    properties:
+                      host:
+                        type: string
+                      port:
+                        x-kubernetes-int-or-string: true
+                    required:
+                    - port
+                  terminationGracePeriodSeconds:
+                    type: integer
+                    format: int64
+                  timeoutSeconds:
+                    type: integer
+                    format: int32
+            description: A target allocator, which shares Prometheus scrape targets among collectors.
+          status:
+            type: object
+            properties:
+              version:
+                type: string
+              image:
+                type: string
+              observedGeneration:
+                type: integer
+                format: int64
+              scale:
+                type: object
+                properties:
+                  selector:
+                    type: string
+                  replicas:
+                    type: integer
+                    format: int32
+                  statusReplicas:
+                    type: string
+                    description: Ready pods, a slash, and all pods.
+              availability:
+                type: object
+                properties:
+                  available:
+                    type: boolean
+                  reason:
+                    type: string
+                  message:
+                    type: string
+                required:
+                - available
+                - reason
+                - message
+                description: Whether all the pods that are wanted are ready, and what is in the way.
+              warnings:
+                type: array
+                items:
+                  type: string
+                description: What was asked for and has no effect.
+              conditions:
+                type: array
+                items:
+                  type: object
+                  properties:
+                    lastTransitionTime:
+                      type: string
+                      format: date-time
+                    message:
+                      type: string
+                    observedGeneration:
+                      type: integer
+                      format: int64
+                    reason:
+                      type: string
+                    status:
+                      type: string
+                    type:
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                x-kubernetes-list-type: map
+                x-kubernetes-list-map-keys:
+                - type
+            description: The status of a resource that runs pods.
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: opampbridges.opentelemetry.io
+  labels:
+    app.kubernetes.io/name: binnacle
+spec:
+  group: opentelemetry.io
+  names:
+    kind: OpAMPBridge
+    listKind: OpAMPBridgeList
+    plural: opampbridges
+    singular: opampbridge
+  scope: Namespaced
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    additionalPrinterColumns:
+    - name: Age
+      jsonPath: .metadata.creationTimestamp
+      type: date
+    - name: Version
+      jsonPath: .status.version
+      type: string
+    - name: Endpoint
+      jsonPath: .spec.endpoint
+      type: string
+    - name: Pods
+      jsonPath: .status.availability.reason
+      type: string
+    - name: Reconciled
+      jsonPath: .status.conditions[0].status
+      type: string
+    subresources:
+      status: {}
+    schema:
+      openAPIV3Schema:
+        type: object
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            type: object
+            properties:
+              image:
+                type: string
+                description: The default is the operator's.
+              imagePullPolicy:
+                type: string
+              env:
+                type: array
+                items:
+                  type: object
+                  properties:
+                    name:
+                      type: string
+                    value:
+                      type: string
+                    valueFrom:
+                      type: object
+                      properties:
+                        configMapKeyRef:
+                          type: object
+                          properties:
+                            key:
+                              type: string
+                            name:
+                              type: string
+                            optional:
+                              type: boolean
+                          required:
+                          - key
+                        fieldRef:
+                          type: object
+                          properties:
+                            apiVersion:
+                              type: string
+                            fieldPath:
+                              type: string
+                          required:
+                          - fieldPath
+                        fileKeyRef:
+                          type: object
+                          properties:
+                            key:
+                              type: string
+                            optional:
+                              type: boolean
+                            path:
+                              type: string
+                            volumeName:
+                              type: string
+                          required:
+                          - key
+                          - path
+                          - volumeName
+                        resourceFieldRef:
+                          type: object
+                          properties:
+                            containerName:
+                              type: string
+                            divisor:
+                              x-kubernetes-int-or-string: true
+                              anyOf:
+                              - type: integer
+                              - type: string
+                              pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                            resource:
+                              type: string
+                          required:
+                          - resource
+                        secretKeyRef:
+                          type: object
+                          properties:
+                            key:
+                              type: string
+                            name:
+                              type: string
+                            optional:
+                              type: boolean
+                          required:
+                          - key
+                  required:
+                  - name
+              envFrom:
+                type: array
+                items:
+                  type: object
+                  properties:
+                    configMapRef:
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                        optional:
+                          type: boolean
+                    prefix:
+                      type: string
+                    secretRef:
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                        optional:
+                          type: boolean
+              ports:
+                type: array
+                items:
+                  type: object
+                  properties:
+                    name:
+                      type: string
+                    port:
+                      type: integer
+                      format: int32
+                    protocol:
+                      type: string
+                      default: TCP
+                    appProtocol:
+                      type: string
+                    targetPort:
+                      x-kubernetes-int-or-string: true
+                    nodePort:
+                      type: integer
+                      format: int32
+                  required:
+                  - port
+                description: Ports besides the inferred ones, which they replace when the number is the same.
+              replicas:
+                type: integer
+                format: int32
+                maximum: 1
+              resources:
+                type: object
+                properties:
+                  claims:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                        request:
+                          type: string
+                      required:
+                      - name
+                  limits:
+                    type: object
+                    additionalProperties:
+                      x-kubernetes-int-or-string: true
+                      anyOf:
+                      - type: integer
+                      - type: string
+                      pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                  requests:
+                    type: object
+                    additionalProperties:
+                      x-kubernetes-int-or-string: true
+                      anyOf:
+                      - type: integer
+                      - type: string
+                      pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+              serviceAccount:
+                type: string
+                description: An existing account to use. Without one, an account is created.
+              volumes:
+                type: array
+                items:
+                  type: object
+                  properties:
+                    awsElasticBlockStore:
+                      type: object
+                      properties:
+                        fsType:
+                          type: string
+                        partition:
+                          type: integer
+                          format: int32
+                        readOnly:
+                          type: boolean
+                        volumeID:
+                          type: string
+                      required:
+                      - volumeID
+                    azureDisk:
+                      type: object
+                      properties:
+                        cachingMode:
+                          type: string
+                        diskName:
+                          type: string
+                        diskURI:
+                          type: string
+                        fsType:
+                          type: string
+                        kind:
+                          type: string
+                        readOnly:
+                          type: boolean
+                      required:
+                      - diskName
+                      - diskURI
+                    azureFile:
+                      type: object
+                      properties:
+                        readOnly:
+                          type: boolean
+                        secretName:
+                          type: string
+                        shareName:
+                          type: string
+                      required:
+                      - secretName
+                      - shareName
+                    cephfs:
+                      type: object
+                      properties:
+                        monitors:
+                          type: array
+                          items:
+                            type: string
+                        path:
+                          type: string
+                        readOnly:
+                          type: boolean
+                        secretFile:
+                          type: string
+                        secretRef:
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                        user:
+                          type: string
+                      required:
+                      - monitors
+                    cinder:
+                      type: object
+                      properties:
+                        fsType:
+                          type: string
+                        readOnly:
+                          type: boolean
+                        secretRef:
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                        volumeID:
+                          type: string
+                      required:
+                      - volumeID
+                    configMap:
+                      type: object
+                      properties:
+                        defaultMode:
+                          type: integer
+                          format: int32
+                        defaultUser:
+                          type: integer
+                          format: int64
+                        items:
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              key:
+                                type: string
+                              mode:
+                                type: integer
+                                format: int32
+                              path:
+                                type: string
+                              user:
+                                type: integer
+                                format: int64
+                            required:
+                            - key
+                            - path
+                        name:
+                          type: string
+                        optional:
+                          type: boolean
+                    csi:
+                      type: object
+                      properties:
+                        driver:
+                          type: string
+                        fsType:
+                          type: string
+                        nodePublishSecretRef:
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                        readOnly:
+                          type: boolean
+                        volumeAttributes:
+                          type: object
+                          additionalProperties:
+                            type: string
+                      required:
+                      - driver
+                    downwardAPI:
+                      type: object
+                      properties:
+                        defaultMode:
+                          type: integer
+                          format: int32
+                        defaultUser:
+                          type: integer
+                          format: int64
+                        items:
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              fieldRef:
+                                type: object
+                                properties:
+                                  apiVersion:
+                                    type: string
+                                  fieldPath:
+                                    type: string
+                                required:
+                                - fieldPath
+                              mode:
+                                type: integer
+                                format: int32
+                              path:
+                                type: string
+                              resourceFieldRef:
+                                type: object
+                                properties:
+                                  containerName:
+                                    type: string
+                                  divisor:
+                                    x-kubernetes-int-or-string: true
+                                    anyOf:
+                                    - type: integer
+                                    - type: string
+                                    pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                                  resource:
+                                    type: string
+                                required:
+                                - resource
+                              user:
+                                type: integer
+                                format: int64
+                            required:
+                            - path
+                    emptyDir:
+                      type: object
+                      properties:
+                        medium:
+                          type: string
+                        mode:
+                          type: integer
+                          format: int32
+                        sizeLimit:
+                          x-kubernetes-int-or-string: true
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                    ephemeral:
+                      type: object
+                      properties:
+                        volumeClaimTemplate:
+                          type: object
+                          properties:
+                            metadata:
+                              type: object
+                              properties:
+                                annotations:
+                                  type: object
+                                  additionalProperties:
+                                    type: string
+                                finalizers:
+                                  type: array
+                                  items:
+                                    type: string
+                                labels:
+                                  type: object
+                                  additionalProperties:
+                                    type: string
+                                name:
+                                  type: string
+                                namespace:
+                                  type: string
+                            spec:
+                              type: object
+                              properties:
+                                accessModes:
+                                  type: array
+                                  items:
+                                    type: string
+                                dataSource:
+                                  type: object
+                                  properties:
+                                    apiGroup:
+                                      type: string
+                                    kind:
+                                      type: string
+                                    name:
+                                      type: string
+                                  required:
+                                  - kind
+                                  - name
+                                dataSourceRef:
+                                  type: object
+                                  properties:
+                                    apiGroup:
+                                      type: string
+                                    kind:
+                                      type: string
+                                    name:
+                                      type: string
+                                    namespace:
+                                      type: string
+                                  required:
+                                  - kind
+                                  - name
+                                resources:
+                                  type: object
+                                  properties:
+                                    limits:
+                                      type: object
+                                      additionalProperties:
+                                        x-kubernetes-int-or-string: true
+                                        anyOf:
+                                        - type: integer
+                                        - type: string
+                                        pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                                    requests:
+                                      type: object
+                                      additionalProperties:
+                                        x-kubernetes-int-or-string: true
+                                        anyOf:
+                                        - type: integer
+                                        - type: string
+                                        pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                                selector:
+                                  type: object
+                                  properties:
+                                    matchExpressions:
+                                      type: array
+                                      items:
+                                        type: object
+                                        properties:
+                                          key:
+                                            type: string
+                                          operator:
+                                            type: string
+                                          values:
+                                            type: array
+                                            items:
+                                              type: string
+                                        required:
+                                        - key
+                                        - operator
+                                    matchLabels:
+                                      type: object
+                                      additionalProperties:
+                                        type: string
+                                storageClassName:
+                                  type: string
+                                volumeAttributesClassName:
+                                  type: string
+                                volumeMode:
+                                  type: string
+                                volumeName:
+                                  type: string
+                          required:
+                          - spec
+                    fc:
+                      type: object
+                      properties:
+                        fsType:
+                          type: string
+                        lun:
+                          type: integer
+                          format: int32
+                        readOnly:
+                          type: boolean
+                        targetWWNs:
+                          type: array
+                          items:
+                            type: string
+                        wwids:
+                          type: array
+                          items:
+                            type: string
+                    flexVolume:
+                      type: object
+                      properties:
+                        driver:
+                          type: string
+                        fsType:
+                          type: string
+                        options:
+                          type: object
+                          additionalProperties:
+                            type: string
+                        readOnly:
+                          type: boolean
+                        secretRef:
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                      required:
+                      - driver
+                    flocker:
+                      type: object
+                      properties:
+                        datasetName:
+                          type: string
+                        datasetUUID:
+                          type: string
+                    gcePersistentDisk:
+                      type: object
+                      properties:
+                        fsType:
+                          type: string
+                        partition:
+                          type: integer
+                          format: int32
+                        pdName:
+                          type: string
+                        readOnly:
+                          type: boolean
+                      required:
+                      - pdName
+                    gitRepo:
+                      type: object
+                      properties:
+                        directory:
+                          type: string
+                        repository:
+                          type: string
+                        revision:
+                          type: string
+                      required:
+                      - repository
+                    glusterfs:
+                      type: object
+                      properties:
+                        endpoints:
+                          type: string
+                        path:
+                          type: string
+                        readOnly:
+                          type: boolean
+                      required:
+                      - endpoints
+                      - path
+                    hostPath:
+                      type: object
+                      properties:
+                        path:
+                          type: string
+                        type:
+                          type: string
+                      required:
+                      - path
+                    image:
+                      type: object
+                      properties:
+                        pullPolicy:
+                          type: string
+                        reference:
+                          type: string
+                    iscsi:
+                      type: object
+                      properties:
+                        chapAuthDiscovery:
+                          type: boolean
+                        chapAuthSession:
+                          type: boolean
+                        fsType:
+                          type: string
+                        initiatorName:
+                          type: string
+                        iqn:
+                          type: string
+                        iscsiInterface:
+                          type: string
+                        lun:
+                          type: integer
+                          format: int32
+                        portals:
+                          type: array
+                          items:
+                            type: string
+                        readOnly:
+                          type: boolean
+                        secretRef:
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                        targetPortal:
+                          type: string
+                      required:
+                      - iqn
+                      - lun
+                      - targetPortal
+                    name:
+                      type: string
+                    nfs:
+                      type: object
+                      properties:
+                        path:
+                          type: string
+                        readOnly:
+                          type: boolean
+                        server:
+                          type: string
+                      required:
+                      - path
+                      - server
+                    persistentVolumeClaim:
+                      type: object
+                      properties:
+                        claimName:
+                          type: string
+                        readOnly:
+                          type: boolean
+                      required:
+                      - claimName
+                    photonPersistentDisk:
+                      type: object
+                      properties:
+                        fsType:
+                          type: string
+                        pdID:
+                          type: string
+                      required:
+                      - pdID
+                    portworxVolume:
+                      type: object
+                      properties:
+                        fsType:
+                          type: string
+                        readOnly:
+                          type: boolean
+                        volumeID:
+                          type: string
+                      required:
+                      - volumeID
+                    projected:
+                      type: object
+                      properties:
+                        defaultMode:
+                          type: integer
+                          format: int32
+                        defaultUser:
+                          type: integer
+                          format: int64
+                        sources:
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              clusterTrustBundle:
+                                type: object
+                                properties:
+                                  labelSelector:
+                                    type: object
+                                    properties:
+                                      matchExpressions:
+                                        type: array
+                                        items:
+                                          type: object
+                                          properties:
+                                            key:
+                                              type: string
+                                            operator:
+                                              type: string
+                                            values:
+                                              type: array
+                                              items:
+                                                type: string
+                                          required:
+                                          - key
+                                          - operator
+                                      matchLabels:
+                                        type: object
+                                        additionalProperties:
+                                          type: string
+                                  name:
+                                    type: string
+                                  optional:
+                                    type: boolean
+                                  path:
+                                    type: string
+                                  signerName:
+                                    type: string
+                                  user:
+                                    type: integer
+                                    format: int64
+                                required:
+                                - path
+                              configMap:
+                                type: object
+                                properties:
+                                  items:
+                                    type: array
+                                    items:
+                                      type: object
+                                      properties:
+                                        key:
+                                          type: string
+                                        mode:
+                                          type: integer
+                                          format: int32
+                                        path:
+                                          type: string
+                                        user:
+                                          type: integer
+                                          format: int64
+                                      required:
+                                      - key
+                                      - path
+                                  name:
+                                    type: string
+                                  optional:
+                                    type: boolean
+                              downwardAPI:
+                                type: object
+                                properties:
+                                  items:
+                                    type: array
+                                    items:
+                                      type: object
+                                      properties:
+                                        fieldRef:
+                                          type: object
+                                          properties:
+                                            apiVersion:
+                                              type: string
+                                            fieldPath:
+                                              type: string
+                                          required:
+                                          - fieldPath
+                                        mode:
+                                          type: integer
+                                          format: int32
+                                        path:
+                                          type: string
+                                        resourceFieldRef:
+                                          type: object
+                                          properties:
+                                            containerName:
+                                              type: string
+                                            divisor:
+                                              x-kubernetes-int-or-string: true
+                                              anyOf:
+                                              - type: integer
+                                              - type: string
+                                              pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"
+                                            resource:
+                                              type: string
+                                          required:
+                                          - resource
+                                        user:
+                                          type: integer
+                                          format: int64
+                                      required:
+                                      - path
+                              podCertificate:
+                                type: object
+                                properties:
+                                  certificateChainPath:
+                                    type: string
+                                  credentialBundlePath:
+                                    type: string
+                                  keyPath:
+                                    type: string
+                                  keyType:
+                                    type: string
+                                  maxExpirationSeconds:
+                                    type: integer
+                                    format: int32
+                                  signerName:
+                                    type: string
+                                  user:
+                                    type: integer
+                                    format: int64
+                                  userAnnotations:
+                                    type: object
+                                    additionalProperties:
+                                      type: string
+                                required:
+                                - keyType
+                                - signerName
+                              secret:
+                                type: object
+                                properties:
+                                  items:
+                                    type: array
+                                    items:
+                                      type: object
+                                      properties:
+                                        key:
+                                          type: string
+                                        mode:
+                                          type: integer
+                                          format: int32
+                                        path:
+                                          type: string
+                                        user:
+                                          type: integer
+                                          format: int64
+                                      required:
+                                      - key
+                                      - path
+                                  name:
+                                    type: string
+                                  optional:
+                                    type: boolean
+                              serviceAccountToken:
+                                type: object
+                                properties:
+                                  audience:
+                                    type: string
+                                  expirationSeconds:
+                                    type: integer
+                                    format: int64
+                                  path:
+                                    type: string
+                                  user:
+                                    type: integer
+                                    format: int64
+                                required:
+                                - path
+                    quobyte:
+                      type: object
+                      properties:
+                        group:
+                          type: string
+                        readOnly:
+                          type: boolean
+                        registry:
+                          type: string
+                        tenant:
+                          type: string
+                        user:
+                          type: string
+                        volume:
+                          type: string
+                      required:
+                      - registry
+                      - volume
+                    rbd:
+                      type: object
+                      properties:
+                        fsType:
+                          type: string
+                        image:
+                          type: string
+                        keyring:
+                          type: string
+                        monitors:
+                          type: array
+                          items:
+                            type: string
+                        pool:
+                          type: string
+                        readOnly:
+                          type: boolean
+                        secretRef:
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                        user:
+                          type: string
+                      required:
+                      - image
+                      - monitors
+                    scaleIO:
+                      type: object
+                      properties:
+                        fsType:
+                          type: string
+                        gateway:
+                          type: string
+                        protectionDomain:
+                          type: string
+                        readOnly:
+                          type: boolean
+                        secretRef:
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                        sslEnabled:
+                          type: boolean
+                        storageMode:
+                          type: string
+                        storagePool:
+                          type: string
+                        system:
+                          type: string
+                        volumeName:
+                          type: string
+                      required:
+                      - gateway
+                      - secretRef
+                      - system
+                    secret:
+                      type: object
+                      properties:
+                        defaultMode:
+                          type: integer
+                          format: int32
+                        defaultUser:
+                          type: integer
+                          format: int64
+                        items:
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              key:
+                                type: string
+                              mode:
+                                type: integer
+                                format: int32
+                              path:
+                                type: string
+                              user:
+                                type: integer
+                                format: int64
+                            required:
+                            - key
+                            - path
+                        optional:
+                          type: boolean
+                        secretName:
+                          type: string
+                    storageos:
+                      type: object
+                      properties:
+                        fsType:
+                          type: string
+                        readOnly:
+                          type: boolean
+                        secretRef:
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                        volumeName:
+                          type: string
+                        volumeNamespace:
+                          type: string
+                    vsphereVolume:
+                      type: object
+                      properties:
+                        fsType:
+                          type: string
+                        storagePolicyID:
+                          type: string
+                        storagePolicyName:
+                          type: string
+                        volumePath:
+                          type: string
+                      required:
+                      - volumePath
+                  required:
+                  - name
+              volumeMounts:
+                type: array
+                items:
+                  type: object
+                  properties:
+                    bindMountOptions:
+                      type: array
+                      items:
+                        type: string
+                    mountPath:
+                      type: string
+                    mountPropagation:
+                      type: string
+                    name:
+                      type: string
+                    readOnly:
+                      type: boolean
+                    recursiveReadOnly:
+                      type: string
+                    subPath:
+                      type: string
+                    subPathExpr:
+                      type: string
+                  required:
+                  - mountPath
+                  - name
+              securityContext:
+                type: object
+                properties:
+                  allowPrivilegeEscalation:
+                    type: boolean
+                  appArmorProfile:
+                    type: object
+                    properties:
+                      localhostProfile:
+                        type: string
+                      type:
+                        type: string
+                    required:
+                    - type
+                  capabilities:
+                    type: object
+                    properties:
+                      add:
+                        type: array
+                        items:
+                          type: string
+                      drop:
+                        type: array
+                        items:
+                          type: string
+                  privileged:
+                    type: boolean
+                  procMount:
+                    type: string
+                  readOnlyRootFilesystem:
+                    type: boolean
+                  runAsGroup:
+                    type: integer
+                    format: int64
+                  runAsNonRoot:
+                    type: boolean
+                  runAsUser:
+                    type: integer
+                    format: int64
+                  seLinuxOptions:
+                    type: object
+                    properties:
+                      level:
+                        type: string
+                      role:
+                        type: string
+                      type:
+                        type: string
+                      user:
+                        type: string
+                  seccompProfile:
+                    type: object
+                    properties:
+                      localhostProfile:
+                        type: string
+                      type:
+                        type: string
+                    required:
+                    - type
+                  windowsOptions:
+                    type: object
+                    properties:
+                      gmsaCredentialSpec:
+                        type: string
+                      gmsaCredentialSpecName:
+                        type: string
+                      hostProcess:
+                        type: boolean
+                      runAsUserName:
+                        type: string
+              podSecurityContext:
+                type: object
+                properties:
+                  appArmorProfile:
+                    type: object
+                    properties:
+                      localhostProfile:
+                        type: string
+                      type:
+                        type: string
+                    required:
+                    - type
+                  fsGroup:
+                    type: integer
+                    format: int64
+                  fsGroupChangePolicy:
+                    type: string
+                  runAsGroup:
+                    type: integer
+                    format: int64
+                  runAsNonRoot:
+                    type: boolean
+                  runAsUser:
+                    type: integer
+                    format: int64
+                  seLinuxChangePolicy:
+                    type: string
+                  seLinuxOptions:
+                    type: object
+                    properties:
+                      level:
+                        type: string
+                      role:
+                        type: string
+                      type:
+                        type: string
+                      user:
+                        type: string
+                  seccompProfile:
+                    type: object
+                    properties:
+                      localhostProfile:
+                        type: string
+                      type:
+                        type: string
+                    required:
+                    - type
+                  supplementalGroups:
+                    type: array
+                    items:
+                      type: integer
+                      format: int64
+                  supplementalGroupsPolicy:
+                    type: string
+                  sysctls:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                        value:
+                          type: string
+                      required:
+                      - name
+                      - value
+                  windowsOptions:
+                    type: object
+                    properties:
+                      gmsaCredentialSpec:
+                        type: string
+                      gmsaCredentialSpecName:
+                        type: string
+                      hostProcess:
+                        type: boolean
+                      runAsUserName:
+                        type: string
+              podAnnotations:
+                type: object
+                additionalProperties:
+                  type: string
+              nodeSelector:
+                type: object
+                additionalProperties:
+                  type: string
+              affinity:
+                type: object
+                properties:
+                  nodeAffinity:
+                    type: object
+                    properties:
+                      preferredDuringSchedulingIgnoredDuringExecution:
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            preference:
+                              type: object
+                              properties:
+                                matchExpressions:
+                                  type: array
+                                  items:
+                                    type: object
+                                    properties:
+                                      key:
+                                        type: string
+                                      operator:
+                                        type: string
+                                      values:
+                                        type: array
+                                        items:
+                                          type: string
+                                    required:
+                                    - key
+                                    - operator
+                                matchFields:
+                                  type: array
+                                  items:
+                                    type: object
+                                    properties:
+                                      key:
+                                        type: string
+                                      operator:
+                                        type: string
+                                      values:
+                                        type: array
+                                        items:
+                                          type: string
+                                    required:
+                                    - key
+                                    - operator
+                            weight:
+                              type: integer
+                              format: int32
+                          required:
+                          - preference
+                          - weight
+                      requiredDuringSchedulingIgnoredDuringExecution:
+                        type: object
+                        properties:
+                          nodeSelectorTerms:
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                matchExpressions:
+                                  type: array
+                                  items:
+                                    type: object
+                                    properties:
+                                      key:
+                                        type: string
+                                      operator:
+                                        type: string
+                                      values:
+                                        type: array
+                                        items:
+                                          type: string
+                                    required:
+                                    - key
+                                    - operator
+                                matchFields:
+                                  type: array
+                                  items:
+                                    type: object
+                                    properties:
+                                      key:
+                                        type: string
+                                      operator:
+                                        type: string
+                                      values:
+                                        type: array
+                                        items:
+                                          type: string
+                                    required:
+                                    - key
+                                    - operator
+                        required:
+                        - nodeSelectorTerms
+                  podAffinity:
+                    type: object
+                    properties:
+                      preferredDuringSchedulingIgnoredDuringExecution:
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            podAffinityTerm:
+                              type: object
+                              properties:
+                                labelSelector:
+                                  type: object
+                                  properties:
+                                    matchExpressions:
+                                      type: array
+                                      items:
+                                        type: object
+                                        properties:
+                                          key:
+                                            type: string
+                                          operator:
+                                            type: string
+                                          values:
+                                            type: array
+                                            items:
+                                              type: string
+                                        required:
+                                        - key
+                                        - operator
+                                    matchLabels:
+                                      type: object
+                                      additionalProperties:
+                                        type: string
+                                matchLabelKeys:
+                                  type: array
+                                  items:
+                                    type: string
+                                mismatchLabelKeys:
+                                  type: array
+                                  items:
+                                    type: string
+                                namespaceSelector:
+                                  type: object
+                                  properties:
+                                    matchExpressions:
+                                      type: array
+                                      items:
+                                        type: object
+                                        properties:
+                                          key:
+                                            type: string
+                                          operator:
+                                            type: string
+                                          values:
+                                            type: array
+                                            items:
+                                              type: string
+                                        required:
+                                        - key
+                                        - operator
+                                    matchLabels:
+                                      type: object
+                                      additionalProperties:
+                                        type: string
+                                namespaces:
+                                  type: array
+                                  items:
+                                    type: string
+                                topologyKey:
+                                  type: string
+                              required:
+                              - topologyKey
+                            weight:
+                              type: integer
+                              format: int32
+                          required:
+                          - podAffinityTerm
+                          - weight
+                      requiredDuringSchedulingIgnoredDuringExecution:
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            labelSelector:
+                              type: object
+                              properties:
+                                matchExpressions:
+                                  type: array
+                                  items:
+                                    type: object
+                                    properties:
+                                      key:
+                                        type: string
+                                      operator:
+                                        type: string
+                                      values:
+                                        type: array
+                                        items:
+                                          type: string
+                                    required:
+                                    - key
+                                    - operator
+                                matchLabels:
+                                  type: object
+                                  additionalProperties:
+                                    type: string
+                            matchLabelKeys:
+                              type: array
+                              items:
+                                type: string
+                            mismatchLabelKeys:
+                              type: array
+                              items:
+                                type: string
+                            namespaceSelector:
+                              type: object
+                              properties:
+                                matchExpressions:
+                                  type: array
+                                  items:
+                                    type: object
+                                    properties:
+                                      key:
+                                        type: string
+                                      operator:
+                                        type: string
+                                      values:
+                                        type: array
+                                        items:
+                                          type: string
+                                    required:
+                                    - key
+                                    - operator
+                                matchLabels:
+                                  type: object
+                                  additionalProperties:
+                                    type: string
+                            namespaces:
+                              type: array
+                              items:
+                                type: string
+                            topologyKey:
+                              type: string
+                          required:
+                          - topologyKey
+                  podAntiAffinity:
+                    type: object
+                    properties:
+                      preferredDuringSchedulingIgnoredDuringExecution:
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            podAffinityTerm:
+                              type: object
+                              properties:
+                                labelSelector:
+                                  type: object
+                                  properties:
+                                    matchExpressions:
+                                      type: array
+                                      items:
+                                        type: object
+                                        properties:
+                                          key:
+                                            type: string
+                                          operator:
+                                            type: string
+                                          values:
+                                            type: array
+                                            items:
+                                              type: string
+                                        required:
+                                        - key
+                                        - operator
+                                    matchLabels:
+                                      type: object
+                                      additionalProperties:
+                                        type: string
+                                matchLabelKeys:
+                                  type: array
+                                  items:
+                                    type: string
+                                mismatchLabelKeys:
+                                  type: array
+                                  items:
+                                    type: string
+                                namespaceSelector:
+                                  type: object
+                                  properties:
+                                    matchExpressions:
+                                      type: array
+                                      items:
+                                        type: object
+                                        properties:
+                                          key:
+                                            type: string
+                                          operator:
+                                            type: string
+                                          values:
+                                            type: array
+                                            items:
+                                              type: string
+                                        required:
+                                        - key
+                                        - operator
+                                    matchLabels:
+                                      type: object
+                                      additionalProperties:
+                                        type: string
+                                namespaces:
+                                  type: array
+                                  items:
+                                    type: string
+                                topologyKey:
+                                  type: string
+                              required:
+                              - topologyKey
+                            weight:
+                              type: integer
+                              format: int32
+                          required:
+                          - podAffinityTerm
+                          - weight
+                      requiredDuringSchedulingIgnoredDuringExecution:
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            labelSelector:
+                              type: object
+                              properties:
+                                matchExpressions:
+                                  type: array
+                                  items:
+                                    type: object
+                                    properties:
+                                      key:
+                                        type: string
+                                      operator:
+                                        type: string
+                                      values:
+                                        type: array
+                                        items:
+                                          type: string
+                                    required:
+                                    - key
+                                    - operator
+                                matchLabels:
+                                  type: object
+                                  additionalProperties:
+                                    type: string
+                            matchLabelKeys:
+                              type: array
+                              items:
+                                type: string
+                            mismatchLabelKeys:
+                              type: array
+                              items:
+                                type: string
+                            namespaceSelector:
+                              type: object
+                              properties:
+                                matchExpressions:
+                                  type: array
+                                  items:
+                                    type: object
+                                    properties:
+                                      key:
+                                        type: string
+                                      operator:
+                                        type: string
+                                      values:
+                                        type: array
+                                        items:
+                                          type: string
+                                    required:
+                                    - key
+                                    - operator
+                                matchLabels:
+                                  type: object
+                                  additionalProperties:
+                                    type: string
+                            namespaces:
+                              type: array
+                              items:
+                                type: string
+                            topologyKey:
+                              type: string
+                          required:
+                          - topologyKey
+              tolerations:
+                type: array
+                items:
+                  type: object
+                  properties:
+                    effect:
+                      type: string
+                    key:
+                      type: string
+                    operator:
+                      type: string
+                    tolerationSeconds:
+                      type: integer
+                      format: int64
+                    value:
+                      type: string
+              topologySpreadConstraints:
+                type: array
+                items:
+                  type: object
+                  properties:
+                    labelSelector:
+                      type: object
+                      properties:
+                        matchExpressions:
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              key:
+                                type: string
+                              operator:
+                                type: string
+                              values:
+                                type: array
+                                items:
+                                  type: string
+                            required:
+                            - key
+                            - operator
+                        matchLabels:
+                          type: object
+                          additionalProperties:
+                            type: string
+                    matchLabelKeys:
+                      type: array
+                      items:
+                        type: string
+                    maxSkew:
+                      type: integer
+                      format: int32
+                    minDomains:
+                      type: integer
+                      format: int32
+                    nodeAffinityPolicy:
+                      type: string
+                    nodeTaintsPolicy:
+                      type: string
+                    topologyKey:
+                      type: string
+                    whenUnsatisfiable:
+                      type: string
+                  required:
+                  - maxSkew
+                  - topologyKey
+                  - whenUnsatisfiable
+              priorityClassName:
+                type: string
+              hostNetwork:
+                type: boolean
+              podDnsConfig:
+                type: object
+                properties:
+                  nameservers:
+                    type: array
+                    items:
+                      type: string
+                  options:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                        value:
+                          type: string
+                  searches:
+                    type: array
+                    items:
+                      type: string
+              ipFamilies:
+                type: array
+                items:
+                  type: string
+              ipFamilyPolicy:
+                type: string
+              endpoint:
+                type: string
+                description: The OpAMP server.
+              capabilities:
+                type: object
+                additionalProperties:
+                  type: boolean
+              headers:
+                type: object
+                additionalProperties:
+                  type: string
+              tls:
+                type: object
+                properties:
+                  insecure:
+                    type: boolean
+                  insecure_skip_verify:
+                    type: boolean
+              proxy:
+                type: object
+                properties:
+                  url:
+                    type: string
+                  headers:
+                    type: object
+                    additionalProperties:
+                      type: string
+              componentsAllowed:
+                type: object
+                additionalProperties:
+                  type: array
+                  items:
+                    type: string
+                description: By kind of component, the ones that a remote config may use.
+              description:
+                type: object
+                properties:
+                  non_identifying_attributes:
+                    type: object
+                    additionalProperties:
+                      type: string
+                required:
+                - non_identifying_attributes
+              upgradeStrategy:
+                type: string
+                enum:
+                - automatic
+                - none
+            description: A bridge that lets an OpAMP server see and configure the collectors of this cluster.
+            required:
+            - capabilities
+            - endpoint
+          status:
+            type: object
+            properties:
+              version:
+                type: string
+              image:
+                type: string
+              observedGeneration:
+                type: integer
+                format: int64
+              scale:
+                type: object
+                properties:
+                  selector:
+                    type: string
+                  replicas:
+                    type: integer
+                    format: int32
+                  statusReplicas:
+                    type: string
+                    description: Ready pods, a slash, and all pods.
+              availability:
+                type: object
+                properties:
+                  available:
+                    type: boolean
+                  reason:
+                    type: string
+                  message:
+                    type: string
+                required:
+                - available
+                - reason
+                - message
+                description: Whether all the pods that are wanted are ready, and what is in the way.
+              warnings:
+                type: array
+                items:
+                  type: string
+                description: What was asked for and has no effect.
+              conditions:
+                type: array
+                items:
+                  type: object
+                  properties:
+                    lastTransitionTime:
+                      type: string
+                      format: date-time
+                    message:
+                      type: string
+                    observedGeneration:
+                      type: integer
+                      format: int64
+                    reason:
+                      type: string
+                    status:
+                      type: string
+                    type:
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                x-kubernetes-list-type: map
+                x-kubernetes-list-map-keys:
+                - type
+            description: The status of a resource that runs pods.
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: instrumentationpolicies.binnacle.dev
+  labels:
+    app.kubernetes.io/name: binnacle
+spec:
+  group: binnacle.dev
+  names:
+    kind: InstrumentationPolicy
+    plural: instrumentationpolicies
+    singular: instrumentationpolicy
+    shortNames:
+    - instpolicy
+  scope: Cluster
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    subresources:
+      status: {}
+    additionalPrinterColumns:
+    - name: Preview
+      type: boolean
+      jsonPath: .spec.preview
+    - name: Matched
+      type: integer
+      jsonPath: .status.matched
+    - name: Injected
+      type: integer
+      jsonPath: .status.injected
+    - name: Refused
+      type: integer
+      jsonPath: .status.refused
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp
+    schema:
+      openAPIV3Schema:
+        type: object
+        required:
+        - spec
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            type: object
+            properties:
+              selector:
+                type: object
+                properties:
+                  namespaces:
+                    type: array
+                    items:
+                      type: string
+                    description: Names of namespaces. A system namespace is selected only by being named here.
+                    minItems: 1
+                  namespaceSelector:
+                    type: object
+                    properties:
+                      matchLabels:
+                        type: object
+                        additionalProperties:
+                          type: string
+                      matchExpressions:
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            key:
+                              type: string
+                            operator:
+                              type: string
+                              enum:
+                              - In
+                              - NotIn
+                              - Exists
+                              - DoesNotExist
+                            values:
+                              type: array
+                              items:
+                                type: string
+                          required:
+                          - key
+                          - operator
+                    description: Labels of the pod's namespace.
+                  podSelector:
+                    type: object
+                    properties:
+                      matchLabels:
+                        type: object
+                        additionalProperties:
+                          type: string
+                      matchExpressions:
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            key:
+                              type: string
+                            operator:
+                              type: string
+                              enum:
+                              - In
+                              - NotIn
+                              - Exists
+                              - DoesNotExist
+                            values:
+                              type: array
+                              items:
+                                type: string
+                          required:
+                          - key
+                          - operator
+                    description: Labels of the pod.
+                  workloads:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        kind:
+                          type: string
+                          description: Such as Deployment or CronJob. The default is any.
+                        name:
+                          type: string
+                          description: A name, or a prefix followed by `*`. The default is any.
+                          pattern: ^[a-z0-9.-]*[*]?$
+                    description: One of these must be an owner of the pod.
+                    minItems: 1
+                description: The pods to act on. An empty one selects all outside the system namespaces.
+              exclude:
+                type: array
+                items:
+                  type: object
+                  properties:
+                    namespaces:
+                      type: array
+                      items:
+                        type: string
+                      description: Names of namespaces. A system namespace is selected only by being named here.
+                      minItems: 1
+                    namespaceSelector:
+                      type: object
+                      properties:
+                        matchLabels:
+                          type: object
+                          additionalProperties:
+                            type: string
+                        matchExpressions:
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              key:
+                                type: string
+                              operator:
+                                type: string
+                                enum:
+                                - In
+                                - NotIn
+                                - Exists
+                                - DoesNotExist
+                              values:
+                                type: array
+                                items:
+                                  type: string
+                            required:
+                            - key
+                            - operator
+                      description: Labels of the pod's namespace.
+                    podSelector:
+                      type: object
+                      properties:
+                        matchLabels:
+                          type: object
+                          additionalProperties:
+                            type: string
+                        matchExpressions:
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              key:
+                                type: string
+                              operator:
+                                type: string
+                                enum:
+                                - In
+                                - NotIn
+                                - Exists
+                                - DoesNotExist
+                              values:
+                                type: array
+                                items:
+                                  type: string
+                            required:
+                            - key
+                            - operator
+                      description: Labels of the pod.
+                    workloads:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          kind:
+                            type: string
+                            description: Such as Deployment or CronJob. The default is any.
+                          name:
+                            type: string
+                            description: A name, or a prefix followed by `*`. The default is any.
+                            pattern: ^[a-z0-9.-]*[*]?$
+                      description: One of these must be an owner of the pod.
+                      minItems: 1
+                  description: Every field that is set must match. A list may not be empty, which would select everything.
+                description: A pod that any of these selects is left out.
+              languages:
+                type: array
+                items:
+                  type: string
+                  enum:
+                  - java
+                  - nodejs
+                  - python
+                  - dotnet
+                  - go
+                  - apache-httpd
+                  - nginx
+                  - sdk
+                  description: An agent that can be injected. The order is the order of injection.
+                description: The agents to inject.
+              containers:
+                type: array
+                items:
+                  type: string
+                description: The containers that get them. The default is the pod's default container.
+              instrumentation:
+                type: string
+                description: As `name` or `namespace/name`. The default is the only one in the pod's namespace.
+                pattern: ^(([a-z0-9-]+/)?[a-z0-9.-]+)?$
+              sidecar:
+                type: string
+                description: A sidecar collector, as `name` or `namespace/name`.
+                pattern: ^(([a-z0-9-]+/)?[a-z0-9.-]+)?$
+              priority:
+                type: integer
+                format: int32
+                description: Of overlapping policies the highest wins, and then the first by name.
+              preview:
+                type: boolean
+                description: Only report what the policy would do.
+              repair:
+                type: boolean
+                description: Let the operator restart this policy's missed, stale and unwanted workloads.
+            required:
+            - selector
+          status:
+            type: object
+            properties:
+              observedGeneration:
+                type: integer
+                format: int64
+              matched:
+                type: integer
+                format: uint32
+                minimum: 0
+                description: Workloads for which the policy decides, or in preview would.
+              injected:
+                type: integer
+                format: uint32
+                minimum: 0
+                description: Those of them whose pods all have what it asks for. Always 0 in preview.
+              refused:
+                type: integer
+                format: uint32
+                minimum: 0
+                description: Those for which something is refused, or in preview would be.
+              message:
+                type: string
+                description: Why the operator's repair is halted, if it is.
+              restarted:
+                type: string
+                description: The workload whose restart has not been seen to succeed, and a digest of what it was for.

@@ -1,0 +1,30 @@
+{{- with .Values.metrics.serviceMonitor }}
+{{- if .enabled }}
+apiVersion: monitoring.coreos.com/v1
+kind: ServiceMonitor
+metadata:
+  name: binnacle
+  namespace: {{ $.Release.Namespace | quote }}
+  labels: {{ merge dict .labels (include "binnacle.labels" $ | fromYaml) | toJson }}
+spec:
+  selector:
+    matchLabels: {{- include "binnacle.selector" $ | nindent 6 }}
+  endpoints:
+    - {port: metrics, interval: {{ .interval }}}
+{{- end }}
+{{- end }}
+{{- with .Values.metrics.alerts }}
+{{- if .enabled }}
+---
+apiVersion: monitoring.coreos.com/v1
+kind: PrometheusRule
+metadata:
+  name: binnacle
+  namespace: {{ $.Release.Namespace | quote }}
+  labels: {{ merge dict .labels (include "binnacle.labels" $ | fromYaml) | toJson }}
+spec:
+  groups:
+    - name: binnacle
+      rules: {{- $.Files.Get "files/alerts.yaml" | replace "SELECTOR" (printf "job=\"binnacle-webhook\", namespace=%q" $.Release.Namespace) | fromYamlArray | toYaml | nindent 8 }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,66 @@
+{{- /* Takes root, name, path, rule, policy, timeout, and optionally namespaces with an operator, and skipOwn. */}}
+{{- define "binnacle.webhook" }}
+  - name: {{ .name }}.binnacle.dev
+    admissionReviewVersions: [v1]
+    sideEffects: NoneOnDryRun
+    failurePolicy: {{ .policy }}
+    timeoutSeconds: {{ .timeout }}
+    clientConfig:
+      service: {namespace: {{ .root.Release.Namespace | quote }}, name: binnacle-webhook, path: {{ .path }}}
+      {{- with .root.Values.certificate }}
+      {{- if eq .source "secret" }}
+      caBundle: {{ required "certificate.source is secret, so set certificate.caBundle" .caBundle | b64enc }}
+      {{- end }}
+      {{- end }}
+    rules:
+      - apiGroups: [{{ index .rule 0 | quote }}]
+        apiVersions: [{{ index .rule 1 }}]
+        resources: [{{ index .rule 2 }}]
+        operations: [{{ eq .name "pods" | ternary "CREATE" "CREATE, UPDATE" }}]
+    {{- with .namespaces }}
+    namespaceSelector:
+      matchExpressions:
+        - {key: kubernetes.io/metadata.name, operator: {{ $.operator | default "In" }}, values: {{ uniq . | toJson }}}
+    {{- end }}
+    {{- if .skipOwn }}
+    # binnacle's own pods never wait for it.
+    objectSelector:
+      matchExpressions:
+        - {key: app.kubernetes.io/name, operator: NotIn, values: [binnacle]}
+    {{- end }}
+{{- end }}
+
+{{- $watched := .Values.watchNamespaces }}
+{{- $referable := empty $watched | ternary list (append $watched .Release.Namespace) }}
+{{- $kinds := dict "instrumentation" "v1alpha1" "opentelemetrycollector" "v1beta1" "targetallocator" "v1alpha1" "opampbridge" "v1alpha1" }}
+{{- $onPods := dict "root" . "policy" "Ignore" "timeout" .Values.webhooks.podTimeoutSeconds "namespaces" $watched "skipOwn" true }}
+{{- range $verb, $kind := dict "mutate" "Mutating" "validate" "Validating" }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: {{ $kind }}WebhookConfiguration
+metadata:
+  name: {{ include "binnacle.name" $ }}
+  labels: {{- include "binnacle.labels" $ | nindent 4 }}
+    binnacle.dev/operator-namespace: {{ $.Release.Namespace | quote }}
+  {{- if eq $.Values.certificate.source "cert-manager" }}
+  annotations:
+    cert-manager.io/inject-ca-from: {{ $.Release.Namespace }}/binnacle-webhook
+  {{- end }}
+webhooks:
+  {{- if eq $verb "mutate" }}
+  {{- include "binnacle.webhook" (merge (dict "name" "pods" "path" "/mutate-v1-pod" "rule" (list "" "v1" "pods")) $onPods) }}
+  {{- if include "binnacle.annotates" $ }}
+  {{- include "binnacle.webhook" (merge (dict "name" "namespaces" "path" "/mutate-v1-namespace" "rule" (list "" "v1" "namespaces")) $onPods) }}
+  {{- include "binnacle.webhook" (merge (dict "name" "workloads" "path" "/mutate-v1-workload" "rule" (list "apps" "v1" "deployments, daemonsets, statefulsets")) $onPods) }}
+  {{- end }}
+  {{- end }}
+  {{- range $singular, $version := $kinds }}
+  {{- $plural := printf "%ss" $singular }}
+  {{- $webhook := dict "root" $ "path" (printf "/%s-opentelemetry-io-%s-%s" $verb $version $singular) "rule" (list "opentelemetry.io" $version $plural) "timeout" $.Values.webhooks.resourceTimeoutSeconds "namespaces" $referable }}
+  {{- include "binnacle.webhook" (merge (dict "name" $plural "policy" "Fail") $webhook) }}
+  {{- if and $watched (eq $verb "validate") }}
+  {{- /* So that a resource outside the scope gets a warning, without depending on binnacle. */}}
+  {{- include "binnacle.webhook" (merge (dict "name" (printf "%s.outside" $plural) "policy" "Ignore" "operator" "NotIn") $webhook) }}
+  {{- end }}
+  {{- end }}
+{{- end }}

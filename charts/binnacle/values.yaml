@@ -1,0 +1,76 @@
+image:
+  # No image is published. Build one with `just dist`, and push it to your own registry.
+  repository: localhost/binnacle
+  # The default is the chart's appVersion. A digest wins over a tag.
+  tag: ""
+  digest: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# The namespaces to act in; they must exist. Caches, webhook selectors and RBAC all follow. Empty means all.
+watchNamespaces: []
+
+# The operator's flags, without their dashes; see `binnacle operator --help`. For example:
+#   enable-go-instrumentation: true
+#   collector-image: registry.example/otelcol:0.158.0
+#   labels-filter: ["^argocd"]
+settings: {}
+# The CloudWatch agent operator's two ways to choose workloads, as mappings.
+autoAnnotation: null
+autoMonitor: null
+# The spec that "true" means under the setting enable-instrumentation-crds: false.
+inlineInstrumentation: null
+# The operator's variables. Collectors inherit HTTP_PROXY, HTTPS_PROXY and NO_PROXY.
+env: []
+
+certificate:
+  # operator: it issues and rotates its own. cert-manager: that does. secret: you do.
+  source: operator
+  # With secret: a Secret in the release's namespace, with tls.crt and tls.key for binnacle-webhook.NAMESPACE.svc,
+  # and its authority as PEM.
+  secretName: ""
+  caBundle: ""
+  # With cert-manager: an issuer that fills in ca.crt. By default the chart makes an authority of its own.
+  issuerRef: {}
+
+crds:
+  # They stay at an uninstall. Of several releases in a cluster, only one installs them.
+  install: true
+
+rbac:
+  # Lets the operator give collectors the cluster-wide rights that their configs need. It must hold those itself.
+  collectorRoles: false
+  # Further rules for it to hold, such as those of a k8sobjects receiver.
+  extraCollectorRules: []
+
+webhooks:
+  port: 9443
+  # After this, a pod starts uninstrumented. The operator gives up its own lookups after 2 s.
+  podTimeoutSeconds: 3
+  resourceTimeoutSeconds: 5
+
+metrics:
+  serviceMonitor:
+    enabled: false
+    labels: {}
+    interval: 30s
+  # A PrometheusRule. It expects the job label that the ServiceMonitor gives.
+  alerts:
+    enabled: false
+    labels: {}
+
+replicas: 2
+podDisruptionBudget:
+  enabled: true
+resources:
+  requests: {cpu: 50m, memory: 64Mi}
+  limits: {memory: 256Mi}
+priorityClassName: ""
+podAnnotations: {}
+podLabels: {}
+nodeSelector:
+  kubernetes.io/os: linux
+tolerations: []
+affinity: {}
+# By default, replicas spread over nodes and zones where they can.
+topologySpreadConstraints: []

@@ -1,0 +1,73 @@
+//! What the packaged chart renders.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use crate::cluster::*;
+use crate::support::{Lenient, objects, read};
+
+fn rendered(flags: &str) -> Vec<Value> {
+    objects(&sh(&format!("helm template binnacle $CHART -n binnacle-system --set crds.install=false {flags}")))
+}
+
+/// Each as `verb group/resource`, of the objects whose kind is in `kinds`.
+fn rights(objects: &[Value], kinds: &[&str]) -> BTreeSet<String> {
+    let mut rights = BTreeSet::new();
+    for rule in
+        objects.iter().filter(|each| kinds.contains(&each["kind"].text())).flat_map(|role| role["rules"].items())
+    {
+        for (group, resource) in
+            rule["apiGroups"].texts().flat_map(|group| rule["resources"].texts().map(move |each| (group, each)))
+        {
+            rights.extend(rule["verbs"].texts().map(|verb| format!("{verb} {group}/{resource}")));
+        }
+    }
+    rights
+}
+
+#[test]
+fn its_rights_are_those_that_the_other_tests_run_under() {
+    let roles = ["Role", "ClusterRole"];
+    let chart = rights(&rendered("--set rbac.collectorRoles=true --set-json 'autoMonitor={}'"), &roles);
+    let by_hand =
+        rights(&objects(&(read("deploy/rbac.yaml") + "---\n" + &read("deploy/rbac-collector-roles.yaml"))), &roles);
+    let differing: BTreeSet<&str> =
+        chart.symmetric_difference(&by_hand).filter_map(|right| right.rsplit('/').next()).collect();
+    let expected = [
+        "customresourcedefinitions",
+        "mutatingwebhookconfigurations",
+        "secrets",
+        "tokenreviews",
+        "validatingwebhookconfigurations",
+    ];
+    assert_eq!(differing, expected.into());
+}
+
+#[test]
+fn a_scope_leaves_no_cluster_wide_right_on_a_namespaced_kind() {
+    let namespaced = sh("kubectl api-resources --namespaced -o name");
+    for right in rights(&rendered("--set 'watchNamespaces={a,b}'"), &["ClusterRole"]) {
+        let resource = right.split('/').nth(1).unwrap();
+        assert!(!namespaced.lines().any(|name| name.split('.').next() == Some(resource)), "{right}");
+    }
+}
+
+#[test]
+fn options_render_and_slips_are_refused() {
+    let all = rendered(
+        "--set certificate.source=cert-manager,metrics.serviceMonitor.enabled=true,metrics.alerts.enabled=true --set-json 'inlineInstrumentation={}'",
+    );
+    for kind in ["Certificate", "Issuer", "ServiceMonitor", "PrometheusRule", "ConfigMap", "PodDisruptionBudget"] {
+        assert!(all.iter().any(|object| object["kind"] == kind), "{kind}");
+    }
+    for (flag, named) in [
+        ("watchNamespace=a", "watchNamespace"),
+        ("watchNamespaces={Shop}", "watchNamespaces"),
+        ("settings.enable-go=true", "enable-go"),
+        ("certificate.source=secret", "certificate.source is secret"),
+    ] {
+        let ran = try_sh(&format!("helm template binnacle $CHART --set '{flag}'"), "");
+        assert!(ran.code != 0 && ran.errors.contains(named), "{flag}: {}", ran.errors);
+    }
+}

@@ -1,0 +1,164 @@
+//! The node's cluster, driven as from a user's shell.
+
+use std::io::Write;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+
+use crate::support::{BINARY, Lenient, ROOT, Ran};
+
+pub const SYSTEM: &str = "kubectl -n binnacle-system";
+pub const COLLECTOR_CRD: &str = "crd/opentelemetrycollectors.opentelemetry.io";
+
+/// Runs a line of shell in the repository's root. `$CHART` is the packaged chart.
+pub fn try_sh(line: &str, input: &str) -> Ran {
+    let dist = std::env::var("BINNACLE_DIST").expect("run these tests with `just test-node`");
+    let folder = std::path::Path::new(BINARY).parent().unwrap().display();
+    let mut command = Command::new("bash");
+    command.args(["-eo", "pipefail", "-c", line]).current_dir(ROOT);
+    command.env("PATH", format!("{folder}:{}", std::env::var("PATH").unwrap()));
+    command.env("CHART", format!("{dist}/binnacle-{}.tgz", env!("CARGO_PKG_VERSION")));
+    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    drop(child.stdin.take().unwrap().write_all(input.as_bytes()));
+    let output = child.wait_with_output().unwrap();
+    let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+    Ran { code: output.status.code().unwrap_or(-1), out: text(&output.stdout), errors: text(&output.stderr) }
+}
+
+fn state() -> String {
+    let line = format!(
+        "kubectl get pods -A | grep -v Gated; kubectl get events -A --field-selector type=Warning,reason!=MissingClusterDNS | tail; {SYSTEM} logs -l app.kubernetes.io/name=binnacle --tail 200 | grep -v binnacle-check- | tail -n 15"
+    );
+    try_sh(&line, "").out
+}
+
+#[track_caller]
+pub fn sh_with(line: &str, input: &str) -> String {
+    let ran = try_sh(line, input);
+    assert_eq!(ran.code, 0, "{line}\n{}{}\n{}", ran.out, ran.errors, state());
+    ran.out
+}
+
+#[track_caller]
+pub fn sh(line: &str) -> String {
+    sh_with(line, "")
+}
+
+#[track_caller]
+pub fn json(line: &str) -> Value {
+    serde_json::from_str(&sh(&format!("{line} -o json"))).unwrap()
+}
+
+#[track_caller]
+pub fn apply(manifests: &str) {
+    sh_with("kubectl apply -f -", &manifests.replace("I/", "instrumentation.opentelemetry.io/"));
+}
+
+/// Repeats a check until it passes.
+#[track_caller]
+pub fn until<T>(mut check: impl FnMut() -> Result<T, String>) -> T {
+    let deadline = Instant::now() + Duration::from_secs(90);
+    loop {
+        match check() {
+            Ok(value) => return value,
+            Err(why) if Instant::now() > deadline => panic!("{why}\n{}", state()),
+            Err(_) => std::thread::sleep(Duration::from_millis(300)),
+        }
+    }
+}
+
+#[track_caller]
+pub fn until_sh(line: &str) -> String {
+    until(|| {
+        let Ran { code, out, errors } = try_sh(line, "");
+        if code == 0 { Ok(out) } else { Err(format!("{line}\n{out}{errors}")) }
+    })
+}
+
+/// The findings of `binnacle check` or `binnacle migrate check` at one level, each as `topic: message`.
+pub fn findings(report: &Value, level: &str) -> Vec<String> {
+    let at_level = report["findings"].items().iter().filter(|each| each["level"] == level);
+    at_level
+        .inspect(|each| assert_eq!(each["remedy"].is_string(), level != "ok", "{each}"))
+        .map(|each| format!("{}: {}", each["topic"].text(), each["message"].text()))
+        .collect()
+}
+
+/// Runs one of those commands. Its exit status must follow its faults.
+pub fn report(command: &str) -> Value {
+    let ran = try_sh(&format!("binnacle {command} -o json"), "");
+    let report: Value = serde_json::from_str(&ran.out).unwrap_or_else(|_| panic!("{ran:?}"));
+    assert_eq!(ran.code, i32::from(!findings(&report, "fault").is_empty()), "{report}");
+    report
+}
+
+#[track_caller]
+pub fn assert_has(lines: &[String], part: &str) {
+    assert!(lines.iter().any(|line| line.contains(part)), "{part:?} is not in {lines:#?}");
+}
+
+/// Installs or upgrades the chart, and waits until the Service leads to the operator.
+#[track_caller]
+pub fn install(flags: &str) {
+    sh(&format!("helm upgrade --install binnacle $CHART -n binnacle-system --wait {flags}"));
+    until_sh("binnacle check");
+}
+
+pub fn uninstall() {
+    sh("helm uninstall binnacle -n binnacle-system --wait --ignore-not-found");
+}
+
+pub fn namespaces(names: &str, level: &str) {
+    for name in names.split(' ') {
+        sh(&format!(
+            "kubectl create ns {name}; kubectl label ns {name} test=true pod-security.kubernetes.io/enforce={level}"
+        ));
+        until_sh(&format!("kubectl -n {name} get serviceaccount default"));
+    }
+}
+
+/// Removes all that an earlier test left, whether it passed or not, and makes the operator's namespace.
+pub fn reset() {
+    try_sh("helm uninstall binnacle -n binnacle-system --no-hooks --ignore-not-found", "");
+    sh("kubectl delete mutatingwebhookconfigurations,validatingwebhookconfigurations,validatingadmissionpolicybindings,validatingadmissionpolicies --all
+        kubectl delete clusterroles,clusterrolebindings,roles,rolebindings -A -l app.kubernetes.io/name=binnacle
+        kubectl delete crd --all
+        kubectl delete deployments,daemonsets,statefulsets,replicasets,jobs -A --all --wait=false
+        kubectl delete pods -A --all --grace-period=1 --wait=false
+        kubectl delete ns -l 'kubernetes.io/metadata.name notin (default,kube-system,kube-public,kube-node-lease)'");
+    namespaces("binnacle-system", "restricted");
+}
+
+pub fn collector(namespace: &str, name: &str, spec: &str) -> String {
+    format!(
+        "---\n{{apiVersion: opentelemetry.io/v1beta1, kind: OpenTelemetryCollector, metadata: {{name: {name}, namespace: {namespace}}},
+            spec: {{config: {{receivers: {{otlp: {{protocols: {{grpc: {{}}, http: {{}}}}}}}}, exporters: {{debug: {{verbosity: detailed}}}},
+            service: {{pipelines: {{traces: {{receivers: [otlp], exporters: [debug]}}}}}}}}, image: 'localhost/otelcol:test', {spec}}}}}\n"
+    )
+}
+
+pub fn instrumentation(namespace: &str, name: &str, endpoint: &str) -> String {
+    let image = |language| format!("{language}: {{image: 'localhost/autoinstrumentation-{language}:test'}}");
+    format!(
+        "---\n{{apiVersion: opentelemetry.io/v1alpha1, kind: Instrumentation, metadata: {{name: {name}, namespace: {namespace}}},
+            spec: {{exporter: {{endpoint: '{endpoint}'}}, sampler: {{type: always_on}}, {}, env: [
+                {{name: OTEL_NODE_RESOURCE_DETECTORS, value: env}}, {{name: OTEL_BSP_SCHEDULE_DELAY, value: '500'}},
+                {{name: OTEL_METRICS_EXPORTER, value: none}}, {{name: OTEL_LOGS_EXPORTER, value: none}}]}}}}\n",
+        ["java", "python", "nodejs"].map(image).join(", ")
+    )
+}
+
+/// A Deployment whose pod only sleeps.
+pub fn sleeper(namespace: &str, name: &str, annotations: &str) -> String {
+    format!(
+        "---\n{{apiVersion: apps/v1, kind: Deployment, metadata: {{name: {name}, namespace: {namespace}}},
+            spec: {{selector: {{matchLabels: {{app: {name}}}}}, template: {{metadata: {{labels: {{app: {name}}}, annotations: {{{annotations}}}}},
+            spec: {{terminationGracePeriodSeconds: 0, containers: [{{name: app, image: 'localhost/pause:test'}}]}}}}}}}}\n"
+    )
+}
+
+#[track_caller]
+pub fn await_deployments(namespace: &str) {
+    sh(&format!("kubectl -n {namespace} wait --for=condition=Available --timeout=240s deployment --all"));
+}

@@ -1,0 +1,88 @@
+#!/usr/bin/env bash
+# Builds the tests' images: three applications on this machine's runtimes, the real agents laid out as in the
+# OpenTelemetry Operator's images, and a collector. Needs a JDK, Maven, Python with pip, Node.js with npm, and a static busybox.
+#
+#   images.sh OTELCOL FOLDER
+set -euo pipefail
+
+java_agent=2.30.0
+node_agent=(@opentelemetry/api@1.9.1 @opentelemetry/auto-instrumentations-node@0.78.0)
+python_agent=(opentelemetry-{distro,instrumentation-flask,instrumentation-urllib}'==0.65b0' 'opentelemetry-exporter-otlp-proto-http==1.44.0')
+
+here=$(dirname "$(realpath "$0")")
+otelcol=$1 out=$2
+inputs=$(cat "$0" "$here"/apps/* "$here/../../../../scripts/oci-image.sh" - <<<"$otelcol" | sha256sum)
+if [[ $(cat "$out/inputs" 2>/dev/null) == "$inputs" ]]; then exit; fi
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+mkdir -p "$out"
+
+# Starts a new root folder, with busybox in it.
+begin() {
+  root=$(mktemp -d -p "$work")
+  install -D "$(command -v busybox)" "$root/bin/busybox"
+  for applet in $(busybox --list); do [[ -e $root/bin/$applet ]] || ln -s busybox "$root/bin/$applet"; done
+}
+
+# pack NAME [CONFIG_FIELDS]
+pack() {
+  "$here/../../../../scripts/oci-image.sh" "$root" "localhost/$1:test" "{\"Env\":[\"PATH=/bin\"]${2:+,$2}}" "$out/$1.tar"
+}
+
+# Adds the shared libraries that the files load, each at its own path.
+add_libraries() {
+  { ldd "$@" 2>/dev/null || true; } | sed -n 's|^\s.*\s\(/[^ ]*\) (0x.*|\1|p; s|^\s\(/[^ ]*\) (0x.*|\1|p' | sort -u |
+    while read -r library; do [[ $library == "$work"/* ]] || install -D "$library" "$root$library"; done
+}
+
+pip_install() { python3 -m pip install --quiet --disable-pip-version-check --root-user-action ignore --target "$@"; }
+
+begin
+pack busybox
+pack pause '"Entrypoint":["/bin/sleep","2147483647"]'
+
+begin
+install "$otelcol" "$root/otelcol"
+pack otelcol '"User":"10001","Entrypoint":["/otelcol"]'
+
+begin
+mvn --quiet --batch-mode org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy -DoutputDirectory="$work" \
+  -Dartifact="io.opentelemetry.javaagent:opentelemetry-javaagent:$java_agent"
+mv "$work/opentelemetry-javaagent-$java_agent.jar" "$root/javaagent.jar"
+pack autoinstrumentation-java
+
+begin
+pip_install "$root/autoinstrumentation" "${python_agent[@]}"
+pack autoinstrumentation-python
+
+begin
+npm install --silent --ignore-scripts --no-audit --no-fund --no-package-lock --prefix "$root/autoinstrumentation" "${node_agent[@]}"
+cp -r "$root/autoinstrumentation/node_modules/@opentelemetry/auto-instrumentations-node/build/src/." "$root/autoinstrumentation"
+ln "$root"/autoinstrumentation/{register,autoinstrumentation}.js
+pack autoinstrumentation-nodejs
+
+begin
+jlink --add-modules java.se,jdk.httpserver,jdk.unsupported,jdk.management --no-header-files --output "$root/jre"
+add_libraries "$root"/jre/bin/java "$root"/jre/lib/{server/libjvm,libzip,libnet,libnio,libinstrument,libmanagement}.so
+javac -d "$root/app" "$here/apps/Server.java"
+pack java-app '"Entrypoint":["/jre/bin/java","-cp","/app","Server"]'
+
+begin
+python=$(python3 -c 'import os, sys; print(os.path.realpath(sys.executable))')
+library=$(python3 -c 'import sysconfig; print(sysconfig.get_path("stdlib"))')
+install -D "$python" "$root$python"
+tar -c --dereference --exclude={site-packages,test,'config-*','*.opt-?.pyc',sitecustomize.py} -C / "${library#/}" | tar -x -C "$root"
+add_libraries "$python" "$library"/lib-dynload/*.so
+ln -s "$python" "$root/bin/python3"
+pip_install "$root/app" 'flask==3.1.*'
+cp "$here"/apps/*.py "$root/app"
+pack python-app '"Cmd":["python3","/app/server.py"]'
+
+begin
+node=$(node -p process.execPath)
+install "$node" "$root/bin/node"
+add_libraries "$node"
+install -D "$here/apps/server.js" "$root/app/server.js"
+pack nodejs-app '"Entrypoint":["node","/app/server.js"]'
+
+echo "$inputs" >"$out/inputs"

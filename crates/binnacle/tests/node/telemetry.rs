@@ -1,0 +1,72 @@
+//! Unmodified applications send spans to a real collector, because binnacle gave them real agents.
+
+use std::collections::BTreeMap;
+
+use crate::cluster::*;
+use crate::support::{Lenient, read};
+
+/// The resource attributes of each batch of spans that the collector's debug exporter has printed.
+fn resources_with_spans() -> Vec<BTreeMap<String, String>> {
+    let log = sh("kubectl -n telemetry logs deployment/gateway-collector");
+    let attribute = |line: &str| {
+        let (key, value) = line.trim().strip_prefix("-> ")?.split_once(": Str(")?;
+        Some((key.into(), value.strip_suffix(')')?.into()))
+    };
+    let batches = log.split("ResourceSpans #").skip(1).filter(|batch| batch.contains("Span #0"));
+    batches
+        .map(|batch| batch.lines().take_while(|line| !line.starts_with("ScopeSpans")).filter_map(attribute).collect())
+        .collect()
+}
+
+#[test]
+fn java_python_and_nodejs_send_spans_with_their_kubernetes_names() {
+    reset();
+    install("");
+    namespaces("telemetry shop", "baseline");
+    namespaces("locked", "restricted");
+    apply(&collector("telemetry", "gateway", ""));
+    // The node has no DNS.
+    let gateway = until_sh("kubectl -n telemetry get service gateway-collector -o jsonpath={.spec.clusterIP}");
+    await_deployments("telemetry");
+    apply(&instrumentation("telemetry", "direct", &format!("http://{gateway}:4318")));
+    apply(&instrumentation("telemetry", "local", "http://localhost:4318"));
+    let workloads = read("crates/binnacle/tests/node/workloads.yaml").replace("GATEWAY", &gateway);
+    let (services, job) = workloads.rsplit_once("---\n").unwrap();
+    apply(services);
+    ["shop", "locked"].into_iter().for_each(await_deployments);
+    let cart = sh("kubectl -n shop get pods -l app=cart -o jsonpath={.items[0].status.podIP}");
+    apply(&job.replace("CART", &cart));
+    sh("kubectl -n shop wait --for=condition=Complete --timeout=180s job/report");
+
+    assert_eq!(sh("kubectl -n shop logs job/report -c app").trim(), "b'from-env-from'", "the JVM lost its own option");
+    for (namespace, kind, name, language, via) in [
+        ("shop", "deployment", "cart", "java", None),
+        ("shop", "deployment", "front", "nodejs", Some("sidecar")),
+        ("locked", "deployment", "ledger", "python", None),
+        ("shop", "job", "report", "python", Some("sidecar")),
+    ] {
+        let pod = &json(&format!("kubectl -n {namespace} get pods -l app={name}"))["items"][0];
+        assert!(pod["status"]["containerStatuses"].items().iter().all(|each| each["restartCount"] == 0), "{pod}");
+        let resource = until(|| {
+            let found = resources_with_spans()
+                .into_iter()
+                .find(|each| each.get("service.name").is_some_and(|each| each == name));
+            found.ok_or_else(|| {
+                format!(
+                    "no span from {name}: {}",
+                    sh(&format!("kubectl -n {namespace} logs {kind}/{name} --all-containers --tail 20"))
+                )
+            })
+        });
+        for (key, expected) in [
+            ("k8s.namespace.name", Some(namespace)),
+            (&format!("k8s.{kind}.name"), Some(name)),
+            ("k8s.pod.name", Some(pod["metadata"]["name"].text())),
+            ("telemetry.sdk.language", Some(language)),
+            ("via", via),
+        ] {
+            assert_eq!(resource.get(key).map(String::as_str), expected, "{key} of {name}: {resource:#?}");
+        }
+    }
+    sh("binnacle status -A --strict");
+}
