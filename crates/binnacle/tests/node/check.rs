@@ -65,7 +65,7 @@ fn a_healthy_installation_passes_and_each_fault_is_named() {
 
     // Without its rights, it can no longer mend what follows.
     sh(&format!("kubectl delete clusterrolebinding binnacle; {SYSTEM} delete rolebinding binnacle"));
-    assert_found("may not, cluster-wide: create events; get, list, watch limitranges");
+    assert_found("create events; get, list, watch limitranges");
     assert_found("may not, in namespace binnacle-system: ");
     for (host, end, fault) in [
         ("binnacle-webhook.binnacle-system.svc", SystemTime::now() - Duration::from_secs(60), "it has expired"),

@@ -74,8 +74,8 @@ install -D "$python" "$root$python"
 tar -c --dereference --exclude={site-packages,test,'config-*','*.opt-?.pyc',sitecustomize.py} -C / "${library#/}" | tar -x -C "$root"
 add_libraries "$python" "$library"/lib-dynload/*.so
 ln -s "$python" "$root/bin/python3"
-pip_install "$root/app" 'flask==3.1.*'
-cp "$here"/apps/*.py "$root/app"
+pip_install "$root$(python3 -c 'import site; print(site.getsitepackages()[0])')" 'flask==3.1.*'
+install -D -m 644 -t "$root/app" "$here"/apps/*.py
 pack python-app '"Cmd":["python3","/app/server.py"]'
 
 begin
