@@ -13,7 +13,9 @@ spec:
       - {apiGroups: [""], apiVersions: [v1], resources: [namespaces], operations: [DELETE]}
   validations:
     - expression: "false"
-      message: this holds your resources, so it is kept; finish the uninstall with `binnacle detach --yes`
+      message: >-
+        this holds your resources, so it is kept. DO NOT REPEAT `kubectl delete -f`, which has now removed this guard;
+        finish the uninstall with `binnacle detach --yes`
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

@@ -41,7 +41,7 @@ version=$("$work/bin/binnacle" --version | cut -d' ' -f2)
 
 name=binnacle-$version-linux-$(uname -m)
 mkdir -p "$work/$name/completions"
-cp -r "$work"/bin/* LICENSE README.md ARCHITECTURE.md docs examples "$work/$name"
+cp -r "$work"/bin/* LICENSE README.md ARCHITECTURE.md docs examples charts deploy scripts "$work/$name"
 ln -s binnacle "$work/$name/kubectl-binnacle"
 "$work/bin/binnacle" completions bash >"$work/$name/completions/binnacle.bash"
 "$work/bin/binnacle" completions zsh >"$work/$name/completions/_binnacle"
@@ -62,7 +62,7 @@ sed -i "s|repository: localhost/|repository: $registry/|" "$work/chart/values.ya
 helm package "$work/chart" --version "$version" --app-version "$version" --destination "$out" >/dev/null
 {
   cat deploy/install-head.yaml
-  helm template binnacle "$out/binnacle-$version.tgz" --namespace binnacle-system --no-hooks
+  helm template binnacle "$out/binnacle-$version.tgz" --namespace binnacle-system
   cat deploy/install-guard.yaml
 } >"$out/install.yaml"
 

@@ -36,6 +36,8 @@ certificate:
 crds:
   # They stay at an uninstall. Of several releases in a cluster, only one installs them.
   install: true
+  # For CRDs that you apply from `binnacle crds`: lets this release keep their conversion webhook working.
+  convert: false
 
 rbac:
   # Lets the operator give collectors the cluster-wide rights that their configs need. It must hold those itself.
@@ -44,6 +46,7 @@ rbac:
   extraCollectorRules: []
 
 webhooks:
+  # 8080 and 8081 are taken by metrics and health.
   port: 9443
   # After this, a pod starts uninstrumented. The operator gives up its own lookups after 2 s.
   podTimeoutSeconds: 3
@@ -54,7 +57,7 @@ metrics:
     enabled: false
     labels: {}
     interval: 30s
-  # A PrometheusRule. It expects the job label that the ServiceMonitor gives.
+  # A PrometheusRule. It needs the ServiceMonitor.
   alerts:
     enabled: false
     labels: {}

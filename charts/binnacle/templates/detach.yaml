@@ -1,3 +1,5 @@
+{{- /* Only Helm itself sees a cluster. What applies the output of `helm template` would run the hook at once. */}}
+{{- if lookup "v1" "Namespace" "" "default" }}
 # Removes what would otherwise outlive the operator: conversion in the collector's CRD, and adopted finalizers.
 apiVersion: batch/v1
 kind: Job
@@ -24,3 +26,4 @@ spec:
             - --namespace={{ .Release.Namespace }}
             - --webhook-configuration={{ include "binnacle.name" . }}
             - --watch-namespace={{ .Values.watchNamespaces | uniq | join "," }}
+{{- end }}

@@ -15,6 +15,9 @@ spec:
 {{- end }}
 {{- with .Values.metrics.alerts }}
 {{- if .enabled }}
+{{- if not $.Values.metrics.serviceMonitor.enabled }}
+{{- fail "metrics.alerts needs metrics.serviceMonitor.enabled: with no target, BinnacleDown would always fire" }}
+{{- end }}
 ---
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule

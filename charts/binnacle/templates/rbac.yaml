@@ -38,7 +38,7 @@ rules: {{- $.rules | fromYamlArray | toYaml | nindent 2 }}
 - apiGroups: [apiextensions.k8s.io]
   resources: [customresourcedefinitions]
   resourceNames: [opentelemetrycollectors.opentelemetry.io]
-  verbs: [get, list, watch, patch]
+  verbs: [get, list, watch{{ if or .Values.crds.install .Values.crds.convert }}, patch{{ end }}]
 {{- if not .Values.watchNamespaces }}
 {{ .Files.Get "files/namespaced-rules.yaml" }}
 {{- end }}

@@ -125,7 +125,8 @@ impl Survey {
 
     /// The workloads of one namespace, or of all in the scope, in order.
     pub async fn rows(&self, namespace: Option<&str>) -> Result<Vec<Row>> {
-        let namespaces = namespace.map(|name| vec![name]).or_else(|| self.settings.scope.watched()).unwrap_or(vec![""]);
+        let namespaces =
+            self.api.existing(namespace.map(|name| vec![name]).or_else(|| self.settings.scope.watched())).await;
         let mut rows = Vec::new();
         for namespace in namespaces {
             let mut pods = self.pods(namespace).await?;

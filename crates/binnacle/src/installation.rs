@@ -2,6 +2,8 @@
 
 pub mod conversion;
 
+use std::collections::BTreeSet;
+
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use binnacle_api::crds::GROUP;
@@ -71,6 +73,19 @@ fn has_rule(webhook: &Value, field: &str, value: &str) -> bool {
 impl Injector {
     pub async fn all(api: &Api) -> Result<Vec<Self>, api::Error> {
         Ok(api.list(&MUTATING_WEBHOOKS.path("", ""), "").await?.into_iter().filter_map(Self::of).collect())
+    }
+
+    /// Takes binnacle's out of them: the only one, or the one in a namespace.
+    pub fn ours(all: &mut Vec<Self>, namespace: Option<&str>) -> anyhow::Result<Option<Self>> {
+        let is_asked =
+            |each: &Self| each.maker == Maker::Binnacle && namespace.is_none_or(|name| each.namespace() == name);
+        let places: BTreeSet<&str> = all.iter().filter(|each| is_asked(each)).map(Self::namespace).collect();
+        anyhow::ensure!(
+            places.len() < 2,
+            "binnacle is installed in {}; choose one with --operator-namespace",
+            Vec::from_iter(places).join(" and ")
+        );
+        Ok(all.iter().position(is_asked).map(|index| all.remove(index)))
     }
 
     /// Many operators serve the same path for pods, so the maker is told by the resources that it admits.

@@ -17,24 +17,21 @@ pub struct Options {
     keep: bool,
 }
 
+const WAIT: &str = "kubectl wait --for=condition=Available --timeout=60s -A deployment --all";
+
+#[rustfmt::skip]
 const TOUR: [(&str, &str); 11] = [
-    (
-        "A Deployment that asks for Java and a sidecar, and a policy that picks others",
-        "kubectl apply -f examples/shop.yaml -f examples/policy.yaml",
-    ),
-    ("Collectors", "kubectl apply -f examples/collectors.yaml"),
-    ("Requests that cannot be met", "kubectl apply -f examples/refusals.yaml"),
-    ("", "kubectl wait --for=condition=Available --timeout=60s -A deployment --all"),
+    ("A Deployment that asks for Java and a sidecar, and some requests that cannot be met", "kubectl apply -f examples/shop.yaml -f examples/refusals.yaml"),
+    ("", WAIT),
     ("What each workload has", "binnacle status -A"),
     ("Why", "binnacle explain deployment/cart -n shop"),
-    ("", "binnacle explain deployment/ledger -n billing"),
-    (
-        "A changed Instrumentation leaves running pods stale",
-        r#"kubectl -n telemetry patch instrumentation standard --type=merge -p {"spec":{"propagators":["b3"]}}"#,
-    ),
-    ("", "binnacle repair -A --dry-run"),
-    ("The collectors", "kubectl get otelcol -A"),
-    ("The installation", "binnacle check"),
+    ("A policy picks further workloads. Its file also changes the Instrumentation, so cart is stale", "kubectl apply -f examples/policy.yaml"),
+    ("", WAIT),
+    ("", "binnacle status -A"),
+    ("", "binnacle repair -A --yes"),
+    ("Collectors", "kubectl apply -f examples/collectors.yaml"),
+    ("", "kubectl wait --for=condition=Ready --timeout=60s -A otelcol --all"),
+    ("", "kubectl get otelcol -A"),
 ];
 
 pub async fn run(options: &Options) -> Result<()> {

@@ -113,7 +113,7 @@ pub fn pod_changes(plain: &Value, injected: &Value, running: &Value) -> PodChang
             |field: &&str| own.is_none() && !differ(&new[field], &old[field], &format!("{field}.")).is_empty();
         changes
             .behaviour
-            .extend(["image", "args"].into_iter().filter(differs).map(|field| format!("{field} of {name}")));
+            .extend(["image", "command", "args"].into_iter().filter(differs).map(|field| format!("{field} of {name}")));
         changes.sizing.extend(
             ["resources", "securityContext"].into_iter().filter(differs).map(|field| format!("{field} of {name}")),
         );

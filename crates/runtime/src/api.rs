@@ -211,6 +211,17 @@ impl Api {
             == true)
     }
 
+    /// Those of the namespaces that exist, or that may not be looked at. `None`, for all, gives the one empty name.
+    pub async fn existing<'a>(&self, namespaces: Option<Vec<&'a str>>) -> Vec<&'a str> {
+        let mut found = Vec::new();
+        for name in namespaces.unwrap_or(vec![""]) {
+            if name.is_empty() || !matches!(self.get(&Resource("v1", "namespaces").path("", name)).await, Ok(None)) {
+                found.push(name);
+            }
+        }
+        found
+    }
+
     /// The server's `gitVersion`.
     pub async fn version(&self) -> Result<String, Error> {
         Ok(self.send(Method::GET, "/version", None).await?["gitVersion"].as_str().unwrap_or_default().into())

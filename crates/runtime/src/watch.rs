@@ -182,8 +182,8 @@ impl<K: Keeper> Run<K> {
     async fn follow<const METADATA: bool>(mut self, client: kube::Client) {
         let resource = self.watch.resource;
         let api: kube::Api<Raw<METADATA>> = match &self.namespace {
-            Some(namespace) => kube::Api::namespaced_with(client, namespace, &resource),
-            None => kube::Api::all_with(client, &resource),
+            Some(namespace) => kube::Api::namespaced_with(client.clone(), namespace, &resource),
+            None => kube::Api::all_with(client.clone(), &resource),
         };
         let (label_selector, field_selector) = (self.watch.labels.clone(), self.fields.clone());
         let config = watcher::Config { label_selector, field_selector, ..watcher::Config::default() };
@@ -213,7 +213,18 @@ impl<K: Keeper> Run<K> {
                     self.keeper.changed(self.store.set(&namespace, &name, None).as_ref(), None);
                 }
                 Err(error) => {
-                    self.report(&error);
+                    if has_lost_its_namespace(&client, self.namespace.as_deref(), &error).await {
+                        if self.hold.is_some() {
+                            tracing::warn!(
+                                resource = resource.1,
+                                namespace = self.namespace,
+                                "a watched namespace does not exist"
+                            );
+                        }
+                        self.replace(Objects::new());
+                    } else {
+                        self.report(&error);
+                    }
                     tokio::time::sleep(retry).await;
                     retry = (retry * 2).min(SLOWEST_RETRY);
                 }
@@ -253,6 +264,15 @@ impl<K: Keeper> Run<K> {
         new.iter().for_each(|new| self.keeper.changed(None, Some(new)));
         self.hold = None;
     }
+}
+
+/// A deleted namespace takes its Roles along. That must not keep the process from serving the others.
+async fn has_lost_its_namespace(client: &kube::Client, namespace: Option<&str>, error: &watcher::Error) -> bool {
+    use watcher::Error::{InitialListFailed, WatchStartFailed};
+    let is_forbidden = matches!(error, InitialListFailed(kube::Error::Api(status)) | WatchStartFailed(kube::Error::Api(status)) if status.code == 403);
+    let Some(name) = namespace.filter(|_| is_forbidden) else { return false };
+    let namespaces = kube::Api::<k8s_openapi::api::core::v1::Namespace>::all(client.clone());
+    matches!(tokio::time::timeout(SLOWEST_RETRY, namespaces.get_metadata_opt(name)).await, Ok(Ok(None)))
 }
 
 /// Any object. Reading one cannot fail for its content, so a malformed object never stops the watch of the others.

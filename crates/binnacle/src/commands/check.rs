@@ -7,7 +7,7 @@ mod webhooks;
 
 use std::process::ExitCode;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use binnacle_plan::Settings;
 use binnacle_plan::json::Lenient;
 use binnacle_runtime::api::{Api, Resource};
@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 use super::explain::Format;
 use super::findings::{Findings, Topic};
 use super::{Connection, block_on, print};
-use crate::installation::{Injector, Maker, VALIDATING_WEBHOOKS};
+use crate::installation::{Injector, VALIDATING_WEBHOOKS};
 use crate::published;
 
 const REINSTALL: &str = "run `helm upgrade --install`, or apply install.yaml, again";
@@ -59,22 +59,13 @@ pub fn run(args: &Args) -> Result<ExitCode> {
 
 async fn examine(args: &Args) -> Result<Findings> {
     let (api, _) = args.connection.connect().await?;
-    let injectors = Injector::all(&api).await?;
-    let is_asked = |each: &Injector| args.operator_namespace.as_ref().is_none_or(|name| each.namespace() == name);
-    let candidates: Vec<&Injector> =
-        injectors.iter().filter(|each| each.maker == Maker::Binnacle && is_asked(each)).collect();
-    let places: std::collections::BTreeSet<&str> = candidates.iter().map(|each| each.namespace()).collect();
-    ensure!(
-        places.len() < 2,
-        "binnacle is installed in {}; choose one with --operator-namespace",
-        Vec::from_iter(places).join(" and ")
-    );
+    let mut injectors = Injector::all(&api).await?;
     let mut findings = Findings::default();
-    let Some(ours) = candidates.first() else {
+    let Some(ours) = &Injector::ours(&mut injectors, args.operator_namespace.as_deref())? else {
         findings.on("crds", async |topic| crds::check(&api, None, topic).await).await;
         let absent = async |topic: &mut Topic| {
             topic.fault(
-                "no MutatingWebhookConfiguration is binnacle's, so no pod is injected",
+                "no MutatingWebhookConfiguration is binnacle's, so no pod is injected and nothing else can be checked",
                 "install the chart or install.yaml; if it is installed, upgrade or apply it again",
             );
             Ok(String::new())
@@ -113,7 +104,14 @@ impl Subject<'_> {
 
     fn operator(&self, topic: &mut Topic) -> String {
         if let Err(cause) = &self.settings {
-            topic.fault(cause, format_args!("the operator writes it when it starts; see {}", self.logs()));
+            topic.fault(
+                cause,
+                format_args!(
+                    "the operator writes it when it starts: `kubectl -n {} rollout restart deployment`, or see {}",
+                    self.ours.namespace(),
+                    self.logs()
+                ),
+            );
         }
         let Some((namespace, service)) = self.ours.service() else { return "it runs outside the cluster".into() };
         let Some(deployment) = &self.deployment else {
@@ -132,6 +130,9 @@ impl Subject<'_> {
             ),
             (_, 0) => topic.fault(format_args!("{state}, so pods start uninstrumented"), look),
             _ if ready < wanted => topic.warn(&state, look),
+            _ if deployment["status"]["unavailableReplicas"].as_i64() > Some(0) => {
+                topic.warn(format_args!("{state}, and a new one is not"), look)
+            }
             (1, _) => topic.warn(format_args!("{state}; pods are missed while it restarts"), "set replicas to 2"),
             _ => {}
         }

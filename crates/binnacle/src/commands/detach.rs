@@ -1,10 +1,10 @@
 //! `binnacle detach`: the chart runs it before an uninstall. Each step can be repeated.
 
+use std::cell::Cell;
 use std::process::ExitCode;
 
 use anyhow::{Result, bail, ensure};
 use binnacle_api::Scope;
-use binnacle_api::crds::Kind;
 use binnacle_api::keys::FINALIZER;
 use binnacle_plan::json::Lenient;
 use binnacle_plan::{Settings, render};
@@ -12,9 +12,10 @@ use binnacle_runtime::api::{Api, Resource};
 use serde_json::{Value, json};
 
 use super::{Connection, block_on, print, report};
-use crate::installation::{MUTATING_WEBHOOKS, SERVICE, VALIDATING_WEBHOOKS, conversion};
+use crate::installation::{Injector, MUTATING_WEBHOOKS, SERVICE, VALIDATING_WEBHOOKS, conversion};
 use crate::published;
 
+const COLLECTORS: Resource<'_> = Resource("opentelemetry.io/v1beta1", "opentelemetrycollectors");
 const ATTEMPTS: usize = 5;
 
 #[derive(clap::Args)]
@@ -22,15 +23,12 @@ pub struct Args {
     /// Do it; without this, only say what would be done
     #[arg(short, long)]
     yes: bool,
-    /// The operator's namespace
-    #[arg(short, long, default_value = Scope::DEFAULT_OPERATOR_NAMESPACE)]
-    namespace: String,
-    /// The name of its two webhook configurations
-    #[arg(long, value_name = "NAME", default_value = "binnacle")]
-    webhook_configuration: String,
-    /// The name of its Service
-    #[arg(long, value_name = "NAME", default_value = SERVICE)]
-    webhook_service: String,
+    /// The operator's namespace, if the cluster has several installations
+    #[arg(short, long, visible_alias = "operator-namespace")]
+    namespace: Option<String>,
+    /// The name of its two webhook configurations [default: found by their label]
+    #[arg(long, value_name = "NAME", requires = "namespace")]
+    webhook_configuration: Option<String>,
     /// Its scope [default: what it has published, or else all]
     #[arg(long, value_name = "NAMES")]
     watch_namespace: Option<String>,
@@ -41,20 +39,24 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<ExitCode> {
     block_on(async {
         let (api, _) = args.connection.connect().await?;
-        let scope = match (&args.watch_namespace, published::read(&api, &args.namespace).await) {
-            (None, Ok(settings)) => settings.scope,
-            (given, _) => Scope::new(given.as_deref().unwrap_or_default(), &args.namespace)?,
-        };
-        let detach = Detach { api, args, settings: Settings { scope, ..Settings::default() } };
+        let detach = Detach::find(api, args).await?;
+        // All is read before anything is changed.
+        let collectors = detach.collectors().await?;
         // First, so that the running operator does not attach the CRD again, and no write below needs it.
         detach.unregister().await?;
-        detach.free_collectors().await?;
+        detach.free(&collectors).await?;
         detach.stop_converting().await?;
-        if !args.yes {
-            return print("Nothing was changed; add --yes. No pod is injected afterwards.\n");
+        let namespace = detach.namespace();
+        if published::read(&detach.api, namespace).await.is_ok()
+            && detach.step(format_args!("delete ConfigMap {namespace}/{}", published::NAME))?
+        {
+            published::withdraw(&detach.api, &detach.settings).await?;
         }
-        published::withdraw(&detach.api, &detach.settings).await?;
-        print("Detached. The CRDs and your resources stay.\n")
+        print(match (detach.steps.get(), args.yes) {
+            (0, _) => "Nothing of binnacle's is attached.\n",
+            (_, false) => "Nothing was changed; add --yes. No pod is injected afterwards.\n",
+            (_, true) => "Detached. The CRDs and your resources stay.\n",
+        })
     })?;
     Ok(ExitCode::SUCCESS)
 }
@@ -62,18 +64,57 @@ pub fn run(args: &Args) -> Result<ExitCode> {
 struct Detach<'a> {
     api: Api,
     args: &'a Args,
+    configuration: Option<String>,
+    service: String,
     settings: Settings,
+    /// Whether collectors may be stored in a version that only the webhook can convert.
+    has_old_storage: bool,
+    steps: Cell<usize>,
 }
 
-impl Detach<'_> {
+impl<'a> Detach<'a> {
+    /// By its webhook configuration or, once that is gone, by what the CRD still says.
+    async fn find(api: Api, args: &'a Args) -> Result<Self> {
+        let ours = match &args.webhook_configuration {
+            Some(name) => api.get(&MUTATING_WEBHOOKS.path("", name)).await?.and_then(Injector::of),
+            None => Injector::ours(&mut Injector::all(&api).await?, args.namespace.as_deref())?,
+        };
+        let crd = api.get(&conversion::crd_path()).await?.unwrap_or_default();
+        let recorded = crd["metadata"]["annotations"][conversion::SERVICE_ANNOTATION].text().split_once('/');
+        let (found, service) = ours
+            .as_ref()
+            .and_then(Injector::service)
+            .or(recorded)
+            .unwrap_or((Scope::DEFAULT_OPERATOR_NAMESPACE, SERVICE));
+        let namespace = args.namespace.as_deref().unwrap_or(found);
+        let scope = match (&args.watch_namespace, published::read(&api, namespace).await) {
+            (None, Ok(settings)) => settings.scope,
+            (given, _) => Scope::new(given.as_deref().unwrap_or_default(), namespace)?,
+        };
+        let has_old_storage =
+            crd["status"]["storedVersions"].items().len() > 1 && conversion::points_at(&crd, namespace, service);
+        ensure!(
+            !has_old_storage || scope.watched().is_none(),
+            "collectors outside the scope may be stored as v1alpha1, and need conversion; `binnacle migrate check` says how to store them anew"
+        );
+        let configuration = args.webhook_configuration.clone().or_else(|| Some(ours.as_ref()?.name().into()));
+        let (service, settings) = (service.into(), Settings { scope, ..Settings::default() });
+        Ok(Self { api, args, configuration, service, settings, has_old_storage, steps: Cell::new(0) })
+    }
+
+    fn namespace(&self) -> &str {
+        self.settings.scope.operator_namespace()
+    }
+
     /// Prints a step, and says whether to take it.
     fn step(&self, what: std::fmt::Arguments<'_>) -> Result<bool> {
         print(&format!("{}{what}\n", if self.args.yes { "" } else { "would " }))?;
+        self.steps.update(|count| count + 1);
         Ok(self.args.yes)
     }
 
     async fn unregister(&self) -> Result<()> {
-        let Args { namespace, webhook_configuration: name, .. } = self.args;
+        let (namespace, Some(name)) = (self.namespace(), &self.configuration) else { return Ok(()) };
         for resource in [MUTATING_WEBHOOKS, VALIDATING_WEBHOOKS] {
             let Some(found) = self.api.get(&resource.path("", name)).await? else { continue };
             let serving = found["webhooks"][0]["clientConfig"]["service"]["namespace"].as_str().unwrap_or(namespace);
@@ -85,23 +126,21 @@ impl Detach<'_> {
         Ok(())
     }
 
+    async fn collectors(&self) -> Result<Vec<Value>> {
+        let mut all = Vec::new();
+        for namespace in self.api.existing(self.settings.scope.watched()).await {
+            all.append(&mut self.api.list(&COLLECTORS.path(namespace, ""), "").await?);
+        }
+        Ok(all)
+    }
+
     /// Any write also stores a collector in the current version, while an older one can still be converted.
-    async fn free_collectors(&self) -> Result<()> {
-        let crd = self.api.get(&conversion::crd_path()).await?.unwrap_or_default();
-        let has_old_storage = crd["status"]["storedVersions"].items().len() > 1;
-        let collectors = Resource(Kind::Collector.api_version(), Kind::Collector.plural());
-        for namespace in self.settings.scope.watched().unwrap_or(vec![""]) {
-            for collector in self.api.list(&collectors.path(namespace, ""), "").await? {
-                let metadata = &collector["metadata"];
-                let (namespace, name) = (metadata["namespace"].text(), metadata["name"].text());
-                let path = collectors.path_of(&collector);
-                if let Some(index) = metadata["finalizers"].texts().position(|each| each == FINALIZER) {
-                    if self.step(format_args!("remove the finalizer of collector {namespace}/{name}"))? {
-                        let at = format!("/metadata/finalizers/{index}");
-                        let operations =
-                            json!([{"op": "test", "path": at, "value": FINALIZER}, {"op": "remove", "path": at}]);
-                        self.api.patch(&path, &operations).await?;
-                    }
+    async fn free(&self, collectors: &[Value]) -> Result<()> {
+        for collector in collectors {
+            let (metadata, path) = (&collector["metadata"], COLLECTORS.path_of(collector));
+            let (namespace, name) = (metadata["namespace"].text(), metadata["name"].text());
+            let written = match metadata["finalizers"].texts().position(|each| each == FINALIZER) {
+                Some(index) if self.step(format_args!("remove the finalizer of collector {namespace}/{name}"))? => {
                     let [role, binding] = render::collector_role_names(namespace, name);
                     report(
                         "note",
@@ -109,20 +148,35 @@ impl Detach<'_> {
                             "if you delete it while no operator runs, ClusterRole {role} and ClusterRoleBinding {binding} stay"
                         ),
                     );
-                } else if has_old_storage && self.step(format_args!("store collector {namespace}/{name} as v1beta1"))? {
-                    self.api.merge(&path, &json!({})).await?;
+                    let at = format!("/metadata/finalizers/{index}");
+                    self.api
+                        .patch(
+                            &path,
+                            &json!([{"op": "test", "path": at, "value": FINALIZER}, {"op": "remove", "path": at}]),
+                        )
+                        .await
                 }
+                None if self.has_old_storage
+                    && self.step(format_args!("store collector {namespace}/{name} as v1beta1"))? =>
+                {
+                    self.api.merge(&path, &json!({})).await
+                }
+                _ => continue,
+            };
+            if let Some(error) = written.err().filter(|error| !error.is_not_found()) {
+                bail!("{error}; the webhooks are gone and conversion is still on, so mend that and run this again");
             }
         }
         Ok(())
     }
 
     async fn stop_converting(&self) -> Result<()> {
-        let Args { namespace, webhook_service: service, .. } = self.args;
+        let (namespace, service) = (self.namespace(), &self.service);
         for _ in 0..ATTEMPTS {
             let crd: Value = self.api.get(&conversion::crd_path()).await?.unwrap_or_default();
             let is_others = !conversion::client(&crd).is_null() && !conversion::points_at(&crd, namespace, service);
-            if is_others || !conversion::is_meant_for(&crd, namespace, service) {
+            let is_done = conversion::client(&crd).is_null() && crd["spec"]["versions"][0]["served"] == false;
+            if is_done || is_others || !conversion::is_meant_for(&crd, namespace, service) {
                 return Ok(());
             }
             if !self.step(format_args!("serve collectors only as v1beta1, with no conversion webhook"))? {

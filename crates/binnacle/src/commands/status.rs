@@ -65,6 +65,12 @@ impl Range {
         if let Some(name) = namespace.filter(|_| rows.is_empty()) {
             report("note", format_args!("namespace {name} has no workloads; -A looks in all"));
         }
+        if rows.iter().any(|row| row.detail.contains("is forbidden")) {
+            report(
+                "warning",
+                "you may not read all that injection depends on, so `LookupFailed` here is about your rights and not the operator's",
+            );
+        }
         Ok((survey, rows))
     }
 }

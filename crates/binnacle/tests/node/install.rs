@@ -133,6 +133,11 @@ fn a_scoped_installation_with_its_own_certificate_reaches_no_further() {
     }
     let log = sh(&format!("{SYSTEM} logs -l app.kubernetes.io/component=operator --tail -1"));
     assert!(!log.contains("orbidden"), "{log}");
+
+    // A watched namespace that is deleted takes its Role along, and must stop neither a restart nor the uninstall.
+    sh(&format!(
+        "kubectl delete ns shop; {SYSTEM} rollout restart deployment/binnacle; {SYSTEM} rollout status deployment/binnacle --timeout=60s"
+    ));
     uninstall();
     assert_nothing_outlives_the_operator();
 }

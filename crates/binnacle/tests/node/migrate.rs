@@ -55,7 +55,7 @@ fn a_cluster_that_can_be_taken_over_passes_and_each_difference_is_named() {
            kubectl -n shop patch otelinst main --type merge -p '{{"spec": {{"propagators": ["b3"]}}}}'
            kubectl patch crd instrumentations.opentelemetry.io --type json \
              -p '[{{"op": "add", "path": "/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/php", "value": {{"type": "string"}}}}]'
-           kubectl annotate crd --all helm.sh/resource-policy-
+           kubectl label crd --all app.kubernetes.io/name-
            kubectl patch {COLLECTOR_CRD} --subresource status --type merge -p '{{"status": {{"storedVersions": ["v1alpha1", "v1beta1"]}}}}'"#
     ));
     until_sh(r#"kubectl -n shop patch otelinst main --type merge -p '{"spec": {"php": "on"}}' -o yaml | grep 'php:'"#);

@@ -17,9 +17,12 @@ fn stored_version(crd: &Value) -> &Value {
 
 /// Whether `live` has every field of `ours`. The API server prunes what a schema lacks.
 fn has_fields(live: &Value, ours: &Value) -> bool {
-    ours["properties"]
-        .fields()
-        .all(|(name, field)| live["properties"].get(name).is_some_and(|live| has_fields(live, field)))
+    let has_inner = |key: &str| !ours[key].is_object() || has_fields(&live[key], &ours[key]);
+    has_inner("items")
+        && has_inner("additionalProperties")
+        && ours["properties"]
+            .fields()
+            .all(|(name, field)| live["properties"].get(name).is_some_and(|live| has_fields(live, field)))
 }
 
 pub async fn check(api: &Api, subject: Option<&Subject<'_>>, topic: &mut Topic) -> Result<String> {
@@ -30,7 +33,10 @@ pub async fn check(api: &Api, subject: Option<&Subject<'_>>, topic: &mut Topic) 
     for ours in &wanted {
         let name = ours["metadata"]["name"].text();
         let Some(live) = api.get(&CRDS.path_of(ours)).await? else {
-            topic.fault(format_args!("the CRD {name} is missing"), REINSTALL);
+            topic.fault(
+                format_args!("the CRD {name} is missing"),
+                if subject.is_some() { REINSTALL } else { "install binnacle" },
+            );
             continue;
         };
         let established = serde_json::json!({"type": "Established", "status": "True"});

@@ -9,6 +9,7 @@ use binnacle_plan::render::kinds;
 
 use super::{REINSTALL, Subject, Topic};
 use crate::access::{Right, account, describe, lacking};
+use crate::installation::conversion;
 
 const READ: &[&str] = &["get", "list", "watch"];
 const WRITE: &[&str] = &["get", "list", "watch", "create", "update", "patch", "delete"];
@@ -55,8 +56,8 @@ impl Needs {
         needs.add(&watched, "v1", "pods", &["get", "list", "watch", "create"], "");
         needs.add(&watched, "v1", "events", &["create"], "");
         needs.add(&own, "coordination.k8s.io/v1", "leases", &["create"], "");
-needs.add(&own, "coordination.k8s.io/v1", "leases", &["get", "update"], crate::installation::LEASE);
-        needs.add(&own, "v1", "configmaps", &["create", "patch"], crate::published::NAME);
+        needs.add(&own, "coordination.k8s.io/v1", "leases", &["get", "update"], crate::installation::LEASE);
+        needs.add(&own, "v1", "configmaps", &["get", "create", "patch", "delete"], crate::published::NAME);
         needs.add(&cluster, binnacle_api::policy::API_VERSION, "instrumentationpolicies/status", &["patch"], "");
         needs.add(&cluster, "authorization.k8s.io/v1", "subjectaccessreviews", &["create"], "");
         if settings.create_rbac {
@@ -73,7 +74,11 @@ needs.add(&own, "coordination.k8s.io/v1", "leases", &["get", "update"], crate::i
 impl Subject<'_> {
     pub(super) async fn rights(&self, topic: &mut Topic) -> Result<String> {
         let Some(deployment) = &self.deployment else {
-            return Ok("not checked, since the operator has no Deployment that names its account".into());
+            topic.warn(
+                "not checked, since no Deployment names the operator's account",
+                "see its log for refused requests",
+            );
+            return Ok(String::new());
         };
         let namespace = self.ours.namespace();
         // An operator that lacks a right may never have got as far as publishing its settings.
@@ -83,17 +88,29 @@ impl Subject<'_> {
         if let Some(name) = self.flag("webhook-configuration") {
             let configurations = "mutatingwebhookconfigurations validatingwebhookconfigurations";
             let verbs = if self.flag("cert-secret").is_some() { KEEP } else { READ };
-            needs.add(&[""], crate::installation::MUTATING_WEBHOOKS.0, configurations, verbs, name);
+            needs.add(
+                &[""],
+                crate::installation::MUTATING_WEBHOOKS.0,
+                configurations,
+                &[verbs, &["delete"]].concat(),
+                name,
+            );
+            let crd = self.api.get(&conversion::crd_path()).await?.unwrap_or_default();
+            let converts = self
+                .ours
+                .service()
+                .is_some_and(|(namespace, service)| conversion::is_meant_for(&crd, namespace, service));
             needs.add(
                 &[""],
                 crate::installation::CRDS.0,
                 "customresourcedefinitions",
-                KEEP,
+                if converts { KEEP } else { READ },
                 &Kind::Collector.crd_name(),
             );
         }
         if let Some(name) = self.flag("cert-secret") {
-            needs.add(&[namespace], "v1", "secrets", &["get", "list", "watch", "create", "patch"], name);
+            needs.add(&[namespace], "v1", "secrets", &["get", "list", "watch", "create", "patch", "delete"], name);
+            needs.add(&[namespace], "v1", "services", &["get"], self.ours.service().unwrap_or_default().1);
         }
         needs.0.sort();
         needs.0.dedup();

@@ -119,7 +119,7 @@ impl Subject<'_> {
     }
 
     pub(super) fn rivals(&self, injectors: &[Injector], topic: &mut Topic) -> String {
-        for other in injectors.iter().filter(|other| other.name() != self.ours.name()) {
+        for other in injectors {
             let shared: Vec<&str> =
                 self.in_scope().filter(|each| self.ours.covers(each) && other.covers(each)).map(name).collect();
             if !shared.is_empty() {

@@ -147,14 +147,32 @@ impl Predecessor {
         let by_hand = "give the settings to this command as flags";
         if self.title.is_empty() {
             topic.warn(
-                "no Deployment of another operator was found, so default settings are assumed",
+                "no Deployment of another operator was found, so there may be nothing to take over; default settings are assumed",
                 format_args!("name it with --operator, or {by_hand}"),
             );
         }
         self.unread.iter().for_each(|what| topic.warn(format_args!("not read: {what}"), by_hand));
         let unknown = self.unknown_flags.iter().map(|flag| format!("--{flag} is not a flag of binnacle"));
         for message in unknown.chain(self.values.warnings.iter().cloned()) {
-            topic.fault(message, "make sure that you can do without it; the chart values leave it out");
+            let remedy = "make sure that you can do without it; the chart values leave it out";
+            // The log's format changes no pod.
+            if message.to_lowercase().contains("zap") {
+                topic.warn(message, remedy)
+            } else {
+                topic.fault(message, remedy)
+            }
+        }
+        if self.values.switch("metrics-secure") == Some(true) || self.values.text("metrics-tls-cert-file").is_some() {
+            topic.warn(
+                "its metrics are served over TLS, and the chart serves them as plain HTTP",
+                "limit port 8080 with a NetworkPolicy, if that matters",
+            );
+        }
+        if self.values.switch("enable-webhooks") == Some(false) {
+            topic.fault(
+                "its webhooks are off, and the chart always registers them",
+                "make sure that annotated pods are to be injected",
+            );
         }
         format!("binnacle has all those of {}", self.title)
     }

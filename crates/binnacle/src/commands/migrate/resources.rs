@@ -221,7 +221,8 @@ pub async fn crds(api: &Api, topic: &mut Topic) -> Result<String> {
     for kind in Kind::ALL {
         let crd = api.get(&CRDS.path("", &kind.crd_name())).await?.unwrap_or_default();
         let annotations = &crd["metadata"]["annotations"];
-        if annotations["helm.sh/resource-policy"] != "keep" {
+        // The annotation that keeps them is not enough: `helm uninstall` reads only the release's own manifest.
+        if crd["metadata"]["labels"]["app.kubernetes.io/name"] != "binnacle" {
             releases.extend(
                 annotations["meta.helm.sh/release-name"]
                     .as_str()
@@ -232,9 +233,9 @@ pub async fn crds(api: &Api, topic: &mut Topic) -> Result<String> {
     for release in releases {
         topic.warn(
             format_args!(
-                "Helm release {release} owns the CRDs: uninstalling it would delete every collector and Instrumentation"
+                "Helm release {release} owns the CRDs: while its manifest has them, uninstalling it deletes every collector and Instrumentation"
             ),
-            "annotate them with helm.sh/resource-policy=keep, then upgrade that release with crds.create=false",
+            "annotate them with helm.sh/resource-policy=keep, upgrade that release with crds.create=false, and see that `helm get manifest` has none",
         );
     }
     let crd = api.get(&conversion::crd_path()).await?.unwrap_or_default();
@@ -247,5 +248,5 @@ pub async fn crds(api: &Api, topic: &mut Topic) -> Result<String> {
             ),
         );
     }
-    Ok("they can be handed over".into())
+    Ok(if crd.is_null() { "none is installed" } else { "they can be handed over" }.into())
 }
