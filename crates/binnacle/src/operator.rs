@@ -88,6 +88,7 @@ async fn operate(args: &Args, config: Config, with_controllers: bool) -> Result<
     if let Some(local) = &operator.local {
         local.unregister().await;
     } else if was_ready && std::env::var_os("KUBERNETES_SERVICE_HOST").is_some() {
+        operator.shutdown.announce();
         sleep(ENDPOINT_DELAY).await;
     }
     if !operator.shutdown.drain(DRAIN_DEADLINE).await {

@@ -107,13 +107,23 @@ impl<H: Handler> Server<H> {
         let mut builder = auto::Builder::new(TokioExecutor::new());
         builder.http1().timer(TokioTimer::new()).header_read_timeout(IDLE).max_buf_size(64 << 10);
         let builder = if http2 { builder.http2_only() } else { builder.http1_only() };
+        let (phase, is_early) = (stopping.clone(), !stopping.is_announced());
         let service = hyper::service::service_fn(move |request| {
-            let server = self.clone();
-            async move { Ok::<_, Infallible>(server.answer(request).await) }
+            // A client keeps using a connection after our endpoint is gone. Closing that under it could lose a request,
+            // which is a pod that goes without its agent.
+            let (server, is_last) = (self.clone(), !http2 && phase.is_announced());
+            async move {
+                let mut response = server.answer(request).await;
+                if is_last {
+                    response.headers_mut().insert(http::header::CONNECTION, http::HeaderValue::from_static("close"));
+                }
+                Ok::<_, Infallible>(response)
+            }
         });
         let mut connection = pin!(builder.serve_connection(TokioIo::new(stream), service));
         tokio::select! {
             _ = connection.as_mut() => return,
+            () = stopping.clone().announced(), if http2 && is_early => {}
             () = stopping.wait() => {}
             () = sleep(HTTP2_AGE), if http2 => {}
         }
@@ -146,5 +156,37 @@ impl<H: Handler> Server<H> {
             bytes.extend_from_slice(data);
         }
         Ok((bytes, memory))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::io::{AsyncReadExt, AsyncWriteExt};
+
+    use super::*;
+    use crate::shutdown::Shutdown;
+
+    struct Hello;
+
+    impl Handler for Hello {
+        async fn handle(&self, _: Request) -> Response {
+            text(StatusCode::OK, "hello")
+        }
+    }
+
+    #[tokio::test]
+    async fn after_an_announcement_a_kept_connection_is_answered_and_then_ended() {
+        let (listener, shutdown) = (TcpListener::bind("127.0.0.1:0").await.unwrap(), Shutdown::default());
+        let mut client = tokio::net::TcpStream::connect(listener.local_addr().unwrap()).await.unwrap();
+        tokio::spawn(serve(listener, None, Arc::new(Hello), shutdown.handle()));
+        for is_last in [false, true] {
+            client.write_all(b"GET / HTTP/1.1\r\nhost: a\r\n\r\n").await.unwrap();
+            let mut answer = Vec::new();
+            while !answer.ends_with(b"hello\n") {
+                answer.push(client.read_u8().await.unwrap());
+            }
+            assert_eq!(String::from_utf8(answer).unwrap().contains("connection: close"), is_last);
+            shutdown.announce();
+        }
     }
 }

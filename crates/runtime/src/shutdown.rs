@@ -19,21 +19,34 @@ pub fn signalled() -> std::io::Result<impl Future<Output = ()>> {
     })
 }
 
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+enum Phase {
+    #[default]
+    Running,
+    Announced,
+    Stopping,
+}
+
 #[derive(Default)]
-pub struct Shutdown(watch::Sender<bool>);
+pub struct Shutdown(watch::Sender<Phase>);
 
 /// Held by a task that the shutdown waits for.
 #[derive(Clone)]
-pub struct Stopping(watch::Receiver<bool>);
+pub struct Stopping(watch::Receiver<Phase>);
 
 impl Shutdown {
     pub fn handle(&self) -> Stopping {
         Stopping(self.0.subscribe())
     }
 
+    /// Servers still answer, and ask their clients to hang up afterwards.
+    pub fn announce(&self) {
+        self.0.send_replace(Phase::Announced);
+    }
+
     /// Tells every task to stop. False if some were still running at the deadline.
     pub async fn drain(self, deadline: Duration) -> bool {
-        self.0.send_replace(true);
+        self.0.send_replace(Phase::Stopping);
         tokio::time::timeout(deadline, self.0.closed()).await.is_ok()
     }
 }
@@ -41,6 +54,14 @@ impl Shutdown {
 impl Stopping {
     pub async fn wait(&mut self) {
         // A dropped `Shutdown` means stop too.
-        drop(self.0.wait_for(|stop| *stop).await);
+        drop(self.0.wait_for(|phase| *phase == Phase::Stopping).await);
+    }
+
+    pub(crate) fn is_announced(&self) -> bool {
+        *self.0.borrow() >= Phase::Announced
+    }
+
+    pub(crate) async fn announced(mut self) {
+        drop(self.0.wait_for(|phase| *phase >= Phase::Announced).await);
     }
 }
