@@ -26,6 +26,12 @@ collector:
 test-collector: collector
     BINNACLE_OTELCOL="{{ absolute_path(collector_folder) }}/otelcol" cargo test --test collector
 
+# The agent on this machine's kernel, on processes and cgroups of the tests' own; needs root
+test-kernel *args: collector
+    cargo test --package binnacle-agent --bins
+    BINNACLE_OTELCOL="{{ absolute_path(collector_folder) }}/otelcol" unshare --net sh -c \
+        'ip link set lo up && cargo test --offline --package binnacle-agent --test kernel -- --test-threads=1 "$@"' sh "$@"
+
 # Run a command beside a real one-node cluster, with the images and a debug release in it; needs root
 node *command="bash": collector
     crates/binnacle/tests/node/images.sh "{{ absolute_path(collector_folder) }}/otelcol" "{{ target }}/node-images"
@@ -73,11 +79,17 @@ bench-status *args:
     cargo build --release
     "{{ target }}/release/binnacle-harness" bench-status --binary "{{ target }}/release/binnacle" "$@"
 
+# The profiler's completeness and cost, beside perf; needs root. Takes the measures to run, or runs all
+bench-profile *args:
+    cargo build --release --package binnacle-agent
+    cargo build
+    scripts/sandbox.sh "{{ target }}/debug/binnacle-harness" bench-profile --binary "{{ target }}/release/binnacle-agent" "$@"
+
 # Formatting, clippy, rustdoc, dependency rules, shell scripts, Python and the chart
 lint:
     cargo fmt --check
-    cargo clippy --all-targets --test cluster --test collector --test node -- --deny warnings
-    RUSTDOCFLAGS="--deny warnings" cargo doc --no-deps --document-private-items
+    cargo clippy --workspace --all-targets --test cluster --test collector --test node --test kernel -- --deny warnings
+    RUSTDOCFLAGS="--deny warnings" cargo doc --workspace --no-deps --document-private-items
     cargo deny check --hide-inclusion-graph bans licenses sources
     shellcheck .ci/run $(git ls-files '*.sh')
     ruff check --quiet --no-cache .

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Builds all that a release has, for this machine's architecture. Needs Linux, Rust, a C compiler and Helm.
+# Builds all that a release has, for this machine's architecture. Needs Linux, Rust, a C compiler, Helm, and for the
+# agent clang and libbpf's headers.
 #
 #   dist.sh [--registry HOST/PATH] [--out FOLDER] [--debug]
 set -euo pipefail
@@ -37,15 +38,22 @@ build() {
 }
 
 build binnacle "$work/bin"
+if [[ $(uname -m) == x86_64 ]]; then
+  build binnacle-agent "$work/bin"
+else
+  echo "dist: binnacle-agent is left out, since it runs only on x86-64" >&2
+fi
 version=$("$work/bin/binnacle" --version | cut -d' ' -f2)
 
 name=binnacle-$version-linux-$(uname -m)
 mkdir -p "$work/$name/completions"
 cp -r "$work"/bin/* LICENSE README.md ARCHITECTURE.md docs examples charts deploy scripts "$work/$name"
 ln -s binnacle "$work/$name/kubectl-binnacle"
-"$work/bin/binnacle" completions bash >"$work/$name/completions/binnacle.bash"
-"$work/bin/binnacle" completions zsh >"$work/$name/completions/_binnacle"
-"$work/bin/binnacle" completions fish >"$work/$name/completions/binnacle.fish"
+for binary in "$work"/bin/*; do
+  "$binary" completions bash >"$work/$name/completions/${binary##*/}.bash"
+  "$binary" completions zsh >"$work/$name/completions/_${binary##*/}"
+  "$binary" completions fish >"$work/$name/completions/${binary##*/}.fish"
+done
 tar -C "$work" --sort=name --owner=0 --group=0 -cf - "$name" | gzip -n >"$out/$name.tar.gz"
 
 for binary in "$work"/bin/*; do

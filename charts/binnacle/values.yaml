@@ -77,3 +77,42 @@ tolerations: []
 affinity: {}
 # By default, replicas spread over nodes and zones where they can.
 topologySpreadConstraints: []
+
+# A DaemonSet, with a container for each part that is enabled.
+agent:
+  image:
+    repository: localhost/binnacle-agent
+    tag: ""
+    digest: ""
+    pullPolicy: IfNotPresent
+  # It must exist, and allow the privileged Pod Security level. The default is the release's.
+  namespace: ""
+  priorityClassName: ""
+  nodeSelector:
+    kubernetes.io/os: linux
+    kubernetes.io/arch: amd64
+  tolerations:
+    - operator: Exists
+
+  # The CPU profiler. With watchNamespaces, it samples only the pods of those.
+  profile:
+    enabled: false
+    otlp:
+      # With one, the node is profiled all the time. Without, only when `binnacle profile` asks.
+      endpoint: ""
+      protocol: grpc
+      # A Secret that is mounted at /tls, for the OTEL_EXPORTER_OTLP_* variables that name files.
+      tlsSecret: ""
+    frequency: 20
+    # Sample only the pods with these labels, as in kubectl's -l.
+    podSelector: ""
+    # Each attribute, and the pod label that gives its value.
+    labelAttributes:
+      app.label.component: app.kubernetes.io/component
+    # Further variables, such as OTEL_EXPORTER_OTLP_HEADERS.
+    env: []
+    # SYS_ADMIN where kernel.perf_event_paranoid is above 2, as on Debian and Ubuntu. SYS_RESOURCE on Linux 5.10.
+    extraCapabilities: []
+    resources:
+      requests: {cpu: 50m, memory: 64Mi}
+      limits: {memory: 512Mi}

@@ -1,4 +1,4 @@
-{{- /* Takes root, name, rules, and a namespace unless it is cluster-wide. */}}
+{{- /* Takes root, name, rules, and a namespace unless it is cluster-wide. The account is the operator's unless given. */}}
 {{- define "binnacle.role" }}
 {{- $kind := empty .namespace | ternary "ClusterRole" "Role" }}
 {{- range list "" "Binding" }}
@@ -14,7 +14,7 @@ metadata:
 {{- if . }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ $kind }}, name: {{ $.name }}}
 subjects:
-  - {kind: ServiceAccount, name: {{ $.account | default "binnacle" }}, namespace: {{ $.root.Release.Namespace | quote }}}
+  - {kind: ServiceAccount, name: {{ $.account | default "binnacle" }}, namespace: {{ $.accountNamespace | default $.root.Release.Namespace | quote }}}
 {{- else }}
 rules: {{- $.rules | fromYamlArray | toYaml | nindent 2 }}
 {{- end }}

@@ -42,6 +42,9 @@ metadata:
   name: {{ include "binnacle.name" $ }}
   labels: {{- include "binnacle.labels" $ | nindent 4 }}
     binnacle.dev/operator-namespace: {{ $.Release.Namespace | quote }}
+    {{- with $.Values.agent.namespace }}
+    binnacle.dev/agent-namespace: {{ quote . }}
+    {{- end }}
   {{- if eq $.Values.certificate.source "cert-manager" }}
   annotations:
     cert-manager.io/inject-ca-from: {{ $.Release.Namespace }}/binnacle-webhook

@@ -1,5 +1,6 @@
 //! The commands that run once and end.
 
+mod agents;
 pub mod check;
 pub mod completions;
 mod connection;
@@ -9,6 +10,7 @@ pub mod explain;
 mod findings;
 pub mod inject;
 pub mod migrate;
+pub mod profile;
 pub mod render;
 pub mod repair;
 pub mod status;

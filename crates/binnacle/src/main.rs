@@ -38,6 +38,8 @@ enum Command {
     Status(commands::status::Args),
     /// Restart the missed, stale and unwanted workloads
     Repair(commands::repair::Args),
+    /// Profile the CPU of a workload's pods, through the agents on their nodes
+    Profile(commands::profile::Args),
     /// Print the objects that collectors, target allocators and OpAMP bridges become
     Render(commands::render::Args),
     /// Diagnose an installation, and say what to do about each fault
@@ -80,6 +82,7 @@ fn main() -> ExitCode {
         Command::Explain(args) => commands::explain::run(&args),
         Command::Status(args) => commands::status::run(&args),
         Command::Repair(args) => commands::repair::run(&args),
+        Command::Profile(args) => commands::profile::run(&args),
         Command::Check(args) => commands::check::run(&args),
         Command::Migrate(command) => commands::migrate::run(&command),
         Command::Detach(args) => commands::detach::run(&args),

@@ -1,6 +1,7 @@
 //! Real programs for tests: a throwaway control plane on loopback, operators beside it, and a runner for cases.
 
 pub mod bench;
+pub mod bench_profile;
 pub mod bench_status;
 pub mod cases;
 mod cluster;
@@ -9,6 +10,7 @@ pub mod demo;
 pub mod node;
 mod operator;
 mod ready;
+mod usage;
 
 use std::time::Duration;
 

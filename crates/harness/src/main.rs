@@ -1,6 +1,6 @@
 use std::process::ExitCode;
 
-use binnacle_harness::{ControlPlane, bench, bench_status, cases, demo, node};
+use binnacle_harness::{ControlPlane, bench, bench_profile, bench_status, cases, demo, node};
 use clap::Parser;
 
 /// Runs cases and benchmarks on a throwaway control plane.
@@ -16,6 +16,8 @@ enum Command {
     Cases(cases::Options),
     /// Measure the CPU of one admission
     Bench(bench::Options),
+    /// Measure the profiler, beside perf; only inside scripts/sandbox.sh
+    BenchProfile(bench_profile::Options),
     /// Measure `binnacle status` beside kubectl
     BenchStatus(bench_status::Options),
 }
@@ -32,6 +34,7 @@ async fn main() -> anyhow::Result<ExitCode> {
             Command::BenchStatus(options) => bench_status::run(&options).await.map(|()| true),
             Command::Demo(options) => demo::run(&options).await.map(|()| true),
             Command::Node(options) => node::run(&options).await,
+            Command::BenchProfile(options) => bench_profile::run(&options).await.map(|()| true),
             Command::Cases(options) => cases::run(&options).await,
             Command::Bench(options) => bench::run(&options).await.map(|()| true),
         }

@@ -18,14 +18,14 @@ pub const MANAGER: &str = "binnacle";
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{request}: {cause}")]
 pub struct Error {
-    request: String,
+    pub(crate) request: String,
     pub cause: String,
     /// The HTTP status, if the server answered.
     pub code: Option<u16>,
 }
 
 impl Error {
-    fn new(request: impl Into<String>, cause: &(dyn std::error::Error + 'static)) -> Self {
+    pub(crate) fn new(request: impl Into<String>, cause: &(dyn std::error::Error + 'static)) -> Self {
         let innermost = std::iter::successors(Some(cause), |cause| cause.source()).last().unwrap_or(cause);
         Self { request: request.into(), cause: innermost.to_string(), code: None }
     }

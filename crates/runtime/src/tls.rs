@@ -73,6 +73,19 @@ fn provider() -> CryptoProvider {
     rustls::crypto::ring::default_provider()
 }
 
+/// For a client, with the identity that it presents, if any.
+pub fn client_config(roots: rustls::RootCertStore, identity: Option<&Identity>) -> Result<rustls::ClientConfig, Error> {
+    let builder =
+        rustls::ClientConfig::builder_with_provider(provider().into()).with_safe_default_protocol_versions()?;
+    let builder = builder.with_root_certificates(roots);
+    Ok(match identity {
+        Some(identity) => {
+            builder.with_client_cert_resolver(Arc::new(rustls::sign::SingleCertAndKey::from(identity.certified()?)))
+        }
+        None => builder.with_no_client_auth(),
+    })
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Policy {
     pub only_tls13: bool,

@@ -114,11 +114,7 @@ fn from_files(input: &Input) -> Result<Explanation> {
 }
 
 async fn from_cluster(args: &Args) -> Result<Explanation> {
-    let wanted = args.workload.join("/");
-    let Some((Some(kind), name)) = wanted.split_once('/').map(|(kind, name)| (WorkloadKind::called(kind), name)) else {
-        bail!("{wanted} is not KIND/NAME with a kind that has pods: {}", WorkloadKind::names());
-    };
-    ensure!(binnacle_plan::names::is_object_name(name), "{name:?} is not the name of a {}", kind.name);
+    let (kind, name) = &WorkloadKind::with_name(&args.workload)?;
     let (api, default_namespace) = args.connection.connect().await?;
     let namespace = args.input.namespace.clone().unwrap_or(default_namespace);
     let object = api.get(&kind.resource.path(&namespace, name)).await?;

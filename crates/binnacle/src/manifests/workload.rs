@@ -50,6 +50,16 @@ impl WorkloadKind {
         })
     }
 
+    /// From the words `KIND/NAME`, or `KIND NAME`.
+    pub fn with_name(words: &[String]) -> anyhow::Result<(&'static Self, String)> {
+        let wanted = words.join("/");
+        let Some((Some(kind), name)) = wanted.split_once('/').map(|(kind, name)| (Self::called(kind), name)) else {
+            anyhow::bail!("{wanted} is not KIND/NAME with a kind that has pods: {}", Self::names());
+        };
+        anyhow::ensure!(binnacle_plan::names::is_object_name(name), "{name:?} is not the name of a {}", kind.name);
+        Ok((kind, name.into()))
+    }
+
     pub fn names() -> String {
         KINDS.iter().map(|kind| kind.name.to_lowercase()).collect::<Vec<_>>().join(", ")
     }

@@ -1,5 +1,6 @@
 //! The node's cluster, driven as from a user's shell.
 
+use std::collections::BTreeMap;
 use std::io::Write;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
@@ -136,6 +137,15 @@ pub fn collector(namespace: &str, name: &str, spec: &str) -> String {
             spec: {{config: {{receivers: {{otlp: {{protocols: {{grpc: {{}}, http: {{}}}}}}}}, exporters: {{debug: {{verbosity: detailed}}}},
             service: {{pipelines: {{traces: {{receivers: [otlp], exporters: [debug]}}}}}}}}, image: 'localhost/otelcol:test', {spec}}}}}\n"
     )
+}
+
+/// Of one resource, as a collector's debug exporter prints it.
+pub fn resource_attributes(printed: &str) -> BTreeMap<String, String> {
+    let attribute = |line: &str| {
+        let (key, value) = line.trim().strip_prefix("-> ")?.split_once(": Str(")?;
+        Some((key.into(), value.strip_suffix(')')?.into()))
+    };
+    printed.lines().take_while(|line| !line.starts_with("Scope")).filter_map(attribute).collect()
 }
 
 pub fn instrumentation(namespace: &str, name: &str, endpoint: &str) -> String {

@@ -7,6 +7,7 @@ mod check;
 mod cluster;
 mod install;
 mod migrate;
+mod profiles;
 #[path = "../support/mod.rs"]
 mod support;
 mod telemetry;

@@ -8,14 +8,7 @@ use crate::support::{Lenient, read};
 /// The resource attributes of each batch of spans that the collector's debug exporter has printed.
 fn resources_with_spans() -> Vec<BTreeMap<String, String>> {
     let log = sh("kubectl -n telemetry logs deployment/gateway-collector");
-    let attribute = |line: &str| {
-        let (key, value) = line.trim().strip_prefix("-> ")?.split_once(": Str(")?;
-        Some((key.into(), value.strip_suffix(')')?.into()))
-    };
-    let batches = log.split("ResourceSpans #").skip(1).filter(|batch| batch.contains("Span #0"));
-    batches
-        .map(|batch| batch.lines().take_while(|line| !line.starts_with("ScopeSpans")).filter_map(attribute).collect())
-        .collect()
+    log.split("ResourceSpans #").skip(1).filter(|batch| batch.contains("Span #0")).map(resource_attributes).collect()
 }
 
 #[test]

@@ -1,0 +1,83 @@
+// SPDX-License-Identifier: Apache-2.0 OR GPL-2.0-only
+// The kernel's types, with only the fields that are read. CO-RE finds their offsets at load.
+#pragma once
+
+#include <linux/bpf.h>
+#include <linux/types.h>
+#include <stdbool.h>
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+
+#define PF_KTHREAD 0x00200000
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+struct ns_common {
+    unsigned int inum;
+};
+struct pid_namespace {
+    struct ns_common ns;
+};
+struct upid {
+    int nr;
+    struct pid_namespace *ns;
+};
+struct pid {
+    unsigned int level;
+    struct upid numbers[1];
+};
+struct kernfs_node {
+    const char *name;
+    __u64 id;
+};
+struct cgroup_root {
+    int hierarchy_id;
+};
+struct cgroup_subsys_state {
+    struct cgroup *cgroup;
+    struct cgroup_subsys_state *parent;
+};
+struct cgroup {
+    struct cgroup_subsys_state self;
+    struct kernfs_node *kn;
+    struct cgroup_root *root;
+};
+struct css_set {
+    struct cgroup_subsys_state *subsys[1];
+    struct cgroup *dfl_cgrp;
+};
+struct mm_struct {
+    unsigned long exec_vm, start_code, start_stack;
+};
+struct thread_struct {
+    unsigned long fsbase;
+};
+struct task_struct {
+    void *stack;
+    unsigned int flags;
+    int pid, tgid;
+    struct mm_struct *mm;
+    struct task_struct *real_parent, *group_leader;
+    struct pid *thread_pid;
+    __u64 start_time, self_exec_id;
+    char comm[16];
+    struct css_set *cgroups;
+    struct thread_struct thread;
+};
+#pragma clang attribute pop
+
+#define MAP(name, kind, size, key_type, value_type) \
+    struct {                                        \
+        __uint(type, BPF_MAP_TYPE_##kind);          \
+        __uint(max_entries, size);                  \
+        __type(key, key_type);                      \
+        __type(value, value_type);                  \
+    } name SEC(".maps")
+
+// 0 if it cannot be read.
+static __always_inline __u64 user_word(__u64 address)
+{
+    __u64 word;
+    bpf_probe_read_user(&word, sizeof(word), (void *)address);
+    return word;
+}

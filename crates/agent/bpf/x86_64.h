@@ -1,0 +1,46 @@
+// SPDX-License-Identifier: Apache-2.0 OR GPL-2.0-only
+// All that the program knows of x86-64. binnacle_node::arch is its counterpart.
+#pragma once
+
+#include "kernel.h"
+
+#define PAGE 4096ULL
+// A function may use this much below the stack pointer.
+#define RED_ZONE 128
+// By DWARF's numbers.
+#define STACK_POINTER 7
+#define GO_GOROUTINE 14
+
+// The kernel's struct pt_regs.
+struct saved_registers {
+    __u64 r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di, orig_ax, ip, cs, flags, sp, ss;
+};
+
+enum bpf_func_id___probe { BPF_FUNC_task_pt_regs___probe = 175 };
+
+// Whether the timer fired in user code or in the kernel, these lie at the top of the task's kernel stack.
+static __always_inline void *user_registers_of(struct task_struct *task)
+{
+    if (bpf_core_enum_value_exists(enum bpf_func_id___probe, BPF_FUNC_task_pt_regs___probe))
+        return (void *)bpf_task_pt_regs(bpf_get_current_task_btf());
+    // Before Linux 5.15.
+    return BPF_CORE_READ(task, stack) + 4 * PAGE - sizeof(struct saved_registers);
+}
+
+// Fills `out` in DWARF's order. False for a task that does not run 64-bit code.
+static __always_inline bool read_registers(struct task_struct *task, __u64 *out)
+{
+    struct saved_registers r;
+    if (bpf_probe_read_kernel(&r, sizeof(r), user_registers_of(task)) || (r.cs & 0xffff) != 0x33)
+        return false;
+    out[0] = r.ax, out[1] = r.dx, out[2] = r.cx, out[3] = r.bx, out[4] = r.si, out[5] = r.di;
+    out[6] = r.bp, out[7] = r.sp, out[8] = r.r8, out[9] = r.r9, out[10] = r.r10, out[11] = r.r11;
+    out[12] = r.r12, out[13] = r.r13, out[14] = r.r14, out[15] = r.r15, out[16] = r.ip;
+    return true;
+}
+
+// What pthread_self() returns, with glibc and with musl. Both put it just above the thread's stack.
+static __always_inline __u64 thread_pointer(struct task_struct *task)
+{
+    return BPF_CORE_READ(task, thread.fsbase);
+}

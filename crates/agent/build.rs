@@ -1,0 +1,31 @@
+//! Compiles the BPF program. Needs clang and libbpf's headers.
+
+use std::error::Error;
+use std::process::Command;
+
+fn main() -> Result<(), Box<dyn Error>> {
+    println!("cargo::rerun-if-changed=bpf");
+    println!("cargo::rerun-if-env-changed=CLANG");
+    let architecture = std::env::var("CARGO_CFG_TARGET_ARCH")?;
+    if architecture != "x86_64" || std::env::var("CARGO_CFG_TARGET_OS")? != "linux" {
+        return Err("binnacle-agent builds only for Linux on x86-64".into());
+    }
+    let clang = std::env::var("CLANG").unwrap_or_else(|_| "clang".into());
+    let mut command = Command::new(&clang);
+    // -g gives the types that CO-RE relocates. Version 2 of the instruction set is what Linux 5.10 verifies best.
+    command.args([
+        "-O2",
+        "-g",
+        "-target",
+        "bpf",
+        "-mcpu=v2",
+        "-Wall",
+        "-Wextra",
+        "-Werror",
+        "-fdebug-compilation-dir=.",
+    ]);
+    command.arg(format!("-I/usr/include/{architecture}-linux-gnu")).arg(format!("-DARCHITECTURE=\"{architecture}.h\""));
+    command.args(["-c", "bpf/profile.c", "-o"]).arg(std::env::var("OUT_DIR")? + "/profile.o");
+    let status = command.status().map_err(|error| format!("running {clang}: {error}; install clang, or set CLANG"))?;
+    if status.success() { Ok(()) } else { Err("the BPF program did not compile; it needs libbpf-dev's headers".into()) }
+}

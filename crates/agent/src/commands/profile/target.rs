@@ -1,0 +1,116 @@
+//! The processes that were named: a command to run, some PIDs, or none.
+
+use std::collections::HashMap;
+use std::fs;
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use rustix::process::{Pid, Signal, kill_process};
+use tokio::process::{Child, Command};
+use tokio::time::{sleep, timeout};
+
+use crate::commands::say;
+
+/// For a command that is still running when the profile has been written.
+const PATIENCE: Duration = Duration::from_secs(5);
+
+pub struct Target {
+    command: Vec<String>,
+    pids: Vec<u32>,
+    title: String,
+    child: Option<Child>,
+    has_ended: bool,
+}
+
+fn status_field(pid: u32, name: &str) -> Option<String> {
+    let status = fs::read(format!("/proc/{pid}/status")).ok()?;
+    String::from_utf8_lossy(&status).lines().find_map(|line| Some(line.strip_prefix(name)?.trim().into()))
+}
+
+/// A first thread that has ended is a zombie while the others run on.
+fn is_running(pid: u32) -> bool {
+    status_field(pid, "State:")
+        .is_some_and(|state| !state.starts_with('Z') || status_field(pid, "Threads:").is_some_and(|count| count != "1"))
+}
+
+impl Target {
+    pub fn new(command: &[String], pids: &[u32]) -> Result<Self> {
+        let of_thread = |pid: &u32| {
+            status_field(*pid, "Tgid:")
+                .and_then(|id| id.parse().ok())
+                .with_context(|| format!("--pid: there is no process {pid}"))
+        };
+        let pids: Vec<u32> = pids.iter().map(of_thread).collect::<Result<_>>()?;
+        let title = match (command.first(), &pids[..]) {
+            // Arguments can hold secrets, and a flame graph gets passed around.
+            (Some(program), _) => program.clone(),
+            (None, []) => "the processes that pass the filters".into(),
+            (None, pids) => format!("process {}", Vec::from_iter(pids.iter().map(u32::to_string)).join(", ")),
+        };
+        Ok(Self { command: command.into(), pids, title, child: None, has_ended: false })
+    }
+
+    pub fn title(&self) -> &str {
+        &self.title
+    }
+
+    /// Each process whose new children are to be sampled, and whether it is itself.
+    pub fn roots(&self) -> Vec<(u32, bool)> {
+        if !self.command.is_empty() {
+            return vec![(std::process::id(), false)];
+        }
+        let mut children: HashMap<u32, Vec<u32>> = HashMap::new();
+        let all = fs::read_dir("/proc")
+            .into_iter()
+            .flatten()
+            .flatten()
+            .filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+        for pid in all.filter(|pid| !self.pids.is_empty() && *pid != std::process::id()) {
+            children
+                .entry(status_field(pid, "PPid:").and_then(|parent| parent.parse().ok()).unwrap_or(0))
+                .or_default()
+                .push(pid);
+        }
+        let (mut pending, mut roots) = (self.pids.clone(), Vec::new());
+        while let Some(pid) = pending.pop() {
+            roots.push((pid, true));
+            pending.extend(children.remove(&pid).unwrap_or_default());
+        }
+        roots
+    }
+
+    /// Returns when the command, or all of the processes, have ended.
+    pub async fn run(&mut self) -> Result<()> {
+        if let Some((program, args)) = self.command.split_first() {
+            let child = Command::new(program).args(args).spawn().with_context(|| format!("running {program}"))?;
+            self.child.insert(child).wait().await?;
+            self.has_ended = true;
+        } else {
+            while self.pids.is_empty() || self.pids.iter().copied().any(is_running) {
+                sleep(if self.pids.is_empty() { Duration::MAX } else { Duration::from_millis(200) }).await;
+            }
+        }
+        Ok(())
+    }
+
+    /// A command that ended by itself gives its exit status. One that still runs is asked to stop.
+    pub async fn finish(self) -> ExitCode {
+        let Some(mut child) = self.child else { return ExitCode::SUCCESS };
+        if let Some(pid) = child.id().and_then(|pid| Pid::from_raw(pid.cast_signed())) {
+            // It may have ended since.
+            let _ = kill_process(pid, Signal::TERM);
+        }
+        match timeout(PATIENCE, child.wait()).await {
+            Ok(Ok(status)) if self.has_ended => {
+                ExitCode::from(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8)
+            }
+            Ok(_) => ExitCode::SUCCESS,
+            Err(_) => {
+                say(format_args!("warning: {} still runs, as process {}", self.title, child.id().unwrap_or(0)));
+                ExitCode::SUCCESS
+            }
+        }
+    }
+}

@@ -1,0 +1,47 @@
+//! `binnacle-agent`: what runs on each node, or by hand on any Linux machine.
+
+mod commands;
+mod metrics;
+mod otlp;
+mod pods;
+mod profiler;
+mod sessions;
+
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser};
+
+/// Profiles the CPU of every container on a node, or of one command.
+#[derive(Parser)]
+#[command(
+    name = "binnacle-agent",
+    version,
+    after_help = "Exit status: 0 for success, 2 for an error, or that of the profiled command."
+)]
+enum Command {
+    /// Sample stacks: of a command, of some processes, or of the node; to a file, or over OTLP
+    Profile(Box<commands::profile::Args>),
+    /// Print the container, pod and QoS class of a process
+    Identify(commands::identify::Args),
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+    #[command(hide = true, name = profiler::dwarf::COMMAND)]
+    ReadDwarf(profiler::dwarf::Args),
+}
+
+fn main() -> ExitCode {
+    let outcome = match Command::parse() {
+        Command::Profile(args) => commands::profile::run(&args),
+        Command::Identify(args) => commands::identify::run(&args),
+        Command::ReadDwarf(args) => profiler::dwarf::serve(&args),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Command::command(), "binnacle-agent", &mut script);
+            commands::print(&script).map(|()| ExitCode::SUCCESS)
+        }
+    };
+    outcome.unwrap_or_else(|error| {
+        commands::say(format_args!("error: {error:#}"));
+        ExitCode::from(2)
+    })
+}

@@ -1,0 +1,82 @@
+//! `/metrics` and `/healthz`.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use binnacle_profile::Profile;
+use binnacle_runtime::server::{Handler, Request, Response, respond, text};
+use http::StatusCode;
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::registry::{Metric, Registry};
+
+use crate::profiler::Counts;
+
+pub struct Server(Registry);
+
+impl Server {
+    pub fn new() -> Self {
+        Self(Registry::with_prefix("binnacle_agent"))
+    }
+
+    pub fn add<M: Metric + Clone + Default>(&mut self, name: &str, help: &str) -> M {
+        let metric = M::default();
+        self.0.register(name, help, metric.clone());
+        metric
+    }
+}
+
+impl Handler for Server {
+    async fn handle(&self, request: Request) -> Response {
+        let mut body = String::new();
+        match request.uri().path() {
+            "/healthz" => text(StatusCode::OK, "ok"),
+            "/metrics" if prometheus_client::encoding::text::encode(&mut body, &self.0).is_ok() => {
+                respond(StatusCode::OK, "application/openmetrics-text; version=1.0.0; charset=utf-8", body)
+            }
+            _ => text(StatusCode::NOT_FOUND, "this port serves /metrics and /healthz"),
+        }
+    }
+}
+
+pub struct ProfileMetrics {
+    taken: Counter,
+    pub exported: Counter,
+    lost: Family<[(&'static str, String); 1], Counter>,
+    in_kernel: Counter<f64, AtomicU64>,
+    processes: Gauge,
+    server: Arc<Server>,
+}
+
+impl ProfileMetrics {
+    pub fn new() -> Self {
+        let mut server = Server::new();
+        Self {
+            taken: server.add("samples_taken", "Samples that passed the filters"),
+            exported: server.add("samples_exported", "Samples that the OTLP endpoint took"),
+            lost: server.add("samples_lost", "Samples that were taken and did not arrive, by cause"),
+            in_kernel: server.add("bpf_seconds", "CPU time of the BPF program on those samples"),
+            processes: server.add("processes", "Entries in the process table"),
+            server: server.into(),
+        }
+    }
+
+    pub fn server(&self) -> Arc<Server> {
+        self.server.clone()
+    }
+
+    pub fn lose(&self, cause: &str, samples: u64, detail: &str) {
+        self.lost.get_or_create(&[("cause", cause.into())]).inc_by(samples);
+        if samples > 0 {
+            tracing::warn!(cause, samples, detail, "samples were lost");
+        }
+    }
+
+    pub fn observe(&self, profile: &Profile, counts: &Counts) {
+        self.taken.inner().store(counts.taken, Ordering::Relaxed);
+        self.in_kernel.inner().store(counts.in_kernel.as_secs_f64().to_bits(), Ordering::Relaxed);
+        self.processes.set(counts.processes as i64);
+        profile.lost.iter().for_each(|(cause, samples)| self.lose(cause, *samples, "the agent could not keep up"));
+    }
+}

@@ -1,0 +1,203 @@
+//! OTLP's profile schema, which is still changing, and so is known only here. This is that of release 1.10 and 1.11.
+
+use std::collections::{BTreeMap, HashMap};
+
+use binnacle_profile::{Attributes, Kind, Profile, key};
+use opentelemetry_proto::tonic::collector::profiles::v1development::ExportProfilesServiceRequest;
+use opentelemetry_proto::tonic::common::v1::{AnyValue, InstrumentationScope, KeyValue, any_value};
+use opentelemetry_proto::tonic::profiles::v1development as otlp;
+use opentelemetry_proto::tonic::resource::v1::Resource;
+use prost::Message;
+
+/// A request is closed once it is about this large. gRPC servers take 4 MiB unless told otherwise.
+const REQUEST_BYTES: usize = 2 << 20;
+
+/// Entry 0 is the empty value, and no entry is repeated.
+struct Table<T> {
+    items: Vec<T>,
+    indexes: HashMap<Vec<u8>, i32>,
+    bytes: usize,
+}
+
+impl<T: Message + Default> Default for Table<T> {
+    fn default() -> Self {
+        Self { items: vec![T::default()], indexes: [(Vec::new(), 0)].into(), bytes: 0 }
+    }
+}
+
+impl<T: Message> Table<T> {
+    fn index(&mut self, item: T) -> i32 {
+        *self.indexes.entry(item.encode_to_vec()).or_insert_with_key(|encoded| {
+            self.bytes += encoded.len() + 4;
+            self.items.push(item);
+            self.items.len() as i32 - 1
+        })
+    }
+}
+
+#[derive(Default)]
+struct Request {
+    strings: Table<String>,
+    attributes: Table<otlp::KeyValueAndUnit>,
+    mappings: Table<otlp::Mapping>,
+    functions: Table<otlp::Function>,
+    locations: Table<otlp::Location>,
+    stacks: Table<otlp::Stack>,
+    /// From the profile's indexes to those in `locations`.
+    located: HashMap<usize, i32>,
+    resources: Vec<otlp::ResourceProfiles>,
+    resource_bytes: usize,
+    samples: u64,
+}
+
+fn value(key: &str, text: &str) -> Option<AnyValue> {
+    let number = text.parse().ok().filter(|_| key == key::PID).map(any_value::Value::IntValue);
+    Some(AnyValue { value: number.or_else(|| Some(any_value::Value::StringValue(text.into()))) })
+}
+
+fn frame_type(kind: Kind) -> &'static str {
+    match kind {
+        Kind::Native | Kind::Jit => "native",
+        Kind::Kernel => "kernel",
+        Kind::Go => "go",
+        Kind::Cpython => "cpython",
+        Kind::Jvm => "jvm",
+        Kind::V8js => "v8js",
+        Kind::Dotnet => "dotnet",
+        Kind::Marker => "abort-marker",
+    }
+}
+
+impl Request {
+    fn text(&mut self, text: &str) -> i32 {
+        self.strings.index(text.into())
+    }
+
+    fn attributes<const N: usize>(&mut self, pairs: [(&str, &str); N]) -> Vec<i32> {
+        let index = |(key, text): (&str, &str)| {
+            let attribute =
+                otlp::KeyValueAndUnit { key_strindex: self.text(key), value: value(key, text), unit_strindex: 0 };
+            self.attributes.index(attribute)
+        };
+        pairs.into_iter().filter(|(_, text)| !text.is_empty()).map(index).collect()
+    }
+
+    fn mapping(&mut self, file: &binnacle_profile::File) -> i32 {
+        let mapping = otlp::Mapping {
+            memory_start: file.start,
+            memory_limit: file.limit,
+            file_offset: file.offset,
+            filename_strindex: self.text(file.path.rsplit('/').next().unwrap_or_default()),
+            attribute_indices: self.attributes([
+                ("process.executable.build_id.gnu", &file.build_id),
+                ("process.executable.build_id.go", &file.go_build_id),
+                ("process.executable.build_id.htlhash", &file.htlhash),
+            ]),
+        };
+        self.mappings.index(mapping)
+    }
+
+    fn location(&mut self, profile: &Profile, index: usize) -> i32 {
+        if let Some(known) = self.located.get(&index) {
+            return *known;
+        }
+        let location = &profile.locations[index];
+        let line = |line: &binnacle_profile::Line| {
+            let function = otlp::Function {
+                name_strindex: self.text(&line.function),
+                filename_strindex: self.text(&line.file),
+                ..Default::default()
+            };
+            otlp::Line { function_index: self.functions.index(function), line: line.line.into(), column: 0 }
+        };
+        let location = otlp::Location {
+            lines: location.lines.iter().map(line).collect(),
+            mapping_index: location.file.map_or(0, |file| self.mapping(&profile.files[file])),
+            address: location.address,
+            attribute_indices: self.attributes([("profile.frame.type", frame_type(location.kind))]),
+        };
+        *self.located.entry(index).or_insert(self.locations.index(location))
+    }
+
+    fn value_type(&mut self, name: &str, unit: &str) -> Option<otlp::ValueType> {
+        Some(otlp::ValueType { type_strindex: self.text(name), unit_strindex: self.text(unit) })
+    }
+
+    fn add(&mut self, profile: &Profile, attributes: Attributes, samples: &[&binnacle_profile::Sample]) {
+        let sample = |sample: &&binnacle_profile::Sample| {
+            self.samples += sample.count;
+            let location_indices = sample.stack.iter().map(|index| self.location(profile, *index)).collect();
+            otlp::Sample {
+                stack_index: self.stacks.index(otlp::Stack { location_indices }),
+                attribute_indices: self.attributes([(key::THREAD_NAME, &sample.thread)]),
+                values: vec![sample.count.cast_signed()],
+                ..Default::default()
+            }
+        };
+        let profiles = vec![otlp::Profile {
+            samples: samples.iter().map(sample).collect(),
+            sample_type: self.value_type("samples", "count"),
+            period_type: self.value_type("cpu", "nanoseconds"),
+            period: profile.period_nanos.cast_signed(),
+            time_unix_nano: profile.start_nanos,
+            duration_nano: profile.duration_nanos,
+            ..Default::default()
+        }];
+        let scope = InstrumentationScope {
+            name: "binnacle-agent".into(),
+            version: env!("CARGO_PKG_VERSION").into(),
+            ..Default::default()
+        };
+        let attributes = attributes
+            .into_iter()
+            .map(|(key, text)| KeyValue { value: value(&key, &text), key, ..Default::default() })
+            .collect();
+        let resource = otlp::ResourceProfiles {
+            resource: Some(Resource { attributes, ..Default::default() }),
+            scope_profiles: vec![otlp::ScopeProfiles { scope: Some(scope), profiles, ..Default::default() }],
+            ..Default::default()
+        };
+        self.resource_bytes += resource.encoded_len();
+        self.resources.push(resource);
+    }
+
+    fn bytes(&self) -> usize {
+        self.resource_bytes + self.strings.bytes + self.functions.bytes + self.locations.bytes + self.stacks.bytes
+    }
+
+    fn finish(self) -> (Vec<u8>, u64) {
+        let dictionary = otlp::ProfilesDictionary {
+            mapping_table: self.mappings.items,
+            location_table: self.locations.items,
+            function_table: self.functions.items,
+            link_table: vec![otlp::Link { trace_id: vec![0; 16], span_id: vec![0; 8] }],
+            string_table: self.strings.items,
+            attribute_table: self.attributes.items,
+            stack_table: self.stacks.items,
+        };
+        (
+            ExportProfilesServiceRequest { resource_profiles: self.resources, dictionary: Some(dictionary) }
+                .encode_to_vec(),
+            self.samples,
+        )
+    }
+}
+
+/// Each with its number of samples. A process is a resource, and has `common` beneath its own attributes.
+pub fn requests(profile: &Profile, common: &Attributes) -> Vec<(Vec<u8>, u64)> {
+    let mut by_process: BTreeMap<usize, Vec<_>> = BTreeMap::new();
+    profile.samples.iter().for_each(|sample| by_process.entry(sample.process).or_default().push(sample));
+    let (mut done, mut request) = (Vec::new(), Request::default());
+    for (process, samples) in &by_process {
+        for samples in samples.chunks(256) {
+            request.add(
+                profile,
+                common.clone().into_iter().chain(profile.processes[*process].clone()).collect(),
+                samples,
+            );
+            done.extend((request.bytes() > REQUEST_BYTES).then(|| std::mem::take(&mut request).finish()));
+        }
+    }
+    done.extend((request.samples > 0).then(|| request.finish()));
+    done
+}

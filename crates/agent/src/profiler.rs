@@ -1,0 +1,174 @@
+//! One running profiler: the BPF program, and two threads behind it.
+//!
+//! The reader drains the kernel's ring and does only what cannot wait: it looks at a new process while that still lives.
+//! The unwinder does the rest, so that reading a large binary's tables delays no first sight.
+
+mod bpf;
+pub mod dwarf;
+mod requirements;
+mod threads;
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
+
+use anyhow::Result;
+use binnacle_node::lock;
+use binnacle_node::process::{ContainerEnricher, Enricher};
+use binnacle_node::profile::{Aggregate, Namer};
+use binnacle_profile::Profile;
+
+use self::bpf::Bpf;
+pub use self::bpf::Filter;
+pub use self::requirements::check_requirements;
+use self::threads::{Shared, Threads};
+
+/// What a profiler may use.
+#[derive(Clone, Copy)]
+pub struct Budget {
+    /// For stacks that wait for the unwinder.
+    queue_bytes: usize,
+    /// For the stacks of one profile.
+    profile_bytes: usize,
+    dwarf: dwarf::Budget,
+}
+
+impl Budget {
+    pub const CONTINUOUS: Self =
+        Self { queue_bytes: 8 << 20, profile_bytes: 16 << 20, dwarf: dwarf::Budget::CONTINUOUS };
+    /// Beside a continuous one, in the same container.
+    pub const ON_REQUEST: Self = Self { dwarf: dwarf::Budget::ON_REQUEST, ..Self::CONTINUOUS };
+    pub const ONE_OFF: Self = Self { queue_bytes: 128 << 20, profile_bytes: 512 << 20, dwarf: dwarf::Budget::ONE_OFF };
+}
+
+pub struct Options {
+    pub frequency: u32,
+    pub filter: Filter,
+    pub budget: Budget,
+}
+
+/// Since the start.
+#[derive(Clone, Copy, Default)]
+pub struct Counts {
+    pub taken: u64,
+    ring_full: u64,
+    queue_full: u64,
+    profile_full: u64,
+    children_missed: u64,
+    pub in_kernel: Duration,
+    /// In the table now.
+    pub processes: usize,
+}
+
+/// The start of the profile that is being gathered.
+struct Period {
+    date: SystemTime,
+    began: Instant,
+    counts: Counts,
+}
+
+pub struct Profiler {
+    pub frequency: u32,
+    budget: Budget,
+    bpf: Mutex<Bpf>,
+    shared: Arc<Shared>,
+    /// `Err` has the time at which they were stopped.
+    threads: Mutex<Result<Threads, Instant>>,
+    namer: Mutex<(Namer, Period)>,
+}
+
+/// In order. Add yours here.
+fn enrichers() -> Vec<Arc<dyn Enricher>> {
+    vec![Arc::new(ContainerEnricher)]
+}
+
+/// Shows that the kernel takes the program, and samples nothing.
+pub fn rehearse() -> Result<()> {
+    Bpf::load(&Filter { by_pod: true, ..Filter::default() }, 1)?.0.attach(1)
+}
+
+impl Profiler {
+    pub fn start(&Options { frequency, ref filter, budget }: &Options) -> Result<Self> {
+        let (mut bpf, ring, pythons) = Bpf::load(filter, frequency)?;
+        let shared = Arc::new(Shared::new(budget.profile_bytes));
+        let threads = Threads::start(ring, pythons, enrichers(), &shared, budget.queue_bytes)?;
+        bpf.attach(frequency)?;
+        let period = Period { date: SystemTime::now(), began: Instant::now(), counts: Counts::default() };
+        let namer = Namer::new(Box::new(dwarf::Helper::new(budget.dwarf)));
+        Ok(Self {
+            frequency,
+            budget,
+            bpf: bpf.into(),
+            shared,
+            threads: Ok(threads).into(),
+            namer: (namer, period).into(),
+        })
+    }
+
+    /// For a filter by pod: the UIDs that their cgroups are named for.
+    pub fn set_pods(&self, uids: &[String]) -> Result<()> {
+        lock(&self.bpf).set_pods(uids)
+    }
+
+    pub fn counts(&self) -> Counts {
+        let [taken, ring_full, children_missed, nanoseconds] = lock(&self.bpf).counters();
+        let Shared { queue_full, profile_full, processes, .. } = &*self.shared;
+        let (queue_full, profile_full, processes) =
+            (queue_full.load(Relaxed), profile_full.load(Relaxed), processes.load(Relaxed));
+        Counts {
+            taken,
+            ring_full,
+            queue_full,
+            profile_full,
+            children_missed,
+            in_kernel: Duration::from_nanos(nanoseconds),
+            processes,
+        }
+    }
+
+    /// Returns once every sample that was taken has been counted.
+    pub fn stop(&self) {
+        lock(&self.bpf).detach();
+        let mut threads = lock(&self.threads);
+        if threads.is_ok() {
+            drop(std::mem::replace(&mut *threads, Err(Instant::now())));
+        }
+    }
+
+    /// What was sampled since the last call, with its names.
+    pub async fn take(self: &Arc<Self>) -> Result<Profile> {
+        let this = self.clone();
+        tokio::task::spawn_blocking(move || this.take_now()).await?
+    }
+
+    fn take_now(&self) -> Result<Profile> {
+        let (namer, period) = &mut *lock(&self.namer);
+        let ended = match &*lock(&self.threads) {
+            Ok(threads) => threads.check().map(|()| Instant::now())?,
+            Err(stopped) => *stopped,
+        };
+        let aggregate =
+            std::mem::replace(&mut *lock(&self.shared.aggregate), Aggregate::new(self.budget.profile_bytes));
+        let counts = self.counts();
+        let Period { date, began, counts: before } =
+            std::mem::replace(period, Period { date: SystemTime::now(), began: ended, counts });
+        if counts.children_missed > before.children_missed {
+            tracing::warn!(
+                count = counts.children_missed - before.children_missed,
+                "there were too many child processes to follow, so some were not sampled"
+            );
+        }
+        let lost = [
+            ("ring_full", counts.ring_full - before.ring_full),
+            ("queue_full", counts.queue_full - before.queue_full),
+            ("profile_full", counts.profile_full - before.profile_full),
+        ];
+        Ok(Profile {
+            start_nanos: date.duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos() as u64,
+            duration_nanos: (ended - began).as_nanos() as u64,
+            period_nanos: 1_000_000_000 / u64::from(self.frequency),
+            lost: lost.map(|(cause, count)| (cause.into(), count)).into(),
+            ..namer.name(aggregate)
+        })
+    }
+}

@@ -1,0 +1,163 @@
+//! Loads the BPF program, sets its filters, and attaches it to each CPU's clock.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use aya::maps::{HashMap, Map, MapData, PerCpuArray, RingBuf};
+use aya::programs::perf_event::{PerfEventConfig, PerfEventScope, SamplePolicy, SoftwareEvent};
+use aya::programs::{PerfEvent, RawTracePoint};
+use aya::{Ebpf, EbpfLoader};
+use binnacle_node::cgroup::Mounts;
+use binnacle_node::python::Layout;
+
+const OBJECT: &[u8] = aya::include_bytes_aligned!(concat!(env!("OUT_DIR"), "/profile.o"));
+const MOST_DESCENDANTS: u32 = 32768;
+const MOST_PODS: u32 = 4096;
+/// As in the program: so many characters from the end of a pod's UID.
+const POD_KEY: usize = 12;
+
+/// A task must pass each kind that is set.
+#[derive(Default)]
+pub struct Filter {
+    /// Each process whose new children are sampled, and whether it is itself.
+    pub roots: Vec<(u32, bool)>,
+    pub cgroups: Vec<String>,
+    pub by_pod: bool,
+}
+
+pub type Ring = RingBuf<MapData>;
+
+pub struct Pythons(HashMap<MapData, u32, [u8; size_of::<Layout>()]>);
+
+impl Pythons {
+    pub fn install(&mut self, pid: u32, layout: &Layout) {
+        let bytes: [u8; size_of::<Layout>()] = zerocopy::transmute!(*layout);
+        // The next sample tries again.
+        drop(self.0.insert(pid, bytes, 0));
+    }
+}
+
+pub struct Bpf {
+    /// `None` once it is detached.
+    program: Option<Ebpf>,
+    counters: PerCpuArray<MapData, u64>,
+    pods: HashMap<MapData, [u8; POD_KEY], u32>,
+    follows_children: bool,
+}
+
+fn online_cpus() -> Result<Vec<u32>> {
+    aya::util::online_cpus().map_err(|(path, error)| anyhow!("reading {path}: {error}"))
+}
+
+fn take<T: TryFrom<Map, Error = aya::maps::MapError>>(program: &mut Ebpf, name: &str) -> Result<T> {
+    Ok(program.take_map(name).with_context(|| format!("the BPF program has no map {name}"))?.try_into()?)
+}
+
+/// The hierarchy, and each cgroup's ID in it.
+fn cgroup_ids(paths: &[String], mounts: &Mounts) -> Result<(u32, Vec<u64>)> {
+    let (mut hierarchies, mut ids) = (BTreeSet::new(), Vec::new());
+    for path in paths {
+        let (hierarchy, folder) = mounts.find(path).with_context(|| format!("--cgroup: there is no cgroup {path}"))?;
+        hierarchies.insert(hierarchy.id);
+        ids.push(fs::metadata(folder)?.ino());
+    }
+    ensure!(hierarchies.len() < 2, "--cgroup: they must all be in one hierarchy");
+    Ok((hierarchies.pop_first().unwrap_or(0), ids))
+}
+
+impl Bpf {
+    pub fn load(filter: &Filter, frequency: u32) -> Result<(Self, Ring, Pythons)> {
+        let mounts = Mounts::read().context("finding the cgroup hierarchies")?;
+        let (filter_hierarchy, cgroups) = cgroup_ids(&filter.cgroups, &mounts)?;
+        let v1_hierarchy = mounts.v1("cpu").map_or(0, |hierarchy| hierarchy.id);
+        let pid_namespace =
+            u32::try_from(fs::metadata("/proc/self/ns/pid").context("reading /proc/self/ns/pid")?.ino())?;
+        let switches = [!filter.roots.is_empty(), !cgroups.is_empty(), filter.by_pod].map(u32::from);
+        // Room for about a tenth of a second of large stacks.
+        let ring_bytes = (online_cpus()?.len() as u64 * u64::from(frequency) * (16 << 10))
+            .clamp(2 << 20, 32 << 20)
+            .next_power_of_two();
+        let wake_bytes = ring_bytes / 4;
+        let mut loader = EbpfLoader::new();
+        for (name, value) in [
+            ("pid_namespace", &pid_namespace),
+            ("v1_hierarchy", &v1_hierarchy),
+            ("filter_hierarchy", &filter_hierarchy),
+            ("filter_pids", &switches[0]),
+            ("filter_cgroups", &switches[1]),
+            ("filter_pods", &switches[2]),
+        ] {
+            loader.override_global(name, value, true);
+        }
+        for (name, size) in [
+            ("ring", ring_bytes as u32),
+            ("roots", filter.roots.len() as u32),
+            ("descendants", MOST_DESCENDANTS * switches[0]),
+            ("cgroups", cgroups.len() as u32),
+            ("pods", MOST_PODS * switches[2]),
+        ] {
+            loader.map_max_entries(name, size.max(1));
+        }
+        let loaded = loader.override_global("wake_bytes", &wake_bytes, true).load(OBJECT);
+        let mut program = loaded.context("loading the BPF program; a seccomp profile, kernel lockdown or, before Linux 5.11, a low `ulimit -l` can forbid that")?;
+        let mut roots: HashMap<_, u32, u32> = program.map_mut("roots").context("no map of roots")?.try_into()?;
+        filter.roots.iter().try_for_each(|(pid, is_sampled)| roots.insert(pid, u32::from(*is_sampled), 0))?;
+        let mut wanted: HashMap<_, u64, u32> = program.map_mut("cgroups").context("no map of cgroups")?.try_into()?;
+        cgroups.iter().try_for_each(|id| wanted.insert(id, 1, 0))?;
+        // A program can be loaded only while its maps are in place.
+        for (_, each) in program.programs_mut() {
+            match each {
+                aya::programs::Program::PerfEvent(each) => each.load(),
+                aya::programs::Program::RawTracePoint(each) => each.load(),
+                _ => Ok(()),
+            }
+            .context("the kernel refused the BPF program")?;
+        }
+        let (ring, pythons) = (take(&mut program, "ring")?, Pythons(take(&mut program, "pythons")?));
+        let (counters, pods) = (take(&mut program, "counters")?, take(&mut program, "pods")?);
+        Ok((Self { program: Some(program), counters, pods, follows_children: switches[0] == 1 }, ring, pythons))
+    }
+
+    pub fn attach(&mut self, frequency: u32) -> Result<()> {
+        let program = self.program.as_mut().context("the BPF program is detached")?;
+        let hooks = [("on_free", "sched_process_free"), ("on_fork", "sched_process_fork")];
+        for (name, event) in hooks.into_iter().take(1 + usize::from(self.follows_children)) {
+            let hook: &mut RawTracePoint = program.program_mut(name).context("a BPF program is missing")?.try_into()?;
+            hook.attach(event)
+                .with_context(|| format!("attaching to the tracepoint {event}; the kernel needs CONFIG_BPF_EVENTS"))?;
+        }
+        let tick: &mut PerfEvent = program.program_mut("on_tick").context("a BPF program is missing")?.try_into()?;
+        for cpu in online_cpus()? {
+            let (clock, period) = (
+                PerfEventConfig::Software(SoftwareEvent::CpuClock),
+                SamplePolicy::Period(1_000_000_000 / u64::from(frequency)),
+            );
+            tick.attach(clock, PerfEventScope::AllProcessesOneCpu { cpu }, period, false).with_context(|| {
+                format!("opening the clock of CPU {cpu}; with kernel.perf_event_paranoid above 2, as on Debian and Ubuntu, that needs CAP_SYS_ADMIN")
+            })?;
+        }
+        Ok(())
+    }
+
+    pub fn detach(&mut self) {
+        self.program = None;
+    }
+
+    pub fn set_pods(&mut self, uids: &[String]) -> Result<()> {
+        let wanted: BTreeSet<[u8; POD_KEY]> =
+            uids.iter().filter_map(|uid| uid.as_bytes().last_chunk().copied()).collect();
+        let present: BTreeSet<[u8; POD_KEY]> = self.pods.keys().collect::<Result<_, _>>()?;
+        present.difference(&wanted).try_for_each(|key| self.pods.remove(key))?;
+        wanted
+            .difference(&present)
+            .try_for_each(|key| self.pods.insert(key, 1, 0))
+            .context("adding a pod to the kernel's filter")
+    }
+
+    /// In the order of the program's `enum counter`.
+    pub fn counters(&self) -> [u64; 4] {
+        [0, 1, 2, 3].map(|index| self.counters.get(&index, 0).map_or(0, |values| values.iter().sum()))
+    }
+}

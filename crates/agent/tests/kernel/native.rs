@@ -1,0 +1,120 @@
+//! Compiled programs, none with frame pointers but Go's.
+
+use crate::support::*;
+
+const ROOT: &str = "work;_start;";
+
+#[test]
+fn c_has_its_known_stacks_however_it_is_linked() {
+    for build in [
+        CC.into(),
+        format!("{CC} -static"),
+        format!("{CC} -no-pie"),
+        CC.replacen("cc", "clang", 1).replace("-O2", "-O2 -w -Dnoipa=noinline"),
+    ] {
+        let stacks = Bench::new(&build).profile("-- ./work split 1000");
+        stacks.assert_split(ROOT, [";main;run;three_quarters;burn;spin", ";main;run;one_quarter;burn;spin"]);
+    }
+}
+
+#[test]
+fn stacks_are_whole_through_whatever_lies_between() {
+    let bench = Bench::new(CC);
+    let deep = format!(";main;run;{}burn", "deep;".repeat(100));
+    for (mode, parts) in [
+        ("deep", &[ROOT, &deep][..]),
+        ("large", &[ROOT, ";main;run;descend;descend;descend;burn"]),
+        ("libc", &[ROOT, ";main;run;sort;", "qsort", ";compare;burn"]),
+        ("signal", &[ROOT, ";main;run;interrupt;", "raise", ";[signal];handler;burn"]),
+        ("vdso", &[ROOT, ";main;run;tell_time;", "clock_gettime;", "vdso"]),
+        ("orphan", &[";run;", "_quarter", ";burn"]),
+    ] {
+        let stacks = bench.profile(&format!("-- ./work {mode} 600"));
+        stacks.assert_share(parts, &[], 0.7..=1.0);
+        stacks.assert_share(&["[cut off]"], &[], 0.0..=0.02);
+    }
+    bench.profile("-- ./work kernel 600").assert_share(
+        &[ROOT, ";call_kernel;syscall;", "do_syscall_64_[k]"],
+        &[],
+        0.15..=1.0,
+    );
+}
+
+#[test]
+fn a_stack_too_large_to_copy_is_marked() {
+    Bench::new(CC).profile("-- ./work huge 400").assert_share(&["work;[cut off];descend;burn"], &[], 0.8..=1.0);
+}
+
+#[test]
+fn musl_has_no_tables_and_still_gives_the_programs_own_frames() {
+    let stacks = Bench::new(&CC.replacen("cc", "musl-gcc -static", 1)).profile("-- ./work split 600");
+    stacks.assert_split("work;", [";main;run;three_quarters;burn", ";main;run;one_quarter;burn"]);
+}
+
+#[test]
+fn a_stripped_program_is_whole_and_shows_addresses() {
+    let stacks = Bench::new(&format!("{CC} -s")).profile("-- ./work deep 400");
+    stacks.assert_share(&["work;work+0x", "libc", "work+0x"], &[], 0.9..=1.0);
+    stacks.assert_share(&["[cut off]"], &[], 0.0..=0.02);
+}
+
+#[test]
+fn rust_is_demangled_with_its_inlined_frames() {
+    let stacks =
+        Bench::new("rustc -O -g -C force-frame-pointers=no --edition 2024 $PROGRAMS/work.rs").profile("-- ./work");
+    stacks.assert_split(
+        ROOT,
+        [";work::main;work::three_quarters;work::burn;", ";work::main;work::one_quarter;work::burn;"],
+    );
+    stacks.assert_share(&["work::burn;", "for_each"], &[], 0.8..=1.0);
+}
+
+#[test]
+fn go_is_named_when_stripped_and_across_its_stack_switches() {
+    for flags in ["", "-ldflags='-s -w'", "-buildmode=pie -ldflags='-s -w'"] {
+        let bench = Bench::new(&format!("go build {flags} -o work $PROGRAMS/work.go"));
+        let root = "work;runtime.goexit;runtime.main;main.main;";
+        bench.profile("-- ./work").assert_split(
+            root,
+            ["main.threeQuarters;main.burn;main.inlined", "main.oneQuarter;main.burn;main.inlined"],
+        );
+        if flags.is_empty() {
+            let stacks = bench.profile("-- ./work litter");
+            stacks.assert_share(&["runtime.goexit;", "runtime.systemstack;"], &[], 0.03..=1.0);
+            stacks.assert_share(&["[cut off]"], &[], 0.0..=0.02);
+        }
+    }
+}
+
+#[test]
+fn files_are_reached_in_another_mount_namespace_and_after_deletion() {
+    let bench = Bench::new(&format!("{CC}; {CC}.so -shared -fPIC; mkdir hidden"));
+    let inside = "mount -t tmpfs tmpfs hidden; cp work work.so hidden; exec hidden/work load 1000 hidden/work.so";
+    bench.profile(&format!("-- unshare --mount sh -ec '{inside}'")).assert_share(
+        &[ROOT, ";main;three_quarters;burn"],
+        &[],
+        0.6..=1.0,
+    );
+}
+
+#[test]
+fn a_broken_file_costs_only_its_own_names() {
+    // Loading reads neither the section table nor the debug information.
+    let bench = Bench::new(&format!(
+        "{CC}; cp work no-sections; printf '\\377\\377\\377\\377\\377\\377\\377\\177' | dd of=no-sections bs=1 seek=40 conv=notrunc
+         head -c 20000 /dev/zero | tr '\\0' '\\17' > noise; objcopy --update-section .debug_info=noise work bad-dwarf"
+    ));
+    let stacks = bench.profile("-- sh -c './no-sections split 300; ./bad-dwarf split 300; ./work split 300'");
+    stacks.assert_share(&["no-sections;", "no-sections+0x"], &["no-sections;"], 0.9..=1.0);
+    stacks.assert_share(&["bad-dwarf;_start;", ";run;", ";burn"], &["bad-dwarf;"], 0.8..=1.0);
+    stacks.assert_share(&[ROOT, ";burn;spin"], &["work;"], 0.8..=1.0);
+}
+
+#[test]
+fn the_first_sample_of_a_short_lived_process_is_whole() {
+    let bench = Bench::new(CC);
+    bench.sh(
+        "$AGENT profile --frequency 49 -o stacks.folded -- sh -c 'for each in $(seq 150); do ./work split 20; done'",
+    );
+    Stacks(bench.read("stacks.folded")).assert_share(&[ROOT, ";main;run;"], &["work;"], 0.75..=1.0);
+}

@@ -1,0 +1,157 @@
+//! A folder to build and run things in, and folded stacks to look through.
+
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Output, Stdio};
+use std::time::{Duration, Instant};
+
+use binnacle_node::cgroup::{Hierarchy, Mounts};
+
+pub const AGENT: &str = env!("CARGO_BIN_EXE_binnacle-agent");
+pub const PROGRAMS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/programs");
+pub const CC: &str = "cc -O2 -g -fomit-frame-pointer $PROGRAMS/work.c -o work";
+
+pub struct Bench(tempfile::TempDir);
+
+/// It is killed when dropped.
+pub struct Background(pub Child);
+
+impl Drop for Background {
+    fn drop(&mut self) {
+        drop(self.0.kill());
+        drop(self.0.wait());
+    }
+}
+
+impl Bench {
+    /// Runs a line that builds what the test needs.
+    pub fn new(line: &str) -> Self {
+        let bench = Self(tempfile::tempdir().unwrap());
+        bench.sh(line);
+        bench
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        std::fs::read_to_string(self.path(name)).unwrap_or_default()
+    }
+
+    fn command(&self, line: &str) -> Command {
+        let mut command = Command::new("bash");
+        command
+            .args(["-ec", line])
+            .current_dir(self.0.path())
+            .env("AGENT", AGENT)
+            .env("PROGRAMS", PROGRAMS)
+            .stdin(Stdio::null());
+        command
+    }
+
+    pub fn try_sh(&self, line: &str) -> Output {
+        self.command(line).output().unwrap()
+    }
+
+    /// Its standard output and standard error.
+    #[track_caller]
+    pub fn sh(&self, line: &str) -> String {
+        let output = self.try_sh(line);
+        let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+        assert!(output.status.success(), "{line}\n{text}");
+        text
+    }
+
+    /// The line must end in an `exec`, so that the process is the program's.
+    pub fn spawn(&self, line: &str) -> Background {
+        Background(self.command(line).spawn().unwrap())
+    }
+
+    #[track_caller]
+    pub fn profile(&self, args: &str) -> Stacks {
+        let said = self.sh(&format!("$AGENT profile --frequency 499 --format folded -o stacks {args}"));
+        assert!(said.contains(" 0 lost"), "{said}");
+        Stacks(self.read("stacks"))
+    }
+}
+
+pub struct Stacks(pub String);
+
+impl Stacks {
+    /// The samples whose stack has all of these, in this order.
+    pub fn count(&self, parts: &[&str]) -> u64 {
+        let has_all =
+            |stack: &&str| parts.iter().try_fold(*stack, |rest, part| Some(rest.split_once(part)?.1)).is_some();
+        self.0.lines().filter(has_all).map(|line| line.rsplit(' ').next().unwrap().parse::<u64>().unwrap()).sum()
+    }
+
+    #[track_caller]
+    pub fn assert_share(&self, parts: &[&str], of: &[&str], range: std::ops::RangeInclusive<f64>) {
+        let (count, total) = (self.count(parts), self.count(of));
+        let shown = &self.0[..self.0.floor_char_boundary(20_000)];
+        assert!(
+            total >= 50 && range.contains(&(count as f64 / total as f64)),
+            "{parts:?}: {count} of {total}\n{shown}"
+        );
+    }
+
+    #[track_caller]
+    pub fn assert_split(&self, root: &str, [larger, smaller]: [&str; 2]) {
+        self.assert_share(&[root, larger], &[], 0.62..=0.85);
+        self.assert_share(&[root, smaller], &[], 0.15..=0.35);
+    }
+}
+
+#[track_caller]
+pub fn until(what: &str, is_done: impl Fn() -> bool) {
+    let deadline = Instant::now() + Duration::from_secs(60);
+    while !is_done() {
+        assert!(Instant::now() < deadline, "waited in vain for {what}");
+        std::thread::sleep(Duration::from_millis(50));
+    }
+}
+
+/// A tree of cgroups below the test's own. It is removed when dropped.
+pub struct Cgroups(pub PathBuf);
+
+impl Cgroups {
+    /// That of the `cpu` controller, and v2 if that is another.
+    pub fn hierarchies() -> Vec<Hierarchy> {
+        let mounts = Mounts::read().unwrap();
+        mounts.v1("cpu").into_iter().chain(mounts.v2()).cloned().collect()
+    }
+
+    pub fn new(hierarchy: &Hierarchy) -> Self {
+        let own = std::fs::read_to_string("/proc/self/cgroup").unwrap();
+        let own =
+            own.lines().find_map(|line| line.strip_prefix(&format!("{}:", hierarchy.id))?.split_once(':')).unwrap().1;
+        let root = hierarchy.folder(own).unwrap().join(format!("binnacle-test-{}", std::process::id()));
+        std::fs::create_dir(&root).unwrap();
+        Self(root)
+    }
+
+    /// A line of shell that moves the shell there.
+    pub fn enter(&self, path: &str) -> String {
+        let folder = self.0.join(path);
+        std::fs::create_dir_all(&folder).unwrap();
+        format!("echo $BASHPID > '{}/cgroup.procs'", folder.display())
+    }
+}
+
+impl Drop for Cgroups {
+    fn drop(&mut self) {
+        let remove = || {
+            drop(
+                Command::new("find")
+                    .arg(&self.0)
+                    .args(["-depth", "-type", "d", "-delete"])
+                    .stderr(Stdio::null())
+                    .status(),
+            )
+        };
+        until("the cgroups to empty", || {
+            remove();
+            !Path::new(&self.0).exists()
+        });
+    }
+}

@@ -1,0 +1,36 @@
+//! Three quarters of its time under one function, and a quarter under another.
+
+use std::hint::black_box;
+use std::time::{Duration, Instant};
+
+#[inline(always)]
+fn inlined(count: u32) {
+    black_box(count);
+}
+
+#[inline(never)]
+fn burn<const ROUNDS: u32>() {
+    (0..ROUNDS).for_each(inlined);
+}
+
+#[inline(never)]
+fn three_quarters() {
+    for _ in 0..black_box(3) {
+        burn::<300_000>();
+    }
+    black_box(3);
+}
+
+#[inline(never)]
+fn one_quarter() {
+    burn::<300_000>();
+    black_box(1);
+}
+
+fn main() {
+    let started = Instant::now();
+    while started.elapsed() < Duration::from_secs(2) {
+        three_quarters();
+        one_quarter();
+    }
+}

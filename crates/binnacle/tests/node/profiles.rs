@@ -1,0 +1,123 @@
+//! The profiler as a DaemonSet, in the node's nested PID namespace and with only the chart's privileges.
+
+use std::collections::BTreeMap;
+
+use crate::cluster::*;
+
+const ATTRIBUTES: &str =
+    "k8s.pod.name, k8s.pod.uid, k8s.namespace.name, k8s.node.name, k8s.pod.start_time, k8s.deployment.name,
+    k8s.container.name, service.namespace, service.name, service.version, service.instance.id";
+
+fn busy(namespace: &str, name: &str, labels: &str) -> String {
+    format!(
+        "---\n{{apiVersion: apps/v1, kind: Deployment, metadata: {{name: {name}, namespace: {namespace}}},
+            spec: {{selector: {{matchLabels: {{app: {name}}}}}, template: {{
+            metadata: {{labels: {{app: {name}, app.kubernetes.io/component: api, {labels}}}, annotations: {{resource.opentelemetry.io/team: blue}}}},
+            spec: {{terminationGracePeriodSeconds: 0, securityContext: {{runAsUser: 1000}}, containers: [{{name: app, image: 'localhost/python-app:test',
+                resources: {{limits: {{cpu: 300m}}, requests: {{cpu: 10m}}}}, args: [python3, -c, \"def in_{name}():\\n  while True: pass\\nin_{name}()\"]}}]}}}}}}}}\n"
+    )
+}
+
+/// `checked` drops what the agent said of the pod, and lets `k8sattributes` find it by the container's ID.
+fn gateway() -> String {
+    let dropped = ["^(k8s|service|app)[.]", "^team$"]
+        .map(|pattern| format!("{{pattern: '{pattern}', action: delete}}"))
+        .join(", ");
+    format!(
+        "---\n{{apiVersion: opentelemetry.io/v1beta1, kind: OpenTelemetryCollector, metadata: {{name: gateway, namespace: telemetry}}, spec: {{
+            image: 'localhost/otelcol:test', args: {{feature-gates: service.profilesSupport}}, config: {{
+            receivers: {{otlp: {{protocols: {{grpc: {{}}}}}}}},
+            processors: {{resource: {{attributes: [{dropped}]}}, k8sattributes: {{
+                pod_association: [{{sources: [{{from: resource_attribute, name: container.id}}]}}],
+                extract: {{otel_annotations: true, metadata: [container.id, {ATTRIBUTES}],
+                    labels: [{{tag_name: app.label.component, key: app.kubernetes.io/component, from: pod}}]}}}}}},
+            exporters: {{debug/own: {{verbosity: detailed}}, debug/checked: {{verbosity: detailed}}}},
+            service: {{pipelines: {{
+                profiles/own: {{receivers: [otlp], exporters: [debug/own]}},
+                profiles/checked: {{receivers: [otlp], processors: [resource, k8sattributes], exporters: [debug/checked]}},
+                traces: {{receivers: [otlp], exporters: [debug/own]}}}}}}}}}}}}\n"
+    )
+}
+
+/// The resources that one of the collector's exporters has printed.
+fn resources(exporter: &str) -> Vec<BTreeMap<String, String>> {
+    let log = sh("kubectl -n telemetry logs deployment/gateway-collector --since 15s");
+    // An entry of the log ends with the exporter's name.
+    let entries = log
+        .split_inclusive(r#""otelcol.signal": "profiles"}"#)
+        .filter(|entry| entry.contains(&format!(r#""debug/{exporter}""#)));
+    entries.flat_map(|entry| entry.split("ResourceProfiles #").skip(1)).map(resource_attributes).collect()
+}
+
+fn await_agent() {
+    sh("kubectl -n agents rollout status daemonset/binnacle-agent --timeout=120s");
+}
+
+#[test]
+fn samples_reach_a_collector_with_the_right_pod_and_only_from_the_pods_that_pass_the_filters() {
+    reset();
+    namespaces("agents", "privileged");
+    namespaces("telemetry shop other", "baseline");
+    let agent =
+        "--set rbac.collectorRoles=true,agent.namespace=agents,agent.profile.enabled=true,agent.profile.frequency=49";
+    install(agent);
+    apply(
+        &(gateway()
+            + &busy("shop", "cart", "tier: web")
+            + &busy("shop", "batch", "")
+            + &busy("other", "away", "tier: web")),
+    );
+    let gateway = until_sh("kubectl -n telemetry get service gateway-collector -o jsonpath={.spec.clusterIP}");
+    ["telemetry", "shop", "other"].into_iter().for_each(await_deployments);
+    await_agent();
+
+    // With no backend.
+    let folded = sh("binnacle profile deployment/cart -n shop --duration 4s --format folded -o -");
+    let pod = sh("kubectl -n shop get pods -l app=cart -o jsonpath={.items[0].metadata.name}");
+    assert!(folded.lines().all(|line| line.starts_with(&format!("shop/{pod};python3"))), "{folded}");
+    assert!(folded.contains(";_start;") && folded.contains(";<module>;in_cart"), "{folded}");
+    assert!(sh("kubectl binnacle profile -n shop deploy cart -d 1s -o -").starts_with("<svg"));
+    sh(
+        "kubectl -n shop create rolebinding dev --clusterrole view --user dev; kubectl -n agents create rolebinding dev --clusterrole view --user dev",
+    );
+    let as_dev = "binnacle profile deployment/cart -n shop -d 1s -o - --as dev --agent-namespace agents";
+    assert!(try_sh(as_dev, "").errors.contains("pods/portforward"));
+    sh("kubectl -n agents create rolebinding user --role binnacle-agent-user --user dev");
+    until_sh(as_dev);
+
+    let exporting = format!("{agent},agent.profile.otlp.endpoint=http://{gateway}:4317");
+    install(&exporting);
+    await_agent();
+    let is_cart = |each: &BTreeMap<String, String>| {
+        each.get("k8s.pod.name") == Some(&pod) && each["process.executable.name"].starts_with("python")
+    };
+    let [own, checked] = ["own", "checked"].map(|exporter| {
+        until(|| resources(exporter).into_iter().find(is_cart).ok_or(format!("nothing of cart from {exporter}")))
+    });
+    assert_eq!([&checked["k8s.namespace.name"], &checked["k8s.deployment.name"]], ["shop", "cart"]);
+    for key in ATTRIBUTES.split(',').map(str::trim).chain(["container.id", "app.label.component", "team"]) {
+        assert!(own.contains_key(key) && own.get(key) == checked.get(key), "{key}\n{own:#?}\n{checked:#?}");
+    }
+    let log = sh("kubectl -n agents logs daemonset/binnacle-agent");
+    assert!(!log.contains("WARN") && !log.contains("ERROR"), "{log}");
+
+    for (filter, expected) in [
+        ("--set 'watchNamespaces={shop,telemetry}'", ["batch", "cart"]),
+        ("--set agent.profile.podSelector=tier=web", ["away", "cart"]),
+    ] {
+        install(&format!("{exporting} {filter}"));
+        await_agent();
+        until(|| {
+            let names = resources("own")
+                .into_iter()
+                .map(|each| each.get("k8s.deployment.name").cloned().unwrap_or("the node".into()));
+            let names: std::collections::BTreeSet<String> = names.filter(|name| name != "gateway-collector").collect();
+            if names.iter().eq(expected) { Ok(()) } else { Err(format!("{filter}: {names:?}")) }
+        });
+    }
+    assert!(
+        try_sh("binnacle profile deployment/batch -n shop -d 1s -o -", "")
+            .errors
+            .contains("outside the agent's namespaces and selector")
+    );
+}

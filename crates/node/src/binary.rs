@@ -1,0 +1,190 @@
+//! Executables and libraries. Each is opened while a process that maps it lives, and read only as it is needed.
+
+mod cfi;
+mod elf;
+mod go;
+mod registry;
+mod source;
+mod symbols;
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, OnceLock};
+
+use binnacle_profile::Line;
+
+pub use self::cfi::Row;
+use self::elf::Elf;
+pub use self::go::GoFrame;
+pub use self::registry::{Binaries, Mapped, open_in_root, root_of};
+pub use self::source::Source;
+use self::symbols::Symbols;
+pub use self::symbols::demangle;
+use crate::{arch, lock};
+
+const MOST_CACHED: usize = 16384;
+
+/// How to get from a frame to its caller's.
+#[derive(Clone)]
+pub enum Step {
+    Table(Arc<Row>),
+    Go(GoFrame),
+    SignalReturn,
+    Unknown,
+}
+
+impl Step {
+    /// Whether the caller was interrupted and made no call, so that its address is exact.
+    pub fn is_signal(&self) -> bool {
+        matches!(self, Self::SignalReturn) || matches!(self, Self::Table(row) if row.is_signal)
+    }
+}
+
+pub struct Binary {
+    pub path: String,
+    /// A process in whose root its separate debug file may be.
+    first_user: u32,
+    source: Source,
+    elf: OnceLock<Option<Elf>>,
+    go: OnceLock<Option<go::Table>>,
+    debug_file: OnceLock<Option<Box<Binary>>>,
+    python: OnceLock<Option<[u64; 2]>>,
+    unwinding: Mutex<Unwinding>,
+    naming: Mutex<Naming>,
+    /// Sweeps since it was last used.
+    idle: AtomicU64,
+}
+
+#[derive(Default)]
+struct Unwinding {
+    index: Option<cfi::Index>,
+    steps: HashMap<u64, Step>,
+}
+
+#[derive(Default)]
+struct Naming {
+    symbols: Option<Symbols>,
+    /// What the debug information said, even if that was nothing.
+    lines: HashMap<u64, Vec<Line>>,
+}
+
+impl Binary {
+    pub fn new(path: &str, first_user: u32, source: Source) -> Self {
+        let (elf, go, debug_file, python) = Default::default();
+        let (unwinding, naming, idle) = Default::default();
+        Self { path: path.into(), first_user, source, elf, go, debug_file, python, unwinding, naming, idle }
+    }
+
+    fn elf(&self) -> Option<&Elf> {
+        self.elf.get_or_init(|| Elf::read(&self.source)).as_ref()
+    }
+
+    fn go(&self) -> Option<&go::Table> {
+        self.go.get_or_init(|| go::Table::read(&self.source, self.elf()?)).as_ref()
+    }
+
+    /// The address that a place in the file is loaded at. For a file that is not ELF, the place itself.
+    pub fn address_at(&self, offset: u64) -> u64 {
+        self.elf().and_then(|elf| elf.address_at(offset)).unwrap_or(offset)
+    }
+
+    pub fn describe(&self) -> binnacle_profile::File {
+        let described = self.elf().map(|elf| elf.description.clone()).unwrap_or_default();
+        binnacle_profile::File { path: self.path.clone(), ..described }
+    }
+
+    pub fn step(&self, address: u64) -> Step {
+        self.idle.store(0, Ordering::Relaxed);
+        let Some(elf) = self.elf() else { return Step::Unknown };
+        let Unwinding { index, steps } = &mut *lock(&self.unwinding);
+        if steps.len() >= MOST_CACHED {
+            steps.clear();
+        }
+        let find = || {
+            if let Some(frame) = self.go().and_then(|go| go.frame(&self.source, address)) {
+                return Step::Go(frame);
+            }
+            if let Some(row) =
+                index.get_or_insert_with(|| cfi::Index::read(&self.source, elf)).row(&self.source, elf, address)
+            {
+                return Step::Table(row.into());
+            }
+            // A return address is looked up less one.
+            let code =
+                elf.offset_of(address).map(|offset| self.source.read_some(offset, arch::SIGNAL_RETURN.len() + 1));
+            let is_return = code
+                .is_some_and(|code| code.windows(arch::SIGNAL_RETURN.len()).any(|code| code == arch::SIGNAL_RETURN));
+            if is_return { Step::SignalReturn } else { Step::Unknown }
+        };
+        steps.entry(address).or_insert_with(find).clone()
+    }
+
+    /// If it is CPython 3.11 or later: its version as in `sys.hexversion`, and the address of its runtime's state.
+    pub fn python(&self) -> Option<[u64; 2]> {
+        *self.python.get_or_init(|| {
+            let elf = self.elf()?;
+            let [version, runtime] = symbols::find(&self.source, elf, ["Py_Version", "_PyRuntime"])?;
+            Some([self.source.word(elf.offset_of(version)?)?, runtime])
+        })
+    }
+
+    /// Installed by build ID, in the process's root or else in ours.
+    fn debug_file(&self) -> Option<&Self> {
+        let find = || {
+            let id = &self.elf().filter(|elf| !elf.has_dwarf())?.description.build_id;
+            let path = format!("usr/lib/debug/.build-id/{}/{}.debug", id.get(..2)?, id.get(2..)?);
+            let file = [self.first_user, std::process::id()]
+                .into_iter()
+                .find_map(|pid| open_in_root(&root_of(pid)?, &path))?;
+            let found = Self::new(&path, 0, Source::of(file)?);
+            (found.elf()?.description.build_id == *id).then(|| found.into())
+        };
+        self.debug_file.get_or_init(find).as_deref()
+    }
+
+    /// Inlined functions first. `None` if the address is not in Go code.
+    pub fn go_lines(&self, address: u64) -> Option<Vec<Line>> {
+        self.go()?.lines(&self.source, address)
+    }
+
+    /// Names for each address, inlined functions first. `dwarf` is asked, once, about those that it has not answered.
+    pub fn lines(&self, addresses: &[u64], dwarf: impl FnOnce(&File, &[u64]) -> Vec<Vec<Line>>) -> Vec<Vec<Line>> {
+        self.idle.store(0, Ordering::Relaxed);
+        let richest = self.debug_file().unwrap_or(self);
+        let Some(elf) = richest.elf() else { return vec![Vec::new(); addresses.len()] };
+        let Naming { symbols, lines } = &mut *lock(&self.naming);
+        if lines.len() >= MOST_CACHED {
+            lines.clear();
+        }
+        let new: Vec<u64> = addresses.iter().copied().filter(|address| !lines.contains_key(address)).collect();
+        if let Some(file) = richest.source.file().filter(|_| elf.has_dwarf() && !new.is_empty()) {
+            lines.extend(new.iter().copied().zip(dwarf(file, &new)));
+        }
+        let of_address = |address: &u64| {
+            let mut lines = lines.get(address).cloned().unwrap_or_default();
+            // The symbol names the outermost function, so that it has one name with and without debug information.
+            let symbol =
+                symbols.get_or_insert_with(|| Symbols::read(&richest.source, elf)).name(&richest.source, *address);
+            let outermost = lines.pop().unwrap_or_default();
+            let function = symbol.or(Some(outermost.function).filter(|name| !name.is_empty()));
+            let function = function.or_else(|| self.step(*address).is_signal().then(|| "[signal]".into()));
+            lines.extend(function.map(|function| Line { function, ..outermost }));
+            lines
+        };
+        addresses.iter().map(of_address).collect()
+    }
+
+    /// Roughly. What is in use counts as nothing.
+    fn table_bytes(&self) -> usize {
+        let unwinding = self
+            .unwinding
+            .try_lock()
+            .map_or(0, |each| each.index.as_ref().map_or(0, cfi::Index::bytes) + each.steps.len() * 250);
+        unwinding
+            + self
+                .naming
+                .try_lock()
+                .map_or(0, |each| each.symbols.as_ref().map_or(0, Symbols::bytes) + each.lines.len() * 400)
+    }
+}

@@ -1,0 +1,146 @@
+//! Opens the files that processes map, each once, and bounds what is kept of them.
+
+use std::collections::HashMap;
+use std::fs::{self, File};
+use std::ops::Range;
+use std::os::fd::OwnedFd;
+use std::os::unix::fs::{FileExt, MetadataExt};
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, Mutex, OnceLock};
+
+use rustix::fs::{Mode, OFlags, ResolveFlags};
+
+use super::{Binary, Naming, Source, Unwinding};
+use crate::lock;
+
+/// Each holds a descriptor.
+const MOST_BINARIES: usize = 8192;
+/// For the indexes and caches of all of them. Those used longest ago are dropped, and read again when needed.
+const TABLE_BYTES: usize = 16 << 20;
+/// An open file keeps a deleted image's disk space, so one that nothing maps is closed after this many sweeps.
+const IDLE_SWEEPS: u64 = 6;
+
+/// One line of `/proc/PID/maps`.
+pub struct Mapped<'a> {
+    pub range: Range<u64>,
+    pub offset: u64,
+    pub device: &'a str,
+    pub inode: u64,
+    pub path: &'a str,
+}
+
+pub fn root_of(pid: u32) -> Option<OwnedFd> {
+    rustix::fs::open(format!("/proc/{pid}/root"), OFlags::PATH | OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty())
+        .ok()
+}
+
+/// A regular file, with links resolved as the process would. A device or pipe is never opened.
+pub fn open_in_root(root: &OwnedFd, path: &str) -> Option<File> {
+    let resolve = ResolveFlags::IN_ROOT | ResolveFlags::NO_MAGICLINKS;
+    reopen(&rustix::fs::openat2(root, path, OFlags::PATH | OFlags::CLOEXEC, Mode::empty(), resolve).ok()?.into())
+}
+
+/// Opens for reading what was opened only as a path. Without waiting, since its owner may hold a lease on it.
+fn reopen(path: &File) -> Option<File> {
+    path.metadata().ok().filter(fs::Metadata::is_file)?;
+    let link = format!("/proc/self/fd/{}", std::os::fd::AsRawFd::as_raw_fd(path));
+    Some(rustix::fs::open(link, OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC, Mode::empty()).ok()?.into())
+}
+
+/// The device and inode as the mappings have them, which on overlayfs need not be unique, and the path.
+type Key = (String, u64, String);
+
+/// By size and time of change.
+type Versions = Vec<([i64; 3], Arc<Binary>)>;
+
+/// All that are open, shared by the processes that map them.
+#[derive(Default)]
+pub struct Binaries {
+    open: Mutex<HashMap<Key, Versions>>,
+    vdso: OnceLock<Option<Arc<Binary>>>,
+}
+
+/// Every 64-bit process has the same one as we do.
+fn own_vdso() -> Option<Arc<Binary>> {
+    let maps = fs::read_to_string("/proc/self/maps").ok()?;
+    let (start, end) = maps.lines().find(|line| line.ends_with("[vdso]"))?.split(' ').next()?.split_once('-')?;
+    let (start, end) = (u64::from_str_radix(start, 16).ok()?, u64::from_str_radix(end, 16).ok()?);
+    let mut bytes = vec![0; usize::try_from(end.checked_sub(start)?).ok()?];
+    File::open("/proc/self/mem").ok()?.read_exact_at(&mut bytes, start).ok()?;
+    Some(Binary::new("[vdso]", 0, Source::Memory(bytes)).into())
+}
+
+/// `map_files` reaches a deleted file and any mount namespace, but needs a capability. By name, the inode must match.
+fn path_of(pid: u32, mapped: &Mapped<'_>) -> Option<File> {
+    let flags = OFlags::PATH | OFlags::CLOEXEC;
+    let direct = rustix::fs::open(
+        format!("/proc/{pid}/map_files/{:x}-{:x}", mapped.range.start, mapped.range.end),
+        flags,
+        Mode::empty(),
+    );
+    let named = || {
+        let in_root = |pid| {
+            Some(File::from(
+                rustix::fs::openat2(root_of(pid)?, mapped.path, flags, Mode::empty(), ResolveFlags::IN_ROOT).ok()?,
+            ))
+        };
+        let exe = || Some(File::from(rustix::fs::open(format!("/proc/{pid}/exe"), flags, Mode::empty()).ok()?));
+        let is_it = |file: &File| file.metadata().is_ok_and(|metadata| metadata.ino() == mapped.inode);
+        in_root(pid).filter(is_it).or_else(|| exe().filter(is_it)).or_else(|| in_root(std::process::id()).filter(is_it))
+    };
+    direct.ok().map(File::from).or_else(named)
+}
+
+impl Binaries {
+    /// A file that cannot be opened still has a name and offsets.
+    pub fn open(&self, pid: u32, mapped: &Mapped<'_>) -> Option<Arc<Binary>> {
+        if mapped.inode == 0 {
+            return self.vdso.get_or_init(own_vdso).clone().filter(|_| mapped.path == "[vdso]");
+        }
+        let path = path_of(pid, mapped);
+        let version = path
+            .as_ref()
+            .and_then(|path| path.metadata().ok())
+            .map(|each| [each.size().cast_signed(), each.mtime(), each.mtime_nsec()]);
+        let key = (mapped.device.to_owned(), mapped.inode, mapped.path.to_owned());
+        let mut open = lock(&self.open);
+        // If the process has just ended, the file that its siblings mapped is the best guess.
+        let known = open
+            .get(&key)
+            .and_then(|versions| versions.iter().rfind(|each| version.is_none_or(|version| version == each.0)));
+        if let Some((_, binary)) = known {
+            binary.idle.store(0, Ordering::Relaxed);
+            return Some(binary.clone());
+        }
+        let source = path.filter(|_| open.len() < MOST_BINARIES).and_then(|path| Source::of(reopen(&path)?));
+        let version = version.filter(|_| source.is_some());
+        let binary = Arc::new(Binary::new(mapped.path, pid, source.unwrap_or(Source::Memory(Vec::new()))));
+        if let Some(version) = version {
+            open.entry(key).or_default().push((version, binary.clone()));
+        }
+        Some(binary)
+    }
+
+    /// To be called every few seconds.
+    pub fn sweep(&self) {
+        let mut kept = Vec::new();
+        lock(&self.open).retain(|_, versions| {
+            versions.retain(|(_, binary)| {
+                binary.idle.fetch_add(1, Ordering::Relaxed) < IDLE_SWEEPS || Arc::strong_count(binary) > 1
+            });
+            kept.extend(versions.iter().map(|(_, binary)| (binary.idle.load(Ordering::Relaxed), binary.clone())));
+            !versions.is_empty()
+        });
+        kept.sort_by_key(|(idle, _)| *idle);
+        let mut total = 0;
+        for (_, binary) in kept {
+            let bytes = binary.table_bytes();
+            if total > 0 && total + bytes > TABLE_BYTES {
+                drop(binary.unwinding.try_lock().map(|mut unwinding| *unwinding = Unwinding::default()));
+                drop(binary.naming.try_lock().map(|mut naming| *naming = Naming::default()));
+            } else {
+                total += bytes;
+            }
+        }
+    }
+}

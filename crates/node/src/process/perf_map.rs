@@ -1,0 +1,146 @@
+//! Names of generated code, from the `/tmp/perf-PID.map` that a runtime writes: `START SIZE NAME` on each line.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
+use std::os::fd::OwnedFd;
+use std::os::unix::fs::FileExt;
+use std::sync::Mutex;
+
+use binnacle_profile::{Kind, Line};
+
+use crate::binary::{open_in_root, root_of};
+use crate::lock;
+
+const LINE_BYTES: u64 = 4096;
+/// For one call. What is left is read in the next.
+const READ_BYTES: u64 = 64 << 20;
+/// 4 MB or so. Past it the older half goes, since runtimes replace their code.
+const MOST_ENTRIES: usize = 100_000;
+
+/// It holds the process's root folder, so that the map is found after an exit, when a JVM writes it.
+pub struct PerfMap {
+    root: OwnedFd,
+    path: String,
+    pub kind: Kind,
+    index: Mutex<Index>,
+}
+
+/// Names stay in the file.
+#[derive(Default)]
+pub struct Index {
+    /// By start: the size, and the line's offset.
+    entries: BTreeMap<u64, (u32, u64)>,
+    read: u64,
+    /// The last line that was read. If it is no longer there, the file was written anew.
+    last_line: Vec<u8>,
+}
+
+fn parse(line: &[u8]) -> Option<(u64, u32, &[u8])> {
+    let mut fields = line.trim_ascii().splitn(3, |byte| *byte == b' ');
+    let mut hex = || u64::from_str_radix(str::from_utf8(fields.next()?).ok()?.trim_start_matches("0x"), 16).ok();
+    let (start, size) = (hex()?, hex()?.try_into().ok()?);
+    Some((start, size, fields.next()?))
+}
+
+impl Index {
+    pub fn catch_up(&mut self, mut file: &File) {
+        let mut last = vec![0; self.last_line.len()];
+        if file.read_exact_at(&mut last, self.read - self.last_line.len() as u64).is_err() || last != self.last_line {
+            *self = Self::default();
+        }
+        let Ok(start) = file.seek(SeekFrom::Start(self.read)) else { return };
+        let (mut reader, mut line) = (BufReader::new(file), Vec::new());
+        while self.read - start < READ_BYTES {
+            line.clear();
+            let length = reader.by_ref().take(LINE_BYTES).read_until(b'\n', &mut line).unwrap_or(0) as u64;
+            // The rest of an unfinished line is still to be written.
+            if !line.ends_with(b"\n") && length < LINE_BYTES {
+                break;
+            }
+            if let Some((start, size, _)) = parse(&line) {
+                self.insert(start, size);
+            }
+            self.read += length;
+            self.last_line.clone_from(&line);
+        }
+    }
+
+    fn insert(&mut self, start: u64, size: u32) {
+        self.entries.extract_if(start..start.saturating_add(size.into()), |_, _| true).for_each(drop);
+        self.entries.insert(start, (size, self.read));
+        if self.entries.len() > MOST_ENTRIES {
+            let mut offsets: Vec<u64> = self.entries.values().map(|entry| entry.1).collect();
+            let middle = *offsets.select_nth_unstable(MOST_ENTRIES / 2).1;
+            self.entries.retain(|_, entry| entry.1 >= middle);
+        }
+    }
+
+    pub fn name(&self, file: &File, address: u64) -> Option<String> {
+        let (start, (_, offset)) = self
+            .entries
+            .range(..=address)
+            .next_back()
+            .filter(|(start, (size, _))| address - **start < u64::from(*size))?;
+        let mut line = vec![0; LINE_BYTES as usize];
+        let length = file.read_at(&mut line, *offset).ok()?;
+        let (_, _, name) =
+            parse(line[..length].split(|byte| *byte == b'\n').next()?).filter(|found| found.0 == *start)?;
+        Some(String::from_utf8_lossy(name).into())
+    }
+}
+
+/// V8 writes `JS:*name /file.js:12:3`, with a mark of its tier. A function is one function in all tiers.
+fn v8_line(name: &str) -> Option<Line> {
+    let (_, rest) = name
+        .split_once(':')
+        .filter(|(kind, _)| matches!(*kind, "JS" | "LazyCompile" | "Function" | "Eval" | "Script"))?;
+    let (function, place) = rest.trim_start_matches(['*', '~', '^', '+', '\'']).rsplit_once(' ')?;
+    let mut parts = place.rsplitn(3, ':').skip(1);
+    let (line, file) = (parts.next()?.parse().ok()?, parts.next()?.into());
+    Some(Line { function: if function.is_empty() { "(anonymous)" } else { function }.into(), file, line })
+}
+
+impl PerfMap {
+    pub fn of(pid: u32, runtime: Option<Kind>) -> Option<Self> {
+        let status = fs::read(format!("/proc/{pid}/status")).ok()?;
+        let status = String::from_utf8_lossy(&status);
+        let own_pid = status.lines().find_map(|line| line.strip_prefix("NStgid:")?.split_whitespace().next_back())?;
+        Some(Self {
+            root: root_of(pid)?,
+            path: format!("tmp/perf-{own_pid}.map"),
+            kind: runtime.unwrap_or(Kind::Jit),
+            index: Mutex::default(),
+        })
+    }
+
+    pub fn lines(&self, addresses: &[u64]) -> Vec<Option<Line>> {
+        let Some(file) = open_in_root(&self.root, &self.path) else { return vec![None; addresses.len()] };
+        let mut index = lock(&self.index);
+        index.catch_up(&file);
+        let line = |name: String| v8_line(&name).unwrap_or_else(|| Line::named(name));
+        addresses.iter().map(|address| index.name(&file, *address).map(line)).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn later_lines_win_and_a_rewritten_file_is_read_anew() {
+        let (file, mut index) = (tempfile::NamedTempFile::new().unwrap(), Index::default());
+        let mut names_after = |text: &str| {
+            fs::write(file.path(), text).unwrap();
+            index.catch_up(file.as_file());
+            [0x10, 0x25].map(|address| index.name(file.as_file(), address).unwrap_or_default())
+        };
+        assert_eq!(names_after("10 10 a b\ngarbage\n0x20 0x10 c\n10 30 unfini"), ["a b", "c"]);
+        assert_eq!(names_after("10 10 a b\ngarbage\n0x20 0x10 c\n10 30 unfinished\n"), ["unfinished"; 2]);
+        assert_eq!(names_after("ffffffffffffffff ff x\n20 8 new\n"), ["", "new"]);
+        assert_eq!(
+            v8_line("JS:*get x node:fs:12:3"),
+            Some(Line { function: "get x".into(), file: "node:fs".into(), line: 12 })
+        );
+    }
+}
