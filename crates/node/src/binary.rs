@@ -110,9 +110,11 @@ impl Binary {
             {
                 return Step::Table(row.into());
             }
-            // A return address is looked up less one.
-            let code =
-                elf.offset_of(address).map(|offset| self.source.read_some(offset, arch::SIGNAL_RETURN.len() + 1));
+            // From just before it, as a return address is looked up, to just after it, while the kernel restores.
+            let length = arch::SIGNAL_RETURN.len();
+            let code = elf
+                .offset_of(address)
+                .map(|offset| self.source.read_some(offset.saturating_sub(length as u64), 2 * length + 1));
             let is_return = code
                 .is_some_and(|code| code.windows(arch::SIGNAL_RETURN.len()).any(|code| code == arch::SIGNAL_RETURN));
             if is_return { Step::SignalReturn } else { Step::Unknown }

@@ -44,7 +44,8 @@ impl<T> Hash for Same<T> {
 #[derive(PartialEq, Eq, Hash)]
 enum Site {
     Kernel(u64),
-    File(Same<Binary>, u64),
+    /// With the flag it hosts an interpreter's frames. What is inlined in it would stand on their wrong side, and is left out.
+    File(Same<Binary>, u64, bool),
     Generated(Same<PerfMap>, u64),
     Unknown(u64),
     /// With the line.
@@ -100,6 +101,7 @@ impl Trace {
         };
         for frame in calls.frames {
             let is_inside = |run: &&[PythonFrame]| run.last().is_some_and(|last| (1..frame.top).contains(&last.anchor));
+            let before = self.0.len();
             while let Some(run) = runs.next_if(is_inside) {
                 add_run(&mut self.0, run);
             }
@@ -108,7 +110,7 @@ impl Trace {
                 break;
             }
             self.0.push(match (frame.place, &subject.perf_map) {
-                (Place::File(binary, address), _) => Site::File(Same(binary.clone()), address),
+                (Place::File(binary, address), _) => Site::File(Same(binary.clone()), address, self.0.len() > before),
                 (Place::Generated, Some(map)) => Site::Generated(Same(map.clone()), frame.address),
                 _ => Site::Unknown(frame.address),
             });

@@ -93,6 +93,7 @@ pub struct Sample {
 }
 
 #[derive(Default)]
+#[expect(clippy::large_enum_variant, reason = "nearly every sample has a stack")]
 pub enum User {
     /// A kernel thread, or a process in mid-exec or exiting.
     #[default]

@@ -201,3 +201,51 @@ pub fn requests(profile: &Profile, common: &Attributes) -> Vec<(Vec<u8>, u64)> {
     done.extend((request.samples > 0).then(|| request.finish()));
     done
 }
+
+#[cfg(test)]
+mod tests {
+    use binnacle_profile::{File, Line, Location, Sample};
+
+    use super::*;
+
+    #[test]
+    fn large_profiles_are_split_and_each_part_has_a_sound_dictionary() {
+        let location = |address| Location {
+            kind: Kind::Native,
+            file: Some(0),
+            address,
+            lines: vec![Line::named(format!("{address:0200}"))],
+        };
+        let profile = Profile {
+            processes: vec![Attributes::new()],
+            files: vec![File { build_id: "feed".into(), ..File::default() }],
+            locations: (0..12_000).map(location).collect(),
+            samples: (0..12_000)
+                .map(|index| Sample { process: 0, thread: "t".into(), stack: vec![index], count: 2 })
+                .collect(),
+            ..Profile::default()
+        };
+        let parts = requests(&profile, &Attributes::new());
+        assert_eq!((parts.len(), parts.iter().map(|part| part.1).sum::<u64>()), (2, 24_000));
+        for (bytes, _) in parts {
+            let tables = ExportProfilesServiceRequest::decode(&bytes[..]).unwrap().dictionary.unwrap();
+            assert!(
+                tables.string_table[0].is_empty()
+                    && tables.location_table[0] == Default::default()
+                    && tables.stack_table[0] == Default::default()
+            );
+            let attribute = |indexes: &[i32]| {
+                let attribute = &tables.attribute_table[indexes[0] as usize];
+                (tables.string_table[attribute.key_strindex as usize].as_str(), attribute.value.clone())
+            };
+            assert_eq!(
+                attribute(&tables.mapping_table[1].attribute_indices),
+                ("process.executable.build_id.gnu", value("", "feed"))
+            );
+            assert_eq!(
+                attribute(&tables.location_table[1].attribute_indices),
+                ("profile.frame.type", value("", "native"))
+            );
+        }
+    }
+}

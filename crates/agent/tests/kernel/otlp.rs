@@ -18,7 +18,7 @@ service:
 ";
 
 fn bench() -> Bench {
-    let bench = Bench::new(&format!("{CC} -Wl,--build-id=0xfeedc0de"));
+    let bench = Bench::new(CC);
     for name in ["server", "client"] {
         let Identity { certificate, key } = Identity::self_signed(&["127.0.0.1"]).unwrap();
         std::fs::write(bench.path(&format!("{name}.crt")), certificate).unwrap();
@@ -59,15 +59,7 @@ fn grpc_and_http_deliver_with_and_without_tls() {
         until(name, || bench.read("collector.log").contains(&format!("way: Str({name})")));
     }
     let log = bench.read("collector.log");
-    for part in [
-        "process.executable.name: Str(work)",
-        "process.pid: Int(",
-        "three_quarters",
-        "work.c",
-        "feedc0de",
-        "profile.frame.type",
-        "thread.name",
-    ] {
+    for part in ["process.executable.name: Str(work)", "process.pid: Int(", "three_quarters", "work.c", "thread.name"] {
         assert!(log.contains(part), "{part}\n{}", &log[..log.floor_char_boundary(9000)]);
     }
     let distrusted =

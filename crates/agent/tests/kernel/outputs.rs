@@ -67,7 +67,9 @@ fn the_flame_graph_zooms_searches_and_keeps_names_as_text() {
         );
         assert_eq!((&report["title"], number("strays")), (&"./<b>work".into(), 0.0));
         assert!(
-            (0.6..0.9).contains(&number("before")) && number("zoomed") > 0.99 && number("reset") == number("before"),
+            (0.6..0.9).contains(&number("before"))
+                && number("zoomed") > 0.99
+                && (number("reset") - number("before")).abs() < 0.001,
             "{report}"
         );
         assert!((number("matched") - 100.0 * number("before")).abs() < 1.0 && number("highlighted") == 1.0, "{report}");

@@ -69,7 +69,7 @@ impl Bench {
 
     #[track_caller]
     pub fn profile(&self, args: &str) -> Stacks {
-        let said = self.sh(&format!("$AGENT profile --frequency 499 --format folded -o stacks {args}"));
+        let said = self.sh(&format!("$AGENT profile --frequency 397 --format folded -o stacks {args}"));
         assert!(said.contains(" 0 lost"), "{said}");
         Stacks(self.read("stacks"))
     }

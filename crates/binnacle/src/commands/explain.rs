@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use binnacle_api::{Injection, NoteCode, keys};
 use binnacle_plan::pod::{Decision, Note, Plan, Recorded, Status};
 use serde::Serialize;
@@ -122,7 +122,7 @@ async fn from_cluster(args: &Args) -> Result<Explanation> {
 
     let (mut settings, note) = published::settings(&api, &args.input.values()?).await?;
     settings.kube_version = args.input.kube_version.unwrap_or(settings.kube_version);
-    let template = Template::of(kind, &namespace, &object).with_context(|| format!("{wanted} has no pod template"))?;
+    let template = Template::of(kind, &namespace, &object).with_context(|| format!("{name} has no pod template"))?;
     let pod = template.pod_text();
     let pod = serde_json::from_str(&pod)?;
     let lookup = Lookup::new(api, Arc::new(settings), None, Default::default());

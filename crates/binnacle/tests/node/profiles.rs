@@ -75,7 +75,7 @@ fn samples_reach_a_collector_with_the_right_pod_and_only_from_the_pods_that_pass
     let folded = sh("binnacle profile deployment/cart -n shop --duration 4s --format folded -o -");
     let pod = sh("kubectl -n shop get pods -l app=cart -o jsonpath={.items[0].metadata.name}");
     assert!(folded.lines().all(|line| line.starts_with(&format!("shop/{pod};python3"))), "{folded}");
-    assert!(folded.contains(";_start;") && folded.contains(";<module>;in_cart"), "{folded}");
+    assert!(folded.contains(";__libc_start_main;") && folded.contains(";<module>;in_cart"), "{folded}");
     assert!(sh("kubectl binnacle profile -n shop deploy cart -d 1s -o -").starts_with("<svg"));
     sh(
         "kubectl -n shop create rolebinding dev --clusterrole view --user dev; kubectl -n agents create rolebinding dev --clusterrole view --user dev",

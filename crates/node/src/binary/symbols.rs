@@ -11,6 +11,9 @@ use super::elf::{Elf, Extent, table};
 const MOST_SYMBOLS: u64 = 2 << 20;
 /// A symbol's version, and what compilers add to the parts and copies of a function.
 const ENDINGS: [&str; 7] = ["@", ".cold", ".part.", ".isra.", ".constprop.", ".lto_priv.", ".llvm."];
+const MOST_ALIASES: usize = 8;
+/// A bit of the size.
+const WEAK: u32 = 1 << 31;
 const CHUNK: u64 = 8192;
 const LONGEST_NAME: usize = 2048;
 
@@ -58,20 +61,25 @@ impl Symbols {
             (symbol.st_value.get(LE), symbol.st_size.get(LE).try_into().unwrap_or(0), symbol.st_name.get(LE))
         };
         let mut functions: Vec<(u64, u32, u32)> = entries(source, symbols).filter(is_function).map(entry).collect();
-        // Of several names for one function the last stays, since exported names follow local ones.
-        functions.reverse();
-        functions.sort_by_key(|(start, size, _)| (*start, *size == 0));
-        functions.dedup_by_key(|function| function.0);
+        functions.sort_unstable();
         functions.shrink_to_fit();
         Self { functions, names: names.offset }
     }
 
     /// None for an address between functions: in a stripped file, the nearest name would be a wrong one.
     pub fn name(&self, source: &Source, address: u64) -> Option<String> {
-        let (start, size, name) =
-            *self.functions[..self.functions.partition_point(|function| function.0 <= address)].last()?;
-        let name =
-            source.text(self.names.checked_add(name.into()).filter(|_| address - start < u64::from(size.max(1)))?)?;
+        let before = self.functions[..self.functions.partition_point(|function| function.0 <= address)]
+            .iter()
+            .rev()
+            .take(MOST_ALIASES);
+        let holding = before.filter(|(start, size, _)| address - start < u64::from((size & !WEAK).max(1)));
+        let names = holding.filter_map(|(start, size, name)| {
+            Some((address - start, size & WEAK, source.text(self.names.checked_add((*name).into())?)?))
+        });
+        // Of a function's several names, the one that its callers would write.
+        let (.., name) = names.min_by_key(|(offset, weak, name)| {
+            (*offset, name.len() - name.trim_start_matches('_').len(), *weak, name.len())
+        })?;
         let end = ENDINGS.iter().filter_map(|ending| name.find(ending)).min();
         Some(demangle(&name[..end.unwrap_or(name.len())]))
     }

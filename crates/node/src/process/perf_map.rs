@@ -8,6 +8,7 @@ use std::os::unix::fs::FileExt;
 use std::sync::Mutex;
 
 use binnacle_profile::{Kind, Line};
+use rustix::fs::{Mode, OFlags, ResolveFlags, openat2};
 
 use crate::binary::{open_in_root, root_of};
 use crate::lock;
@@ -18,9 +19,9 @@ const READ_BYTES: u64 = 64 << 20;
 /// 4 MB or so. Past it the older half goes, since runtimes replace their code.
 const MOST_ENTRIES: usize = 100_000;
 
-/// It holds the process's root folder, so that the map is found after an exit, when a JVM writes it.
+/// It holds the process's `/tmp`, so that the map is found after an exit, when a JVM writes it.
 pub struct PerfMap {
-    root: OwnedFd,
+    folder: OwnedFd,
     path: String,
     pub kind: Kind,
     index: Mutex<Index>,
@@ -107,15 +108,22 @@ impl PerfMap {
         let status = String::from_utf8_lossy(&status);
         let own_pid = status.lines().find_map(|line| line.strip_prefix("NStgid:")?.split_whitespace().next_back())?;
         Some(Self {
-            root: root_of(pid)?,
-            path: format!("tmp/perf-{own_pid}.map"),
+            folder: openat2(
+                root_of(pid)?,
+                "tmp",
+                OFlags::PATH | OFlags::DIRECTORY | OFlags::CLOEXEC,
+                Mode::empty(),
+                ResolveFlags::IN_ROOT,
+            )
+            .ok()?,
+            path: format!("perf-{own_pid}.map"),
             kind: runtime.unwrap_or(Kind::Jit),
             index: Mutex::default(),
         })
     }
 
     pub fn lines(&self, addresses: &[u64]) -> Vec<Option<Line>> {
-        let Some(file) = open_in_root(&self.root, &self.path) else { return vec![None; addresses.len()] };
+        let Some(file) = open_in_root(&self.folder, &self.path) else { return vec![None; addresses.len()] };
         let mut index = lock(&self.index);
         index.catch_up(&file);
         let line = |name: String| v8_line(&name).unwrap_or_else(|| Line::named(name));

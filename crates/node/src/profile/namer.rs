@@ -32,7 +32,7 @@ impl Namer {
         for (index, site) in aggregate.sites.iter().enumerate() {
             let (kind, address, line) = match site {
                 Site::Kernel(address) => (Kind::Kernel, *address, self.kernel_line(*address)),
-                Site::File(binary, address) => {
+                Site::File(binary, address, _) => {
                     in_files.entry(binary).or_default().push(index);
                     (Kind::Native, *address, None)
                 }
@@ -53,6 +53,11 @@ impl Namer {
             profile.files.push(binary.describe());
             // A fault in a parser costs this file's names.
             drop(catch_unwind(AssertUnwindSafe(|| self.name_file(binary, indexes, &mut profile.locations))));
+        }
+        for (site, location) in aggregate.sites.iter().zip(&mut profile.locations) {
+            if matches!(site, Site::File(_, _, true)) {
+                location.lines.drain(..location.lines.len().saturating_sub(1));
+            }
         }
         for (Same(map), indexes) in in_maps {
             let lines = map.lines(&Vec::from_iter(indexes.iter().map(|index| profile.locations[*index].address)));
