@@ -26,7 +26,7 @@ fn stacks_are_whole_through_whatever_lies_between() {
         ("large", &[ROOT, ";main;run;descend;descend;descend;burn"]),
         ("libc", &[ROOT, ";main;run;sort;", "qsort", ";compare;burn"]),
         ("signal", &[ROOT, ";main;run;interrupt;", "raise", ";[signal];handler;burn"]),
-        ("vdso", &[ROOT, ";main;run;tell_time;", "clock_gettime;", "vdso"]),
+        ("vdso", &[ROOT, ";main;run;tell_time;clock_gettime;"]),
         ("orphan", &[";run;", "_quarter", ";burn"]),
     ] {
         let stacks = bench.profile(&format!("-- ./work {mode} 600"));

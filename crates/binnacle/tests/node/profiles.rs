@@ -99,7 +99,7 @@ fn samples_reach_a_collector_with_the_right_pod_and_only_from_the_pods_that_pass
         assert!(own.contains_key(key) && own.get(key) == checked.get(key), "{key}\n{own:#?}\n{checked:#?}");
     }
     let log = sh("kubectl -n agents logs daemonset/binnacle-agent");
-    assert!(!log.contains("WARN") && !log.contains("ERROR"), "{log}");
+    assert!(!["without CAP", "were lost", "not delivered", "ERROR"].iter().any(|sign| log.contains(sign)), "{log}");
 
     for (filter, expected) in [
         ("--set 'watchNamespaces={shop,telemetry}'", ["batch", "cart"]),

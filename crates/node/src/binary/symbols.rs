@@ -58,7 +58,9 @@ impl Symbols {
             matches!(symbol.st_type(), elf::STT_FUNC | elf::STT_GNU_IFUNC) && symbol.st_value.get(LE) != 0
         };
         let entry = |symbol: Sym64<LE>| {
-            (symbol.st_value.get(LE), symbol.st_size.get(LE).try_into().unwrap_or(0), symbol.st_name.get(LE))
+            let size = u32::try_from(symbol.st_size.get(LE)).unwrap_or(0) & !WEAK;
+            let weak = if symbol.st_bind() == elf::STB_WEAK { WEAK } else { 0 };
+            (symbol.st_value.get(LE), size | weak, symbol.st_name.get(LE))
         };
         let mut functions: Vec<(u64, u32, u32)> = entries(source, symbols).filter(is_function).map(entry).collect();
         functions.sort_unstable();
@@ -78,7 +80,7 @@ impl Symbols {
         });
         // Of a function's several names, the one that its callers would write.
         let (.., name) = names.min_by_key(|(offset, weak, name)| {
-            (*offset, name.len() - name.trim_start_matches('_').len(), *weak, name.len())
+            (*offset, name.len() - name.trim_start_matches('_').len(), *weak, name.find('@').unwrap_or(name.len()))
         })?;
         let end = ENDINGS.iter().filter_map(|ending| name.find(ending)).min();
         Some(demangle(&name[..end.unwrap_or(name.len())]))
