@@ -85,6 +85,12 @@ bench-profile *args:
     cargo build
     scripts/sandbox.sh "{{ target }}/debug/binnacle-harness" bench-profile --binary "{{ target }}/release/binnacle-agent" "$@"
 
+# The guard's effect on a server, and its cost; needs root and nginx. Takes the measures to run, or runs all
+bench-qos *args:
+    cargo build --release --package binnacle-agent
+    cargo build
+    scripts/sandbox.sh "{{ target }}/debug/binnacle-harness" bench-qos --binary "{{ target }}/release/binnacle-agent" "$@"
+
 # Formatting, clippy, rustdoc, dependency rules, shell scripts, Python and the chart
 lint:
     cargo fmt --check

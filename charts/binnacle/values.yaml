@@ -116,3 +116,24 @@ agent:
     resources:
       requests: {cpu: 50m, memory: 64Mi}
       limits: {memory: 512Mi}
+
+  # The guard. It changes nothing until a NodePolicy, or Koordinator's ConfigMap, asks it to.
+  qos:
+    enabled: false
+    # Only log what would be done.
+    dryRun: false
+    # The right to evict, and an admission policy that confines each agent to its own node's best-effort pods.
+    evict: false
+    # Mount /proc/sys/vm and /sys/fs/resctrl, for the controls that write there. resctrl must be mounted on the nodes.
+    sysctls: false
+    resctrl: false
+    # As in koordinator-system/slo-controller-config.
+    koordinatorConfig: ""
+    # As in /proc/PID/cgroup. The default is detected.
+    kubepodsCgroup: ""
+    kubeletDir: /var/lib/kubelet
+    # On each node: the audit and the saved originals.
+    stateDir: /var/lib/binnacle-agent
+    resources:
+      requests: {cpu: 20m, memory: 32Mi}
+      limits: {memory: 128Mi}

@@ -17505,3 +17505,322 @@ spec:
               restarted:
                 type: string
                 description: The workload whose restart has not been seen to succeed, and a digest of what it was for.
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: nodepolicies.binnacle.dev
+  labels:
+    app.kubernetes.io/name: binnacle
+spec:
+  group: binnacle.dev
+  names:
+    kind: NodePolicy
+    plural: nodepolicies
+    singular: nodepolicy
+  scope: Cluster
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    additionalPrinterColumns:
+    - name: Priority
+      type: integer
+      jsonPath: .spec.priority
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp
+    schema:
+      openAPIV3Schema:
+        type: object
+        required:
+        - spec
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            type: object
+            properties:
+              nodeSelector:
+                type: object
+                properties:
+                  matchLabels:
+                    type: object
+                    additionalProperties:
+                      type: string
+                  matchExpressions:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        key:
+                          type: string
+                        operator:
+                          type: string
+                          enum:
+                          - In
+                          - NotIn
+                          - Exists
+                          - DoesNotExist
+                        values:
+                          type: array
+                          items:
+                            type: string
+                      required:
+                      - key
+                      - operator
+                description: Labels of the nodes. The default is all nodes.
+              priority:
+                type: integer
+                format: int32
+                description: "A node follows one policy: the one with the highest priority, and then the first by name."
+              cpuSuppression:
+                type: object
+                properties:
+                  policy:
+                    type: string
+                    enum:
+                    - cfsQuota
+                    - cpuset
+                    description: cfsQuota, the default, or cpuset.
+                  thresholdPercent:
+                    type: integer
+                    format: uint32
+                    minimum: 0
+                    description: The share of the node's CPUs that all work together may use. The default is 65.
+                    maximum: 100
+                  minPercent:
+                    type: integer
+                    format: uint32
+                    minimum: 0
+                    description: The share that BestEffort pods keep whatever the others use. They always keep 0.02 cores, or one CPU.
+                    maximum: 100
+                  holdSeconds:
+                    type: integer
+                    format: uint32
+                    minimum: 2
+                    description: How long there must be room before the limit is raised. The default is 10.
+                    maximum: 600
+                description: Limits the CPU of BestEffort pods to what the others leave.
+              cpuIdle:
+                type: boolean
+                description: Marks BestEffort pods with cpu.idle, so that the scheduler takes their CPUs for free ones.
+              cpuBurst:
+                type: object
+                properties:
+                  percent:
+                    type: integer
+                    format: uint32
+                    minimum: 1
+                    description: Of the limit. The default is 100, the most that the kernel takes.
+                    maximum: 100
+                description: Lets containers with a CPU limit spend quota that they saved earlier.
+              memoryEviction:
+                type: object
+                properties:
+                  thresholdPercent:
+                    type: integer
+                    format: uint32
+                    minimum: 1
+                    description: Of the node's memory in use. The default is 70.
+                    maximum: 100
+                  lowerPercent:
+                    type: integer
+                    format: uint32
+                    minimum: 0
+                    description: Eviction goes on until use is below this. The default is 2 under the threshold.
+                    maximum: 99
+                  labelledOnly:
+                    type: boolean
+                    description: Evict only pods with the label koordinator.sh/qosClass=BE.
+                description: Evicts best-effort pods while the node is short of memory.
+                x-kubernetes-validations:
+                - rule: "!has(self.lowerPercent) || self.lowerPercent < (has(self.thresholdPercent) ? self.thresholdPercent : 70)"
+                  message: lowerPercent must be below thresholdPercent
+              cpuEviction:
+                type: object
+                properties:
+                  satisfactionPercent:
+                    type: integer
+                    format: uint32
+                    minimum: 1
+                    description: The pods starve while their limit is at most this share of what they ask for. The default is 20.
+                    maximum: 60
+                  usagePercent:
+                    type: integer
+                    format: uint32
+                    minimum: 0
+                    description: And while they use at least this share of the limit. The default is 90.
+                    maximum: 100
+                  windowSeconds:
+                    type: integer
+                    format: uint32
+                    minimum: 1
+                    description: For how long. The default is 300.
+                    maximum: 86400
+                  labelledOnly:
+                    type: boolean
+                    description: Evict only pods with the label koordinator.sh/qosClass=BE.
+                description: Evicts best-effort pods that suppression has starved for long.
+              memoryProtection:
+                type: object
+                properties:
+                  guaranteed:
+                    type: object
+                    properties:
+                      minPercent:
+                        type: integer
+                        format: uint32
+                        minimum: 0
+                        description: Of the request, for memory.min. 0 leaves it alone.
+                        maximum: 100
+                      lowPercent:
+                        type: integer
+                        format: uint32
+                        minimum: 0
+                        description: Of the request, for memory.low.
+                        maximum: 100
+                      throttlingPercent:
+                        type: integer
+                        format: uint32
+                        minimum: 0
+                        description: Of the way from the request to the limit, or to the node's memory, for memory.high.
+                        maximum: 100
+                  burstable:
+                    type: object
+                    properties:
+                      minPercent:
+                        type: integer
+                        format: uint32
+                        minimum: 0
+                        description: Of the request, for memory.min. 0 leaves it alone.
+                        maximum: 100
+                      lowPercent:
+                        type: integer
+                        format: uint32
+                        minimum: 0
+                        description: Of the request, for memory.low.
+                        maximum: 100
+                      throttlingPercent:
+                        type: integer
+                        format: uint32
+                        minimum: 0
+                        description: Of the way from the request to the limit, or to the node's memory, for memory.high.
+                        maximum: 100
+                  bestEffort:
+                    type: object
+                    properties:
+                      minPercent:
+                        type: integer
+                        format: uint32
+                        minimum: 0
+                        description: Of the request, for memory.min. 0 leaves it alone.
+                        maximum: 100
+                      lowPercent:
+                        type: integer
+                        format: uint32
+                        minimum: 0
+                        description: Of the request, for memory.low.
+                        maximum: 100
+                      throttlingPercent:
+                        type: integer
+                        format: uint32
+                        minimum: 0
+                        description: Of the way from the request to the limit, or to the node's memory, for memory.high.
+                        maximum: 100
+                description: Sets memory.min, memory.low and memory.high from pods' requests. Needs cgroup v2.
+              resctrl:
+                type: object
+                properties:
+                  guaranteed:
+                    type: object
+                    properties:
+                      cacheStartPercent:
+                        type: integer
+                        format: uint32
+                        minimum: 0
+                        description: Where the class's cache ways start. The default is 0.
+                        maximum: 99
+                      cacheEndPercent:
+                        type: integer
+                        format: uint32
+                        minimum: 1
+                        description: Where they end. The default is 100.
+                        maximum: 100
+                      bandwidthPercent:
+                        type: integer
+                        format: uint32
+                        minimum: 1
+                        description: The default is 100.
+                        maximum: 100
+                    x-kubernetes-validations:
+                    - rule: "!has(self.cacheStartPercent) || self.cacheStartPercent < (has(self.cacheEndPercent) ? self.cacheEndPercent : 100)"
+                      message: cacheStartPercent must be below cacheEndPercent
+                  burstable:
+                    type: object
+                    properties:
+                      cacheStartPercent:
+                        type: integer
+                        format: uint32
+                        minimum: 0
+                        description: Where the class's cache ways start. The default is 0.
+                        maximum: 99
+                      cacheEndPercent:
+                        type: integer
+                        format: uint32
+                        minimum: 1
+                        description: Where they end. The default is 100.
+                        maximum: 100
+                      bandwidthPercent:
+                        type: integer
+                        format: uint32
+                        minimum: 1
+                        description: The default is 100.
+                        maximum: 100
+                    x-kubernetes-validations:
+                    - rule: "!has(self.cacheStartPercent) || self.cacheStartPercent < (has(self.cacheEndPercent) ? self.cacheEndPercent : 100)"
+                      message: cacheStartPercent must be below cacheEndPercent
+                  bestEffort:
+                    type: object
+                    properties:
+                      cacheStartPercent:
+                        type: integer
+                        format: uint32
+                        minimum: 0
+                        description: Where the class's cache ways start. The default is 0.
+                        maximum: 99
+                      cacheEndPercent:
+                        type: integer
+                        format: uint32
+                        minimum: 1
+                        description: Where they end. The default is 100.
+                        maximum: 100
+                      bandwidthPercent:
+                        type: integer
+                        format: uint32
+                        minimum: 1
+                        description: The default is 100.
+                        maximum: 100
+                    x-kubernetes-validations:
+                    - rule: "!has(self.cacheStartPercent) || self.cacheStartPercent < (has(self.cacheEndPercent) ? self.cacheEndPercent : 100)"
+                      message: cacheStartPercent must be below cacheEndPercent
+                description: Shares of the last-level cache and of memory bandwidth.
+              minFreeKbytesFactor:
+                type: integer
+                format: uint32
+                minimum: 1
+                description: Sets vm.min_free_kbytes to this many ten-thousandths of the node's memory.
+                maximum: 1000
+              watermarkScaleFactor:
+                type: integer
+                format: uint32
+                minimum: 10
+                description: Sets vm.watermark_scale_factor.
+                maximum: 400
+            x-kubernetes-validations:
+            - rule: "!has(self.cpuEviction) || has(self.cpuSuppression)"
+              message: cpuEviction needs cpuSuppression, since only that starves pods

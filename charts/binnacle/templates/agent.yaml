@@ -22,8 +22,17 @@ securityContext:
   appArmorProfile: {type: Unconfined}
 {{- end }}
 
+{{- define "binnacle.qosRules" }}
+- {apiGroups: [""], resources: [pods, nodes], verbs: [list, watch]}
+- {apiGroups: [binnacle.dev], resources: [nodepolicies], verbs: [list, watch]}
+{{- if .evict }}
+- {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
+{{- end }}
+{{- end }}
+
 {{- $profile := .Values.agent.profile }}
-{{- if $profile.enabled }}
+{{- $qos := .Values.agent.qos }}
+{{- if or $profile.enabled $qos.enabled }}
 {{- $namespace := .Values.agent.namespace | default .Release.Namespace }}
 {{- $name := printf "%s-agent" (include "binnacle.name" .) }}
 apiVersion: v1
@@ -34,8 +43,17 @@ metadata:
   labels: {{- include "binnacle.labels" . | nindent 4 }}
 {{- $role := dict "root" . "account" "binnacle-agent" "accountNamespace" $namespace }}
 {{- $readPods := "- {apiGroups: [''], resources: [pods], verbs: [list, watch]}" }}
+{{- if $qos.enabled }}
+{{- /* A node's limits concern all of its pods, whatever the scope. */}}
+{{- include "binnacle.role" (merge (dict "name" $name "rules" (include "binnacle.qosRules" $qos)) $role) }}
+{{- with $qos.koordinatorConfig }}
+{{- $rule := printf "- {apiGroups: [''], resources: [configmaps], resourceNames: [%s], verbs: [list, watch]}" (base .) }}
+{{- include "binnacle.role" (merge (dict "name" $name "namespace" (dir .) "rules" $rule) $role) }}
+{{- end }}
+{{- else }}
 {{- range uniq .Values.watchNamespaces | default (list "") }}
 {{- include "binnacle.role" (merge (dict "name" $name "namespace" . "rules" $readPods) $role) }}
+{{- end }}
 {{- end }}
 ---
 # Bind this in the agents' namespace for those who may use their API. It reaches every pod that the agents know.
@@ -66,7 +84,7 @@ spec:
     spec:
       serviceAccountName: binnacle-agent
       enableServiceLinks: false
-      hostPID: {{ $profile.enabled }}
+      hostPID: {{ or $profile.enabled (and $qos.enabled $qos.resctrl) }}
       securityContext:
         seccompProfile: {type: RuntimeDefault}
       {{- range $field, $value := pick .Values.agent "priorityClassName" "nodeSelector" "tolerations" | merge (pick .Values "imagePullSecrets") }}
@@ -109,7 +127,57 @@ spec:
             - {name: tls, mountPath: /tls, readOnly: true}
           {{- end }}
         {{- end }}
+        {{- if $qos.enabled }}
+        - name: qos
+          {{- include "binnacle.agentContainer" (dict "root" . "name" "qos" "part" $qos "port" 8081 "capabilities" list) | nindent 10 }}
+          args:
+            - qos
+            - --node-name=$(NODE_NAME)
+            - --listen=127.0.0.1:7072
+            - --metrics-addr=$(POD_ADDRESS):8081
+            - --state-dir=/host/state
+            - --kubelet-dir=/host/kubelet
+            - --sysctl-dir=/host/sysctl
+            - --resctrl-dir=/host/resctrl
+            {{- range $flag, $isOn := dict "dry-run" $qos.dryRun "evict" $qos.evict }}
+            {{- if $isOn }}
+            - --{{ $flag }}
+            {{- end }}
+            {{- end }}
+            {{- range $flag, $value := dict "koordinator-config" $qos.koordinatorConfig "kubepods-cgroup" $qos.kubepodsCgroup }}
+            {{- if $value }}
+            {{- include "binnacle.flag" (list $flag $value) | nindent 12 }}
+            {{- end }}
+            {{- end }}
+          env:
+            - {name: NODE_NAME, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
+            - {name: POD_ADDRESS, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
+          volumeMounts:
+            - {name: cgroup, mountPath: /host/cgroup}
+            - {name: state, mountPath: /host/state}
+            - {name: dbus, mountPath: /run/dbus, readOnly: true}
+            # With propagation, so that it keeps no other pod's volume mounted.
+            - {name: kubelet, mountPath: /host/kubelet, readOnly: true, mountPropagation: HostToContainer}
+            {{- if $qos.sysctls }}
+            - {name: sysctl, mountPath: /host/sysctl/vm}
+            {{- end }}
+            {{- if $qos.resctrl }}
+            - {name: resctrl, mountPath: /host/resctrl}
+            {{- end }}
+        {{- end }}
       volumes:
+        {{- if $qos.enabled }}
+        - {name: cgroup, hostPath: {path: /sys/fs/cgroup, type: Directory}}
+        - {name: state, hostPath: {path: {{ quote $qos.stateDir }}, type: DirectoryOrCreate}}
+        - {name: dbus, hostPath: {path: /run/dbus, type: DirectoryOrCreate}}
+        - {name: kubelet, hostPath: {path: {{ quote $qos.kubeletDir }}, type: Directory}}
+        {{- if $qos.sysctls }}
+        - {name: sysctl, hostPath: {path: /proc/sys/vm, type: Directory}}
+        {{- end }}
+        {{- if $qos.resctrl }}
+        - {name: resctrl, hostPath: {path: /sys/fs/resctrl, type: Directory}}
+        {{- end }}
+        {{- end }}
         {{- if and $profile.enabled $profile.otlp.tlsSecret }}
         - {name: tls, secret: {secretName: {{ quote $profile.otlp.tlsSecret }}}}
         {{- end }}
@@ -125,6 +193,8 @@ spec:
   selector:
     matchLabels: {{- include "binnacle.agentSelector" . | nindent 6 }}
   podMetricsEndpoints:
-    - {port: profile-metrics, interval: {{ .Values.metrics.serviceMonitor.interval }}}
+    {{- range list "profile" "qos" }}
+    - {port: {{ . }}-metrics, interval: {{ $.Values.metrics.serviceMonitor.interval }}}
+    {{- end }}
 {{- end }}
 {{- end }}

@@ -1,7 +1,9 @@
 //! The commands, and what they share.
 
+pub mod audit;
 pub mod identify;
 pub mod profile;
+pub mod qos;
 
 use std::io::{IsTerminal, Write};
 use std::net::SocketAddr;

@@ -1,6 +1,7 @@
 //! `binnacle-agent`: what runs on each node, or by hand on any Linux machine.
 
 mod commands;
+mod guard;
 mod metrics;
 mod otlp;
 mod pods;
@@ -11,7 +12,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 
-/// Profiles the CPU of every container on a node, or of one command.
+/// Profiles the CPU of every container on a node, or of one command, and keeps best-effort pods from hurting services.
 #[derive(Parser)]
 #[command(
     name = "binnacle-agent",
@@ -21,6 +22,10 @@ use clap::{CommandFactory, Parser};
 enum Command {
     /// Sample stacks: of a command, of some processes, or of the node; to a file, or over OTLP
     Profile(Box<commands::profile::Args>),
+    /// Throttle best-effort pods by a policy, and audit each change
+    Qos(Box<commands::qos::Args>),
+    /// Print the records of those changes
+    Audit(commands::audit::Args),
     /// Print the container, pod and QoS class of a process
     Identify(commands::identify::Args),
     /// Print a shell's completion script
@@ -32,6 +37,8 @@ enum Command {
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Profile(args) => commands::profile::run(&args),
+        Command::Qos(args) => commands::qos::run(&args),
+        Command::Audit(args) => commands::audit::run(&args),
         Command::Identify(args) => commands::identify::run(&args),
         Command::ReadDwarf(args) => profiler::dwarf::serve(&args),
         Command::Completions { shell } => {

@@ -181,6 +181,11 @@ impl Kind {
     }
 }
 
+/// Those of `binnacle.dev`.
+pub fn own() -> [Value; 2] {
+    [crate::policy::crd(), crate::node_policy::crd()]
+}
+
 fn collector_schema() -> Value {
     let mut schema = schema::of::<CollectorSpec>();
     let rule = |field: &str, unset: &str| {

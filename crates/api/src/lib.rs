@@ -5,6 +5,8 @@ pub mod convert;
 pub mod crds;
 pub mod keys;
 mod language;
+pub mod node_audit;
+pub mod node_policy;
 pub mod policy;
 mod reason;
 pub mod resources;

@@ -1,6 +1,7 @@
 //! The commands that run once and end.
 
 mod agents;
+pub mod audit;
 pub mod check;
 pub mod completions;
 mod connection;

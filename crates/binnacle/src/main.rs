@@ -40,6 +40,8 @@ enum Command {
     Repair(commands::repair::Args),
     /// Profile the CPU of a workload's pods, through the agents on their nodes
     Profile(commands::profile::Args),
+    /// Show what the nodes' agents have throttled, restored or evicted, and why
+    Audit(commands::audit::Args),
     /// Print the objects that collectors, target allocators and OpAMP bridges become
     Render(commands::render::Args),
     /// Diagnose an installation, and say what to do about each fault
@@ -83,6 +85,7 @@ fn main() -> ExitCode {
         Command::Status(args) => commands::status::run(&args),
         Command::Repair(args) => commands::repair::run(&args),
         Command::Profile(args) => commands::profile::run(&args),
+        Command::Audit(args) => commands::audit::run(&args),
         Command::Check(args) => commands::check::run(&args),
         Command::Migrate(command) => commands::migrate::run(&command),
         Command::Detach(args) => commands::detach::run(&args),

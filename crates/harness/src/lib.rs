@@ -2,6 +2,7 @@
 
 pub mod bench;
 pub mod bench_profile;
+pub mod bench_qos;
 pub mod bench_status;
 pub mod cases;
 mod cluster;

@@ -1,6 +1,6 @@
 use std::process::ExitCode;
 
-use binnacle_harness::{ControlPlane, bench, bench_profile, bench_status, cases, demo, node};
+use binnacle_harness::{ControlPlane, bench, bench_profile, bench_qos, bench_status, cases, demo, node};
 use clap::Parser;
 
 /// Runs cases and benchmarks on a throwaway control plane.
@@ -18,6 +18,8 @@ enum Command {
     Bench(bench::Options),
     /// Measure the profiler, beside perf; only inside scripts/sandbox.sh
     BenchProfile(bench_profile::Options),
+    /// Measure the guard; only inside scripts/sandbox.sh
+    BenchQos(bench_qos::Options),
     /// Measure `binnacle status` beside kubectl
     BenchStatus(bench_status::Options),
 }
@@ -35,6 +37,7 @@ async fn main() -> anyhow::Result<ExitCode> {
             Command::Demo(options) => demo::run(&options).await.map(|()| true),
             Command::Node(options) => node::run(&options).await,
             Command::BenchProfile(options) => bench_profile::run(&options).await.map(|()| true),
+            Command::BenchQos(options) => bench_qos::run(&options).await.map(|()| true),
             Command::Cases(options) => cases::run(&options).await,
             Command::Bench(options) => bench::run(&options).await.map(|()| true),
         }

@@ -44,11 +44,35 @@ pub async fn run(options: &Options) -> Result<bool> {
     ensure!(options.cni_path.join("bridge").exists(), "{} has no CNI plugins", options.cni_path.display());
     connect().await?;
     let plane = ControlPlane::start_at(ADDRESS).await?;
-    let _programs = start(&plane, options).await?;
+    let (kubelet, _others) = start(&plane, options).await?;
     let mut command = Command::new(&options.command[0]);
     command.args(&options.command[1..]).env("KUBECONFIG", plane.kubeconfig()).env("BINNACLE_NODE", plane.folder());
     command.envs(["KUBECACHEDIR", "HELM_CACHE_HOME"].map(|name| (name, plane.folder().join("cache"))));
-    Ok(command.kill_on_drop(true).status().await.with_context(|| format!("running {}", options.command[0]))?.success())
+    tokio::select! {
+        status = command.kill_on_drop(true).status() => Ok(status.with_context(|| format!("running {}", options.command[0]))?.success()),
+        failure = restart_on_request(kubelet, plane.folder()) => failure,
+    }
+}
+
+fn start_kubelet(folder: &Path) -> Result<Child> {
+    spawn(
+        folder,
+        "kubelet",
+        &format!("--kubeconfig=admin.kubeconfig --config=kubelet.json --node-ip={ADDRESS} --hostname-override=node"),
+    )
+}
+
+/// The request is a file `restart-kubelet` in the folder, which goes once the new kubelet has been started.
+async fn restart_on_request(mut kubelet: Child, folder: &Path) -> Result<bool> {
+    let request = folder.join("restart-kubelet");
+    loop {
+        tokio::time::sleep(std::time::Duration::from_millis(50)).await;
+        if request.exists() {
+            kubelet.kill().await?;
+            kubelet = start_kubelet(folder)?;
+            fs::remove_file(&request)?;
+        }
+    }
 }
 
 async fn connect() -> Result<()> {
@@ -123,7 +147,8 @@ fn open_files_limit() -> Result<u64> {
     Ok(hard.context("no limit on open files is listed")?.parse()?)
 }
 
-async fn start(plane: &ControlPlane, options: &Options) -> Result<Vec<Child>> {
+/// Gives the kubelet, and the other programs.
+async fn start(plane: &ControlPlane, options: &Options) -> Result<(Child, Vec<Child>)> {
     let folder = plane.folder();
     let oom_score = fs::read_to_string("/proc/self/oom_score_adj")?.trim().parse()?;
     write_configs(folder, options, oom_score)?;
@@ -138,11 +163,7 @@ async fn start(plane: &ControlPlane, options: &Options) -> Result<Vec<Child>> {
         }
     }
     let kubeconfig = "--kubeconfig=admin.kubeconfig";
-    programs.push(spawn(
-        folder,
-        "kubelet",
-        &format!("{kubeconfig} --config=kubelet.json --node-ip={ADDRESS} --hostname-override=node"),
-    )?);
+    let kubelet = start_kubelet(folder)?;
     programs.push(spawn(folder, "kube-scheduler", &format!("{kubeconfig} --secure-port=0 --leader-elect=false"))?);
     let is_ready = async || {
         let node = plane.admin.api.get(&Resource("v1", "nodes").path("", "node")).await?.unwrap_or_default();
@@ -159,5 +180,5 @@ async fn start(plane: &ControlPlane, options: &Options) -> Result<Vec<Child>> {
          --oom-score-adj={oom_score} --healthz-bind-address=127.0.0.1:10256"
     );
     programs.push(spawn(folder, "kube-proxy", &proxy)?);
-    Ok(programs)
+    Ok((kubelet, programs))
 }

@@ -19,7 +19,7 @@ pub mod json;
 pub mod migrate;
 pub mod names;
 pub mod pod;
-mod quantity;
+pub mod quantity;
 pub mod reconcile;
 pub mod render;
 mod settings;

@@ -20,7 +20,7 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<ExitCode> {
     let webhook = json!({"service": {"namespace": args.namespace, "name": args.service, "path": "/convert"}});
-    let crds = Kind::ALL.map(|kind| kind.crd(Some(&webhook))).into_iter().chain([binnacle_api::policy::crd()]);
+    let crds = Kind::ALL.map(|kind| kind.crd(Some(&webhook))).into_iter().chain(binnacle_api::crds::own());
     let documents: Vec<String> = crds.map(|crd| binnacle_yaml::write(&crd, Style::MANIFEST)).collect();
     super::print(&documents.join("---\n"))?;
     Ok(ExitCode::SUCCESS)

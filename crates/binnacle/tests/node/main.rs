@@ -8,6 +8,7 @@ mod cluster;
 mod install;
 mod migrate;
 mod profiles;
+mod qos;
 #[path = "../support/mod.rs"]
 mod support;
 mod telemetry;

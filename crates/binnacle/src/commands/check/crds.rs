@@ -29,7 +29,7 @@ pub async fn check(api: &Api, subject: Option<&Subject<'_>>, topic: &mut Topic) 
     let has_inline = subject
         .is_some_and(|subject| subject.settings.as_ref().is_ok_and(|each| each.inline_instrumentation.is_some()));
     let kinds = Kind::ALL.into_iter().filter(|kind| *kind != Kind::Instrumentation || !has_inline);
-    let wanted: Vec<Value> = kinds.map(|kind| kind.crd(None)).chain([binnacle_api::policy::crd()]).collect();
+    let wanted: Vec<Value> = kinds.map(|kind| kind.crd(None)).chain(binnacle_api::crds::own()).collect();
     for ours in &wanted {
         let name = ours["metadata"]["name"].text();
         let Some(live) = api.get(&CRDS.path_of(ours)).await? else {

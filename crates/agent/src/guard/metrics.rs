@@ -1,0 +1,59 @@
+//! The guard's metrics, and its records' way into the log.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+
+use binnacle_api::node_audit::{Record, action};
+use binnacle_qos::guard::Report;
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::Gauge;
+
+use crate::metrics::Server;
+
+pub struct QosMetrics {
+    budget: Gauge<f64, AtomicU64>,
+    limit: Gauge<f64, AtomicU64>,
+    used: Gauge<f64, AtomicU64>,
+    bad_config: Gauge,
+    writes: Family<[(&'static str, String); 3], Counter>,
+    evictions: Family<[(&'static str, String); 2], Counter>,
+    pub server: Arc<Server>,
+}
+
+impl QosMetrics {
+    pub fn new() -> Self {
+        let mut server = Server::new();
+        Self {
+            budget: server.add("qos_budget_cores", "What the others left for BestEffort pods in the last tick"),
+            limit: server.add("qos_limit_cores", "The limit on BestEffort pods"),
+            used: server.add("qos_best_effort_cores", "What BestEffort pods used in the last tick"),
+            bad_config: server.add("qos_bad_config", "1 while a config cannot be used"),
+            writes: server.add("qos_writes", "Records of files"),
+            evictions: server.add("qos_evictions", "Records of evictions"),
+            server: server.into(),
+        }
+    }
+
+    /// While nothing is suppressed, there is no budget and no limit.
+    pub fn observe(&self, report: &Report, is_config_bad: bool) {
+        self.budget.set(report.budget.unwrap_or(f64::NAN));
+        self.limit.set(report.limit.unwrap_or(f64::NAN));
+        self.used.set(report.budget.map_or(f64::NAN, |_| report.best_effort));
+        self.bad_config.set(is_config_bad.into());
+    }
+
+    pub fn log(self: Arc<Self>) -> Box<dyn FnMut(&Record) + Send> {
+        Box::new(move |record| {
+            let (control, outcome) = (("control", record.control.clone()), ("outcome", record.outcome.clone()));
+            if record.action == action::EVICT {
+                self.evictions.get_or_create(&[control, outcome]).inc();
+            } else {
+                self.writes.get_or_create(&[control, ("action", record.action.clone()), outcome]).inc();
+            }
+            crate::commands::say(
+                serde_json::json!({"timestamp": record.time, "level": "INFO", "message": "audit", "audit": record}),
+            );
+        })
+    }
+}

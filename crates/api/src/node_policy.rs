@@ -1,0 +1,232 @@
+//! NodePolicy: how a node keeps best-effort pods from hurting the others. A control that is left out is off.
+
+use std::sync::LazyLock;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::policy::Labels;
+use crate::schema::{self, Findings};
+
+pub const API_VERSION: &str = crate::policy::API_VERSION;
+pub const KIND: &str = "NodePolicy";
+pub const PLURAL: &str = "nodepolicies";
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Spec {
+    /// Labels of the nodes. The default is all nodes.
+    pub node_selector: Labels,
+    /// A node follows one policy: the one with the highest priority, and then the first by name.
+    pub priority: i32,
+    /// Limits the CPU of BestEffort pods to what the others leave.
+    pub cpu_suppression: Option<Suppression>,
+    /// Marks BestEffort pods with cpu.idle, so that the scheduler takes their CPUs for free ones.
+    pub cpu_idle: bool,
+    /// Lets containers with a CPU limit spend quota that they saved earlier.
+    pub cpu_burst: Option<Burst>,
+    /// Evicts best-effort pods while the node is short of memory.
+    pub memory_eviction: Option<MemoryEviction>,
+    /// Evicts best-effort pods that suppression has starved for long.
+    pub cpu_eviction: Option<CpuEviction>,
+    /// Sets memory.min, memory.low and memory.high from pods' requests. Needs cgroup v2.
+    pub memory_protection: Classes<Protection>,
+    /// Shares of the last-level cache and of memory bandwidth.
+    pub resctrl: Classes<Shares>,
+    /// Sets vm.min_free_kbytes to this many ten-thousandths of the node's memory.
+    #[schemars(range(min = 1, max = 1000))]
+    pub min_free_kbytes_factor: Option<u32>,
+    /// Sets vm.watermark_scale_factor.
+    #[schemars(range(min = 10, max = 400))]
+    pub watermark_scale_factor: Option<u32>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum Mechanism {
+    #[default]
+    CfsQuota,
+    Cpuset,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Suppression {
+    /// cfsQuota, the default, or cpuset.
+    pub policy: Mechanism,
+    /// The share of the node's CPUs that all work together may use. The default is 65.
+    #[schemars(range(min = 0, max = 100))]
+    pub threshold_percent: u32,
+    /// The share that BestEffort pods keep whatever the others use. They always keep 0.02 cores, or one CPU.
+    #[schemars(range(min = 0, max = 100))]
+    pub min_percent: u32,
+    /// How long there must be room before the limit is raised. The default is 10.
+    #[schemars(range(min = 2, max = 600))]
+    pub hold_seconds: u32,
+}
+
+impl Default for Suppression {
+    fn default() -> Self {
+        Self { policy: Mechanism::CfsQuota, threshold_percent: 65, min_percent: 0, hold_seconds: 10 }
+    }
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Burst {
+    /// Of the limit. The default is 100, the most that the kernel takes.
+    #[schemars(range(min = 1, max = 100))]
+    pub percent: u32,
+}
+
+impl Default for Burst {
+    fn default() -> Self {
+        Self { percent: 100 }
+    }
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct MemoryEviction {
+    /// Of the node's memory in use. The default is 70.
+    #[schemars(range(min = 1, max = 100))]
+    pub threshold_percent: u32,
+    /// Eviction goes on until use is below this. The default is 2 under the threshold.
+    #[schemars(range(min = 0, max = 99))]
+    pub lower_percent: Option<u32>,
+    /// Evict only pods with the label koordinator.sh/qosClass=BE.
+    pub labelled_only: bool,
+}
+
+impl Default for MemoryEviction {
+    fn default() -> Self {
+        Self { threshold_percent: 70, lower_percent: None, labelled_only: false }
+    }
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct CpuEviction {
+    /// The pods starve while their limit is at most this share of what they ask for. The default is 20.
+    #[schemars(range(min = 1, max = 60))]
+    pub satisfaction_percent: u32,
+    /// And while they use at least this share of the limit. The default is 90.
+    #[schemars(range(min = 0, max = 100))]
+    pub usage_percent: u32,
+    /// For how long. The default is 300.
+    #[schemars(range(min = 1, max = 86400))]
+    pub window_seconds: u32,
+    /// Evict only pods with the label koordinator.sh/qosClass=BE.
+    pub labelled_only: bool,
+}
+
+impl Default for CpuEviction {
+    fn default() -> Self {
+        Self { satisfaction_percent: 20, usage_percent: 90, window_seconds: 300, labelled_only: false }
+    }
+}
+
+/// By QoS class. A pod's label koordinator.sh/qosClass wins over its class: LSE and LSR, LS, BE.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Classes<T: Default> {
+    pub guaranteed: Option<T>,
+    pub burstable: Option<T>,
+    pub best_effort: Option<T>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Protection {
+    /// Of the request, for memory.min. 0 leaves it alone.
+    #[schemars(range(min = 0, max = 100))]
+    pub min_percent: u32,
+    /// Of the request, for memory.low.
+    #[schemars(range(min = 0, max = 100))]
+    pub low_percent: u32,
+    /// Of the way from the request to the limit, or to the node's memory, for memory.high.
+    #[schemars(range(min = 0, max = 100))]
+    pub throttling_percent: u32,
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Shares {
+    /// Where the class's cache ways start. The default is 0.
+    #[schemars(range(min = 0, max = 99))]
+    pub cache_start_percent: u32,
+    /// Where they end. The default is 100.
+    #[schemars(range(min = 1, max = 100))]
+    pub cache_end_percent: u32,
+    /// The default is 100.
+    #[schemars(range(min = 1, max = 100))]
+    pub bandwidth_percent: u32,
+}
+
+impl Default for Shares {
+    fn default() -> Self {
+        Self { cache_start_percent: 0, cache_end_percent: 100, bandwidth_percent: 100 }
+    }
+}
+
+/// Each is a mapping, a field of it that must be below another, and that other's default.
+const ORDERED: [(&str, &str, &str, u64); 4] = [
+    ("memoryEviction", "lowerPercent", "thresholdPercent", 70),
+    ("resctrl.guaranteed", "cacheStartPercent", "cacheEndPercent", 100),
+    ("resctrl.burstable", "cacheStartPercent", "cacheEndPercent", 100),
+    ("resctrl.bestEffort", "cacheStartPercent", "cacheEndPercent", 100),
+];
+const NEEDS_SUPPRESSION: &str = "cpuEviction needs cpuSuppression, since only that starves pods";
+
+static SPEC_SCHEMA: LazyLock<Value> = LazyLock::new(schema::of::<Spec>);
+
+/// What the CRD checks at admission, for a spec from elsewhere. The findings' paths start within the spec.
+pub fn check(spec: &mut Value) -> Findings {
+    let mut findings = schema::conform(spec, &SPEC_SCHEMA);
+    // A misspelt control would be off without a word.
+    findings.errors.append(&mut findings.warnings);
+    for (path, lower, upper, default) in ORDERED {
+        let parent = path.split('.').fold(&*spec, |parent, key| &parent[key]);
+        if parent[lower].as_u64().is_some_and(|lower| lower >= parent[upper].as_u64().unwrap_or(default)) {
+            findings.error(&format!("{path}.{lower}"), format!("must be below {upper}"));
+        }
+    }
+    if !spec["cpuEviction"].is_null() && spec["cpuSuppression"].is_null() {
+        findings.error("cpuEviction", NEEDS_SUPPRESSION);
+    }
+    findings
+}
+
+pub fn crd() -> Value {
+    let mut spec = SPEC_SCHEMA.clone();
+    for (path, lower, upper, default) in ORDERED {
+        let rule = format!("!has(self.{lower}) || self.{lower} < (has(self.{upper}) ? self.{upper} : {default})");
+        let parent = path.split('.').fold(&mut spec, |parent, key| &mut parent["properties"][key]);
+        parent["x-kubernetes-validations"] =
+            json!([{"rule": rule, "message": format!("{lower} must be below {upper}")}]);
+    }
+    spec["x-kubernetes-validations"] =
+        json!([{"rule": "!has(self.cpuEviction) || has(self.cpuSuppression)", "message": NEEDS_SUPPRESSION}]);
+    let properties = json!({"apiVersion": {"type": "string"}, "kind": {"type": "string"}, "metadata": {"type": "object"}, "spec": spec});
+    json!({
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": format!("{PLURAL}.binnacle.dev"), "labels": {"app.kubernetes.io/name": "binnacle"}},
+        "spec": {
+            "group": "binnacle.dev",
+            "names": {"kind": KIND, "plural": PLURAL, "singular": KIND.to_lowercase()},
+            "scope": "Cluster",
+            "versions": [{
+                "name": "v1alpha1",
+                "served": true,
+                "storage": true,
+                "additionalPrinterColumns": [
+                    {"name": "Priority", "type": "integer", "jsonPath": ".spec.priority"},
+                    {"name": "Age", "type": "date", "jsonPath": ".metadata.creationTimestamp"},
+                ],
+                "schema": {"openAPIV3Schema": {"type": "object", "required": ["spec"], "properties": properties}},
+            }],
+        },
+    })
+}

@@ -1,0 +1,92 @@
+//! A node's policy, from NodePolicies or from Koordinator's configuration.
+
+mod koordinator;
+
+use std::collections::BTreeMap;
+
+use binnacle_api::node_policy::{self, Spec};
+use binnacle_api::schema::Finding;
+use binnacle_plan::json::{self, Lenient};
+use serde_json::Value;
+
+pub type Labels = BTreeMap<String, String>;
+
+#[derive(Clone, Debug)]
+pub struct Policy {
+    /// Such as `NodePolicy batch`.
+    pub source: String,
+    pub spec: Spec,
+    /// What it asks for and will not get.
+    pub warnings: Vec<String>,
+}
+
+fn within(prefix: &str, finding: Finding) -> Finding {
+    Finding { path: prefix.split('.').map(Into::into).chain(finding.path).collect(), ..finding }
+}
+
+fn checked(mut spec: Value) -> Result<Spec, Finding> {
+    let findings = node_policy::check(&mut spec);
+    findings
+        .errors
+        .into_iter()
+        .next()
+        .map_or_else(|| json::read(&spec).map_err(|problem| Finding { path: Vec::new(), problem }), Err)
+}
+
+/// A NodePolicy, Koordinator's ConfigMap, or the JSON of that's `resource-threshold-config`.
+pub fn of_object(object: &Value, labels: &Labels) -> Result<Policy, (String, Finding)> {
+    let source = match object["kind"].as_str() {
+        Some(kind) => format!("{kind} {}", object["metadata"]["name"].text()).trim().into(),
+        None => "resource-threshold-config".to_owned(),
+    };
+    let mut warnings = Vec::new();
+    let spec = match object["kind"].as_str() {
+        Some(node_policy::KIND) if object["apiVersion"] != node_policy::API_VERSION => {
+            Err(Finding::new("apiVersion", format!("must be {}", node_policy::API_VERSION)))
+        }
+        Some(node_policy::KIND) => checked(object["spec"].clone()).map_err(|finding| within("spec", finding)),
+        Some("ConfigMap") => koordinator::of_config_map(&object["data"], labels, &mut warnings)
+            .map_err(|finding| within("data", finding)),
+        Some(_) => Err(Finding::new("kind", "must be NodePolicy or ConfigMap")),
+        None => koordinator::of_thresholds(object, labels, &mut warnings),
+    };
+    match spec {
+        Ok(spec) => Ok(Policy { source, spec, warnings }),
+        Err(finding) => Err((source, finding)),
+    }
+}
+
+/// The one that a node with these labels follows. A NodePolicy wins over Koordinator's configuration.
+pub fn choose(policies: impl IntoIterator<Item = Policy>, labels: &Labels) -> Option<Policy> {
+    let selecting = policies
+        .into_iter()
+        .filter(|policy| policy.spec.node_selector.matches(|key| labels.get(key).map(String::as_str)));
+    selecting.min_by_key(|policy| {
+        (!policy.source.starts_with(node_policy::KIND), std::cmp::Reverse(policy.spec.priority), policy.source.clone())
+    })
+}
+
+/// `None` if no policy in it selects the node. An error starts with `name:line`.
+pub fn of_file(name: &str, bytes: Vec<u8>, labels: &Labels) -> Result<Option<Policy>, String> {
+    let syntax = |error: binnacle_yaml::Error| format!("{name}:{}: {}", error.line, error.cause);
+    let text = binnacle_yaml::decode(bytes).map_err(syntax)?;
+    let documents = binnacle_yaml::documents(&text).map_err(syntax)?;
+    let mut policies = Vec::new();
+    for document in documents.iter().filter(|document| !document.value.is_null()) {
+        // `kubectl get` wraps what it prints in a List.
+        let is_list = document.value["kind"] == "List";
+        let objects = if is_list { document.value["items"].items() } else { std::slice::from_ref(&document.value) };
+        for (index, object) in objects.iter().enumerate() {
+            policies.push(of_object(object, labels).map_err(|(source, finding)| {
+                let outer = if is_list { vec!["items".into(), index.to_string()] } else { Vec::new() };
+                format!("{name}:{}: {source}: {finding}", document.line_of(&[outer, finding.path.clone()].concat()))
+            })?);
+        }
+    }
+    // An editor leaves a file empty for a moment.
+    if policies.is_empty() {
+        Err(format!("{name}:1: it is empty; to remove the policy, delete the file"))
+    } else {
+        Ok(choose(policies, labels))
+    }
+}

@@ -1,0 +1,133 @@
+//! Whom to evict, and when. One pod goes at a time, and the node is then looked at afresh.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use binnacle_api::node_policy::{CpuEviction, MemoryEviction};
+
+use super::View;
+use super::suppression::Usage;
+use crate::pod::Pod;
+
+const MEMORY_PAUSE: Duration = Duration::from_secs(4);
+const CPU_PAUSE: Duration = Duration::from_secs(20);
+/// A pod whose eviction was refused, as by its disruption budget, is passed over for this long.
+const REFUSED_FOR: Duration = Duration::from_secs(15);
+/// Evicting a pod that holds less than this would end its work and free nothing.
+const LEAST_WORTH: u64 = 1 << 20;
+const MIB: u64 = 1 << 20;
+
+pub struct Victim {
+    pub control: &'static str,
+    pub pod: Arc<Pod>,
+    pub cgroup: String,
+    pub reason: String,
+}
+
+#[derive(Default)]
+pub struct Evictions {
+    is_short_of_memory: bool,
+    starved_since: Option<Instant>,
+    paused_until: Option<Instant>,
+    /// By UID.
+    passed_over: HashMap<String, Instant>,
+}
+
+/// The pods that may be evicted, terminating ones too, each with its cgroup.
+fn candidates(view: &View<'_>, labelled_only: bool) -> Vec<(Arc<Pod>, String)> {
+    let pod = |cgroup: crate::node::PodCgroup| {
+        Some((view.pods?.get(&cgroup.uid).filter(|pod| pod.may_be_evicted(labelled_only))?.clone(), cgroup.path))
+    };
+    view.node.pods().into_iter().filter_map(pod).collect()
+}
+
+impl Evictions {
+    fn is_paused(&self) -> bool {
+        self.paused_until.is_some_and(|time| Instant::now() < time)
+    }
+
+    /// The lowest priority, and of those the one that has most of what is short.
+    fn first(&self, pods: Vec<(Arc<Pod>, String, u64)>) -> Option<(Arc<Pod>, String, u64)> {
+        let open = pods.into_iter().filter(|(pod, ..)| {
+            !pod.is_terminating && self.passed_over.get(&pod.uid).is_none_or(|until| Instant::now() > *until)
+        });
+        open.min_by_key(|(pod, _, amount)| (pod.priority, std::cmp::Reverse(*amount)))
+    }
+
+    pub fn for_memory(&mut self, policy: &MemoryEviction, view: &View<'_>) -> Option<Victim> {
+        let [total, available] = view.node.memory().ok()?;
+        let (used, share) = (total.saturating_sub(available), |percent: u32| total / 100 * u64::from(percent));
+        let lower = policy.lower_percent.unwrap_or(policy.threshold_percent.saturating_sub(2));
+        self.is_short_of_memory = used >= share(if self.is_short_of_memory { lower } else { policy.threshold_percent });
+        if !self.is_short_of_memory || self.is_paused() {
+            return None;
+        }
+        self.paused_until = Some(Instant::now() + MEMORY_PAUSE);
+        let sized = candidates(view, policy.labelled_only)
+            .into_iter()
+            .map(|(pod, cgroup)| (view.node.working_set(&cgroup), pod, cgroup));
+        let sized: Vec<_> = sized
+            .filter(|(bytes, ..)| *bytes >= LEAST_WORTH)
+            .map(|(bytes, pod, cgroup)| (pod, cgroup, bytes))
+            .collect();
+        let leaving: u64 = sized.iter().filter(|(pod, ..)| pod.is_terminating).map(|(.., bytes)| bytes).sum();
+        let (pod, cgroup, bytes) = self.first(sized).filter(|_| used.saturating_sub(leaving) >= share(lower))?;
+        let reason = format!(
+            "{} of {} MiB are in use; eviction starts at {}% and ends under {lower}%; the pod has priority {} and holds {} MiB",
+            used / MIB,
+            total / MIB,
+            policy.threshold_percent,
+            pod.priority,
+            bytes / MIB
+        );
+        Some(Victim { control: "memoryEviction", pod, cgroup, reason })
+    }
+
+    /// A pod asks for its `kubernetes.io/batch-cpu`, or else one CPU.
+    pub fn for_cpu(&mut self, policy: &CpuEviction, limit: f64, usage: &Usage, view: &View<'_>) -> Option<Victim> {
+        let is_counted =
+            |pod: &Pod| pod.is_best_effort && !pod.is_terminating && pod.may_be_evicted(policy.labelled_only);
+        let asked: f64 =
+            view.pods?.values().filter(|pod| is_counted(pod)).map(|pod| pod.batch_cpu.unwrap_or(1.0)).sum();
+        let share = |percent: u32| f64::from(percent) / 100.0;
+        if limit > asked * share(policy.satisfaction_percent) || usage.best_effort < limit * share(policy.usage_percent)
+        {
+            // Throttling works in periods, so one tick can fall short. Such a tick pushes the start on by a few.
+            let later = self.starved_since.map(|since| since + Duration::from_secs(3));
+            self.starved_since = later.filter(|since| *since < Instant::now());
+            return None;
+        }
+        let starved = self.starved_since.get_or_insert_with(Instant::now).elapsed();
+        if starved.as_secs() < policy.window_seconds.into() || self.is_paused() {
+            return None;
+        }
+        self.paused_until = Some(Instant::now() + CPU_PAUSE);
+        let pods = candidates(view, policy.labelled_only).into_iter().filter(|(pod, _)| is_counted(pod));
+        let pods: Vec<_> =
+            pods.map(|(pod, cgroup)| (view.node.cpu_seconds(&cgroup).unwrap_or(0.0), pod, cgroup)).collect();
+        std::thread::sleep(Duration::from_millis(300));
+        // A pod that only sleeps loses nothing by staying.
+        let micros = |before: f64, cgroup: &str| ((view.node.cpu_seconds(cgroup).unwrap_or(0.0) - before) * 1e6) as u64;
+        let busy = pods
+            .into_iter()
+            .map(|(before, pod, cgroup)| (micros(before, &cgroup), pod, cgroup))
+            .filter(|(micros, ..)| *micros > 0);
+        let (pod, cgroup, _) = self.first(busy.map(|(micros, pod, cgroup)| (pod, cgroup, micros)).collect())?;
+        let reason = format!(
+            "for {} s best-effort pods have used up a limit of {limit:.2} cores, at most {}% of the {asked:.2} that they ask for; the pod has priority {}",
+            starved.as_secs(),
+            policy.satisfaction_percent,
+            pod.priority
+        );
+        Some(Victim { control: "cpuEviction", pod, cgroup, reason })
+    }
+
+    /// After a refusal the next pod is tried on the next tick. A pod that went is passed over until the watch shows that.
+    pub fn tried(&mut self, pod: &Pod, is_going: bool) {
+        self.passed_over.retain(|_, until| Instant::now() < *until);
+        self.passed_over
+            .insert(pod.uid.clone(), Instant::now() + if is_going { REFUSED_FOR * 240 } else { REFUSED_FOR });
+        self.paused_until.take_if(|_| !is_going);
+    }
+}
