@@ -137,8 +137,8 @@ spec:
             - --metrics-addr=$(POD_ADDRESS):8081
             - --state-dir=/host/state
             - --kubelet-dir=/host/kubelet
-            - --sysctl-dir=/host/sysctl
-            - --resctrl-dir=/host/resctrl
+            - --sysctl-dir=/host/proc/sys
+            - --resctrl-dir=/host/sys/fs/resctrl
             {{- range $flag, $isOn := dict "dry-run" $qos.dryRun "evict" $qos.evict }}
             {{- if $isOn }}
             - --{{ $flag }}
@@ -153,16 +153,17 @@ spec:
             - {name: NODE_NAME, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
             - {name: POD_ADDRESS, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
           volumeMounts:
-            - {name: cgroup, mountPath: /host/cgroup}
+            # Below /host these keep the node's paths, so that `qos restore` on the node finds the saved files.
+            - {name: cgroup, mountPath: /host/sys/fs/cgroup}
             - {name: state, mountPath: /host/state}
             - {name: dbus, mountPath: /run/dbus, readOnly: true}
             # With propagation, so that it keeps no other pod's volume mounted.
             - {name: kubelet, mountPath: /host/kubelet, readOnly: true, mountPropagation: HostToContainer}
             {{- if $qos.sysctls }}
-            - {name: sysctl, mountPath: /host/sysctl/vm}
+            - {name: sysctl, mountPath: /host/proc/sys/vm}
             {{- end }}
             {{- if $qos.resctrl }}
-            - {name: resctrl, mountPath: /host/resctrl}
+            - {name: resctrl, mountPath: /host/sys/fs/resctrl}
             {{- end }}
         {{- end }}
       volumes:

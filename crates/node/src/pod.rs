@@ -71,6 +71,12 @@ fn owners(metadata: &Value, created_minute: i64) -> Vec<(&'static str, &str)> {
     found
 }
 
+/// A static pod's cgroup is named for the hash of its manifest. Anyone can write that annotation, but not another pod's UID in it.
+pub fn cgroup_uid(metadata: &Value) -> &str {
+    let hash = metadata["annotations"]["kubernetes.io/config.mirror"].as_str();
+    hash.filter(|hash| hash.len() == 32).unwrap_or(text(&metadata["uid"]))
+}
+
 impl Pod {
     /// Each rule is an attribute, and the label that gives its value. `created_minute` counts from the epoch.
     pub fn new(pod: &Value, created_minute: i64, label_rules: &[(String, String)]) -> Self {
@@ -111,7 +117,7 @@ impl Pod {
             ids.into_iter().flatten().map(move |(_, id)| (id.to_owned(), attributes.clone())).collect::<Vec<_>>()
         };
         Self {
-            cgroup_uid: metadata["annotations"]["kubernetes.io/config.mirror"].as_str().unwrap_or(uid).into(),
+            cgroup_uid: cgroup_uid(metadata).into(),
             namespace: namespace.into(),
             labels: pairs(&metadata["labels"]).map(|(key, value)| (key.clone(), value.into())).collect(),
             of_pod: known(own.into_iter().chain(owners.iter().copied()).chain(ruled).chain(annotated)).collect(),

@@ -40,16 +40,23 @@ pub fn of_object(object: &Value, labels: &Labels) -> Result<Policy, (String, Fin
         None => "resource-threshold-config".to_owned(),
     };
     let mut warnings = Vec::new();
-    let spec = match object["kind"].as_str() {
-        Some(node_policy::KIND) if object["apiVersion"] != node_policy::API_VERSION => {
-            Err(Finding::new("apiVersion", format!("must be {}", node_policy::API_VERSION)))
-        }
-        Some(node_policy::KIND) => checked(object["spec"].clone()).map_err(|finding| within("spec", finding)),
-        Some("ConfigMap") => koordinator::of_config_map(&object["data"], labels, &mut warnings)
-            .map_err(|finding| within("data", finding)),
-        Some(_) => Err(Finding::new("kind", "must be NodePolicy or ConfigMap")),
-        None => koordinator::of_thresholds(object, labels, &mut warnings),
-    };
+    let spec =
+        match object["kind"].as_str() {
+            Some(node_policy::KIND) if object["apiVersion"] != node_policy::API_VERSION => {
+                Err(Finding::new("apiVersion", format!("must be {}", node_policy::API_VERSION)))
+            }
+            Some(node_policy::KIND) => {
+                let unset = object["spec"].fields().filter(|(_, value)| value.is_null());
+                warnings.extend(unset.map(|(key, _)| {
+                    format!("spec.{key} has no value, so it is off; {{}} gives a control its defaults")
+                }));
+                checked(object["spec"].clone()).map_err(|finding| within("spec", finding))
+            }
+            Some("ConfigMap") => koordinator::of_config_map(&object["data"], labels, &mut warnings)
+                .map_err(|finding| within("data", finding)),
+            Some(_) => Err(Finding::new("kind", "must be NodePolicy or ConfigMap")),
+            None => koordinator::of_thresholds(object, labels, &mut warnings),
+        };
     match spec {
         Ok(spec) => Ok(Policy { source, spec, warnings }),
         Err(finding) => Err((source, finding)),

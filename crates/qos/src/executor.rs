@@ -4,10 +4,12 @@
 //! at the next start against the audit and the file, so a change is neither lost nor invented.
 
 pub mod audit;
+mod eviction;
 mod ledger;
+mod order;
 mod systemd;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -16,7 +18,9 @@ use std::time::{Duration, Instant};
 use binnacle_api::node_audit::{Record, Target, action, outcome};
 
 use self::audit::Audit;
+pub use self::eviction::NotEvicted;
 use self::ledger::Ledger;
+pub use self::order::in_order;
 use self::systemd::Systemd;
 use crate::knob::{Knob, Value};
 
@@ -81,25 +85,12 @@ pub struct Executor {
     failures: HashMap<PathBuf, (String, Instant)>,
     mends: HashMap<PathBuf, Vec<Instant>>,
     unsupported: HashSet<String>,
+    /// A change was held back, because its original could not be saved.
+    was_blocked: bool,
 }
 
 fn has_vanished(error: &io::Error) -> bool {
     error.kind() == io::ErrorKind::NotFound || error.raw_os_error() == Some(NO_SUCH_DEVICE)
-}
-
-/// The kernel wants a parent to allow at least what its children do. So first what widens, from the top down, and then
-/// what narrows, from the bottom up. A cpuset that does both passes through the union.
-pub fn in_order(changes: &[(&Path, &Value, &Value)]) -> [Vec<(usize, Value)>; 2] {
-    let (mut widening, mut narrowing) = (Vec::new(), Vec::new());
-    for (index, (_, live, wanted)) in changes.iter().enumerate() {
-        let union = wanted.widened_by(live);
-        widening.extend((union != **live).then(|| (index, union.clone())));
-        narrowing.extend((union != **wanted).then(|| (index, (*wanted).clone())));
-    }
-    let depth = |(index, _): &(usize, Value)| changes[*index].0.components().count();
-    widening.sort_by_key(depth);
-    narrowing.sort_by_key(|change| std::cmp::Reverse(depth(change)));
-    [widening, narrowing]
 }
 
 impl Executor {
@@ -109,9 +100,18 @@ impl Executor {
             true => (Ledger::default(), Audit::log_only(log)),
             false => (Ledger::open(&state)?, Audit::open(&state, log)?),
         };
-        let (systemd, failures, mends, unsupported) = Default::default();
-        let mut executor =
-            Self { node, ledger, audit, systemd, imagined: dry_run.then(HashMap::new), failures, mends, unsupported };
+        let (systemd, failures, mends, unsupported, was_blocked) = Default::default();
+        let mut executor = Self {
+            node,
+            ledger,
+            audit,
+            systemd,
+            imagined: dry_run.then(HashMap::new),
+            failures,
+            mends,
+            unsupported,
+            was_blocked,
+        };
         executor.settle();
         Ok(executor)
     }
@@ -149,7 +149,8 @@ impl Executor {
         }
     }
 
-    fn read(&self, knob: Knob, path: &Path) -> io::Result<(Value, String)> {
+    /// What the file holds, or would in a dry run.
+    pub fn read(&self, knob: Knob, path: &Path) -> io::Result<(Value, String)> {
         self.imagined.as_ref().and_then(|files| files.get(path).cloned()).map_or_else(|| knob.read(path), Ok)
     }
 
@@ -202,10 +203,20 @@ impl Executor {
     /// True if nothing is left.
     pub fn restore_all(&mut self, reason: &str) -> bool {
         self.forgive();
-        let controls: HashSet<String> = self.ledger.state.entries.values().map(|entry| entry.control.clone()).collect();
-        controls.iter().for_each(|control| self.apply(control, Vec::new(), reason));
+        // Throttles first, in case the time to stop runs out.
+        let entries = self.ledger.state.entries.values();
+        let controls: BTreeSet<(bool, String)> =
+            entries.map(|entry| (!matches!(entry.knob, Knob::Quota | Knob::Cpus), entry.control.clone())).collect();
+        controls.iter().for_each(|(_, control)| self.apply(control, Vec::new(), reason));
         self.save();
         self.held() == 0
+    }
+
+    /// A limit that cannot be raised any more must not stay.
+    pub fn restore_if_blocked(&mut self) {
+        if std::mem::take(&mut self.was_blocked) && self.held() > 0 {
+            self.restore_all("the state folder cannot be written");
+        }
     }
 
     /// For a new policy: failures and rivals are given another try at once.
@@ -292,11 +303,14 @@ impl Executor {
             record.action = action::MEND.into();
             record.reason = format!("someone else changed it from {:?}; {}", entry.ours, record.reason);
             let mends = self.mends.entry(wish.path.clone()).or_default();
-            mends.retain(|time| time.elapsed() < RIVALRY);
             if mends.len() > MOST_MENDS {
                 return None;
             }
-            mends.push(Instant::now());
+            mends.retain(|time| time.elapsed() < RIVALRY);
+            // The kubelet gives containers a new cpuset whenever it pins a CPU. That is no rival, but a new original.
+            let is_repinned =
+                wish.knob == Knob::Cpus && wish.target.container.is_some() && entry.original != record.before;
+            mends.extend((!is_repinned).then(Instant::now));
             if mends.len() > MOST_MENDS {
                 let error = Some(format!(
                     "it was mended {MOST_MENDS} times, so it is left alone for up to {} minutes",
@@ -352,6 +366,7 @@ impl Executor {
                 let wish = &changes[*index].wish;
                 match unsaved.as_ref().filter(|_| record.action != action::RESTORE) {
                     Some(error) => {
+                        self.was_blocked = true;
                         self.fail(&wish.path, record, &format_args!("its original cannot be saved: {error}"))
                     }
                     None => texts[*index] = self.write(wish, value, record),
@@ -372,8 +387,16 @@ impl Executor {
             files.insert(path.clone(), (value.clone(), asked.clone()));
             record.outcome = outcome::DRY_RUN.into();
         } else {
-            let written =
-                self.systemd.set(*knob, path, value).unwrap_or_else(|| knob.write(path, value, &record.before));
+            let mut written = self.systemd.write(*knob, path, value, &record.before);
+            // Older kernels will not empty the cpuset of a cgroup that has tasks. All of its parent's CPUs mean the same.
+            if written.is_err() && value.set().is_some_and(|cpus| cpus.is_empty()) {
+                let parent = path.with_file_name("../cpuset.cpus.effective");
+                written = knob.read(&parent).and_then(|(all, text)| {
+                    knob.write(path, &all, &record.before)?;
+                    self.ledger.state.entries.entry(path.clone()).and_modify(|entry| entry.original = text);
+                    Ok(())
+                });
+            }
             if let Err(error) = written {
                 let before = record.before.clone();
                 if !has_vanished(&error) || path.exists() || *knob == Knob::Group {
@@ -392,33 +415,5 @@ impl Executor {
             self.audit.add(record);
         }
         after
-    }
-
-    /// Runs `evict`, and records that. A pod's refusal is recorded once for each cause. True if the pod is going.
-    pub fn evict(
-        &mut self,
-        control: &str,
-        target: &Target,
-        why: &Why,
-        evict: impl FnOnce(bool) -> Result<(), String>,
-    ) -> bool {
-        let record = audit::stamped(self.record(control, action::EVICT, target, why));
-        self.ledger.state.unrecorded = self.audit.flush();
-        self.ledger.state.unrecorded.push(Record { outcome: outcome::UNKNOWN.into(), ..record.clone() });
-        // Memory pressure does not wait for room on the disk.
-        drop(self.ledger.save());
-        let evicted = evict(self.imagined.is_some());
-        match &evicted {
-            Ok(()) => self.audit.add(Record {
-                outcome: if self.imagined.is_some() { outcome::DRY_RUN } else { outcome::DONE }.into(),
-                ..record
-            }),
-            Err(error) if self.audit.is_new_refusal(target, error) => {
-                self.audit.add(Record { outcome: outcome::FAILED.into(), error: Some(error.clone()), ..record })
-            }
-            Err(_) => {}
-        }
-        self.save();
-        evicted.is_ok()
     }
 }

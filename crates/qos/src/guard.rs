@@ -7,7 +7,7 @@ use std::time::Duration;
 use binnacle_api::node_policy::Spec;
 
 use crate::config::Policy;
-use crate::executor::Executor;
+use crate::executor::{Executor, NotEvicted};
 use crate::node::{Counters, Node};
 use crate::plan::eviction::Evictions;
 use crate::plan::suppression::{Suppressor, Usage};
@@ -33,7 +33,7 @@ pub struct Inputs {
 }
 
 /// Asks the Eviction API. The flag is for a dry run.
-pub type Evict = Box<dyn FnMut(&Pod, bool) -> Result<(), String> + Send>;
+pub type Evict = Box<dyn FnMut(&Pod, bool) -> Result<(), NotEvicted> + Send>;
 
 /// In cores. `None` while nothing is suppressed.
 #[derive(Default)]
@@ -135,6 +135,7 @@ impl Guard {
         if is_survey {
             self.survey(policy);
         }
+        self.executor.restore_if_blocked();
         self.consider_eviction(policy, usage.zip(report.limit));
         report
     }
@@ -170,11 +171,12 @@ impl Guard {
         let suppressor = self.suppressor.get_or_insert_default();
         let whole = suppressor.advance(suppression, &usage, self.tick, &view) || is_survey;
         let wishes = suppressor.wishes(suppression.policy, whole, &view, &self.executor);
-        let limit = wishes.is_ok().then_some(suppressor.limit);
+        let is_supported = wishes.is_ok();
         match wishes {
             Ok(wishes) if !whole => self.executor.keep(SUPPRESSION, wishes),
             wishes => apply(&mut self.executor, SUPPRESSION, wishes, &otherwise),
         }
+        let limit = suppressor.in_force(suppression.policy, &view, &self.executor).filter(|_| is_supported);
         Report { budget: Some(usage.budget(suppression.threshold_percent)), limit, best_effort: usage.best_effort }
     }
 
@@ -211,7 +213,7 @@ impl Guard {
                 None if !pod.is_best_effort && self.warned.insert(uid.clone()) => {
                     tracing::warn!(
                         pod = pod.id(),
-                        "it is labelled BE and has requests, so it is not limited and counts as a service"
+                        "it is labelled BE and has requests, so it is not limited and its CPU counts as a service's; memory eviction may still take it"
                     );
                 }
                 _ => {}
@@ -220,6 +222,10 @@ impl Guard {
     }
 
     fn consider_eviction(&mut self, Policy { source, spec, .. }: &Policy, suppressed: Option<(Usage, f64)>) {
+        let suppressed = spec.cpu_eviction.as_ref().zip(suppressed).filter(|_| !self.inputs.are_pods_stale);
+        if suppressed.is_none() {
+            self.evictions.starved = Duration::ZERO;
+        }
         if spec.memory_eviction.is_none() && spec.cpu_eviction.is_none() || self.inputs.are_pods_stale {
             return;
         }
@@ -231,10 +237,8 @@ impl Guard {
         let view = View { node: &self.node, pods: self.inputs.pods.as_deref(), source };
         let for_memory = spec.memory_eviction.as_ref().and_then(|policy| self.evictions.for_memory(policy, &view));
         let for_cpu = || {
-            spec.cpu_eviction
-                .as_ref()
-                .zip(suppressed)
-                .and_then(|(policy, (usage, limit))| self.evictions.for_cpu(policy, limit, &usage, &view))
+            suppressed
+                .and_then(|(policy, (usage, limit))| self.evictions.for_cpu(policy, limit, &usage, self.tick, &view))
         };
         if let Some(victim) = for_memory.or_else(for_cpu) {
             let is_going = self.executor.evict(

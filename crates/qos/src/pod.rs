@@ -94,7 +94,7 @@ impl Pod {
             namespace: metadata["namespace"].text().into(),
             name: metadata["name"].text().into(),
             uid: metadata["uid"].text().into(),
-            cgroup_uid: mirror.unwrap_or(metadata["uid"].text()).into(),
+            cgroup_uid: binnacle_node::pod::cgroup_uid(metadata).into(),
             label: label.into(),
             class,
             is_best_effort: status["qosClass"] == "BestEffort",

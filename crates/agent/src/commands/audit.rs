@@ -3,12 +3,12 @@
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use binnacle_api::node_audit::Query;
 use binnacle_qos::executor::audit;
 
 use super::qos::State;
-use super::{duration, print};
+use super::{duration, print, say};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -32,8 +32,15 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         pod: args.pod.clone(),
         ..Query::default()
     };
+    let (folder, mut is_empty) = (&args.state.state_dir, true);
+    ensure!(
+        folder.join("audit.db").exists(),
+        "{} has no audit; name the agent's folder with --state-dir",
+        folder.display()
+    );
     loop {
-        let page = audit::read(&args.state.state_dir, &query)?;
+        let page = audit::read(folder, &query)?;
+        is_empty &= page.records.is_empty();
         for record in &page.records {
             print(
                 (if args.output == "json" { serde_json::to_string(record)? } else { record.to_string() } + "\n")
@@ -41,6 +48,9 @@ pub fn run(args: &Args) -> Result<ExitCode> {
             )?;
         }
         if !page.has_more {
+            if is_empty {
+                say("No record matches.");
+            }
             return Ok(ExitCode::SUCCESS);
         }
         query.after = page.next;

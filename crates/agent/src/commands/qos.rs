@@ -102,8 +102,8 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     let metrics = Arc::new(QosMetrics::new());
     if let Some(Command::Restore(state)) = &args.command {
         ensure!(
-            state.state_dir.is_dir(),
-            "there is no folder {}; name the agent's with --state-dir",
+            state.state_dir.join("originals.json").exists(),
+            "{} has no saved originals; name the agent's with --state-dir",
             state.state_dir.display()
         );
         let mut executor = executor(state, host_name(), false, &metrics)?;
@@ -148,10 +148,19 @@ async fn prepare(args: &Args, metrics: &Arc<QosMetrics>, shutdown: &Shutdown) ->
     let roots = Roots { proc: "/proc".into(), cpus: "/sys/devices/system/cpu".into(), sysctl, resctrl, kubelet };
     let node = Node::find(roots, Mounts::read()?, args.kubepods_cgroup.as_deref()).with_context(|| {
         match &args.kubepods_cgroup {
-            Some(path) => format!("--kubepods-cgroup: the cpu controller has no cgroup {path}"),
+            Some(path) => {
+                format!("--kubepods-cgroup: the cpu controller has no cgroup {path}; give it as in /proc/PID/cgroup")
+            }
             None => "the pods' cgroup is in none of the usual places; name it with --kubepods-cgroup".into(),
         }
     })?;
+    let class = node.folder("cpu", &node.class("besteffort"));
+    ensure!(class.is_dir(), "there is no {}; --kubepods-cgroup names the parent of the QoS classes", class.display());
+    ensure!(
+        args.dry_run || rustix::fs::access(&class, rustix::fs::Access::WRITE_OK).is_ok(),
+        "{} cannot be written; run as root, or use --dry-run",
+        class.display()
+    );
     if let Some(address) = args.listen {
         serve(address, "the audit", Arc::new(AuditApi(args.state.state_dir.clone())), shutdown).await?;
     }

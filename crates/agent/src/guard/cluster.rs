@@ -9,6 +9,7 @@ use binnacle_api::node_policy;
 use binnacle_plan::json::{self, Lenient};
 use binnacle_plan::quantity::millis;
 use binnacle_qos::config::{self, Labels, Policy};
+use binnacle_qos::executor::NotEvicted;
 use binnacle_qos::guard::{Evict, Inputs};
 use binnacle_qos::pod::{Pod, Pods};
 use binnacle_runtime::api::{self, Api, Resource};
@@ -160,7 +161,11 @@ impl Cluster {
                 PODS.path(&pod.namespace, &pod.name),
                 if is_dry_run { "?dryRun=All" } else { "" }
             );
-            runtime.block_on(api.create(&path, &eviction)).map(drop).map_err(|error| error.cause)
+            runtime.block_on(api.create(&path, &eviction)).map(drop).map_err(|error| match error.code {
+                // 500 is how the API server refuses a pod that has two disruption budgets.
+                Some(..=500) => NotEvicted::Refused(error.cause),
+                _ => NotEvicted::InDoubt(error.cause),
+            })
         })
     }
 }

@@ -38,7 +38,10 @@ impl ConfigFile {
         let name = self.path.display().to_string();
         let policy = config::of_file(
             &name,
-            self.content.clone().map_err(|error| format!("reading {name}: {error}"))?,
+            self.content.clone().map_err(|error| match error {
+                ErrorKind::NotFound => format!("there is no file {name}"),
+                _ => format!("reading {name}: {error}"),
+            })?,
             &self.labels,
         )?;
         if policy.is_none() {

@@ -51,8 +51,9 @@ impl QosMetrics {
             } else {
                 self.writes.get_or_create(&[control, ("action", record.action.clone()), outcome]).inc();
             }
+            let level = if record.error.is_some() { "WARN" } else { "INFO" };
             crate::commands::say(
-                serde_json::json!({"timestamp": record.time, "level": "INFO", "message": "audit", "audit": record}),
+                serde_json::json!({"timestamp": record.time, "level": level, "message": "audit", "audit": record}),
             );
         })
     }

@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use super::{Labels, checked, within};
 
 const THRESHOLDS: &str = "resource-threshold-config";
+const NODE_KEYS: [&str; 4] = [THRESHOLDS, "resource-qos-config", "cpu-burst-config", "system-config"];
 
 /// One key's strategy for a node. Fields are taken out as they are used, so what is left has no effect.
 struct Strategy {
@@ -47,7 +48,9 @@ impl Strategy {
         if unknown.is_some() || !config.is_object() {
             return Err(Finding {
                 path: unknown.into_iter().cloned().collect(),
-                problem: "only a mapping of clusterStrategy and nodeStrategies belongs here".into(),
+                problem:
+                    "only a mapping of clusterStrategy and nodeStrategies belongs here; a NodePolicy needs its kind"
+                        .into(),
             });
         }
         let (cluster, nodes) = (&config["clusterStrategy"], &config["nodeStrategies"]);
@@ -193,7 +196,8 @@ fn add(
         "cpu-burst-config" => strategy.burst(spec)?,
         _ => strategy.carry(spec, "", "", json!({}), &[["minFreeKbytesFactor"; 2], ["watermarkScaleFactor"; 2]]),
     }
-    warnings.extend(leaves(&strategy.fields, key).into_iter().map(|field| format!("{field} has no effect")));
+    let why = if key == THRESHOLDS && spec["cpuSuppression"].is_null() { " without enable: true" } else { "" };
+    warnings.extend(leaves(&strategy.fields, key).into_iter().map(|field| format!("{field} has no effect{why}")));
     checked(spec.clone()).map_err(|finding| {
         let origin = strategy.origins.iter().find(|(ours, _)| *ours == finding.path.join("."));
         origin
@@ -205,13 +209,10 @@ pub fn of_thresholds(config: &Value, labels: &Labels, warnings: &mut Vec<String>
     add(&mut json!({}), THRESHOLDS, config, labels, warnings)
 }
 
-/// Keys for Koordinator's scheduler and manager are not a node's concern.
+/// `colocation-config` is for Koordinator's manager, and no node's concern.
 pub fn of_config_map(data: &Value, labels: &Labels, warnings: &mut Vec<String>) -> Result<Spec, Finding> {
     let (mut spec, mut read) = (json!({}), Spec::default());
-    for key in [THRESHOLDS, "resource-qos-config", "cpu-burst-config", "system-config"]
-        .into_iter()
-        .filter(|key| !data[key].is_blank())
-    {
+    for key in NODE_KEYS.into_iter().filter(|key| !data[key].is_blank()) {
         let config = match &data[key] {
             Value::String(text) => {
                 serde_json::from_str(text).map_err(|error| Finding::new(key, format!("is not JSON: {error}")))?
@@ -220,7 +221,8 @@ pub fn of_config_map(data: &Value, labels: &Labels, warnings: &mut Vec<String>) 
         };
         read = add(&mut spec, key, &config, labels, warnings).map_err(|finding| within(key, finding))?;
     }
-    warnings
-        .extend((!data["host-application-config"].is_blank()).then(|| "host-application-config has no effect".into()));
+    let is_known = |key: &str| NODE_KEYS.contains(&key) || key == "colocation-config";
+    let others = data.fields().filter(|(key, value)| !is_known(key) && !value.is_blank());
+    warnings.extend(others.map(|(key, _)| format!("{key} has no effect")));
     Ok(read)
 }

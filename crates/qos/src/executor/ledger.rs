@@ -13,6 +13,7 @@ use super::{Error, Wish};
 use crate::knob::Knob;
 
 const VERSION: u32 = 1;
+const HOST: &str = "/host";
 const FILE: &str = "originals.json";
 /// Deleted when the disk is full, so that restoring can still be recorded.
 const RESERVE: &str = "reserve";
@@ -60,7 +61,15 @@ fn identity(path: &Path) -> Option<u64> {
 
 impl Entry {
     pub fn is_same_file(&self, path: &Path) -> bool {
-        identity(path) == self.identity
+        // A sysctl's inode changes with each mount, and it lasts as long as the boot anyway.
+        self.knob == Knob::Number && self.target.cgroup.is_none() && path.exists() || identity(path) == self.identity
+    }
+
+    /// The file's path as this process sees it: an agent in a pod has the node's files below `HOST`.
+    fn locate(&self, path: PathBuf) -> PathBuf {
+        let within = path.strip_prefix(HOST).or(path.strip_prefix("/")).unwrap_or(&path);
+        let mut places = [HOST, "/"].map(|root| Path::new(root).join(within)).into_iter();
+        places.find(|place| self.is_same_file(place)).unwrap_or(path)
     }
 
     pub fn affected(&self) -> Vec<String> {
@@ -111,6 +120,7 @@ impl Ledger {
                 intents.map(|record| Record { outcome: binnacle_api::node_audit::outcome::UNKNOWN.into(), ..record }),
             );
         }
+        state.entries = state.entries.into_iter().map(|(path, entry)| (entry.locate(path), entry)).collect();
         let reserve = folder.join(RESERVE);
         if !reserve.exists() && fs::write(&reserve, vec![0; RESERVE_BYTES]).is_err() {
             drop(fs::remove_file(reserve));
@@ -166,6 +176,14 @@ impl Ledger {
             }
         }
         if let Some(entry) = entries.get_mut(&wish.path) {
+            // Only the kubelet knows which CPUs a container may have now.
+            if record.action == action::MEND
+                && wish.knob == Knob::Cpus
+                && wish.target.container.is_some()
+                && entry.ours != record.before
+            {
+                entry.original.clone_from(&record.before);
+            }
             entry.intent = Some(record.clone());
             entry.affected.clone_from(&record.affected);
         }

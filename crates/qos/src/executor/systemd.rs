@@ -1,6 +1,5 @@
 //! Under the systemd driver, what is written directly to a unit's cgroup is soon reset. So systemd is asked to write it.
 
-use std::fs;
 use std::io;
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -12,13 +11,15 @@ use crate::knob::{Knob, UNLIMITED, Value};
 
 const BUS: &str = "/run/dbus/system_bus_socket";
 const PATIENCE: Duration = Duration::from_secs(5);
+/// After the bus has failed, so that a batch waits for it only once.
+const REST: Duration = Duration::from_secs(10);
 /// systemd's CPUWeight for `idle`, from version 252.
 const IDLE_WEIGHT: u64 = 0;
 
 #[derive(Default)]
 pub struct Systemd {
     bus: Option<Connection>,
-    has_warned: bool,
+    failed_at: Option<Instant>,
 }
 
 /// `None` for what systemd does not manage: bursts, and on v1 cpusets and cpu.idle.
@@ -46,23 +47,29 @@ fn property(knob: Knob, path: &Path, value: &Value) -> Option<(&'static str, Var
 }
 
 impl Systemd {
-    /// `None` if the file is to be written directly.
-    pub fn set(&mut self, knob: Knob, path: &Path, value: &Value) -> Option<io::Result<()>> {
-        let unit =
-            path.parent()?.file_name()?.to_str().filter(|name| name.ends_with(".slice") || name.ends_with(".scope"))?;
-        let property = property(knob, path, value)?;
-        if !fs::exists(BUS).unwrap_or(false) {
-            if !std::mem::replace(&mut self.has_warned, true) {
-                tracing::warn!(
-                    unit,
-                    "there is no {BUS}, so systemd's cgroups are written directly, and it may reset them"
-                );
-            }
-            return None;
+    /// Through systemd if the file is a unit's. If that fails the file is written directly, so that the outcome is known
+    /// even when systemd acts late.
+    pub fn write(&mut self, knob: Knob, path: &Path, value: &Value, now: &str) -> io::Result<()> {
+        let name = path.parent().and_then(|folder| folder.file_name()?.to_str());
+        let unit = name.filter(|name| name.ends_with(".slice") || name.ends_with(".scope"));
+        let Some((unit, property)) = unit.zip(unit.and_then(|_| property(knob, path, value))) else {
+            return knob.write(path, value, now);
+        };
+        let is_resting = self.failed_at.is_some_and(|at| at.elapsed() < REST);
+        let asked = !is_resting && self.ask(unit, property).inspect_err(|error| self.report(unit, knob, error)).is_ok();
+        // Before version 252, systemd leaves cpu.idle alone. It cannot empty a cpuset that the kernel will not.
+        let is_awaited = asked && knob != Knob::Idle && !value.set().is_some_and(|cpus| cpus.is_empty());
+        if is_awaited && comes_to_hold(knob, path, value) { Ok(()) } else { knob.write(path, value, now) }
+    }
+
+    fn report(&mut self, unit: &str, knob: Knob, error: &zbus::Error) {
+        let is_refusal = matches!(error, zbus::Error::MethodError(..));
+        if !is_refusal {
+            self.failed_at = Some(Instant::now());
         }
-        let asked = self.ask(unit, property).map_err(io::Error::other).and_then(|()| await_value(knob, path, value));
-        // An older systemd knows nothing of cpu.idle, and so leaves it alone.
-        (asked.is_ok() || knob != Knob::Idle).then_some(asked)
+        if !(is_refusal && knob == Knob::Idle) {
+            tracing::warn!(unit, %error, "systemd was not told through {BUS}, so the file is written directly; systemd may put back what `systemctl show` has for the unit");
+        }
     }
 
     fn ask(&mut self, unit: &str, property: (&str, Variant<'_>)) -> zbus::Result<()> {
@@ -87,15 +94,13 @@ impl Systemd {
 }
 
 /// systemd answers first and writes afterwards, and only logs a write that fails.
-fn await_value(knob: Knob, path: &Path, value: &Value) -> io::Result<()> {
+fn comes_to_hold(knob: Knob, path: &Path, value: &Value) -> bool {
     let asked = Instant::now();
-    loop {
-        match knob.read(path)? {
-            (live, _) if live == *value => return Ok(()),
-            (_, text) if asked.elapsed() > PATIENCE / 2 => {
-                return Err(io::Error::other(format!("systemd took the property, and the file still holds {text:?}")));
-            }
-            _ => std::thread::sleep(Duration::from_millis(5)),
+    while knob.read(path).is_ok_and(|(live, _)| live != *value) {
+        if asked.elapsed() > PATIENCE / 5 {
+            return false;
         }
+        std::thread::sleep(Duration::from_millis(5));
     }
+    path.exists()
 }

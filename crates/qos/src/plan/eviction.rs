@@ -28,9 +28,10 @@ pub struct Victim {
 #[derive(Default)]
 pub struct Evictions {
     is_short_of_memory: bool,
-    starved_since: Option<Instant>,
+    /// For how long the limit has been low and used up, up to the policy's window.
+    pub starved: Duration,
     paused_until: Option<Instant>,
-    /// By UID.
+    /// By UID, until when. For a while after that the pod comes last, so that the others get their turn.
     passed_over: HashMap<String, Instant>,
 }
 
@@ -52,7 +53,9 @@ impl Evictions {
         let open = pods.into_iter().filter(|(pod, ..)| {
             !pod.is_terminating && self.passed_over.get(&pod.uid).is_none_or(|until| Instant::now() > *until)
         });
-        open.min_by_key(|(pod, _, amount)| (pod.priority, std::cmp::Reverse(*amount)))
+        open.min_by_key(|(pod, _, amount)| {
+            (self.passed_over.get(&pod.uid).copied(), pod.priority, std::cmp::Reverse(*amount))
+        })
     }
 
     pub fn for_memory(&mut self, policy: &MemoryEviction, view: &View<'_>) -> Option<Victim> {
@@ -85,7 +88,14 @@ impl Evictions {
     }
 
     /// A pod asks for its `kubernetes.io/batch-cpu`, or else one CPU.
-    pub fn for_cpu(&mut self, policy: &CpuEviction, limit: f64, usage: &Usage, view: &View<'_>) -> Option<Victim> {
+    pub fn for_cpu(
+        &mut self,
+        policy: &CpuEviction,
+        limit: f64,
+        usage: &Usage,
+        tick: Duration,
+        view: &View<'_>,
+    ) -> Option<Victim> {
         let is_counted =
             |pod: &Pod| pod.is_best_effort && !pod.is_terminating && pod.may_be_evicted(policy.labelled_only);
         let asked: f64 =
@@ -93,13 +103,13 @@ impl Evictions {
         let share = |percent: u32| f64::from(percent) / 100.0;
         if limit > asked * share(policy.satisfaction_percent) || usage.best_effort < limit * share(policy.usage_percent)
         {
-            // Throttling works in periods, so one tick can fall short. Such a tick pushes the start on by a few.
-            let later = self.starved_since.map(|since| since + Duration::from_secs(3));
-            self.starved_since = later.filter(|since| *since < Instant::now());
+            // Throttling works in periods, so one tick can fall short. Such a tick only takes a few away.
+            self.starved = self.starved.saturating_sub(3 * tick);
             return None;
         }
-        let starved = self.starved_since.get_or_insert_with(Instant::now).elapsed();
-        if starved.as_secs() < policy.window_seconds.into() || self.is_paused() {
+        let window = Duration::from_secs(policy.window_seconds.into());
+        self.starved = window.min(self.starved + tick);
+        if self.starved < window || self.is_paused() {
             return None;
         }
         self.paused_until = Some(Instant::now() + CPU_PAUSE);
@@ -116,7 +126,7 @@ impl Evictions {
         let (pod, cgroup, _) = self.first(busy.map(|(micros, pod, cgroup)| (pod, cgroup, micros)).collect())?;
         let reason = format!(
             "for {} s best-effort pods have used up a limit of {limit:.2} cores, at most {}% of the {asked:.2} that they ask for; the pod has priority {}",
-            starved.as_secs(),
+            window.as_secs(),
             policy.satisfaction_percent,
             pod.priority
         );
@@ -125,7 +135,7 @@ impl Evictions {
 
     /// After a refusal the next pod is tried on the next tick. A pod that went is passed over until the watch shows that.
     pub fn tried(&mut self, pod: &Pod, is_going: bool) {
-        self.passed_over.retain(|_, until| Instant::now() < *until);
+        self.passed_over.retain(|_, until| until.elapsed() < REFUSED_FOR * 20);
         self.passed_over
             .insert(pod.uid.clone(), Instant::now() + if is_going { REFUSED_FOR * 240 } else { REFUSED_FOR });
         self.paused_until.take_if(|_| !is_going);

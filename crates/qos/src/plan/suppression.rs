@@ -112,14 +112,22 @@ impl Suppressor {
         };
         let Usage { capacity, services, system, .. } = usage;
         let essential = if essential > 0 { format!(" with {essential} essential pods") } else { String::new() };
+        let rounded = if policy.policy == Mechanism::Cpuset {
+            format!(", a cpuset of {}", self.whole_cpus())
+        } else {
+            String::new()
+        };
         let reason = format!(
-            "{}: {what} to {:.2} cores; budget {budget:.2} = {capacity} CPUs x {}% - {services:.2} by other pods - {system:.2} by the system; floor {floor:.2}{essential}{}",
+            "{}: {what} to {:.2} cores{rounded}; budget {budget:.2} = {capacity} CPUs x {}% - {services:.2} by other pods - {system:.2} by the system; floor {floor:.2}{essential}{}",
             view.source,
             self.limit,
             policy.threshold_percent,
             top_consumers(view)
         );
         let mut affected: Vec<String> = class().map(|pod| pod.id()).collect();
+        if view.pods.is_none() {
+            affected.extend(view.node.pods_under(&view.node.class("besteffort")).into_iter().map(|pod| pod.uid));
+        }
         affected.sort();
         affected.truncate(MOST_AFFECTED);
         self.why = Arc::new(Why { reason, affected });
@@ -132,6 +140,22 @@ impl Suppressor {
             Mechanism::CfsQuota => Ok(self.quotas(whole, view, executor)),
             Mechanism::Cpuset => self.cpusets(whole, view),
         }
+    }
+
+    /// In cores. `None` if the class has no limit, as when its write has failed.
+    pub fn in_force(&self, mechanism: Mechanism, view: &View<'_>, executor: &Executor) -> Option<f64> {
+        match mechanism {
+            Mechanism::Cpuset => Some(self.cpus.len() as f64),
+            Mechanism::CfsQuota => {
+                let path = view.node.quota_file(&view.node.class("besteffort"));
+                let quota = executor.read(Knob::Quota, &path).ok()?.0.amount().filter(|quota| *quota != UNLIMITED)?;
+                Some(quota as f64 / period_beside(&path) as f64)
+            }
+        }
+    }
+
+    fn whole_cpus(&self) -> usize {
+        (self.limit - 0.005).ceil().max(1.0) as usize
     }
 
     fn own_reason(&self) -> Arc<Why> {
@@ -174,8 +198,7 @@ impl Suppressor {
             if self.cpus.is_empty() {
                 self.cpus = node.cpus_of(&class).unwrap_or_default();
             }
-            self.cpus =
-                cpuset::choose(&self.cpus, (self.limit - 0.005).ceil().max(1.0) as usize, &node.topology(&pool));
+            self.cpus = cpuset::choose(&self.cpus, self.whole_cpus(), &node.topology(&pool));
         }
         if self.cpus.is_empty() {
             return Err("the kubelet has pinned every CPU".into());

@@ -8,7 +8,7 @@ use std::time::Duration;
 use binnacle_api::node_audit::{Query, Record};
 use binnacle_node::cgroup::Mounts;
 use binnacle_qos::config;
-use binnacle_qos::executor::{Executor, Options, audit};
+use binnacle_qos::executor::{Executor, NotEvicted, Options, audit};
 use binnacle_qos::guard::{Evict, Guard, Inputs};
 use binnacle_qos::node::{Node, Roots};
 use binnacle_qos::pod::Pod;
@@ -157,7 +157,7 @@ fn resctrl_gets_a_group_with_its_shares_and_threads_and_loses_it_again() {
     assert!(tree.path("resctrl/binnacle-besteffort").is_dir());
     tree.write("resctrl/binnacle-besteffort/schemata", all);
     tree.write("resctrl/binnacle-besteffort/tasks", "");
-    (0..2).for_each(|_| drop(guard.tick(tree.inputs(spec))));
+    (0..2).for_each(|_| _ = guard.tick(tree.inputs(spec)));
     assert_eq!(
         ["schemata", "tasks"].map(|name| tree.read(&format!("resctrl/binnacle-besteffort/{name}"))),
         ["L3:0=f;1=f\nMB:0=30;1=30", "7\n9"]
@@ -227,7 +227,7 @@ fn stale_readings_restore_and_corrupt_state_is_set_aside() {
     let stat = tree.read("proc/stat");
     for (text, ticks, expected) in [(&*stat, 1, "150"), ("", 4, "150"), ("", 1, "10"), (&*stat, 2, "150")] {
         tree.write("proc/stat", text);
-        (0..ticks).for_each(|_| drop(guard.tick(inputs.clone())));
+        (0..ticks).for_each(|_| _ = guard.tick(inputs.clone()));
         assert_eq!(tree.read(WATERMARK), expected);
     }
 }
@@ -251,12 +251,32 @@ fn eviction_takes_the_least_important_and_passes_over_the_protected() {
     let seen = asked.clone();
     let mut guard = tree.guard(Some(Box::new(move |pod, _| {
         seen.lock().unwrap().push(pod.name.clone());
-        if pod.name == "budgeted" { Err("its budget".into()) } else { Ok(()) }
+        if pod.name == "budgeted" { Err(NotEvicted::Refused("its budget".into())) } else { Ok(()) }
     })));
     guard.tick(tree.inputs("memoryEviction: {thresholdPercent: 95}"));
     guard.tick(Inputs { are_pods_stale: true, ..tree.inputs("memoryEviction: {}") });
     assert!(asked.lock().unwrap().is_empty());
-    (0..4).for_each(|_| drop(guard.tick(tree.inputs("memoryEviction: {}"))));
+    (0..4).for_each(|_| _ = guard.tick(tree.inputs("memoryEviction: {}")));
     assert_eq!(*asked.lock().unwrap(), ["budgeted", "small"]);
     assert_eq!(tree.story(), ["evict failed >", "evict done >"]);
+}
+
+#[test]
+fn an_eviction_without_an_answer_is_unknown_and_no_second_pod_follows_at_once() {
+    let mut tree = Tree::new();
+    tree.pod("first", "BestEffort", 500, Value::Null);
+    tree.pod("second", "BestEffort", 100, Value::Null);
+    let mut guard = tree.guard(Some(Box::new(|_, _| Err(NotEvicted::InDoubt("no answer".into())))));
+    (0..4).for_each(|_| _ = guard.tick(tree.inputs("memoryEviction: {}")));
+    assert_eq!(tree.story(), ["evict unknown >"]);
+}
+
+#[test]
+fn what_an_agent_in_a_pod_has_saved_is_restored_on_the_node() {
+    let tree = Tree::new();
+    tree.guard(None).tick(tree.inputs("watermarkScaleFactor: 150"));
+    let path = tree.path(WATERMARK).display().to_string();
+    tree.write("state/originals.json", &tree.read("state/originals.json").replace(&path, &format!("/host{path}")));
+    assert!(tree.executor().restore_all("test"));
+    assert_eq!(tree.read(WATERMARK), "10");
 }
