@@ -177,9 +177,16 @@ int on_fork(struct bpf_raw_tracepoint_args *context)
     __u32 tgid = BPF_CORE_READ(child, tgid), yes = 1;
     if (tgid == (__u32)BPF_CORE_READ(parent, tgid))
         return 0;
-    __u32 pid = visible_id(BPF_CORE_READ(parent, group_leader));
-    if ((is_descendant(parent) || bpf_map_lookup_elem(&roots, &pid)) && bpf_map_update_elem(&descendants, &tgid, &yes, BPF_ANY))
+    // A root has ended, and its PID is used again.
+    __u32 pid = visible_id(child);
+    bpf_map_delete_elem(&roots, &pid);
+    pid = visible_id(BPF_CORE_READ(parent, group_leader));
+    __u32 *is_sampled = bpf_map_lookup_elem(&roots, &pid);
+    if ((is_sampled || is_descendant(parent)) && bpf_map_update_elem(&descendants, &tgid, &yes, BPF_ANY))
         count(CHILDREN_MISSED, 1);
+    // The agent's first child is the command. Its later ones are its own helpers.
+    if (is_sampled && !*is_sampled)
+        bpf_map_delete_elem(&roots, &pid);
     return 0;
 }
 

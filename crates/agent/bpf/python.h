@@ -14,7 +14,7 @@ struct python_layout {
     __u32 first_thread, next_thread, thread_id;
     // With `has_cframe`, as before 3.13, the thread points to a C frame, and that to the current frame.
     __u32 current, has_cframe, cframe_current, cframe_previous;
-    __u32 previous, code, instruction, code_name;
+    __u32 previous, code, instruction, code_name, code_file, code_lines;
     // The byte at `mark` is at least `entry_mark` in a frame through which C code entered the interpreter.
     __u32 mark, entry_mark;
     // From 3.12 that frame is a shim on the native stack. Before, it is a real one, and the C frame is there.
@@ -53,7 +53,8 @@ __attribute__((noinline)) int walk_python(__u64 thread_id)
         // From 3.14 the low bits of a reference are a tag.
         out->code = user_word(frame + layout->code) & ~3ULL;
         out->instruction = user_word(frame + layout->instruction) - out->code;
-        out->fingerprint = user_word(out->code + layout->code_name);
+        out->fingerprint = user_word(out->code + layout->code_name) + (user_word(out->code + layout->code_file) << 1) +
+                           (user_word(out->code + layout->code_lines) << 2);
         out->anchor = 0;
         if ((user_word(frame + layout->mark) & 0xff) >= layout->entry_mark) {
             if (layout->has_shim) {

@@ -51,7 +51,7 @@ fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
 fn duration(text: &str) -> Result<Duration> {
     let parsed = text.parse().ok().map(Duration::from_secs).or_else(|| binnacle_plan::duration::parse(text));
     let year = Duration::from_secs(366 * 24 * 60 * 60);
-    parsed.filter(|time| !time.is_zero() && *time <= year).context("it is not a duration such as 30s or 5m")
+    parsed.filter(|time| !time.is_zero() && *time <= year).context("it is not a duration such as 30s, 5m or 48h")
 }
 
 /// Also takes an IPv6 address without brackets, as a pod's own is given.

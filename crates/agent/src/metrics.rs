@@ -28,6 +28,8 @@ impl Server {
 }
 
 impl Handler for Server {
+    const TAKES_BODIES: bool = false;
+
     async fn handle(&self, request: Request) -> Response {
         let mut body = String::new();
         match request.uri().path() {
@@ -77,6 +79,10 @@ impl ProfileMetrics {
         self.taken.inner().store(counts.taken, Ordering::Relaxed);
         self.in_kernel.inner().store(counts.in_kernel.as_secs_f64().to_bits(), Ordering::Relaxed);
         self.processes.set(counts.processes as i64);
+        self.count_losses(profile);
+    }
+
+    pub fn count_losses(&self, profile: &Profile) {
         profile.lost.iter().for_each(|(cause, samples)| self.lose(cause, *samples, "the agent could not keep up"));
     }
 }

@@ -103,13 +103,13 @@ async fn deliver(transport: &Transport, batch: &Batch, metrics: &ProfileMetrics)
     let mut backoff = FIRST_RETRY;
     loop {
         let (cause, asked) = match transport.post(batch.body.clone()).await {
-            Outcome::Taken { rejected_profiles, message } => {
-                if rejected_profiles > 0 || !message.is_empty() {
-                    tracing::warn!(
-                        rejected_profiles,
-                        cause = message,
-                        "the endpoint took a batch only in part, or with a warning"
-                    );
+            // The answer does not say which profiles, so all of the batch counts.
+            Outcome::Taken { rejected_profiles: 1.., message } => {
+                return metrics.lose("export_partial", batch.samples, &message);
+            }
+            Outcome::Taken { message, .. } => {
+                if !message.is_empty() {
+                    tracing::warn!(cause = message, "the endpoint took a batch with a warning");
                 }
                 metrics.exported.inc_by(batch.samples);
                 return;

@@ -12,7 +12,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use binnacle_node::lock;
 use binnacle_node::process::{ContainerEnricher, Enricher};
 use binnacle_node::profile::{Aggregate, Namer};
@@ -31,14 +31,25 @@ pub struct Budget {
     /// For the stacks of one profile.
     profile_bytes: usize,
     dwarf: dwarf::Budget,
+    /// For stopping, and for naming a profile.
+    patience: Duration,
 }
 
 impl Budget {
-    pub const CONTINUOUS: Self =
-        Self { queue_bytes: 8 << 20, profile_bytes: 16 << 20, dwarf: dwarf::Budget::CONTINUOUS };
+    pub const CONTINUOUS: Self = Self {
+        queue_bytes: 8 << 20,
+        profile_bytes: 16 << 20,
+        dwarf: dwarf::Budget::CONTINUOUS,
+        patience: Duration::from_secs(60),
+    };
     /// Beside a continuous one, in the same container.
     pub const ON_REQUEST: Self = Self { dwarf: dwarf::Budget::ON_REQUEST, ..Self::CONTINUOUS };
-    pub const ONE_OFF: Self = Self { queue_bytes: 128 << 20, profile_bytes: 512 << 20, dwarf: dwarf::Budget::ONE_OFF };
+    pub const ONE_OFF: Self = Self {
+        queue_bytes: 128 << 20,
+        profile_bytes: 512 << 20,
+        dwarf: dwarf::Budget::ONE_OFF,
+        patience: Duration::from_secs(3600),
+    };
 }
 
 pub struct Options {
@@ -126,19 +137,28 @@ impl Profiler {
         }
     }
 
+    /// Reading a process's files can hang, so it is kept off the runtime and is not waited for for ever.
+    async fn aside<T: Send + 'static>(self: &Arc<Self>, work: fn(&Self) -> T) -> Result<T> {
+        let this = self.clone();
+        let done = tokio::time::timeout(self.budget.patience, tokio::task::spawn_blocking(move || work(&this))).await;
+        Ok(done.context("the profiler is stuck, most likely on a filesystem that does not answer")??)
+    }
+
     /// Returns once every sample that was taken has been counted.
-    pub fn stop(&self) {
+    pub async fn stop(self: &Arc<Self>) -> Result<()> {
         lock(&self.bpf).detach();
-        let mut threads = lock(&self.threads);
-        if threads.is_ok() {
-            drop(std::mem::replace(&mut *threads, Err(Instant::now())));
-        }
+        self.aside(|this| {
+            let mut threads = lock(&this.threads);
+            if threads.is_ok() {
+                drop(std::mem::replace(&mut *threads, Err(Instant::now())));
+            }
+        })
+        .await
     }
 
     /// What was sampled since the last call, with its names.
     pub async fn take(self: &Arc<Self>) -> Result<Profile> {
-        let this = self.clone();
-        tokio::task::spawn_blocking(move || this.take_now()).await?
+        self.aside(Self::take_now).await?
     }
 
     fn take_now(&self) -> Result<Profile> {

@@ -11,6 +11,7 @@ use binnacle_runtime::server::{Handler, Request, Response, respond, text};
 use http::{Method, StatusCode};
 use tokio::time::sleep;
 
+use crate::metrics::ProfileMetrics;
 use crate::pods::Pods;
 use crate::profiler::{Budget, Filter, Options, Profiler};
 
@@ -22,6 +23,7 @@ type Running = Arc<Mutex<HashMap<u64, Arc<Profiler>>>>;
 
 pub struct Sessions {
     pods: Arc<Pods>,
+    metrics: Arc<ProfileMetrics>,
     running: Running,
     /// Held while a program is loaded.
     starting: tokio::sync::Mutex<()>,
@@ -40,8 +42,8 @@ impl Handler for Sessions {
 }
 
 impl Sessions {
-    pub fn new(pods: Arc<Pods>) -> Self {
-        Self { pods, running: Running::default(), starting: Default::default() }
+    pub fn new(pods: Arc<Pods>, metrics: Arc<ProfileMetrics>) -> Self {
+        Self { pods, metrics, running: Running::default(), starting: Default::default() }
     }
 
     async fn start(&self, body: &[u8]) -> Result<Response> {
@@ -83,7 +85,10 @@ impl Sessions {
         lock(&running).insert(id, profiler);
         tokio::spawn(async move {
             sleep(Duration::from_secs(seconds)).await;
-            weak.upgrade().inspect(|profiler| profiler.stop());
+            if let Some(profiler) = weak.upgrade() {
+                // Whoever fetches it gets the error.
+                drop(profiler.stop().await);
+            }
             sleep(KEPT).await;
             lock(&running).remove(&id);
         });
@@ -95,8 +100,9 @@ impl Sessions {
         let Some(profiler) = id.parse().ok().and_then(|id| lock(&self.running).remove(&id)) else {
             return Ok(text(StatusCode::NOT_FOUND, "there is no such profile; the agent may have restarted"));
         };
-        profiler.stop();
+        profiler.stop().await?;
         let mut profile = profiler.take().await?;
+        self.metrics.count_losses(&profile);
         self.pods.enrich(&mut profile);
         Ok(respond(StatusCode::OK, "application/json", serde_json::to_vec(&profile)?))
     }

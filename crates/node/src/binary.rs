@@ -9,7 +9,7 @@ mod symbols;
 
 use std::collections::HashMap;
 use std::fs::File;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use binnacle_profile::Line;
@@ -24,6 +24,8 @@ pub use self::symbols::demangle;
 use crate::{arch, lock};
 
 const MOST_CACHED: usize = 16384;
+/// For the tables that all files read between two sweeps. Past it, a file waits for the next.
+const NEW_TABLE_BYTES: usize = 96 << 20;
 
 /// How to get from a frame to its caller's.
 #[derive(Clone)]
@@ -54,6 +56,8 @@ pub struct Binary {
     naming: Mutex<Naming>,
     /// Sweeps since it was last used.
     idle: AtomicU64,
+    /// Shared by all files, and reset at each sweep.
+    new_table_bytes: Arc<AtomicUsize>,
 }
 
 #[derive(Default)]
@@ -72,8 +76,27 @@ struct Naming {
 impl Binary {
     pub fn new(path: &str, first_user: u32, source: Source) -> Self {
         let (elf, go, debug_file, python) = Default::default();
-        let (unwinding, naming, idle) = Default::default();
-        Self { path: path.into(), first_user, source, elf, go, debug_file, python, unwinding, naming, idle }
+        let (unwinding, naming, idle, new_table_bytes) = Default::default();
+        Self {
+            path: path.into(),
+            first_user,
+            source,
+            elf,
+            go,
+            debug_file,
+            python,
+            unwinding,
+            naming,
+            idle,
+            new_table_bytes,
+        }
+    }
+
+    fn load<'t, T>(&self, table: &'t mut Option<T>, read: impl FnOnce() -> T, bytes: fn(&T) -> usize) -> Option<&'t T> {
+        if table.is_none() && self.new_table_bytes.load(Ordering::Relaxed) < NEW_TABLE_BYTES {
+            self.new_table_bytes.fetch_add(bytes(table.insert(read())), Ordering::Relaxed);
+        }
+        table.as_ref()
     }
 
     fn elf(&self) -> Option<&Elf> {
@@ -101,13 +124,17 @@ impl Binary {
         if steps.len() >= MOST_CACHED {
             steps.clear();
         }
+        if let Some(step) = steps.get(&address) {
+            return step.clone();
+        }
+        let Some(index) = self.load(index, || cfi::Index::read(&self.source, elf), cfi::Index::bytes) else {
+            return Step::Unknown;
+        };
         let find = || {
             if let Some(frame) = self.go().and_then(|go| go.frame(&self.source, address)) {
                 return Step::Go(frame);
             }
-            if let Some(row) =
-                index.get_or_insert_with(|| cfi::Index::read(&self.source, elf)).row(&self.source, elf, address)
-            {
+            if let Some(row) = index.row(&self.source, elf, address) {
                 return Step::Table(row.into());
             }
             // From just before it, as a return address is looked up, to just after it, while the kernel restores.
@@ -166,8 +193,9 @@ impl Binary {
         let of_address = |address: &u64| {
             let mut lines = lines.get(address).cloned().unwrap_or_default();
             // The symbol names the outermost function, so that it has one name with and without debug information.
-            let symbol =
-                symbols.get_or_insert_with(|| Symbols::read(&richest.source, elf)).name(&richest.source, *address);
+            let symbol = self
+                .load(symbols, || Symbols::read(&richest.source, elf), Symbols::bytes)
+                .and_then(|symbols| symbols.name(&richest.source, *address));
             let outermost = lines.pop().unwrap_or_default();
             let function = symbol.or(Some(outermost.function).filter(|name| !name.is_empty()));
             let function = function.or_else(|| self.step(*address).is_signal().then(|| "[signal]".into()));

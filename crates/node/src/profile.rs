@@ -170,8 +170,9 @@ impl Aggregate {
         let count = self.counts.entry(key).or_default();
         *count += 1;
         // Sites and processes count as what they take once they are named.
-        self.bytes +=
-            usize::from(*count == 1) * key_bytes + usize::from(is_new) * 1024 + (self.sites.len() - sites_before) * 256;
+        let site_bytes = |site: &Site| if let Site::Python(Same(code), _) = site { code.bytes() } else { 256 };
+        let sites_bytes: usize = self.sites[sites_before..].iter().map(site_bytes).sum();
+        self.bytes += usize::from(*count == 1) * key_bytes + usize::from(is_new) * 1024 + sites_bytes;
         true
     }
 }

@@ -34,6 +34,8 @@ pub struct Layout {
     code: u32,
     instruction: u32,
     code_name: u32,
+    code_file: u32,
+    code_lines: u32,
     mark: u32,
     entry_mark: u32,
     has_shim: u32,
@@ -41,7 +43,7 @@ pub struct Layout {
 
 /// Offsets in a code object, and the size of a string's header.
 #[derive(Clone, Copy)]
-struct CodeLayout {
+pub struct CodeLayout {
     file: u32,
     name: u32,
     lines: u32,
@@ -51,7 +53,7 @@ struct CodeLayout {
 }
 
 /// A process's memory. It changes as it is read, and may hold anything.
-struct Memory(File);
+pub struct Memory(pub File);
 
 impl Memory {
     fn of(pid: u32) -> Option<Self> {
@@ -77,9 +79,18 @@ fn fixed_layouts(minor: u8, runtime: u64) -> (Layout, CodeLayout) {
         has_cframe: 1,
         instruction: 56,
         code_name: 128,
+        code_file: 112,
+        code_lines: 136,
         ..Layout::default()
     };
-    let code = CodeLayout { file: 112, name: 128, lines: 136, first_line: 68, instructions: 192, string: 40 };
+    let code = CodeLayout {
+        file: shared.code_file,
+        name: shared.code_name,
+        lines: shared.code_lines,
+        first_line: 68,
+        instructions: 192,
+        string: 40,
+    };
     match minor {
         11 => (
             Layout {
@@ -125,13 +136,15 @@ fn published_layouts(minor: u8, runtime: u64, memory: &Memory) -> Option<(Layout
         code: offset(frame + 8)?,
         instruction: offset(frame + 16)?,
         code_name: offset(code + 16)?,
+        code_file: offset(code)?,
+        code_lines: offset(code + 24)?,
         mark: offset(owner)?,
         entry_mark: 3,
         has_shim: 1,
         ..Layout::default()
     };
     let (file, lines, first_line, instructions) =
-        (offset(code)?, offset(code + 24)?, offset(code + 32)?, offset(code + 64)?);
+        (layout.code_file, layout.code_lines, offset(code + 32)?, offset(code + 64)?);
     Some((layout, CodeLayout { file, name: layout.code_name, lines, first_line, instructions, string: 40 }))
 }
 
@@ -142,9 +155,17 @@ fn layouts(subject: &Subject) -> Option<(Layout, CodeLayout)> {
     let (version, runtime) = candidates
         .find_map(|(binary, bias)| binary.python().map(|[version, runtime]| (version, runtime.wrapping_add(bias()))))?;
     match version.to_be_bytes()[4..6] {
-        [3, minor @ (11 | 12)] => Some(fixed_layouts(minor, runtime)),
-        [3, minor] => published_layouts(minor, runtime, &Memory::of(subject.process.key.pid)?),
+        [3, minor] => layouts_of(minor, runtime, || Memory::of(subject.process.key.pid)),
         _ => None,
+    }
+}
+
+/// `runtime` is the address of the runtime's state.
+pub fn layouts_of(minor: u8, runtime: u64, memory: impl FnOnce() -> Option<Memory>) -> Option<(Layout, CodeLayout)> {
+    if matches!(minor, 11 | 12) {
+        Some(fixed_layouts(minor, runtime))
+    } else {
+        published_layouts(minor, runtime, &memory()?)
     }
 }
 

@@ -2,8 +2,8 @@
 
 use std::convert::Infallible;
 use std::pin::pin;
-use std::sync::Arc;
-use std::time::Duration;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use http::StatusCode;
@@ -13,7 +13,7 @@ use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 use hyper_util::server::conn::auto;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpListener;
-use tokio::sync::{Semaphore, SemaphorePermit};
+use tokio::sync::{Notify, Semaphore, SemaphorePermit};
 use tokio::time::{sleep, timeout};
 
 use crate::shutdown::Stopping;
@@ -21,7 +21,10 @@ use crate::shutdown::Stopping;
 const CONNECTIONS: usize = 1024;
 /// An admission review holds an object twice, and the API server takes up to 3 MiB for one.
 const BODY_BYTES: usize = 8 << 20;
-const ALL_BODIES_BYTES: usize = 64 << 20;
+/// The start of each body counts against the first pool and its rest against the second, so that large bodies cannot crowd
+/// out a pod's.
+const BODY_START: usize = 64 << 10;
+const POOL_BYTES: [usize; 2] = [24 << 20, 40 << 20];
 const HANDSHAKE: Duration = Duration::from_secs(5);
 const BODY: Duration = Duration::from_secs(5);
 /// Longer than the 90 s after which Go clients drop an idle connection, so that we never close one as it is reused.
@@ -29,6 +32,9 @@ const IDLE: Duration = Duration::from_secs(120);
 /// HTTP/2 can end a connection without losing a request, so it is simply renewed.
 const HTTP2_AGE: Duration = Duration::from_secs(600);
 const CLOSING: Duration = Duration::from_secs(10);
+/// With so few connections left, those that have had no request for `UNUSED` make room.
+const CROWDED: usize = CONNECTIONS / 8;
+const UNUSED: Duration = Duration::from_secs(1);
 
 pub type Request = http::Request<Vec<u8>>;
 pub type Response = http::Response<Full<Bytes>>;
@@ -45,12 +51,16 @@ pub fn text(status: StatusCode, message: impl std::fmt::Display) -> Response {
 }
 
 pub trait Handler: Send + Sync + 'static {
+    /// A handler that reads no bodies spares their memory by saying so.
+    const TAKES_BODIES: bool = true;
+
     fn handle(&self, request: Request) -> impl Future<Output = Response> + Send;
 }
 
 struct Server<H> {
     handler: Arc<H>,
-    body_bytes: Semaphore,
+    pools: [Semaphore; 2],
+    crowded: Notify,
 }
 
 /// Serves until the shutdown, which then waits for the requests in progress.
@@ -60,8 +70,8 @@ pub async fn serve<H: Handler>(
     handler: Arc<H>,
     mut stopping: Stopping,
 ) {
-    let server = Arc::new(Server { handler, body_bytes: Semaphore::new(ALL_BODIES_BYTES) });
-    let connections = Arc::new(Semaphore::new(CONNECTIONS));
+    let server = Arc::new(Server { handler, pools: POOL_BYTES.map(Semaphore::new), crowded: Notify::new() });
+    let (connections, mut refused_at) = (Arc::new(Semaphore::new(CONNECTIONS)), None::<Instant>);
     loop {
         let accepted = tokio::select! {
             accepted = listener.accept() => accepted,
@@ -75,8 +85,20 @@ pub async fn serve<H: Handler>(
                 continue;
             }
         };
+        if connections.available_permits() < CROWDED {
+            server.crowded.notify_waiters();
+        }
         // Closing at once lets the caller's failure policy apply without a wait.
-        let Ok(permit) = connections.clone().try_acquire_owned() else { continue };
+        let Ok(permit) = connections.clone().try_acquire_owned() else {
+            if refused_at.is_none_or(|at| at.elapsed() > CLOSING) {
+                refused_at = Some(Instant::now());
+                tracing::warn!(
+                    port = listener.local_addr().map_or(0, |address| address.port()),
+                    "all {CONNECTIONS} connections are in use, so new ones are closed"
+                );
+            }
+            continue;
+        };
         drop(stream.set_nodelay(true));
         let (server, tls, stopping) = (server.clone(), tls.clone(), stopping.clone());
         tokio::spawn(async move {
@@ -108,12 +130,15 @@ impl<H: Handler> Server<H> {
         builder.http1().timer(TokioTimer::new()).header_read_timeout(IDLE).max_buf_size(64 << 10);
         let builder = if http2 { builder.http2_only() } else { builder.http1_only() };
         let (phase, is_early) = (stopping.clone(), !stopping.is_announced());
-        let service = hyper::service::service_fn(move |request| {
+        // Each request in progress holds a clone.
+        let last_used = Arc::new(Mutex::new(Instant::now()));
+        let service = hyper::service::service_fn(|request| {
             // A client keeps using a connection after our endpoint is gone. Closing that under it could lose a request,
             // which is a pod that goes without its agent.
-            let (server, is_last) = (self.clone(), !http2 && phase.is_announced());
+            let (server, is_last, last_used) = (self.clone(), !http2 && phase.is_announced(), last_used.clone());
             async move {
                 let mut response = server.answer(request).await;
+                *last_used.lock().unwrap_or_else(PoisonError::into_inner) = Instant::now();
                 if is_last {
                     response.headers_mut().insert(http::header::CONNECTION, http::HeaderValue::from_static("close"));
                 }
@@ -121,8 +146,16 @@ impl<H: Handler> Server<H> {
             }
         });
         let mut connection = pin!(builder.serve_connection(TokioIo::new(stream), service));
+        let is_unused = || Arc::strong_count(&last_used) == 1 && last_used.lock().is_ok_and(|at| at.elapsed() > UNUSED);
+        let evicted = async {
+            self.crowded.notified().await;
+            while !is_unused() {
+                self.crowded.notified().await;
+            }
+        };
         tokio::select! {
             _ = connection.as_mut() => return,
+            () = evicted => return,
             () = stopping.clone().announced(), if http2 && is_early => {}
             () = stopping.wait() => {}
             () = sleep(HTTP2_AGE), if http2 => {}
@@ -133,6 +166,9 @@ impl<H: Handler> Server<H> {
 
     async fn answer(&self, request: http::Request<Incoming>) -> Response {
         let (head, body) = request.into_parts();
+        if !H::TAKES_BODIES {
+            return self.handler.handle(Request::from_parts(head, Vec::new())).await;
+        }
         match timeout(BODY, self.read(body)).await {
             Ok(Ok((body, _memory))) => self.handler.handle(Request::from_parts(head, body)).await,
             Ok(Err((status, why))) => text(status, why),
@@ -140,19 +176,24 @@ impl<H: Handler> Server<H> {
         }
     }
 
-    async fn read(&self, mut body: Incoming) -> Result<(Vec<u8>, SemaphorePermit<'_>), (StatusCode, &'static str)> {
+    async fn read(
+        &self,
+        mut body: Incoming,
+    ) -> Result<(Vec<u8>, [SemaphorePermit<'_>; 2]), (StatusCode, &'static str)> {
         const TOO_LARGE: (StatusCode, &str) = (StatusCode::PAYLOAD_TOO_LARGE, "the body is larger than 8 MiB");
         const BUSY: (StatusCode, &str) = (StatusCode::SERVICE_UNAVAILABLE, "too many large requests at once");
         let announced =
             usize::try_from(body.size_hint().lower()).ok().filter(|size| *size <= BODY_BYTES).ok_or(TOO_LARGE)?;
-        let mut bytes = Vec::with_capacity(announced.min(64 << 10));
-        let mut memory = self.body_bytes.try_acquire_many(0).map_err(|_| BUSY)?;
+        let mut bytes = Vec::with_capacity(announced.min(BODY_START));
+        let take = |pool: usize, size| self.pools[pool].try_acquire_many(size).map_err(|_| BUSY);
+        let mut memory = [take(0, 0)?, take(1, 0)?];
         while let Some(frame) = body.frame().await {
             let frame = frame.map_err(|_| (StatusCode::BAD_REQUEST, "the body was cut off"))?;
             let Some(data) = frame.data_ref() else { continue };
             let size =
                 u32::try_from(data.len()).ok().filter(|_| bytes.len() + data.len() <= BODY_BYTES).ok_or(TOO_LARGE)?;
-            memory.merge(self.body_bytes.try_acquire_many(size).map_err(|_| BUSY)?);
+            let pool = usize::from(bytes.len() + data.len() > BODY_START);
+            memory[pool].merge(take(pool, size)?);
             bytes.extend_from_slice(data);
         }
         Ok((bytes, memory))

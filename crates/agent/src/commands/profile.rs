@@ -37,7 +37,7 @@ pub struct Args {
     /// Samples a second on each CPU [default: 99 with -o, otherwise 20]
     #[arg(short = 'F', long, value_name = "HZ", value_parser = clap::value_parser!(u32).range(1..=10000))]
     frequency: Option<u32>,
-    /// Stop after this long [default: when the processes end, or at Ctrl-C]
+    /// Stop sampling after this long; a command runs on to its end [default: when the processes end, or at Ctrl-C]
     #[arg(short, long, value_parser = duration)]
     duration: Option<Duration>,
     /// Sample only this process and its descendants; can be repeated
@@ -57,8 +57,8 @@ pub struct Args {
     /// Serve /metrics and /healthz here
     #[arg(long, value_name = "ADDRESS", value_parser = address, help_heading = "As a daemon")]
     metrics_addr: Option<SocketAddr>,
-    /// A command to run, and to sample with its children
-    #[arg(last = true, value_name = "COMMAND")]
+    /// After --, a command to run, and to sample with its children
+    #[arg(last = true, value_name = "COMMAND", help_heading = None)]
     command: Vec<String>,
 }
 
@@ -78,7 +78,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         profiler::check_requirements()?;
         let pods = Pods::watch(&args.pods).await?;
         if let Some((address, pods)) = args.listen.zip(pods.clone()) {
-            serve(address, "profiles on request", Arc::new(Sessions::new(pods)), &shutdown).await?;
+            serve(address, "profiles on request", Arc::new(Sessions::new(pods, metrics.clone())), &shutdown).await?;
         }
         let serve_metrics = async || match args.metrics_addr {
             Some(address) => serve(address, "metrics", metrics.server(), &shutdown).await,
@@ -91,14 +91,14 @@ pub fn run(args: &Args) -> Result<ExitCode> {
             signalled.await;
             return Ok(ExitCode::SUCCESS);
         };
-        let mut target = Target::new(&args.command, &args.pid)?;
+        let mut target = Target::new(&args.command, &args.pid, args.output.as_ref().is_some_and(|path| path == "-"))?;
         let filter = Filter { roots: target.roots(), cgroups: args.cgroup.clone(), by_pod: args.pods.is_filter() };
         let (frequency, budget) = if args.output.is_some() { (99, Budget::ONE_OFF) } else { (20, Budget::CONTINUOUS) };
         let profiler = Profiler::start(&Options { frequency: args.frequency.unwrap_or(frequency), filter, budget })?;
         serve_metrics().await?;
         let run = Run { args, profiler: profiler.into(), sink, pods, metrics: &metrics };
-        run.until(signalled, &mut target).await?;
-        Ok(target.finish().await)
+        let was_signalled = run.until(signalled, &mut target).await?;
+        target.finish(was_signalled).await
     })
 }
 
@@ -111,15 +111,17 @@ struct Run<'a> {
 }
 
 impl Run<'_> {
-    async fn until(mut self, signalled: impl Future<Output = ()>, target: &mut Target) -> Result<()> {
+    /// True if a signal ended it.
+    async fn until(mut self, signalled: impl Future<Output = ()>, target: &mut Target) -> Result<bool> {
         let (profiler, pods) = (self.profiler.clone(), self.pods.clone().filter(|_| self.args.pods.is_filter()));
-        let follow_pods = async {
+        // A task of its own, so that new pods do not wait while a profile is named.
+        let follow_pods = tokio::spawn(async move {
             let Some(pods) = pods else { return std::future::pending().await };
             loop {
                 profiler.set_pods(&pods.cgroup_uids())?;
                 pods.changed().await;
             }
-        };
+        });
         let elapsed = async {
             match self.args.duration {
                 Some(duration) => sleep(duration).await,
@@ -130,17 +132,17 @@ impl Run<'_> {
         let ended = async {
             tokio::select! {
                 biased;
-                failure = follow_pods => failure,
-                () = signalled => Ok(()),
-                () = elapsed => Ok(()),
-                ended = target.run() => ended,
+                failure = follow_pods => failure?,
+                () = signalled => Ok(true),
+                () = elapsed => Ok(false),
+                ended = target.run() => ended.map(|()| false),
             }
         };
         let period =
             if matches!(self.sink, Sink::File(_)) { Duration::from_secs(1) } else { self.args.export_interval };
         let mut ticks = interval_at(Instant::now() + period, period);
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
-        {
+        let was_signalled = {
             let mut ended = std::pin::pin!(ended);
             loop {
                 tokio::select! {
@@ -148,10 +150,10 @@ impl Run<'_> {
                     _ = ticks.tick() => self.tick().await?,
                 }
             }
-        }
-        self.profiler.stop();
+        };
+        self.profiler.stop().await?;
         let profile = self.take().await?;
-        self.sink.finish(&profile, target.title()).await
+        self.sink.finish(&profile, target.title()).await.map(|()| was_signalled)
     }
 
     async fn tick(&mut self) -> Result<()> {

@@ -21,7 +21,7 @@ const POD_KEY: usize = 12;
 /// A task must pass each kind that is set.
 #[derive(Default)]
 pub struct Filter {
-    /// Each process whose new children are sampled, and whether it is itself.
+    /// Each process whose new children are sampled, and whether it is itself. If it is not, only its first child is.
     pub roots: Vec<(u32, bool)>,
     pub cgroups: Vec<String>,
     pub by_pod: bool,

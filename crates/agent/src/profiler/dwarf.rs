@@ -14,7 +14,7 @@ use binnacle_node::binary::demangle;
 use binnacle_node::profile::Dwarf;
 use binnacle_profile::Line;
 use rustix::process::{Resource, Rlimit, setrlimit};
-use rustix::thread::{CapabilitySet, CapabilitySets, set_capabilities};
+use rustix::thread::{CapabilitySet, CapabilitySets, set_capabilities, set_no_new_privs};
 
 pub const COMMAND: &str = "read-dwarf";
 const MOST_ADDRESSES: usize = 16384;
@@ -99,13 +99,15 @@ pub struct Args {
 
 /// The child: the file is its standard input, and it writes a line of JSON for each address.
 pub fn serve(args: &Args) -> Result<ExitCode> {
-    for (resource, limit) in [(Resource::Data, args.bytes), (Resource::Core, 0)] {
-        setrlimit(resource, Rlimit { current: Some(limit), maximum: Some(limit) })?;
-    }
-    // Opening the file again may need a capability. Its debug information is first parsed after they are gone.
-    let loader = addr2line::Loader::new("/proc/self/fd/0").map_err(|error| anyhow!("{error}"))?;
+    let limit = |resource, most| setrlimit(resource, Rlimit { current: Some(most), maximum: Some(most) });
+    limit(Resource::Data, args.bytes)?;
+    limit(Resource::Core, 0)?;
     let none = CapabilitySet::empty();
     set_capabilities(None, CapabilitySets { effective: none, permitted: none, inheritable: none })?;
+    set_no_new_privs(true)?;
+    let loader = addr2line::Loader::new("/proc/self/fd/0").map_err(|error| anyhow!("{error}"))?;
+    // Debug information can name further files, at paths of its author's choice.
+    limit(Resource::Nofile, 0)?;
     let mut out = std::io::stdout().lock();
     for address in &args.addresses {
         let mut frames = loader.find_frames(*address).ok();

@@ -117,7 +117,9 @@ impl Reader {
             }
             if swept.elapsed() >= SWEEP_EVERY {
                 self.table.sweep();
-                self.binaries.sweep();
+                if self.binaries.sweep() {
+                    tracing::warn!("processes map too many or too large files, so some stacks are cut off or unnamed");
+                }
                 swept = Instant::now();
             }
         }

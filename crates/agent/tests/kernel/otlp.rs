@@ -91,3 +91,14 @@ fn a_collector_that_comes_late_still_gets_every_sample() {
     assert!(agent.0.wait().unwrap().success());
     assert!(!bench.read("agent.log").contains("samples were lost"));
 }
+
+#[test]
+fn with_a_collector_that_never_answers_every_sample_is_counted_as_lost() {
+    let (bench, silent) = (bench(), std::net::TcpListener::bind("127.0.0.1:0").unwrap());
+    let settings = with(&format!("ENDPOINT=http://{} TIMEOUT=300", silent.local_addr().unwrap()));
+    let said =
+        bench.sh(&format!("{settings} timeout 60 $AGENT profile -F 99 --export-interval 1s -- ./work split 1500"));
+    let records = said.lines().filter_map(|line| serde_json::from_str::<serde_json::Value>(line).ok());
+    let lost: u64 = records.filter_map(|record| record["samples"].as_u64()).sum();
+    assert!(said.contains("retry_in") && (120..180).contains(&lost), "{said}");
+}

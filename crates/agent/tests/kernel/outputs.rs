@@ -75,3 +75,24 @@ fn the_flame_graph_zooms_searches_and_keeps_names_as_text() {
         assert!((number("matched") - 100.0 * number("before")).abs() < 1.0 && number("highlighted") == 1.0, "{report}");
     }
 }
+
+#[test]
+fn a_command_outlives_the_duration_and_keeps_its_output_out_of_the_profile() {
+    let bench = Bench::new(CC);
+    let ran =
+        bench.try_sh("$AGENT profile -o - --format folded -d 300ms -- sh -c './work split 900; echo done; exit 3'");
+    let (profile, said) = (String::from_utf8_lossy(&ran.stdout), String::from_utf8_lossy(&ran.stderr));
+    assert!(
+        ran.status.code() == Some(3)
+            && profile.contains("three_quarters")
+            && !profile.contains("done")
+            && said.contains("done"),
+        "{said}"
+    );
+}
+
+#[test]
+fn a_full_disk_is_an_error() {
+    let ran = Bench::new(CC).try_sh("$AGENT profile -o /dev/full -- ./work split 100");
+    assert!(!ran.status.success() && String::from_utf8_lossy(&ran.stderr).contains("writing /dev/full: No space left"));
+}

@@ -22,7 +22,7 @@ fn python_frames_are_those_of_the_moment_and_in_order_among_native_ones() {
         assert_eq!(stacks.count(&["list_sort", "direct"]) + stacks.count(&["direct", "list_sort"]), 0, "{python}");
         let lines = bench
             .sh(&format!("$AGENT profile -o out.pprof -- {python} $PROGRAMS/work.py; go tool pprof -raw out.pprof"));
-        assert!(lines.contains(&format!("direct {PROGRAMS}/work.py:14")), "{python}\n{lines}");
+        assert!(lines.contains(&format!("direct {PROGRAMS}/work.py:16")), "{python}\n{lines}");
     }
 }
 

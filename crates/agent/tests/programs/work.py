@@ -1,11 +1,13 @@
 """Alternates between two functions every millisecond, on a second thread. One of them is called through C."""
 
+import random
 import threading
 import time
 
 
 def burn():
-    end = time.perf_counter() + 0.001
+    # A fixed length could fall in step with the sampling.
+    end = time.perf_counter() + random.uniform(0.0005, 0.0015)
     while time.perf_counter() < end:
         pass
 

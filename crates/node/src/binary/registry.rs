@@ -5,12 +5,12 @@ use std::fs::{self, File};
 use std::ops::Range;
 use std::os::fd::OwnedFd;
 use std::os::unix::fs::{FileExt, MetadataExt};
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use rustix::fs::{Mode, OFlags, ResolveFlags};
 
-use super::{Binary, Naming, Source, Unwinding};
+use super::{Binary, NEW_TABLE_BYTES, Naming, Source, Unwinding};
 use crate::lock;
 
 /// Each holds a descriptor.
@@ -58,6 +58,8 @@ type Versions = Vec<([i64; 3], Arc<Binary>)>;
 pub struct Binaries {
     open: Mutex<HashMap<Key, Versions>>,
     vdso: OnceLock<Option<Arc<Binary>>>,
+    descriptors: AtomicUsize,
+    new_table_bytes: Arc<AtomicUsize>,
 }
 
 /// Every 64-bit process has the same one as we do.
@@ -112,17 +114,20 @@ impl Binaries {
             binary.idle.store(0, Ordering::Relaxed);
             return Some(binary.clone());
         }
-        let source = path.filter(|_| open.len() < MOST_BINARIES).and_then(|path| Source::of(reopen(&path)?));
+        let source = path
+            .filter(|_| self.descriptors.fetch_add(1, Ordering::Relaxed) < MOST_BINARIES)
+            .and_then(|path| Source::of(reopen(&path)?));
         let version = version.filter(|_| source.is_some());
-        let binary = Arc::new(Binary::new(mapped.path, pid, source.unwrap_or(Source::Memory(Vec::new()))));
+        let binary = Binary::new(mapped.path, pid, source.unwrap_or(Source::Memory(Vec::new())));
+        let binary = Arc::new(Binary { new_table_bytes: self.new_table_bytes.clone(), ..binary });
         if let Some(version) = version {
             open.entry(key).or_default().push((version, binary.clone()));
         }
         Some(binary)
     }
 
-    /// To be called every few seconds.
-    pub fn sweep(&self) {
+    /// To be called every few seconds. True if a file has gone without its tables since the last call, for want of room.
+    pub fn sweep(&self) -> bool {
         let mut kept = Vec::new();
         lock(&self.open).retain(|_, versions| {
             versions.retain(|(_, binary)| {
@@ -131,6 +136,8 @@ impl Binaries {
             kept.extend(versions.iter().map(|(_, binary)| (binary.idle.load(Ordering::Relaxed), binary.clone())));
             !versions.is_empty()
         });
+        let was_full = (self.descriptors.swap(kept.len(), Ordering::Relaxed) > MOST_BINARIES)
+            | (self.new_table_bytes.swap(0, Ordering::Relaxed) >= NEW_TABLE_BYTES);
         kept.sort_by_key(|(idle, _)| *idle);
         let mut total = 0;
         for (_, binary) in kept {
@@ -142,5 +149,6 @@ impl Binaries {
                 total += bytes;
             }
         }
+        was_full
     }
 }

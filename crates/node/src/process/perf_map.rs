@@ -6,10 +6,14 @@ use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
 use std::os::fd::OwnedFd;
 use std::os::unix::fs::FileExt;
 use std::sync::Mutex;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
 
 use binnacle_profile::{Kind, Line};
 use rustix::fs::{Mode, OFlags, ResolveFlags, openat2};
 
+use crate::allowance::Allowance;
 use crate::binary::{open_in_root, root_of};
 use crate::lock;
 
@@ -18,13 +22,20 @@ const LINE_BYTES: u64 = 4096;
 const READ_BYTES: u64 = 64 << 20;
 /// 4 MB or so. Past it the older half goes, since runtimes replace their code.
 const MOST_ENTRIES: usize = 100_000;
+/// Past this, of all maps together, one is read anew each time it is needed.
+const MOST_KEPT_ENTRIES: usize = 500_000;
+/// A map may take this long at once, and earns a second more in so many.
+const READ_BURST: Duration = Duration::from_secs(1);
+const READ_EARNED_IN: u32 = 100;
+
+static KEPT_ENTRIES: AtomicUsize = AtomicUsize::new(0);
 
 /// It holds the process's `/tmp`, so that the map is found after an exit, when a JVM writes it.
 pub struct PerfMap {
     folder: OwnedFd,
     path: String,
     pub kind: Kind,
-    index: Mutex<Index>,
+    index: Mutex<(Index, Allowance)>,
 }
 
 /// Names stay in the file.
@@ -92,7 +103,7 @@ impl Index {
 }
 
 /// V8 writes `JS:*name /file.js:12:3`, with a mark of its tier. A function is one function in all tiers.
-fn v8_line(name: &str) -> Option<Line> {
+pub fn v8_line(name: &str) -> Option<Line> {
     let (_, rest) = name
         .split_once(':')
         .filter(|(kind, _)| matches!(*kind, "JS" | "LazyCompile" | "Function" | "Eval" | "Script"))?;
@@ -118,16 +129,32 @@ impl PerfMap {
             .ok()?,
             path: format!("perf-{own_pid}.map"),
             kind: runtime.unwrap_or(Kind::Jit),
-            index: Mutex::default(),
+            index: (Index::default(), Allowance::new(READ_BURST, READ_EARNED_IN)).into(),
         })
     }
 
     pub fn lines(&self, addresses: &[u64]) -> Vec<Option<Line>> {
         let Some(file) = open_in_root(&self.folder, &self.path) else { return vec![None; addresses.len()] };
-        let mut index = lock(&self.index);
-        index.catch_up(&file);
+        let (index, allowance) = &mut *lock(&self.index);
+        KEPT_ENTRIES.fetch_sub(index.entries.len(), Relaxed);
+        if !allowance.is_spent() {
+            let began = Instant::now();
+            index.catch_up(&file);
+            allowance.spend(began.elapsed());
+        }
         let line = |name: String| v8_line(&name).unwrap_or_else(|| Line::named(name));
-        addresses.iter().map(|address| index.name(&file, *address).map(line)).collect()
+        let lines = addresses.iter().map(|address| index.name(&file, *address).map(line)).collect();
+        if KEPT_ENTRIES.load(Relaxed) + index.entries.len() > MOST_KEPT_ENTRIES {
+            *index = Index::default();
+        }
+        KEPT_ENTRIES.fetch_add(index.entries.len(), Relaxed);
+        lines
+    }
+}
+
+impl Drop for PerfMap {
+    fn drop(&mut self) {
+        KEPT_ENTRIES.fetch_sub(lock(&self.index).0.entries.len(), Relaxed);
     }
 }
 

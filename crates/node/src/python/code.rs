@@ -55,14 +55,20 @@ pub fn line_at(table: &[u8], first_line: u32, instruction: u32) -> u32 {
 }
 
 impl Code {
-    pub(super) fn read(memory: &Memory, frame: &PythonFrame, layout: &CodeLayout) -> Option<Self> {
+    /// As the BPF program makes it. The name alone would not do, since every module's is the same.
+    pub fn fingerprint(memory: &Memory, code: u64, layout: &CodeLayout) -> Option<u32> {
+        let field = |offset| memory.word(code, offset);
+        Some(field(layout.name)?.wrapping_add(field(layout.file)? << 1).wrapping_add(field(layout.lines)? << 2) as u32)
+    }
+
+    pub fn read(memory: &Memory, frame: &PythonFrame, layout: &CodeLayout) -> Option<Self> {
+        Self::fingerprint(memory, frame.code, layout).filter(|now| *now == frame.fingerprint)?;
         let field = |offset| memory.word(frame.code, offset);
-        let name = field(layout.name).filter(|name| *name as u32 == frame.fingerprint)?;
-        let table = field(layout.lines)?;
+        let (name, file, table) = (field(layout.name)?, field(layout.file)?, field(layout.lines)?);
         let table_bytes = memory.word(table, LENGTH)?.min(LINE_TABLE_BYTES) as usize;
         Some(Self {
             name: text(memory, name, layout.string)?,
-            file: text(memory, field(layout.file)?, layout.string)?,
+            file: text(memory, file, layout.string)?,
             first_line: field(layout.first_line)? as u32,
             line_table: memory.read(table.checked_add(BYTES_DATA)?, table_bytes)?,
         })
@@ -72,7 +78,7 @@ impl Code {
         line_at(&self.line_table, self.first_line, instruction)
     }
 
-    pub(super) fn bytes(&self) -> usize {
+    pub(crate) fn bytes(&self) -> usize {
         self.name.len() + self.file.len() + self.line_table.len() + 256
     }
 }

@@ -80,6 +80,9 @@ impl Sink {
             Self::File(mut output) => {
                 output.write(&profile.write(output.format, title)?)?;
                 say(format_args!("Wrote {}: {}.", output.path.display(), profile.summary()));
+                if profile.samples.is_empty() {
+                    say("Only time on a CPU is sampled, so the processes were idle or too brief.");
+                }
             }
             Self::Otlp(exporter) => {
                 exporter.send(profile);

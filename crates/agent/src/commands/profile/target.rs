@@ -3,10 +3,11 @@
 use std::collections::HashMap;
 use std::fs;
 use std::os::unix::process::ExitStatusExt;
-use std::process::ExitCode;
+use std::process::{ExitCode, Stdio};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use binnacle_runtime::shutdown;
 use rustix::process::{Pid, Signal, kill_process};
 use tokio::process::{Child, Command};
 use tokio::time::{sleep, timeout};
@@ -21,7 +22,8 @@ pub struct Target {
     pids: Vec<u32>,
     title: String,
     child: Option<Child>,
-    has_ended: bool,
+    /// The profile goes to standard output, so the command's own goes to standard error.
+    diverts_output: bool,
 }
 
 fn status_field(pid: u32, name: &str) -> Option<String> {
@@ -36,7 +38,7 @@ fn is_running(pid: u32) -> bool {
 }
 
 impl Target {
-    pub fn new(command: &[String], pids: &[u32]) -> Result<Self> {
+    pub fn new(command: &[String], pids: &[u32], diverts_output: bool) -> Result<Self> {
         let of_thread = |pid: &u32| {
             status_field(*pid, "Tgid:")
                 .and_then(|id| id.parse().ok())
@@ -49,7 +51,7 @@ impl Target {
             (None, []) => "the processes that pass the filters".into(),
             (None, pids) => format!("process {}", Vec::from_iter(pids.iter().map(u32::to_string)).join(", ")),
         };
-        Ok(Self { command: command.into(), pids, title, child: None, has_ended: false })
+        Ok(Self { command: command.into(), pids, title, child: None, diverts_output })
     }
 
     pub fn title(&self) -> &str {
@@ -84,9 +86,13 @@ impl Target {
     /// Returns when the command, or all of the processes, have ended.
     pub async fn run(&mut self) -> Result<()> {
         if let Some((program, args)) = self.command.split_first() {
-            let child = Command::new(program).args(args).spawn().with_context(|| format!("running {program}"))?;
+            let output = if self.diverts_output { std::io::stderr().into() } else { Stdio::inherit() };
+            let child = Command::new(program)
+                .args(args)
+                .stdout(output)
+                .spawn()
+                .with_context(|| format!("running {program}"))?;
             self.child.insert(child).wait().await?;
-            self.has_ended = true;
         } else {
             while self.pids.is_empty() || self.pids.iter().copied().any(is_running) {
                 sleep(if self.pids.is_empty() { Duration::MAX } else { Duration::from_millis(200) }).await;
@@ -95,22 +101,32 @@ impl Target {
         Ok(())
     }
 
-    /// A command that ended by itself gives its exit status. One that still runs is asked to stop.
-    pub async fn finish(self) -> ExitCode {
-        let Some(mut child) = self.child else { return ExitCode::SUCCESS };
-        if let Some(pid) = child.id().and_then(|pid| Pid::from_raw(pid.cast_signed())) {
+    /// Waits for a command, and gives its exit status. After a signal it is asked to stop, unless it does so by itself.
+    pub async fn finish(self, was_signalled: bool) -> Result<ExitCode> {
+        let Some(mut child) = self.child else { return Ok(ExitCode::SUCCESS) };
+        if !was_signalled {
+            if child.id().is_some() {
+                say(format_args!("Waiting for {} to end.", self.title));
+            }
+            tokio::select! {
+                status = child.wait() => {
+                    let status = status?;
+                    return Ok(ExitCode::from(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8));
+                }
+                () = shutdown::signalled()? => {}
+            }
+        }
+        // Ctrl-C reaches the command too.
+        if timeout(PATIENCE / 2, child.wait()).await.is_err()
+            && let Some(pid) = child.id().and_then(|pid| Pid::from_raw(pid.cast_signed()))
+        {
             // It may have ended since.
             let _ = kill_process(pid, Signal::TERM);
         }
-        match timeout(PATIENCE, child.wait()).await {
-            Ok(Ok(status)) if self.has_ended => {
-                ExitCode::from(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8)
-            }
-            Ok(_) => ExitCode::SUCCESS,
-            Err(_) => {
-                say(format_args!("warning: {} still runs, as process {}", self.title, child.id().unwrap_or(0)));
-                ExitCode::SUCCESS
-            }
-        }
+        let Ok(status) = timeout(PATIENCE, child.wait()).await else {
+            say(format_args!("warning: {} still runs, as process {}", self.title, child.id().unwrap_or(0)));
+            return Ok(ExitCode::SUCCESS);
+        };
+        Ok(ExitCode::from(status?.code().unwrap_or(0) as u8))
     }
 }
