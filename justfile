@@ -69,7 +69,7 @@ control-plane:
     cargo build
     "{{ target }}/debug/binnacle-harness" control-plane
 
-# The CPU of one admission; add `--peer BINARY` to compare with the OpenTelemetry Operator
+# The operator's cost; add `--peer BINARY` to compare with the OpenTelemetry Operator. Also takes `burst` or `soak`
 bench *args:
     cargo build --release
     "{{ target }}/release/binnacle-harness" bench --binary "{{ target }}/release/binnacle" "$@"
@@ -90,6 +90,10 @@ bench-qos *args:
     cargo build --release --package binnacle-agent
     cargo build
     scripts/sandbox.sh "{{ target }}/debug/binnacle-harness" bench-qos --binary "{{ target }}/release/binnacle-agent" "$@"
+
+# Fuzz each parser, or the named ones, for so many seconds; needs cargo-fuzz, a C++ compiler and Go
+fuzz seconds="60" *targets:
+    scripts/fuzz.sh "{{ absolute_path(target) }}/fuzz" "$@"
 
 # Formatting, clippy, rustdoc, dependency rules, shell scripts, Python and the chart
 lint:

@@ -208,25 +208,6 @@ pub fn crd() -> Value {
     }
     spec["x-kubernetes-validations"] =
         json!([{"rule": "!has(self.cpuEviction) || has(self.cpuSuppression)", "message": NEEDS_SUPPRESSION}]);
-    let properties = json!({"apiVersion": {"type": "string"}, "kind": {"type": "string"}, "metadata": {"type": "object"}, "spec": spec});
-    json!({
-        "apiVersion": "apiextensions.k8s.io/v1",
-        "kind": "CustomResourceDefinition",
-        "metadata": {"name": format!("{PLURAL}.binnacle.dev"), "labels": {"app.kubernetes.io/name": "binnacle"}},
-        "spec": {
-            "group": "binnacle.dev",
-            "names": {"kind": KIND, "plural": PLURAL, "singular": KIND.to_lowercase()},
-            "scope": "Cluster",
-            "versions": [{
-                "name": "v1alpha1",
-                "served": true,
-                "storage": true,
-                "additionalPrinterColumns": [
-                    {"name": "Priority", "type": "integer", "jsonPath": ".spec.priority"},
-                    {"name": "Age", "type": "date", "jsonPath": ".metadata.creationTimestamp"},
-                ],
-                "schema": {"openAPIV3Schema": {"type": "object", "required": ["spec"], "properties": properties}},
-            }],
-        },
-    })
+    let names = json!({"kind": KIND, "plural": PLURAL, "singular": KIND.to_lowercase()});
+    crate::policy::cluster_crd(names, &[["Priority", "integer", ".spec.priority"]], &spec, None)
 }

@@ -125,36 +125,32 @@ pub struct Status {
 pub static SPEC_SCHEMA: LazyLock<Value> = LazyLock::new(schema::of::<Spec>);
 
 pub fn crd() -> Value {
-    let column = |name: &str, kind: &str, path: &str| json!({"name": name, "type": kind, "jsonPath": path});
-    let properties = json!({
-        "apiVersion": {"type": "string"},
-        "kind": {"type": "string"},
-        "metadata": {"type": "object"},
-        "spec": *SPEC_SCHEMA,
-        "status": schema::of::<Status>(),
-    });
+    let names = json!({"kind": KIND, "plural": PLURAL, "singular": KIND.to_lowercase(), "shortNames": ["instpolicy"]});
+    let columns = [
+        ["Preview", "boolean", ".spec.preview"],
+        ["Matched", "integer", ".status.matched"],
+        ["Injected", "integer", ".status.injected"],
+        ["Refused", "integer", ".status.refused"],
+    ];
+    cluster_crd(names, &columns, &SPEC_SCHEMA, Some(schema::of::<Status>()))
+}
+
+/// Of a cluster-scoped kind of our own group. A column is its name, its type and its path.
+pub(crate) fn cluster_crd(names: Value, columns: &[[&str; 3]], spec: &Value, status: Option<Value>) -> Value {
+    let mut properties = json!({"apiVersion": {"type": "string"}, "kind": {"type": "string"}, "metadata": {"type": "object"}, "spec": spec});
+    let mut version = json!({"name": "v1alpha1", "served": true, "storage": true});
+    if let Some(status) = status {
+        (properties["status"], version["subresources"]) = (status, json!({"status": {}}));
+    }
+    let columns = columns.iter().chain(&[["Age", "date", ".metadata.creationTimestamp"]]);
+    version["additionalPrinterColumns"] =
+        columns.map(|[name, kind, path]| json!({"name": name, "type": kind, "jsonPath": path})).collect();
+    version["schema"] = json!({"openAPIV3Schema": {"type": "object", "required": ["spec"], "properties": properties}});
+    let name = format!("{}.binnacle.dev", names["plural"].as_str().unwrap_or_default());
     json!({
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",
-        "metadata": {"name": format!("{PLURAL}.binnacle.dev"), "labels": {"app.kubernetes.io/name": "binnacle"}},
-        "spec": {
-            "group": "binnacle.dev",
-            "names": {"kind": KIND, "plural": PLURAL, "singular": KIND.to_lowercase(), "shortNames": ["instpolicy"]},
-            "scope": "Cluster",
-            "versions": [{
-                "name": "v1alpha1",
-                "served": true,
-                "storage": true,
-                "subresources": {"status": {}},
-                "additionalPrinterColumns": [
-                    column("Preview", "boolean", ".spec.preview"),
-                    column("Matched", "integer", ".status.matched"),
-                    column("Injected", "integer", ".status.injected"),
-                    column("Refused", "integer", ".status.refused"),
-                    column("Age", "date", ".metadata.creationTimestamp"),
-                ],
-                "schema": {"openAPIV3Schema": {"type": "object", "required": ["spec"], "properties": properties}},
-            }],
-        },
+        "metadata": {"name": name, "labels": {"app.kubernetes.io/name": "binnacle"}},
+        "spec": {"group": "binnacle.dev", "names": names, "scope": "Cluster", "versions": [version]},
     })
 }

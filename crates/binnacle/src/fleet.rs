@@ -85,11 +85,18 @@ pub struct Restart {
 #[derive(Default)]
 struct Pods {
     count: usize,
-    evidence: BTreeSet<Evidence>,
+    /// Shared between workloads, since most have the same.
+    evidence: Vec<Arc<Evidence>>,
     first: String,
     owner: Option<Owner>,
     /// For a workload that has no template to plan for: the plan for its first pod.
     plan: Option<Box<Plan>>,
+}
+
+impl Pods {
+    fn judge(&self, plan: &Plan) -> (State, String) {
+        fleet::judge(plan, &self.evidence.iter().map(|each| Evidence::clone(each)).collect())
+    }
 }
 
 pub struct Survey {
@@ -125,6 +132,15 @@ impl Survey {
 
     /// The workloads of one namespace, or of all in the scope, in order.
     pub async fn rows(&self, namespace: Option<&str>) -> Result<Vec<Row>> {
+        self.rows_where(namespace, |_| true).await
+    }
+
+    /// As [`Survey::rows`]. `keep` sees each row once, and what it turns down takes no memory.
+    pub async fn rows_where(
+        &self,
+        namespace: Option<&str>,
+        mut keep: impl FnMut(&mut Row) -> bool,
+    ) -> Result<Vec<Row>> {
         let namespaces =
             self.api.existing(namespace.map(|name| vec![name]).or_else(|| self.settings.scope.watched())).await;
         let mut rows = Vec::new();
@@ -133,22 +149,21 @@ impl Survey {
             for kind in annotate::KINDS.into_iter().filter_map(WorkloadKind::called) {
                 let mut pages = self.api.pages(kind.resource.path(namespace, ""), "");
                 while let Some(page) = pages.next().await? {
-                    let mut workloads = Vec::new();
-                    for workload in page {
-                        let workload: Value = serde_json::from_str(workload.get())?;
+                    let plan_row = |workload: Box<RawValue>| {
+                        let read = serde_json::from_str::<Value>(workload.get());
+                        let workload = read.as_ref().unwrap_or(&Value::Null);
                         let text = |key: &str| workload["metadata"][key].text().to_owned();
                         let id = Id { namespace: text("namespace"), kind: kind.name.into(), name: text("name") };
-                        workloads.push((pods.remove(&id).unwrap_or_default(), id, workload));
+                        let pods = pods.remove(&id).unwrap_or_default();
+                        async move {
+                            let workload = read?;
+                            anyhow::Ok(Row::new(id, &self.plan(kind, &workload).await?, *pods, Some(&workload)))
+                        }
+                    };
+                    let mut planned = stream::iter(page).map(plan_row).buffer_unordered(PLANS_AT_ONCE).boxed();
+                    while let Some(mut row) = planned.try_next().await? {
+                        rows.extend(keep(&mut row).then_some(row));
                     }
-                    let planned = workloads.into_iter().map(|(pods, id, workload)| async move {
-                        anyhow::Ok(Row::new(id, &self.plan(kind, &workload).await?, pods, Some(&workload)))
-                    });
-                    rows.append(
-                        &mut stream::iter(planned.collect::<Vec<_>>())
-                            .buffer_unordered(PLANS_AT_ONCE)
-                            .try_collect()
-                            .await?,
-                    );
                 }
             }
             for (id, mut pods) in pods {
@@ -159,15 +174,17 @@ impl Survey {
                         self.plan_pod(&id.namespace, &serde_json::from_str(&pod.to_string())?).await?
                     }
                 };
-                rows.push(Row::new(id, &plan, pods, None));
+                let mut row = Row::new(id, &plan, *pods, None);
+                rows.extend(keep(&mut row).then_some(row));
             }
         }
         rows.sort_by(|a, b| a.id.cmp(&b.id));
         Ok(rows)
     }
 
-    async fn pods(&self, namespace: &str) -> Result<HashMap<Id, Pods>> {
-        let mut found: HashMap<Id, Pods> = HashMap::new();
+    async fn pods(&self, namespace: &str) -> Result<HashMap<Id, Box<Pods>>> {
+        let mut found: HashMap<Id, Box<Pods>> = HashMap::new();
+        let mut seen: BTreeSet<Arc<Evidence>> = BTreeSet::new();
         let mut pages = self.api.pages(PODS.path(namespace, ""), RUNNING);
         while let Some(page) = pages.next().await? {
             for pod in page.iter().map(Box::as_ref).map(RawValue::get) {
@@ -180,7 +197,12 @@ impl Survey {
                 let has_template = annotate::KINDS.contains(&id.kind.as_str());
                 let pods = found.entry(id).or_default();
                 pods.count += 1;
-                pods.evidence.insert(Evidence::of(&pod)?);
+                let evidence = Evidence::of(&pod)?;
+                let evidence = seen.get(&evidence).cloned().unwrap_or_else(|| evidence.into());
+                if !pods.evidence.contains(&evidence) {
+                    pods.evidence.push(evidence.clone());
+                }
+                seen.insert(evidence);
                 if pods.count == 1 {
                     (pods.first, pods.owner) = (metadata.name.to_string(), metadata.owner_references.first().cloned());
                     if !has_template {
@@ -208,7 +230,7 @@ impl Survey {
 
 impl Row {
     fn new(id: Id, plan: &Plan, pods: Pods, workload: Option<&Value>) -> Self {
-        let (state, detail) = fleet::judge(plan, &pods.evidence);
+        let (state, detail) = pods.judge(plan);
         let verdicts = |decisions: &[binnacle_plan::pod::Decision]| {
             let mut verdicts: BTreeMap<String, Verdict> = BTreeMap::new();
             for decision in decisions.iter().filter(|each| each.reason != Reason::NotApplicable) {
@@ -241,7 +263,7 @@ impl Row {
                 obstacles: [false, true].map(obstacle),
                 pending: workload.is_some_and(|workload| fleet::was_restarted(workload, &intent)),
                 rolled_out: workload.is_some_and(fleet::is_rolled_out),
-                earlier_policies: pods.evidence.into_iter().flat_map(|pod| pod.policies).collect(),
+                earlier_policies: pods.evidence.iter().flat_map(|pod| &pod.policies).cloned().collect(),
                 intent,
             },
         }

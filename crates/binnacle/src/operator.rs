@@ -143,6 +143,7 @@ impl Operator {
                 caches_filled: caches_filled.clone(),
                 metrics: metrics.clone(),
                 probes: Default::default(),
+                large_body: Default::default(),
             });
             // Conversion is served from now on, since listing collectors may need it.
             let tls = certificate.server_config(&self.config.tls)?;

@@ -20,7 +20,8 @@ const START_SECONDS: u64 = 120;
 pub struct ControlPlane {
     pub admin: Cluster,
     api_server: Child,
-    _others: Vec<Child>,
+    controllers: Option<Child>,
+    _etcd: Child,
     address: &'static str,
     ports: [u16; 3],
     folder: TempDir,
@@ -41,6 +42,13 @@ pub(crate) fn spawn(folder: &Path, program: &str, args: &str) -> Result<Child> {
     let mut command = Command::new(program);
     command.args(args.split_whitespace()).current_dir(folder).stdin(Stdio::null()).stdout(Stdio::null()).stderr(log);
     command.kill_on_drop(true).spawn().with_context(|| format!("starting {program}, which must be on PATH"))
+}
+
+pub(crate) async fn signal(child: &Child, name: &str) -> Result<()> {
+    let pid = child.id().context("the process has ended")?;
+    let status = Command::new("sh").args(["-c", &format!("kill -s {name} {pid}")]).status().await?;
+    ensure!(status.success(), "process {pid} could not be signalled");
+    Ok(())
 }
 
 fn spawn_api_server(folder: &Path, address: &str, [etcd, _, port]: [u16; 3]) -> Result<Child> {
@@ -93,6 +101,7 @@ impl ControlPlane {
             rcgen::KeyPair::generate()?.serialize_pem().chars().filter(char::is_ascii_alphanumeric).collect();
         let audit = json!({"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "omitStages": ["RequestReceived"], "rules": [
             {"level": "Metadata", "userGroups": ["system:serviceaccounts:binnacle-system"]},
+            {"level": "Metadata", "users": ["system:serviceaccount:default:peer"]},
         ]});
         for (name, text) in [
             ("serving.crt", serving.certificate),
@@ -114,7 +123,8 @@ impl ControlPlane {
         let mut plane = Self {
             admin,
             api_server: spawn_api_server(dir, address, ports)?,
-            _others: vec![etcd],
+            controllers: None,
+            _etcd: etcd,
             address,
             ports,
             folder,
@@ -124,7 +134,7 @@ impl ControlPlane {
         let manager = "--kubeconfig=admin.kubeconfig --secure-port=0 --leader-elect=false --kube-api-qps=200
             --kube-api-burst=400 --controllers=*,-node-lifecycle-controller --root-ca-file=serving.crt
             --service-account-private-key-file=accounts.key --flex-volume-plugin-dir=flex";
-        plane._others.push(spawn(plane.folder(), "kube-controller-manager", manager)?);
+        plane.controllers = Some(spawn(plane.folder(), "kube-controller-manager", manager)?);
         let namespace = plane.admin.await_namespace("default").await;
         namespace.with_context(|| plane.log_tail("kube-controller-manager"))?;
         Ok(plane)
@@ -163,6 +173,27 @@ impl ControlPlane {
         self.await_api_server().await
     }
 
+    pub async fn signal_api_server(&self, name: &str) -> Result<()> {
+        signal(&self.api_server, name).await
+    }
+
+    /// From now on, objects stay as they are written.
+    pub fn end_controllers(&mut self) {
+        self.controllers = None;
+    }
+
+    /// A folder with `tls.crt` and `tls.key` for loopback, where the OpenTelemetry Operator looks for them.
+    pub fn webhook_certificate(&self) -> Result<PathBuf> {
+        let folder = self.folder().join("k8s-webhook-server/serving-certs");
+        if !folder.exists() {
+            let identity = Identity::self_signed(&[LOOPBACK])?;
+            fs::create_dir_all(&folder)?;
+            fs::write(folder.join("tls.crt"), identity.certificate)?;
+            fs::write(folder.join("tls.key"), identity.key)?;
+        }
+        Ok(folder)
+    }
+
     pub fn folder(&self) -> &Path {
         self.folder.path()
     }
@@ -182,7 +213,7 @@ impl ControlPlane {
         write_kubeconfig(self.folder(), account, self.address, self.ports[2], &self.token(namespace, account).await?)
     }
 
-    /// The requests of the operator's service account so far, each as `verb resource namespace/name`.
+    /// The requests of the operators' service accounts so far, each as `verb resource namespace/name`.
     pub fn operator_requests(&self) -> Result<Vec<String>> {
         let log = fs::read_to_string(self.folder().join("audit.log"))?;
         let events = log.lines().filter_map(|line| serde_json::from_str::<serde_json::Value>(line).ok());

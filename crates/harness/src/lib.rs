@@ -1,9 +1,6 @@
 //! Real programs for tests: a throwaway control plane on loopback, operators beside it, and a runner for cases.
 
 pub mod bench;
-pub mod bench_profile;
-pub mod bench_qos;
-pub mod bench_status;
 pub mod cases;
 mod cluster;
 mod control_plane;
@@ -19,6 +16,7 @@ pub use cluster::{Cluster, objects};
 pub use control_plane::ControlPlane;
 pub use operator::Operator;
 pub use ready::ReadyMarker;
+pub use usage::Usage;
 
 /// Repeats a check until it passes, or fails with its last error.
 pub async fn eventually<T>(seconds: u64, mut check: impl AsyncFnMut() -> anyhow::Result<T>) -> anyhow::Result<T> {

@@ -1,6 +1,6 @@
 use std::process::ExitCode;
 
-use binnacle_harness::{ControlPlane, bench, bench_profile, bench_qos, bench_status, cases, demo, node};
+use binnacle_harness::{ControlPlane, bench, cases, demo, node};
 use clap::Parser;
 
 /// Runs cases and benchmarks on a throwaway control plane.
@@ -14,14 +14,14 @@ enum Command {
     Node(node::Options),
     /// Run folders of cases against an operator
     Cases(cases::Options),
-    /// Measure the CPU of one admission
+    /// Measure the operator, beside a peer
     Bench(bench::Options),
     /// Measure the profiler, beside perf; only inside scripts/sandbox.sh
-    BenchProfile(bench_profile::Options),
+    BenchProfile(bench::profile::Options),
     /// Measure the guard; only inside scripts/sandbox.sh
-    BenchQos(bench_qos::Options),
+    BenchQos(bench::qos::Options),
     /// Measure `binnacle status` beside kubectl
-    BenchStatus(bench_status::Options),
+    BenchStatus(bench::status::Options),
 }
 
 #[tokio::main(flavor = "current_thread")]
@@ -33,11 +33,11 @@ async fn main() -> anyhow::Result<ExitCode> {
                 println!("export KUBECONFIG={}", plane.kubeconfig().display());
                 std::future::pending().await
             }
-            Command::BenchStatus(options) => bench_status::run(&options).await.map(|()| true),
+            Command::BenchStatus(options) => bench::status::run(&options).await.map(|()| true),
             Command::Demo(options) => demo::run(&options).await.map(|()| true),
             Command::Node(options) => node::run(&options).await,
-            Command::BenchProfile(options) => bench_profile::run(&options).await.map(|()| true),
-            Command::BenchQos(options) => bench_qos::run(&options).await.map(|()| true),
+            Command::BenchProfile(options) => bench::profile::run(&options).await.map(|()| true),
+            Command::BenchQos(options) => bench::qos::run(&options).await.map(|()| true),
             Command::Cases(options) => cases::run(&options).await,
             Command::Bench(options) => bench::run(&options).await.map(|()| true),
         }

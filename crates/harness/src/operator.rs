@@ -3,26 +3,28 @@
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::{ExitStatus, Stdio};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use base64::Engine;
-use binnacle_runtime::tls::Identity;
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::{Child, Command};
 
-use crate::control_plane::free_ports;
+use crate::control_plane::{free_ports, signal};
 use crate::{ControlPlane, eventually, objects};
 
 const RBAC: [&str; 2] = [include_str!("../../../deploy/rbac.yaml"), include_str!("../../../deploy/rbac-local.yaml")];
 
-const PEER_BINDING: &str = "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: peer},
+const PEER_ACCOUNT: &str = "{apiVersion: v1, kind: ServiceAccount, metadata: {name: peer, namespace: default}}
+---
+{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: peer},
     roleRef: {kind: ClusterRole, name: cluster-admin}, subjects: [{kind: ServiceAccount, namespace: default, name: peer}]}";
 
 pub struct Operator {
     child: Child,
     log: PathBuf,
+    pub started: Instant,
     pub webhook_port: u16,
     pub health_port: u16,
     pub metrics_port: u16,
@@ -40,7 +42,7 @@ impl Operator {
         command.env("KUBECONFIG", kubeconfig).env("TMPDIR", plane.folder());
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(File::create(&log)?).kill_on_drop(true);
         let child = command.spawn().with_context(|| format!("starting {:?}", command.as_std().get_program()))?;
-        Ok(Self { child, log, webhook_port, health_port, metrics_port })
+        Ok(Self { child, log, started: Instant::now(), webhook_port, health_port, metrics_port })
     }
 
     /// Starts `binnacle operator` under its own service account, without waiting for it.
@@ -65,8 +67,8 @@ impl Operator {
         Ok(operator)
     }
 
-    /// Starts the OpenTelemetry Operator. With `source`, a checkout of it, its CRDs and webhooks are installed too.
-    pub async fn peer(plane: &ControlPlane, binary: &Path, source: Option<&Path>, args: &[&str]) -> Result<Self> {
+    /// Starts the OpenTelemetry Operator under an account of its own, without waiting for it.
+    pub async fn launch_peer(plane: &ControlPlane, binary: &Path, args: &[&str]) -> Result<Self> {
         // Its webhook listens on every interface.
         let interfaces =
             fs::read_to_string("/proc/net/if_inet6").unwrap_or_default() + &fs::read_to_string("/proc/net/route")?;
@@ -74,11 +76,17 @@ impl Operator {
             .lines()
             .any(|line| !line.starts_with("Iface") && !line.split_whitespace().any(|word| word == "lo"));
         ensure!(!outside, "run a peer in a private network namespace: unshare -n sh -c 'ip link set lo up; ...'");
-        let identity = Identity::self_signed(&["127.0.0.1"])?;
-        let certificates = plane.folder().join("k8s-webhook-server/serving-certs");
-        fs::create_dir_all(&certificates)?;
-        fs::write(certificates.join("tls.crt"), &identity.certificate)?;
-        fs::write(certificates.join("tls.key"), &identity.key)?;
+        plane.webhook_certificate()?;
+        plane.admin.apply_all(PEER_ACCOUNT, "").await?;
+        let mut command = Command::new(binary);
+        // It decides what it may do by asking about the account that these name.
+        command.env_clear().envs([("NAMESPACE", "default"), ("SERVICE_ACCOUNT_NAME", "peer")]);
+        command.args(["--feature-gates=-operator.networkpolicy", "--metrics-secure=false"]).args(args);
+        Self::spawn(plane, &mut command, &plane.kubeconfig_of("default", "peer").await?)
+    }
+
+    /// Starts the OpenTelemetry Operator. With `source`, a checkout of it, its CRDs and webhooks are installed too.
+    pub async fn peer(plane: &ControlPlane, binary: &Path, source: Option<&Path>, args: &[&str]) -> Result<Self> {
         let mut manifests = Vec::new();
         if let Some(source) = source {
             for plural in ["instrumentations", "opentelemetrycollectors", "targetallocators", "opampbridges"] {
@@ -90,13 +98,9 @@ impl Operator {
             manifests = objects(&fs::read_to_string(source.join("config/webhook/manifests.yaml"))?)?;
             tokio::time::sleep(Duration::from_secs(2)).await;
         }
-        // It decides what it may do by asking about the account that these name.
-        plane.admin.apply_all(PEER_BINDING, "").await?;
-        let mut command = Command::new(binary);
-        command.env_clear().envs([("NAMESPACE", "default"), ("SERVICE_ACCOUNT_NAME", "peer")]);
-        command.args(["--feature-gates=-operator.networkpolicy", "--metrics-secure=false"]).args(args);
-        let operator = Self::spawn(plane, &mut command, &plane.kubeconfig())?;
-        let authority = base64::engine::general_purpose::STANDARD.encode(&identity.certificate);
+        let operator = Self::launch_peer(plane, binary, args).await?;
+        let authority =
+            base64::engine::general_purpose::STANDARD.encode(fs::read(plane.webhook_certificate()?.join("tls.crt"))?);
         let client = |path: &str| json!({"url": format!("https://127.0.0.1:{}{path}", operator.webhook_port), "caBundle": authority});
         for mut configuration in manifests {
             for webhook in configuration["webhooks"].as_array_mut().into_iter().flatten() {
@@ -133,10 +137,7 @@ impl Operator {
     }
 
     pub async fn signal(&self, name: &str) -> Result<()> {
-        let pid = self.child.id().context("the operator has ended")?;
-        let status = Command::new("sh").args(["-c", &format!("kill -s {name} {pid}")]).status().await?;
-        ensure!(status.success(), "the operator could not be signalled");
-        Ok(())
+        signal(&self.child, name).await
     }
 
     pub async fn wait(&mut self) -> Result<ExitStatus> {
@@ -160,6 +161,13 @@ impl Operator {
         let mut config = kube::Config::new(format!("{scheme}://127.0.0.1:{port}").parse()?);
         (config.accept_invalid_certs, config.default_retry) = (true, false);
         Ok(config.try_into()?)
+    }
+
+    /// The value of a series, such as `name{label="value"}`.
+    pub async fn metric(&self, series: &str) -> Result<u64> {
+        let (_, text) = Self::get(self.metrics_port, "/metrics").await?;
+        let value = text.lines().find_map(|line| line.strip_prefix(series)?.trim().parse().ok());
+        value.with_context(|| format!("there is no {series}"))
     }
 
     /// The status and body of a plain GET.

@@ -75,7 +75,7 @@ impl Repair<'_> {
             );
         }
         let pods = self.survey.pods(&id.namespace).await?.remove(id).unwrap_or_default();
-        let (state, detail) = fleet::judge(&plan, &pods.evidence);
+        let (state, detail) = pods.judge(&plan);
         if state.needs_restart() {
             return Ok(Repaired::NotCured(format!("it is still {}: {detail}", state.name())));
         }

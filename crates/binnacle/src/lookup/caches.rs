@@ -35,6 +35,11 @@ fn is_rule(kind: Kind) -> bool {
     matches!(kind, Kind::LimitRange | Kind::Quota | Kind::Policy)
 }
 
+/// These are many, and only ever asked for by name. Until they are listed, the API server answers.
+fn is_bulky(kind: Kind) -> bool {
+    matches!(kind, Kind::ReplicaSet | Kind::Job | Kind::Claim | Kind::ConfigMap)
+}
+
 impl Caches {
     /// `optional_collectors` lets the operator become ready without that CRD.
     pub fn start(api: &Api, settings: &Arc<Settings>, optional_collectors: bool, readiness: &Readiness) -> Self {
@@ -61,13 +66,15 @@ impl Caches {
         let unused = |kind: &Kind| {
             *kind == Kind::ConfigMap || *kind == Kind::Instrumentation && settings.inline_instrumentation.is_some()
         };
+        let unawaited = Readiness::default();
+        let readiness = |kind| if is_bulky(kind) { &unawaited } else { readiness };
         let stores = Kind::ALL.into_iter().filter(|kind| !unused(kind)).map(|kind| {
             let settings = settings.clone();
-            (kind, watch(kind).spawn(api, readiness, move |json| Object::new(kind, &json, &settings)))
+            (kind, watch(kind).spawn(api, readiness(kind), move |json| Object::new(kind, &json, &settings)))
         });
         Self {
             stores: stores.collect(),
-            config_map_versions: watch(Kind::ConfigMap).spawn(api, readiness, |json| version(&json)),
+            config_map_versions: watch(Kind::ConfigMap).spawn(api, readiness(Kind::ConfigMap), |json| version(&json)),
             config_map_keys: Mutex::default(),
         }
     }

@@ -24,6 +24,7 @@ pub struct Metrics {
     pub leader: Gauge,
     pub workloads: Family<[(&'static str, &'static str); 1], Gauge>,
     watch_errors: Counter,
+    tasks: Gauge,
     certificate: OnceLock<Arc<Certificate>>,
     certificate_expiry: Gauge,
 }
@@ -52,6 +53,7 @@ impl Metrics {
             leader: add(r, "leader", "1 while this process reconciles", Gauge::default()),
             workloads: add(r, "workloads", "Workloads at the last survey, by state", Family::default()),
             watch_errors: add(r, "watch_errors", "Failures of watches", Counter::default()),
+            tasks: add(r, "tasks", "Tasks that are alive", Gauge::default()),
             certificate: OnceLock::new(),
             certificate_expiry: add(
                 r,
@@ -72,6 +74,7 @@ impl Metrics {
             self.certificate.get().and_then(|certificate| certificate.expiry()?.duration_since(UNIX_EPOCH).ok());
         self.certificate_expiry.set(expiry.map_or(0, |time| time.as_secs().cast_signed()));
         self.watch_errors.inner().store(binnacle_runtime::watch::ERRORS.load(Ordering::Relaxed), Ordering::Relaxed);
+        self.tasks.set(tokio::runtime::Handle::current().metrics().num_alive_tasks().try_into().unwrap_or(i64::MAX));
         let mut text = String::new();
         prometheus_client::encoding::text::encode(&mut text, &self.registry)?;
         Ok(text)

@@ -6,7 +6,7 @@ use binnacle_api::{Outcome, Reason};
 use binnacle_plan::pod::{Owner, Plan, PodJson, Subject};
 
 use super::events::Event;
-use super::webhooks::{Review, Verdict, Webhooks};
+use super::webhooks::{Review, Verdict, Webhooks, check_size};
 
 /// Well inside the webhook's timeout, so that a slow API server gives a recorded refusal and not a silent miss.
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -35,7 +35,7 @@ pub async fn admit(webhooks: &Webhooks, review: &Review<'_>) -> Verdict {
 
 async fn plan(webhooks: &Webhooks, review: &Review<'_>) -> anyhow::Result<Plan> {
     anyhow::ensure!(webhooks.caches_filled.is_ready(), "the operator is still starting");
-    let pod: PodJson<'_> = serde_json::from_str(review.object.map_or("null", |object| object.get()))?;
+    let pod: PodJson<'_> = serde_json::from_str(review.object.map_or(Ok("null"), check_size)?)?;
     let subject = Subject { namespace: &review.namespace, pod: &pod, template_of: None };
     let plan = webhooks.lookup.plan(&subject, PATIENCE).await?;
     let dry_run = review.dry_run == Some(true);

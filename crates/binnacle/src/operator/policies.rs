@@ -17,7 +17,7 @@ use tokio::time::{sleep, timeout};
 
 use super::metrics::Metrics;
 use crate::fleet::repair::{ROLLOUT_PATIENCE, Repair, Repaired};
-use crate::fleet::{self, Row, Survey};
+use crate::fleet::{Row, Survey};
 
 const POLICIES: Resource<'_> = Resource(policy::API_VERSION, policy::PLURAL);
 /// Gathers a burst of changes, and lets every replica's webhook see them first.
@@ -54,17 +54,23 @@ impl Surveyor<'_> {
     async fn survey(&self) -> Result<bool> {
         let policies = self.api.list(&POLICIES.path("", ""), "").await?;
         let survey = Survey::new(self.api, self.settings);
-        let mut rows = survey.rows(None).await?;
-        // `kubectl rollout undo` takes the mark off a Deployment, so the policy keeps a copy.
-        for row in &mut rows {
+        let mut totals = State::ALL.map(|state| (state, 0));
+        let mut statuses = vec![Status::default(); policies.len()];
+        let tally = |row: &mut Row| {
+            // `kubectl rollout undo` takes the mark off a Deployment, so the policy keeps a copy.
             let restart = restart_of(row);
             row.restart.pending |= policies.iter().any(|policy| policy["status"]["restarted"] == restart);
+            totals.iter_mut().for_each(|(state, count)| *count += i64::from(*state == row.state));
+            policies.iter().zip(&mut statuses).for_each(|(policy, status)| count(policy, row, status));
+            (row.restart.pending || row.state.needs_restart()) && policies.iter().any(repairs)
+        };
+        // Only what a repair may need is kept.
+        let rows = survey.rows_where(None, tally).await?;
+        for (state, count) in totals {
+            self.metrics.workloads.get_or_create(&[("state", state.name())]).set(count);
         }
-        for (state, count) in fleet::totals(&rows) {
-            self.metrics.workloads.get_or_create(&[("state", state.name())]).set(count.try_into()?);
-        }
-        for policy in &policies {
-            let status = json!(status(policy, &rows));
+        for (policy, counts) in policies.iter().zip(statuses) {
+            let status = json!(status(policy, counts, &rows));
             if status != policy["status"] {
                 self.set_status(policy, status).await?;
             }
@@ -139,16 +145,17 @@ fn halts(row: &Row) -> bool {
     row.restart.pending && (row.state.needs_restart() || !row.restart.rolled_out)
 }
 
-fn status(policy: &Value, rows: &[Row]) -> Status {
+fn count(policy: &Value, row: &Row, status: &mut Status) {
     let name = policy["metadata"]["name"].text();
-    let mut status =
-        Status { observed_generation: policy["metadata"]["generation"].as_i64().unwrap_or(0), ..Status::default() };
-    for row in rows {
-        let Some(verdict) = row.policies.get(name).or(row.previews.get(name)) else { continue };
+    if let Some(verdict) = row.policies.get(name).or(row.previews.get(name)) {
         status.matched += 1;
         status.refused += u32::from(verdict.refused);
         status.injected += u32::from(row.policies.contains_key(name) && row.state == State::Current);
     }
+}
+
+fn status(policy: &Value, counts: Status, rows: &[Row]) -> Status {
+    let mut status = Status { observed_generation: policy["metadata"]["generation"].as_i64().unwrap_or(0), ..counts };
     if let Some(row) = own(policy, rows).find(|row| halts(row)).filter(|_| repairs(policy)) {
         status.restarted = restart_of(row);
         status.message = format!("repair is halted: {} was restarted, and is not both ready and current", row.id);

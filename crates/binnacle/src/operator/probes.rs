@@ -48,6 +48,8 @@ pub async fn start(
 struct Health([Readiness; 2]);
 
 impl Handler for Health {
+    const TAKES_BODIES: bool = false;
+
     async fn handle(&self, request: Request) -> Response {
         let blockers: Vec<String> = self.0.iter().flat_map(Readiness::blockers).collect();
         match request.uri().path() {
@@ -68,6 +70,8 @@ struct Scrape {
 }
 
 impl Handler for Scrape {
+    const TAKES_BODIES: bool = false;
+
     async fn handle(&self, request: Request) -> Response {
         if request.uri().path() != "/metrics" {
             return text(StatusCode::NOT_FOUND, "this port serves /metrics");

@@ -8,7 +8,9 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::webhooks::{Review, Verdict};
+use super::webhooks::{Review, Verdict, check_size};
+
+const LARGEST_CONVERSION: usize = 32 << 20;
 
 /// Reads an object of a review, in the stored version and with its namespace.
 fn stored(kind: Kind, review: &Review<'_>, raw: &RawValue) -> serde_json::Result<Value> {
@@ -58,23 +60,33 @@ pub async fn validate(kind: Kind, review: &Review<'_>, api: &Api, settings: &Set
     }
 }
 
+/// A list's objects come in one review, so only one at a time is parsed.
 pub fn convert(body: &[u8]) -> serde_json::Result<Vec<u8>> {
     #[derive(Deserialize)]
-    struct Envelope {
-        request: Conversion,
+    struct Envelope<'a> {
+        #[serde(borrow)]
+        request: Conversion<'a>,
     }
     #[derive(Deserialize)]
-    struct Conversion {
+    struct Conversion<'a> {
         uid: String,
         #[serde(rename = "desiredAPIVersion")]
         desired: String,
-        objects: Vec<Value>,
+        #[serde(borrow)]
+        objects: Vec<&'a RawValue>,
     }
-    let Envelope { request: Conversion { uid, desired, mut objects } } = serde_json::from_slice(body)?;
-    objects.iter_mut().for_each(|object| binnacle_api::convert::convert(object, &desired));
-    serde_json::to_vec(&json!({
-        "apiVersion": "apiextensions.k8s.io/v1",
-        "kind": "ConversionReview",
-        "response": {"uid": uid, "convertedObjects": objects, "result": {"status": "Success"}},
-    }))
+    let Envelope { request: Conversion { uid, desired, objects } } = serde_json::from_slice(body)?;
+    let head = r#"{"apiVersion":"apiextensions.k8s.io/v1","kind":"ConversionReview","response":{"result":{"status":"Success"}"#;
+    let mut out = format!(r#"{head},"uid":{},"convertedObjects":["#, json!(uid)).into_bytes();
+    for (index, object) in objects.into_iter().enumerate() {
+        let mut object: Value = serde_json::from_str(check_size(object)?)?;
+        if object["apiVersion"].is_null() || out.len() > LARGEST_CONVERSION {
+            return Err(serde::de::Error::custom("an object has no apiVersion, or all together are too large"));
+        }
+        binnacle_api::convert::convert(&mut object, &desired);
+        out.extend((index > 0).then_some(b','));
+        serde_json::to_writer(&mut out, &object)?;
+    }
+    out.extend(b"]}}");
+    Ok(out)
 }

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::sync::Arc;
+use std::time::Duration;
 
 use base64::Engine;
 use binnacle_api::crds::Kind;
@@ -13,6 +14,8 @@ use http::StatusCode;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
+use tokio::sync::Mutex;
+use tokio::time::timeout;
 
 use super::events::Events;
 use super::local::Probes;
@@ -28,6 +31,22 @@ pub const PROBE_PATH: &str = "/probe/";
 /// The API server cuts longer warnings, and drops what is over 4 KiB in all.
 const LONGEST_WARNING: usize = 1000;
 
+/// A parsed value takes up to a hundred times its text. So an object has a bound, and large bodies are handled one at a time.
+const MOST_VALUES: usize = 100_000;
+const LARGE_BODY: usize = 128 << 10;
+const TURN_PATIENCE: Duration = Duration::from_secs(2);
+
+/// It counts generously, and within strings too, since a collector's config may be YAML in one.
+pub fn check_size(object: &RawValue) -> serde_json::Result<&str> {
+    let text = object.get();
+    if text.len() > MOST_VALUES
+        && text.matches([',', ':', '[', '{']).count() + text.matches("\\n").count() > 2 * MOST_VALUES
+    {
+        return Err(serde::de::Error::custom(format_args!("it has more than about {MOST_VALUES} values")));
+    }
+    Ok(text)
+}
+
 /// `verb` is `mutate` or `validate`.
 pub fn resource_path(verb: &str, kind: Kind) -> String {
     format!("/{verb}-opentelemetry-io-{}-{}", kind.version(), kind.name().to_lowercase())
@@ -41,6 +60,7 @@ pub struct Webhooks {
     pub metrics: Arc<Metrics>,
     pub caches_filled: Readiness,
     pub probes: Probes,
+    pub large_body: Mutex<()>,
 }
 
 #[derive(Deserialize)]
@@ -137,6 +157,13 @@ fn route(path: &str) -> Option<Route<'_>> {
 impl Handler for Webhooks {
     async fn handle(&self, request: Request) -> Response {
         let path = request.uri().path();
+        let _turn = match request.body().len() > LARGE_BODY {
+            true => match timeout(TURN_PATIENCE, self.large_body.lock()).await {
+                Err(_) => return text(StatusCode::SERVICE_UNAVAILABLE, "too many large requests at once"),
+                turn => turn.ok(),
+            },
+            false => None,
+        };
         let answer = match route(path) {
             None if path != CONVERT_PATH => return text(StatusCode::NOT_FOUND, "no webhook has this path"),
             _ if request.method() != http::Method::POST => {
@@ -147,7 +174,7 @@ impl Handler for Webhooks {
         };
         match answer {
             Ok(body) => respond(StatusCode::OK, "application/json", body),
-            Err(error) => text(StatusCode::BAD_REQUEST, format!("the body is not a review: {error}")),
+            Err(error) => text(StatusCode::BAD_REQUEST, format!("the body is not a review that can be read: {error}")),
         }
     }
 }
@@ -155,6 +182,13 @@ impl Handler for Webhooks {
 impl Webhooks {
     async fn admit(&self, route: Route<'_>, body: &[u8]) -> serde_json::Result<Vec<u8>> {
         let Envelope { request: review } = serde_json::from_slice(body)?;
+        // A pod is admitted whatever it is.
+        if !matches!(route, Route::Pod) {
+            [review.object, review.old_object, review.user_info]
+                .into_iter()
+                .flatten()
+                .try_for_each(|part| check_size(part).map(drop))?;
+        }
         let verdict = match route {
             Route::Pod => pod_webhook::admit(self, &review).await,
             Route::Annotate => auto_annotation::admit(&self.api, &self.settings, &review).await,

@@ -1,16 +1,7 @@
 //! Starting, serving and stopping.
 
-use binnacle_runtime::tls::Identity;
-use serde_json::json;
-
-use crate::support::{BINARY, Lenient, Pod, output, read};
+use crate::support::{BINARY, Pod, output, read};
 use crate::*;
-
-async fn post(operator: &Operator, path: &str, body: impl Into<Vec<u8>>) -> (u16, String) {
-    let request = http::Request::post(path).body(body.into().into()).unwrap();
-    let response = Operator::client("https", operator.webhook_port).unwrap().send(request).await.unwrap();
-    (response.status().as_u16(), String::from_utf8(response.into_body().collect_bytes().await.unwrap().into()).unwrap())
-}
 
 #[tokio::test]
 async fn local_leaves_nothing_behind_but_the_resources_and_starts_again_after_a_kill() {
@@ -34,11 +25,8 @@ async fn local_leaves_nothing_behind_but_the_resources_and_starts_again_after_a_
 #[tokio::test]
 async fn with_crds_from_elsewhere_local_refuses_and_the_plain_operator_waits_for_them() {
     let plane = ControlPlane::start().await.unwrap();
-    let identity = Identity::self_signed(&["127.0.0.1"]).unwrap();
-    std::fs::write(plane.folder().join("tls.crt"), identity.certificate).unwrap();
-    std::fs::write(plane.folder().join("tls.key"), identity.key).unwrap();
-    let plain =
-        Operator::launch(&plane, BINARY.as_ref(), &["--cert-dir", plane.folder().to_str().unwrap()]).await.unwrap();
+    let folder = plane.webhook_certificate().unwrap();
+    let plain = Operator::launch(&plane, BINARY.as_ref(), &["--cert-dir", folder.to_str().unwrap()]).await.unwrap();
     let readiness = async |wanted: (u16, &str)| {
         let check = async || {
             let (status, text) = Operator::get(plain.health_port, "/readyz").await?;
@@ -70,22 +58,4 @@ async fn with_crds_from_elsewhere_local_refuses_and_the_plain_operator_waits_for
     assert_eq!(local.wait().await.unwrap().code(), Some(2));
     assert!(local.log().contains("was not installed by `binnacle operator --local`"), "{}", local.log());
     plain.stop().await.unwrap();
-}
-
-#[tokio::test]
-async fn bad_requests_are_answered_and_an_unreadable_pod_is_admitted() {
-    let (_plane, operator) = start("").await;
-    assert_eq!(post(&operator, "/mutate-v1-pod", "{").await.0, 400);
-    assert_eq!(post(&operator, "/convert", "[]").await.0, 400);
-    assert_eq!(post(&operator, "/other", "{}").await.0, 404);
-    let metadata = json!({"annotations": {"sidecar.opentelemetry.io/inject": "true"}});
-    let review = json!({"request": {"uid": "u", "namespace": "default", "operation": "CREATE", "object": {"metadata": metadata, "spec": {"containers": 7}}}});
-    let (status, body) = post(&operator, "/mutate-v1-pod", review.to_string()).await;
-    let response = &serde_json::from_str::<Value>(&body).unwrap()["response"];
-    assert_eq!(
-        (status, &response["uid"], &response["allowed"], &response["patch"]),
-        (200, &json!("u"), &json!(true), &json!(null))
-    );
-    assert!(response["warnings"][0].text().contains("InternalError"));
-    assert_eq!(metric(&operator, r#"binnacle_pod_admissions_total{result="failed"}"#).await, 1);
 }

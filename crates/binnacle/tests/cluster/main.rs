@@ -2,7 +2,9 @@
 #![allow(clippy::unwrap_used, clippy::panic)]
 
 mod auto_annotation;
+mod clients;
 mod collectors;
+mod faults;
 mod fleet;
 mod injection;
 mod lifecycle;
@@ -61,6 +63,24 @@ fn collector(name: &str, spec: &str) -> String {
 }
 
 async fn metric(operator: &Operator, name: &str) -> u64 {
-    let (_, text) = Operator::get(operator.metrics_port, "/metrics").await.unwrap();
-    text.lines().find_map(|line| line.strip_prefix(name)?.trim().parse().ok()).unwrap_or(0)
+    operator.metric(name).await.unwrap_or(0)
 }
+
+async fn post(operator: &Operator, path: &str, body: impl Into<Vec<u8>>) -> (u16, String) {
+    let request = http::Request::post(path).body(body.into().into()).unwrap();
+    let response = Operator::client("https", operator.webhook_port).unwrap().send(request).await.unwrap();
+    (response.status().as_u16(), String::from_utf8(response.into_body().collect_bytes().await.unwrap().into()).unwrap())
+}
+
+/// The pod webhook's own answer, with no API server between. It always allows.
+async fn review(operator: &Operator, pod: &str) -> Value {
+    let pod = support::yaml(pod);
+    let review = serde_json::json!({"request": {"uid": "u", "namespace": pod["metadata"]["namespace"], "operation": "CREATE", "object": pod}});
+    let (status, body) = post(operator, "/mutate-v1-pod", review.to_string()).await;
+    let response = serde_json::from_str::<Value>(&body).unwrap()["response"].take();
+    assert_eq!((status, &response["uid"], &response["allowed"]), (200, &"u".into(), &true.into()));
+    response
+}
+
+const INSTRUMENTATION: &str = "{apiVersion: opentelemetry.io/v1alpha1, kind: Instrumentation, metadata: {name: main}, spec: {exporter: {endpoint: 'http://gateway:4318'}}}";
+const JAVA: &str = "I/inject-java: 'true'";

@@ -1,6 +1,5 @@
 //! The controllers when processes die.
 
-use binnacle_runtime::tls::Identity;
 use serde_json::json;
 
 use crate::support::{BINARY, objects, output};
@@ -48,10 +47,8 @@ async fn a_standby_takes_over_from_a_killed_leader() {
     let (plane, leader) = start("").await;
     plane.admin.apply_all(&collector("main", ""), "default").await.unwrap();
     await_rendered(&plane, &collector("main", "")).await;
-    let identity = Identity::self_signed(&["127.0.0.1"]).unwrap();
-    std::fs::write(plane.folder().join("tls.crt"), identity.certificate).unwrap();
-    std::fs::write(plane.folder().join("tls.key"), identity.key).unwrap();
-    let args = ["--cert-dir", plane.folder().to_str().unwrap(), "--metrics-secure=false"];
+    let folder = plane.webhook_certificate().unwrap();
+    let args = ["--cert-dir", folder.to_str().unwrap(), "--metrics-secure=false"];
     let standby = Operator::launch(&plane, BINARY.as_ref(), &args).await.unwrap();
     until("the standby", async || standby.log().contains("waiting for the Lease")).await;
 
@@ -68,8 +65,8 @@ async fn a_standby_takes_over_from_a_killed_leader() {
 }
 
 #[tokio::test]
-async fn an_api_server_restart_loses_nothing() {
-    let (mut plane, operator) = start("").await;
+async fn an_api_server_restart_expires_the_watches_and_loses_nothing() {
+    let (mut plane, operator) = start("--zap-log-level=debug").await;
     plane.admin.apply_all(&many(), "default").await.unwrap();
     await_rendered(&plane, &many()).await;
 
@@ -85,4 +82,5 @@ async fn an_api_server_restart_loses_nothing() {
     await_rendered(&plane, &(many() + &collector("late", ""))).await;
     await_value(&plane, edited, |deployment| deployment["spec"]["replicas"] == 0).await;
     assert!(!audits(&operator).iter().any(|record| record.starts_with("delete")));
+    assert!(operator.log().contains("a watch expired"));
 }

@@ -1,30 +1,21 @@
-//! The cost of one admission over TLS: a Java agent and a sidecar for a 6 KB pod, beside a peer if one is given.
+//! The cost of one admission over TLS: a Java agent and a sidecar for a 6 KB pod.
 
-use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use base64::Engine;
 use serde_json::{Value, json};
 
-use crate::{ControlPlane, Operator};
+use super::{Figures, Options, fleet};
+use crate::usage::cpu_time;
+use crate::{ControlPlane, Operator, eventually};
 
-const ROUNDS: usize = 5;
 const ROUND: Duration = Duration::from_secs(3);
 const POD_BYTES: usize = 6000;
-
-#[derive(clap::Args)]
-pub struct Options {
-    /// A release build of binnacle
-    #[arg(long)]
-    binary: PathBuf,
-    /// The OpenTelemetry Operator's binary
-    #[arg(long)]
-    peer: Option<PathBuf>,
-}
+const IN_FLIGHT: usize = 32;
 
 /// The review that the API server sends for a pod of the example's Deployment.
-async fn review(plane: &ControlPlane) -> Result<Vec<u8>> {
+pub async fn review(plane: &ControlPlane) -> Result<Vec<u8>> {
     let admitted = plane.admin.await_pod("shop", "app=cart").await?;
     let mut metadata = json!({"namespace": "shop"});
     for key in ["generateName", "labels", "ownerReferences"] {
@@ -63,70 +54,58 @@ async fn review(plane: &ControlPlane) -> Result<Vec<u8>> {
     Ok(json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": request}).to_string().into())
 }
 
-/// CPU time of all the process's threads.
-fn cpu(operator: &Operator) -> Result<Duration> {
-    let mut total = Duration::ZERO;
-    for task in std::fs::read_dir(format!("/proc/{}/task", operator.pid()))? {
-        let statistics = std::fs::read_to_string(task?.path().join("schedstat"))?;
-        total += Duration::from_nanos(statistics.split(' ').next().context("schedstat is empty")?.parse()?);
-    }
-    Ok(total)
+async fn admit(client: &kube::Client, review: &[u8]) -> Result<String> {
+    let request = http::Request::post("/mutate-v1-pod").header("content-type", "application/json");
+    Ok(client.request_text(request.body(review.to_vec())?).await?)
 }
 
-/// Microseconds of the operator's CPU for each admission, over one round of requests one after another.
-async fn round(operator: &Operator, review: &[u8]) -> Result<f64> {
-    let client = Operator::client("https", operator.webhook_port)?;
-    let admit = async || -> Result<String> {
-        let request = http::Request::post("/mutate-v1-pod").header("content-type", "application/json");
-        Ok(client.request_text(request.body(review.to_vec())?).await?)
-    };
-    let answer: Value = serde_json::from_str(&admit().await?)?;
-    let patch =
-        base64::engine::general_purpose::STANDARD.decode(answer["response"]["patch"].as_str().unwrap_or_default())?;
-    let patch = String::from_utf8(patch)?;
-    ensure!(
-        ["-javaagent:", "otc-container", "k8s.deployment.name=cart"].iter().all(|part| patch.contains(part)),
-        "it did not inject: {answer}"
-    );
-    let (started, before, mut count) = (Instant::now(), cpu(operator)?, 0);
+/// Fails unless the answer has the agent, the sidecar and the Deployment's name.
+pub async fn check_injection(client: &kube::Client, review: &[u8]) -> Result<()> {
+    let answer: Value = serde_json::from_str(&admit(client, review).await?)?;
+    let patch = answer["response"]["patch"].as_str().unwrap_or_default();
+    let patch = String::from_utf8(base64::engine::general_purpose::STANDARD.decode(patch)?)?;
+    let parts = ["-javaagent:", "otc-container", "k8s.deployment.name=cart"];
+    ensure!(parts.iter().all(|part| patch.contains(part)), "it did not inject: {answer}");
+    Ok(())
+}
+
+/// The milliseconds of each request of one round, one after another.
+async fn round(client: &kube::Client, review: &[u8]) -> Result<Vec<f64>> {
+    let (started, mut times) = (Instant::now(), Vec::new());
     while started.elapsed() < ROUND {
-        admit().await?;
-        count += 1;
+        let sent = Instant::now();
+        ensure!(admit(client, review).await?.contains("JSONPatch"), "an answer had no patch");
+        times.push(sent.elapsed().as_secs_f64() * 1e3);
     }
-    Ok(cpu(operator)?.saturating_sub(before).as_secs_f64() * 1e6 / f64::from(count))
-}
-
-pub(crate) fn spread(mut values: Vec<f64>, decimals: usize) -> String {
-    values.sort_by(f64::total_cmp);
-    format!(
-        "{:.decimals$} ({:.decimals$} to {:.decimals$})",
-        values[values.len() / 2],
-        values[0],
-        values[values.len() - 1]
-    )
+    Ok(times)
 }
 
 pub async fn run(options: &Options) -> Result<()> {
     let plane = ControlPlane::start().await?;
-    let ours = Operator::local(&plane, &options.binary, &[]).await?;
-    plane.admin.apply_all(include_str!("../../../examples/shop.yaml"), "").await?;
+    let local = fleet::prepare(&plane, options).await?;
     let review = review(&plane).await?;
-    let peer = match &options.peer {
-        Some(binary) => Some(Operator::peer(&plane, binary, None, &[]).await?),
-        None => None,
-    };
-    let (mut own, mut theirs) = (Vec::new(), Vec::new());
-    for _ in 0..ROUNDS {
-        own.push(round(&ours, &review).await?);
-        if let Some(peer) = &peer {
-            theirs.push(round(peer, &review).await?);
+    local.stop().await?;
+    let (mut running, mut figures) = (Vec::new(), Figures::default());
+    for contender in options.contenders() {
+        running.push((contender, options.launch(&plane, contender).await?));
+    }
+    for _ in 0..options.rounds {
+        for (contender, operator) in &running {
+            let client = Operator::client("https", operator.webhook_port)?;
+            eventually(60, async || check_injection(&client, &review).await).await?;
+            let before = cpu_time(operator.pid())?;
+            let count = round(&client, &review).await?.len();
+            let cpu = cpu_time(operator.pid())?.saturating_sub(before);
+            figures.add(*contender, "CPU for each, µs", cpu.as_secs_f64() * 1e6 / count as f64);
+
+            // This opens the connections, so that no handshake is timed.
+            futures::future::try_join_all((0..IN_FLIGHT).map(|_| check_injection(&client, &review))).await?;
+            let mut times =
+                futures::future::try_join_all((0..IN_FLIGHT).map(|_| round(&client, &review))).await?.concat();
+            times.sort_by(f64::total_cmp);
+            figures.add(*contender, "p99 latency with 32 in flight, ms", times[times.len() * 99 / 100]);
         }
     }
-    println!("CPU per admission over TLS, for a review of {} bytes; median and range of {ROUNDS} rounds", review.len());
-    println!("binnacle: {} µs", spread(own.clone(), 0));
-    if peer.is_some() {
-        println!("peer:     {} µs", spread(theirs.clone(), 0));
-        println!("ratio:    {}", spread(own.iter().zip(theirs).map(|(own, theirs)| own / theirs).collect(), 3));
-    }
-    ours.stop().await
+    figures.print(&format!("Admissions over TLS, of a review of {} bytes", review.len()));
+    Ok(())
 }

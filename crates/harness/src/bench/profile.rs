@@ -12,10 +12,11 @@ use binnacle_runtime::shutdown::Shutdown;
 use tokio::process::{Child, Command};
 use tokio::time::sleep;
 
+use super::spread;
 use crate::Operator;
 use crate::usage::Usage;
 
-const WORK: &str = include_str!("../../agent/tests/programs/work.c");
+const WORK: &str = include_str!("../../../agent/tests/programs/work.c");
 const ROUNDS: usize = 5;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -32,6 +33,9 @@ pub struct Options {
     /// The agent's binary
     #[arg(long)]
     binary: PathBuf,
+    /// The length of `churn`
+    #[arg(long, default_value_t = 30)]
+    minutes: usize,
     #[arg(default_values = ["deep", "short", "perf", "steady", "churn"])]
     measures: Vec<Measure>,
 }
@@ -57,7 +61,7 @@ pub async fn run(options: &Options) -> Result<()> {
             Measure::Short => bench.short_lived().await?,
             Measure::Perf => bench.beside_perf().await?,
             Measure::Steady => bench.continuous(false, 3).await?,
-            Measure::Churn => bench.continuous(true, 11).await?,
+            Measure::Churn => bench.continuous(true, options.minutes + 1).await?,
         }
     }
     Ok(())
@@ -161,8 +165,7 @@ impl Bench {
             println!("  binnacle {ours:.2} s, perf {perf:.2} s");
             ratios.push(ours / perf);
         }
-        ratios.sort_by(f64::total_cmp);
-        println!("beside perf: {:.2} of its CPU ({:.2} to {:.2})", ratios[ROUNDS / 2], ratios[0], ratios[ROUNDS - 1]);
+        println!("beside perf: {} of its CPU", spread(ratios, 2));
         Ok(())
     }
 
@@ -190,12 +193,13 @@ impl Bench {
             // The first minute has the start.
             if let Some(before) = before.replace(cpu) {
                 println!(
-                    "{}, minute {minute}: {:.3}% of the CPUs; {:.1} MB and {:.1} MB of BPF maps; {} descriptors; {} processes; {} of {} samples exported",
+                    "{}, minute {minute}: {:.3}% of the CPUs; {:.1} MB and {:.1} MB of BPF maps; {} descriptors; {} threads; {} processes; {} of {} samples exported",
                     if churn { "churn" } else { "steady" },
                     100.0 * (cpu - before) / 60.0 / self.cpus as f64,
                     usage.resident_mb,
                     usage.bpf_mb,
                     usage.descriptors,
+                    usage.threads,
                     metric("processes "),
                     metric("samples_exported_total"),
                     metric("samples_taken_total"),

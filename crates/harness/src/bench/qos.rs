@@ -15,6 +15,8 @@ use binnacle_qos::plan::limit::Limiter;
 use binnacle_qos::plan::suppression::Usage;
 use tokio::process::{Child, Command};
 
+use super::spread;
+
 const JOB: &str = "/kubepods/besteffort/pod00000000000000000000000000000001";
 const SERVICE: &str = "/kubepods/burstable/pod00000000000000000000000000000002";
 const CONTROLLERS: [&str; 2] = ["cpu", "cpuacct"];
@@ -79,11 +81,6 @@ pub async fn run(options: &Options) -> Result<()> {
         }
     }
     Ok(())
-}
-
-fn median(mut values: Vec<f64>) -> String {
-    values.sort_by(f64::total_cmp);
-    format!("{:.2} ({:.2} to {:.2})", values[values.len() / 2], values[0], values[values.len() - 1])
 }
 
 /// One request on a connection of its own.
@@ -225,8 +222,8 @@ impl Bench {
             println!(
                 "{}: p99 is {} of the server's alone; the hog uses {} of its budget",
                 spec.unwrap_or("unguarded"),
-                median(ratios),
-                median(uses)
+                spread(ratios, 2),
+                spread(uses, 2)
             );
         }
         self.stop(nginx).await
@@ -246,7 +243,7 @@ impl Bench {
             times.push(started.elapsed().as_secs_f64());
             self.stop(guard).await?;
         }
-        println!("step: the limit is cut after {} s, with a tick of 1 s", median(times));
+        println!("step: the limit is cut after {} s, with a tick of 1 s", spread(times, 2));
         Ok(fs::write(self.node.quota_file(SERVICE), if self.node.is_v1("cpu") { "-1" } else { "max" })?)
     }
 

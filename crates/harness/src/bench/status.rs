@@ -1,13 +1,13 @@
 //! The time and memory of `binnacle status -A` beside `kubectl get pods -A`, with every pod injected.
 
 use std::path::PathBuf;
-use std::time::Instant;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use serde_json::json;
 use tokio::process::Command;
 
-use crate::bench::spread;
+use super::spread;
+use crate::usage::run_measured;
 use crate::{ControlPlane, Operator, eventually};
 
 const ROUNDS: usize = 5;
@@ -49,23 +49,8 @@ async fn fill(plane: &ControlPlane, pods: usize) -> Result<()> {
     .await
 }
 
-/// Seconds, the peak of resident memory in MB, and the output. The peak is read every few milliseconds until the exit.
 async fn measure(plane: &ControlPlane, command: &mut Command) -> Result<(f64, f64, String)> {
-    let output = plane.folder().join("output");
-    let started = Instant::now();
-    command.env("KUBECONFIG", plane.kubeconfig()).env("KUBECACHEDIR", plane.folder().join("cache"));
-    let mut child = command.stdout(std::fs::File::create(&output)?).kill_on_drop(true).spawn()?;
-    let (status, mut peak) = (format!("/proc/{}/status", child.id().context("it has ended")?), 0.0);
-    while child.try_wait()?.is_none() {
-        let text = std::fs::read_to_string(&status).unwrap_or_default();
-        let kibibytes = text
-            .lines()
-            .find_map(|line| line.strip_prefix("VmHWM:")?.trim_end_matches("kB").trim().parse::<f64>().ok());
-        peak = kibibytes.map_or(peak, |kibibytes| kibibytes * 1024.0 / 1e6);
-        tokio::time::sleep(std::time::Duration::from_millis(5)).await;
-    }
-    ensure!(child.wait().await?.success(), "{command:?} failed");
-    Ok((started.elapsed().as_secs_f64(), peak, std::fs::read_to_string(output)?))
+    run_measured(command.env("KUBECONFIG", plane.kubeconfig()).env("KUBECACHEDIR", plane.folder().join("cache"))).await
 }
 
 pub async fn run(options: &Options) -> Result<()> {

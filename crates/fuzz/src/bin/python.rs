@@ -1,0 +1,21 @@
+//! The input is a CPython's memory from address 0: its table of offsets, and a code object with its strings and lines.
+#![no_main]
+
+use std::os::unix::fs::FileExt;
+
+use binnacle_node::python::{self, Code, Memory};
+use binnacle_node::sample::PythonFrame;
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    let file = tempfile::tempfile().expect("a temporary file");
+    file.write_all_at(bytes, 0).and_then(|()| file.set_len(1 << 17)).expect("room for it");
+    let memory = Memory(file);
+    python::line_at(bytes, 1, u32::MAX - 1);
+    for layout in
+        (11..=15).filter_map(|minor| Some(python::layouts_of(minor, 0, || memory.0.try_clone().ok().map(Memory))?.1))
+    {
+        let Some(fingerprint) = Code::fingerprint(&memory, 0, &layout) else { continue };
+        let code = Code::read(&memory, &PythonFrame { code: 0, anchor: 0, instruction: 0, fingerprint }, &layout);
+        assert!(code.is_none_or(|code| code.name.chars().count() <= 1024));
+    }
+});
