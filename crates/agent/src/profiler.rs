@@ -30,6 +30,8 @@ pub struct Budget {
     queue_bytes: usize,
     /// For the stacks of one profile.
     profile_bytes: usize,
+    /// For the tables that are read between two sweeps.
+    table_bytes: usize,
     dwarf: dwarf::Budget,
     /// For stopping, and for naming a profile.
     patience: Duration,
@@ -39,6 +41,7 @@ impl Budget {
     pub const CONTINUOUS: Self = Self {
         queue_bytes: 8 << 20,
         profile_bytes: 16 << 20,
+        table_bytes: 96 << 20,
         dwarf: dwarf::Budget::CONTINUOUS,
         patience: Duration::from_secs(60),
     };
@@ -47,6 +50,7 @@ impl Budget {
     pub const ONE_OFF: Self = Self {
         queue_bytes: 128 << 20,
         profile_bytes: 512 << 20,
+        table_bytes: 2 << 30,
         dwarf: dwarf::Budget::ONE_OFF,
         patience: Duration::from_secs(3600),
     };
@@ -102,7 +106,7 @@ impl Profiler {
     pub fn start(&Options { frequency, ref filter, budget }: &Options) -> Result<Self> {
         let (mut bpf, ring, pythons) = Bpf::load(filter, frequency)?;
         let shared = Arc::new(Shared::new(budget.profile_bytes));
-        let threads = Threads::start(ring, pythons, enrichers(), &shared, budget.queue_bytes)?;
+        let threads = Threads::start(ring, pythons, enrichers(), &shared, budget)?;
         bpf.attach(frequency)?;
         let period = Period { date: SystemTime::now(), began: Instant::now(), counts: Counts::default() };
         let namer = Namer::new(Box::new(dwarf::Helper::new(budget.dwarf)));

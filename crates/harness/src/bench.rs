@@ -80,7 +80,7 @@ impl Options {
     /// With the flags that its chart gives it, and no webhook registered. It is not waited for.
     async fn launch(&self, plane: &ControlPlane, contender: Contender) -> Result<Operator> {
         match self.peer.as_ref().filter(|_| contender == Contender::Peer) {
-            Some(peer) => Operator::launch_peer(plane, peer, &[]).await,
+            Some(peer) => Operator::launch_peer(plane, peer, false, &[]).await,
             None => {
                 let folder = format!("--cert-dir={}", plane.webhook_certificate()?.display());
                 Operator::launch(

@@ -68,7 +68,7 @@ impl Operator {
     }
 
     /// Starts the OpenTelemetry Operator under an account of its own, without waiting for it.
-    pub async fn launch_peer(plane: &ControlPlane, binary: &Path, args: &[&str]) -> Result<Self> {
+    pub async fn launch_peer(plane: &ControlPlane, binary: &Path, manages_roles: bool, args: &[&str]) -> Result<Self> {
         // Its webhook listens on every interface.
         let interfaces =
             fs::read_to_string("/proc/net/if_inet6").unwrap_or_default() + &fs::read_to_string("/proc/net/route")?;
@@ -80,7 +80,9 @@ impl Operator {
         plane.admin.apply_all(PEER_ACCOUNT, "").await?;
         let mut command = Command::new(binary);
         // It decides what it may do by asking about the account that these name.
-        command.env_clear().envs([("NAMESPACE", "default"), ("SERVICE_ACCOUNT_NAME", "peer")]);
+        command
+            .env_clear()
+            .envs([("NAMESPACE", "default"), ("SERVICE_ACCOUNT_NAME", if manages_roles { "peer" } else { "default" })]);
         command.args(["--feature-gates=-operator.networkpolicy", "--metrics-secure=false"]).args(args);
         Self::spawn(plane, &mut command, &plane.kubeconfig_of("default", "peer").await?)
     }
@@ -98,7 +100,7 @@ impl Operator {
             manifests = objects(&fs::read_to_string(source.join("config/webhook/manifests.yaml"))?)?;
             tokio::time::sleep(Duration::from_secs(2)).await;
         }
-        let operator = Self::launch_peer(plane, binary, args).await?;
+        let operator = Self::launch_peer(plane, binary, true, args).await?;
         let authority =
             base64::engine::general_purpose::STANDARD.encode(fs::read(plane.webhook_certificate()?.join("tls.crt"))?);
         let client = |path: &str| json!({"url": format!("https://127.0.0.1:{}{path}", operator.webhook_port), "caBundle": authority});

@@ -9,7 +9,7 @@ mod symbols;
 
 use std::collections::HashMap;
 use std::fs::File;
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicIsize, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use binnacle_profile::Line;
@@ -24,8 +24,6 @@ pub use self::symbols::demangle;
 use crate::{arch, lock};
 
 const MOST_CACHED: usize = 16384;
-/// For the tables that all files read between two sweeps. Past it, a file waits for the next.
-const NEW_TABLE_BYTES: usize = 96 << 20;
 
 /// How to get from a frame to its caller's.
 #[derive(Clone)]
@@ -56,8 +54,8 @@ pub struct Binary {
     naming: Mutex<Naming>,
     /// Sweeps since it was last used.
     idle: AtomicU64,
-    /// Shared by all files, and reset at each sweep.
-    new_table_bytes: Arc<AtomicUsize>,
+    /// The bytes of tables that all files may still read before the next sweep.
+    table_room: Arc<AtomicIsize>,
 }
 
 #[derive(Default)]
@@ -76,25 +74,14 @@ struct Naming {
 impl Binary {
     pub fn new(path: &str, first_user: u32, source: Source) -> Self {
         let (elf, go, debug_file, python) = Default::default();
-        let (unwinding, naming, idle, new_table_bytes) = Default::default();
-        Self {
-            path: path.into(),
-            first_user,
-            source,
-            elf,
-            go,
-            debug_file,
-            python,
-            unwinding,
-            naming,
-            idle,
-            new_table_bytes,
-        }
+        let (unwinding, naming, idle) = Default::default();
+        let table_room = Arc::new(isize::MAX.into());
+        Self { path: path.into(), first_user, source, elf, go, debug_file, python, unwinding, naming, idle, table_room }
     }
 
     fn load<'t, T>(&self, table: &'t mut Option<T>, read: impl FnOnce() -> T, bytes: fn(&T) -> usize) -> Option<&'t T> {
-        if table.is_none() && self.new_table_bytes.load(Ordering::Relaxed) < NEW_TABLE_BYTES {
-            self.new_table_bytes.fetch_add(bytes(table.insert(read())), Ordering::Relaxed);
+        if table.is_none() && self.table_room.load(Ordering::Relaxed) > 0 {
+            self.table_room.fetch_sub(bytes(table.insert(read())).cast_signed(), Ordering::Relaxed);
         }
         table.as_ref()
     }

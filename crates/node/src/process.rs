@@ -228,7 +228,8 @@ mod tests {
 
     #[test]
     fn metadata_is_read_once_for_each_program_even_of_a_process_that_is_gone() {
-        let mut table = Table::new(vec![Arc::new(ContainerEnricher), Arc::new(Counting(0.into()))], Arc::default());
+        let mut table =
+            Table::new(vec![Arc::new(ContainerEnricher), Arc::new(Counting(0.into()))], Binaries::new(1 << 20).into());
         let path = format!("/docker/{}", "a".repeat(64));
         let mut seen = |start_time, exec_id, cgroups: &[&str]| {
             let key = ProcessKey { pid: u32::MAX, start_time };

@@ -7,6 +7,7 @@ pub mod audit;
 mod eviction;
 mod ledger;
 mod order;
+mod rivals;
 mod systemd;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
@@ -21,13 +22,11 @@ use self::audit::Audit;
 pub use self::eviction::NotEvicted;
 use self::ledger::Ledger;
 pub use self::order::in_order;
+use self::rivals::Rivals;
 use self::systemd::Systemd;
 use crate::knob::{Knob, Value};
 
 const RETRY_AFTER: Duration = Duration::from_secs(3);
-const MOST_MENDS: usize = 3;
-/// Mends count for this long, and a file is left to a rival for as long.
-const RIVALRY: Duration = Duration::from_secs(1800);
 const NO_SUCH_DEVICE: i32 = 19;
 
 #[derive(Debug, thiserror::Error)]
@@ -83,7 +82,7 @@ pub struct Executor {
     imagined: Option<HashMap<PathBuf, (Value, String)>>,
     /// The last error of each file that fails, and when it was tried.
     failures: HashMap<PathBuf, (String, Instant)>,
-    mends: HashMap<PathBuf, Vec<Instant>>,
+    rivals: Rivals,
     unsupported: HashSet<String>,
     /// A change was held back, because its original could not be saved.
     was_blocked: bool,
@@ -100,7 +99,7 @@ impl Executor {
             true => (Ledger::default(), Audit::log_only(log)),
             false => (Ledger::open(&state)?, Audit::open(&state, log)?),
         };
-        let (systemd, failures, mends, unsupported, was_blocked) = Default::default();
+        let (systemd, failures, rivals, unsupported, was_blocked) = Default::default();
         let mut executor = Self {
             node,
             ledger,
@@ -108,7 +107,7 @@ impl Executor {
             systemd,
             imagined: dry_run.then(HashMap::new),
             failures,
-            mends,
+            rivals,
             unsupported,
             was_blocked,
         };
@@ -160,6 +159,11 @@ impl Executor {
         saved.map_or_else(|| Some(knob.read(path).ok()?.0), |entry| knob.parse(&entry.original))
     }
 
+    pub fn holds_cpusets_below(&self, file: &Path) -> bool {
+        let is_below = |path: &Path| path != file && file.parent().is_some_and(|folder| path.starts_with(folder));
+        self.ledger.state.entries.iter().any(|(path, entry)| entry.knob == Knob::Cpus && is_below(path))
+    }
+
     /// How many files are not yet restored.
     pub fn held(&self) -> usize {
         self.ledger.state.entries.len()
@@ -191,7 +195,7 @@ impl Executor {
         let changes: Vec<Change> = weights.iter().filter_map(|(path, _)| self.restoration(path, otherwise)).collect();
         self.execute(&changes);
         self.failures.retain(|path, _| path.parent().is_some_and(Path::exists));
-        self.mends.retain(|_, times| times.last().is_some_and(|last| last.elapsed() < RIVALRY));
+        self.rivals.forget_old();
     }
 
     /// As [`Executor::apply`], but the control's other files stay as they are.
@@ -221,7 +225,7 @@ impl Executor {
 
     /// For a new policy: failures and rivals are given another try at once.
     pub fn forgive(&mut self) {
-        self.mends.clear();
+        self.rivals = Rivals::default();
         self.failures.values_mut().for_each(|(_, tried)| *tried = tried.checked_sub(RETRY_AFTER).unwrap_or(*tried));
     }
 
@@ -255,6 +259,8 @@ impl Executor {
                 }
                 tracing::warn!(file = %path.display(), holds = before, original = entry.original, "not restored, since someone else has changed it");
             }
+            // It was restored directly, and systemd would put ours back until it knows.
+            Ok((live, _)) if entry.is_same_file(path) && !self.systemd.agrees(knob, path, &live) => return None,
             Err(error) if !has_vanished(&error) => {
                 tracing::warn!(file = %path.display(), %error, "it cannot be read, so it is not restored yet");
                 return None;
@@ -302,20 +308,13 @@ impl Executor {
         }) {
             record.action = action::MEND.into();
             record.reason = format!("someone else changed it from {:?}; {}", entry.ours, record.reason);
-            let mends = self.mends.entry(wish.path.clone()).or_default();
-            if mends.len() > MOST_MENDS {
-                return None;
-            }
-            mends.retain(|time| time.elapsed() < RIVALRY);
             // The kubelet gives containers a new cpuset whenever it pins a CPU. That is no rival, but a new original.
             let is_repinned =
                 wish.knob == Knob::Cpus && wish.target.container.is_some() && entry.original != record.before;
-            mends.extend((!is_repinned).then(Instant::now));
-            if mends.len() > MOST_MENDS {
-                let error = Some(format!(
-                    "it was mended {MOST_MENDS} times, so it is left alone for up to {} minutes",
-                    RIVALRY.as_secs() / 60
-                ));
+            if self.rivals.has_yielded(&wish.path) {
+                return None;
+            }
+            if let error @ Some(_) = (!is_repinned).then(|| self.rivals.count_mend(&wish.path)).flatten() {
                 let (file, after) = (wish.path.display().to_string(), record.before.clone());
                 self.audit.add(audit::stamped(Record {
                     outcome: outcome::YIELDED.into(),
@@ -371,7 +370,7 @@ impl Executor {
                     }
                     None => texts[*index] = self.write(wish, value, record),
                 }
-                self.ledger.conclude(&wish.path);
+                self.ledger.conclude(&wish.path, self.systemd.is_unreachable());
             }
         }
         if self.ledger.is_dirty() || self.audit.has_backlog() {

@@ -13,7 +13,7 @@ use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 use hyper_util::server::conn::auto;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpListener;
-use tokio::sync::{Notify, Semaphore, SemaphorePermit};
+use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore, SemaphorePermit};
 use tokio::time::{sleep, timeout};
 
 use crate::shutdown::Stopping;
@@ -35,6 +35,7 @@ const CLOSING: Duration = Duration::from_secs(10);
 /// With so few connections left, those that have had no request for `UNUSED` make room.
 const CROWDED: usize = CONNECTIONS / 8;
 const UNUSED: Duration = Duration::from_secs(1);
+const BUSY: (StatusCode, &str) = (StatusCode::SERVICE_UNAVAILABLE, "too many large requests at once");
 
 pub type Request = http::Request<Vec<u8>>;
 pub type Response = http::Response<Full<Bytes>>;
@@ -59,7 +60,7 @@ pub trait Handler: Send + Sync + 'static {
 
 struct Server<H> {
     handler: Arc<H>,
-    pools: [Semaphore; 2],
+    pools: [Arc<Semaphore>; 2],
     crowded: Notify,
 }
 
@@ -70,7 +71,11 @@ pub async fn serve<H: Handler>(
     handler: Arc<H>,
     mut stopping: Stopping,
 ) {
-    let server = Arc::new(Server { handler, pools: POOL_BYTES.map(Semaphore::new), crowded: Notify::new() });
+    let server = Arc::new(Server {
+        handler,
+        pools: POOL_BYTES.map(|bytes| Semaphore::new(bytes).into()),
+        crowded: Notify::new(),
+    });
     let (connections, mut refused_at) = (Arc::new(Semaphore::new(CONNECTIONS)), None::<Instant>);
     loop {
         let accepted = tokio::select! {
@@ -146,13 +151,11 @@ impl<H: Handler> Server<H> {
             }
         });
         let mut connection = pin!(builder.serve_connection(TokioIo::new(stream), service));
-        let is_unused = || Arc::strong_count(&last_used) == 1 && last_used.lock().is_ok_and(|at| at.elapsed() > UNUSED);
-        let evicted = async {
-            self.crowded.notified().await;
-            while !is_unused() {
-                self.crowded.notified().await;
-            }
-        };
+        let is_unused_for =
+            |time| Arc::strong_count(&last_used) == 1 && last_used.lock().is_ok_and(|at| at.elapsed() > time);
+        // hyper has no deadline for a client that does not read its answer.
+        let evicted =
+            async { while !is_unused_for(timeout(IDLE, self.crowded.notified()).await.map_or(IDLE, |()| UNUSED)) {} };
         tokio::select! {
             _ = connection.as_mut() => return,
             () = evicted => return,
@@ -170,9 +173,28 @@ impl<H: Handler> Server<H> {
             return self.handler.handle(Request::from_parts(head, Vec::new())).await;
         }
         match timeout(BODY, self.read(body)).await {
-            Ok(Ok((body, _memory))) => self.handler.handle(Request::from_parts(head, body)).await,
+            Ok(Ok((body, _memory))) => self.charge(self.handler.handle(Request::from_parts(head, body)).await),
             Ok(Err((status, why))) => text(status, why),
             Err(_) => text(StatusCode::REQUEST_TIMEOUT, "the body did not arrive in time"),
+        }
+    }
+
+    /// A large answer counts against the pool until it is sent, since its client may never read it.
+    fn charge(&self, response: Response) -> Response {
+        struct Charged(Bytes, #[expect(dead_code, reason = "it is only held")] OwnedSemaphorePermit);
+        impl AsRef<[u8]> for Charged {
+            fn as_ref(&self) -> &[u8] {
+                &self.0
+            }
+        }
+        let size = usize::try_from(response.body().size_hint().lower()).unwrap_or(usize::MAX).min(POOL_BYTES[1] / 2);
+        if size <= BODY_START {
+            return response;
+        }
+        match self.pools[1].clone().try_acquire_many_owned(size as u32) {
+            Ok(memory) => response
+                .map(|body| Full::new(Bytes::from_owner(Charged(body.into_inner().unwrap_or_default(), memory)))),
+            Err(_) => text(BUSY.0, BUSY.1),
         }
     }
 
@@ -181,7 +203,6 @@ impl<H: Handler> Server<H> {
         mut body: Incoming,
     ) -> Result<(Vec<u8>, [SemaphorePermit<'_>; 2]), (StatusCode, &'static str)> {
         const TOO_LARGE: (StatusCode, &str) = (StatusCode::PAYLOAD_TOO_LARGE, "the body is larger than 8 MiB");
-        const BUSY: (StatusCode, &str) = (StatusCode::SERVICE_UNAVAILABLE, "too many large requests at once");
         let announced =
             usize::try_from(body.size_hint().lower()).ok().filter(|size| *size <= BODY_BYTES).ok_or(TOO_LARGE)?;
         let mut bytes = Vec::with_capacity(announced.min(BODY_START));

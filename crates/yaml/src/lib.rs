@@ -12,7 +12,7 @@ mod stream;
 mod write;
 
 pub use go::sort_naturally;
-pub use read::parse;
+pub use read::{parse, parse_modest};
 pub use stream::{Document, decode, documents};
 pub use write::{Style, write};
 

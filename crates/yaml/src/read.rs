@@ -15,16 +15,24 @@ pub fn parse(text: &str, dialect: Dialect) -> Result<Value, Error> {
     read(text.trim_start_matches('\u{feff}'), dialect, &mut AliasBudget::for_input(text))
 }
 
+/// As [`parse`], for text from someone who may not take much memory: aliases get 4 MiB, whatever its length.
+pub fn parse_modest(text: &str, dialect: Dialect) -> Result<Value, Error> {
+    read(text.trim_start_matches('\u{feff}'), dialect, &mut AliasBudget(4 << 20, "aliases expand to more than 4 MiB"))
+}
+
 /// How much memory aliases may still take, shared by all documents of an input so that cost stays linear.
-pub(crate) struct AliasBudget(usize);
+pub(crate) struct AliasBudget(usize, &'static str);
 
 impl AliasBudget {
     pub(crate) fn for_input(text: &str) -> Self {
-        Self(text.len().saturating_mul(100).saturating_add(32 << 20))
+        Self(
+            text.len().saturating_mul(100).saturating_add(32 << 20),
+            "aliases expand to more than 32 MiB plus 100 times the input",
+        )
     }
 
     fn copy(&mut self, node: &Node) -> Result<Node, String> {
-        self.0 = self.0.checked_sub(node.bytes).ok_or("aliases expand to more than 32 MiB plus 100 times the input")?;
+        self.0 = self.0.checked_sub(node.bytes).ok_or(self.1)?;
         Ok(node.clone())
     }
 }

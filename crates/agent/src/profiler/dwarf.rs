@@ -17,7 +17,6 @@ use rustix::process::{Resource, Rlimit, setrlimit};
 use rustix::thread::{CapabilitySet, CapabilitySets, set_capabilities, set_no_new_privs};
 
 pub const COMMAND: &str = "read-dwarf";
-const MOST_ADDRESSES: usize = 16384;
 const DEEPEST_INLINING: usize = 32;
 const LONGEST_PATH: usize = 512;
 const ANSWER_BYTES: u64 = 16 << 20;
@@ -72,21 +71,17 @@ impl Helper {
 
 impl Dwarf for Helper {
     fn lines(&mut self, file: &File, addresses: &[u64]) -> Vec<Vec<Line>> {
-        let mut answers = Vec::new();
-        for addresses in addresses.chunks(MOST_ADDRESSES) {
-            let began = Instant::now();
-            if self.allowance.is_spent() {
-                break;
-            }
-            let mut more = self.ask(file, addresses).unwrap_or_else(|error| {
-                tracing::warn!(%error, "debug information could not be read");
-                Vec::new()
-            });
-            // What failed once is not tried again.
-            more.resize(addresses.len(), Vec::new());
-            answers.append(&mut more);
-            self.allowance.spend(began.elapsed());
+        if self.allowance.is_spent() {
+            return Vec::new();
         }
+        let began = Instant::now();
+        let mut answers = self.ask(file, addresses).unwrap_or_else(|error| {
+            tracing::warn!(%error, "debug information could not be read");
+            Vec::new()
+        });
+        // What failed once is not tried again.
+        answers.resize(addresses.len(), Vec::new());
+        self.allowance.spend(began.elapsed());
         answers
     }
 }

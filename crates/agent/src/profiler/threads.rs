@@ -18,6 +18,7 @@ use binnacle_node::python::Interpreters;
 use binnacle_node::sample::{Record, Sample, User};
 use rustix::event::{EventfdFlags, PollFd, PollFlags, Timespec, eventfd, poll};
 
+use super::Budget;
 use super::bpf::{Pythons, Ring};
 
 /// The program wakes the reader only for what is urgent.
@@ -61,9 +62,9 @@ impl Threads {
         pythons: Pythons,
         enrichers: Vec<Arc<dyn Enricher>>,
         shared: &Arc<Shared>,
-        queue_bytes: usize,
+        Budget { queue_bytes, table_bytes, .. }: Budget,
     ) -> Result<Self> {
-        let (binaries, stop) = (Arc::new(Binaries::default()), Arc::new(eventfd(0, EventfdFlags::CLOEXEC)?));
+        let (binaries, stop) = (Arc::new(Binaries::new(table_bytes)), Arc::new(eventfd(0, EventfdFlags::CLOEXEC)?));
         let (queue, queued) = channel();
         let reader = Reader {
             ring,

@@ -10,19 +10,32 @@ use serde_json::{Value, json};
 
 use super::webhooks::{Review, Verdict, check_size};
 
-const LARGEST_CONVERSION: usize = 32 << 20;
+const LARGEST_CONVERSION: usize = 16 << 20;
 
 /// Reads an object of a review, in the stored version and with its namespace.
 fn stored(kind: Kind, review: &Review<'_>, raw: &RawValue) -> serde_json::Result<Value> {
-    let mut object = serde_json::from_str(raw.get())?;
+    let mut object = serde_json::from_str(check_size(raw)?)?;
     binnacle_api::convert::convert(&mut object, kind.api_version());
     binnacle_plan::json::fill(&mut object, "/metadata/namespace", &*review.namespace);
     Ok(object)
 }
 
+fn is_being_deleted(raw: &RawValue) -> bool {
+    #[derive(Deserialize)]
+    struct Object {
+        metadata: Metadata,
+    }
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Metadata {
+        deletion_timestamp: Option<String>,
+    }
+    serde_json::from_str(raw.get()).is_ok_and(|object: Object| object.metadata.deletion_timestamp.is_some())
+}
+
 pub fn mutate(kind: Kind, review: &Review<'_>, settings: &Settings) -> Verdict {
     // What cannot be read is left for validation to refuse.
-    let object = review.object.and_then(|raw| serde_json::from_str::<Value>(raw.get()).ok());
+    let object = review.object.and_then(|raw| serde_json::from_str::<Value>(check_size(raw).ok()?).ok());
     let Some(object) = object.filter(|object| object["apiVersion"] == kind.api_version()) else {
         return Verdict::default();
     };
@@ -34,12 +47,11 @@ pub fn mutate(kind: Kind, review: &Review<'_>, settings: &Settings) -> Verdict {
 
 pub async fn validate(kind: Kind, review: &Review<'_>, api: &Api, settings: &Settings) -> Verdict {
     // A delete has no object. One that has become invalid must still go.
-    let object = match review.object.map(|raw| stored(kind, review, raw)) {
+    let object = match review.object.filter(|raw| !is_being_deleted(raw)).map(|raw| stored(kind, review, raw)) {
         None => return Verdict::default(),
         Some(Err(error)) => {
             return Verdict { denial: Some(format!("the object cannot be read: {error}")), ..Verdict::default() };
         }
-        Some(Ok(object)) if !object["metadata"]["deletionTimestamp"].is_null() => return Verdict::default(),
         Some(Ok(object)) => object,
     };
     let old = review.old_object.and_then(|raw| stored(kind, review, raw).ok());
@@ -49,7 +61,8 @@ pub async fn validate(kind: Kind, review: &Review<'_>, api: &Api, settings: &Set
         let known = admission::validate(kind, &old, None, settings).errors;
         findings.warnings.extend(findings.errors.extract_if(.., |error| known.contains(error)));
     }
-    let requester = review.user_info.and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default();
+    let requester =
+        review.user_info.and_then(|raw| serde_json::from_str(check_size(raw).ok()?).ok()).unwrap_or_default();
     super::rights::check(api, kind, &object, &requester, settings, &mut findings).await;
     let errors: Vec<String> = findings.errors.iter().map(ToString::to_string).collect();
     let name = object["metadata"]["name"].text();

@@ -34,7 +34,9 @@ const LONGEST_WARNING: usize = 1000;
 /// A parsed value takes up to a hundred times its text. So an object has a bound, and large bodies are handled one at a time.
 const MOST_VALUES: usize = 100_000;
 const LARGE_BODY: usize = 128 << 10;
-const TURN_PATIENCE: Duration = Duration::from_secs(2);
+/// With its lookups, a pod must still be answered in 3 s.
+const POD_TURN_PATIENCE: Duration = Duration::from_millis(700);
+const TURN_PATIENCE: Duration = Duration::from_secs(4);
 
 /// It counts generously, and within strings too, since a collector's config may be YAML in one.
 pub fn check_size(object: &RawValue) -> serde_json::Result<&str> {
@@ -158,10 +160,14 @@ impl Handler for Webhooks {
     async fn handle(&self, request: Request) -> Response {
         let path = request.uri().path();
         let _turn = match request.body().len() > LARGE_BODY {
-            true => match timeout(TURN_PATIENCE, self.large_body.lock()).await {
-                Err(_) => return text(StatusCode::SERVICE_UNAVAILABLE, "too many large requests at once"),
-                turn => turn.ok(),
-            },
+            true => {
+                match timeout(if path == POD_PATH { POD_TURN_PATIENCE } else { TURN_PATIENCE }, self.large_body.lock())
+                    .await
+                {
+                    Err(_) => return text(StatusCode::SERVICE_UNAVAILABLE, "too many large requests at once"),
+                    turn => turn.ok(),
+                }
+            }
             false => None,
         };
         let answer = match route(path) {
@@ -182,16 +188,16 @@ impl Handler for Webhooks {
 impl Webhooks {
     async fn admit(&self, route: Route<'_>, body: &[u8]) -> serde_json::Result<Vec<u8>> {
         let Envelope { request: review } = serde_json::from_slice(body)?;
-        // A pod is admitted whatever it is.
-        if !matches!(route, Route::Pod) {
-            [review.object, review.old_object, review.user_info]
-                .into_iter()
-                .flatten()
-                .try_for_each(|part| check_size(part).map(drop))?;
-        }
         let verdict = match route {
             Route::Pod => pod_webhook::admit(self, &review).await,
-            Route::Annotate => auto_annotation::admit(&self.api, &self.settings, &review).await,
+            Route::Annotate => {
+                review
+                    .object
+                    .into_iter()
+                    .chain(review.old_object)
+                    .try_for_each(|object| check_size(object).map(drop))?;
+                auto_annotation::admit(&self.api, &self.settings, &review).await
+            }
             Route::Mutate(kind) => resource_webhooks::mutate(kind, &review, &self.settings),
             Route::Validate(kind) => resource_webhooks::validate(kind, &review, &self.api, &self.settings).await,
             Route::Probe(name) => {

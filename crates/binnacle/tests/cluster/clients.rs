@@ -83,13 +83,18 @@ async fn bad_slow_and_greedy_clients_are_refused_and_pods_are_still_served() {
         );
         let (status, answer) = post(&operator, "/mutate-v1-pod", body.clone()).await;
         assert!(status == 200 && answer.contains(r#""allowed":true"#) && answer.contains("more than about") != is_read);
-        let (status, _) = post(&operator, "/mutate-opentelemetry-io-v1beta1-opentelemetrycollector", body).await;
-        assert_eq!(status == 200, is_read);
+        let (_, answer) = post(&operator, "/validate-opentelemetry-io-v1beta1-opentelemetrycollector", body).await;
+        assert_eq!(answer.contains("more than about"), !is_read);
         let body = format!(
             r#"{{"request": {{"uid": "u", "desiredAPIVersion": "opentelemetry.io/v1alpha1", "objects": [{object}]}}}}"#
         );
         assert_eq!(post(&operator, "/convert", body).await.0 == 200, is_read);
     }
+    let laughs: String =
+        (1..9).map(|level| format!("a{level}: &a{level} [{}]\n", format!("*a{}, ", level - 1).repeat(9))).collect();
+    let bomb = json!({"apiVersion": "opentelemetry.io/v1alpha1", "metadata": {}, "spec": {"config": format!("a0: &a0 x\n{laughs}")}});
+    let body = json!({"request": {"uid": "u", "desiredAPIVersion": "opentelemetry.io/v1beta1", "objects": [bomb]}});
+    assert!(post(&operator, "/convert", body.to_string()).await.1.contains("more than 4 MiB"));
     assert!(is_served().await);
     let peak = Usage::of(operator.pid()).unwrap().peak_mb;
     assert!(peak < MOST_MB, "{peak}");

@@ -13,6 +13,8 @@ use crate::{ControlPlane, Operator, eventually};
 
 const WORKLOADS_IN_NAMESPACE: usize = 50;
 const REST: Duration = Duration::from_secs(10);
+/// Go gives memory back only after its next collection, which at rest comes every two minutes.
+const LONG_REST: Duration = Duration::from_secs(150);
 
 fn team(workload: usize) -> String {
     format!("team-{}", workload / WORKLOADS_IN_NAMESPACE)
@@ -57,7 +59,7 @@ async fn round(
     review: &[u8],
     workloads: usize,
     figures: &mut Figures,
-) -> Result<()> {
+) -> Result<Operator> {
     let operator = options.launch(plane, contender).await?;
     let (health, webhook) =
         (Operator::client("http", operator.health_port)?, Operator::client("https", operator.webhook_port)?);
@@ -84,7 +86,7 @@ async fn round(
     figures.add(contender, "Resident memory at rest, MB", usage.resident_mb);
     figures.add(contender, "Its peak since the start, MB", usage.peak_mb);
     figures.add(contender, "CPU from start to rest, s", usage.cpu_seconds);
-    operator.stop().await
+    Ok(operator)
 }
 
 pub async fn run(options: &Options) -> Result<()> {
@@ -109,9 +111,14 @@ pub async fn run(options: &Options) -> Result<()> {
         local.stop().await?;
         present = workloads;
         let mut figures = Figures::default();
-        for _ in 0..options.rounds {
+        for number in 1..=options.rounds {
             for contender in options.contenders() {
-                round(&plane, options, contender, &review, workloads, &mut figures).await?;
+                let operator = round(&plane, options, contender, &review, workloads, &mut figures).await?;
+                if workloads == most && number == options.rounds {
+                    sleep(LONG_REST).await;
+                    figures.add(contender, "Resident memory 150 s later, MB", Usage::of(operator.pid())?.resident_mb);
+                }
+                operator.stop().await?;
             }
         }
         figures.print(&format!("{workloads} Deployments with their ReplicaSets and pods, and {COLLECTORS} collectors"));

@@ -5,12 +5,12 @@ use std::fs::{self, File};
 use std::ops::Range;
 use std::os::fd::OwnedFd;
 use std::os::unix::fs::{FileExt, MetadataExt};
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicIsize, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use rustix::fs::{Mode, OFlags, ResolveFlags};
 
-use super::{Binary, NEW_TABLE_BYTES, Naming, Source, Unwinding};
+use super::{Binary, Naming, Source, Unwinding};
 use crate::lock;
 
 /// Each holds a descriptor.
@@ -54,12 +54,12 @@ type Key = (String, u64, String);
 type Versions = Vec<([i64; 3], Arc<Binary>)>;
 
 /// All that are open, shared by the processes that map them.
-#[derive(Default)]
 pub struct Binaries {
     open: Mutex<HashMap<Key, Versions>>,
     vdso: OnceLock<Option<Arc<Binary>>>,
     descriptors: AtomicUsize,
-    new_table_bytes: Arc<AtomicUsize>,
+    table_room: Arc<AtomicIsize>,
+    new_table_bytes: isize,
 }
 
 /// Every 64-bit process has the same one as we do.
@@ -94,6 +94,12 @@ fn path_of(pid: u32, mapped: &Mapped<'_>) -> Option<File> {
 }
 
 impl Binaries {
+    /// All files together may read so many bytes of tables between two sweeps. Past that, a file waits for the next.
+    pub fn new(new_table_bytes: usize) -> Self {
+        let (new_table_bytes, (open, vdso, descriptors)) = (new_table_bytes.cast_signed(), Default::default());
+        Self { open, vdso, descriptors, table_room: Arc::new(new_table_bytes.into()), new_table_bytes }
+    }
+
     /// A file that cannot be opened still has a name and offsets.
     pub fn open(&self, pid: u32, mapped: &Mapped<'_>) -> Option<Arc<Binary>> {
         if mapped.inode == 0 {
@@ -119,7 +125,7 @@ impl Binaries {
             .and_then(|path| Source::of(reopen(&path)?));
         let version = version.filter(|_| source.is_some());
         let binary = Binary::new(mapped.path, pid, source.unwrap_or(Source::Memory(Vec::new())));
-        let binary = Arc::new(Binary { new_table_bytes: self.new_table_bytes.clone(), ..binary });
+        let binary = Arc::new(Binary { table_room: self.table_room.clone(), ..binary });
         if let Some(version) = version {
             open.entry(key).or_default().push((version, binary.clone()));
         }
@@ -137,7 +143,7 @@ impl Binaries {
             !versions.is_empty()
         });
         let was_full = (self.descriptors.swap(kept.len(), Ordering::Relaxed) > MOST_BINARIES)
-            | (self.new_table_bytes.swap(0, Ordering::Relaxed) >= NEW_TABLE_BYTES);
+            | (self.table_room.swap(self.new_table_bytes, Ordering::Relaxed) <= 0);
         kept.sort_by_key(|(idle, _)| *idle);
         let mut total = 0;
         for (_, binary) in kept {

@@ -12,7 +12,7 @@ use crate::binary::Binary;
 
 /// Addresses are named so many at a time, which bounds what is read before it is known to have room.
 const CHUNK: usize = 8192;
-/// For all perf maps of one profile.
+/// For all perf maps of one profile, for each 16 MiB that it may take.
 const MAP_TIME: Duration = Duration::from_secs(3);
 
 /// Reads debug information, which is too large and too intricate to be parsed safely in this process.
@@ -78,8 +78,8 @@ impl Namer {
                 location.lines.drain(..location.lines.len().saturating_sub(1));
             }
         }
-        let began = Instant::now();
-        for (Same(map), indexes) in in_maps.into_iter().take_while(|_| began.elapsed() < MAP_TIME) {
+        let (began, map_time) = (Instant::now(), MAP_TIME * (aggregate.most_bytes >> 24).max(1) as u32);
+        for (Same(map), indexes) in in_maps.into_iter().take_while(|_| began.elapsed() < map_time) {
             let mut room = Room(share * indexes.len());
             for indexes in indexes.chunks(CHUNK) {
                 let lines = map.lines(&Vec::from_iter(indexes.iter().map(|index| profile.locations[*index].address)));

@@ -190,14 +190,14 @@ impl Ledger {
         self.is_dirty = true;
     }
 
-    /// After the write, whether it worked or not. What is as it was needs no entry.
-    pub fn conclude(&mut self, path: &Path) {
+    /// After the write, whether it worked or not. What is as it was needs no entry, once systemd knows.
+    pub fn conclude(&mut self, path: &Path, is_systemd_behind: bool) {
         self.is_dirty = true;
         let Some(entry) = self.state.entries.get_mut(path) else { return };
         let was_restore = entry.intent.take().is_some_and(|record| record.action == action::RESTORE);
         let is_original = entry.knob.parse(&entry.ours) == entry.knob.parse(&entry.original);
         // A cpuset may only be passing through its original, and new cgroups may have inherited one.
-        if entry.knob == Knob::Tasks || is_original && (was_restore || entry.knob != Knob::Cpus) {
+        if entry.knob == Knob::Tasks || is_original && !is_systemd_behind && (was_restore || entry.knob != Knob::Cpus) {
             self.state.entries.remove(path);
         }
     }

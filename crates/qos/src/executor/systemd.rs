@@ -50,16 +50,29 @@ impl Systemd {
     /// Through systemd if the file is a unit's. If that fails the file is written directly, so that the outcome is known
     /// even when systemd acts late.
     pub fn write(&mut self, knob: Knob, path: &Path, value: &Value, now: &str) -> io::Result<()> {
-        let name = path.parent().and_then(|folder| folder.file_name()?.to_str());
-        let unit = name.filter(|name| name.ends_with(".slice") || name.ends_with(".scope"));
-        let Some((unit, property)) = unit.zip(unit.and_then(|_| property(knob, path, value))) else {
-            return knob.write(path, value, now);
-        };
-        let is_resting = self.failed_at.is_some_and(|at| at.elapsed() < REST);
-        let asked = !is_resting && self.ask(unit, property).inspect_err(|error| self.report(unit, knob, error)).is_ok();
+        let asked = self.tell(knob, path, value) == Some(true);
         // Before version 252, systemd leaves cpu.idle alone. It cannot empty a cpuset that the kernel will not.
         let is_awaited = asked && knob != Knob::Idle && !value.set().is_some_and(|cpus| cpus.is_empty());
         if is_awaited && comes_to_hold(knob, path, value) { Ok(()) } else { knob.write(path, value, now) }
+    }
+
+    /// Whether systemd took it. `None` if the file is not systemd's.
+    fn tell(&mut self, knob: Knob, path: &Path, value: &Value) -> Option<bool> {
+        let unit =
+            path.parent()?.file_name()?.to_str().filter(|name| name.ends_with(".slice") || name.ends_with(".scope"))?;
+        let property = property(knob, path, value)?;
+        let is_resting = self.failed_at.is_some_and(|at| at.elapsed() < REST);
+        Some(!is_resting && self.ask(unit, property).inspect_err(|error| self.report(unit, knob, error)).is_ok())
+    }
+
+    /// There is a bus, and it has just failed.
+    pub fn is_unreachable(&self) -> bool {
+        self.failed_at.is_some_and(|at| at.elapsed() < REST) && Path::new(BUS).exists()
+    }
+
+    /// Tells systemd what the file holds. False while it cannot be reached.
+    pub fn agrees(&mut self, knob: Knob, path: &Path, value: &Value) -> bool {
+        self.tell(knob, path, value) != Some(false) || !self.is_unreachable()
     }
 
     fn report(&mut self, unit: &str, knob: Knob, error: &zbus::Error) {

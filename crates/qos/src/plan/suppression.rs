@@ -145,7 +145,12 @@ impl Suppressor {
     /// In cores. `None` if the class has no limit, as when its write has failed.
     pub fn in_force(&self, mechanism: Mechanism, view: &View<'_>, executor: &Executor) -> Option<f64> {
         match mechanism {
-            Mechanism::Cpuset => Some(self.cpus.len() as f64),
+            Mechanism::Cpuset => {
+                let path = view.node.folder("cpuset", &view.node.class("besteffort")).join("cpuset.cpus");
+                let is_set = executor.read(Knob::Cpus, &path).is_ok_and(|(live, _)| live.set() == Some(&self.cpus));
+                // Under the static policy on v1, only containers have it.
+                (is_set || executor.holds_cpusets_below(&path)).then_some(self.cpus.len() as f64)
+            }
             Mechanism::CfsQuota => {
                 let path = view.node.quota_file(&view.node.class("besteffort"));
                 let quota = executor.read(Knob::Quota, &path).ok()?.0.amount().filter(|quota| *quota != UNLIMITED)?;

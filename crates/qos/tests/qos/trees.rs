@@ -280,3 +280,13 @@ fn what_an_agent_in_a_pod_has_saved_is_restored_on_the_node() {
     assert!(tree.executor().restore_all("test"));
     assert_eq!(tree.read(WATERMARK), "10");
 }
+
+#[test]
+fn a_change_that_cannot_be_saved_restores_what_is_held() {
+    let tree = Tree::new();
+    let mut guard = tree.guard(None);
+    guard.tick(tree.inputs("watermarkScaleFactor: 150"));
+    fs::create_dir(tree.path("state/originals.json.new")).unwrap();
+    guard.tick(tree.inputs("watermarkScaleFactor: 200"));
+    assert_eq!(tree.story(), ["set done 10>150", "set failed 150>200", "restore done 150>10"]);
+}
