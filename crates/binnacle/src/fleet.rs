@@ -1,5 +1,6 @@
 //! A survey of running workloads against what they would get now. The commands and the operator share it.
 
+mod listing;
 pub mod repair;
 pub mod successor;
 
@@ -19,6 +20,7 @@ use serde::Serialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use self::listing::{Listing, Page, namespace_of};
 use crate::lookup::Lookup;
 use crate::manifests::workload::{Template, WorkloadKind};
 
@@ -26,6 +28,8 @@ const PODS: Resource<'_> = Resource("v1", "pods");
 const RUNNING: &str = "status.phase!=Succeeded,status.phase!=Failed";
 const PATIENCE: Duration = Duration::from_secs(30);
 const PLANS_AT_ONCE: usize = 16;
+/// So many workloads are searched for evidence to share.
+const EVIDENCE_SEARCH: usize = 16;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 pub struct Id {
@@ -93,6 +97,8 @@ struct Pods {
     plan: Option<Box<Plan>>,
 }
 
+type Found = HashMap<Id, Pods>;
+
 impl Pods {
     fn judge(&self, plan: &Plan) -> (State, String) {
         fleet::judge(plan, &self.evidence.iter().map(|each| Evidence::clone(each)).collect())
@@ -144,75 +150,107 @@ impl Survey {
         let namespaces =
             self.api.existing(namespace.map(|name| vec![name]).or_else(|| self.settings.scope.watched())).await;
         let mut rows = Vec::new();
+        let mut add = |mut row: Row| rows.extend(keep(&mut row).then_some(row));
         for namespace in namespaces {
-            let mut pods = self.pods(namespace).await?;
-            for kind in annotate::KINDS.into_iter().filter_map(WorkloadKind::called) {
-                let mut pages = self.api.pages(kind.resource.path(namespace, ""), "");
-                while let Some(page) = pages.next().await? {
-                    let plan_row = |workload: Box<RawValue>| {
-                        let read = serde_json::from_str::<Value>(workload.get());
-                        let workload = read.as_ref().unwrap_or(&Value::Null);
-                        let text = |key: &str| workload["metadata"][key].text().to_owned();
-                        let id = Id { namespace: text("namespace"), kind: kind.name.into(), name: text("name") };
-                        let pods = pods.remove(&id).unwrap_or_default();
-                        async move {
-                            let workload = read?;
-                            anyhow::Ok(Row::new(id, &self.plan(kind, &workload).await?, *pods, Some(&workload)))
-                        }
-                    };
-                    let mut planned = stream::iter(page).map(plan_row).buffer_unordered(PLANS_AT_ONCE).boxed();
-                    while let Some(mut row) = planned.try_next().await? {
-                        rows.extend(keep(&mut row).then_some(row));
+            let kinds = annotate::KINDS.into_iter().filter_map(WorkloadKind::called);
+            let mut lists = Vec::from_iter(
+                kinds.map(|kind| (kind, Listing::new(&self.api, kind.resource.path(namespace, ""), ""))),
+            );
+            let (mut pods, mut found) = (Listing::new(&self.api, PODS.path(namespace, ""), RUNNING), Found::new());
+            // The lists are walked side by side, so only the pods of a namespace or two are known at a time.
+            loop {
+                let page = pods.take_before(None).await?.unwrap_or_default();
+                // The next page may have more of the last pod's namespace.
+                let open = page.last().map(|pod| namespace_of(pod));
+                let open = open.as_deref();
+                self.add_pods(page, &mut found).await?;
+                for (kind, list) in &mut lists {
+                    while let Some(page) = list.take_before(open).await? {
+                        self.add_workloads(kind, page, &mut found, &mut add).await?;
                     }
                 }
-            }
-            for (id, mut pods) in pods {
-                let plan = match pods.plan.take() {
-                    Some(plan) => *plan,
-                    None => {
-                        let Some(pod) = self.api.get(&PODS.path(&id.namespace, &pods.first)).await? else { continue };
-                        self.plan_pod(&id.namespace, &serde_json::from_str(&pod.to_string())?).await?
-                    }
-                };
-                let mut row = Row::new(id, &plan, *pods, None);
-                rows.extend(keep(&mut row).then_some(row));
+                for (id, pods) in Vec::from_iter(found.extract_if(|id, _| Some(id.namespace.as_str()) != open)) {
+                    self.row_without_template(id, pods).await?.into_iter().for_each(&mut add);
+                }
+                if open.is_none() {
+                    break;
+                }
             }
         }
         rows.sort_by(|a, b| a.id.cmp(&b.id));
         Ok(rows)
     }
 
-    async fn pods(&self, namespace: &str) -> Result<HashMap<Id, Box<Pods>>> {
-        let mut found: HashMap<Id, Box<Pods>> = HashMap::new();
-        let mut seen: BTreeSet<Arc<Evidence>> = BTreeSet::new();
-        let mut pages = self.api.pages(PODS.path(namespace, ""), RUNNING);
+    async fn add_workloads(
+        &self,
+        kind: &'static WorkloadKind,
+        page: Page,
+        found: &mut Found,
+        mut add: impl FnMut(Row),
+    ) -> Result<()> {
+        let plan_row = |workload: Box<RawValue>| {
+            let read = serde_json::from_str::<Value>(workload.get());
+            let text = |key: &str| read.as_ref().map_or("", |workload| workload["metadata"][key].text()).to_owned();
+            let id = Id { namespace: text("namespace"), kind: kind.name.into(), name: text("name") };
+            let pods = found.remove(&id).unwrap_or_default();
+            async move {
+                let workload = read?;
+                anyhow::Ok(Row::new(id, &self.plan(kind, &workload).await?, pods, Some(&workload)))
+            }
+        };
+        let mut planned = stream::iter(page).map(plan_row).buffer_unordered(PLANS_AT_ONCE).boxed();
+        while let Some(row) = planned.try_next().await? {
+            add(row);
+        }
+        Ok(())
+    }
+
+    /// `None` if its pod has gone meanwhile.
+    async fn row_without_template(&self, id: Id, mut pods: Pods) -> Result<Option<Row>> {
+        let plan = match pods.plan.take() {
+            Some(plan) => *plan,
+            None => {
+                let Some(pod) = self.api.get(&PODS.path(&id.namespace, &pods.first)).await? else { return Ok(None) };
+                self.plan_pod(&id.namespace, &serde_json::from_str(&pod.to_string())?).await?
+            }
+        };
+        Ok(Some(Row::new(id, &plan, pods, None)))
+    }
+
+    async fn pods(&self, namespace: &str) -> Result<Found> {
+        let (mut pages, mut found) = (self.api.pages(PODS.path(namespace, ""), RUNNING), Found::new());
         while let Some(page) = pages.next().await? {
-            for pod in page.iter().map(Box::as_ref).map(RawValue::get) {
-                let pod: PodJson<'_> = serde_json::from_str(pod)?;
-                let metadata = &pod.metadata;
-                if !metadata.deletion_timestamp.is_empty() {
-                    continue;
-                }
-                let id = workload_of(&metadata.namespace, &pod);
-                let has_template = annotate::KINDS.contains(&id.kind.as_str());
-                let pods = found.entry(id).or_default();
-                pods.count += 1;
-                let evidence = Evidence::of(&pod)?;
-                let evidence = seen.get(&evidence).cloned().unwrap_or_else(|| evidence.into());
-                if !pods.evidence.contains(&evidence) {
-                    pods.evidence.push(evidence.clone());
-                }
-                seen.insert(evidence);
-                if pods.count == 1 {
-                    (pods.first, pods.owner) = (metadata.name.to_string(), metadata.owner_references.first().cloned());
-                    if !has_template {
-                        let plan = self.plan_pod(&metadata.namespace, &pod).await?;
-                        pods.plan = Some(Box::new(Plan { patch: None, ..plan }));
-                    }
+            self.add_pods(page, &mut found).await?;
+        }
+        Ok(found)
+    }
+
+    async fn add_pods(&self, page: Page, found: &mut Found) -> Result<()> {
+        for pod in page.iter().map(Box::as_ref).map(RawValue::get) {
+            let pod: PodJson<'_> = serde_json::from_str(pod)?;
+            let metadata = &pod.metadata;
+            if !metadata.deletion_timestamp.is_empty() {
+                continue;
+            }
+            let id = workload_of(&metadata.namespace, &pod);
+            let has_template = annotate::KINDS.contains(&id.kind.as_str());
+            let evidence = Evidence::of(&pod)?;
+            let mut known = found.values().take(EVIDENCE_SEARCH).flat_map(|pods| &pods.evidence);
+            let evidence = known.find(|known| ***known == evidence).cloned().unwrap_or_else(|| evidence.into());
+            let pods = found.entry(id).or_default();
+            pods.count += 1;
+            if !pods.evidence.contains(&evidence) {
+                pods.evidence.push(evidence);
+            }
+            if pods.count == 1 {
+                (pods.first, pods.owner) = (metadata.name.to_string(), metadata.owner_references.first().cloned());
+                if !has_template {
+                    let plan = self.plan_pod(&metadata.namespace, &pod).await?;
+                    pods.plan = Some(Box::new(Plan { patch: None, ..plan }));
                 }
             }
         }
-        Ok(found)
+        Ok(())
     }
 
     async fn plan_pod(&self, namespace: &str, pod: &PodJson<'_>) -> Result<Plan> {

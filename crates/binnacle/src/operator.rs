@@ -23,9 +23,10 @@ use binnacle_plan::Settings;
 use binnacle_runtime::api::Api;
 use binnacle_runtime::readiness::Readiness;
 use binnacle_runtime::server;
-use binnacle_runtime::shutdown::{self, Shutdown};
+use binnacle_runtime::shutdown::{self, Shutdown, Stopping};
 use binnacle_runtime::tls::{Certificate, Identity};
 use tokio::net::TcpListener;
+use tokio::sync::oneshot;
 use tokio::time::sleep;
 
 use self::config::Config;
@@ -78,23 +79,27 @@ async fn operate(args: &Args, config: Config, with_controllers: bool) -> Result<
         shutdown: Shutdown::default(),
         local: None,
     };
-    let outcome = tokio::select! {
-        Err(error) = operator.serve(with_controllers) => Err(error),
-        () = signalled => Ok(()),
+    // The controllers run on this, the main thread. So they hold up no admission, and each survey reuses the memory of
+    // the last, which the allocator keeps for its thread.
+    let (start_controllers, started) = oneshot::channel::<(Controllers, Stopping)>();
+    let controllers = async {
+        if let Ok((controllers, stopping)) = started.await {
+            controllers.run(stopping).await;
+        }
+        std::future::pending().await
     };
-    tracing::info!("stopping");
-    let was_ready = operator.readiness.is_ready();
-    let _stopping = operator.readiness.hold("the shutdown");
-    if let Some(local) = &operator.local {
-        local.unregister().await;
-    } else if was_ready && std::env::var_os("KUBERNETES_SERVICE_HOST").is_some() {
-        operator.shutdown.announce();
-        sleep(ENDPOINT_DELAY).await;
+    let life = async {
+        let outcome = tokio::select! {
+            Err(error) = operator.serve(with_controllers.then_some(start_controllers)) => Err(error),
+            () = signalled => Ok(()),
+        };
+        operator.stop().await;
+        outcome
+    };
+    tokio::select! {
+        outcome = life => outcome,
+        never = controllers => never,
     }
-    if !operator.shutdown.drain(DRAIN_DEADLINE).await {
-        tracing::warn!("some work was still in progress at the deadline");
-    }
-    outcome
 }
 
 struct Operator {
@@ -106,8 +111,23 @@ struct Operator {
 }
 
 impl Operator {
+    async fn stop(self) {
+        tracing::info!("stopping");
+        let was_ready = self.readiness.is_ready();
+        let _stopping = self.readiness.hold("the shutdown");
+        if let Some(local) = &self.local {
+            local.unregister().await;
+        } else if was_ready && std::env::var_os("KUBERNETES_SERVICE_HOST").is_some() {
+            self.shutdown.announce();
+            sleep(ENDPOINT_DELAY).await;
+        }
+        if !self.shutdown.drain(DRAIN_DEADLINE).await {
+            tracing::warn!("some work was still in progress at the deadline");
+        }
+    }
+
     /// Returns only if the start fails.
-    async fn serve(&mut self, with_controllers: bool) -> Result<()> {
+    async fn serve(&mut self, start_controllers: Option<oneshot::Sender<(Controllers, Stopping)>>) -> Result<()> {
         let starting = self.readiness.hold("the start");
         let caches_filled = Readiness::default();
         let metrics = Arc::new(Metrics::new());
@@ -159,13 +179,11 @@ impl Operator {
         if let Err(error) = published::publish(&self.api, &settings).await {
             tracing::warn!(%error, "the settings were not published, so `binnacle explain` will assume its own");
         }
-        if with_controllers {
+        if let Some(start) = start_controllers {
             let (api, leader_election, survey_interval) =
                 (self.api.clone(), self.config.leader_election, self.config.survey_interval);
-            tokio::spawn(
-                Controllers { api, settings, metrics: metrics.clone(), leader_election, survey_interval }
-                    .run(self.shutdown.handle()),
-            );
+            let controllers = Controllers { api, settings, metrics: metrics.clone(), leader_election, survey_interval };
+            drop(start.send((controllers, self.shutdown.handle())));
         }
         drop(starting);
         tracing::info!("ready");

@@ -11,7 +11,8 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 const TIMEOUT: Duration = Duration::from_secs(15);
-const PAGE: usize = 250;
+/// A page is in memory several times over while it is read.
+const PAGE: usize = 100;
 /// The field manager of all our writes.
 pub const MANAGER: &str = "binnacle";
 

@@ -17,7 +17,7 @@ use crate::api::{Api, Resource};
 use crate::readiness::{Hold, Readiness};
 
 /// Small pages keep the peak of memory low while a large cluster is listed.
-const PAGE: u32 = 200;
+const PAGE: u32 = 100;
 const FIRST_RETRY: Duration = Duration::from_millis(200);
 const SLOWEST_RETRY: Duration = Duration::from_secs(10);
 
@@ -195,7 +195,7 @@ impl<K: Keeper> Run<K> {
                 Ok(Event::Init) => listed.clear(),
                 Ok(Event::InitApply(raw)) => {
                     let (namespace, name) = raw.key();
-                    listed.entry(namespace.into()).or_default().insert(name.into(), self.keeper.trim(raw.json));
+                    listed.entry(namespace.into()).or_default().insert(name.into(), self.keeper.trim(raw.json()));
                 }
                 Ok(Event::InitDone) => {
                     self.replace(std::mem::take(&mut listed));
@@ -203,7 +203,7 @@ impl<K: Keeper> Run<K> {
                 }
                 Ok(Event::Apply(raw)) => {
                     let (namespace, name) = raw.key();
-                    let new = self.keeper.trim(raw.json);
+                    let new = self.keeper.trim(raw.json());
                     let old = self.store.set(&namespace, &name, Some(new.clone()));
                     self.keeper.changed(old.as_ref(), Some(&new));
                     retry = FIRST_RETRY;
@@ -276,35 +276,46 @@ async fn has_lost_its_namespace(client: &kube::Client, namespace: Option<&str>, 
 }
 
 /// Any object. Reading one cannot fail for its content, so a malformed object never stops the watch of the others.
+/// It stays text until its turn, since a page of trees would take ten times the memory.
 #[derive(Clone, Debug)]
 struct Raw<const METADATA: bool> {
     meta: ObjectMeta,
-    json: Value,
+    text: Box<RawValue>,
+}
+
+type Fields<'a> = BTreeMap<Cow<'a, str>, &'a RawValue>;
+
+/// The fields of the metadata, and the others.
+fn split(object: &RawValue) -> [Fields<'_>; 2] {
+    let mut fields: Fields<'_> = serde_json::from_str(object.get()).unwrap_or_default();
+    [fields.remove("metadata").and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default(), fields]
 }
 
 impl<const METADATA: bool> Raw<METADATA> {
     fn key(&self) -> (String, String) {
         (self.meta.namespace.clone().unwrap_or_default(), self.meta.name.clone().unwrap_or_default())
     }
+
+    fn json(&self) -> Value {
+        let parse = |raw: &RawValue| {
+            serde_json::from_str(raw.get()).unwrap_or_else(|error| json!(format!("unreadable: {error}")))
+        };
+        let parse_all = |fields: Fields<'_>| fields.into_iter().map(|(key, raw)| (key, parse(raw))).collect::<Value>();
+        let [mut metadata, others] = split(&self.text);
+        metadata.remove("managedFields");
+        let mut json = parse_all(others);
+        json["metadata"] = parse_all(metadata);
+        json
+    }
 }
 
 impl<'de, const METADATA: bool> Deserialize<'de> for Raw<METADATA> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        fn parse_all(fields: BTreeMap<Cow<'_, str>, &RawValue>) -> Value {
-            let parse = |raw: &RawValue| {
-                serde_json::from_str(raw.get()).unwrap_or_else(|error| json!(format!("unreadable: {error}")))
-            };
-            fields.into_iter().map(|(key, raw)| (key, parse(raw))).collect()
-        }
-        let mut fields = BTreeMap::<Cow<'_, str>, &RawValue>::deserialize(deserializer)?;
-        let mut metadata: BTreeMap<Cow<'_, str>, &RawValue> =
-            fields.remove("metadata").and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default();
-        metadata.remove("managedFields");
-        let mut json = parse_all(fields);
-        json["metadata"] = parse_all(metadata);
-        let text = |key: &str| json["metadata"][key].as_str().map(String::from);
-        let (name, namespace, resource_version) = (text("name"), text("namespace"), text("resourceVersion"));
-        Ok(Self { meta: ObjectMeta { name, namespace, resource_version, ..ObjectMeta::default() }, json })
+        let text = Box::<RawValue>::deserialize(deserializer)?;
+        let [metadata, _] = split(&text);
+        let [name, namespace, resource_version] =
+            ["name", "namespace", "resourceVersion"].map(|key| serde_json::from_str(metadata.get(key)?.get()).ok());
+        Ok(Self { meta: ObjectMeta { name, namespace, resource_version, ..ObjectMeta::default() }, text })
     }
 }
 

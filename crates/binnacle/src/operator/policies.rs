@@ -11,6 +11,7 @@ use binnacle_plan::json::Lenient;
 use binnacle_runtime::api::{Api, Resource};
 use binnacle_runtime::readiness::Readiness;
 use binnacle_runtime::watch::{Keeper, Store, Watch};
+use futures::FutureExt;
 use serde_json::{Value, json};
 use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
@@ -39,6 +40,8 @@ impl Surveyor<'_> {
         let surveys = async {
             loop {
                 sleep(SETTLE).await;
+                // This survey sees the changes so far.
+                changed.notified().now_or_never();
                 match self.survey().await {
                     Ok(true) => continue,
                     Ok(false) => {}

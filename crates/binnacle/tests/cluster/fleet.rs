@@ -157,3 +157,27 @@ async fn pods_from_the_opentelemetry_operator_are_judged_by_their_images() {
     let _second = operator(&plane, "--auto-instrumentation-java-image=newer").await;
     await_states(&plane, &[("ledger", "stale"), ("index", "stale")]).await;
 }
+
+#[tokio::test]
+async fn each_workload_gets_all_of_its_pods_across_pages_and_namespaces() {
+    let (plane, _operator) = start("").await;
+    // As keys, with a slash after them, these sort otherwise than as names.
+    let namespaces = ["a", "a-b", "a0"];
+    for name in namespaces {
+        plane.admin.create_namespace(name).await.unwrap();
+        let workloads =
+            workload("Deployment", "many", "", "replicas: 70") + &workload("StatefulSet", "none", "", "replicas: 0");
+        plane.admin.apply_all(&workloads, name).await.unwrap();
+    }
+    let all_pods = async || plane.admin.api.list("/api/v1/pods", "").await.unwrap().len() == 210;
+    until("the pods", all_pods).await;
+    let report: Value = serde_json::from_str(&binnacle(&plane, "status -A -o json", "").await.out).unwrap();
+    let rows = report["workloads"]
+        .items()
+        .iter()
+        .map(|row| format!("{} {} {}", row["namespace"].text(), row["name"].text(), row["pods"]));
+    assert_eq!(
+        Vec::from_iter(rows),
+        namespaces.map(|name| [format!("{name} many 70"), format!("{name} none 0")]).concat()
+    );
+}
