@@ -120,6 +120,13 @@ fn crds_prints_all_kinds() {
         objects(&output("crds", "")).iter().map(|crd| crd["spec"]["names"]["kind"].clone()).collect();
     assert_eq!(
         kinds,
-        ["Instrumentation", "OpenTelemetryCollector", "TargetAllocator", "OpAMPBridge", "InstrumentationPolicy"]
+        [
+            "Instrumentation",
+            "OpenTelemetryCollector",
+            "TargetAllocator",
+            "OpAMPBridge",
+            "InstrumentationPolicy",
+            "NodePolicy"
+        ]
     );
 }
