@@ -147,6 +147,8 @@ mod tests {
 
     use super::*;
 
+    const HASH: &str = "0123456789abcdef0123456789abcdef";
+
     fn enriched(metadata: Value, image: &str) -> Attributes {
         let pod = json!({
             "metadata": metadata,
@@ -154,7 +156,7 @@ mod tests {
             "status": {"initContainerStatuses": [{"name": "app", "containerID": "containerd://c"}]},
         });
         let mut attributes =
-            Attributes::from([(key::CONTAINER_ID.into(), "c".into()), (key::POD_UID.into(), "hash".into())]);
+            Attributes::from([(key::CONTAINER_ID.into(), "c".into()), (key::POD_UID.into(), HASH.into())]);
         Pod::new(&pod, 29_000_000, &[]).enrich(&mut attributes);
         attributes
     }
@@ -176,7 +178,7 @@ mod tests {
                 Some("i"),
             ),
             (
-                json!({"uid": "mirror", "annotations": {"kubernetes.io/config.mirror": "hash"}}),
+                json!({"uid": "mirror", "annotations": {"kubernetes.io/config.mirror": HASH}}),
                 "",
                 key::POD_UID,
                 Some("mirror"),
@@ -184,5 +186,11 @@ mod tests {
         ] {
             assert_eq!(enriched(metadata, image).get(key).map(String::as_str), expected, "{key}");
         }
+    }
+
+    #[test]
+    fn a_pod_cannot_claim_the_cgroup_of_another() {
+        let other = "01234567-89ab-cdef-0123-456789abcdef";
+        assert_eq!(cgroup_uid(&json!({"uid": "own", "annotations": {"kubernetes.io/config.mirror": other}})), "own");
     }
 }

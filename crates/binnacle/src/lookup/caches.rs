@@ -8,7 +8,7 @@ use binnacle_plan::json::Lenient;
 use binnacle_plan::pod::facts::{Kind, Object, Query};
 use binnacle_runtime::api::Api;
 use binnacle_runtime::readiness::Readiness;
-use binnacle_runtime::watch::{Store, Watch};
+use binnacle_runtime::watch::{Keeper, Store, Watch};
 use serde_json::Value;
 
 const CONFIG_MAP_KEYS_BYTES: usize = 4 << 20;
@@ -40,6 +40,20 @@ fn is_bulky(kind: Kind) -> bool {
     matches!(kind, Kind::ReplicaSet | Kind::Job | Kind::Claim | Kind::ConfigMap)
 }
 
+/// A bulky kind is listed last, so that it does not slow the lists that readiness waits for.
+fn spawn<K: Keeper>(kind: Kind, watch: Watch, api: &Api, readiness: &Readiness, keeper: K) -> Store<K::Kept> {
+    if !is_bulky(kind) {
+        return watch.spawn(api, readiness, keeper);
+    }
+    let (store, readiness) = (Store::default(), readiness.clone());
+    let fill = watch.fill(&store, api, &Readiness::default(), keeper);
+    tokio::spawn(async move {
+        readiness.ready().await;
+        fill.await;
+    });
+    store
+}
+
 impl Caches {
     /// `optional_collectors` lets the operator become ready without that CRD.
     pub fn start(api: &Api, settings: &Arc<Settings>, optional_collectors: bool, readiness: &Readiness) -> Self {
@@ -66,15 +80,14 @@ impl Caches {
         let unused = |kind: &Kind| {
             *kind == Kind::ConfigMap || *kind == Kind::Instrumentation && settings.inline_instrumentation.is_some()
         };
-        let unawaited = Readiness::default();
-        let readiness = |kind| if is_bulky(kind) { &unawaited } else { readiness };
+        let _starting = readiness.hold("the start of the watches");
         let stores = Kind::ALL.into_iter().filter(|kind| !unused(kind)).map(|kind| {
             let settings = settings.clone();
-            (kind, watch(kind).spawn(api, readiness(kind), move |json| Object::new(kind, &json, &settings)))
+            (kind, spawn(kind, watch(kind), api, readiness, move |json| Object::new(kind, &json, &settings)))
         });
         Self {
             stores: stores.collect(),
-            config_map_versions: watch(Kind::ConfigMap).spawn(api, readiness(Kind::ConfigMap), |json| version(&json)),
+            config_map_versions: spawn(Kind::ConfigMap, watch(Kind::ConfigMap), api, readiness, |json| version(&json)),
             config_map_keys: Mutex::default(),
         }
     }
