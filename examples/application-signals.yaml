@@ -1,5 +1,10 @@
 # The settings that the CloudWatch agent operator builds in for Application Signals, for an agent without TLS.
 # Use it with --default-instrumentation amazon-cloudwatch/application-signals. Newer images than these exist.
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: amazon-cloudwatch
+---
 apiVersion: opentelemetry.io/v1alpha1
 kind: Instrumentation
 metadata:
@@ -25,7 +30,7 @@ spec:
       - &older-endpoint {name: OTEL_AWS_APP_SIGNALS_EXPORTER_ENDPOINT, value: *metrics}
   python:
     image: public.ecr.aws/aws-observability/adot-autoinstrumentation-python:v0.2.0
-    resources: {requests: {cpu: 50m, memory: 32Mi}, limits: {cpu: 500m, memory: 32Mi}}
+    resourceRequirements: {requests: {cpu: 50m, memory: 32Mi}, limits: {cpu: 500m, memory: 32Mi}}
     env:
       - *no-metrics
       - *no-logs

@@ -19,10 +19,14 @@ if [[ ! $registry =~ ^[a-z0-9][a-z0-9._:/-]*[a-z0-9]$ ]]; then
   echo "dist: $registry is not a registry such as registry.example/platform" >&2
   exit 2
 fi
-if ! command -v helm >/dev/null; then
-  echo "dist: helm is not on PATH" >&2
-  exit 1
-fi
+programs=(helm)
+[[ $(uname -m) != x86_64 ]] || programs+=("${CLANG:-clang}")
+for program in "${programs[@]}"; do
+  if ! command -v "$program" >/dev/null; then
+    echo "dist: $program is not on PATH" >&2
+    exit 1
+  fi
+done
 cd "$(dirname "$0")/.."
 out=${out:-$PWD/dist}
 work=$(mktemp -d)

@@ -10,7 +10,8 @@ imagePullSecrets: []
 # The namespaces to act in; they must exist. Caches, webhook selectors and RBAC all follow. Empty means all.
 watchNamespaces: []
 
-# The operator's flags, without their dashes; see `binnacle operator --help`. For example:
+# The operator's flags, without their dashes; see `binnacle operator --help`. The chart itself sets those for scope,
+# ports, metrics, certificates and roles. For example:
 #   enable-go-instrumentation: true
 #   collector-image: registry.example/otelcol:0.158.0
 #   labels-filter: ["^argocd"]

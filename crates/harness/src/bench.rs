@@ -12,7 +12,7 @@ mod stress;
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use crate::{ControlPlane, Operator};
 
@@ -103,6 +103,18 @@ fn spread(mut values: Vec<f64>, decimals: usize) -> String {
             format!("{:.decimals$} ({least:.decimals$} to {most:.decimals$})", values[values.len() / 2])
         }
     }
+}
+
+/// Fails if the last third of the readings exceeds the middle third by a tenth.
+fn ensure_flat<const N: usize>(names: [&str; N], readings: &[[f64; N]]) -> Result<()> {
+    let third = readings.len() / 3;
+    for (index, name) in names.into_iter().enumerate() {
+        let mean =
+            |from: usize| readings[from..from + third].iter().map(|each| each[index]).sum::<f64>() / third as f64;
+        let (middle, last) = (mean(third), mean(readings.len() - third));
+        ensure!(last <= middle * 1.1, "{name} grew from {middle:.1} to {last:.1}");
+    }
+    Ok(())
 }
 
 /// Named figures of each contender, round by round.

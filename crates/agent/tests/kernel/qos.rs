@@ -184,8 +184,10 @@ fn a_hog_is_held_to_its_budget_and_the_audit_has_what_a_watcher_saw() {
         until("a cut", || pods.limit() <= 0.28 * pods.cpus);
         drop(service);
         until("a recovery", || pods.limit() >= 0.5 * pods.cpus);
+        // The watcher must get a look at each of the last two values.
+        sleep(Duration::from_millis(300));
         pods.stop(agent);
-        sleep(Duration::from_millis(100));
+        sleep(Duration::from_millis(300));
         is_done.store(true, Ordering::Relaxed);
         watcher.join().unwrap()
     });

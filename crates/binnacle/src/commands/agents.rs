@@ -55,7 +55,8 @@ impl Agents {
         }
         ensure!(
             !found.is_empty(),
-            "no agent in namespace {namespace} runs `{container}`; set the chart's agent.{container}.enabled, or name another with --agent-namespace"
+            "no agent in namespace {namespace} runs `{container}`; set the chart's agent.{container}.enabled, or name another with --agent-namespace. \
+             If it is set, `kubectl -n {namespace} describe daemonsets` says why no pod runs"
         );
         Ok(found)
     }

@@ -84,7 +84,7 @@ impl Local {
     pub async fn install_crds(&self) -> Result<()> {
         let webhook = self.client(CONVERT_PATH);
         let crds: Vec<Value> =
-            self.kinds.iter().map(|kind| kind.crd(Some(&webhook))).chain([binnacle_api::policy::crd()]).collect();
+            self.kinds.iter().map(|kind| kind.crd(Some(&webhook))).chain(binnacle_api::crds::own()).collect();
         for name in crds.iter().map(|crd| crd["metadata"]["name"].text()) {
             if let Some(crd) = self.api.get(&CRDS.path("", name)).await? {
                 ensure!(

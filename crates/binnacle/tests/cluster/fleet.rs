@@ -5,17 +5,12 @@ use std::collections::BTreeMap;
 use binnacle_harness::ReadyMarker;
 use serde_json::json;
 
-use crate::support::{Lenient, Ran, read, run_with};
+use crate::support::{Lenient, read};
 use crate::*;
 
 const POLICY: &str = "/apis/binnacle.dev/v1alpha1/instrumentationpolicies/java";
 const INSTRUMENTATION: &str = "/apis/opentelemetry.io/v1alpha1/namespaces/telemetry/instrumentations/standard";
 const LEDGER: &str = "/apis/apps/v1/namespaces/billing/deployments/ledger";
-
-async fn binnacle(plane: &ControlPlane, args: &'static str, input: &'static str) -> Ran {
-    let kubeconfig = plane.kubeconfig().display().to_string();
-    tokio::task::spawn_blocking(move || run_with(args, &[("KUBECONFIG", &kubeconfig)], input)).await.unwrap()
-}
 
 /// Waits until these workloads have pods and are in these states.
 async fn await_states(plane: &ControlPlane, wanted: &[(&str, &str)]) {

@@ -1,6 +1,6 @@
 //! Starting, serving and stopping.
 
-use crate::support::{BINARY, Pod, output, read};
+use crate::support::{BINARY, Pod, ROOT, output, read};
 use crate::*;
 
 #[tokio::test]
@@ -20,6 +20,15 @@ async fn local_leaves_nothing_behind_but_the_resources_and_starts_again_after_a_
         .unwrap();
     assert_eq!(left, "");
     plane.kubectl_ok("-n telemetry delete otelcol/sidecar otelinst/standard", "").await.unwrap();
+}
+
+#[tokio::test]
+async fn local_passes_the_check_and_takes_every_example() {
+    let (plane, operator) = start("").await;
+    let checked = binnacle(&plane, "check", "").await;
+    assert_eq!(checked.code, 0, "{checked:?}");
+    plane.kubectl_ok(&format!("apply --validate=strict -f {ROOT}/examples"), "").await.unwrap();
+    operator.stop().await.unwrap();
 }
 
 #[tokio::test]

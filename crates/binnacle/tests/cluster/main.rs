@@ -26,6 +26,11 @@ async fn operator(plane: &ControlPlane, args: &str) -> Operator {
     Operator::local(plane, support::BINARY.as_ref(), &args.split_whitespace().collect::<Vec<_>>()).await.unwrap()
 }
 
+async fn binnacle(plane: &ControlPlane, args: &'static str, input: &'static str) -> support::Ran {
+    let kubeconfig = plane.kubeconfig().display().to_string();
+    tokio::task::spawn_blocking(move || support::run_with(args, &[("KUBECONFIG", &kubeconfig)], input)).await.unwrap()
+}
+
 async fn start(args: &str) -> (ControlPlane, Operator) {
     let plane = ControlPlane::start().await.unwrap();
     let operator = operator(&plane, args).await;

@@ -12,7 +12,7 @@ use binnacle_runtime::shutdown::Shutdown;
 use tokio::process::{Child, Command};
 use tokio::time::sleep;
 
-use super::spread;
+use super::{ensure_flat, spread};
 use crate::Operator;
 use crate::usage::Usage;
 
@@ -34,8 +34,8 @@ pub struct Options {
     #[arg(long)]
     binary: PathBuf,
     /// The length of `churn`
-    #[arg(long, default_value_t = 30)]
-    minutes: usize,
+    #[arg(long, default_value_t = 30, value_parser = clap::value_parser!(u8).range(3..))]
+    minutes: u8,
     #[arg(default_values = ["deep", "short", "perf", "steady", "churn"])]
     measures: Vec<Measure>,
 }
@@ -60,8 +60,8 @@ pub async fn run(options: &Options) -> Result<()> {
             Measure::Deep => bench.deep().await?,
             Measure::Short => bench.short_lived().await?,
             Measure::Perf => bench.beside_perf().await?,
-            Measure::Steady => bench.continuous(false, 3).await?,
-            Measure::Churn => bench.continuous(true, options.minutes + 1).await?,
+            Measure::Steady => bench.continuous(false, 4).await?,
+            Measure::Churn => bench.continuous(true, usize::from(options.minutes) + 1).await?,
         }
     }
     Ok(())
@@ -177,7 +177,7 @@ impl Bench {
         let work = if churn { "while :; do ./work libc 100; done" } else { "exec ./work libc 9000000" };
         let _load: Vec<Child> = (0..100).map(|_| self.command(work).spawn()).collect::<Result<_, _>>()?;
         let agent = self.command(&format!("{endpoint} exec $AGENT profile --metrics-addr 127.0.0.1:8080")).spawn()?;
-        let (pid, mut before) = (agent.id().context("it has ended")?, None);
+        let (pid, mut before, mut readings) = (agent.id().context("it has ended")?, None, Vec::new());
         for minute in 1..=minutes {
             sleep(Duration::from_secs(60)).await;
             let (usage, (_, metrics)) = (Usage::of(pid)?, Operator::get(8080, "/metrics").await?);
@@ -204,8 +204,9 @@ impl Bench {
                     metric("samples_exported_total"),
                     metric("samples_taken_total"),
                 );
+                readings.push([usage.resident_mb, usage.threads as f64, usage.descriptors as f64]);
             }
         }
-        Ok(())
+        ensure_flat(["memory", "threads", "descriptors"], &readings)
     }
 }

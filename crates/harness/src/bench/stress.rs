@@ -5,13 +5,11 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use serde_json::json;
 
-use super::{Options, fleet};
+use super::{Options, ensure_flat, fleet};
 use crate::usage::Usage;
 use crate::{ControlPlane, Operator};
 
 const BURST: usize = 2000;
-/// The last third of a soak may exceed the middle third by this factor.
-const GROWTH: f64 = 1.1;
 
 /// Whether it got the agent.
 async fn create_pod(plane: &ControlPlane, namespace: &str, number: usize) -> Result<bool> {
@@ -83,12 +81,6 @@ pub async fn soak(options: &Options) -> Result<()> {
         );
         readings.push([memory, tasks as f64, descriptors as f64]);
     }
-    let third = readings.len() / 3;
-    for (index, name) in ["memory", "tasks", "descriptors"].into_iter().enumerate() {
-        let mean =
-            |from: usize| readings[from..from + third].iter().map(|each| each[index]).sum::<f64>() / third as f64;
-        let (middle, last) = (mean(third), mean(readings.len() - third));
-        ensure!(last <= middle * GROWTH, "{name} grew from {middle:.1} to {last:.1}");
-    }
+    ensure_flat(["memory", "tasks", "descriptors"], &readings)?;
     operator.stop().await
 }
