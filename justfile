@@ -98,7 +98,9 @@ fuzz seconds="60" *targets:
 # Formatting, clippy, rustdoc, dependency rules, shell scripts, Python and the chart
 lint:
     cargo fmt --check
-    cargo clippy --workspace --all-targets --test cluster --test collector --test node --test kernel -- --deny warnings
+    cargo clippy --workspace --all-targets -- --deny warnings
+    @# --all-targets leaves out the tests marked `test = false`, even when they are named beside it.
+    cargo clippy --workspace --test '*' -- --deny warnings
     RUSTDOCFLAGS="--deny warnings" cargo doc --workspace --no-deps --document-private-items
     cargo deny check --hide-inclusion-graph bans licenses sources
     shellcheck .ci/run $(git ls-files '*.sh')

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use binnacle_harness::ReadyMarker;
 use serde_json::json;
 
-use crate::support::{Lenient, read};
+use crate::support::{Lenient, Ran, read};
 use crate::*;
 
 const POLICY: &str = "/apis/binnacle.dev/v1alpha1/instrumentationpolicies/java";
