@@ -159,9 +159,9 @@ impl Bench {
                 "$AGENT profile -F 99 --pid {pid} --duration 10s -o out.folded; grep -q compare out.folded"
             ))
             .await?;
-            let record =
-                format!("perf record -q --no-buildid-cache -e cpu-clock -F 99 --call-graph dwarf -p {pid} -- sleep 10");
-            let perf = seconds(format!("{record}; perf script > out.txt; grep -q compare out.txt")).await?;
+            let record = "perf record -q -o perf.data --no-buildid-cache -e cpu-clock -F 99 --call-graph dwarf";
+            let script = "perf script -i perf.data > out.txt; grep -q compare out.txt";
+            let perf = seconds(format!("{record} -p {pid} -- sleep 10; {script}")).await?;
             println!("  binnacle {ours:.2} s, perf {perf:.2} s");
             ratios.push(ours / perf);
         }

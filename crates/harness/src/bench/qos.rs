@@ -19,10 +19,11 @@ use super::spread;
 
 const JOB: &str = "/kubepods/besteffort/pod00000000000000000000000000000001";
 const SERVICE: &str = "/kubepods/burstable/pod00000000000000000000000000000002";
-const CONTROLLERS: [&str; 2] = ["cpu", "cpuacct"];
+const CLIENT: &str = "/kubepods/burstable/pod00000000000000000000000000000003";
+const CONTROLLERS: [&str; 3] = ["cpu", "cpuacct", "cpuset"];
 const SPIN: &str = "while :; do :; done";
-const ROUNDS: usize = 3;
-const ROUND: Duration = Duration::from_secs(12);
+const ROUNDS: usize = 5;
+const ROUND: Duration = Duration::from_secs(8);
 const WARM_UP: Duration = Duration::from_secs(2);
 /// nginx compresses it for each request, which is its work.
 const PAGE_BYTES: usize = 100_000;
@@ -64,7 +65,7 @@ pub async fn run(options: &Options) -> Result<()> {
         node,
         cpus: std::thread::available_parallelism()?.get(),
     };
-    ["/kubepods", "/kubepods/besteffort", "/kubepods/burstable", JOB, SERVICE]
+    ["/kubepods", "/kubepods/besteffort", "/kubepods/burstable", JOB, SERVICE, CLIENT]
         .into_iter()
         .try_for_each(|path| bench.make(path))?;
     // As the kubelet sets them.
@@ -72,6 +73,10 @@ pub async fn run(options: &Options) -> Result<()> {
     ["/kubepods/besteffort", JOB]
         .into_iter()
         .try_for_each(|path| fs::write(bench.node.folder("cpu", path).join(weight), least))?;
+    // Outside the pods' tree, the clients would queue with the hog as its equals, and their wait would count as the server's.
+    for controller in CONTROLLERS {
+        fs::write(bench.node.folder(controller, CLIENT).join("cgroup.procs"), std::process::id().to_string())?;
+    }
     for measure in &options.measures {
         match measure {
             Measure::Latency => bench.latency().await?,
@@ -128,9 +133,15 @@ impl Bench {
         for folder in CONTROLLERS.map(|controller| self.node.folder(controller, cgroup)) {
             let control = folder.with_file_name("cgroup.subtree_control");
             if control.exists() {
-                fs::write(control, "+cpu")?;
+                fs::write(control, "+cpu +cpuset")?;
             }
-            fs::create_dir_all(folder)?;
+            fs::create_dir_all(&folder)?;
+            // On v1 a new cpuset is empty, and takes no process.
+            for file in ["cpuset.cpus", "cpuset.mems"].into_iter().filter(|_| self.node.is_v1("cpuset")) {
+                if let Ok(inherited) = fs::read(folder.with_file_name(file)) {
+                    fs::write(folder.join(file), inherited)?;
+                }
+            }
         }
         Ok(())
     }
@@ -195,7 +206,13 @@ impl Bench {
             "nginx takes {:.2} ms of CPU a request, and is asked for a quarter of the CPUs",
             each.as_secs_f64() * 1000.0
         );
-        let variants = [None, Some("cpuSuppression: {}"), Some("cpuSuppression: {}, cpuIdle: true")];
+        let variants = [
+            None,
+            Some("cpuSuppression: {policy: cfsQuota}"),
+            Some("cpuSuppression: {policy: cfsQuota}, cpuIdle: true"),
+            Some("cpuSuppression: {policy: cpuset}"),
+            Some("cpuSuppression: {policy: cpuset}, cpuIdle: true"),
+        ];
         let (mut ratios, mut uses) = (variants.map(|_| Vec::new()), variants.map(|_| Vec::new()));
         for _ in 0..ROUNDS {
             let (alone, _hogs) = (p99(port, self.cpus, each * 4, ROUND)?, self.hogs(JOB)?);

@@ -68,12 +68,14 @@ async fn round(
     let injects = async || admission::check_injection(&webhook, review).await;
     figures.add(contender, "Start to the first injected pod, ms", time_until(&operator, injects).await?);
     if contender == Contender::Ours {
-        let current = async || {
-            let count = operator.metric(r#"binnacle_workloads{state="current"}"#).await?;
-            ensure!(count >= workloads as u64, "the survey found only {count} current workloads");
+        // The peer writes its own default images into the Instrumentation as it starts, which makes the pods stale.
+        let surveyed = async || {
+            let count = operator.metric(r#"binnacle_workloads{state="current"}"#).await?
+                + operator.metric(r#"binnacle_workloads{state="stale"}"#).await?;
+            ensure!(count >= workloads as u64, "the survey found only {count} injected workloads");
             Ok(())
         };
-        eventually(300, current).await?;
+        eventually(120, surveyed).await?;
     }
     let rests = async || {
         let before = cpu_time(operator.pid())?;
