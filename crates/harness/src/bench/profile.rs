@@ -59,7 +59,10 @@ pub async fn run(options: &Options) -> Result<()> {
         match measure {
             Measure::Deep => bench.deep().await?,
             Measure::Short => bench.short_lived().await?,
-            Measure::Perf => bench.beside_perf().await?,
+            Measure::Perf => {
+                bench.beside_perf(10).await?;
+                bench.beside_perf(30).await?;
+            }
             Measure::Steady => bench.continuous(false, 4).await?,
             Measure::Churn => bench.continuous(true, usize::from(options.minutes) + 1).await?,
         }
@@ -146,7 +149,7 @@ impl Bench {
     }
 
     /// Each profiler attaches to the same running program, so its own CPU time is all that is counted.
-    async fn beside_perf(&self) -> Result<()> {
+    async fn beside_perf(&self, length: u8) -> Result<()> {
         let work = self.command("exec ./work libc 9000000").spawn()?;
         let pid = work.id().context("it has ended")?;
         let seconds = async |line: String| -> Result<f64> {
@@ -156,16 +159,16 @@ impl Bench {
         let mut ratios = Vec::new();
         for _ in 0..ROUNDS {
             let ours = seconds(format!(
-                "$AGENT profile -F 99 --pid {pid} --duration 10s -o out.folded; grep -q compare out.folded"
+                "$AGENT profile -F 99 --pid {pid} --duration {length}s -o out.folded; grep -q compare out.folded"
             ))
             .await?;
             let record = "perf record -q -o perf.data --no-buildid-cache -e cpu-clock -F 99 --call-graph dwarf";
             let script = "perf script -i perf.data > out.txt; grep -q compare out.txt";
-            let perf = seconds(format!("{record} -p {pid} -- sleep 10; {script}")).await?;
+            let perf = seconds(format!("{record} -p {pid} -- sleep {length}; {script}")).await?;
             println!("  binnacle {ours:.2} s, perf {perf:.2} s");
             ratios.push(ours / perf);
         }
-        println!("beside perf: {} of its CPU", spread(ratios, 2));
+        println!("beside perf, for {length} s: {} of its CPU", spread(ratios, 2));
         Ok(())
     }
 

@@ -3,6 +3,7 @@
 use std::fs;
 use std::io::{Read, Write};
 use std::net::{TcpListener, TcpStream};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
@@ -97,16 +98,28 @@ fn fetch(port: u16) -> Result<()> {
     Ok(())
 }
 
-/// In milliseconds. Each client keeps a schedule, and a request's time counts from when it was due.
-fn p99(port: u16, clients: usize, gap: Duration, time: Duration) -> Result<f64> {
+/// In milliseconds.
+struct P99 {
+    overall: f64,
+    /// The median of each second's, which a few stalls of the whole machine do not move.
+    typical: f64,
+}
+
+fn percentile(mut values: Vec<f64>, percent: usize) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values.get(values.len() * percent / 100).copied().unwrap_or(f64::NAN)
+}
+
+/// Each client keeps a schedule, and a request's time counts from when it was due.
+fn p99(port: u16, clients: usize, gap: Duration, time: Duration) -> Result<P99> {
     let started = Instant::now();
-    let client = |number: usize| -> Result<Vec<f64>> {
+    let client = |number: usize| -> Result<Vec<(u64, f64)>> {
         let dues = (0..)
             .map(|count| started + gap * count + gap * number as u32 / clients as u32)
             .take_while(|due| *due < started + time);
         let timed = |due: Instant| {
             sleep(due.saturating_duration_since(Instant::now()));
-            fetch(port).map(|()| due.elapsed().as_secs_f64() * 1000.0)
+            fetch(port).map(|()| ((due - started).as_secs(), due.elapsed().as_secs_f64() * 1000.0))
         };
         dues.map(timed).collect()
     };
@@ -116,10 +129,13 @@ fn p99(port: u16, clients: usize, gap: Duration, time: Duration) -> Result<f64> 
             .map(|thread| thread.join())
             .collect::<Vec<_>>()
     });
-    let mut times =
+    let times =
         threads.into_iter().map(|thread| thread.ok().context("a client failed")?).collect::<Result<Vec<_>>>()?.concat();
-    times.sort_by(f64::total_cmp);
-    Ok(times[times.len() * 99 / 100])
+    let within = |seconds: Range<u64>| {
+        percentile(times.iter().filter(|(second, _)| seconds.contains(second)).map(|(_, time)| *time).collect(), 99)
+    };
+    let of_each_second = (0..time.as_secs()).map(|second| within(second..second + 1)).collect();
+    Ok(P99 { overall: within(0..time.as_secs()), typical: percentile(of_each_second, 50) })
 }
 
 /// From 0 to 1, the same in every run.
@@ -213,35 +229,29 @@ impl Bench {
             Some("cpuSuppression: {policy: cpuset}"),
             Some("cpuSuppression: {policy: cpuset}, cpuIdle: true"),
         ];
-        let (mut ratios, mut uses) = (variants.map(|_| Vec::new()), variants.map(|_| Vec::new()));
+        let (mut results, mut baselines) = (variants.map(|_| <[Vec<f64>; 3]>::default()), <[Vec<f64>; 2]>::default());
         for _ in 0..ROUNDS {
             let (alone, _hogs) = (p99(port, self.cpus, each * 4, ROUND)?, self.hogs(JOB)?);
-            for (index, spec) in variants.into_iter().enumerate() {
+            baselines[0].push(alone.overall);
+            baselines[1].push(alone.typical);
+            for (spec, [overall, typical, uses]) in variants.into_iter().zip(&mut results) {
                 let guard = spec.map(|spec| self.guard(spec)).transpose()?;
                 // The guard must have seen the load before the measure starts.
                 p99(port, self.cpus, each * 4, WARM_UP)?;
-                let before = self.node.counters()?;
-                ratios[index].push(p99(port, self.cpus, each * 4, ROUND)? / alone);
+                let (before, beside) = (self.node.counters()?, p99(port, self.cpus, each * 4, ROUND)?);
                 let usage = Usage::between(&before, &self.node.counters()?, 0.0).context("a counter was reset")?;
-                uses[index].push(usage.best_effort / usage.budget(65));
-                println!(
-                    "  alone {alone:.2} ms; {spec:?}: x{:.2}; server {:.2} cores, hog {:.2}",
-                    ratios[index].last().unwrap_or(&0.0),
-                    usage.services,
-                    usage.best_effort
-                );
+                overall.push(beside.overall / alone.overall);
+                typical.push(beside.typical / alone.typical);
+                uses.push(usage.best_effort / usage.budget(65));
                 if let Some(guard) = guard {
                     self.stop(guard).await?;
                 }
             }
         }
-        for ((spec, ratios), uses) in variants.into_iter().zip(ratios).zip(uses) {
-            println!(
-                "{}: p99 is {} of the server's alone; the hog uses {} of its budget",
-                spec.unwrap_or("unguarded"),
-                spread(ratios, 2),
-                spread(uses, 2)
-            );
+        println!("\n| | p99 | p99 of a typical second | The hog's use of its budget |\n|---|---|---|---|");
+        println!("| alone, ms | {} | |", baselines.map(|values| spread(values, 2)).join(" | "));
+        for (spec, columns) in variants.into_iter().zip(results) {
+            println!("| {} | {} |", spec.unwrap_or("unguarded"), columns.map(|values| spread(values, 2)).join(" | "));
         }
         self.stop(nginx).await
     }
