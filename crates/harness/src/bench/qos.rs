@@ -3,7 +3,6 @@
 use std::fs;
 use std::io::{Read, Write};
 use std::net::{TcpListener, TcpStream};
-use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
@@ -98,28 +97,16 @@ fn fetch(port: u16) -> Result<()> {
     Ok(())
 }
 
-/// In milliseconds.
-struct P99 {
-    overall: f64,
-    /// The median of each second's, which a few stalls of the whole machine do not move.
-    typical: f64,
-}
-
-fn percentile(mut values: Vec<f64>, percent: usize) -> f64 {
-    values.sort_by(f64::total_cmp);
-    values.get(values.len() * percent / 100).copied().unwrap_or(f64::NAN)
-}
-
-/// Each client keeps a schedule, and a request's time counts from when it was due.
-fn p99(port: u16, clients: usize, gap: Duration, time: Duration) -> Result<P99> {
+/// Each request's milliseconds, in rising order. A client keeps a schedule, and a request counts from when it was due.
+fn load(port: u16, clients: usize, gap: Duration, time: Duration) -> Result<Vec<f64>> {
     let started = Instant::now();
-    let client = |number: usize| -> Result<Vec<(u64, f64)>> {
+    let client = |number: usize| -> Result<Vec<f64>> {
         let dues = (0..)
             .map(|count| started + gap * count + gap * number as u32 / clients as u32)
             .take_while(|due| *due < started + time);
         let timed = |due: Instant| {
             sleep(due.saturating_duration_since(Instant::now()));
-            fetch(port).map(|()| ((due - started).as_secs(), due.elapsed().as_secs_f64() * 1000.0))
+            fetch(port).map(|()| due.elapsed().as_secs_f64() * 1000.0)
         };
         dues.map(timed).collect()
     };
@@ -129,13 +116,10 @@ fn p99(port: u16, clients: usize, gap: Duration, time: Duration) -> Result<P99> 
             .map(|thread| thread.join())
             .collect::<Vec<_>>()
     });
-    let times =
+    let mut times =
         threads.into_iter().map(|thread| thread.ok().context("a client failed")?).collect::<Result<Vec<_>>>()?.concat();
-    let within = |seconds: Range<u64>| {
-        percentile(times.iter().filter(|(second, _)| seconds.contains(second)).map(|(_, time)| *time).collect(), 99)
-    };
-    let of_each_second = (0..time.as_secs()).map(|second| within(second..second + 1)).collect();
-    Ok(P99 { overall: within(0..time.as_secs()), typical: percentile(of_each_second, 50) })
+    times.sort_by(f64::total_cmp);
+    Ok(times)
 }
 
 /// From 0 to 1, the same in every run.
@@ -211,6 +195,23 @@ impl Bench {
         self.spawn(Some(SERVICE), "mkdir -p /var/lib/nginx; exec nginx -p $PWD -c nginx.conf -e stderr")
     }
 
+    /// How long the server's processes have been runnable without a CPU, in milliseconds.
+    fn waited(&self) -> Result<f64> {
+        let nanoseconds = |pid: &str| -> Result<f64> {
+            let counters = fs::read_to_string(format!("/proc/{pid}/schedstat"))?;
+            Ok(counters.split(' ').nth(1).context("the kernel counts no waits")?.parse()?)
+        };
+        let pids = fs::read_to_string(self.node.folder("cpu", SERVICE).join("cgroup.procs"))?;
+        Ok(pids.lines().map(nanoseconds).sum::<Result<f64>>()? / 1e6)
+    }
+
+    /// The median, the p99, and the server's mean wait for a CPU in a request, in milliseconds.
+    fn round(&self, port: u16, gap: Duration) -> Result<[f64; 3]> {
+        let (before, times) = (self.waited()?, load(port, self.cpus, gap, ROUND)?);
+        let percentile = |percent: usize| times.get(times.len() * percent / 100).copied().context("no request was due");
+        Ok([percentile(50)?, percentile(99)?, (self.waited()? - before) / times.len() as f64])
+    }
+
     async fn latency(&self) -> Result<()> {
         let port = TcpListener::bind("127.0.0.1:0")?.local_addr()?.port();
         let nginx = self.nginx(port)?;
@@ -229,26 +230,24 @@ impl Bench {
             Some("cpuSuppression: {policy: cpuset}"),
             Some("cpuSuppression: {policy: cpuset}, cpuIdle: true"),
         ];
-        let (mut results, mut baselines) = (variants.map(|_| <[Vec<f64>; 3]>::default()), <[Vec<f64>; 2]>::default());
+        let (mut results, mut baselines) = (variants.map(|_| <[Vec<f64>; 4]>::default()), <[Vec<f64>; 3]>::default());
         for _ in 0..ROUNDS {
-            let (alone, _hogs) = (p99(port, self.cpus, each * 4, ROUND)?, self.hogs(JOB)?);
-            baselines[0].push(alone.overall);
-            baselines[1].push(alone.typical);
-            for (spec, [overall, typical, uses]) in variants.into_iter().zip(&mut results) {
+            let (alone, _hogs) = (self.round(port, each * 4)?, self.hogs(JOB)?);
+            baselines.iter_mut().zip(alone).for_each(|(column, value)| column.push(value));
+            for (spec, columns) in variants.into_iter().zip(&mut results) {
                 let guard = spec.map(|spec| self.guard(spec)).transpose()?;
                 // The guard must have seen the load before the measure starts.
-                p99(port, self.cpus, each * 4, WARM_UP)?;
-                let (before, beside) = (self.node.counters()?, p99(port, self.cpus, each * 4, ROUND)?);
+                load(port, self.cpus, each * 4, WARM_UP)?;
+                let (before, [median, p99, wait]) = (self.node.counters()?, self.round(port, each * 4)?);
                 let usage = Usage::between(&before, &self.node.counters()?, 0.0).context("a counter was reset")?;
-                overall.push(beside.overall / alone.overall);
-                typical.push(beside.typical / alone.typical);
-                uses.push(usage.best_effort / usage.budget(65));
+                let row = [median / alone[0], p99 / alone[1], wait, usage.best_effort / usage.budget(65)];
+                columns.iter_mut().zip(row).for_each(|(column, value)| column.push(value));
                 if let Some(guard) = guard {
                     self.stop(guard).await?;
                 }
             }
         }
-        println!("\n| | p99 | p99 of a typical second | The hog's use of its budget |\n|---|---|---|---|");
+        println!("\n| | Median | p99 | Wait for a CPU, ms | The hog's use of its budget |\n|---|---|---|---|---|");
         println!("| alone, ms | {} | |", baselines.map(|values| spread(values, 2)).join(" | "));
         for (spec, columns) in variants.into_iter().zip(results) {
             println!("| {} | {} |", spec.unwrap_or("unguarded"), columns.map(|values| spread(values, 2)).join(" | "));

@@ -40,7 +40,7 @@ pub fn owners(pod: &Metadata<'_>, workload: Option<&Workload>, facts: Facts<'_>,
             "Job" => Kind::Job,
             kind @ ("Deployment" | "CronJob") if workload.is_some() => {
                 let child = if kind == "CronJob" { "Job" } else { "ReplicaSet" };
-                assume(format!("the {child} does not exist yet, so attributes that name it are left out"));
+                assume(format!("a template does not name its {child}, so attributes that do are left out"));
                 continue;
             }
             _ => continue,
