@@ -99,7 +99,7 @@ pub async fn load_config_with(kubeconfig: Option<&Path>, options: &KubeConfigOpt
 
 impl Api {
     pub fn new(config: kube::Config) -> Result<Self, Error> {
-        let client = kube::Client::try_from(config).map_err(|error| Error::new("connecting", &error))?;
+        let client = crate::client::new(config).map_err(|error| Error::new("connecting", &error))?;
         Ok(Self { client, timeout: TIMEOUT })
     }
 

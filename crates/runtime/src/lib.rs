@@ -1,6 +1,7 @@
 //! What every long-running binnacle process needs. Nothing here knows of injection or collectors.
 
 pub mod api;
+mod client;
 pub mod forward;
 pub mod lease;
 pub mod queue;

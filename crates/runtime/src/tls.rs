@@ -69,8 +69,11 @@ impl Identity {
 }
 
 #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but builds with a C compiler alone")]
-fn provider() -> CryptoProvider {
-    rustls::crypto::ring::default_provider()
+pub(crate) fn provider() -> CryptoProvider {
+    let mut provider = rustls::crypto::ring::default_provider();
+    // A client makes a key for the first group. By default that is P-384, which costs many times as much.
+    provider.kx_groups.sort_by_key(|group| group.name() != rustls::NamedGroup::X25519);
+    provider
 }
 
 /// For a client, with the identity that it presents, if any.
