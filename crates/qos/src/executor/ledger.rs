@@ -5,6 +5,7 @@ use std::fs::{self, File, TryLockError};
 use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use binnacle_api::node_audit::{Record, Target, action};
 use serde::{Deserialize, Serialize};
@@ -18,6 +19,8 @@ const FILE: &str = "originals.json";
 /// Deleted when the disk is full, so that restoring can still be recorded.
 const RESERVE: &str = "reserve";
 const RESERVE_BYTES: usize = 1 << 20;
+/// An agent that was just signalled holds the lock until it has ended.
+const LOCK_PATIENCE: Duration = Duration::from_secs(2);
 
 /// Values are as the file had them.
 #[derive(Clone, Serialize, Deserialize)]
@@ -83,6 +86,20 @@ pub fn set_aside(path: &Path) -> io::Result<PathBuf> {
     fs::rename(path, &aside).map(|()| aside)
 }
 
+/// The folder itself is locked, which takes no room on the disk.
+fn lock(folder: &Path) -> Result<File, Error> {
+    let failed = |error| Error::File(folder.into(), error);
+    let (file, deadline) = (File::open(folder).map_err(failed)?, Instant::now() + LOCK_PATIENCE);
+    loop {
+        match file.try_lock() {
+            Ok(()) => return Ok(file),
+            Err(TryLockError::WouldBlock) if Instant::now() < deadline => std::thread::sleep(Duration::from_millis(20)),
+            Err(TryLockError::WouldBlock) => return Err(Error::InUse(folder.into())),
+            Err(TryLockError::Error(error)) => return Err(failed(error)),
+        }
+    }
+}
+
 impl Ledger {
     pub fn open(folder: &Path) -> Result<Self, Error> {
         let path = folder.join(FILE);
@@ -91,12 +108,7 @@ impl Ledger {
             move |error| Error::File(path, error)
         };
         fs::create_dir_all(folder).map_err(failed(folder))?;
-        // The folder itself is locked, which takes no room on the disk.
-        let lock = File::open(folder).map_err(failed(folder))?;
-        match lock.try_lock() {
-            Err(TryLockError::WouldBlock) => return Err(Error::InUse(folder.into())),
-            locked => locked.map_err(|error| Error::File(folder.into(), error.into()))?,
-        }
+        let lock = lock(folder)?;
         let boot_file = Path::new("/proc/sys/kernel/random/boot_id");
         let boot = fs::read_to_string(boot_file).map_err(failed(boot_file))?.trim().to_owned();
         let bytes = fs::read(&path)

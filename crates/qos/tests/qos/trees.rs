@@ -212,6 +212,20 @@ fn an_open_intent_is_settled_by_what_the_file_and_the_audit_say() {
 }
 
 #[test]
+fn a_predecessor_that_is_ending_is_waited_for_and_one_that_stays_is_named() {
+    let tree = Tree::new();
+    let ending = tree.executor();
+    let _staying = std::thread::scope(|scope| {
+        let successor = scope.spawn(|| tree.executor());
+        std::thread::sleep(Duration::from_millis(100));
+        drop(ending);
+        successor.join().unwrap()
+    });
+    let options = Options { state: tree.path("state"), node: "n".into(), dry_run: false, log: Box::new(|_| {}) };
+    assert!(Executor::open(options).err().unwrap().to_string().contains("another binnacle-agent uses"));
+}
+
+#[test]
 fn stale_readings_restore_and_corrupt_state_is_set_aside() {
     let tree = Tree::new();
     tree.write("state/audit.db", &"not a database".repeat(100));
