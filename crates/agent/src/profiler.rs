@@ -97,6 +97,10 @@ fn enrichers() -> Vec<Arc<dyn Enricher>> {
     vec![Arc::new(ContainerEnricher)]
 }
 
+fn warn_of_missed_children(count: u64) {
+    tracing::warn!(count, "there were too many child processes to follow, so some were not sampled");
+}
+
 /// Shows that the kernel takes the program, and samples nothing.
 pub fn rehearse() -> Result<()> {
     Bpf::load(&Filter { by_pod: true, ..Filter::default() }, 1)?.0.attach(1)
@@ -118,6 +122,15 @@ impl Profiler {
             threads: Ok(threads).into(),
             namer: (namer, period).into(),
         })
+    }
+
+    /// For a filter by PID: more processes to sample, with their new children.
+    pub fn add_roots(&self, pids: &[u32]) -> Result<()> {
+        let missed = lock(&self.bpf).add_roots(pids)?;
+        if missed > 0 {
+            warn_of_missed_children(missed as u64);
+        }
+        Ok(())
     }
 
     /// For a filter by pod: the UIDs that their cgroups are named for.
@@ -177,10 +190,7 @@ impl Profiler {
         let Period { date, began, counts: before } =
             std::mem::replace(period, Period { date: SystemTime::now(), began: ended, counts });
         if counts.children_missed > before.children_missed {
-            tracing::warn!(
-                count = counts.children_missed - before.children_missed,
-                "there were too many child processes to follow, so some were not sampled"
-            );
+            warn_of_missed_children(counts.children_missed - before.children_missed);
         }
         let lost = [
             ("ring_full", counts.ring_full - before.ring_full),

@@ -94,7 +94,9 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         let mut target = Target::new(&args.command, &args.pid, args.output.as_ref().is_some_and(|path| path == "-"))?;
         let filter = Filter { roots: target.roots(), cgroups: args.cgroup.clone(), by_pod: args.pods.is_filter() };
         let (frequency, budget) = if args.output.is_some() { (99, Budget::ONE_OFF) } else { (20, Budget::CONTINUOUS) };
-        let profiler = Profiler::start(&Options { frequency: args.frequency.unwrap_or(frequency), filter, budget })?;
+        let options = Options { frequency: args.frequency.unwrap_or(frequency), filter, budget };
+        let profiler = Profiler::start(&options)?;
+        target.catch_up(&options.filter.roots, &profiler)?;
         serve_metrics().await?;
         let run = Run { args, profiler: profiler.into(), sink, pods, metrics: &metrics };
         let was_signalled = run.until(signalled, &mut target).await?;

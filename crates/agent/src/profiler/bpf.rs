@@ -14,6 +14,8 @@ use binnacle_node::python::Layout;
 
 const OBJECT: &[u8] = aya::include_bytes_aligned!(concat!(env!("OUT_DIR"), "/profile.o"));
 const MOST_DESCENDANTS: u32 = 32768;
+/// Room for the children that are forked while the program is being loaded.
+const MOST_LATE_ROOTS: u32 = 4096;
 const MOST_PODS: u32 = 4096;
 /// As in the program: so many characters from the end of a pod's UID.
 const POD_KEY: usize = 12;
@@ -25,6 +27,12 @@ pub struct Filter {
     pub roots: Vec<(u32, bool)>,
     pub cgroups: Vec<String>,
     pub by_pod: bool,
+}
+
+impl Filter {
+    fn has_running_roots(&self) -> bool {
+        self.roots.iter().any(|(_, is_sampled)| *is_sampled)
+    }
 }
 
 pub type Ring = RingBuf<MapData>;
@@ -93,7 +101,7 @@ impl Bpf {
         }
         for (name, size) in [
             ("ring", ring_bytes as u32),
-            ("roots", filter.roots.len() as u32),
+            ("roots", filter.roots.len() as u32 + MOST_LATE_ROOTS * u32::from(filter.has_running_roots())),
             ("descendants", MOST_DESCENDANTS * switches[0]),
             ("cgroups", cgroups.len() as u32),
             ("pods", MOST_PODS * switches[2]),
@@ -139,6 +147,13 @@ impl Bpf {
             })?;
         }
         Ok(())
+    }
+
+    /// Gives the number that found no room.
+    pub fn add_roots(&mut self, pids: &[u32]) -> Result<usize> {
+        let program = self.program.as_mut().context("the BPF program is detached")?;
+        let mut roots: HashMap<_, u32, u32> = program.map_mut("roots").context("no map of roots")?.try_into()?;
+        Ok(pids.iter().filter(|pid| roots.insert(*pid, 1, 0).is_err()).count())
     }
 
     pub fn detach(&mut self) {

@@ -11,14 +11,29 @@ fn assert_only_wanted(stacks: &Stacks) {
 }
 
 #[test]
-fn a_command_or_a_pid_takes_its_descendants_along() {
+fn a_command_takes_its_descendants_along() {
     let bench = Bench::new(&format!("{CC}{TWO}"));
     let _other = bench.spawn("exec ./other split 60000");
     assert_only_wanted(&bench.profile("-- sh -c '(sh -c \"./wanted split 300; true\"; true); true'"));
-    let parent = bench.spawn("./wanted split 1500 & sleep 1; ./wanted deep 500; wait");
-    let stacks = bench.profile(&format!("--pid {} --duration 30s", parent.0.id()));
-    assert_only_wanted(&stacks);
-    assert!(stacks.count(&["three_quarters"]) > 50 && stacks.count(&["deep"]) > 50);
+}
+
+#[test]
+fn a_pid_takes_along_children_forked_before_during_and_after_the_agents_start() {
+    let bench = Bench::new(&format!("{CC}{TWO}"));
+    let _other = bench.spawn("exec ./other split 60000");
+    // No child works before the sampling has begun.
+    let script = "exec 9> gate; flock 9
+        child() { ln work child-$1; (exec 9>&-; flock --shared gate true; exec ./child-$1 split 30) & }
+        child 0; $AGENT profile --frequency 997 -o stacks.folded --pid $$ 2> said 9>&- &
+        agent=$!; disown
+        for n in $(seq 3000); do grep -qs Sampling said && break; kill -0 $agent; child $n; sleep 0.02; done
+        child last; flock --unlock 9; wait";
+    // This returns when the agent too has closed its output.
+    bench.sh(script);
+    let (stacks, children) = (Stacks(bench.read("stacks.folded")), bench.sh("echo child-*"));
+    let missed = Vec::from_iter(children.split_whitespace().filter(|name| stacks.count(&[&format!("{name};")]) == 0));
+    assert!(missed.is_empty() && children.contains("child-1"), "missed {missed:?} of {children}{}", bench.read("said"));
+    assert_eq!(stacks.count(&["other;"]), 0);
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! The processes that were named: a command to run, some PIDs, or none.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{ExitCode, Stdio};
@@ -13,9 +13,12 @@ use tokio::process::{Child, Command};
 use tokio::time::{sleep, timeout};
 
 use crate::commands::say;
+use crate::profiler::Profiler;
 
 /// For a command that is still running when the profile has been written.
 const PATIENCE: Duration = Duration::from_secs(5);
+/// A process that never stops forking has new children at every scan.
+const MOST_SCANS: usize = 4;
 
 pub struct Target {
     command: Vec<String>,
@@ -63,24 +66,46 @@ impl Target {
         if !self.command.is_empty() {
             return vec![(std::process::id(), false)];
         }
+        self.family().into_iter().map(|pid| (pid, true)).collect()
+    }
+
+    /// The kernel follows forks only once the profiler runs, so this finds the children forked since `roots`.
+    pub fn catch_up(&self, roots: &[(u32, bool)], profiler: &Profiler) -> Result<()> {
+        let mut known: HashSet<u32> = roots.iter().map(|(pid, _)| *pid).collect();
+        // A late child can itself fork before it is added.
+        for _ in 0..MOST_SCANS {
+            let late = Vec::from_iter(self.family().into_iter().filter(|pid| known.insert(*pid)));
+            if late.is_empty() {
+                break;
+            }
+            profiler.add_roots(&late)?;
+        }
+        Ok(())
+    }
+
+    /// The named PIDs and their present descendants.
+    fn family(&self) -> Vec<u32> {
+        if self.pids.is_empty() {
+            return Vec::new();
+        }
         let mut children: HashMap<u32, Vec<u32>> = HashMap::new();
         let all = fs::read_dir("/proc")
             .into_iter()
             .flatten()
             .flatten()
             .filter_map(|entry| entry.file_name().to_str()?.parse().ok());
-        for pid in all.filter(|pid| !self.pids.is_empty() && *pid != std::process::id()) {
+        for pid in all.filter(|pid| *pid != std::process::id()) {
             children
                 .entry(status_field(pid, "PPid:").and_then(|parent| parent.parse().ok()).unwrap_or(0))
                 .or_default()
                 .push(pid);
         }
-        let (mut pending, mut roots) = (self.pids.clone(), Vec::new());
+        let (mut pending, mut family) = (self.pids.clone(), Vec::new());
         while let Some(pid) = pending.pop() {
-            roots.push((pid, true));
+            family.push(pid);
             pending.extend(children.remove(&pid).unwrap_or_default());
         }
-        roots
+        family
     }
 
     /// Returns when the command, or all of the processes, have ended.
