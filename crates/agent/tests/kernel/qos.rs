@@ -87,7 +87,19 @@ impl Pods {
         fs::rename(self.bench.path("draft"), self.bench.path("policy.yaml")).unwrap();
     }
 
+    fn starts(&self) -> usize {
+        self.bench.read("log").matches(r#""message":"guarding""#).count()
+    }
+
+    /// Returns once it holds the state folder and heeds signals.
+    #[track_caller]
     fn agent(&self, flags: &str) -> Background {
+        let (starts, agent) = (self.starts(), self.launch(flags));
+        until("the agent to start", || self.starts() > starts);
+        agent
+    }
+
+    fn launch(&self, flags: &str) -> Background {
         let places = "--kubelet-dir . --sysctl-dir absent --resctrl-dir absent";
         self.bench.spawn(&format!(
             "exec $AGENT qos --config policy.yaml --state-dir state --kubepods-cgroup {} {places} {flags} 2>> log",
@@ -101,11 +113,9 @@ impl Pods {
     }
 
     fn records(&self) -> Vec<Record> {
-        self.bench
-            .sh("$AGENT audit --state-dir state -o json")
-            .lines()
-            .map(|line| serde_json::from_str(line).unwrap())
-            .collect()
+        // Not standard error, which says so when there is none.
+        self.bench.sh("$AGENT audit --state-dir state -o json > records");
+        self.bench.read("records").lines().map(|line| serde_json::from_str(line).unwrap()).collect()
     }
 
     /// Every file that the guard could change.
@@ -139,6 +149,18 @@ impl Pods {
             told.insert(record.file, record.after);
         }
         assert_eq!(told, self.files());
+    }
+}
+
+impl Drop for Pods {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            let log = self.bench.read("log");
+            println!(
+                "The end of the agent's log:\n{}",
+                &log[log.floor_char_boundary(log.len().saturating_sub(2000))..]
+            );
+        }
     }
 }
 
@@ -218,14 +240,20 @@ fn after_a_kill_at_any_point_no_change_is_lost_or_invented_and_all_is_restored()
     }
     let first = pods.files();
     for round in 0..24 {
-        let (before, was_on) = (pods.files(), round % 2 == 0);
+        let (before, starts, was_on) = (pods.files(), pods.starts(), round % 2 == 0);
         pods.policy(if was_on { EVERYTHING } else { "" });
-        let (agent, started) = (pods.agent("--tick 100ms"), Instant::now());
+        let agent = pods.launch("--tick 100ms");
         // In the midst of a batch: shortly after its first write.
         let watched = pods.node.burst_file(&pods.cgroup(&format!("burstable/pod{:032x}", 0)));
-        while fs::read_to_string(&watched).unwrap().trim() == before[watched.to_str().unwrap()]
-            && started.elapsed().as_millis() < 400
-        {}
+        until("a write, or a start with nothing to write there", || {
+            let (has_started, since) = (pods.starts() > starts, Instant::now());
+            while since.elapsed().as_millis() < 400 {
+                if fs::read_to_string(&watched).unwrap().trim() != before[watched.to_str().unwrap()] {
+                    return true;
+                }
+            }
+            has_started
+        });
         sleep(Duration::from_micros(round * 300));
         drop(agent);
     }
@@ -238,12 +266,7 @@ fn after_a_kill_at_any_point_no_change_is_lost_or_invented_and_all_is_restored()
     );
     drop(agent);
     assert_ne!(pods.files(), first);
-    let agent = pods.agent("--tick 100ms");
-    until("the restart", || {
-        pods.bench.read("log").matches("guarding").count() >= 2
-            && pods.bench.try_sh("flock -n state true").status.code() == Some(1)
-    });
-    pods.stop(agent);
+    pods.stop(pods.agent("--tick 100ms"));
     assert_eq!(pods.files(), first);
     pods.assert_audit_explains(&first);
 
@@ -342,6 +365,8 @@ fn a_refused_write_is_recorded_once_and_a_full_disk_stops_changes_but_no_restore
     fs::write(&burst, "100000").unwrap();
     pods.policy("cpuSuppression: {thresholdPercent: 0}");
     let agent = pods.agent("--tick 100ms");
+    until("the refusal", || !pods.records().is_empty());
+    // Long enough for a retry.
     sleep(Duration::from_secs(4));
     assert_eq!(Vec::from_iter(pods.records().iter().map(|record| record.outcome.as_str())), ["failed"]);
     fs::write(&burst, "0").unwrap();
@@ -355,12 +380,12 @@ fn a_refused_write_is_recorded_once_and_a_full_disk_stops_changes_but_no_restore
         fill() {{ rm -f disk/reserve; cat /dev/zero >> disk/filler 2>/dev/null || true; }}
         start; until [ $(limit) = 2000 ]; do sleep 0.1; done; kill -KILL $!; wait $! || true; fill
         $AGENT qos restore --state-dir disk 2>> full.log; echo restored $(limit)
-        fill; start; sleep 1; echo unchanged $(limit); kill $!; wait $!"#,
+        fill; : > full.log; start; until grep -q 'its original cannot be saved' full.log; do sleep 0.1; done
+        echo unchanged $(limit); kill $!; wait $!"#,
         quota.display(),
         pods.node.kubepods
     );
     fs::write(pods.bench.path("script"), script).unwrap();
     let said = pods.bench.sh("timeout 60 unshare --mount bash -e script || cat full.log");
     assert!(said.contains("restored 100000\nunchanged 100000"), "{said}");
-    assert!(pods.bench.read("full.log").contains("its original cannot be saved"));
 }

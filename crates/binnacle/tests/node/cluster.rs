@@ -170,5 +170,7 @@ pub fn sleeper(namespace: &str, name: &str, annotations: &str) -> String {
 
 #[track_caller]
 pub fn await_deployments(namespace: &str) {
+    // `kubectl wait` fails at once while there is none, and the operator may not have made it yet.
+    until_sh(&format!("test -n \"$(kubectl -n {namespace} get deployments -o name)\""));
     sh(&format!("kubectl -n {namespace} wait --for=condition=Available --timeout=240s deployment --all"));
 }

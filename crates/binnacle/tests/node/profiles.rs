@@ -81,7 +81,10 @@ fn samples_reach_a_collector_with_the_right_pod_and_only_from_the_pods_that_pass
         "kubectl -n shop create rolebinding dev --clusterrole view --user dev; kubectl -n agents create rolebinding dev --clusterrole view --user dev",
     );
     let as_dev = "binnacle profile deployment/cart -n shop -d 1s -o - --as dev --agent-namespace agents";
-    assert!(try_sh(as_dev, "").errors.contains("pods/portforward"));
+    until(|| {
+        let errors = try_sh(as_dev, "").errors;
+        if errors.contains("pods/portforward") { Ok(()) } else { Err(errors) }
+    });
     sh("kubectl -n agents create rolebinding user --role binnacle-agent-user --user dev");
     until_sh(as_dev);
 
