@@ -1,11 +1,13 @@
 //! etcd, kube-apiserver and kube-controller-manager on free loopback ports, with RBAC on. They end when it is dropped.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 use std::process::{Output, Stdio};
+use std::sync::{Mutex, PoisonError};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use binnacle_runtime::tls::Identity;
 use serde_json::json;
 use tempfile::TempDir;
@@ -27,13 +29,18 @@ pub struct ControlPlane {
     folder: TempDir,
 }
 
+/// None is given twice, since the program that got it first may not have bound it yet.
 pub(crate) fn free_ports<const N: usize>() -> Result<[u16; N]> {
-    let held: Vec<TcpListener> = (0..N).map(|_| TcpListener::bind("127.0.0.1:0")).collect::<Result<_, _>>()?;
-    let mut ports = [0; N];
-    for (port, listener) in ports.iter_mut().zip(&held) {
-        *port = listener.local_addr()?.port();
+    static GIVEN: Mutex<BTreeSet<u16>> = Mutex::new(BTreeSet::new());
+    let (mut given, mut ports) = (GIVEN.lock().unwrap_or_else(PoisonError::into_inner), Vec::new());
+    for _ in 0..1000 {
+        let port = TcpListener::bind("127.0.0.1:0")?.local_addr()?.port();
+        ports.extend(given.insert(port).then_some(port));
+        if let Ok(ports) = ports[..].try_into() {
+            return Ok(ports);
+        }
     }
-    Ok(ports)
+    bail!("no unused port was found on loopback")
 }
 
 /// Starts a program in the folder, with its log there. `args` is split at white space.

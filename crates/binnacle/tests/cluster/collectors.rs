@@ -144,6 +144,9 @@ async fn status_says_why_and_a_bad_resource_stalls_no_other() {
     plane.admin.apply_all(&collector("bad", "env: [{name: '=', value: x}]"), "default").await.unwrap();
     let quota = "{apiVersion: v1, kind: ResourceQuota, metadata: {name: none}, spec: {hard: {pods: '0'}}}";
     plane.admin.apply_all(quota, "default").await.unwrap();
+    // Admission heeds a quota only once its status is written.
+    let quota = "/api/v1/namespaces/default/resourcequotas/none";
+    await_value(&plane, quota, |quota| quota["status"]["hard"]["pods"] == "0").await;
     plane
         .admin
         .apply_all(&collector("good", "observability: {metrics: {enableMetrics: true}}"), "default")

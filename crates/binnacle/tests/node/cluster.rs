@@ -31,7 +31,7 @@ fn state() -> String {
     let line = format!(
         "kubectl get pods -A | grep -v Gated; kubectl get events -A --field-selector type=Warning,reason!=MissingClusterDNS | tail; {SYSTEM} logs -l app.kubernetes.io/name=binnacle --tail 200 | grep -v binnacle-check- | tail -n 15"
     );
-    try_sh(&line, "").out
+    try_sh(&line, "").out + &try_sh("kubectl -n agents logs daemonset/binnacle-agent --tail 10", "").out
 }
 
 #[track_caller]

@@ -35,20 +35,16 @@ fn records(flags: &str) -> Vec<Value> {
 
 fn await_record(flags: &str, field: &str, part: &str) -> Value {
     until(|| {
-        records(flags)
-            .into_iter()
-            .find(|record| record[field].text().contains(part))
-            .ok_or_else(|| sh("binnacle audit; kubectl -n agents logs ds/binnacle-agent | tail"))
+        let records = records(flags);
+        let found = records.iter().find(|record| record[field].text().contains(part));
+        found.cloned().ok_or_else(|| format!("no {field} has {part:?}: {}", Value::from(records.clone())))
     })
 }
 
 fn await_quota(what: &str, holds: impl Fn(Option<u64>) -> bool) {
     until(|| {
-        if holds(quota()) {
-            Ok(())
-        } else {
-            Err(format!("no {what}: {}", sh("kubectl -n agents logs ds/binnacle-agent | tail")))
-        }
+        let quota = quota();
+        if holds(quota) { Ok(()) } else { Err(format!("no {what}: the quota is {quota:?}")) }
     });
 }
 

@@ -1,3 +1,12 @@
+# First, so that every replica knows it before its pod is made.
+apiVersion: binnacle.dev/v1alpha1
+kind: InstrumentationPolicy
+metadata: {name: python}
+spec:
+  selector: {namespaces: [locked]}
+  languages: [python]
+  instrumentation: telemetry/direct
+---
 apiVersion: opentelemetry.io/v1beta1
 kind: OpenTelemetryCollector
 metadata: {name: sidecar, namespace: telemetry}
@@ -59,15 +68,7 @@ spec:
           image: localhost/nodejs-app:test
           readinessProbe: {httpGet: {port: 8080}, periodSeconds: 2, timeoutSeconds: 5}
 ---
-apiVersion: binnacle.dev/v1alpha1
-kind: InstrumentationPolicy
-metadata: {name: python}
-spec:
-  selector: {namespaces: [locked]}
-  languages: [python]
-  instrumentation: telemetry/direct
----
-# Python, selected by that policy, under restricted Pod Security.
+# Python, selected by the policy, under restricted Pod Security.
 apiVersion: apps/v1
 kind: Deployment
 metadata: {name: ledger, namespace: locked}
