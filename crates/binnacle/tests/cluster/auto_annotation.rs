@@ -87,11 +87,9 @@ async fn what_the_config_names_gains_the_agent_and_loses_it_and_users_values_sur
     };
     untouched().await;
     // A write that leaves our annotations out restarts nothing.
-    plane.kubectl_ok("-n clinic replace -f -", &workload("DaemonSet", "daemonset", "", "")).await.unwrap();
-    assert_eq!(
-        plane.admin.await_object(&path("DaemonSet", "clinic", "daemonset")).await.unwrap()["metadata"]["generation"],
-        1
-    );
+    let bare = support::yaml(&workload("DaemonSet", "daemonset", "", ""));
+    let replaced = plane.admin.api.replace(&path("DaemonSet", "clinic", "daemonset"), &bare).await.unwrap();
+    assert_eq!(replaced["metadata"]["generation"], 1);
     first.stop().await.unwrap();
 
     let second = operator(&plane, &flags(&json!({}))).await;

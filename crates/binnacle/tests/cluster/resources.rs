@@ -30,10 +30,14 @@ async fn resources_are_defaulted_checked_and_converted() {
     api.create(OLD, &old(config)).await.unwrap();
     let new = api.merge(&format!("{NEW}/c"), &json!({"spec": {"startupProbe": {"periodSeconds": 7}}})).await.unwrap();
     assert_eq!(new["spec"]["config"]["receivers"]["zipkin"]["endpoint"], "0.0.0.0:9411");
-    let mut as_old = api.get(&format!("{OLD}/c")).await.unwrap().unwrap();
-    assert!(as_old["spec"]["config"].text().contains("debug: null"));
-    as_old["spec"]["image"] = "edited".into();
-    api.replace(&format!("{OLD}/c"), &as_old).await.unwrap();
+    // The operator's write of the status can come between the read and the replacement.
+    let edit_as_old = async || {
+        let mut as_old = plane.admin.await_object(&format!("{OLD}/c")).await?;
+        assert!(as_old["spec"]["config"].text().contains("debug: null"));
+        as_old["spec"]["image"] = "edited".into();
+        Ok(api.replace(&format!("{OLD}/c"), &as_old).await?)
+    };
+    eventually(10, edit_as_old).await.unwrap();
     let mut edited = api.get(&format!("{NEW}/c")).await.unwrap().unwrap();
     assert_eq!(edited["spec"].as_object_mut().unwrap().remove("image").unwrap(), "edited");
     assert_eq!((&edited["spec"], &edited["metadata"]["annotations"]), (&new["spec"], &json!(null)));
