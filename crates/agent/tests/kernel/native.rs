@@ -74,7 +74,7 @@ fn go_is_named_when_stripped_and_across_its_stack_switches() {
     for flags in ["", "-ldflags='-s -w'", "-buildmode=pie -ldflags='-s -w'"] {
         let bench = Bench::new(&format!("go build {flags} -o work $PROGRAMS/work.go"));
         let root = "work;runtime.goexit;runtime.main;main.main;";
-        bench.profile("-- ./work").assert_split(
+        bench.profile("-- ./work").assert_split_beside_runtime(
             root,
             ["main.threeQuarters;main.burn;main.inlined", "main.oneQuarter;main.burn;main.inlined"],
         );

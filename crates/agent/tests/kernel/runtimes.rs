@@ -31,7 +31,7 @@ fn nodejs_is_named_from_its_perf_map_in_its_own_namespaces() {
     let node = "mount -t tmpfs tmpfs /tmp; node --perf-basic-prof --interpreted-frames-native-stack --no-turbo-inlining work.js";
     let stacks = Bench::new("cp $PROGRAMS/work.js .")
         .profile(&format!("-- unshare --mount --pid --fork sh -ec '{}'", node.replace("work.js", "- < work.js")));
-    stacks.assert_split("node::Start", [";threeQuarters;burn", ";oneQuarter;burn"]);
+    stacks.assert_split_beside_runtime("node::Start", [";threeQuarters;burn", ";oneQuarter;burn"]);
 }
 
 #[test]

@@ -100,6 +100,14 @@ impl Stacks {
         self.assert_share(&[root, larger], &[], 0.62..=0.85);
         self.assert_share(&[root, smaller], &[], 0.15..=0.35);
     }
+
+    /// As `assert_split`, but among the program's own samples: what a runtime's threads take varies from run to run.
+    #[track_caller]
+    pub fn assert_split_beside_runtime(&self, root: &str, [larger, smaller]: [&str; 2]) {
+        self.assert_share(&["burn"], &[], 0.5..=1.0);
+        self.assert_share(&[root, larger], &["burn"], 0.62..=0.85);
+        self.assert_share(&[root, smaller], &["burn"], 0.15..=0.35);
+    }
 }
 
 #[track_caller]
