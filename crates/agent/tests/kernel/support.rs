@@ -96,17 +96,21 @@ impl Stacks {
     }
 
     #[track_caller]
-    pub fn assert_split(&self, root: &str, [larger, smaller]: [&str; 2]) {
-        self.assert_share(&[root, larger], &[], 0.62..=0.85);
-        self.assert_share(&[root, smaller], &[], 0.15..=0.35);
+    pub fn assert_split(&self, root: &str, branches: [&str; 2]) {
+        self.assert_split_among(root, branches, &[]);
     }
 
     /// As `assert_split`, but among the program's own samples: what a runtime's threads take varies from run to run.
     #[track_caller]
-    pub fn assert_split_beside_runtime(&self, root: &str, [larger, smaller]: [&str; 2]) {
+    pub fn assert_split_beside_runtime(&self, root: &str, branches: [&str; 2]) {
         self.assert_share(&["burn"], &[], 0.5..=1.0);
-        self.assert_share(&[root, larger], &["burn"], 0.62..=0.85);
-        self.assert_share(&[root, smaller], &["burn"], 0.15..=0.35);
+        self.assert_split_among(root, branches, &["burn"]);
+    }
+
+    #[track_caller]
+    fn assert_split_among(&self, root: &str, [larger, smaller]: [&str; 2], of: &[&str]) {
+        self.assert_share(&[root, larger], of, 0.62..=0.85);
+        self.assert_share(&[root, smaller], of, 0.15..=0.35);
     }
 }
 
