@@ -61,9 +61,12 @@ pub(crate) async fn signal(child: &Child, name: &str) -> Result<()> {
 fn spawn_api_server(folder: &Path, address: &str, [etcd, _, port]: [u16; 3]) -> Result<Child> {
     // Endpoints may not hold a loopback address.
     let reconciler = if address == LOOPBACK { "none" } else { "lease" };
+    // Aggregator routing reaches a webhook's Service by its endpoints. Without it the API server dials the cluster IP,
+    // which with no node is an address outside this machine.
     let args = format!(
         "--etcd-servers=http://127.0.0.1:{etcd} --bind-address={address} --advertise-address={address} --secure-port={port}
          --endpoint-reconciler-type={reconciler} --service-cluster-ip-range=10.96.0.0/16 --allow-privileged
+         --enable-aggregator-routing
          --tls-cert-file=serving.crt --tls-private-key-file=serving.key --token-auth-file=tokens.csv
          --authorization-mode=RBAC --enable-admission-plugins=OwnerReferencesPermissionEnforcement
          --service-account-issuer=https://kubernetes.default.svc
