@@ -132,7 +132,6 @@ agent:
     koordinatorConfig: ""
     # As in /proc/PID/cgroup. The default is detected.
     kubepodsCgroup: ""
-    kubeletDir: /var/lib/kubelet
     # On each node: the audit and the saved originals.
     stateDir: /var/lib/binnacle-agent
     resources:

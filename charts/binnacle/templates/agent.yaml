@@ -136,7 +136,6 @@ spec:
             - --listen=127.0.0.1:7072
             - --metrics-addr=$(POD_ADDRESS):8081
             - --state-dir=/host/state
-            - --kubelet-dir=/host/kubelet
             - --sysctl-dir=/host/proc/sys
             - --resctrl-dir=/host/sys/fs/resctrl
             {{- range $flag, $isOn := dict "dry-run" $qos.dryRun "evict" $qos.evict }}
@@ -157,8 +156,6 @@ spec:
             - {name: cgroup, mountPath: /host/sys/fs/cgroup}
             - {name: state, mountPath: /host/state}
             - {name: dbus, mountPath: /run/dbus, readOnly: true}
-            # With propagation, so that it keeps no other pod's volume mounted.
-            - {name: kubelet, mountPath: /host/kubelet, readOnly: true, mountPropagation: HostToContainer}
             {{- if $qos.sysctls }}
             - {name: sysctl, mountPath: /host/proc/sys/vm}
             {{- end }}
@@ -171,7 +168,6 @@ spec:
         - {name: cgroup, hostPath: {path: /sys/fs/cgroup, type: Directory}}
         - {name: state, hostPath: {path: {{ quote $qos.stateDir }}, type: DirectoryOrCreate}}
         - {name: dbus, hostPath: {path: /run/dbus, type: DirectoryOrCreate}}
-        - {name: kubelet, hostPath: {path: {{ quote $qos.kubeletDir }}, type: Directory}}
         {{- if $qos.sysctls }}
         - {name: sysctl, hostPath: {path: /proc/sys/vm, type: Directory}}
         {{- end }}
