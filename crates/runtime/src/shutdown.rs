@@ -1,21 +1,49 @@
 //! Stopping on a signal, after work in progress has ended.
 
+use std::process::ExitCode;
 use std::time::Duration;
 
-use tokio::signal::unix::{SignalKind, signal};
+use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::sync::watch;
+
+/// Listens for SIGTERM, SIGINT and SIGHUP. One that comes while nobody waits is kept for the next call.
+pub struct Signals {
+    terminate: Signal,
+    interrupt: Signal,
+    hangup: Signal,
+}
+
+impl Signals {
+    pub fn listen() -> std::io::Result<Self> {
+        Ok(Self {
+            terminate: signal(SignalKind::terminate())?,
+            interrupt: signal(SignalKind::interrupt())?,
+            hangup: signal(SignalKind::hangup())?,
+        })
+    }
+
+    /// Waits for a signal, and gives the exit status that shells use for it, such as 130 for Ctrl-C.
+    pub async fn next(&mut self) -> ExitCode {
+        let kind = tokio::select! {
+            _ = self.terminate.recv() => SignalKind::terminate(),
+            _ = self.interrupt.recv() => SignalKind::interrupt(),
+            _ = self.hangup.recv() => SignalKind::hangup(),
+        };
+        ExitCode::from(128 + kind.as_raw_value() as u8)
+    }
+
+    /// The same for a signal that has come already, if one has.
+    pub async fn pending(&mut self) -> Option<ExitCode> {
+        // The runtime looks for signals before it wakes a timer.
+        tokio::time::timeout(Duration::from_millis(1), self.next()).await.ok()
+    }
+}
 
 /// Starts listening for SIGTERM, SIGINT and SIGHUP at once; the future ends at the first of them.
 pub fn signalled() -> std::io::Result<impl Future<Output = ()>> {
-    let mut terminate = signal(SignalKind::terminate())?;
-    let mut interrupt = signal(SignalKind::interrupt())?;
-    let mut hangup = signal(SignalKind::hangup())?;
+    let mut signals = Signals::listen()?;
     Ok(async move {
-        tokio::select! {
-            _ = terminate.recv() => {}
-            _ = interrupt.recv() => {}
-            _ = hangup.recv() => {}
-        }
+        signals.next().await;
     })
 }
 
