@@ -85,7 +85,7 @@ rules:
   - apiGroups: [""]
     resources: [namespaces]
     verbs: [patch]
-  # The API server's addresses, for the target allocator's NetworkPolicy.
+  # The API server's port, for the target allocator's NetworkPolicy.
   - apiGroups: [discovery.k8s.io]
     resources: [endpointslices]
     resourceNames: [kubernetes]

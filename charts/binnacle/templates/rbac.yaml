@@ -65,7 +65,7 @@ metadata: {{- include "binnacle.metadata" (list . "binnacle") | nindent 2 }}
 {{- range uniq .Values.watchNamespaces }}
 {{- include "binnacle.role" (dict "root" $ "name" (printf "%s-scope" $name) "namespace" . "rules" ($.Files.Get "files/namespaced-rules.yaml")) }}
 {{- end }}
-{{- /* The API server's addresses, for a target allocator's NetworkPolicy. */}}
+{{- /* The API server's port, for a target allocator's NetworkPolicy. */}}
 {{- $endpoints := "- {apiGroups: [discovery.k8s.io], resources: [endpointslices], resourceNames: [kubernetes], verbs: [get]}" }}
 {{- include "binnacle.role" (dict "root" . "name" (printf "%s-api-server" $name) "namespace" "default" "rules" $endpoints) }}
 {{- if .Values.rbac.collectorRoles }}

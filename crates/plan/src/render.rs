@@ -62,8 +62,10 @@ impl Mend {
 pub struct Surroundings {
     /// The optional kinds that are not installed.
     pub missing: BTreeSet<&'static str>,
-    /// The API server's own addresses and port, for the allocator's NetworkPolicy.
-    pub api_server: Option<(Vec<String>, i64)>,
+    /// The port on which the API server itself listens, for the allocator's NetworkPolicy.
+    pub api_server_port: Option<i64>,
+    /// Whether the resource's namespace is in Istio's ambient mesh.
+    pub is_ambient: bool,
     /// On OpenShift, the first group of the resource's namespace.
     pub fs_group: Option<i64>,
 }

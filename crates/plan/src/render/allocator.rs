@@ -88,7 +88,7 @@ pub fn objects(
     Ok(objects)
 }
 
-/// The API server, or everything if some job may discover its targets elsewhere.
+/// The API server's ports, or everything if some job may discover its targets elsewhere.
 fn egress(allocator: &Allocator, jobs: &[Value], surroundings: &Surroundings) -> Value {
     let is_outside = |(key, entries): (&String, &Value)| match key.as_str() {
         "kubernetes_sd_configs" => {
@@ -102,10 +102,9 @@ fn egress(allocator: &Allocator, jobs: &[Value], surroundings: &Surroundings) ->
     {
         return json!({});
     }
-    let tcp = |port: i64| json!({"port": port, "protocol": "TCP"});
-    let block = |address: &String| json!({"ipBlock": {"cidr": format!("{address}/{}", if address.contains(':') { 128 } else { 32 })}});
-    match &surroundings.api_server {
-        Some((addresses, port)) => json!({"ports": [tcp(*port)], "to": addresses.iter().map(block).collect::<Value>()}),
-        None => json!({"ports": [tcp(443), tcp(6443)]}),
-    }
+    // No addresses: some network plugins judge a packet before the Service's address is translated, and Cilium does
+    // not match a node by its address.
+    let mut ports = vec![443, 6443];
+    ports.extend(surroundings.api_server_port.filter(|port| !ports.contains(port)));
+    json!({"ports": ports.iter().map(|port| json!({"port": port, "protocol": "TCP"})).collect::<Value>()})
 }

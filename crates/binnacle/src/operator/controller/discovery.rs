@@ -1,4 +1,4 @@
-//! What the cluster has that rendering depends on: optional APIs, and the API server's addresses.
+//! What the cluster has that rendering depends on: optional APIs, and the API server's port.
 
 use std::collections::{BTreeSet, HashMap};
 use std::time::Duration;
@@ -80,11 +80,7 @@ async fn look(api: &Api, earlier: &Surroundings) -> Result<Surroundings, api::Er
         Err(error) if error.code == Some(403) => None,
         other => other?,
     };
-    let api_server = endpoints.and_then(|slice| {
-        let port = slice["ports"].items().iter().find(|port| port["name"] == "https")?["port"].as_i64()?;
-        let addresses: BTreeSet<&str> =
-            slice["endpoints"].items().iter().flat_map(|each| each["addresses"].texts()).collect();
-        (!addresses.is_empty()).then(|| (addresses.into_iter().map(Into::into).collect(), port))
-    });
-    Ok(Surroundings { missing, api_server: api_server.or(earlier.api_server.clone()), fs_group: None })
+    let port = endpoints
+        .and_then(|slice| slice["ports"].items().iter().find(|port| port["name"] == "https")?["port"].as_i64());
+    Ok(Surroundings { missing, api_server_port: port.or(earlier.api_server_port), ..Surroundings::default() })
 }
