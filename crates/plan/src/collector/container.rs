@@ -38,6 +38,38 @@ pub fn container(ports: Ports<'_>, settings: &Settings, args: Vec<String>, mount
     }))
 }
 
+/// A sidecar's ports and probes as its digest covers them.
+///
+/// Digests are stored on pods. Both are inferred from the config, which the digest covers too, so inferring more of
+/// them must not make those pods stale.
+#[derive(Debug)]
+pub struct DigestedFields(Value);
+
+impl DigestedFields {
+    pub fn of(spec: &CollectorSpec) -> Self {
+        let ports = Ports::of(spec);
+        Self(json!({
+            "ports": ports.of_container().iter().map(container_port).collect::<Value>(),
+            "livenessProbe": probe(ports, &spec.liveness_probe),
+            "readinessProbe": probe(ports, &spec.readiness_probe),
+            "startupProbe": probe(ports, &spec.startup_probe),
+        }))
+    }
+
+    /// The container with these fields in place of its own.
+    pub fn within(&self, container: Value) -> Value {
+        let mut fields = crate::json::into_map(container);
+        for (name, value) in self.0.fields() {
+            if value.is_blank() {
+                fields.shift_remove(name);
+            } else {
+                fields.insert(name.clone(), value.clone());
+            }
+        }
+        fields.into()
+    }
+}
+
 /// `--key=value` for each, sorted.
 pub fn flags(args: &Strings) -> Vec<String> {
     let mut flags: Vec<String> = args.iter().map(|(key, value)| format!("--{key}={value}")).collect();

@@ -139,7 +139,12 @@ pub struct Ports<'a> {
     pub exact: bool,
 }
 
-impl Ports<'_> {
+impl<'a> Ports<'a> {
+    /// Reads the ports as the collector opens them.
+    pub fn of(spec: &'a CollectorSpec) -> Self {
+        Self { spec, exact: true }
+    }
+
     /// The ports of the components in these roles, sorted by name.
     pub fn inferred(&self, roles: &[Role]) -> Vec<Port> {
         let components = roles.iter().flat_map(|role| config::enabled(&self.spec.config, *role));

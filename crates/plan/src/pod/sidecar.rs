@@ -15,7 +15,7 @@ use super::select::{self, Request};
 use super::variable::{Variable, escape};
 use super::{Context, env};
 use crate::collector::config;
-use crate::collector::container::{self, NAME};
+use crate::collector::container::{self, DigestedFields, NAME};
 use crate::collector::ports::{Port, Ports};
 use crate::json::Lenient;
 use crate::{Settings, render};
@@ -26,6 +26,7 @@ const CONFIG: &str = "OTEL_CONFIG";
 #[derive(Debug)]
 pub struct Sidecar {
     container: Container<'static>,
+    digested: DigestedFields,
     init_containers: Vec<Container<'static>>,
     volumes: Vec<Value>,
     ports: Vec<Port>,
@@ -34,7 +35,8 @@ pub struct Sidecar {
 
 impl Sidecar {
     pub fn parts(&self) -> Value {
-        serde_json::json!([self.container, self.init_containers, self.volumes])
+        let container = self.digested.within(serde_json::json!(self.container));
+        serde_json::json!([container, self.init_containers, self.volumes])
     }
 
     pub fn new(mut collector: Collector, settings: &Settings) -> Result<Self, String> {
@@ -56,7 +58,7 @@ impl Sidecar {
         {
             return Err(format!("its config {fault}, so it would not start"));
         }
-        let ports = Ports { spec, exact: true };
+        let ports = Ports::of(spec);
         let mut args = container::flags(&spec.common.args);
         args.push(format!("--config=env:{CONFIG}"));
         let mut container = Container::from_json(container::container(ports, settings, args, Vec::new()));
@@ -75,6 +77,7 @@ impl Sidecar {
         env::order(&mut container.env, &[]);
         Ok(Self {
             container,
+            digested: DigestedFields::of(spec),
             init_containers: init_containers.iter().map(|each| Container::from_json(each.0.clone())).collect(),
             volumes: container::volumes(spec),
             ports: ports.of_container(),
