@@ -237,6 +237,12 @@ pub struct Pages<'a> {
 }
 
 impl Pages<'_> {
+    /// Keeps to the objects that a label selector also matches.
+    pub fn labelled(mut self, labels: &str) -> Self {
+        self.query += &format!("&labelSelector={}", encode(labels));
+        self
+    }
+
     pub async fn next(&mut self) -> Result<Option<Vec<Box<RawValue>>>, Error> {
         self.next_of().await
     }
