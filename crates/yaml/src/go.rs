@@ -4,6 +4,7 @@
 //! line is folded, would restart those pods when binnacle takes them over.
 
 use std::cmp::Ordering;
+use std::fmt::{Display, LowerExp};
 
 use serde_json::{Number, Value};
 
@@ -38,7 +39,21 @@ fn rank(key: &str) -> Vec<(u8, u128, usize)> {
 
 /// Numbers have passed through JSON, so all are floats, written in the shortest form.
 pub(crate) fn number(number: &Number) -> String {
-    let value = number.as_f64().unwrap_or_default();
+    shortest(number.as_f64().unwrap_or_default())
+}
+
+/// The text that kubectl makes of a float which is a key: `1.10` becomes `1.1`.
+pub(crate) fn float_key(float: f64) -> String {
+    match float as f32 {
+        f32::INFINITY => ".inf".into(),
+        f32::NEG_INFINITY => "-.inf".into(),
+        rounded if rounded.is_nan() => ".nan".into(),
+        rounded => shortest(rounded),
+    }
+}
+
+/// As Go's `%g`.
+fn shortest(value: impl Display + LowerExp) -> String {
     let scientific = format!("{value:e}");
     match scientific.split_once('e').and_then(|(digits, exponent)| Some((digits, exponent.parse::<i32>().ok()?))) {
         Some((digits, exponent)) if !(-4..6).contains(&exponent) => format!("{digits}e{exponent:+03}"),

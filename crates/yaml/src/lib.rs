@@ -9,17 +9,20 @@ mod lines;
 mod read;
 mod scalar;
 mod stream;
+mod syntax;
 mod write;
 
 pub use go::sort_naturally;
 pub use read::{parse, parse_modest};
 pub use stream::{Document, decode, documents};
-pub use write::{Style, write};
+pub use write::{Style, is_unprintable, write};
 
 /// The largest file that is read.
 pub const MAX_BYTES: usize = 128 << 20;
 /// The deepest nesting that is read, aliases expanded.
 pub const MAX_DEPTH: usize = 120;
+
+const BYTE_ORDER_MARK: char = '\u{feff}';
 
 /// Whose reading of YAML to follow.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,14 +46,4 @@ impl Error {
     fn at(line: usize, cause: impl Into<String>) -> Self {
         Self { line, cause: cause.into() }
     }
-}
-
-fn parser(text: &str, dialect: Dialect) -> granit_parser::Parser<'_, granit_parser::StrInput<'_>> {
-    let mut options = granit_parser::Options::default();
-    options.emit_comments = false;
-    // kubectl ends the last line before it parses.
-    options.block_scalar_eof_without_line_feed = dialect == Dialect::Collector;
-    // As in libyaml, from which both dialects' parsers descend.
-    options.block_scalar_indent_at_least_one = true;
-    granit_parser::Parser::new_from_str_with_options(text, options)
 }

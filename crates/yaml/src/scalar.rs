@@ -7,8 +7,8 @@ use crate::Dialect;
 pub(crate) enum Plain {
     Text,
     Typed(Value),
-    /// `.inf` or `.nan`, which JSON cannot hold.
-    NotFinite,
+    /// It may be `.inf` or `.nan`, which JSON cannot hold.
+    Float(f64),
 }
 
 pub(crate) fn resolve(text: &str, dialect: Dialect) -> Plain {
@@ -19,9 +19,10 @@ pub(crate) fn resolve(text: &str, dialect: Dialect) -> Plain {
         "false" | "False" | "FALSE" => Plain::Typed(false.into()),
         "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" if legacy => Plain::Typed(true.into()),
         "n" | "N" | "no" | "No" | "NO" | "off" | "Off" | "OFF" if legacy => Plain::Typed(false.into()),
-        ".nan" | ".NaN" | ".NAN" => Plain::NotFinite,
-        _ if matches!(unsigned(text), ".inf" | ".Inf" | ".INF") => Plain::NotFinite,
-        _ => number(text).map_or(Plain::Text, |number| Plain::Typed(number.into())),
+        ".nan" | ".NaN" | ".NAN" => Plain::Float(f64::NAN),
+        "-.inf" | "-.Inf" | "-.INF" => Plain::Float(f64::NEG_INFINITY),
+        _ if matches!(unsigned(text), ".inf" | ".Inf" | ".INF") => Plain::Float(f64::INFINITY),
+        _ => number(text).unwrap_or(Plain::Text),
     }
 }
 
@@ -29,15 +30,27 @@ fn unsigned(text: &str) -> &str {
     text.strip_prefix(['+', '-']).unwrap_or(text)
 }
 
-fn number(text: &str) -> Option<Number> {
+fn number(text: &str) -> Option<Plain> {
     if !text.starts_with(|first: char| first.is_ascii_digit() || "+-.".contains(first)) {
         return None;
     }
+    // Underscores may be anywhere in a number, but after a leading point only between digits.
+    let is_digit_at = |at: usize| text.as_bytes().get(at).is_some_and(u8::is_ascii_digit);
+    if text.starts_with('.') && !text.match_indices('_').all(|(at, _)| is_digit_at(at - 1) && is_digit_at(at + 1)) {
+        return None;
+    }
     let text = text.replace('_', "");
-    integer(&text).or_else(|| float(&text))
+    match integer(&text) {
+        Some(whole) => Some(Plain::Typed(whole.into())),
+        None => float(&text).map(Plain::Float),
+    }
 }
 
 fn integer(text: &str) -> Option<Number> {
+    // Go takes a sign after this one prefix too.
+    if let Some(Ok(signed)) = text.strip_prefix("0b").map(|digits| i64::from_str_radix(digits, 2)) {
+        return Some(signed.into());
+    }
     let digits = unsigned(text);
     let (radix, digits) = match digits.as_bytes() {
         [b'0', b'x' | b'X', ..] => (16, &digits[2..]),
@@ -53,13 +66,16 @@ fn integer(text: &str) -> Option<Number> {
     if text.starts_with('-') { 0i64.checked_sub_unsigned(magnitude).map(Number::from) } else { Some(magnitude.into()) }
 }
 
-fn float(text: &str) -> Option<Number> {
+fn float(text: &str) -> Option<f64> {
     if !text.bytes().all(|byte| byte.is_ascii_digit() || b"+-.eE".contains(&byte)) {
         return None;
     }
-    let value: f64 = text.parse().ok()?;
-    // Go writes a whole float without a point, so the API server takes `1.0` for an integer.
-    if value.fract() == 0.0 && value.abs() < 9e15 { Some((value as i64).into()) } else { Number::from_f64(value) }
+    text.parse().ok().filter(|value: &f64| value.is_finite())
+}
+
+/// A float as it reaches the API server. Go writes a whole one without a point, so `80.0` is an integer there.
+pub(crate) fn float_value(float: f64) -> Value {
+    float.to_string().parse::<i64>().map_or_else(|_| float.into(), Value::from)
 }
 
 /// Whether some YAML reader takes this for a date, a time of day or a number in base 60.

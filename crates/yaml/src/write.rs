@@ -13,15 +13,24 @@ pub struct Style {
     pub indent_lists: bool,
     /// Whether to spell scalars as Go's `yaml.v2` does, which writes 1000000 as `1e+06`.
     pub like_go: bool,
+    /// Whether to escape all that [`is_unprintable`], and not only what YAML forbids. Text whose hash is in a pod
+    /// template must keep its spelling.
+    pub for_terminal: bool,
 }
 
 impl Style {
     /// As kubectl prints objects.
-    pub const MANIFEST: Self = Self { indent: 2, indent_lists: false, like_go: false };
+    pub const MANIFEST: Self = Self { indent: 2, indent_lists: false, like_go: false, for_terminal: true };
     /// As the OpenTelemetry Operator writes a collector's config.
-    pub const COLLECTOR: Self = Self { indent: 2, indent_lists: true, like_go: false };
+    pub const COLLECTOR: Self = Self { indent: 2, indent_lists: true, like_go: false, for_terminal: false };
     /// As it writes the files of the target allocator and the OpAMP bridge.
-    pub const GO: Self = Self { like_go: true, ..Self::MANIFEST };
+    pub const GO: Self = Self { like_go: true, for_terminal: false, ..Self::MANIFEST };
+
+    fn escapes(self, character: char) -> bool {
+        character.is_control()
+            || matches!(character, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
+            || self.for_terminal && is_unprintable(character)
+    }
 }
 
 /// YAML allows an implicit key 1,024 characters.
@@ -91,7 +100,7 @@ impl Writer {
         match value {
             Value::String(text) if self.style.like_go => go::push_text(&mut self.out, text, Some(block_column)),
             Value::Number(number) if self.style.like_go => self.out.push_str(&go::number(number)),
-            Value::String(text) if suits_block(text) => return self.block(text, block_column),
+            Value::String(text) if suits_block(text, self.style) => return self.block(text, block_column),
             Value::String(text) => self.text(text),
             _ => self.out.push_str(&value.to_string()),
         }
@@ -110,15 +119,15 @@ impl Writer {
     fn text(&mut self, text: &str) {
         if self.style.like_go {
             go::push_text(&mut self.out, text, None)
-        } else if needs_quotes(text) {
-            push_quoted(&mut self.out, text)
+        } else if needs_quotes(text, self.style) {
+            push_quoted(&mut self.out, text, self.style)
         } else {
             self.out.push_str(text)
         }
     }
 }
 
-fn push_quoted(out: &mut String, text: &str) {
+fn push_quoted(out: &mut String, text: &str, style: Style) {
     out.push('"');
     for character in text.chars() {
         match character {
@@ -127,27 +136,32 @@ fn push_quoted(out: &mut String, text: &str) {
             '\n' => out.push_str("\\n"),
             '\r' => out.push_str("\\r"),
             '\t' => out.push_str("\\t"),
-            _ if needs_escape(character) => out.push_str(&format!("\\u{:04x}", u32::from(character))),
+            _ if style.escapes(character) => out.push_str(&format!("\\u{:04x}", u32::from(character))),
             _ => out.push(character),
         }
     }
     out.push('"');
 }
 
-fn needs_escape(character: char) -> bool {
-    character.is_control() || matches!(character, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
+/// Whether a terminal would act on the character instead of showing it: a control character, a line separator, or one
+/// that changes the direction of the text around it.
+pub fn is_unprintable(character: char) -> bool {
+    let is_separator = matches!(character, '\u{2028}' | '\u{2029}');
+    let is_bidi_control =
+        matches!(character, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    character.is_control() || is_separator || is_bidi_control
 }
 
 /// Blank space at a block's edges needs indicators and does not survive editors, so such text is quoted instead.
-fn suits_block(text: &str) -> bool {
+fn suits_block(text: &str, style: Style) -> bool {
     text.contains('\n')
         && !text.starts_with([' ', '\n'])
         && !text.ends_with("\n\n")
         && !text.lines().any(|line| line.ends_with(' '))
-        && !text.chars().any(|character| character != '\n' && needs_escape(character))
+        && !text.chars().any(|character| character != '\n' && style.escapes(character))
 }
 
-fn needs_quotes(text: &str) -> bool {
+fn needs_quotes(text: &str, style: Style) -> bool {
     !matches!(scalar::resolve(text, Dialect::Kubectl), Plain::Text)
         || scalar::looks_like_time(text)
         || matches!(text, "-" | "?" | "<<" | "=" | "---" | "...")
@@ -157,5 +171,5 @@ fn needs_quotes(text: &str) -> bool {
         || text.ends_with([':', ' '])
         || text.contains(": ")
         || text.contains("- ")
-        || text.chars().any(|character| matches!(character, '#' | '\\') || needs_escape(character))
+        || text.chars().any(|character| matches!(character, '#' | '\\') || style.escapes(character))
 }

@@ -46,12 +46,100 @@ fn json_streams_flow_yaml_and_directives_are_read() {
 }
 
 #[test]
-fn encodings_are_detected() {
+fn a_byte_order_mark_names_the_encoding_and_bad_text_is_refused() {
     let text = "\u{feff}a: é\n";
     assert_eq!(decode(text.into()).unwrap(), "a: é\n");
     assert_eq!(decode(text.encode_utf16().flat_map(u16::to_le_bytes).collect()).unwrap(), "a: é\n");
     assert_eq!(decode(text.encode_utf16().flat_map(u16::to_be_bytes).collect()).unwrap(), "a: é\n");
     assert_eq!(decode(b"a: 1\nb: \xe9\n".to_vec()).unwrap_err().line, 2);
+    assert_eq!(decode(b"\xff\xfea\0\n\0\0\xd8".to_vec()).unwrap_err().line, 2);
+    let unmarked = decode("a: 1".encode_utf16().flat_map(u16::to_le_bytes).collect());
+    assert!(unmarked.unwrap_err().cause.contains("UTF-8"));
+}
+
+/// Each value is what kubectl 1.34 reads.
+#[test]
+fn odd_syntax_means_what_it_means_to_kubectl() {
+    for (text, expected) in [
+        ("a: &k cpu\nv:\n  *k: 1", json!({"cpu": 1})),
+        ("a: &k cpu\nv: {*k:[1]}", json!({"cpu": [1]})),
+        ("a: &k [&k 1]\nv: *k", json!(1)),
+        ("v:\n|\n  a", json!("a\n")),
+        ("v: |# c\n  a", json!("a\n")),
+        ("v: [a]# c", json!(["a"])),
+        ("v: \"a\"# c", json!("a")),
+        ("v: [\n\t\"a\",\n\t\"b\"\n]", json!(["a", "b"])),
+        ("v: |\r\r\n  a\r\r\n  b\r\r\n", json!("a\nb\n")),
+        ("v: \"a\r\r\n  b\"\r\r\n", json!("a b")),
+        ("a: 1\u{85}v: 2\u{2028}b: 3", json!(2)),
+        (r#"v: ["it\'s", "a\\'", "\\\'", 'a\', a\'b]"#, json!(["it's", r"a\'", r"\'", r"a\", r"a\'b"])),
+        ("v: [\"\\'\", \"\\uFDD0\", \u{fdd1}]", json!(["'", "\u{fdd0}", "\u{fdd1}"])),
+        (
+            r#"v: [remote:, {a:}, {"b":[1]}, 'hi!', no!, -]"#,
+            json!(["remote:", {"a:": null}, {"b": [1]}, "hi!", "no!", "-"]),
+        ),
+        (
+            "v: {1.10: a, 1e6: b, .inf: c, 0x10: d, y: e}",
+            json!({"1.1": "a", "1e+06": "b", ".inf": "c", "16": "d", "true": "e"}),
+        ),
+        ("v: [._5, .5_0, 0b-1, 1e18, !!float 1, ! 1]", json!(["._5", 0.5, -1, 1_000_000_000_000_000_000u64, 1, "1"])),
+        ("v: {!!str <<: 1, !!merge <<: {a: 2}}", json!({"<<": 1, "a": 2})),
+        ("v:\n\u{feff}a: 1", json!(null)),
+        ("\u{ff01}: 1\nv: 2", json!(2)),
+        (r#"{"v": [80.0, 8e1, -0.0, 0.5]}"#, json!([80, 80, 0, 0.5])),
+    ] {
+        assert_eq!(values(text)[0]["v"], expected, "{text:?}");
+    }
+    assert_eq!(values("---\n# none\n...\n---\na: 1"), [json!(null), json!({"a": 1})]);
+    assert_eq!(values("{\"a\": \"\\ud83d\\ude00\"}\n---\nb: 2"), [json!({"a": "😀"}), json!({"b": 2})]);
+}
+
+#[test]
+fn a_collectors_config_need_not_end_its_last_line() {
+    for (text, expected) in [("v: |\n  a", "a"), ("v: |\n  a\n", "a\n"), ("v: >\n  a\n  ", "a\n"), ("v: a\n---", "a")] {
+        assert_eq!(parse(text, Dialect::Collector), Ok(json!({"v": expected})), "{text:?}");
+    }
+}
+
+#[test]
+fn bad_syntax_is_refused_at_the_line_that_has_it() {
+    for (text, line, cause) in [
+        ("a: 1\nb: [!tag, c]", 2, "tag"),
+        ("a: 1\nb: [!<tag>, c]", 2, "tag"),
+        ("a: 1\nb: \"\\", 2, "end of stream"),
+        ("a: 1\nb: 'open\nc: 2\nd: 3\n", 2, "end of stream"),
+        ("a: 1\nb\nc: 2\n", 2, "':'"),
+        ("a: 1\nb: \u{1b}[2J\n", 2, "U+001B"),
+        ("a: '\u{2028}'\r\r\nb: *c\r\r\n", 2, "no anchor &c"),
+        ("a:\n\tb: 1\n", 2, "tab"),
+        ("```yaml\na: 1\n```\n", 1, "Markdown"),
+        ("a: é\nb: @c\n", 2, "starts with @ needs quotes"),
+        ("a: 1\nb: -.inf", 2, "-.inf is not a number"),
+        ("  a: 1\nb: 2\n", 2, "has ended"),
+    ] {
+        let error = documents(text).unwrap_err();
+        assert!(error.line == line && error.cause.contains(cause), "{text:?}: {error}");
+    }
+}
+
+#[test]
+fn a_repeated_key_can_be_found() {
+    let found = documents("a: a\nb: {<<: {a: 1}, <<: {}, a: [0, 0]}\n---\na:\n  b: 1\n  b: 2\n").unwrap();
+    assert_eq!(found[0].repeated_key(), None);
+    assert_eq!(found[1].repeated_key().unwrap().to_string(), "line 6: the key \"b\" is repeated");
+}
+
+#[test]
+fn json_has_lines_too() {
+    let found = documents("{}\n{\n\t\"a\": \"\\ud83d\\ude00\",\n\t\"b\": 1\n}").unwrap();
+    assert_eq!(found[1].line_of(&["b".into()]), 4);
+}
+
+#[test]
+fn a_manifest_escapes_what_a_terminal_would_obey_and_a_config_keeps_its_spelling() {
+    let value = json!({"a": "x\u{202e}y\n"});
+    assert_eq!(write(&value, Style::MANIFEST), "a: \"x\\u202ey\\n\"\n");
+    assert_eq!(write(&value, Style::COLLECTOR), "a: |\n  x\u{202e}y\n");
 }
 
 #[test]
@@ -69,6 +157,7 @@ fn bombs_and_depth_are_refused_but_many_aliases_are_not() {
     assert!(documents(&bomb).unwrap_err().cause.contains("aliases expand"));
     let chain: String = (1..200).map(|n| format!("l{n}: &l{n} [*l{}]\n", n - 1)).collect();
     assert!(documents(&format!("l0: &l0 x\n{chain}")).unwrap_err().cause.contains("nested"));
+    assert!(documents(&"[".repeat(100_000)).unwrap_err().cause.contains("nested"));
     assert!(documents(&"{\"a\":".repeat(100_000)).unwrap_err().cause.contains("nested"));
     let many = format!("a: &a {{k: v}}\nb: [{}]\n---\n", vec!["*a"; 150].join(", ")).repeat(200);
     assert_eq!(documents(&many).unwrap().len(), 201);
@@ -118,7 +207,8 @@ proptest! {
     }
 
     #[test]
-    fn any_text_is_read_or_refused_at_one_of_its_lines(text in "[-?:#&*!|>'\"%<.,+ \n\t0ab\\[\\]{}é]{0,40}") {
+    fn any_text_is_read_or_refused_at_one_of_its_lines(text in "[-?:#&*!|>'\"%<.,+ \n\t\\\\0ab\\[\\]{}é]{0,40}") {
+        drop(parse(&text, Dialect::Collector));
         if let Err(error) = documents(&text) {
             prop_assert!((1..=text.lines().count() + 1).contains(&error.line), "{}", error);
         }
