@@ -12,6 +12,7 @@ mod reason;
 pub mod resources;
 pub mod schema;
 mod scope;
+pub mod text;
 
 pub use language::{Injection, Language};
 pub use reason::{NoteCode, Outcome, Reason};
