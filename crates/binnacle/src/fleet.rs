@@ -1,6 +1,7 @@
 //! A survey of running workloads against what they would get now. The commands and the operator share it.
 
 mod listing;
+mod owners;
 pub mod repair;
 pub mod successor;
 
@@ -21,6 +22,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use self::listing::{Listing, Page, namespace_of};
+use self::owners::{Owners, label_selector};
 use crate::lookup::Lookup;
 use crate::manifests::workload::{Template, WorkloadKind};
 
@@ -36,6 +38,13 @@ pub struct Id {
     pub namespace: String,
     pub kind: String,
     pub name: String,
+}
+
+impl Id {
+    pub fn of(kind: &WorkloadKind, workload: &Value) -> Self {
+        let text = |key: &str| workload["metadata"][key].text().to_owned();
+        Self { namespace: text("namespace"), kind: kind.name.into(), name: text("name") }
+    }
 }
 
 impl std::fmt::Display for Id {
@@ -111,21 +120,6 @@ pub struct Survey {
     lookup: Lookup,
 }
 
-/// A Deployment is known by the name of its ReplicaSet, which spares listing those.
-fn workload_of(namespace: &str, pod: &PodJson<'_>) -> Id {
-    let metadata = &pod.metadata;
-    let (kind, name) = match metadata.owner_references.first().filter(|owner| owner.kind != "Node") {
-        None => ("Pod", &*metadata.name),
-        // Other projects have kinds of these names too.
-        Some(owner) if owner.api_version != "apps/v1" && annotate::KINDS.contains(&owner.kind.as_str()) => {
-            let kind = format!("{}.{}", owner.kind, owner.api_version.split('/').next().unwrap_or_default());
-            return Id { namespace: namespace.into(), kind, name: owner.name.clone() };
-        }
-        Some(owner) => metadata.deployment_of(owner).map_or((&*owner.kind, &*owner.name), |name| ("Deployment", name)),
-    };
-    Id { namespace: namespace.into(), kind: kind.into(), name: name.into() }
-}
-
 impl Survey {
     /// What it learns of Instrumentations, policies and the like holds for as long as it lives.
     pub fn new(api: &Api, settings: &Arc<Settings>) -> Self {
@@ -151,6 +145,7 @@ impl Survey {
             self.api.existing(namespace.map(|name| vec![name]).or_else(|| self.settings.scope.watched())).await;
         let mut rows = Vec::new();
         let mut add = |mut row: Row| rows.extend(keep(&mut row).then_some(row));
+        let mut owners = Owners::new(&self.api);
         for namespace in namespaces {
             let kinds = annotate::KINDS.into_iter().filter_map(WorkloadKind::called);
             let mut lists = Vec::from_iter(
@@ -163,7 +158,7 @@ impl Survey {
                 // The next page may have more of the last pod's namespace.
                 let open = page.last().map(|pod| namespace_of(pod));
                 let open = open.as_deref();
-                self.add_pods(page, &mut found).await?;
+                self.add_pods(page, &mut owners, &mut found).await?;
                 for (kind, list) in &mut lists {
                     while let Some(page) = list.take_before(open).await? {
                         self.add_workloads(kind, page, &mut found, &mut add).await?;
@@ -190,8 +185,7 @@ impl Survey {
     ) -> Result<()> {
         let plan_row = |workload: Box<RawValue>| {
             let read = serde_json::from_str::<Value>(workload.get());
-            let text = |key: &str| read.as_ref().map_or("", |workload| workload["metadata"][key].text()).to_owned();
-            let id = Id { namespace: text("namespace"), kind: kind.name.into(), name: text("name") };
+            let id = Id::of(kind, read.as_ref().unwrap_or(&Value::Null));
             let pods = found.remove(&id).unwrap_or_default();
             async move {
                 let workload = read?;
@@ -217,22 +211,24 @@ impl Survey {
         Ok(Some(Row::new(id, &plan, pods, None)))
     }
 
-    async fn pods(&self, namespace: &str) -> Result<Found> {
-        let (mut pages, mut found) = (self.api.pages(PODS.path(namespace, ""), RUNNING), Found::new());
+    /// The pods of one workload. Listing only these keeps a repair of many workloads linear.
+    async fn pods_of(&self, id: &Id, workload: &Value) -> Result<Pods> {
+        let mut pages = self.api.pages(PODS.path(&id.namespace, ""), RUNNING).labelled(&label_selector(workload));
+        let (mut owners, mut found) = (Owners::new(&self.api), Found::new());
         while let Some(page) = pages.next().await? {
-            self.add_pods(page, &mut found).await?;
+            self.add_pods(page, &mut owners, &mut found).await?;
         }
-        Ok(found)
+        Ok(found.remove(id).unwrap_or_default())
     }
 
-    async fn add_pods(&self, page: Page, found: &mut Found) -> Result<()> {
+    async fn add_pods(&self, page: Page, owners: &mut Owners<'_>, found: &mut Found) -> Result<()> {
         for pod in page.iter().map(Box::as_ref).map(RawValue::get) {
             let pod: PodJson<'_> = serde_json::from_str(pod)?;
             let metadata = &pod.metadata;
             if !metadata.deletion_timestamp.is_empty() {
                 continue;
             }
-            let id = workload_of(&metadata.namespace, &pod);
+            let id = owners.workload_of(&pod).await;
             let has_template = annotate::KINDS.contains(&id.kind.as_str());
             let evidence = Evidence::of(&pod)?;
             let mut known = found.values().take(EVIDENCE_SEARCH).flat_map(|pods| &pods.evidence);

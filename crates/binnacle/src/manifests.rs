@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use anyhow::{Result, anyhow, bail};
 use binnacle_api::schema::Finding;
 use binnacle_plan::Settings;
-use binnacle_plan::annotate::{self, Around, Edit, Rules};
+use binnacle_plan::annotate::{self, Around, Edit, Rules, Services};
 use binnacle_plan::json::Lenient;
 use binnacle_plan::pod::facts::{Cluster, Kind, Object, Query};
 use binnacle_plan::pod::{self, Plan};
@@ -55,7 +55,7 @@ impl<'a> Manifests<'a> {
         }
         let mut errors = Vec::new();
         let mut entries = Vec::new();
-        let mut services: BTreeMap<String, Vec<Value>> = BTreeMap::new();
+        let mut services: BTreeMap<String, Services> = BTreeMap::new();
         for (index, (file, document)) in
             manifests.documents.iter().enumerate().filter(|(_, each)| !each.1.value.is_null())
         {
@@ -67,7 +67,7 @@ impl<'a> Manifests<'a> {
                     if entry.workload_kind().is_some() || entry.fact_kind().is_some() || entry.custom_kind().is_some() {
                         entries.push(entry);
                     } else if entry.object["kind"] == "Service" {
-                        services.entry(entry.namespace).or_default().push(entry.object);
+                        services.entry(entry.namespace).or_default().add(&entry.object);
                     } else if let Some(doubt) = entry.doubt() {
                         report(
                             "warning",
@@ -111,7 +111,8 @@ impl<'a> Manifests<'a> {
     }
 
     /// As admission would on creating them.
-    fn annotate_workloads(&mut self, rules: Rules<'_>, services: &BTreeMap<String, Vec<Value>>, settings: &Settings) {
+    fn annotate_workloads(&mut self, rules: Rules<'_>, services: &BTreeMap<String, Services>, settings: &Settings) {
+        let no_services = Services::default();
         for index in 0..self.entries.len() {
             let entry = &self.entries[index];
             let Some(template) = entry.template().filter(|each| annotate::KINDS.contains(&each.kind.name)) else {
@@ -130,7 +131,7 @@ impl<'a> Manifests<'a> {
             let around = Around {
                 namespace,
                 annotations: self.namespace(namespace).map_or(&Value::Null, |found| &found["metadata"]["annotations"]),
-                services: services.get(namespace).map_or(&[], Vec::as_slice),
+                services: services.get(namespace).unwrap_or(&no_services),
             };
             let edit = rules.workload(template.kind.name, &entry.object, None, &around);
             self.entries[index].annotate(edit);
@@ -163,7 +164,29 @@ impl<'a> Manifests<'a> {
     }
 }
 
-/// Walks into Lists. The items of a typed one, such as DeploymentList, may leave out their kind.
+fn is_list(value: &Value) -> bool {
+    value["items"].is_array() || value["kind"].text().ends_with("List") && value.get("items").is_some()
+}
+
+/// The items of a typed list, such as a DeploymentList, may leave out their kind.
+fn inherit_kind(item: &mut Value, list: &Value) {
+    if item["kind"].text().is_empty() && item["apiVersion"].text().is_empty() {
+        item["kind"] = list["kind"].text().trim_end_matches("List").into();
+        item["apiVersion"] = list["apiVersion"].clone();
+    }
+}
+
+/// The objects in a document that [`Manifests::parse`] has accepted, out of their Lists and each with its kind.
+pub fn flatten(mut document: Value) -> Vec<Value> {
+    if !is_list(&document) {
+        return vec![document];
+    }
+    let Value::Array(mut items) = document["items"].take() else { return Vec::new() };
+    items.iter_mut().for_each(|item| inherit_kind(item, &document));
+    items.into_iter().flat_map(flatten).collect()
+}
+
+/// Walks into Lists.
 fn find_objects(
     value: &Value,
     list: &Value,
@@ -173,7 +196,7 @@ fn find_objects(
     if !value.is_object() {
         return found(path, Err("this is not a Kubernetes object, which is a mapping with apiVersion and kind"));
     }
-    if value["items"].is_array() || value["kind"].text().ends_with("List") && value.get("items").is_some() {
+    if is_list(value) {
         if !value["items"].is_array() && !value["items"].is_null() {
             return found(path, Err("the items of a List must be a list"));
         }
@@ -183,10 +206,7 @@ fn find_objects(
         return;
     }
     let mut object = value.clone();
-    if object["kind"].is_null() && object["apiVersion"].is_null() {
-        object["kind"] = list["kind"].text().trim_end_matches("List").into();
-        object["apiVersion"] = list["apiVersion"].clone();
-    }
+    inherit_kind(&mut object, list);
     match (object["kind"].text(), object["apiVersion"].text()) {
         ("", _) => found(path, Err("the object has no kind; a Helm chart or kustomization must be rendered first")),
         (_, "") => found(path, Err("the object has no apiVersion")),

@@ -3,12 +3,14 @@
 //! Only a pair of the annotation and its marker, both `"true"`, is ours. Anything else is the user's and stays.
 
 pub mod config;
+mod services;
 
 use binnacle_api::convert::{put, take};
 use binnacle_api::keys;
 use serde_json::{Map, Value};
 
 use self::config::{Annotatable, Selection};
+pub use self::services::Services;
 use crate::Settings;
 use crate::json::Lenient;
 
@@ -38,7 +40,7 @@ pub struct Rules<'a> {
 pub struct Around<'a> {
     pub namespace: &'a str,
     pub annotations: &'a Value,
-    pub services: &'a [Value],
+    pub services: &'a Services,
 }
 
 impl<'a> Rules<'a> {
@@ -93,12 +95,7 @@ impl<'a> Rules<'a> {
             return Edit::new();
         }
         let present = template_annotations(workload);
-        let labels = &workload["spec"]["template"]["metadata"]["labels"];
-        let selects = |service: &Value| {
-            let selector = &service["spec"]["selector"];
-            !selector.is_blank() && selector.fields().all(|(key, value)| labels[key] == *value)
-        };
-        let has_service = around.services.iter().any(selects);
+        let has_service = around.services.select(&workload["spec"]["template"]["metadata"]["labels"]);
         let mut wanted = edit(present, |language| {
             // A pod's "true" would override its namespace's opt-out.
             !around.annotations[language.0.inject_key()].text().trim().eq_ignore_ascii_case("false")

@@ -89,7 +89,8 @@ fn yaml(manifests: &Manifests<'_>, changed: &Changed) -> String {
 /// Keeps the comments above the document, such as Helm's `# Source:`, and its line ends.
 fn rewritten(document: &Document<'_>, value: &Value) -> String {
     let is_comment = |line: &&str| line.trim().is_empty() || line.trim_start().starts_with('#');
-    let comments: String = document.text.split_inclusive('\n').take_while(is_comment).collect();
+    let line_breaks = ['\n', '\r', '\u{85}', '\u{2028}', '\u{2029}'];
+    let comments: String = document.text.split_inclusive(line_breaks).take_while(is_comment).collect();
     let text = binnacle_yaml::write(value, Style::MANIFEST);
     comments + &if document.text.contains("\r\n") { text.replace('\n', "\r\n") } else { text }
 }
@@ -103,19 +104,11 @@ fn json(manifests: &Manifests<'_>, mut changed: Changed) -> String {
 
 /// As kubectl prints JSON: one object alone, and any other number in one List.
 pub fn json_text(mut values: Vec<Value>) -> String {
-    fn flatten(mut value: Value) -> Vec<Value> {
-        // The items of a typed list, such as a PodList, may have no kind of their own.
-        let is_list = value["items"].as_array().is_some_and(|items| items.iter().all(|item| item["kind"].is_string()));
-        match value.get_mut("items") {
-            Some(Value::Array(items)) if is_list => items.drain(..).flat_map(flatten).collect(),
-            _ => vec![value],
-        }
-    }
     let value = if values.len() == 1 {
         values.remove(0)
     } else {
         let mut list = json!({"apiVersion": "v1", "kind": "List"});
-        list["items"] = values.into_iter().flat_map(flatten).collect();
+        list["items"] = values.into_iter().flat_map(manifests::flatten).collect();
         list
     };
     format!("{value:#}\n")

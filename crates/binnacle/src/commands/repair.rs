@@ -1,6 +1,7 @@
 //! `binnacle repair`
 
 use std::cell::Cell;
+use std::collections::HashSet;
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -9,8 +10,8 @@ use futures::StreamExt;
 
 use super::status::Range;
 use super::{block_on, exit_code, print, report};
-use crate::fleet::Row;
 use crate::fleet::repair::{ROLLOUT_PATIENCE, Repair, Repaired};
+use crate::fleet::{Id, Row};
 use crate::manifests::workload::WorkloadKind;
 
 #[derive(clap::Args)]
@@ -38,23 +39,22 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     block_on(repair(args))
 }
 
-fn find<'r>(rows: &'r [Row], wanted: &str) -> Result<&'r Row> {
+/// The workload that `wanted` names, among the sorted rows of one namespace.
+fn find<'r>(rows: &'r [Row], wanted: &str) -> Result<&'r Id> {
     let (kind, name) = wanted
         .split_once('/')
         .and_then(|(kind, name)| Some((WorkloadKind::called(kind)?, name)))
         .with_context(|| format!("{wanted} is not KIND/NAME, as in deployment/cart"))?;
-    let found = rows.iter().find(|row| row.id.kind == kind.name && row.id.name == name);
-    found.ok_or_else(|| anyhow!("the namespace has no {} named {name}", kind.name))
+    let found = rows.binary_search_by_key(&(kind.name, name), |row| (&row.id.kind, &row.id.name));
+    found.map(|index| &rows[index].id).map_err(|_| anyhow!("the namespace has no {} named {name}", kind.name))
 }
 
 async fn repair(args: &Args) -> Result<ExitCode> {
     let (survey, rows) = args.range.survey().await?;
     let named = !args.workloads.is_empty();
-    let chosen: Vec<&Row> = args.workloads.iter().map(|wanted| find(&rows, wanted)).collect::<Result<_>>()?;
+    let chosen: HashSet<&Id> = args.workloads.iter().map(|wanted| find(&rows, wanted)).collect::<Result<_>>()?;
     let mut planned = Vec::new();
-    for row in
-        rows.iter().filter(|row| row.state.needs_restart() && (!named || chosen.iter().any(|each| each.id == row.id)))
-    {
+    for row in rows.iter().filter(|row| row.state.needs_restart() && (!named || chosen.contains(&row.id))) {
         let about = format!("{} ({}: {})", row.id, row.state.name(), row.detail);
         match row.restart.obstacles[usize::from(named)] {
             Some(obstacle) => print(&format!("leave    {about}: {obstacle}\n"))?,

@@ -74,7 +74,7 @@ impl Repair<'_> {
                 "{id} did not become ready: {cause}. To undo the restart: `{undo}`. Its next pods are injected all the same, so mend the config or opt out too"
             );
         }
-        let pods = self.survey.pods(&id.namespace).await?.remove(id).unwrap_or_default();
+        let pods = self.survey.pods_of(id, &before).await?;
         let (state, detail) = pods.judge(&plan);
         if state.needs_restart() {
             return Ok(Repaired::NotCured(format!("it is still {}: {detail}", state.name())));

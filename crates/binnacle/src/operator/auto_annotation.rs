@@ -1,5 +1,6 @@
 //! Auto-annotation in a cluster: the webhook for what is written, and the sweep for what exists already.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -7,7 +8,7 @@ use anyhow::Result;
 use binnacle_api::audit::Cause;
 use binnacle_api::keys;
 use binnacle_plan::Settings;
-use binnacle_plan::annotate::{self, Around, Rules};
+use binnacle_plan::annotate::{self, Around, Rules, Services};
 use binnacle_plan::json::Lenient;
 use binnacle_runtime::api::{Api, Resource};
 use binnacle_runtime::queue::Queue;
@@ -18,7 +19,7 @@ use serde_json::{Value, json};
 use tokio::time::{sleep, timeout};
 
 use super::webhooks::{Review, Verdict};
-use crate::fleet::Survey;
+use crate::fleet::{Id, Survey};
 use crate::manifests::workload::WorkloadKind;
 
 const NAMESPACES: Resource<'_> = Resource("v1", "namespaces");
@@ -28,8 +29,13 @@ const PATIENCE: Duration = Duration::from_secs(2);
 const PAUSE: Duration = Duration::from_millis(200);
 const RETRY: Duration = Duration::from_secs(10);
 
-async fn services(api: &Api, rules: Rules<'_>, namespace: &str) -> Result<Vec<Value>> {
-    Ok(if rules.reads_services() { api.list(&SERVICES.path(namespace, ""), "").await? } else { Vec::new() })
+/// The Services of a namespace, if the rules go by them.
+async fn services(api: &Api, rules: Rules<'_>, namespace: &str) -> Result<Services> {
+    let mut services = Services::default();
+    if rules.reads_services() {
+        api.list(&SERVICES.path(namespace, ""), "").await?.iter().for_each(|service| services.add(service));
+    }
+    Ok(services)
 }
 
 /// Whatever happens, it admits the object.
@@ -133,10 +139,10 @@ impl Sweep<'_> {
         let (annotations, services) = (annotate::edited(earlier, &edit), services(self.api, rules, name).await?);
         let around = Around { namespace: name, annotations: &annotations, services: &services };
         // A policy may give the pods what the namespace no longer does, or the language may be refused anyway.
-        let mut outdated = Vec::new();
+        let mut outdated = HashSet::new();
         if !edit.is_empty() && rules.may_restart() {
-            outdated = Survey::new(self.api, self.settings).rows(Some(name)).await?;
-            outdated.retain(|row| row.state.needs_restart());
+            let rows = Survey::new(self.api, self.settings).rows(Some(name)).await?;
+            outdated.extend(rows.into_iter().filter(|row| row.state.needs_restart()).map(|row| row.id));
         }
         // One workload that cannot be written holds back no other.
         let mut outcome = Ok(());
@@ -148,9 +154,7 @@ impl Sweep<'_> {
                     let mut edit = rules.workload(kind.name, &workload, Some(&workload), &around);
                     let own = annotate::template_annotations(&workload);
                     let inherits_change = annotate::asked(own, earlier) != annotate::asked(own, &annotations)
-                        && outdated
-                            .iter()
-                            .any(|row| row.id.kind == kind.name && workload["metadata"]["name"] == row.id.name);
+                        && outdated.contains(&Id::of(kind, &workload));
                     if edit.is_empty()
                         && inherits_change
                         && workload["spec"]["paused"] != true

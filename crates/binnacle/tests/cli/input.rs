@@ -35,6 +35,26 @@ fn anchors_booleans_and_octals_are_read_as_kubectl_reads_them() {
 }
 
 #[test]
+fn whole_floats_in_json_are_integers() {
+    let pod = r#"{"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "p"},
+        "spec": {"containers": [{"name": "app", "image": "i", "ports": [{"containerPort": 80.0}]}]}}"#;
+    assert!(output("inject -o json -f -", pod).contains("\"containerPort\": 80\n"));
+}
+
+#[test]
+fn the_items_of_typed_lists_get_their_kind_in_one_list() {
+    let input = "{apiVersion: v1, kind: SecretList, items: [{metadata: {name: a}}]}\n---\n\
+        {apiVersion: v1, kind: PodList, items: null}\n---\n\
+        {apiVersion: v1, kind: List, items: [{apiVersion: batch/v1, kind: JobList, items: [{metadata: {name: b}}]}]}";
+    let list: serde_json::Value = serde_json::from_str(&output("inject -o json -f -", input)).unwrap();
+    let items = json!([
+        {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "a"}},
+        {"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": "b"}},
+    ]);
+    assert_eq!(list, json!({"apiVersion": "v1", "kind": "List", "items": items}));
+}
+
+#[test]
 fn empty_fields_are_filled_like_absent_ones() {
     let namespace =
         object("Namespace", "name: default, annotations: {instrumentation.opentelemetry.io/inject-java: 'true'}", "");
@@ -60,6 +80,16 @@ fn unchanged_documents_keep_their_text() {
         out.starts_with(&format!("{untouched}# Source: chart/pod.yaml\n{kept}---\napiVersion: v1\nkind: Pod\n")),
         "{out}"
     );
+}
+
+#[test]
+fn a_changed_document_keeps_the_comments_above_it_however_they_end() {
+    for line_break in ["\n", "\r\n", "\r\r\n", "\r", "\u{2028}"] {
+        let input = manifests(&instrumentation(""), JAVA, &app(""));
+        let input = input.replace("{apiVersion: v1,", &format!("# above{line_break}{{apiVersion: v1,"));
+        let out = output("inject -f -", &input);
+        assert!(out.contains(&format!("# above{line_break}apiVersion: v1")), "{out:?}");
+    }
 }
 
 #[test]

@@ -176,3 +176,50 @@ async fn each_workload_gets_all_of_its_pods_across_pages_and_namespaces() {
         namespaces.map(|name| [format!("{name} many 70"), format!("{name} none 0")]).concat()
     );
 }
+
+#[tokio::test]
+async fn deployments_whose_names_are_cut_in_their_replica_sets_keep_their_pods() {
+    let (plane, _operator) = start("").await;
+    // The last two differ only in what is cut off. The first is the longest that never is.
+    let names = ["n".repeat(242), "n".repeat(249) + "a", "n".repeat(249) + "b"];
+    for (index, name) in names.iter().enumerate() {
+        let deployment = workload("Deployment", &format!("app{index}"), "", &format!("replicas: {}", index + 1));
+        let deployment = deployment.replace(&format!("name: app{index}"), &format!("name: {name}"));
+        plane.admin.apply_all(&deployment, "default").await.unwrap();
+    }
+    until("the pods", async || plane.admin.api.list("/api/v1/pods", "").await.unwrap().len() == 6).await;
+    let report: Value = serde_json::from_str(&binnacle(&plane, "status -A -o json", "").await.out).unwrap();
+    let rows = report["workloads"].items().iter().map(|row| json!([row["kind"], row["name"], row["pods"]]));
+    let expected = names.iter().zip(1..).map(|(name, pods)| json!(["Deployment", name, pods]));
+    assert_eq!(Vec::from_iter(rows), Vec::from_iter(expected));
+}
+
+#[tokio::test]
+async fn a_restart_lists_only_the_pods_of_its_own_workload() {
+    let plane = ControlPlane::start().await.unwrap();
+    let _ready = ReadyMarker::start(&plane.admin, "");
+    let by_expressions = "{matchExpressions: [{key: app, operator: In, values: [b, c]}, {key: tier, operator: Exists},
+        {key: x, operator: NotIn, values: [z]}, {key: z, operator: DoesNotExist}]}";
+    let workloads = workload("Deployment", "a", "", "")
+        + &workload("Deployment", "b", "", "").replace("{matchLabels: {app: b}}", by_expressions);
+    plane.admin.apply_all(&workloads, "default").await.unwrap();
+    until("the pods", async || plane.admin.api.list("/api/v1/pods", "").await.unwrap().len() == 2).await;
+    let operator = operator(&plane, "").await;
+    let policy = "{apiVersion: binnacle.dev/v1alpha1, kind: InstrumentationPolicy, metadata: {name: java},
+        spec: {selector: {}, languages: [java], repair: true}}";
+    plane.admin.apply_all(crate::INSTRUMENTATION, "default").await.unwrap();
+    plane.admin.apply_all(policy, "").await.unwrap();
+    await_value(&plane, POLICY, |policy| policy["status"]["injected"] == 2).await;
+    assert_eq!(audits(&operator), ["update Deployment a Repaired", "update Deployment b Repaired"]);
+
+    // The survey lists the pods of all namespaces at once, so these are the looks after each restart.
+    let log = std::fs::read_to_string(plane.folder().join("audit.log")).unwrap();
+    let requests = log.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
+    let lists = requests.filter(|each| each["verb"] == "list" && each["requestURI"].text().contains("/default/pods"));
+    let mut counts = Vec::new();
+    for list in lists {
+        let pods = plane.admin.api.get(list["requestURI"].text()).await.unwrap().unwrap();
+        counts.push(pods["items"].items().iter().filter(|pod| pod["metadata"]["deletionTimestamp"].is_null()).count());
+    }
+    assert_eq!(counts, [1, 1]);
+}
