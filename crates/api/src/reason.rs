@@ -80,6 +80,7 @@ codes! {
         NameConflict,
         MountConflict,
         PortConflict,
+        PodConflict,
         AgentConflict,
         GoTargetMissing,
         ProcessNamespace,

@@ -32,10 +32,9 @@ pub use self::input::{Owner, PodJson};
 use self::report::Refusal;
 pub use self::report::{Decision, Note, Plan, Recorded, RequestedBy, Status};
 use self::resources::Sizing;
-pub use self::resources::resources_problem;
 use self::select::Request;
 pub use self::traces::injected_containers;
-pub use self::validity::variable_problem;
+pub use self::validity::{check_instrumentation, check_sidecar};
 use crate::Settings;
 
 /// The pod to plan for.

@@ -4,14 +4,25 @@ use serde_json::Value;
 
 /// A quantity in thousandths, rounded up as Kubernetes rounds. `None` if it is absent, negative or malformed.
 pub fn millis(quantity: &Value) -> Option<u128> {
+    // The cap keeps sums and products of quantities from overflowing.
+    scaled(quantity, 3).map(|amount| amount.min(1 << 80))
+}
+
+/// As [`millis`], in billionths, which is all the precision that Kubernetes keeps.
+pub fn nanos(quantity: &Value) -> Option<u128> {
+    scaled(quantity, 9)
+}
+
+/// The quantity times ten to the power of `places`.
+fn scaled(quantity: &Value, places: i32) -> Option<u128> {
     match quantity {
-        Value::String(text) => parse(text.trim()),
-        Value::Number(number) => parse(&number.to_string()),
+        Value::String(text) => parse(text.trim(), places),
+        Value::Number(number) => parse(&number.to_string(), places),
         _ => None,
     }
 }
 
-fn parse(text: &str) -> Option<u128> {
+fn parse(text: &str, places: i32) -> Option<u128> {
     let text = text.strip_prefix('+').unwrap_or(text);
     let (number, suffix) = text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len()));
     let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
@@ -28,10 +39,9 @@ fn parse(text: &str) -> Option<u128> {
             _ => (0, suffix.strip_prefix(['e', 'E'])?.parse::<i8>().ok()?.into()),
         },
     };
-    let exponent = decimal + 3 - i32::try_from(fraction.len()).ok()?;
+    let exponent = decimal + places - i32::try_from(fraction.len()).ok()?;
     let (scaled, power) = (digits.checked_mul(1 << binary)?, 10u128.checked_pow(exponent.unsigned_abs())?);
-    // The cap keeps sums and products of quantities from overflowing.
-    if exponent >= 0 { scaled.checked_mul(power) } else { Some(scaled.div_ceil(power)) }.map(|total| total.min(1 << 80))
+    if exponent >= 0 { scaled.checked_mul(power) } else { Some(scaled.div_ceil(power)) }
 }
 
 #[cfg(test)]

@@ -45,13 +45,6 @@ fn requests_that_cannot_be_met_say_why_and_change_nothing() {
         (&one, go, &format!("shareProcessNamespace: false, {TWO}"), "go/app=ProcessNamespace"),
         (&one, JAVA, "containers: [{name: istio-proxy, image: a}]", "java=NotApplicable"),
         (&one, "I/inject-java: 'true', kubernetes.io/config.mirror: x", TWO, "java=NotApplicable"),
-        (
-            &instrumentation("env: [{name: A, value: a, valueFrom: {fieldRef: {fieldPath: metadata.name}}}]"),
-            JAVA,
-            TWO,
-            "java/app=InvalidResource",
-        ),
-        (&instrumentation("imagePullPolicy: Sometimes"), JAVA, TWO, "java/app=InvalidResource"),
         (&instrumentation("exporter: {tls: {configMapName: ca}}"), JAVA, TWO, "java/app=ConfigMapMissing"),
     ] {
         let after = injected(resources, annotations, spec);

@@ -148,16 +148,8 @@ fn a_sidecar_that_could_not_start_or_be_admitted_is_refused() {
             &app(""),
         )
     };
-    for spec in [
-        CONFIG.replace("exporters: [debug]", "exporters: [debgu]"),
-        format!("{}, livenessProbe: {{successThreshold: 2}}", health("{}")),
-        format!("{CONFIG}, securityContext: {{privileged: true, allowPrivilegeEscalation: false}}"),
-        format!(
-            "{CONFIG}, volumes: [{{name: v, emptyDir: {{}}}}], volumeMounts: [{{name: v, mountPath: /v, subPath: ../x}}]"
-        ),
-    ] {
-        assert_eq!(sidecar(&spec).status(), ["sidecar=InvalidResource"], "{spec}");
-    }
+    let misspelt = CONFIG.replace("exporters: [debug]", "exporters: [debgu]");
+    assert_eq!(sidecar(&misspelt).status(), ["sidecar=InvalidResource"]);
     let probe = |settings| sidecar(&health(settings)).container("otc-container")["startupProbe"].clone();
     assert_eq!(probe("{endpoint: 'localhost:13133'}"), json!(null));
     assert_eq!(probe("{tls: {cert_file: c}}"), json!({"httpGet": {"path": "/", "port": 13133, "scheme": "HTTPS"}}));

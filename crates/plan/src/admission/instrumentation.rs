@@ -4,24 +4,17 @@ use binnacle_api::schema::Findings;
 
 use crate::Settings;
 use crate::json::Lenient;
-use crate::pod::{agent_image, resources_problem, variable_problem};
+use crate::pod::agent_image;
 
 pub fn validate(instrumentation: &Instrumentation, settings: &Settings, findings: &mut Findings) {
     let spec = &instrumentation.spec;
     check_sampler(&spec.sampler, findings);
     check_exporter(&spec.exporter, findings);
-    // What would make a pod invalid is only a warning here, since such objects may be stored already.
-    for (index, problem) in spec.env.iter().enumerate().filter_map(|(at, var)| Some((at, variable_problem(var)?))) {
-        findings.warn(&format!("spec.env.{index}"), format!("{problem}; injection will be refused"));
-    }
     for language in Language::ALL {
-        let Some((agent, resources)) = spec.agent(language) else { continue };
+        let Some((agent, _)) = spec.agent(language) else { continue };
         let at = format!("spec.{}", language.name().replace("-h", "H"));
         if !agent.volume_claim_template.is_blank() && !agent.volume_limit_size.is_null() {
             findings.error(&format!("{at}.volumeLimitSize"), "cannot be combined with volumeClaimTemplate");
-        }
-        for problem in agent.env.iter().filter_map(|var| variable_problem(var)).chain(resources_problem(resources)) {
-            findings.warn(&at, format!("{problem}; injection will be refused"));
         }
         if let (_, Some(why)) = agent_image(instrumentation, language, settings) {
             findings.warn(&format!("{at}.image"), why);

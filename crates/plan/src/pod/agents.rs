@@ -160,7 +160,7 @@ fn inject_language<'a>(
     for name in targets {
         let Some(place) = draft.find(name) else { continue };
         let job = Job { context, language: *language, instrumentation, target: draft.get(place).clone(), place };
-        let mut decision = match draft.attempt(|draft| job.run(draft)) {
+        let mut decision = match draft.attempt(context, |draft| job.run(draft)) {
             Ok(((reason, message), notes)) => Decision { notes, ..request.decide(reason, message) },
             Err(refusal) => request.refuse(&refusal),
         };
@@ -255,7 +255,7 @@ impl<'a> Job<'_, 'a> {
         default_size: Option<&str>,
     ) -> Result<String, Refusal> {
         let volume = match self.agent().map(|agent| &agent.volume_claim_template) {
-            Some(template) if !template["spec"].fields().all(|(_, field)| field.is_blank()) => {
+            Some(template) if is_claim_template_set(template) => {
                 json!({"name": name, "ephemeral": {"volumeClaimTemplate": template}})
             }
             _ => self.empty_dir(name, default_size),
@@ -267,6 +267,11 @@ impl<'a> Job<'_, 'a> {
         let size = self.agent().map(|agent| agent.volume_limit_size.0.clone()).filter(|size| !size.is_null());
         json!({"name": name, "emptyDir": compact(json!({"sizeLimit": size.or(default_size.map(Value::from))}))})
     }
+}
+
+/// Whether an agent's `volumeClaimTemplate` says anything. Go clients write an empty one into every Instrumentation.
+pub fn is_claim_template_set(template: &Value) -> bool {
+    !template["spec"].fields().all(|(_, field)| field.is_blank())
 }
 
 /// The image of a language's agent and, if it is held back from the operator's default, why.

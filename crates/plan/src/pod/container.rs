@@ -24,6 +24,8 @@ pub struct Container<'a> {
     pub env_from: Value,
     #[serde(deserialize_with = "or_default")]
     pub volume_mounts: Vec<Value>,
+    /// Only for the pod's own containers.
+    pub volume_devices: Value,
     pub ports: Value,
     pub resources: Value,
     pub security_context: Value,
@@ -51,6 +53,7 @@ impl Container<'_> {
             env: take("env").items().iter().map(Variable::from_json).collect(),
             env_from: take("envFrom"),
             volume_mounts: if let Value::Array(mounts) = take("volumeMounts") { mounts } else { Vec::new() },
+            volume_devices: Value::Null,
             ports: take("ports"),
             resources: take("resources"),
             security_context: take("securityContext"),

@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::container::Container;
 use super::input::Pod;
 use super::report::{Note, Refusal};
+use super::{Context, validity};
 
 #[derive(Clone, Default)]
 pub struct Draft<'a> {
@@ -36,13 +37,15 @@ impl<'a> Draft<'a> {
         }
     }
 
-    /// Keeps what `inject` does only if it succeeds.
+    /// Keeps what `inject` does only if it succeeds, and the pod is still valid with it.
     pub fn attempt<T>(
         &mut self,
+        context: &Context<'_>,
         inject: impl FnOnce(&mut Self) -> Result<T, Refusal>,
     ) -> Result<(T, Vec<Note>), Refusal> {
         let mut copy = self.clone();
         let done = inject(&mut copy)?;
+        validity::check_injection(context, self, &copy)?;
         let notes = std::mem::take(&mut copy.notes);
         *self = copy;
         Ok((done, notes))

@@ -150,9 +150,7 @@ impl<'e, 'a> Env<'e, 'a> {
     pub fn defaults<V: std::ops::Deref<Target = Value>>(&mut self, variables: &[V]) -> Result<(), Refusal> {
         for json in variables {
             if !self.is_set(json["name"].text()) {
-                if let Some(problem) = validity::variable_problem(json) {
-                    return refuse(Reason::InvalidResource, problem);
-                }
+                validity::check_variable(json, self.context.settings.kube_version)?;
                 self.notes.extend(guard::check_value_from(self.context, &json["valueFrom"])?);
                 self.insert(self.container.env.len(), Variable::from_json(json));
             }

@@ -1,9 +1,7 @@
-//! The one way in which containers, volumes and mounts enter a draft. Each is checked against what would make the API
-//! server refuse the pod, or the kubelet fail to start it.
+//! The one way in which containers, volumes and mounts enter a draft. Each gets a free name, and is checked against the
+//! namespace: its Pod Security level, its limits and the objects that it has. [`validity`] checks the finished draft.
 
-use std::collections::HashSet;
-
-use binnacle_api::{NoteCode, Reason, is_dns_label};
+use binnacle_api::{NoteCode, Reason};
 use serde_json::{Value, json};
 
 use super::container::Container;
@@ -23,8 +21,18 @@ pub fn check_linux(context: &Context<'_>) -> Result<(), Refusal> {
     Ok(())
 }
 
+/// What is read of a ConfigMap.
+#[derive(Clone, Copy)]
+enum Keys<'k> {
+    All,
+    /// The kubelet makes variables from `data` alone.
+    Variable(&'k str),
+    /// The `items` of a volume, which may be in `binaryData` too.
+    Files(&'k [Value]),
+}
+
 /// Checks a reference to a ConfigMap, and to the `keys` of it, in the pod's namespace.
-fn check_config_map(context: &Context<'_>, reference: &Value, keys: &[&str]) -> Result<(), Refusal> {
+fn check_config_map(context: &Context<'_>, reference: &Value, keys: Keys<'_>) -> Result<(), Refusal> {
     let (name, namespace) = (reference["name"].text(), context.namespace_name);
     if !is_object_name(name) {
         return refuse(Reason::InvalidResource, format!("{name:?} is not the name of a ConfigMap"));
@@ -33,15 +41,24 @@ fn check_config_map(context: &Context<'_>, reference: &Value, keys: &[&str]) -> 
         return Ok(());
     }
     let missing = || refuse(Reason::ConfigMapMissing, format!("namespace {namespace} has no ConfigMap {name}"));
-    if keys.is_empty() {
-        return if context.facts.exists(Kind::ConfigMap, name)? { Ok(()) } else { missing() };
-    }
+    let needed: Vec<&str> = match keys {
+        Keys::All | Keys::Files([]) => {
+            return if context.facts.exists(Kind::ConfigMap, name)? { Ok(()) } else { missing() };
+        }
+        Keys::Variable(key) => vec![key],
+        Keys::Files(items) => items.iter().map(|item| item["key"].text()).collect(),
+    };
     let Some(found) = context.facts.config_map(name)? else { return missing() };
-    match keys.iter().find(|key| !found.data.contains_key(**key) && !found.binary_keys.iter().any(|each| each == *key))
-    {
-        Some(key) => refuse(Reason::ConfigMapMissing, format!("ConfigMap {namespace}/{name} has no key {key}")),
-        None => Ok(()),
+    for key in needed.into_iter().filter(|key| !found.data.contains_key(*key)) {
+        let is_binary = found.binary_keys.iter().any(|each| each == key);
+        let problem = match keys {
+            Keys::Files(_) if is_binary => continue,
+            _ if is_binary => format!("has {key} only in binaryData, which a variable cannot read"),
+            _ => format!("has no key {key}"),
+        };
+        return refuse(Reason::ConfigMapMissing, format!("ConfigMap {namespace}/{name} {problem}"));
     }
+    Ok(())
 }
 
 fn secret_note(context: &Context<'_>, reference: &Value) -> Option<Note> {
@@ -53,7 +70,7 @@ fn secret_note(context: &Context<'_>, reference: &Value) -> Option<Note> {
 
 pub fn check_value_from(context: &Context<'_>, from: &Value) -> Result<Option<Note>, Refusal> {
     if let Some(reference) = from.get("configMapKeyRef") {
-        check_config_map(context, reference, &[reference["key"].text()])?;
+        check_config_map(context, reference, Keys::Variable(reference["key"].text()))?;
     }
     Ok(secret_note(context, &from["secretKeyRef"]))
 }
@@ -73,10 +90,6 @@ fn is_same(existing: &Value, wanted: &Value) -> bool {
 /// Adds a volume and returns its name, which is another if the pod uses that one for something else.
 pub fn add_volume(context: &Context<'_>, draft: &mut Draft<'_>, mut volume: Value) -> Result<String, Refusal> {
     let wanted = volume["name"].text().to_owned();
-    let unnamed_secret = volume.get("secret").is_some_and(|secret| secret["secretName"].is_blank());
-    if !is_dns_label(&wanted) || volume.fields().count() > 2 || unnamed_secret {
-        return refuse(Reason::InvalidResource, format!("volume {wanted:?} needs a valid name and one source"));
-    }
     let mut name = wanted.clone();
     for number in 2.. {
         if !has_volume(context, draft, &name) {
@@ -93,8 +106,7 @@ pub fn add_volume(context: &Context<'_>, draft: &mut Draft<'_>, mut volume: Valu
     security::check_volume(context, &volume)?;
     for source in volume["projected"]["sources"].items().iter().chain([&volume]) {
         if let Some(reference) = source.get("configMap") {
-            let keys: Vec<&str> = reference["items"].items().iter().map(|item| item["key"].text()).collect();
-            check_config_map(context, reference, &keys)?;
+            check_config_map(context, reference, Keys::Files(reference["items"].items()))?;
         }
         secret_note(context, &source["secret"]).into_iter().for_each(|note| draft.note(note));
     }
@@ -103,14 +115,6 @@ pub fn add_volume(context: &Context<'_>, draft: &mut Draft<'_>, mut volume: Valu
     {
         let message = format!("namespace {} has no PersistentVolumeClaim {claim}", context.namespace_name);
         return refuse(Reason::ClaimMissing, message);
-    }
-    let claim = volume["ephemeral"].get("volumeClaimTemplate").map(|template| &template["spec"]);
-    if claim.is_some_and(|claim| claim["accessModes"].is_blank() || claim["resources"]["requests"]["storage"].is_null())
-    {
-        return refuse(
-            Reason::InvalidResource,
-            format!("the claim template of {name} needs accessModes and a storage request"),
-        );
     }
     draft.added_volumes.push(volume.into());
     Ok(name)
@@ -155,34 +159,19 @@ pub fn add_container<'a>(
     if draft.find(&name).is_some() {
         return refuse(Reason::NameConflict, format!("the pod has a container named {name} already"));
     }
-    let mut paths = HashSet::new();
-    for mount in &container.volume_mounts {
-        let (volume, path) = (mount["name"].text(), mount["mountPath"].text());
-        if !paths.insert(path) {
-            return refuse(Reason::MountConflict, format!("container {name} would have two mounts at {path}"));
-        }
-        if !is_copy && !has_volume(context, draft, volume) {
-            return refuse(
-                Reason::VolumeMissing,
-                format!("container {name} mounts {volume}, which the pod does not have"),
-            );
-        }
-    }
     if !is_copy {
         env::check_sizes(&container)?;
         for from in container.env.iter().filter_map(|variable| variable.value_from()) {
             check_value_from(context, from)?.into_iter().for_each(|note| draft.note(note));
         }
         for source in container.env_from.items() {
-            source.get("configMapRef").map_or(Ok(()), |reference| check_config_map(context, reference, &[]))?;
+            source.get("configMapRef").map_or(Ok(()), |reference| check_config_map(context, reference, Keys::All))?;
             secret_note(context, &source["secretRef"]).into_iter().for_each(|note| draft.note(note));
         }
         draft.note(Note::new(NoteCode::ImagePullNotChecked, format!("the node can pull {}", container.image)));
     }
     security::fit(context, &mut container, is_copy.then_some(model))?;
-    if let Some(problem) = validity::container_problem(&container) {
-        return refuse(Reason::InvalidResource, format!("container {:?} {problem}", &*name));
-    }
+    validity::check_resources(&container, context.settings.kube_version)?;
     context.sizing.fit(draft, &mut container, place, defaults, model)?;
     draft.insert(place, container);
     Ok(())

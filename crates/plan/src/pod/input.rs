@@ -80,9 +80,11 @@ pub struct Spec<'a> {
     node_selector: Pairs<'a>,
     #[serde(borrow)]
     affinity: Option<&'a RawValue>,
-    os: Value,
+    pub os: Value,
     pub security_context: Value,
     pub resources: Value,
+    pub resource_claims: Value,
+    pub termination_grace_period_seconds: Option<i64>,
     pub share_process_namespace: Option<bool>,
     pub host_network: Option<bool>,
     #[serde(rename = "hostPID")]
@@ -123,6 +125,7 @@ impl<'a> Pod<'a> {
             affinity["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"]["nodeSelectorTerms"].items();
         spec.os["name"] == "windows"
             || spec.security_context["windowsOptions"]["hostProcess"] == true
+            || self.all_containers().any(|each| each.security_context["windowsOptions"]["hostProcess"] == true)
             || OS_LABELS.iter().any(|label| spec.node_selector.get(label) == Some("windows"))
             || spec.node_selector.get("node.kubernetes.io/windows-build").is_some()
             || !terms.is_empty() && terms.iter().all(demands_windows)

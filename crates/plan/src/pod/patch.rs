@@ -10,7 +10,7 @@ use super::draft::Draft;
 use super::input::{Pairs, Pod};
 
 /// The API server refuses an object whose annotations are larger together.
-const ANNOTATION_BYTES: usize = 256 << 10;
+pub const ANNOTATION_BYTES: usize = 256 << 10;
 
 #[derive(Default)]
 struct Patch(Vec<u8>);

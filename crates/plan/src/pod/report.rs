@@ -205,6 +205,7 @@ fn remedy(reason: Reason) -> Option<&'static str> {
         Reason::NameConflict => "rename one of the two containers",
         Reason::MountConflict => "move the container's own mount, or leave the container out",
         Reason::PortConflict => "move the collector's listener, or its metrics reader, to another port",
+        Reason::PodConflict => "change that setting in the pod, or in the Instrumentation or collector",
         Reason::AgentConflict => "remove the variable, or use inject-sdk to keep the agent that is there",
         Reason::GoTargetMissing => "set instrumentation.opentelemetry.io/otel-go-auto-target-exe to the program's path",
         Reason::ProcessNamespace => "remove that setting from the pod",

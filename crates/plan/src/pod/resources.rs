@@ -62,19 +62,6 @@ pub struct Sizing {
     totals: [Amount; 3],
 }
 
-/// What makes these resources invalid in a container.
-pub fn resources_problem(resources: &Value) -> Option<String> {
-    for (name, quantity) in resources["requests"].fields().chain(resources["limits"].fields()) {
-        if millis(quantity).is_none() {
-            return Some(format!("{quantity} is not a valid amount of {name}"));
-        }
-    }
-    let above_limit = |(name, request): &(&String, &Value)| {
-        millis(&resources["limits"][name]).is_some_and(|limit| millis(request) > Some(limit))
-    };
-    resources["requests"].fields().find(above_limit).map(|(name, _)| format!("the {name} request is above its limit"))
-}
-
 impl Sizing {
     pub fn of(pod: &Pod<'_>, limit_ranges: Vec<Value>) -> Self {
         let pod_level = crate::json::compact(pod.spec.resources.clone());
@@ -148,9 +135,6 @@ impl Sizing {
         defaults: Defaults,
         model: &Container<'_>,
     ) -> Result<(), Refusal> {
-        if let Some(problem) = resources_problem(&container.resources) {
-            return refuse(Reason::InvalidResource, format!("container {}: {problem}", container.name));
-        }
         let explicit = container.resources.clone();
         self.complete(&mut container.resources, defaults);
         if let Some((_, breach)) = self.breach(draft, container, place) {

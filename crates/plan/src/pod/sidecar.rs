@@ -13,7 +13,7 @@ use super::report::{Decision, Note, Refusal, refuse};
 use super::resources::Defaults;
 use super::select::{self, Request};
 use super::variable::{Variable, escape};
-use super::{Context, env};
+use super::{Context, env, validity};
 use crate::collector::config;
 use crate::collector::container::{self, DigestedFields, NAME};
 use crate::collector::ports::{Port, Ports};
@@ -49,8 +49,8 @@ impl Sidecar {
             .iter()
             .map(|each| &each.0)
             .chain(init_containers.iter().flat_map(|each| each["env"].items()));
-        if let Some(problem) = variables.into_iter().find_map(super::validity::variable_problem) {
-            return Err(problem);
+        for variable in variables {
+            validity::check_variable(variable, settings.kube_version).map_err(|refusal| refusal.message)?;
         }
         // Further configs, from `args`, can supply what this one lacks.
         if let Some((_, fault)) =
@@ -100,6 +100,9 @@ pub fn opt_out(request: &Request, pod: &Pod<'_>, draft: &mut Draft<'_>) -> Decis
     if !was_injected || is_collector(pod) || select::exemption(pod).is_some() {
         return request.decide(Reason::OptedOut, "the annotation is \"false\"".into());
     }
+    if let Err(refusal) = validity::check_removal(pod, NAME) {
+        return request.refuse(&refusal);
+    }
     draft.init_containers.retain(|container| container.name != NAME);
     draft.containers.retain(|container| container.name != NAME);
     draft.sidecar_label = Some(None);
@@ -115,7 +118,7 @@ pub fn inject<'a>(context: &Context<'a>, request: &Request, draft: &mut Draft<'a
         Err(refusal) => return request.refuse(&refusal),
     };
     let id = collector.id();
-    let attempt = draft.attempt(|draft| match &collector.content {
+    let attempt = draft.attempt(context, |draft| match &collector.content {
         Ok(Some(sidecar)) => add(context, draft, sidecar),
         Ok(None) => refuse(Reason::CollectorNotSidecar, format!("collector {id} is not in sidecar mode")),
         Err(problem) => refuse(Reason::InvalidResource, format!("collector {id}: {problem}")),

@@ -66,6 +66,11 @@ impl<'a> Variable<'a> {
         if let Source::From(from) = &self.source { Some(from) } else { None }
     }
 
+    /// The entry without its text, which may be long and to which no rule applies.
+    pub fn without_value(&self) -> Value {
+        serde_json::json!({"name": self.name, "valueFrom": self.value_from()})
+    }
+
     pub fn set(&mut self, value: String) {
         self.source = Source::Text(value.into());
         self.edited = true;
