@@ -148,12 +148,12 @@ impl<'a> Ports<'a> {
     /// The ports of the components in these roles, sorted by name.
     pub fn inferred(&self, roles: &[Role]) -> Vec<Port> {
         let components = roles.iter().flat_map(|role| config::enabled(&self.spec.config, *role));
-        let mut ports: Vec<Port> = components.flat_map(|component| self.of(&component)).collect();
+        let mut ports: Vec<Port> = components.flat_map(|component| self.of_component(&component)).collect();
         ports.sort_by(|a, b| a.name.cmp(&b.name));
         ports
     }
 
-    fn of(&self, component: &Component<'_>) -> Vec<Port> {
+    fn of_component(&self, component: &Component<'_>) -> Vec<Port> {
         let Component { id, settings, .. } = *component;
         let port = |name: &str, listener: Listener, endpoint: &str| {
             let number = self.number(endpoint).unwrap_or(listener.port.into());
