@@ -184,8 +184,12 @@ impl Values {
             .chain(&mut findings.warnings)
             .for_each(|finding| finding.path.insert(0, "spec".into()));
         if findings.errors.is_empty() {
-            findings.errors =
-                binnacle_plan::admission::validate(kind, &json!({"spec": spec}), None, &Settings::default()).errors;
+            // The cluster's release is not known yet, so what depends on it is left to the check of each injection.
+            let newest = Settings {
+                kube_version: binnacle_plan::KubeVersion { major: 1, minor: u32::MAX },
+                ..Settings::default()
+            };
+            findings.errors = binnacle_plan::admission::validate(kind, &json!({"spec": spec}), None, &newest).errors;
         }
         let describe = |finding: &schema::Finding| {
             format!(

@@ -33,9 +33,12 @@ pub fn apply_defaults(kind: Kind, object: &mut Value, settings: &Settings) {
 pub fn validate(kind: Kind, object: &Value, old: Option<&Value>, settings: &Settings) -> Findings {
     let mut findings = Findings::default();
     match kind {
-        Kind::Instrumentation => with_spec(object, &mut findings, |resource, findings| {
-            instrumentation::validate(resource, settings, findings);
-        }),
+        Kind::Instrumentation => {
+            crate::pod::check_instrumentation(object, settings, &mut findings);
+            with_spec(object, &mut findings, |resource, findings| {
+                instrumentation::validate(resource, settings, findings);
+            });
+        }
         Kind::Collector => {
             collector::validate_raw(object, old, settings, &mut findings);
             with_spec(object, &mut findings, collector::validate);

@@ -48,6 +48,7 @@ pub fn validate_raw(object: &Value, old: Option<&Value>, settings: &Settings, fi
         findings
             .warn("spec.upgradeStrategy", "has no effect on a collector from before 0.61; update its config by hand");
     }
+    crate::pod::check_sidecar(object, settings, findings);
     check_dropped_nulls(object, findings);
     if let Some(error) = config_error(object) {
         findings.error("spec.config", error);
