@@ -11,12 +11,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use binnacle_api::text::{LogWriter, Text};
 use binnacle_runtime::server::{self, Handler};
 use binnacle_runtime::shutdown::Shutdown;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
-/// A reader that has had enough, such as `head`, is no error.
+/// Writes to standard output: the bytes of a [`Text`], or a profile. A reader that has had enough, such as `head`, is no error.
 pub fn print(bytes: &[u8]) -> Result<()> {
     let mut out = std::io::stdout().lock();
     match out.write_all(bytes).and_then(|()| out.flush()) {
@@ -27,13 +28,15 @@ pub fn print(bytes: &[u8]) -> Result<()> {
 
 /// Writes a line to standard error. If that fails, there is nowhere to say so.
 pub fn say(message: impl std::fmt::Display) {
-    drop(std::io::stderr().write_all(format!("{message}\n").as_bytes()));
+    drop(std::io::stderr().write_all(Text::line(message).as_bytes()));
 }
 
 /// To standard error: JSON lines for a daemon whose log is collected, and otherwise plain text.
 fn start_logging(is_daemon: bool) {
-    let format =
-        tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false).log_internal_errors(false);
+    let format = tracing_subscriber::fmt::layer()
+        .with_writer(|| LogWriter(std::io::stderr()))
+        .with_target(false)
+        .log_internal_errors(false);
     let is_json = is_daemon && !std::io::stderr().is_terminal();
     let format = if is_json { format.json().flatten_event(true).boxed() } else { format.without_time().boxed() };
     tracing_subscriber::registry()

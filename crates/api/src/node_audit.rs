@@ -1,8 +1,8 @@
 //! What a node's agent records, and how it is asked for that. Records are stored and parsed: add fields, never rename them.
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
+
+use crate::text::Text;
 
 /// Takes a POST of a [`Query`], and gives a [`Page`].
 pub const PATH: &str = "/v1/audit";
@@ -92,25 +92,25 @@ impl Query {
     }
 }
 
-/// Two lines, for people.
-impl fmt::Display for Record {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl Record {
+    /// For people: what was done, then why, then the error if there was one.
+    pub fn text(&self) -> Text {
         let Self { time, node, action, outcome, target, before, after, reason, .. } = self;
-        write!(f, "{}Z {node} {action}", time.split(['.', 'Z']).next().unwrap_or_default())?;
+        let mut what = format!("{}Z {node} {action}", time.split(['.', 'Z']).next().unwrap_or_default());
         if outcome != outcome::DONE {
-            write!(f, " ({outcome})")?;
+            what += &format!(" ({outcome})");
         }
         let file = self.file.rsplit('/').next().filter(|file| !file.is_empty());
         for part in [target.pod.as_deref().or(target.cgroup.as_deref()), target.container.as_deref(), file]
             .into_iter()
             .flatten()
         {
-            write!(f, " {part}")?;
+            what += &format!(" {part}");
         }
         if file.is_some() {
-            write!(f, ": {before:?} -> {after:?}")?;
+            what += &format!(": {before:?} -> {after:?}");
         }
-        write!(f, "\n    {reason}")?;
-        self.error.iter().try_for_each(|error| write!(f, "\n    error: {error}"))
+        let error = self.error.as_ref().map(|error| format!("    error: {error}"));
+        [what, format!("    {reason}")].into_iter().chain(error).collect()
     }
 }

@@ -3,6 +3,7 @@
 use std::io::Write;
 
 use binnacle_api::audit::{Action, Cause, Record, Target};
+use binnacle_api::text::Text;
 use binnacle_plan::json::Lenient;
 use binnacle_plan::reconcile::drift;
 use k8s_openapi::jiff::Timestamp;
@@ -41,5 +42,5 @@ pub fn record(
     };
     let line = json!({"timestamp": record.time, "level": "INFO", "message": "audit", "audit": record});
     // If the log cannot be written, there is nowhere to say so.
-    drop(std::io::stderr().write_all(format!("{line}\n").as_bytes()));
+    drop(std::io::stderr().write_all(Text::line(line).as_bytes()));
 }

@@ -22,6 +22,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
+use binnacle_api::text::Text;
 use binnacle_plan::{KubeVersion, Settings};
 
 pub use self::connection::Connection;
@@ -66,9 +67,9 @@ pub fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
 }
 
 /// Writes to standard output. A reader that has had enough, such as `head`, is no error.
-pub fn print(text: &str) -> Result<()> {
+pub fn print(text: impl Into<Text>) -> Result<()> {
     let mut out = std::io::stdout().lock();
-    match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
+    match out.write_all(text.into().as_bytes()).and_then(|()| out.flush()) {
         Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(error).context("writing the output"),
         _ => Ok(()),
     }
@@ -76,7 +77,7 @@ pub fn print(text: &str) -> Result<()> {
 
 /// Writes a line to standard error. If that fails, there is nowhere to say so.
 pub fn report(level: &str, message: impl Display) {
-    drop(std::io::stderr().write_all(format!("{level}: {message}\n").as_bytes()));
+    drop(std::io::stderr().write_all(Text::line(format_args!("{level}: {message}")).as_bytes()));
 }
 
 pub fn exit_code(refused: bool) -> ExitCode {

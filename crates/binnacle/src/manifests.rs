@@ -34,7 +34,7 @@ pub struct Manifests<'a> {
 }
 
 impl<'a> Manifests<'a> {
-    /// Fails with every error found, up to a limit, and reports warnings.
+    /// Reports warnings and errors, up to a limit, and fails with the last error.
     pub fn parse(files: &'a [File], input: &Input, settings: &Settings) -> Result<Self> {
         let default_namespace = input.namespace.as_deref().unwrap_or("default");
         anyhow::ensure!(
@@ -107,7 +107,9 @@ impl<'a> Manifests<'a> {
             let more = errors.drain(MOST_ERRORS..).count();
             errors.push(format!("and {more} more"));
         }
-        if errors.is_empty() { Ok(manifests) } else { bail!(errors.join("\nerror: ")) }
+        let Some(last) = errors.pop() else { return Ok(manifests) };
+        errors.iter().for_each(|error| report("error", error));
+        bail!(last)
     }
 
     /// As admission would on creating them.

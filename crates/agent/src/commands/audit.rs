@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use binnacle_api::node_audit::Query;
+use binnacle_api::text::Text;
 use binnacle_qos::executor::audit;
 
 use super::qos::State;
@@ -42,10 +43,8 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         let page = audit::read(folder, &query)?;
         is_empty &= page.records.is_empty();
         for record in &page.records {
-            print(
-                (if args.output == "json" { serde_json::to_string(record)? } else { record.to_string() } + "\n")
-                    .as_bytes(),
-            )?;
+            let text = if args.output == "json" { Text::line(serde_json::to_string(record)?) } else { record.text() };
+            print(text.as_bytes())?;
         }
         if !page.has_more {
             if is_empty {

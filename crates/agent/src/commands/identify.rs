@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, anyhow};
+use binnacle_api::text::Text;
 use binnacle_node::cgroup::Identity;
 
 const LARGEST_FILE: u64 = 1 << 20;
@@ -29,10 +30,15 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         false => std::fs::File::open(&path).and_then(|file| file.take(LARGEST_FILE).read_to_end(&mut bytes)),
     };
     read.with_context(|| format!("reading {name}"))?;
-    let text = String::from_utf8_lossy(&bytes);
+    let text = if args.pid.is_some() {
+        // To the kernel, a cgroup's name is any bytes.
+        String::from_utf8_lossy(&bytes).into_owned()
+    } else {
+        binnacle_yaml::decode(bytes).map_err(|error| anyhow!("{name}:{}: {}", error.line, error.cause))?
+    };
     let paths: Result<Vec<&str>, usize> = Identity::paths_in(&text).collect();
     let paths =
         paths.map_err(|line| anyhow!("{name}:{line}: this is not a line of /proc/PID/cgroup, as in 0::/path"))?;
-    super::print((serde_json::to_string(&Identity::of_paths(paths).0)? + "\n").as_bytes())?;
+    super::print(Text::line(serde_json::to_string(&Identity::of_paths(paths).0)?).as_bytes())?;
     Ok(ExitCode::SUCCESS)
 }

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use binnacle_api::node_audit::{PATH, Page, Query, Record};
+use binnacle_api::text::Text;
 use binnacle_runtime::api::{Api, Resource};
 use binnacle_runtime::forward::Forward;
 use futures::{StreamExt, stream};
@@ -114,12 +115,11 @@ pub fn run(args: &Args) -> Result<ExitCode> {
             let mut records: Vec<Record> = reads.buffer_unordered(NODES_AT_ONCE).concat().await;
             records.sort_by(|a, b| a.time.cmp(&b.time));
             for record in &records {
-                let line = if matches!(args.output, Format::Json) {
-                    serde_json::to_string(record)?
-                } else {
-                    record.to_string()
+                let text = match args.output {
+                    Format::Json => Text::line(serde_json::to_string(record)?),
+                    Format::Text => record.text(),
                 };
-                if writeln!(std::io::stdout(), "{line}").is_err() {
+                if std::io::stdout().write_all(text.as_bytes()).is_err() {
                     return Ok(ExitCode::SUCCESS);
                 }
             }

@@ -8,6 +8,7 @@ mod webhooks;
 use std::process::ExitCode;
 
 use anyhow::Result;
+use binnacle_api::text::Text;
 use binnacle_plan::Settings;
 use binnacle_plan::json::Lenient;
 use binnacle_runtime::api::{Api, Resource};
@@ -50,9 +51,9 @@ struct Subject<'a> {
 
 pub fn run(args: &Args) -> Result<ExitCode> {
     let findings = block_on(examine(args))?;
-    print(&match args.output {
-        Format::Text => findings.to_string(),
-        Format::Json => serde_json::to_string_pretty(&json!({"findings": findings}))? + "\n",
+    print(match args.output {
+        Format::Text => findings.text(),
+        Format::Json => Text::json(&json!({"findings": findings}))?,
     })?;
     Ok(findings.exit_code())
 }

@@ -3,6 +3,7 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
+use binnacle_api::text::Text;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -12,6 +13,6 @@ pub struct Args {
 pub fn run(args: &Args, mut command: clap::Command) -> Result<ExitCode> {
     let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut command, "binnacle", &mut script);
-    super::print(&String::from_utf8(script)?)?;
+    super::print(Text::verbatim(String::from_utf8(script)?))?;
     Ok(ExitCode::SUCCESS)
 }

@@ -5,6 +5,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use binnacle_api::Scope;
 use binnacle_api::crds::Kind;
+use binnacle_api::text::Text;
 use binnacle_yaml::Style;
 use serde_json::json;
 
@@ -22,6 +23,6 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     let webhook = json!({"service": {"namespace": args.namespace, "name": args.service, "path": "/convert"}});
     let crds = Kind::ALL.map(|kind| kind.crd(Some(&webhook))).into_iter().chain(binnacle_api::crds::own());
     let documents: Vec<String> = crds.map(|crd| binnacle_yaml::write(&crd, Style::MANIFEST)).collect();
-    super::print(&documents.join("---\n"))?;
+    super::print(Text::verbatim(documents.join("---\n")))?;
     Ok(ExitCode::SUCCESS)
 }

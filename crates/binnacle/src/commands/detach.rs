@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use anyhow::{Result, bail, ensure};
 use binnacle_api::Scope;
 use binnacle_api::keys::FINALIZER;
+use binnacle_api::text::Text;
 use binnacle_plan::json::Lenient;
 use binnacle_plan::{Settings, render};
 use binnacle_runtime::api::{Api, Resource};
@@ -108,7 +109,7 @@ impl<'a> Detach<'a> {
 
     /// Prints a step, and says whether to take it.
     fn step(&self, what: std::fmt::Arguments<'_>) -> Result<bool> {
-        print(&format!("{}{what}\n", if self.args.yes { "" } else { "would " }))?;
+        print(Text::line(format!("{}{what}", if self.args.yes { "" } else { "would " })))?;
         self.steps.update(|count| count + 1);
         Ok(self.args.yes)
     }

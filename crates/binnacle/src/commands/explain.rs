@@ -1,11 +1,11 @@
 //! `binnacle explain`
 
-use std::fmt::Write;
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use binnacle_api::text::Text;
 use binnacle_api::{Injection, NoteCode, keys};
 use binnacle_plan::pod::{Decision, Note, Plan, Recorded, Status};
 use serde::Serialize;
@@ -80,9 +80,9 @@ impl Workload {
 
 pub fn run(args: &Args) -> Result<ExitCode> {
     let explanation = if args.workload.is_empty() { from_files(&args.input)? } else { block_on(from_cluster(args))? };
-    print(&match args.output {
-        Format::Text => explanation.text()?,
-        Format::Json => serde_json::to_string_pretty(&explanation)? + "\n",
+    print(match args.output {
+        Format::Text => explanation.text(),
+        Format::Json => Text::json(&explanation)?,
     })?;
     let outcomes = explanation.workloads.iter().flat_map(|workload| {
         let now = workload.decisions.iter().map(|decision| decision.outcome);
@@ -137,71 +137,71 @@ async fn from_cluster(args: &Args) -> Result<Explanation> {
 }
 
 impl Explanation {
-    fn text(&self) -> Result<String, std::fmt::Error> {
-        let mut out = String::new();
+    fn text(&self) -> Text {
+        let mut out = Text::default();
         for workload in &self.workloads {
-            workload.write(&mut out)?;
-            writeln!(out)?;
+            workload.write(&mut out);
+            out.push("");
         }
         if self.workloads.is_empty() {
-            writeln!(out, "The input has no Pod and no workload with a pod template.")?;
+            out.push("The input has no Pod and no workload with a pod template.");
         }
-        write_notes(&mut out, "", &self.notes)?;
-        Ok(out)
+        write_notes(&mut out, "", &self.notes);
+        out
     }
 }
 
 impl Workload {
-    fn write(&self, out: &mut String) -> std::fmt::Result {
+    fn write(&self, out: &mut Text) {
         let source = self.source.as_ref().map(|source| format!(" ({source})")).unwrap_or_default();
-        writeln!(out, "{} {}/{}{source}", self.kind, self.namespace, self.name)?;
+        out.push(format_args!("{} {}/{}{source}", self.kind, self.namespace, self.name));
         for Recorded { injection, container, outcome, reason, resource, .. } in &self.recorded {
             let container = container.as_ref().map(|name| format!(" for container {name}")).unwrap_or_default();
             let resource = resource.as_ref().map(|name| format!(", using {name}")).unwrap_or_default();
-            writeln!(out, "  earlier:  {injection} {}{container} ({reason}){resource}", outcome.name())?;
+            out.push(format_args!("  earlier:  {injection} {}{container} ({reason}){resource}", outcome.name()));
         }
         if self.decisions.is_empty() {
-            writeln!(out, "  no annotation on the pod or its namespace asks for anything, and no policy does")?;
+            out.push("  no annotation on the pod or its namespace asks for anything, and no policy does");
         }
         for container in [None].into_iter().chain(self.containers.iter().map(Some)) {
             let mut decisions = self.decisions.iter().filter(|each| each.container.as_ref() == container).peekable();
             match (container, decisions.peek()) {
                 (None, None) => {}
-                (None, Some(_)) => writeln!(out, "  pod")?,
+                (None, Some(_)) => out.push("  pod"),
                 (Some(_), None) if !self.recorded.is_empty() => {}
-                (Some(name), None) => writeln!(out, "  container {name}: unchanged")?,
-                (Some(name), Some(_)) => writeln!(out, "  container {name}")?,
+                (Some(name), None) => out.push(format_args!("  container {name}: unchanged")),
+                (Some(name), Some(_)) => out.push(format_args!("  container {name}")),
             }
-            decisions.try_for_each(|decision| write_decision(out, decision))?;
+            decisions.for_each(|decision| write_decision(out, decision));
         }
         for decision in &self.previews {
             let container =
                 decision.container.as_ref().map(|name| format!(" for container {name}")).unwrap_or_default();
-            writeln!(out, "  in preview only{container}")?;
-            write_decision(out, decision)?;
+            out.push(format_args!("  in preview only{container}"));
+            write_decision(out, decision);
         }
-        write_notes(out, "  ", &self.notes)
+        write_notes(out, "  ", &self.notes);
     }
 }
 
-fn write_decision(out: &mut String, decision: &Decision) -> std::fmt::Result {
+fn write_decision(out: &mut Text, decision: &Decision) {
     let Decision { injection, outcome, reason, message, requested_by: by, .. } = decision;
-    writeln!(out, "    {injection} {} ({reason}): {message}", outcome.name())?;
+    out.push(format_args!("    {injection} {} ({reason}): {message}", outcome.name()));
     match &by.policy {
-        Some(policy) => writeln!(out, "      asked by: InstrumentationPolicy {policy}")?,
-        None => writeln!(out, "      asked by: {} annotation {}: {:?}", by.on, by.annotation, by.value)?,
+        Some(policy) => out.push(format_args!("      asked by: InstrumentationPolicy {policy}")),
+        None => out.push(format_args!("      asked by: {} annotation {}: {:?}", by.on, by.annotation, by.value)),
     }
     if let Some(resource) = &decision.resource {
         let kind = if *injection == Injection::Sidecar { "OpenTelemetryCollector" } else { "Instrumentation" };
-        writeln!(out, "      using:    {kind} {resource}")?;
+        out.push(format_args!("      using:    {kind} {resource}"));
     }
     if let Some(remedy) = decision.remedy {
-        writeln!(out, "      to mend:  {remedy}")?;
+        out.push(format_args!("      to mend:  {remedy}"));
     }
-    write_notes(out, "      ", &decision.notes)
+    write_notes(out, "      ", &decision.notes);
 }
 
-fn write_notes(out: &mut String, indent: &str, notes: &[Note]) -> std::fmt::Result {
+fn write_notes(out: &mut Text, indent: &str, notes: &[Note]) {
     let label = |note: &Note| if note.code.is_warning() { "warning:" } else { "assumed:" };
-    notes.iter().try_for_each(|note| writeln!(out, "{indent}{}  {note}", label(note)))
+    notes.iter().for_each(|note| out.push(format_args!("{indent}{}  {note}", label(note))));
 }

@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::process::ExitCode;
 
+use binnacle_api::text::Text;
 use serde::Serialize;
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
@@ -69,21 +70,22 @@ impl Findings {
     pub fn exit_code(&self) -> ExitCode {
         super::exit_code(self.count(Level::Fault) > 0)
     }
-}
 
-impl Display for Findings {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+    pub fn text(&self) -> Text {
+        let mut out = Text::default();
         for Finding { topic, level, message, remedy } in &self.0 {
             let level = match level {
                 Level::Ok => "ok",
                 Level::Warning => "warning",
                 Level::Fault => "FAULT",
             };
-            writeln!(f, "{level:8}{topic}: {message}")?;
+            out.push(format_args!("{level:8}{topic}: {message}"));
             if let Some(remedy) = remedy {
-                writeln!(f, "        to mend: {remedy}")?;
+                out.push(format_args!("        to mend: {remedy}"));
             }
         }
-        writeln!(f, "\nfaults: {}, warnings: {}", self.count(Level::Fault), self.count(Level::Warning))
+        out.push("");
+        out.push(format_args!("faults: {}, warnings: {}", self.count(Level::Fault), self.count(Level::Warning)));
+        out
     }
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
+use binnacle_api::text::{Text, escape};
 use binnacle_yaml::{Document, Style};
 use serde_json::{Value, json};
 
@@ -61,17 +62,17 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     if refused && args.strict {
         report("error", "something was refused, and --strict is set; `binnacle explain` says how to mend it");
     } else if args.diff {
-        print(&diff(&manifests, &changed))?;
+        print(diff(&manifests, &changed))?;
     } else {
-        print(&match args.output {
+        print(match args.output {
             Format::Yaml => yaml(&manifests, &changed),
-            Format::Json => json(&manifests, changed),
+            Format::Json => json(&manifests, changed)?,
         })?;
     }
     Ok(exit_code(refused && args.strict))
 }
 
-fn yaml(manifests: &Manifests<'_>, changed: &Changed) -> String {
+fn yaml(manifests: &Manifests<'_>, changed: &Changed) -> Text {
     let mut out = String::new();
     for (index, (_, document)) in manifests.documents.iter().enumerate() {
         if !out.is_empty() && !out.ends_with('\n') {
@@ -83,7 +84,7 @@ fn yaml(manifests: &Manifests<'_>, changed: &Changed) -> String {
             None => out.push_str(document.text),
         }
     }
-    out
+    Text::verbatim(out)
 }
 
 /// Keeps the comments above the document, such as Helm's `# Source:`, and its line ends.
@@ -95,7 +96,7 @@ fn rewritten(document: &Document<'_>, value: &Value) -> String {
     comments + &if document.text.contains("\r\n") { text.replace('\n', "\r\n") } else { text }
 }
 
-fn json(manifests: &Manifests<'_>, mut changed: Changed) -> String {
+fn json(manifests: &Manifests<'_>, mut changed: Changed) -> Result<Text> {
     let documents = manifests.documents.iter().enumerate().filter(|(_, (_, document))| !document.value.is_null());
     let values =
         documents.map(|(index, (_, document))| changed.remove(&index).unwrap_or_else(|| document.value.clone()));
@@ -103,7 +104,7 @@ fn json(manifests: &Manifests<'_>, mut changed: Changed) -> String {
 }
 
 /// As kubectl prints JSON: one object alone, and any other number in one List.
-pub fn json_text(mut values: Vec<Value>) -> String {
+pub fn json_text(mut values: Vec<Value>) -> Result<Text> {
     let value = if values.len() == 1 {
         values.remove(0)
     } else {
@@ -111,18 +112,18 @@ pub fn json_text(mut values: Vec<Value>) -> String {
         list["items"] = values.into_iter().flat_map(manifests::flatten).collect();
         list
     };
-    format!("{value:#}\n")
+    Ok(Text::json(&value)?)
 }
 
 /// Both sides are written in one style, so that only real changes show.
-fn diff(manifests: &Manifests<'_>, changed: &Changed) -> String {
+fn diff(manifests: &Manifests<'_>, changed: &Changed) -> Text {
     let one = |(index, after): (&usize, &Value)| {
         let (file, document) = &manifests.documents[*index];
         let [before, after] = [&document.value, after].map(|value| binnacle_yaml::write(value, Style::MANIFEST));
-        let place = format!("{file}:{}", document.line_of(&[]));
+        let place = format!("{}:{}", escape(file), document.line_of(&[]));
         let lines =
             similar::TextDiff::configure().timeout(std::time::Duration::from_secs(2)).diff_lines(&before, &after);
         lines.unified_diff().header(&place, &format!("{place} (injected)")).to_string()
     };
-    changed.iter().map(one).collect()
+    changed.iter().map(one).collect::<String>().lines().collect()
 }

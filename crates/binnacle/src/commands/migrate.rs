@@ -7,6 +7,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
+use binnacle_api::text::Text;
 use binnacle_plan::Settings;
 use binnacle_plan::fleet::State;
 use binnacle_runtime::api::Api;
@@ -53,10 +54,13 @@ pub fn run(Command::Check(args): &Command) -> Result<ExitCode> {
     if let Some(path) = &args.values_file {
         std::fs::write(path, &yaml).map_err(|error| anyhow!("writing {}: {error}", path.display()))?;
     }
-    print(&match args.output {
-        Format::Text => format!("{findings}\n# Chart values\n{yaml}"),
-        Format::Json => serde_json::to_string_pretty(&json!({"findings": findings, "values": values}))? + "\n",
-    })?;
+    match args.output {
+        Format::Text => {
+            print(findings.text())?;
+            print(Text::verbatim(format!("\n# Chart values\n{yaml}")))?;
+        }
+        Format::Json => print(Text::json(&json!({"findings": findings, "values": values}))?)?,
+    }
     Ok(findings.exit_code())
 }
 

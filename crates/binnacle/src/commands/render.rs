@@ -4,6 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, anyhow, ensure};
 use binnacle_api::crds::Kind;
+use binnacle_api::text::Text;
 use binnacle_plan::Settings;
 use binnacle_plan::json::Lenient;
 use binnacle_plan::render::{self, ALLOCATOR_LABEL, Neighbours, Surroundings};
@@ -66,11 +67,12 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         let rendered = with_allocator(*kind, &entry.object, &namespaces[&entry.namespace], &settings, &surroundings);
         objects.extend(rendered.map_err(|error| anyhow!("{}: {error}", place()))?);
     }
-    print(&match args.output {
+    print(match args.output {
         Format::Yaml => {
-            objects.iter().map(|object| binnacle_yaml::write(object, Style::MANIFEST)).collect::<Vec<_>>().join("---\n")
+            let documents = objects.iter().map(|object| binnacle_yaml::write(object, Style::MANIFEST));
+            Text::verbatim(Vec::from_iter(documents).join("---\n"))
         }
-        Format::Json => json_text(objects),
+        Format::Json => json_text(objects)?,
     })?;
     Ok(ExitCode::SUCCESS)
 }

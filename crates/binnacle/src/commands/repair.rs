@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
+use binnacle_api::text::Text;
 use futures::StreamExt;
 
 use super::status::Range;
@@ -57,9 +58,9 @@ async fn repair(args: &Args) -> Result<ExitCode> {
     for row in rows.iter().filter(|row| row.state.needs_restart() && (!named || chosen.contains(&row.id))) {
         let about = format!("{} ({}: {})", row.id, row.state.name(), row.detail);
         match row.restart.obstacles[usize::from(named)] {
-            Some(obstacle) => print(&format!("leave    {about}: {obstacle}\n"))?,
+            Some(obstacle) => print(Text::line(format_args!("leave    {about}: {obstacle}")))?,
             None => {
-                print(&format!("restart  {about}\n"))?;
+                print(Text::line(format_args!("restart  {about}")))?;
                 planned.push(row);
             }
         }
@@ -71,7 +72,7 @@ async fn repair(args: &Args) -> Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
     if !args.yes {
-        print(&format!("Restart {} of these? [y/N] ", planned.len()))?;
+        print(Text::verbatim(format!("Restart {} of these? [y/N] ", planned.len())))?;
         let mut answer = String::new();
         std::io::stdin().read_line(&mut answer).context("reading the answer")?;
         print(if answer.is_empty() { "\n" } else { "" })?;
@@ -90,7 +91,7 @@ async fn repair(args: &Args) -> Result<ExitCode> {
         }
         started.set(started.get() + 1);
         let progress = format!("[{}/{}] {}", started.get(), planned.len(), row.id);
-        drop(print(&format!("{progress}: restarting\n")));
+        drop(print(Text::line(format_args!("{progress}: restarting"))));
         let outcome = match repair.restart(row, named).await {
             Ok(Repaired::Cured) => {
                 cured.set(cured.get() + 1);
@@ -103,7 +104,7 @@ async fn repair(args: &Args) -> Result<ExitCode> {
                 return report("error", format_args!("{error:#}"));
             }
         };
-        drop(print(&format!("{progress}: {outcome}\n")));
+        drop(print(Text::line(format_args!("{progress}: {outcome}"))));
     };
     let mut waiting = planned.iter().copied();
     while let Some(row) = waiting.next().filter(|_| !stopped.get()) {
@@ -113,11 +114,7 @@ async fn repair(args: &Args) -> Result<ExitCode> {
         }
     }
     futures::stream::iter(waiting).for_each_concurrent(usize::from(args.parallel), &one).await;
-    print(&format!(
-        "{} of {} repaired{}.\n",
-        cured.get(),
-        planned.len(),
-        if stopped.get() { "; stopped" } else { "" }
-    ))?;
+    let ending = if stopped.get() { "; stopped" } else { "" };
+    print(Text::line(format_args!("{} of {} repaired{ending}.", cured.get(), planned.len())))?;
     Ok(exit_code(cured.get() < planned.len()))
 }

@@ -4,6 +4,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
+use binnacle_api::text::{Text, escape};
 use binnacle_runtime::api::Resource;
 use serde_json::json;
 
@@ -78,9 +79,12 @@ impl Range {
 pub fn run(args: &Args) -> Result<ExitCode> {
     let (_, rows) = block_on(args.range.survey())?;
     let totals = fleet::totals(&rows).map(|(state, count)| (state.name(), count));
-    print(&match args.output {
+    print(match args.output {
         Format::Text => {
-            format!("{}\n{}\n", table(&rows), totals.map(|(state, count)| format!("{count} {state}")).join(", "))
+            let mut text = table(&rows);
+            text.push("");
+            text.push(totals.map(|(state, count)| format!("{count} {state}")).join(", "));
+            text
         }
         Format::Json => {
             #[derive(serde::Serialize)]
@@ -89,13 +93,13 @@ pub fn run(args: &Args) -> Result<ExitCode> {
                 totals: serde_json::Value,
             }
             let totals = json!(std::collections::BTreeMap::from(totals));
-            serde_json::to_string_pretty(&Report { workloads: &rows, totals })? + "\n"
+            Text::json(&Report { workloads: &rows, totals })?
         }
     })?;
     Ok(exit_code(args.strict && rows.iter().any(|row| row.state > binnacle_plan::fleet::State::Current)))
 }
 
-fn table(rows: &[Row]) -> String {
+fn table(rows: &[Row]) -> Text {
     let cells = |row: &Row| {
         let previews = row.previews.iter().map(|(name, verdict)| {
             format!("policy {name}, in preview, would {}", if verdict.refused { "be refused" } else { "inject" })
@@ -111,15 +115,20 @@ fn table(rows: &[Row]) -> String {
             if injections.is_empty() { "-".into() } else { injections },
             details.join("; "),
         ]
+        // Before the columns are measured.
+        .map(|cell: String| escape(&cell).into_owned())
     };
     let heading = ["NAMESPACE", "WORKLOAD", "STATE", "PODS", "WANTED", "DETAIL"].map(String::from);
     let lines: Vec<[String; 6]> = [heading].into_iter().chain(rows.iter().map(cells)).collect();
     let widths: [usize; 6] =
-        std::array::from_fn(|column| lines.iter().map(|line| line[column].len()).max().unwrap_or(0));
+        std::array::from_fn(|column| lines.iter().map(|line| line[column].chars().count()).max().unwrap_or(0));
     let line = |cells: &[String; 6]| {
-        let padded: Vec<String> =
-            cells[..5].iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  ")).collect();
-        format!("{}\n", (padded.concat() + &cells[5]).trim_end())
+        let padded: Vec<String> = cells[..5]
+            .iter()
+            .zip(widths)
+            .map(|(cell, width)| cell.clone() + &" ".repeat(width + 2 - cell.chars().count()))
+            .collect();
+        (padded.concat() + &cells[5]).trim_end().to_owned()
     };
     lines.iter().map(line).collect()
 }

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
+use binnacle_api::text::LogWriter;
 use binnacle_plan::Settings;
 use binnacle_runtime::tls;
 use tracing::Level;
@@ -104,8 +105,10 @@ impl Config {
     pub fn start_logging(&self) {
         // Libraries' errors reach us as values, and are logged with their context.
         let filter = Targets::new().with_target("binnacle", self.log_level);
-        let format =
-            tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false).log_internal_errors(false);
+        let format = tracing_subscriber::fmt::layer()
+            .with_writer(|| LogWriter(std::io::stderr()))
+            .with_target(false)
+            .log_internal_errors(false);
         let format = if self.log_json { format.json().flatten_event(true).boxed() } else { format.boxed() };
         tracing_subscriber::registry().with(format.with_filter(filter)).init();
         self.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));

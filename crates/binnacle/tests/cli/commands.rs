@@ -130,3 +130,37 @@ fn crds_prints_all_kinds() {
         ]
     );
 }
+
+#[test]
+fn text_from_the_input_cannot_reach_the_terminal_or_forge_a_line() {
+    let forged = r"x\e[2J\x9b\u202e\nforged";
+    let annotations = format!(r#"{JAVA}, I/container-names: "{forged}", "I/{forged}": a"#);
+    let refused = manifests(&instrumentation(""), &annotations, &app(""));
+    let injected = manifests(&instrumentation(""), JAVA, &app(&format!(r#"env: [{{name: A, value: "{forged}"}}]"#)));
+    let invalid = object("Pod", &format!(r#"name: "{forged}", labels: {{a: 1, b: 2}}"#), "");
+    let collector = collector(&format!(r#"args: {{a: "{forged}"}}"#)).replace("sidecar", "deployment");
+    for (command, input) in [
+        ("explain", &refused),
+        ("explain -o json", &refused),
+        ("inject --strict", &refused),
+        ("inject", &injected),
+        ("inject --diff", &injected),
+        ("inject -o json", &injected),
+        ("inject", &invalid),
+        ("render", &collector),
+        ("render -o json", &collector),
+    ] {
+        let ran = run(&format!("{command} -f -"), input);
+        let shown = ran.out + &ran.errors;
+        assert!(shown.contains(r"x\u001b[2J\u009b\u202e\nforged"), "{command}: {shown:?}");
+        assert!(
+            !shown.contains(['\u{1b}', '\u{9b}', '\u{202e}']) && !shown.contains("\nforged"),
+            "{command}: {shown:?}"
+        );
+    }
+    for command in ["inject -f -", "inject -o json -f -"] {
+        let written = output(command, &injected);
+        let pod = Pod::last_of(objects(&written));
+        assert_eq!(pod.env("app")["A"], "x\u{1b}[2J\u{9b}\u{202e}\nforged", "{command}");
+    }
+}

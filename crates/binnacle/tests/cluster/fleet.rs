@@ -180,7 +180,7 @@ async fn each_workload_gets_all_of_its_pods_across_pages_and_namespaces() {
 #[tokio::test]
 async fn deployments_whose_names_are_cut_in_their_replica_sets_keep_their_pods() {
     let (plane, _operator) = start("").await;
-    // The last two differ only in what is cut off. The first is the longest that never is.
+    // The last two differ only in what is cut off. The first is never cut.
     let names = ["n".repeat(242), "n".repeat(249) + "a", "n".repeat(249) + "b"];
     for (index, name) in names.iter().enumerate() {
         let deployment = workload("Deployment", &format!("app{index}"), "", &format!("replicas: {}", index + 1));
@@ -222,4 +222,20 @@ async fn a_restart_lists_only_the_pods_of_its_own_workload() {
         counts.push(pods["items"].items().iter().filter(|pod| pod["metadata"]["deletionTimestamp"].is_null()).count());
     }
     assert_eq!(counts, [1, 1]);
+}
+
+#[tokio::test]
+async fn an_annotation_or_an_owner_cannot_forge_a_row_of_status_or_a_line_of_the_log() {
+    let (plane, operator) = start("--zap-encoder=console --zap-log-level=debug").await;
+    let forged = r"x\e[2J\u202e\nshop  deployment/fake  current";
+    let owner = format!(r#"ownerReferences: [{{apiVersion: example.com/v1, kind: App, name: "{forged}", uid: u}}]"#);
+    let pod = pod("default", &format!(r#"{JAVA}, I/container-names: "{forged}""#), "");
+    let pod = pod.replace("name: pod,", &format!("name: pod, {owner},"));
+    plane.admin.apply_all(&format!("{}\n{pod}", crate::INSTRUMENTATION), "default").await.unwrap();
+    let status = binnacle(&plane, "status -A", "").await.out;
+    assert_eq!(status.lines().count(), 4, "{status}");
+    assert!(status.contains(r"app/x\u001b[2J\u202e\nshop  deployment/fake  current  refused"), "{status}");
+    for shown in [status, operator.log()] {
+        assert!(!shown.contains(['\u{1b}', '\u{202e}']) && !shown.contains("\nshop"), "{shown:?}");
+    }
 }

@@ -90,8 +90,7 @@ impl Identity {
 
     /// The paths in the text of `/proc/PID/cgroup`. The error is the number of a line that is not of that file.
     pub fn paths_in(file: &str) -> impl Iterator<Item = Result<&str, usize>> {
-        let lines =
-            file.trim_start_matches('\u{feff}').lines().map(str::trim).zip(1..).filter(|(line, _)| !line.is_empty());
+        let lines = file.lines().map(str::trim).zip(1..).filter(|(line, _)| !line.is_empty());
         lines.map(|(line, number)| match line.splitn(3, ':').collect::<Vec<_>>()[..] {
             [id, _, path] if id.parse::<u32>().is_ok() && path.starts_with('/') => Ok(path),
             _ => Err(number),
