@@ -18,6 +18,9 @@ pub struct Record {
     pub after: Option<String>,
     pub fields: Vec<String>,
     pub reason: Cause,
+    /// The line was written later, from what the object then showed, because the write's answer never arrived.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub recovered: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

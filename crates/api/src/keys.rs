@@ -24,8 +24,10 @@ pub const KUBELET_EXPANSION: &str = "binnacle.dev/kubelet-expansion";
 
 /// On a collector's workload: a digest of how it reaches its allocator.
 pub const ALLOCATOR_LINK: &str = "binnacle.dev/allocator";
-/// On a collector, allocator or bridge: the opt-in corrections to apply to it.
-pub const MENDS: &str = "binnacle.dev/mends";
+/// On the workload of a collector, allocator or bridge: the corrections that wait for its pod template to change.
+pub const DEFERRED: &str = "binnacle.dev/deferred";
+/// On a collector: a digest of the rights that its last writer was found to hold.
+pub const RIGHTS_CHECKED: &str = "binnacle.dev/rights-checked";
 
 /// On a collector's pods: whether, where and at which path to scrape them.
 pub const PROMETHEUS: [&str; 3] = ["prometheus.io/scrape", "prometheus.io/port", "prometheus.io/path"];

@@ -1,5 +1,7 @@
 //! Writes audit records to standard error, whatever the log level.
 
+mod journal;
+
 use std::io::Write;
 
 use binnacle_api::audit::{Action, Cause, Record, Target};
@@ -8,6 +10,8 @@ use binnacle_plan::json::Lenient;
 use binnacle_plan::reconcile::drift;
 use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
+
+pub use self::journal::{Change, Journal};
 
 /// Writes nothing if nothing changed. Without an `owner`, the object is its own.
 pub fn record(
@@ -28,8 +32,8 @@ pub fn record(
         return;
     }
     let text = |object: &Value, key: &str| object["metadata"][key].text().to_owned();
-    let target = Target { kind: kind.into(), namespace: text(object, "namespace"), name: text(object, "name") };
-    let record = Record {
+    let target = target(kind, object);
+    write_line(&Record {
         time: Timestamp::now().to_string(),
         actor: actor.into(),
         action,
@@ -39,7 +43,16 @@ pub fn record(
         after: after.map(|object| text(object, "resourceVersion")),
         fields,
         reason,
-    };
+        recovered: false,
+    });
+}
+
+fn target(kind: &str, object: &Value) -> Target {
+    let metadata = &object["metadata"];
+    Target { kind: kind.into(), namespace: metadata["namespace"].text().into(), name: metadata["name"].text().into() }
+}
+
+fn write_line(record: &Record) {
     let line = json!({"timestamp": record.time, "level": "INFO", "message": "audit", "audit": record});
     // If the log cannot be written, there is nowhere to say so.
     drop(std::io::stderr().write_all(Text::line(line).as_bytes()));

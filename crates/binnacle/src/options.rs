@@ -11,7 +11,6 @@ use binnacle_api::crds::Kind;
 use binnacle_api::{Language, Scope, schema};
 use binnacle_plan::Settings;
 use binnacle_plan::json::Lenient;
-use binnacle_plan::render::Mend;
 use clap::{Arg, ArgAction, ArgMatches, Command};
 use serde_json::{Value, json};
 
@@ -272,10 +271,6 @@ impl Values {
                 filter.clone_from(patterns);
             }
         }
-        let mends = |_: &str| {
-            Mend::list(&self.comma_list("mends").collect::<Vec<_>>().join(",")).map_err(|error| anyhow!(error))
-        };
-        base.mends = self.parsed("mends", mends)?.unwrap_or(base.mends);
         let reference = |text: &str| match text.split_once('/') {
             Some((namespace, name))
                 if binnacle_api::is_dns_label(namespace) && binnacle_plan::names::is_object_name(name) =>

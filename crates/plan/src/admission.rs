@@ -1,6 +1,7 @@
 //! Defaults and checks for the custom resources. The webhooks and the offline commands both use these.
 
 mod allocator;
+pub mod autoscaler;
 mod bridge;
 mod collector;
 mod ignored;
@@ -21,10 +22,17 @@ use crate::names::is_port_name;
 
 /// Writes the defaults that belong in the stored object. An Instrumentation gets none: they apply when it is used.
 pub fn apply_defaults(kind: Kind, object: &mut Value, settings: &Settings) {
-    let Some(spec) = object.get_mut("spec").filter(|spec| spec.is_object()) else { return };
+    apply_defaults_over(kind, object, None, settings);
+}
+
+/// As [`apply_defaults`], for an object that may replace an `old` one.
+pub fn apply_defaults_over(kind: Kind, object: &mut Value, old: Option<&Value>, settings: &Settings) {
+    if !object["spec"].is_object() {
+        return;
+    }
     match kind {
-        Kind::Collector => collector::apply_defaults(spec, settings),
-        Kind::Bridge => bridge::apply_defaults(spec),
+        Kind::Collector => collector::apply_defaults(object, old, settings),
+        Kind::Bridge => bridge::apply_defaults(&mut object["spec"]),
         Kind::Instrumentation | Kind::Allocator => {}
     }
 }
@@ -41,7 +49,10 @@ pub fn validate(kind: Kind, object: &Value, old: Option<&Value>, settings: &Sett
         }
         Kind::Collector => {
             collector::validate_raw(object, old, settings, &mut findings);
-            with_spec(object, &mut findings, collector::validate);
+            with_spec(object, &mut findings, |resource, findings| {
+                collector::validate(resource, findings);
+                autoscaler::validate(&resource.spec, old.map(|old| &old["spec"]), findings);
+            });
         }
         Kind::Allocator => with_spec(object, &mut findings, allocator::validate),
         Kind::Bridge => with_spec(object, &mut findings, bridge::validate),
@@ -49,7 +60,7 @@ pub fn validate(kind: Kind, object: &Value, old: Option<&Value>, settings: &Sett
     if kind != Kind::Instrumentation {
         workload::check(&object["spec"], old.map(|old| &old["spec"]), &mut findings);
     }
-    ignored::check(kind, object, settings, &mut findings);
+    ignored::check(kind, object, &mut findings);
     let namespace = object["metadata"]["namespace"].text();
     let referable = kind == Kind::Instrumentation || object["spec"]["mode"] == "sidecar";
     if !(settings.scope.contains(namespace) || referable && settings.scope.may_refer_to(namespace)) {
@@ -77,7 +88,7 @@ fn with_spec<Spec: Default + DeserializeOwned>(
 /// A slip in the key that limits references would leave the resource open without a word.
 fn check_own_annotations(annotations: &Value, findings: &mut Findings) {
     for (key, _) in annotations.fields().filter(|(key, _)| key.len() < 100) {
-        for known in [keys::ALLOWED_NAMESPACES, keys::KUBELET_EXPANSION, keys::MENDS] {
+        for known in [keys::ALLOWED_NAMESPACES, keys::KUBELET_EXPANSION] {
             if key != known && strsim::damerau_levenshtein(key, known) <= known.len() / 8 {
                 findings.warn("metadata.annotations", format!("{key} has no effect; did you mean {known}?"));
             }

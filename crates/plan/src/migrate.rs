@@ -63,7 +63,7 @@ pub fn restarting_changes(rendered: &Value, live: &Value) -> Vec<String> {
     let mut found = differ(&ours["template"]["spec"], &stored["template"]["spec"], "template.spec");
     found.extend(differ(&ours["selector"], &stored["selector"], "selector"));
     found.extend(differ(&ours["serviceName"], &stored["serviceName"], "serviceName"));
-    // Labels and annotations that are no longer rendered are kept.
+    // Labels and annotations that are not rendered stay, at least until the template changes anyway.
     for map in ["labels", "annotations"] {
         let changed = ours["template"]["metadata"][map]
             .fields()

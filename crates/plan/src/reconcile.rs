@@ -1,6 +1,8 @@
 //! Decisions about objects that exist: whether one needs a write, what that write is, what goes, and the status.
 
+pub mod deferral;
 pub mod drift;
+pub mod grant;
 pub mod ownership;
 pub mod restart;
 pub mod status;

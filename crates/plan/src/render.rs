@@ -1,7 +1,7 @@
 //! The objects that a collector, a target allocator or an OpAMP bridge becomes.
 //!
-//! Names, selectors, hashes and pod templates equal the OpenTelemetry Operator's, so that taking over restarts nothing.
-//! Where mending one of its faults would change a pod template, that waits for a [`Mend`].
+//! Names, selectors and hashes equal the OpenTelemetry Operator's. So does a pod template with every correction
+//! [`Deferred`], which is how taking over restarts nothing.
 
 mod allocator;
 mod allocator_config;
@@ -10,52 +10,27 @@ mod collector;
 mod exposure;
 pub mod kinds;
 mod mtls;
+mod network_policy;
 mod parent;
 mod workload;
 
 use std::collections::BTreeSet;
 
 use binnacle_api::crds::Kind;
-use serde::{Deserialize, Serialize};
+use binnacle_api::resources::{Allocator, Bridge};
 use serde_json::Value;
 
 pub use self::collector::{role_names as collector_role_names, service_account as collector_account};
-pub use self::parent::{OWNER_ANNOTATION, instance_label, mends};
+use self::kinds::ChildKind;
+pub use self::network_policy::AMBIENT;
+use self::parent::Parent;
+pub use self::parent::{OWNER_ANNOTATION, instance_label};
 use crate::Settings;
+use crate::collector::correction::Deferred;
 use crate::json::{Lenient, read};
 
 /// On a collector: the TargetAllocator, in its namespace, to use.
 pub const ALLOCATOR_LABEL: &str = "opentelemetry.io/target-allocator";
-
-/// A correction that is off by default, because it restarts adopted pods or changes what users' tools select.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Mend {
-    Ports,
-    VersionLabel,
-    StaleMetadata,
-    IgnoredFields,
-    SidecarMonitor,
-}
-
-impl Mend {
-    pub const ALL: [Self; 5] =
-        [Self::Ports, Self::VersionLabel, Self::StaleMetadata, Self::IgnoredFields, Self::SidecarMonitor];
-
-    /// Reads a comma-separated list, in which `all` stands for every one.
-    pub fn list(text: &str) -> Result<BTreeSet<Self>, String> {
-        let one = |name: &str| {
-            if name == "all" {
-                Ok(Self::ALL.to_vec())
-            } else {
-                read(&name.into()).map(|mend| vec![mend]).map_err(|error| error.replace("variant", "mend"))
-            }
-        };
-        let lists: Vec<Vec<Self>> =
-            text.split(',').map(str::trim).filter(|name| !name.is_empty()).map(one).collect::<Result<_, _>>()?;
-        Ok(lists.into_iter().flatten().collect())
-    }
-}
 
 /// What rendering needs to know of the cluster.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -71,6 +46,13 @@ pub struct Surroundings {
 }
 
 impl Surroundings {
+    /// Those of a resource in this namespace, in a cluster of which nothing else is known.
+    pub fn of_namespace(namespace: &Value) -> Self {
+        let [label, value] = AMBIENT;
+        let is_ambient = namespace["metadata"]["labels"][label] == value;
+        Self { fs_group: Self::openshift_group(namespace), is_ambient, ..Self::default() }
+    }
+
     pub fn openshift_group(namespace: &Value) -> Option<i64> {
         let annotation =
             |key: &str| namespace["metadata"]["annotations"][format!("openshift.io/sa.scc.{key}")].as_str();
@@ -86,14 +68,42 @@ pub struct Rendered {
     pub warnings: Vec<String>,
 }
 
+impl Rendered {
+    /// The first object of a kind.
+    pub fn find(&self, kind: &ChildKind) -> Option<&Value> {
+        self.objects.iter().find(|object| object["kind"] == kind.name)
+    }
+
+    /// The object that runs the pods. A sidecar has none.
+    pub fn workload(&self) -> Option<&Value> {
+        self.objects.iter().find(|object| ChildKind::of(object).is_some_and(ChildKind::is_workload))
+    }
+
+    pub fn workload_mut(&mut self) -> Option<&mut Value> {
+        self.objects.iter_mut().find(|object| ChildKind::of(object).is_some_and(ChildKind::is_workload))
+    }
+}
+
 /// The collectors and allocators in a resource's namespace, which can be attached to each other.
 pub trait Neighbours {
     fn find(&self, kind: Kind, name: &str) -> Option<Value>;
     fn collectors_labelled_for(&self, allocator: &str) -> Vec<Value>;
 }
 
-/// `resource` is as the API server stores it.
+/// The objects of a new resource, which is given as the API server stores it.
 pub fn render(
+    kind: Kind,
+    resource: &Value,
+    neighbours: &dyn Neighbours,
+    settings: &Settings,
+    surroundings: &Surroundings,
+) -> Result<Rendered, String> {
+    render_without(Deferred::NONE, kind, resource, neighbours, settings, surroundings)
+}
+
+/// As [`render`], with a pod template that goes without some corrections.
+pub fn render_without(
+    deferred: Deferred<'_>,
     kind: Kind,
     resource: &Value,
     neighbours: &dyn Neighbours,
@@ -109,13 +119,21 @@ pub fn render(
             let attached = metadata["labels"][ALLOCATOR_LABEL].as_str();
             let attached =
                 attached.map(|name| neighbours.find(Kind::Allocator, name).ok_or_else(|| missing(name))).transpose()?;
-            collector::objects(&read(resource)?, attached.as_ref(), settings, surroundings)?
+            collector::objects(read(resource)?, attached.as_ref(), settings, surroundings, deferred)?
         }
         Kind::Allocator => {
             let collector = attached_collector(metadata, neighbours)?.as_ref().map(read).transpose()?;
-            allocator::objects(&read(resource)?, collector.as_ref(), settings, surroundings)?
+            let allocator: Allocator = read(resource)?;
+            let parent = Parent::new(kind, &allocator.metadata, &allocator.spec.common, settings, deferred)?;
+            allocator::objects(&parent, &allocator, collector.as_ref(), surroundings)?
         }
-        Kind::Bridge => bridge::objects(&read(resource)?, settings)?,
+        Kind::Bridge => {
+            let bridge: Bridge = read(resource)?;
+            bridge::objects(
+                &Parent::new(kind, &bridge.metadata, &bridge.spec.common, settings, deferred)?,
+                &bridge.spec,
+            )
+        }
     };
     let mut rendered = Rendered::default();
     let mut names = BTreeSet::new();

@@ -8,7 +8,6 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::annotate::config::{Monitor, Selection};
-use crate::render::Mend;
 
 const REGISTRY: &str = "ghcr.io/open-telemetry";
 /// The release of the collector, the target allocator and the OpAMP bridge that is run by default.
@@ -36,8 +35,10 @@ pub struct Settings {
     pub annotations_filter: Vec<String>,
     /// Whether collectors get ClusterRoles for what their configs need.
     pub create_rbac: bool,
+    /// Known to the operator's replicas alone, so that nobody else can mark a collector's rights as checked.
+    #[serde(skip)]
+    pub grant_key: String,
     pub allocator_fallback: bool,
-    pub mends: BTreeSet<Mend>,
     /// Components that collectors may not use, as in `receiver.name`.
     pub banned_components: Vec<String>,
     /// As `namespace/name`: what `"true"` means in a namespace that has no Instrumentation.
@@ -74,8 +75,8 @@ impl Default for Settings {
             labels_filter: Vec::new(),
             annotations_filter: vec![keys::LAST_APPLIED.into()],
             create_rbac: true,
+            grant_key: String::new(),
             allocator_fallback: false,
-            mends: BTreeSet::new(),
             banned_components: Vec::new(),
             default_instrumentation: None,
             auto_annotation: None,

@@ -77,7 +77,7 @@ async fn compare(args: &Args) -> Result<(Findings, Value)> {
     let settings = Arc::new(predecessor.values.settings(base)?);
     findings.on("crds", async |topic| resources::crds(&api, topic).await).await;
     findings.on("other resources", async |topic| resources::foreign(&api, topic).await).await;
-    findings.on("fields", async |topic| Ok(resources.fields(&settings, topic))).await;
+    findings.on("fields", async |topic| resources.fields(&api, &settings, topic).await).await;
     findings.on("sidecar configs", async |topic| Ok(resources.expansion(topic))).await;
     findings.on("collectors", async |topic| resources.restarts(&api, &settings, topic).await).await;
     findings.on("pods", async |topic| pods(&api, &settings, topic).await).await;

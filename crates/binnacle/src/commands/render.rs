@@ -60,10 +60,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
                 format_args!("{}: it is unmanaged, so the operator would not apply these objects", place()),
             );
         }
-        let surroundings = Surroundings {
-            fs_group: manifests.namespace(&entry.namespace).and_then(Surroundings::openshift_group),
-            ..Default::default()
-        };
+        let surroundings = manifests.namespace(&entry.namespace).map(Surroundings::of_namespace).unwrap_or_default();
         let rendered = with_allocator(*kind, &entry.object, &namespaces[&entry.namespace], &settings, &surroundings);
         objects.extend(rendered.map_err(|error| anyhow!("{}: {error}", place()))?);
     }

@@ -1,7 +1,9 @@
 //! The controllers of collectors, allocators and bridges. They run, with their caches, only while the Lease is held.
 
 mod apply;
+mod desired;
 mod discovery;
+mod mesh;
 mod pass;
 mod watches;
 
@@ -21,10 +23,12 @@ use futures::future::join_all;
 use tokio::time::{sleep, timeout};
 
 use self::discovery::Discovery;
+use self::mesh::Mesh;
 use self::watches::Caches;
 use super::auto_annotation::Sweep;
 use super::metrics::Metrics;
 use super::policies::Surveyor;
+use crate::audit::Journal;
 use crate::installation::LEASE;
 
 const WORKERS: usize = 8;
@@ -53,7 +57,8 @@ pub struct Controllers {
 struct Term<'a> {
     api: &'a Api,
     settings: &'a Settings,
-    identity: &'a str,
+    journal: Journal,
+    mesh: Mesh,
     caches: Arc<Caches>,
     discovery: Discovery,
 }
@@ -98,13 +103,18 @@ impl Controllers {
         let caches = Arc::new(Caches::new(Queue::default()));
         let discovery = Discovery::first(&self.api).await;
         let watches = caches.watch(&self.api, &self.settings, &discovery, &resources_listed, &children_listed);
+        let mesh = Mesh::default();
+        let mesh_watch = mesh.watch(&self.api, &children_listed);
         let term = Term {
             api: &self.api,
             settings: &self.settings,
-            identity,
+            journal: Journal::new(&self.api, &self.settings, identity),
+            mesh,
             caches: caches.clone(),
             discovery: discovery.clone(),
         };
+        // Before any write of this term, which an earlier leader's note could be taken to mean.
+        term.journal.recover().await;
         let work = async {
             resources_listed.ready().await;
             if timeout(CHILD_CACHE_PATIENCE, children_listed.ready()).await.is_err() {
@@ -115,7 +125,8 @@ impl Controllers {
         let resync = async {
             loop {
                 tokio::select! {
-                    () = sleep(RESYNC) => {}
+                    () = sleep(RESYNC) => term.journal.recover().await,
+                    () = term.mesh.next_change() => {}
                     () = discovery.next_change(&self.api) => {}
                 }
                 caches.enqueue_all();
@@ -124,13 +135,14 @@ impl Controllers {
         let (api, settings, actor) = (&self.api, &self.settings, identity);
         let sweep = Sweep { api, settings, actor };
         let surveyor = Surveyor { api, settings, actor, metrics: &self.metrics, interval: self.survey_interval };
-        tokio::join!(watches, work, resync, sweep.run(), surveyor.run());
+        tokio::join!(watches, mesh_watch, work, resync, sweep.run(), surveyor.run());
     }
 
     async fn work(&self, term: &Term<'_>) {
         loop {
             let key = term.caches.queue.next().await;
             let outcome = AssertUnwindSafe(term.pass(&key)).catch_unwind().await;
+            term.journal.flush().await;
             let outcome = outcome.unwrap_or_else(|_| Err(anyhow::anyhow!("the pass panicked")));
             let result = if outcome.is_ok() { "success" } else { "error" };
             self.metrics.reconciles.get_or_create(&[("kind", key.kind.name()), ("result", result)]).inc();

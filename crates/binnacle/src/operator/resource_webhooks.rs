@@ -1,9 +1,13 @@
 //! Defaulting, validation and conversion of the custom resources.
 
 use binnacle_api::crds::Kind;
-use binnacle_plan::json::Lenient;
+use binnacle_api::keys;
+use binnacle_api::schema::Findings;
+use binnacle_plan::admission::autoscaler;
+use binnacle_plan::json::{Lenient, into_map};
+use binnacle_plan::reconcile::grant;
 use binnacle_plan::{Settings, admission};
-use binnacle_runtime::api::Api;
+use binnacle_runtime::api::{Api, Resource};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
@@ -39,10 +43,33 @@ pub fn mutate(kind: Kind, review: &Review<'_>, settings: &Settings) -> Verdict {
     let Some(object) = object.filter(|object| object["apiVersion"] == kind.api_version()) else {
         return Verdict::default();
     };
+    let old = review.old_object.and_then(|raw| stored(kind, review, raw).ok());
     let mut defaulted = object.clone();
-    admission::apply_defaults(kind, &mut defaulted, settings);
-    let patch = (defaulted != object).then(|| json!([{"op": "add", "path": "/spec", "value": defaulted["spec"]}]));
-    Verdict { patch: patch.map(|patch| patch.to_string().into_bytes()), ..Verdict::default() }
+    admission::apply_defaults_over(kind, &mut defaulted, old.as_ref(), settings);
+    let mut patch = Vec::new();
+    if defaulted != object {
+        patch.push(json!({"op": "add", "path": "/spec", "value": defaulted["spec"]}));
+    }
+    if kind == Kind::Collector && !old.is_some_and(|old| grant::is_migration(&object, &old)) {
+        let mark = grant::mark_for_write(&defaulted, &review.namespace, settings);
+        if mark.as_deref() != grant::carried(&object) {
+            let mut annotations = into_map(object["metadata"]["annotations"].clone());
+            annotations.remove(keys::RIGHTS_CHECKED);
+            annotations.extend(mark.map(|mark| (keys::RIGHTS_CHECKED.into(), mark.into())));
+            patch.push(json!({"op": "add", "path": "/metadata/annotations", "value": annotations}));
+        }
+    }
+    Verdict { patch: (!patch.is_empty()).then(|| json!(patch).to_string().into_bytes()), ..Verdict::default() }
+}
+
+/// Drops the errors about requests that an autoscaler needs, where a LimitRange of the namespace supplies them.
+pub async fn excuse_defaulted_requests(api: &Api, namespace: &str, findings: &mut Findings) {
+    if !findings.errors.iter().any(|error| autoscaler::unrequested(error).is_some()) {
+        return;
+    }
+    // If they cannot be read the error stands, and its remedy works either way.
+    let ranges = api.list(&Resource("v1", "limitranges").path(namespace, ""), "").await.unwrap_or_default();
+    autoscaler::excuse_defaulted(findings, &ranges);
 }
 
 pub async fn validate(kind: Kind, review: &Review<'_>, api: &Api, settings: &Settings) -> Verdict {
@@ -56,9 +83,22 @@ pub async fn validate(kind: Kind, review: &Review<'_>, api: &Api, settings: &Set
     };
     let old = review.old_object.and_then(|raw| stored(kind, review, raw).ok());
     let mut findings = admission::validate(kind, &object, old.as_ref(), settings);
+    excuse_defaulted_requests(api, &review.namespace, &mut findings).await;
+    // Replicas disagree while roles are being turned on or off, and this one would let the mark pass unchecked.
+    let new_mark = grant::carried(&object).filter(|mark| old.as_ref().and_then(grant::carried) != Some(mark));
+    if kind == Kind::Collector
+        && new_mark.is_some()
+        && !settings.create_rbac
+        && settings.scope.contains(&review.namespace)
+    {
+        findings.error(
+            "metadata.annotations",
+            format!("{} cannot be set while roles are off; try again", keys::RIGHTS_CHECKED),
+        );
+    }
     // What is stored already stays editable, so only a new fault is refused.
     if let Some(old) = old.filter(|_| !findings.errors.is_empty()) {
-        let known = admission::validate(kind, &old, None, settings).errors;
+        let known = admission::validate(kind, &old, Some(&old), settings).errors;
         findings.warnings.extend(findings.errors.extract_if(.., |error| known.contains(error)));
     }
     let requester =

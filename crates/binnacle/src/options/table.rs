@@ -67,7 +67,6 @@ pub static SETTINGS: &[Setting] = &[
     row(Plan, List, ["labels-filter", "LABELS_FILTER", "labels-filter"], "A regular expression for labels that a resource's objects do not get; can be repeated"),
     row(Plan, List, ["annotations-filter", "ANNOTATIONS_FILTER", "annotations-filter"], "The same for annotations [default: kubectl's last-applied one]"),
     row(Plan, Switch, ["create-rbac-permissions", "", "create-rbac-permissions"], "Give collectors the rights that their configs need [default: if the operator may; offline, true]"),
-    row(Plan, List, ["mends", "BINNACLE_MENDS", "mends"], "Opt-in corrections: all, or some of ports, version-label, stale-metadata, ignored-fields, sidecar-monitor"),
     row(Plan, Text, ["default-instrumentation", "DEFAULT_INSTRUMENTATION", "default-instrumentation"], "The namespace/name that \"true\" means in a namespace with no Instrumentation"),
     row(Plan, Text, ["auto-annotation-config", "AUTO_ANNOTATION_CONFIG", "auto-annotation-config"], "JSON, or @file: the workloads and namespaces to annotate; {} only cleans up"),
     row(Plan, Text, ["auto-monitor-config", "AUTO_MONITOR_CONFIG", "auto-monitor-config"], "JSON, or @file: annotate the workloads behind Services"),

@@ -1,5 +1,8 @@
 //! `binnacle render`, and through it the objects that the controllers apply.
 
+mod listeners;
+mod rights;
+
 use serde_json::{Value, json};
 
 use crate::support::{Lenient, objects, output, read, run, yaml};
@@ -57,30 +60,63 @@ fn scrape_configs_move_to_the_allocator() {
     assert!(receiver["config"]["scrape_configs"].is_null());
     let job = &rendered.file("scraper-targetallocator", "targetallocator.yaml")["config"]["scrape_configs"][0];
     assert_eq!(job["relabel_configs"][0]["replacement"], "$1");
-    let policy = rendered.get("NetworkPolicy", "scraper-targetallocator");
-    assert_eq!(policy["metadata"]["labels"]["app.kubernetes.io/version"], "latest");
     let allocator = &rendered.get("TargetAllocator", "scraper")["spec"];
     assert_eq!((&allocator["prometheusCR"]["scrapeInterval"], &allocator["resources"]), (&json!("30s"), &json!({})));
 }
 
 #[test]
-fn a_udp_receiver_passes_the_network_policy() {
-    let rendered = Rendered::of(&receiving("statsd", "", ""), "");
-    let ports = &rendered.get("NetworkPolicy", "main")["spec"]["ingress"][0]["ports"];
-    assert!(ports.items().contains(&json!({"protocol": "UDP", "port": 8125})), "{ports}");
+fn scrape_jobs_take_the_collectors_variables_along() {
+    let job = r#"config: {scrape_configs: [{job_name: j, sample_limit: '${env:LIMIT}', metrics_path: '/${ABSENT:-metrics}',
+        static_configs: [{targets: ['${env:HOST}:9404', '${env:SECRET}']}],
+        relabel_configs: [{replacement: '$${HOST} $${1}'}]}]}"#;
+    let spec = "mode: statefulset, targetAllocator: {enabled: true}, env: [{name: HOST, value: broker},
+        {name: LIMIT, value: '100'}, {name: SECRET, valueFrom: {secretKeyRef: {name: s, key: k}}}]";
+    let input = receiving("prometheus", job, spec);
+    let file = Rendered::of(&input, "").file("main-targetallocator", "targetallocator.yaml");
+    let expected = json!({
+        "job_name": "j", "sample_limit": 100, "metrics_path": "/metrics",
+        "static_configs": [{"targets": ["broker:9404", "${env:SECRET}"]}], "relabel_configs": [{"replacement": "${HOST} ${1}"}],
+    });
+    assert_eq!(file["config"]["scrape_configs"][0], expected);
+    let warnings = run("render -f -", &input).errors;
+    assert!(warnings.contains("refers to SECRET, which the target allocator leaves unexpanded"), "{warnings}");
 }
 
 #[test]
-fn a_mend_that_changes_the_pods_is_announced_and_waits_to_be_asked_for() {
-    let input = receiving("zipkin", "endpoint: '[fd00::12]:9411'", "");
-    let port =
-        |input: &str, flags| Rendered::of(input, flags).get("Service", "main")["spec"]["ports"][0]["port"].clone();
-    assert!(run("render -f -", &input).errors.contains("the mend ports"));
-    assert_eq!((port(&input, ""), port(&input, "--mends=ports")), (json!(12), json!(9411)));
-    let annotated =
-        |mend| input.replace("name: main", &format!("name: main, annotations: {{binnacle.dev/mends: {mend}}}"));
-    assert_eq!(port(&annotated("all"), ""), 9411);
-    assert_eq!(run("render -f -", annotated("prots")).code, 2);
+fn a_new_workload_has_every_correction_and_none_can_be_asked_for() {
+    let spread = "topologySpreadConstraints: [{maxSkew: 1, topologyKey: zone, whenUnsatisfiable: DoNotSchedule}]";
+    let rendered = Rendered::of(&collector(&format!("mode: daemonset, {spread}")), "--collector-image=host:5000/c:7");
+    let template = &rendered.get("DaemonSet", "main")["spec"]["template"];
+    assert_eq!(template["spec"]["topologySpreadConstraints"][0]["topologyKey"], "zone");
+    assert_eq!(template["metadata"]["labels"]["app.kubernetes.io/version"], "7");
+
+    let rendered = Rendered::of(&collector("mode: sidecar, observability: {metrics: {enableMetrics: true}}"), "");
+    let selector = &rendered.get("PodMonitor", "main")["spec"]["selector"]["matchLabels"];
+    assert_eq!(*selector, json!({"sidecar.opentelemetry.io/injected": "default.main"}));
+    assert_eq!(run("render -f - --mends=all", collector("")).code, 2);
+}
+
+#[test]
+fn an_autoscaler_is_made_only_where_it_can_scale() {
+    let cpu = "resources: {limits: {cpu: 1}}";
+    for (spec, remedy) in [
+        ("autoscaler: {maxReplicas: 3}".into(), "set spec.resources.requests.cpu"),
+        (
+            format!("autoscaler: {{maxReplicas: 3, targetMemoryUtilization: 80}}, {cpu}"),
+            "set spec.resources.requests.memory",
+        ),
+        (
+            format!("autoscaler: {{maxReplicas: 3}}, {cpu}, additionalContainers: [{{name: a, image: a}}]"),
+            "set spec.additionalContainers[0].resources.requests.cpu",
+        ),
+    ] {
+        let ran = run("render -f -", collector(&spec));
+        assert!(ran.code == 2 && ran.errors.contains(remedy), "{spec}: {}", ran.errors);
+    }
+    for mode in ["deployment", "statefulset", "daemonset"] {
+        let rendered = Rendered::of(&collector(&format!("mode: {mode}, autoscaler: {{maxReplicas: 3}}, {cpu}")), "");
+        assert_eq!(rendered.find("HorizontalPodAutoscaler", "main").is_some(), mode != "daemonset");
+    }
 }
 
 #[test]

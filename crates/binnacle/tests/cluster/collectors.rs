@@ -1,5 +1,9 @@
 //! What the controllers do with a collector's objects.
 
+mod audit;
+mod edits;
+mod takeover;
+
 use binnacle_harness::cases::install_stand_in;
 use serde_json::json;
 
@@ -168,30 +172,6 @@ async fn status_says_why_and_a_bad_resource_stalls_no_other() {
 }
 
 #[tokio::test]
-async fn objects_of_an_earlier_operator_are_adopted_without_a_rollout() {
-    let (plane, operator) = start("").await;
-    let example = read("examples/collectors.yaml");
-    let unmanaged = example.replace("spec:\n  autoscaler", "spec:\n  managementState: unmanaged\n  autoscaler");
-    plane.admin.apply_all(&unmanaged, "").await.unwrap();
-    let owner = plane.admin.await_object(GATEWAY).await.unwrap();
-    let mut earlier =
-        objects(&output("render -f -", &example)).into_iter().find(|each| each["kind"] == "Deployment").unwrap();
-    earlier["metadata"]["ownerReferences"] = json!([{
-        "apiVersion": owner["apiVersion"], "kind": owner["kind"], "name": "gateway", "uid": owner["metadata"]["uid"], "controller": true,
-    }]);
-    let before = plane.admin.apply(&earlier, "", "?fieldManager=manager").await.unwrap();
-    plane.admin.api.merge(GATEWAY, &json!({"spec": {"managementState": "managed"}})).await.unwrap();
-    until("adoption", async || audits(&operator).contains(&"update Deployment gateway-collector Adopted".into())).await;
-    let after = plane.admin.await_object(DEPLOYMENT).await.unwrap();
-    assert_eq!(after["spec"]["template"], before["spec"]["template"]);
-
-    // What the earlier operator set is now binnacle's to remove.
-    plane.admin.api.merge(GATEWAY, &json!({"spec": {"resources": null}})).await.unwrap();
-    let resources = |deployment: &Value| deployment["spec"]["template"]["spec"]["containers"][0]["resources"].clone();
-    await_value(&plane, DEPLOYMENT, |deployment| resources(deployment).is_blank()).await;
-}
-
-#[tokio::test]
 async fn nobody_gains_rights_through_an_update_and_roles_go_with_their_collector() {
     let plane = ControlPlane::start().await.unwrap();
     plane.admin.apply_all(&read("deploy/rbac-collector-roles.yaml"), "").await.unwrap();
@@ -214,4 +194,36 @@ async fn nobody_gains_rights_through_an_update_and_roles_go_with_their_collector
     plane.kubectl_ok("delete otelcol main", "").await.unwrap();
     plane.admin.await_absence(&binding).await.unwrap();
     plane.admin.await_absence(&role).await.unwrap();
+}
+
+#[tokio::test]
+async fn when_roles_are_turned_on_no_collector_gains_a_right_until_a_holder_writes_it() {
+    let (plane, without_roles) = start("").await;
+    let enriched =
+        collector("main", "").replace("exporters: [debug]", "processors: [k8sattributes], exporters: [debug]");
+    let enriched = enriched
+        .replace("config: {", "config: {processors: {k8sattributes: {extract: {labels: [{key: a, from: node}]}}}, ");
+    let enriched = enriched.replace("name: main", "name: main, annotations: {binnacle.dev/rights-checked: mine}");
+    let (_, warnings) = plane.kubectl_ok("apply -f -", &enriched).await.unwrap();
+    assert!(warnings.contains("lacks cluster-wide") && warnings.contains("nodes"), "{warnings}");
+    without_roles.stop().await.unwrap();
+
+    // One that an old release last ran is rewritten by the operator, which must not count as a check.
+    let old = json!({"spec": {"args": {"feature-gates": "-component.UseLocalHostAsDefaultHost"}}});
+    let main = "/apis/opentelemetry.io/v1beta1/namespaces/default/opentelemetrycollectors/main";
+    plane.admin.api.merge(main, &old).await.unwrap();
+    plane.admin.api.merge(&format!("{main}/status"), &json!({"status": {"version": "0.109.0"}})).await.unwrap();
+
+    plane.admin.apply_all(&read("deploy/rbac-collector-roles.yaml"), "").await.unwrap();
+    let _with_roles = operator(&plane, "").await;
+    let waits =
+        |collector: &Value| collector["status"]["warnings"].to_string().contains("wait until someone who holds them");
+    let waiting = await_value(&plane, main, waits).await;
+    assert!(waiting["spec"]["args"]["feature-gates"].is_null(), "{waiting}");
+    let role = "/apis/rbac.authorization.k8s.io/v1/clusterroles/main-default-cluster-role";
+    assert_eq!(plane.admin.api.get(role).await.unwrap(), None);
+
+    plane.kubectl_ok("annotate --overwrite otelcol main binnacle.dev/rights-checked=now", "").await.unwrap();
+    await_value(&plane, role, |role| role["rules"].to_string().contains("nodes")).await;
+    await_value(&plane, main, |collector| !waits(collector)).await;
 }

@@ -182,6 +182,9 @@ impl<'a> Run<'a> {
                 continue;
             }
             matching::without_runtime_status(&mut expected);
+            if self.options.peer_source.is_none() {
+                matching::without_departures(&mut expected);
+            }
             let what = format!("{} {}", expected["kind"], expected["metadata"]["name"].as_str().unwrap_or_default());
             let attempt = async || match (self.find(&expected).await?, present) {
                 (Ok(()), false) => bail!("it exists"),

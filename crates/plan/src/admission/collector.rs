@@ -1,38 +1,48 @@
 use binnacle_api::convert::config_error;
-use binnacle_api::resources::{Allocation, Autoscaler, Collector, CollectorSpec, Mode};
+use binnacle_api::resources::{Allocation, Collector, CollectorSpec, Mode};
 use binnacle_api::schema::Findings;
 use serde_json::Value;
 
+use crate::Settings;
 use crate::collector::config::{self, Role, SECTIONS};
-use crate::collector::ports::{Listens, Ports, listens};
-use crate::collector::upgrade;
+use crate::collector::ports::{Listens, Port, Ports, listens};
+use crate::collector::variables::Expander;
+use crate::collector::{defaults, rights, upgrade};
 use crate::json::{Lenient, fill, read};
-use crate::{Settings, quantity};
+use crate::render::ALLOCATOR_LABEL;
 
-pub fn apply_defaults(spec: &mut Value, settings: &Settings) {
+pub fn apply_defaults(object: &mut Value, old: Option<&Value>, settings: &Settings) {
+    let applied = applied_config(object);
+    // Other writes carry the annotation along, and it says nothing of what they meant.
+    let is_config_applied = old.is_none_or(|old| applied_config(old) != applied);
+    let (spec, old_spec) = (&mut object["spec"], old.map(|old| &old["spec"]));
     fill(spec, "/mode", "deployment");
     fill(spec, "/upgradeStrategy", "automatic");
     fill(spec, "/managementState", "managed");
     fill(spec, "/replicas", 1);
-    if settings.operand_network_policy {
+    // A policy can cut off traffic that flows today, so a collector that has run without one does not gain it.
+    let had_policy = old_spec.is_none_or(|old| old["networkPolicy"]["enabled"] == true);
+    if settings.operand_network_policy && had_policy {
         fill(spec, "/networkPolicy/enabled", true);
     }
     if spec.pointer("/targetAllocator/enabled") == Some(&Value::Bool(true)) {
         fill(spec, "/targetAllocator/replicas", 1);
     }
-    if spec.pointer("/autoscaler/maxReplicas").is_some() {
-        let replicas = spec["replicas"].clone();
-        fill(spec, "/autoscaler/minReplicas", replicas);
-        if spec.pointer("/autoscaler/targetMemoryUtilization").is_none() {
-            fill(spec, "/autoscaler/targetCPUUtilization", 90);
-        }
-    }
+    super::autoscaler::apply_defaults(spec, old_spec);
     match spec.pointer("/ingress/type").and_then(Value::as_str) {
         Some("route") => fill(spec, "/ingress/route/termination", "edge"),
         Some("ingress") => fill(spec, "/ingress/ruleType", "path"),
         _ => {}
     }
+    // A sidecar's further configs can supply what this one lacks.
+    let is_whole = spec["mode"] != "sidecar" || spec["args"].get("config").is_none();
     if let Some(config) = spec.get_mut("config") {
+        if is_config_applied {
+            defaults::restore_dropped(config, &applied);
+        }
+        if is_whole {
+            defaults::define_missing(config);
+        }
         config::apply_defaults(config);
     }
 }
@@ -65,8 +75,14 @@ pub fn validate(collector: &Collector, findings: &mut Findings) {
     super::check_ports(&spec.common, findings);
     check_listeners(spec, findings);
     check_pipelines(&spec.config, findings);
-    if let Some(autoscaler) = &spec.autoscaler {
-        check_autoscaler(autoscaler, spec.common.replicas, findings);
+    for resource in rights::without_group(&spec.config) {
+        findings.warn(
+            "spec.config",
+            format!("reads {resource} without a group, so its rights are not known; name the group"),
+        );
+    }
+    if spec.target_allocator["enabled"] == true || collector.metadata.labels.contains_key(ALLOCATOR_LABEL) {
+        check_job_variables(spec, findings);
     }
     if spec.ingress.rule_type == "subdomain" && matches!(spec.ingress.hostname.as_str(), "" | "*") {
         findings.error("spec.ingress.hostname", "must be a host name when ruleType is subdomain");
@@ -106,8 +122,18 @@ fn check_listeners(spec: &CollectorSpec, findings: &mut Findings) {
             findings.error(&at, format!("is an unknown protocol; this receiver has {}", names.join(", ")));
         }
     }
-    for port in (Ports { spec, exact: true }).inferred(&Role::ALL).iter().filter(|port| port.number > 65535) {
-        findings.error("spec.config", format!("port {} ({}) is above 65535", port.number, port.name));
+    let ports = Ports::of(spec);
+    let mut names = std::collections::HashMap::new();
+    for port in ports.inferred(&Role::ALL).into_iter().chain([ports.metrics()]) {
+        let Port { number, name, protocol, certain, .. } = port;
+        if number > 65535 {
+            findings.error("spec.config", format!("port {number} ({name}) is above 65535"));
+        }
+        if certain && let Some(other) = names.insert((number, protocol), name.clone()) {
+            let problem =
+                format!("gives port {number} to both {other} and {name}; on one address, the collector will not start");
+            findings.warn("spec.config", problem);
+        }
     }
 }
 
@@ -132,19 +158,29 @@ fn check_pipelines(config: &Value, findings: &mut Findings) {
     }
 }
 
-/// Client-side `kubectl apply` leaves out a bare `grpc:`, and only its own annotation still shows it.
-fn check_dropped_nulls(object: &Value, findings: &mut Findings) {
+/// The config as client-side `kubectl apply` was given it. That leaves out a bare `grpc:`, which only this still shows.
+fn applied_config(object: &Value) -> Value {
     let applied = object["metadata"]["annotations"][binnacle_api::keys::LAST_APPLIED].text();
-    let applied: Value = serde_json::from_str(applied).unwrap_or_default();
-    let written = nulls_in(&applied["spec"]["config"]);
+    serde_json::from_str::<Value>(applied).unwrap_or_default()["spec"]["config"].clone()
+}
+
+fn check_dropped_nulls(object: &Value, findings: &mut Findings) {
     let is_missing = |path: &String| {
         object["spec"]["config"].pointer(&format!("/{}", path.replace('/', "~1").replace('.', "/"))).is_none()
     };
-    let dropped: Vec<String> = written.into_iter().filter(is_missing).take(20).collect();
+    let (dropped, restored): (Vec<String>, Vec<String>) =
+        nulls_in(&applied_config(object)).into_iter().take(20).partition(is_missing);
     if !dropped.is_empty() {
         findings.warn(
             "spec.config",
             format!("kubectl apply dropped the null values; write {{}} at {}", dropped.join(", ")),
+        );
+    }
+    if !restored.is_empty() {
+        let paths = restored.join(", ");
+        findings.advise(
+            "spec.config",
+            format!("kubectl apply drops null values, which were put back; write {{}} at {paths}"),
         );
     }
 }
@@ -164,35 +200,16 @@ fn find_nulls(mapping: &Value, path: &str, found: &mut Vec<String>) {
     }
 }
 
-fn check_autoscaler(autoscaler: &Autoscaler, replicas: Option<i32>, findings: &mut Findings) {
-    let Some(most) = autoscaler.max_replicas else {
-        if autoscaler.min_replicas.is_some() {
-            findings.error("spec.autoscaler.maxReplicas", "is required with minReplicas");
-        }
-        return;
-    };
-    for (field, count) in [("spec.replicas", replicas), ("spec.autoscaler.minReplicas", autoscaler.min_replicas)] {
-        if count.is_some_and(|count| count > most) {
-            findings.error(field, format!("must not be greater than maxReplicas, which is {most}"));
-        }
-    }
-    for direction in ["scaleUp", "scaleDown"] {
-        let window = autoscaler.behavior[direction]["stabilizationWindowSeconds"].as_i64();
-        if window.is_some_and(|seconds| !(0..=3600).contains(&seconds)) {
-            let at = format!("spec.autoscaler.behavior.{direction}.stabilizationWindowSeconds");
-            findings.error(&at, "must be between 0 and 3600");
-        }
-    }
-    for (index, metric) in autoscaler.metrics.iter().enumerate() {
-        let (at, target) = (format!("spec.autoscaler.metrics.{index}"), &metric["pods"]["target"]);
-        let value = match (metric["type"].text(), target["type"].text()) {
-            ("Pods", "AverageValue") => &target["averageValue"],
-            ("Pods", "Value") => &target["value"],
-            _ => return findings.error(&at, "must be of type Pods, with a target of type Value or AverageValue"),
-        };
-        if quantity::millis(value).is_none_or(|millis| millis < 1000) {
-            findings.error(&at, "needs a target of at least 1");
-        }
+/// Scrape jobs move to the allocator, where only the plain values of `spec.env` can follow them.
+fn check_job_variables(spec: &CollectorSpec, findings: &mut Findings) {
+    let mut expander = Expander::new(&spec.common);
+    expander.expand(&mut spec.config["receivers"]["prometheus"]["config"].clone());
+    if !expander.unknown.is_empty() {
+        let names = Vec::from_iter(expander.unknown).join(", ");
+        findings.warn(
+            "spec.config.receivers.prometheus.config",
+            format!("refers to {names}, which the target allocator leaves unexpanded; set a plain value in spec.env"),
+        );
     }
 }
 

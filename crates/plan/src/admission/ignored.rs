@@ -1,16 +1,12 @@
 //! Fields that have no effect where they are set. Each gets a warning by name.
 
-use std::collections::BTreeSet;
-
 use binnacle_api::crds::Kind;
-use binnacle_api::keys;
 use binnacle_api::schema::Findings;
 use serde_json::Value;
 
-use crate::Settings;
-use crate::collector::ports::Ports;
+use crate::collector::config::{self, Role};
+use crate::collector::health;
 use crate::json::Lenient;
-use crate::render::{self, Mend};
 
 #[rustfmt::skip]
 const NOT_FOR_SIDECARS: &[&str] = &[
@@ -31,7 +27,6 @@ fn is_set(value: &Value) -> bool {
 
 struct Check<'a> {
     spec: &'a Value,
-    mends: BTreeSet<Mend>,
     findings: &'a mut Findings,
 }
 
@@ -42,11 +37,6 @@ impl Check<'_> {
                 self.findings.warn(&format!("spec.{field}"), format!("has no effect {why}"));
             }
         }
-    }
-
-    fn needs(&mut self, when: bool, mend: Mend, fields: &[&str]) {
-        let why = format!("without the mend {}; see {}", serde_json::json!(mend).text(), keys::MENDS);
-        self.ignored(when && !self.mends.contains(&mend), fields, &why);
     }
 
     /// `at` is empty, or the path of an embedded allocator with a dot.
@@ -63,17 +53,6 @@ impl Check<'_> {
             &[&format!("{at}observability.metrics.disablePrometheusAnnotations")],
             "on an allocator, which gets none",
         );
-        self.go_limits(at, spec);
-    }
-
-    fn go_limits(&mut self, at: &str, spec: &Value) {
-        for (index, variable) in spec["env"].items().iter().enumerate() {
-            self.needs(
-                matches!(variable["name"].text(), "GOMEMLIMIT" | "GOMAXPROCS"),
-                Mend::IgnoredFields,
-                &[&format!("{at}env.{index}")],
-            );
-        }
     }
 
     fn collector(&mut self) {
@@ -92,38 +71,21 @@ impl Check<'_> {
         self.ignored(spec["ingress"]["type"] == "route", &["ingress.tls", "ingress.ingressClassName"], "on a Route");
         self.ignored(spec["httpRoute"]["gateway"].is_blank(), &["httpRoute"], "without a gateway");
         let has_health_check =
-            spec["config"]["service"]["extensions"].texts().any(|id| id.split('/').next() == Some("health_check"));
+            config::enabled(&spec["config"], Role::Extension).any(|each| !health::servers(&each).is_empty());
         self.ignored(
             !has_health_check,
             &["livenessProbe", "readinessProbe", "startupProbe"],
-            "without the health_check extension",
+            "without the health_check or healthcheckv2 extension",
         );
-        self.needs(mode == "daemonset", Mend::IgnoredFields, &["topologySpreadConstraints"]);
-        self.needs(mode == "sidecar", Mend::SidecarMonitor, &["observability.metrics.enableMetrics"]);
         if spec["targetAllocator"]["enabled"] == true {
             self.allocator("targetAllocator.", &spec["targetAllocator"]);
-        }
-        if let Some(spec) =
-            crate::json::read(spec).ok().filter(|_| mode != "sidecar" && !self.mends.contains(&Mend::Ports))
-        {
-            let [guessed, exact] = [false, true].map(|exact| Ports { spec: &spec, exact }.of_container());
-            if guessed != exact {
-                self.findings.warn(
-                    "spec.config",
-                    format!("has an endpoint whose port is misread without the mend ports; see {}", keys::MENDS),
-                );
-            }
         }
     }
 }
 
-pub fn check(kind: Kind, object: &Value, settings: &Settings, findings: &mut Findings) {
-    let mends = match render::mends(object["metadata"]["annotations"][keys::MENDS].as_str(), settings) {
-        Ok(mends) => mends,
-        Err(error) => return findings.error("metadata.annotations", error),
-    };
+pub fn check(kind: Kind, object: &Value, findings: &mut Findings) {
     let spec = &object["spec"];
-    let mut check = Check { spec, mends, findings };
+    let mut check = Check { spec, findings };
     for index in 0..spec["ports"].items().len() {
         check.ignored(
             spec["ports"][index]["nodePort"] != 0,
@@ -136,13 +98,7 @@ pub fn check(kind: Kind, object: &Value, settings: &Settings, findings: &mut Fin
             check.ignored(true, &["go.volumeClaimTemplate", "go.volumeLimitSize"], "for Go, whose agent is not copied")
         }
         Kind::Collector => check.collector(),
-        Kind::Allocator => {
-            check.allocator("", spec);
-            check.needs(true, Mend::IgnoredFields, &["dnsPolicy", "hostPID"]);
-        }
-        Kind::Bridge => {
-            check.needs(spec["volumeMounts"].is_blank(), Mend::IgnoredFields, &["volumes"]);
-            check.go_limits("", spec);
-        }
+        Kind::Allocator => check.allocator("", spec),
+        Kind::Bridge => {}
     }
 }

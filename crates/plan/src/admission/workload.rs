@@ -27,12 +27,25 @@ pub fn check(spec: &Value, old: Option<&Value>, findings: &mut Findings) {
         findings.warn("spec.podDisruptionBudget", "has both minAvailable and maxUnavailable, so it will be refused");
     }
     check_mounts(spec, findings);
-    let recreates = |old: &Value| {
-        ["volumeClaimTemplates", "serviceName", "podManagementPolicy"].iter().any(|field| old[field] != spec[field])
-    };
-    if old.is_some_and(|old| recreates(old) && old["persistentVolumeClaimRetentionPolicy"]["whenDeleted"] == "Delete") {
-        findings
-            .advise("spec", "this change recreates the StatefulSet, and whenDeleted: Delete takes its volumes with it");
+    if let Some(old) = old {
+        check_claims(spec, old, findings);
+    }
+}
+
+/// Claims and pods outlive the StatefulSet that is replaced for new claim templates, and so stay as they are.
+fn check_claims(spec: &Value, old: &Value, findings: &mut Findings) {
+    for claim in spec["volumeClaimTemplates"].items() {
+        let name = &claim["metadata"]["name"];
+        let advice = match old["volumeClaimTemplates"].items().iter().find(|each| each["metadata"]["name"] == *name) {
+            None => {
+                format!("a running pod cannot gain {name}, and holds up the rollout; delete the pods one at a time")
+            }
+            Some(earlier) if earlier["spec"] != claim["spec"] => {
+                format!("the claims that exist for {name} stay as they are")
+            }
+            Some(_) => continue,
+        };
+        findings.advise("spec.volumeClaimTemplates", advice);
     }
 }
 

@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 
 use binnacle_api::convert::{ordered, put};
+use binnacle_api::resources::CollectorSpec;
 use binnacle_yaml::Style;
 use serde_json::{Value, json};
 
-use super::ports::{self, Listens};
+use super::ports::{self, Listens, Ports};
 use crate::json::{Lenient, fill};
 
 pub const SECTIONS: [&str; 6] = ["receivers", "exporters", "processors", "connectors", "extensions", "service"];
@@ -46,6 +47,11 @@ pub struct Component<'a> {
 impl<'a> Component<'a> {
     pub fn kind(&self) -> &'a str {
         self.id.split('/').next().unwrap_or(self.id)
+    }
+
+    /// Where its settings are in the config.
+    pub fn pointer(&self) -> String {
+        format!("/{}/{}", self.role.section(), self.id.replace('/', "~1"))
     }
 }
 
@@ -89,12 +95,14 @@ pub fn apply_defaults(config: &mut Value) {
         if config[component.role.section()].get(component.id).is_none() {
             continue;
         }
-        let at = format!("/{}/{}", component.role.section(), component.id.replace('/', "~1"));
+        let at = component.pointer();
         match ports::listens(&component) {
             Listens::Protocols(known) => {
                 let used = known.iter().filter(|each| component.settings["protocols"].get(each.name).is_some());
                 endpoints.extend(used.map(|each| (format!("{at}/protocols/{}/endpoint", each.name), Some(each.port))));
             }
+            // An exporter gets its port below, once the others are known.
+            Listens::One(_) if component.role == Role::Exporter => endpoints.push((format!("{at}/endpoint"), None)),
             Listens::One(listener) if listener.port != 0 => {
                 endpoints.push((format!("{at}/endpoint"), Some(listener.port)));
             }
@@ -124,10 +132,41 @@ pub fn apply_defaults(config: &mut Value) {
     for at in health_checks {
         fill(config, &at, "/");
     }
-    let metrics = &config["service"]["telemetry"]["metrics"];
-    if metrics["address"].is_blank() && metrics["readers"].is_blank() {
-        let prometheus = json!({"host": "0.0.0.0", "port": DEFAULT_METRICS_PORT});
+    assign_metrics_ports(config);
+}
+
+/// The collector's own metrics and the Prometheus exporters all default to one port. Each gets the first that is free.
+fn assign_metrics_ports(config: &mut Value) {
+    let spec = CollectorSpec { config: config.clone().into(), ..CollectorSpec::default() };
+    let ports = Ports::of(&spec);
+    let mut taken: BTreeSet<i32> = ports
+        .inferred(&[Role::Receiver, Role::Extension])
+        .iter()
+        .filter(|port| port.certain)
+        .map(|port| port.number)
+        .collect();
+    let mut without_port = Vec::new();
+    for exporter in enabled(&spec.config, Role::Exporter).filter(|each| each.kind() == "prometheus") {
+        if !exporter.settings["endpoint"].is_blank() {
+            taken.extend(ports.number(exporter.settings["endpoint"].text()));
+        } else if spec.config["exporters"].get(exporter.id).is_some() {
+            without_port.push(exporter.pointer());
+        }
+    }
+    let metrics = &spec.config["service"]["telemetry"]["metrics"];
+    let needs_reader = metrics["address"].is_blank() && metrics["readers"].is_blank();
+    let own = ports.metrics();
+    if own.certain && !needs_reader {
+        taken.insert(own.number);
+    }
+    let mut free = (i32::from(DEFAULT_METRICS_PORT)..).filter(|port| !taken.contains(port));
+    if needs_reader {
+        let port = if own.certain { free.next() } else { Some(own.number) };
+        let prometheus = json!({"host": "0.0.0.0", "port": port});
         put(config, "/service/telemetry/metrics/readers", json!([{"pull": {"exporter": {"prometheus": prometheus}}}]));
+    }
+    for (at, port) in without_port.into_iter().zip(free) {
+        put(config, &format!("{at}/endpoint"), format!("0.0.0.0:{port}").into());
     }
 }
 

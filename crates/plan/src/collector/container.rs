@@ -4,7 +4,9 @@ use binnacle_api::resources::{CollectorSpec, Common, Strings};
 use serde_json::{Value, json};
 
 use super::config::{self, Role};
-use super::ports::{HEALTH_CHECK, Port, Ports};
+use super::correction::{Correction, Deferred};
+use super::health::probe;
+use super::ports::{Port, Ports};
 use crate::json::{Lenient, compact, field_var};
 use crate::{Settings, names};
 
@@ -47,7 +49,7 @@ pub struct DigestedFields(Value);
 
 impl DigestedFields {
     pub fn of(spec: &CollectorSpec) -> Self {
-        let ports = Ports::of(spec);
+        let ports = Ports { spec, deferred: Deferred(&[Correction::Listeners, Correction::HealthChecks]) };
         Self(json!({
             "ports": ports.of_container().iter().map(container_port).collect::<Value>(),
             "livenessProbe": probe(ports, &spec.liveness_probe),
@@ -129,24 +131,4 @@ fn env_with(common: &Common, inferred: Vec<Value>, settings: &Settings) -> Vec<V
     let unset =
         inferred.into_iter().chain(proxy).filter(|ours| common.env.iter().all(|own| own["name"] != ours["name"]));
     common.env.iter().map(|variable| variable.0.clone()).chain(unset).collect()
-}
-
-fn probe(ports: Ports<'_>, timings: &Value) -> Option<Value> {
-    let health = config::enabled(&ports.spec.config, Role::Extension).find(|each| each.kind() == "health_check")?;
-    let path = Some(health.settings["path"].text()).filter(|path| !path.is_empty()).unwrap_or("/");
-    let port = ports.number(health.settings["endpoint"].text()).unwrap_or(HEALTH_CHECK.port.into());
-    let mut probe = json!({"httpGet": {"path": path, "port": port}});
-    // The kubelet probes the pod's address, so a probe of loopback, or without TLS, could never pass.
-    if ports.exact
-        && ["localhost:", "127.", "[::1]:"].iter().any(|host| health.settings["endpoint"].text().starts_with(host))
-    {
-        return None;
-    }
-    if ports.exact && !health.settings["tls"].is_blank() {
-        probe["httpGet"]["scheme"] = "HTTPS".into();
-    }
-    for (key, seconds) in timings.fields().filter(|(_, seconds)| **seconds != 0) {
-        probe[key] = seconds.clone();
-    }
-    Some(probe)
 }

@@ -1,9 +1,13 @@
 //! The ports that a collector opens, inferred from its config.
 
+use std::collections::HashSet;
+
 use binnacle_api::resources::{self, CollectorSpec};
 use serde_json::Value;
 
 use super::config::{self, Component, DEFAULT_METRICS_PORT, Role};
+use super::correction::{Correction, Deferred};
+use super::health;
 use crate::json::Lenient;
 use crate::names::is_port_name;
 
@@ -134,15 +138,19 @@ impl From<&resources::Port> for Port {
 #[derive(Clone, Copy)]
 pub struct Ports<'a> {
     pub spec: &'a CollectorSpec,
-    /// Understand IPv6 literals, variables from `spec.env` and remote addresses. Otherwise the port is the first
-    /// `:digits`, as in the OpenTelemetry Operator.
-    pub exact: bool,
+    pub deferred: Deferred<'a>,
 }
 
 impl<'a> Ports<'a> {
     /// Reads the ports as the collector opens them.
     pub fn of(spec: &'a CollectorSpec) -> Self {
-        Self { spec, exact: true }
+        Self { spec, deferred: Deferred::NONE }
+    }
+
+    /// Whether IPv6 literals, variables from `spec.env` and remote addresses are understood. Otherwise the port is the
+    /// first `:digits`, as in the OpenTelemetry Operator.
+    fn is_exact(&self) -> bool {
+        self.deferred.applies(Correction::Ports)
     }
 
     /// The ports of the components in these roles, sorted by name.
@@ -155,58 +163,102 @@ impl<'a> Ports<'a> {
 
     fn of_component(&self, component: &Component<'_>) -> Vec<Port> {
         let Component { id, settings, .. } = *component;
-        let port = |name: &str, listener: Listener, endpoint: &str| {
-            let number = self.number(endpoint).unwrap_or(listener.port.into());
-            let name = name.replace(['/', '_'], "-");
-            let name = if is_port_name(&name) { name } else { format!("port-{number}") };
-            (number != 0).then(|| Port {
-                protocol: if listener.udp { "UDP" } else { "TCP" }.into(),
-                app_protocol: listener.app_protocol.map(Into::into),
-                ..Port::tcp(&name, number)
-            })
-        };
+        let health_servers = health::servers(component);
+        if !health_servers.is_empty() && self.deferred.applies(Correction::HealthChecks) {
+            let port = |server: &health::Server<'_>| {
+                let name = if server.is_grpc() { format!("{id}-grpc") } else { id.into() };
+                self.port(&name, tcp(server.default_port), server.settings)
+            };
+            return health_servers.iter().filter_map(port).collect();
+        }
         match listens(component) {
             Listens::Nowhere => Vec::new(),
-            Listens::One(listener) => Vec::from_iter(port(id, listener, address(settings))),
+            Listens::One(listener) => Vec::from_iter(self.port(id, listener, settings)),
             Listens::Protocols(known) => known
                 .iter()
                 .filter_map(|each| {
-                    port(&format!("{id}-{}", each.name), *each, address(settings["protocols"].get(each.name)?))
+                    self.port(&format!("{id}-{}", each.name), *each, settings["protocols"].get(each.name)?)
                 })
                 .collect(),
-            Listens::PrometheusApi => {
-                let server = &settings["api_server"];
-                let endpoint = if server["enabled"] == true { address(&server["server_config"]) } else { "" };
-                Vec::from_iter(port(id, tcp(0), endpoint))
+            Listens::PrometheusApi if settings["api_server"]["enabled"] == true => {
+                Vec::from_iter(self.port(id, tcp(0), &settings["api_server"]["server_config"]))
             }
+            Listens::PrometheusApi => Vec::new(),
             Listens::JaegerQuery => {
-                let web = port(id, JAEGER_QUERY, address(&settings["http"]));
-                let api = port(&format!("{id}-2"), tcp(0), address(&settings["grpc"]));
+                let web = self.port(id, JAEGER_QUERY, &settings["http"]);
+                let api = self.port(&format!("{id}-2"), tcp(0), &settings["grpc"]);
                 let api = api.filter(|api| web.as_ref().is_none_or(|web| web.number != api.number));
                 web.into_iter().chain(api).collect()
             }
             Listens::Perhaps => {
-                let endpoint = address(settings);
-                let host = endpoint.rsplit_once(':').map_or("", |(host, _)| host);
-                let certain = matches!(host, "" | "0.0.0.0" | "[::]");
-                let local = certain || matches!(host, "localhost" | "127.0.0.1" | "[::1]") || host.starts_with('$');
-                let found = port(id, tcp(0), endpoint).filter(|_| local || !self.exact);
-                found.map(|port| Port { certain, ..port }).into_iter().collect()
+                let mut ports = Vec::from_iter(self.port_if_local(id, tcp(0), settings));
+                if self.deferred.applies(Correction::Listeners) {
+                    ports.extend(self.nested(component));
+                }
+                ports
             }
         }
     }
 
+    /// The servers that a receiver has one level down, by the conventions that receivers share: under `protocols`, as
+    /// otelarrow's is, or under the name of a transport, as syslog's are.
+    fn nested(&self, component: &Component<'_>) -> Vec<Port> {
+        let Component { id, settings, .. } = *component;
+        if component.kind() == "otelarrow" {
+            return Vec::from_iter(self.port(&format!("{id}-grpc"), grpc(4317), &settings["protocols"]["grpc"]));
+        }
+        let transports = settings.fields().filter(|(key, _)| matches!(key.as_str(), "tcp" | "udp" | "grpc" | "http"));
+        let port = |(key, server): (&String, &Value)| {
+            let listener = match key.as_str() {
+                "udp" => udp("", 0),
+                "grpc" => grpc(0),
+                "http" => http("", 0),
+                _ => tcp(0),
+            };
+            self.port_if_local(&format!("{id}-{key}"), listener, server)
+        };
+        transports.chain(settings["protocols"].fields()).filter_map(port).collect()
+    }
+
+    /// The port of one server, whose `settings` have its address.
+    fn port(&self, name: &str, listener: Listener, settings: &Value) -> Option<Port> {
+        let transport = if self.deferred.applies(Correction::Listeners) { settings["transport"].text() } else { "" };
+        let number = self.number(address(settings)).unwrap_or(listener.port.into());
+        if number == 0 || transport.starts_with("unix") {
+            return None;
+        }
+        let is_udp = transport.starts_with("udp") || listener.udp && !transport.starts_with("tcp");
+        let name = name.replace(['/', '_'], "-");
+        let name = if is_port_name(&name) { name } else { format!("port-{number}") };
+        Some(Port {
+            protocol: if is_udp { "UDP" } else { "TCP" }.into(),
+            app_protocol: listener.app_protocol.map(Into::into),
+            ..Port::tcp(&name, number)
+        })
+    }
+
+    /// As [`Self::port`], for an address that may be that of something which is scraped.
+    fn port_if_local(&self, name: &str, listener: Listener, settings: &Value) -> Option<Port> {
+        let host = address(settings).rsplit_once(':').map_or("", |(host, _)| host);
+        let certain = matches!(host, "" | "0.0.0.0" | "[::]");
+        let local = certain || matches!(host, "localhost" | "127.0.0.1" | "[::1]") || host.starts_with('$');
+        if !local && self.is_exact() {
+            return None;
+        }
+        Some(Port { certain, ..self.port(name, listener, settings)? })
+    }
+
     /// The port in an address.
     pub fn number(&self, address: &str) -> Option<i32> {
-        let expanded = if self.exact { self.expand(address) } else { address.into() };
-        let after_host = if self.exact { expanded.rsplit(']').next()? } else { &expanded };
+        let expanded = if self.is_exact() { self.expand(address) } else { address.into() };
+        let after_host = if self.is_exact() { expanded.rsplit(']').next()? } else { &expanded };
         let digits = |text: &str| text.bytes().take_while(u8::is_ascii_digit).count();
         let text = after_host.split(':').skip(1).find(|text| digits(text) > 0)?;
         Some(text[..digits(text)].parse().unwrap_or(i32::MAX)).filter(|number| *number != 0)
     }
 
     /// Replaces `${env:NAME}` and `${NAME:-default}` where the value is known.
-    fn expand(&self, text: &str) -> String {
+    pub fn expand(&self, text: &str) -> String {
         let mut parts = text.split("${");
         let mut out = parts.next().unwrap_or_default().to_owned();
         for (reference, rest) in parts.map(|part| part.split_once('}').unwrap_or((part, ""))) {
@@ -224,7 +276,7 @@ impl<'a> Ports<'a> {
         let metrics = &self.spec.config["service"]["telemetry"]["metrics"];
         let reader = metrics["readers"].items().iter().find_map(|reader| reader["pull"]["exporter"].get("prometheus"));
         let number = match reader.map(|prometheus| &prometheus["port"]) {
-            Some(Value::String(text)) if self.exact => self.number(&format!(":{text}")),
+            Some(Value::String(text)) if self.is_exact() => self.number(&format!(":{text}")),
             Some(port) => port.as_u64().and_then(|port| i32::try_from(port).ok()),
             None if metrics["readers"].is_blank() => {
                 metrics["address"].text().rsplit(':').next().and_then(|port| port.parse().ok())
@@ -244,10 +296,16 @@ impl<'a> Ports<'a> {
         let declared: Vec<Port> = self.spec.common.ports.iter().map(Port::from).collect();
         let replaced = |port: &Port| declared.iter().any(|own| own.same_socket(port));
         let inferred: Vec<Port> = inferred.into_iter().filter(|port| !replaced(port)).collect();
-        let mut taken = std::collections::HashSet::new();
+        let (mut taken, mut sockets) = (HashSet::new(), HashSet::new());
         let named = declared.into_iter().chain(inferred).filter_map(|port| {
-            let mut names = [port.name.clone(), format!("port-{}", port.number)].into_iter();
-            names.find(|name| taken.insert(name.clone())).map(|name| Port { name, ..port })
+            let mut names = vec![port.name.clone(), format!("port-{}", port.number)];
+            // One number can be open over both TCP and UDP.
+            if self.deferred.applies(Correction::Listeners) && !sockets.contains(&(port.number, port.protocol.clone()))
+            {
+                names.push(format!("{}-{}", port.protocol.to_lowercase(), port.number));
+            }
+            sockets.insert((port.number, port.protocol.clone()));
+            names.into_iter().find(|name| taken.insert(name.clone())).map(|name| Port { name, ..port })
         });
         named.filter(|port| (1..=65535).contains(&port.number)).collect()
     }

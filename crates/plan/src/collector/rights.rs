@@ -10,6 +10,32 @@ const READ: &[&str] = &["get", "list", "watch"];
 /// The same rights. The order of verbs is kept as the OpenTelemetry Operator has it, so that adoption changes no rule.
 const READ_REORDERED: &[&str] = &["get", "watch", "list"];
 
+/// Kubernetes' own resources that can be listed, by API group.
+#[rustfmt::skip]
+const GROUPS: [(&str, &str); 18] = [
+    ("", "componentstatuses configmaps endpoints events limitranges namespaces nodes persistentvolumeclaims \
+        persistentvolumes pods podtemplates replicationcontrollers resourcequotas secrets serviceaccounts services"),
+    ("admissionregistration.k8s.io", "mutatingadmissionpolicies mutatingadmissionpolicybindings \
+        mutatingwebhookconfigurations validatingadmissionpolicies validatingadmissionpolicybindings \
+        validatingwebhookconfigurations"),
+    ("apiextensions.k8s.io", "customresourcedefinitions"),
+    ("apiregistration.k8s.io", "apiservices"),
+    ("apps", "controllerrevisions daemonsets deployments replicasets statefulsets"),
+    ("autoscaling", "horizontalpodautoscalers"),
+    ("batch", "cronjobs jobs"),
+    ("certificates.k8s.io", "certificatesigningrequests"),
+    ("coordination.k8s.io", "leases"),
+    ("discovery.k8s.io", "endpointslices"),
+    ("flowcontrol.apiserver.k8s.io", "flowschemas prioritylevelconfigurations"),
+    ("networking.k8s.io", "ingressclasses ingresses ipaddresses networkpolicies servicecidrs"),
+    ("node.k8s.io", "runtimeclasses"),
+    ("policy", "poddisruptionbudgets"),
+    ("rbac.authorization.k8s.io", "clusterrolebindings clusterroles rolebindings roles"),
+    ("resource.k8s.io", "deviceclasses resourceclaims resourceclaimtemplates resourceslices"),
+    ("scheduling.k8s.io", "priorityclasses"),
+    ("storage.k8s.io", "csidrivers csinodes csistoragecapacities storageclasses volumeattachments volumeattributesclasses"),
+];
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Rule<'a> {
@@ -53,21 +79,24 @@ fn of_component<'a>(component: &Component<'a>) -> Vec<Rule<'a>> {
         (Role::Receiver, "k8sobjects" | "k8s_objects") => {
             settings["objects"].items().iter().map(watched_object).collect()
         }
+        (Role::Receiver, "receiver_creator") => {
+            let templates = settings["receivers"].fields();
+            let receivers =
+                templates.map(|(id, each)| Component { role: Role::Receiver, id, settings: &each["config"] });
+            receivers.flat_map(|receiver| of_component(&receiver)).collect()
+        }
         (Role::Processor, "k8sattributes" | "k8s_attributes") => attributes_processor(settings),
         (Role::Processor, "resourcedetection" | "resource_detection") => {
-            let rules = settings["detectors"].texts().filter_map(|detector| match detector {
-                "k8snode" => Some(rule("", "nodes", &["get", "list"])),
-                "openshift" => {
-                    Some(rule("config.openshift.io", "infrastructures infrastructures/status", READ_REORDERED))
-                }
-                _ => None,
-            });
-            rules.collect()
+            settings["detectors"].texts().flat_map(|name| detector(name, &settings[name])).collect()
+        }
+        (Role::Exporter, "loadbalancing" | "load_balancing") if settings["resolver"].get("k8s").is_some() => {
+            vec![rule("discovery.k8s.io", "endpointslices", READ)]
         }
         (Role::Extension, "k8s_observer") => {
-            let observed =
-                ["pods", "services", "nodes"].into_iter().filter(|kind| settings[format!("observe_{kind}")] == true);
-            observed.map(|kind| rule("", kind, &["list", "watch"])).collect()
+            // It observes pods unless it is told not to.
+            let is_observed = |kind: &&str| settings[format!("observe_{kind}")].as_bool().unwrap_or(*kind == "pods");
+            let observed = ["pods", "services", "nodes", "ingresses"].into_iter().filter(is_observed);
+            observed.map(|kind| rule(group_of(kind).unwrap_or_default(), kind, &["list", "watch"])).collect()
         }
         (Role::Extension, "k8s_leader_elector") => {
             vec![rule(
@@ -80,10 +109,26 @@ fn of_component<'a>(component: &Component<'a>) -> Vec<Rule<'a>> {
     }
 }
 
+fn detector(name: &str, settings: &Value) -> Vec<Rule<'static>> {
+    match name {
+        "k8snode" | "k8s_api" => {
+            let mut rules = vec![rule("", "nodes", &["get", "list"])];
+            // The cluster's UID is that of the namespace kube-system.
+            if settings["resource_attributes"]["k8s.cluster.uid"]["enabled"].as_bool().unwrap_or(name == "k8s_api") {
+                rules.push(rule("", "namespaces", &["get"]));
+            }
+            rules
+        }
+        "openshift" => vec![rule("config.openshift.io", "infrastructures infrastructures/status", READ_REORDERED)],
+        _ => Vec::new(),
+    }
+}
+
 fn cluster_receiver(settings: &Value) -> Vec<Rule<'static>> {
     let core = "events namespaces namespaces/status nodes nodes/spec persistentvolumeclaims persistentvolumes pods \
         pods/status replicationcontrollers replicationcontrollers/status resourcequotas services";
     let quotas = if settings["distribution"] == "openshift" { "clusterresourcequotas" } else { "" };
+    let counts_endpoints = settings["metrics"]["k8s.service.endpoint.count"]["enabled"] == true;
     vec![
         rule("", core, READ),
         rule("apps", "daemonsets deployments replicasets statefulsets", READ),
@@ -91,6 +136,7 @@ fn cluster_receiver(settings: &Value) -> Vec<Rule<'static>> {
         rule("batch", "jobs cronjobs", READ),
         rule("autoscaling", "horizontalpodautoscalers", READ),
         rule("quota.openshift.io", quotas, READ),
+        rule("discovery.k8s.io", if counts_endpoints { "endpointslices" } else { "" }, READ),
     ]
 }
 
@@ -101,19 +147,57 @@ fn watched_object(object: &Value) -> Rule<'_> {
         "pull" if !matches!(name, "events" | "events.k8s.io") => &["list", "get"],
         _ => &["list"],
     };
-    rule(object["group"].text(), name, verbs)
+    let group = if object["group"].is_blank() { group_of(name).unwrap_or_default() } else { object["group"].text() };
+    rule(group, name, verbs)
+}
+
+/// The API group of one of Kubernetes' own resources. The k8sobjects receiver looks it up if it is given none.
+fn group_of(resource: &str) -> Option<&'static str> {
+    let group = GROUPS.iter().find(|(_, resources)| resources.split_whitespace().any(|each| each == resource));
+    group.map(|(group, _)| *group)
+}
+
+/// The resources that k8sobjects receivers read without naming a group, and whose group binnacle does not know.
+pub fn without_group(config: &Value) -> Vec<&str> {
+    let receivers =
+        config::enabled(config, Role::Receiver).filter(|each| matches!(each.kind(), "k8sobjects" | "k8s_objects"));
+    let objects = receivers.flat_map(|receiver| receiver.settings["objects"].items());
+    let names = objects.filter(|object| object["group"].is_blank()).map(|object| object["name"].text());
+    names.filter(|name| group_of(name).is_none()).collect()
 }
 
 fn attributes_processor(settings: &Value) -> Vec<Rule<'static>> {
-    let replica_sets = || rule("apps", "replicasets", READ_REORDERED);
+    let extract = &settings["extract"];
+    let mut watched = Vec::new();
+    if extract["metadata"].is_blank() {
+        watched.push("replicasets");
+    }
+    for attribute in extract["metadata"].texts() {
+        match attribute {
+            "k8s.deployment.uid" | "k8s.deployment.name" | "service.name" => watched.push("replicasets"),
+            "k8s.cronjob.uid" => watched.push("jobs"),
+            _ if attribute.contains("k8s.node") => watched.push("nodes"),
+            _ => {}
+        }
+    }
+    for field in extract["labels"].items().iter().chain(extract["annotations"].items()) {
+        watched.extend_from_slice(match field["from"].text() {
+            "node" => &["nodes"],
+            // A pod leads to its Deployment through a ReplicaSet, and to its CronJob through a Job.
+            "deployment" => &["replicasets", "deployments"],
+            "cronjob" => &["jobs", "cronjobs"],
+            "replicaset" => &["replicasets"],
+            "statefulset" => &["statefulsets"],
+            "daemonset" => &["daemonsets"],
+            "job" => &["jobs"],
+            _ => &[],
+        });
+    }
     let mut rules = vec![rule("", "pods namespaces", READ_REORDERED)];
-    let extracted = &settings["extract"]["metadata"];
-    rules.extend(extracted.is_blank().then(replica_sets));
-    for attribute in extracted.texts() {
-        if matches!(attribute, "k8s.deployment.uid" | "k8s.deployment.name" | "service.name") {
-            rules.extend(Some(replica_sets()).filter(|rule| !rules.contains(rule)));
-        } else if attribute.contains("k8s.node") {
-            rules.push(rule("", "nodes", READ_REORDERED));
+    for resource in watched {
+        let rule = rule(group_of(resource).unwrap_or_default(), resource, READ_REORDERED);
+        if !rules.contains(&rule) {
+            rules.push(rule);
         }
     }
     rules

@@ -34,11 +34,11 @@ pub fn is_stamped(live: &Value) -> bool {
     live.pointer(STAMP).is_some()
 }
 
-/// `variant` is whatever else decides what will be applied.
-pub fn stamp(object: &mut Value, variant: &str) {
+/// Notes on a rendered object a digest of the whole.
+pub fn stamp(object: &mut Value) {
     let mut sorted = object.clone();
     sorted.sort_all_objects();
-    put(object, STAMP, sha256(&format!("{sorted}{variant}"))[..16].into());
+    put(object, STAMP, sha256(&sorted.to_string())[..16].into());
 }
 
 /// Why the live object needs a write, if it does.
@@ -120,7 +120,7 @@ mod tests {
     fn defaults_and_others_fields_are_not_drift_but_edits_are() {
         let container = json!({"name": "c", "env": [{"name": "A", "value": ""}], "args": ["x"], "securityContext": {"privileged": false}, "resources": {"limits": {"cpu": 1}}});
         let mut desired = json!({"spec": {"replicas": 0, "selector": {"a": "1"}, "containers": [container]}});
-        stamp(&mut desired, "");
+        stamp(&mut desired);
         for (pointer, value, expected) in [
             ("/spec/containers", json!([{"name": "other"}, container]), None),
             ("/spec/strategy", json!({"type": "RollingUpdate"}), None),

@@ -69,46 +69,38 @@ pub fn inherited_fields(live: &Value, manager: &str) -> Option<Value> {
     Some(others.into())
 }
 
-/// Copies the labels and annotations that `desired` lacks, of the managers that `is_kept` picks, from a live workload.
-fn carry_metadata(desired: &mut Value, live: &Value, is_kept: impl Fn(&str) -> bool) {
-    let entries = live["metadata"]["managedFields"].items();
-    let kept: Vec<&Value> = entries.iter().filter(|entry| is_kept(entry["manager"].text())).collect();
-    for path in ["/metadata", "/spec/template/metadata"]
-        .iter()
-        .flat_map(|at| [format!("{at}/labels"), format!("{at}/annotations")])
-    {
-        let Some(present) = live.pointer(&path) else { continue };
-        let owned = path.replace('/', "/f:");
-        let is_owned = |key: &str| {
-            kept.iter()
-                .filter_map(|entry| entry["fieldsV1"].pointer(&owned))
-                .any(|keys| keys.get(format!("f:{key}")).is_some())
-        };
-        // Turning the scrape annotations off must take effect.
-        let is_scrape_hint = |key: &str| {
-            present.get(keys::PROMETHEUS_ADDED).is_some()
-                && (key == keys::PROMETHEUS_ADDED || keys::PROMETHEUS.contains(&key))
-        };
-        for (key, value) in
-            present.fields().filter(|(key, _)| is_owned(key) && !is_scrape_hint(key) && *key != keys::ALLOCATOR_LINK)
-        {
-            let at = format!("{path}/{}", key.replace('/', "~1"));
-            if desired.pointer(&at).is_none() {
-                put(desired, &at, value.clone());
+/// The keys of the labels or annotations at `path` that the managers which `is_wanted` picks have set.
+fn keys_set_by(live: &Value, entries: &Value, path: &str, is_wanted: impl Fn(&str) -> bool) -> Vec<String> {
+    let entries = entries.items().iter().filter(|entry| is_wanted(entry["manager"].text()));
+    let owned: Vec<&Value> = entries.filter_map(|entry| entry["fieldsV1"].pointer(&path.replace('/', "/f:"))).collect();
+    let present = live.pointer(path).into_iter().flat_map(Lenient::fields).map(|(key, _)| key);
+    present.filter(|key| owned.iter().any(|keys| keys.get(format!("f:{key}")).is_some())).cloned().collect()
+}
+
+/// The keys in a live pod template's `labels` or `annotations` that `manager`, or an operator before it, has set.
+pub fn template_keys(live: &Value, manager: &str, map: &str) -> Vec<String> {
+    let inherited = inherited_fields(live, manager);
+    let entries = inherited.as_ref().unwrap_or(&live["metadata"]["managedFields"]);
+    keys_set_by(live, entries, &format!("/spec/template/metadata/{map}"), |other| other == manager)
+}
+
+/// Copies the labels and annotations that `rendered` lacks and other managers have set, from a live object to `into`.
+pub fn copy_others_metadata(into: &mut Value, rendered: &Value, live: &Value, manager: &str) {
+    for metadata in ["/metadata", "/spec/template/metadata"] {
+        for path in [format!("{metadata}/labels"), format!("{metadata}/annotations")] {
+            for key in keys_set_by(live, &live["metadata"]["managedFields"], &path, |other| other != manager) {
+                let at = format!("{path}/{}", key.replace('/', "~1"));
+                if let (None, Some(value)) = (rendered.pointer(&at), live.pointer(&at)) {
+                    put(into, &at, value.clone());
+                }
             }
         }
     }
 }
 
-/// Keeps the labels and annotations that `manager` set and that are no longer rendered. Removing one from a pod
-/// template would restart the pods.
-pub fn keep_dropped_metadata(desired: &mut Value, live: &Value, manager: &str) {
-    carry_metadata(desired, live, |other| other == manager);
-}
-
 /// Keeps other managers' labels, annotations and finalizers, in an object that will replace the live one whole.
 pub fn keep_others_metadata(desired: &mut Value, live: &Value, manager: &str) {
-    carry_metadata(desired, live, |other| other != manager);
+    copy_others_metadata(desired, &desired.clone(), live, manager);
     if let Some(finalizers) = live["metadata"].get("finalizers") {
         put(desired, "/metadata/finalizers", finalizers.clone());
     }

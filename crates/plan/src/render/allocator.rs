@@ -7,9 +7,9 @@ use serde_json::{Value, json};
 use super::kinds::{NETWORK_POLICY, SERVICE};
 use super::parent::{self, Parent};
 use super::workload::{self, Helper};
-use super::{Mend, Surroundings, allocator_config, mtls};
-use crate::Settings;
+use super::{Surroundings, allocator_config, mtls, network_policy};
 use crate::collector::container::container_port;
+use crate::collector::correction::Correction;
 use crate::collector::ports::Port;
 use crate::json::Lenient;
 
@@ -21,41 +21,26 @@ const PROGRAM: Helper = Helper {
 };
 
 pub fn objects(
+    parent: &Parent<'_>,
     allocator: &Allocator,
     collector: Option<&Collector>,
-    settings: &Settings,
     surroundings: &Surroundings,
 ) -> Result<Vec<Value>, String> {
     let spec = &allocator.spec;
     let common = &spec.common;
-    let parent = Parent::new(Kind::Allocator, &allocator.metadata, common, settings)?;
     let name = parent.main_name();
     let mtls = mtls::settings(allocator);
     let mut ports = vec![Port::tcp("http", 8080)];
     ports.extend(common.ports.iter().map(Port::from));
     ports.extend(mtls.map(|_| Port::tcp("https", 8443)));
 
-    let mut objects = Vec::from_iter(workload::service_account(&parent));
+    let mut objects = Vec::from_iter(workload::service_account(parent));
     if mtls::is_issued(allocator, surroundings)? {
-        objects.extend(mtls::cert_manager_objects(&parent));
+        objects.extend(mtls::cert_manager_objects(parent));
     }
     let mut served = vec![Port { target: "http".into(), ..Port::tcp("targetallocation", 80) }];
     served.extend(mtls.map(|_| Port { target: "https".into(), ..Port::tcp("targetallocation-https", 443) }));
-    objects.push(parent.object(SERVICE, &name, json!({"spec": workload::service_spec(&parent, &served)})));
-    if common.network_policy.enabled == Some(true) {
-        let policy = json!({
-            "podSelector": {"matchLabels": parent::selector(Kind::Allocator, &allocator.metadata)},
-            "ingress": workload::ingress_rules(&ports),
-            "egress": [egress(allocator, &allocator_config::scrape_jobs(allocator, collector)?, surroundings)],
-            "policyTypes": ["Ingress", "Egress"],
-        });
-        let mut policy =
-            parent.object(NETWORK_POLICY, &parent.name("{}-targetallocator-networkpolicy"), json!({"spec": policy}));
-        if !parent.mends(Mend::VersionLabel) {
-            policy["metadata"]["labels"][parent::VERSION_LABEL] = "latest".into();
-        }
-        objects.push(policy);
-    }
+    objects.push(parent.object(SERVICE, &name, json!({"spec": workload::service_spec(parent, &served)})));
 
     let probe = |own: &Value, path: &str| {
         if own.is_null() { json!({"httpGet": {"path": path, "port": 8080}}) } else { own.clone() }
@@ -66,19 +51,34 @@ pub fn objects(
         "readinessProbe": probe(&spec.readiness_probe, "/readyz"),
     });
     let certificates = mtls::server_files(allocator);
-    let container = PROGRAM.container(&parent, fields, certificates.mounts);
+    let container = PROGRAM.container(parent, fields, certificates.mounts);
     let containers = common.additional_containers.iter().map(|each| each.0.clone()).chain([container]).collect();
     let volumes = certificates.volumes.into_iter().chain(common.volumes.iter().map(|each| each.0.clone())).collect();
-    let ignored: &[&str] = if parent.mends(Mend::IgnoredFields) { &[] } else { &["dnsPolicy", "hostPID"] };
-    let config = allocator_config::for_allocator(allocator, collector, settings)?;
-    objects.extend(PROGRAM.objects(&parent, &config, containers, volumes, ignored));
+    let ignored: &[&str] =
+        if parent.deferred.applies(Correction::IgnoredFields) { &[] } else { &["dnsPolicy", "hostPID"] };
+    let config = allocator_config::for_allocator(parent, allocator, collector)?;
+    let [config_map, deployment] = PROGRAM.objects(parent, &config, containers, volumes, ignored);
+    if common.network_policy.enabled == Some(true) {
+        let policy = json!({
+            "podSelector": {"matchLabels": parent::selector(Kind::Allocator, &allocator.metadata)},
+            "ingress": network_policy::ingress(&deployment["spec"]["template"], &served, surroundings.is_ambient),
+            "egress": [egress(allocator, &allocator_config::scrape_jobs(parent, allocator, collector)?, surroundings)],
+            "policyTypes": ["Ingress", "Egress"],
+        });
+        objects.push(parent.object(
+            NETWORK_POLICY,
+            &parent.name("{}-targetallocator-networkpolicy"),
+            json!({"spec": policy}),
+        ));
+    }
+    objects.extend([config_map, deployment]);
     // Replicas of that strategy disagree, so there is only one, which a budget would pin to its node.
     if spec.allocation.allocation_strategy != "least-weighted" {
-        objects.push(workload::disruption_budget(&parent));
+        objects.push(workload::disruption_budget(parent));
     }
     if common.observability.metrics.enable_metrics {
         objects.push(workload::service_monitor(
-            &parent,
+            parent,
             &name,
             parent.annotations(),
             &parent.selector(),

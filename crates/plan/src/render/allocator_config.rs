@@ -6,11 +6,14 @@ use binnacle_api::resources::{Allocator, Collector, CollectorSpec, PrometheusCr}
 use binnacle_yaml::{Style, sort_naturally};
 use serde_json::{Value, json};
 
-use super::{mtls, parent};
+use super::mtls;
+use super::parent::{self, Parent};
 use crate::collector::config;
+use crate::collector::correction::Correction;
+use crate::collector::variables::Expander;
+use crate::duration;
 use crate::json::{Lenient, compact, into_map};
 use crate::names::dns_label;
-use crate::{Settings, duration};
 
 const RECEIVER: &str = "/receivers/prometheus";
 
@@ -57,10 +60,23 @@ pub fn link(spec: &CollectorSpec, allocator: &Allocator) -> String {
     crate::json::sha256(&link.to_string())[..16].into()
 }
 
+/// A section of the collector's Prometheus config, with its variables expanded as the collector would have.
+fn inherited(parent: &Parent<'_>, collector: Option<&Collector>, section: &str) -> Result<Value, String> {
+    let Some(Collector { spec, .. }) = collector else { return Ok(Value::Null) };
+    let mut section = receiver(&spec.config)?["config"][section].clone();
+    if parent.deferred.applies(Correction::JobVariables) {
+        Expander::new(&spec.common).expand(&mut section);
+    }
+    Ok(section)
+}
+
 /// The allocator's jobs, then its collector's.
-pub fn scrape_jobs(allocator: &Allocator, collector: Option<&Collector>) -> Result<Vec<Value>, String> {
-    let receiver = collector.map(|collector| receiver(&collector.spec.config)).transpose()?;
-    let mut from_collector = receiver.map_or(&[][..], |receiver| receiver["config"]["scrape_configs"].items()).to_vec();
+pub fn scrape_jobs(
+    parent: &Parent<'_>,
+    allocator: &Allocator,
+    collector: Option<&Collector>,
+) -> Result<Vec<Value>, String> {
+    let mut from_collector = inherited(parent, collector, "scrape_configs")?.items().to_vec();
     // The collector would have undone this escape, and the allocator does not.
     for job in &mut from_collector {
         for list in ["relabel_configs", "metric_relabel_configs"] {
@@ -75,13 +91,13 @@ pub fn scrape_jobs(allocator: &Allocator, collector: Option<&Collector>) -> Resu
 
 /// `targetallocator.yaml`
 pub fn for_allocator(
+    parent: &Parent<'_>,
     allocator: &Allocator,
     collector: Option<&Collector>,
-    settings: &Settings,
 ) -> Result<String, String> {
     let allocation = &allocator.spec.allocation;
-    let inherited = collector.map(|collector| &collector.spec.config["receivers"]["prometheus"]["config"]["global"]);
-    let global = Some(&allocator.spec.global.0).filter(|own| !own.is_blank()).or(inherited);
+    let own_global = &allocator.spec.global.0;
+    let global = if own_global.is_blank() { inherited(parent, collector, "global")? } else { own_global.clone() };
     let https = mtls::settings(allocator).map(|_| {
         json!({
             "enabled": true,
@@ -94,9 +110,9 @@ pub fn for_allocator(
     let grace = allocation.collector_not_ready_grace_period.as_deref();
     let strategy = Some(allocation.allocation_strategy.as_str()).filter(|strategy| !strategy.is_empty());
     let mut file = compact(json!({
-        "config": compact(json!({"global": global, "scrape_configs": scrape_jobs(allocator, collector)?})),
+        "config": compact(json!({"global": global, "scrape_configs": scrape_jobs(parent, allocator, collector)?})),
         "allocation_strategy": strategy.unwrap_or("consistent-hashing"),
-        "allocation_fallback_strategy": settings.allocator_fallback.then_some("consistent-hashing"),
+        "allocation_fallback_strategy": parent.settings.allocator_fallback.then_some("consistent-hashing"),
         "prometheus_cr": allocation.prometheus_cr.enabled.then(|| discovery(&allocation.prometheus_cr)).transpose()?,
         "https": https,
         "allow_insecure_auth_secrets": allocation.allow_insecure_auth_secrets.then_some(true),

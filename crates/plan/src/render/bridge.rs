@@ -1,16 +1,14 @@
 //! An OpAMPBridge's objects.
 
-use binnacle_api::crds::Kind;
-use binnacle_api::resources::{Bridge, BridgeSpec, Strings};
+use binnacle_api::resources::{BridgeSpec, Strings};
 use binnacle_yaml::{Style, sort_naturally};
 use serde_json::{Value, json};
 
-use super::Mend;
 use super::kinds::SERVICE;
 use super::parent::Parent;
 use super::workload::{self, Helper};
-use crate::Settings;
 use crate::collector::container::container_port;
+use crate::collector::correction::Correction;
 use crate::collector::ports::Port;
 use crate::json::{compact, into_map};
 
@@ -21,14 +19,13 @@ const PROGRAM: Helper = Helper {
     hash_annotation: "opentelemetry-opampbridge-config/hash",
 };
 
-pub fn objects(bridge: &Bridge, settings: &Settings) -> Result<Vec<Value>, String> {
-    let common = &bridge.spec.common;
-    let parent = Parent::new(Kind::Bridge, &bridge.metadata, common, settings)?;
+pub fn objects(parent: &Parent<'_>, spec: &BridgeSpec) -> Vec<Value> {
+    let common = &spec.common;
     let name = parent.main_name();
-    let mut objects = Vec::from_iter(workload::service_account(&parent));
+    let mut objects = Vec::from_iter(workload::service_account(parent));
     let own = Port { target: 8080.into(), ..Port::tcp("opamp-bridge", 80) };
     let served: Vec<Port> = common.ports.iter().map(Port::from).chain([own]).collect();
-    let service = json!({"spec": workload::service_spec(&parent, &served)});
+    let service = json!({"spec": workload::service_spec(parent, &served)});
     objects.push(parent.object_with(SERVICE, &name, parent.labels(&name), Strings::new(), service));
 
     let probe = json!({"httpGet": {"path": "/healthz", "port": "healthz"}});
@@ -36,11 +33,11 @@ pub fn objects(bridge: &Bridge, settings: &Settings) -> Result<Vec<Value>, Strin
     let fields =
         json!({"ports": ports.each_ref().map(container_port), "livenessProbe": probe, "readinessProbe": probe});
     // The OpenTelemetry Operator leaves the volumes out, so a bridge that mounts one has never run under it.
-    let with_volumes = !common.volume_mounts.is_empty() || parent.mends(Mend::IgnoredFields);
+    let with_volumes = !common.volume_mounts.is_empty() || parent.deferred.applies(Correction::IgnoredFields);
     let volumes = common.volumes.iter().filter(|_| with_volumes).map(|volume| volume.0.clone()).collect();
-    let containers = vec![PROGRAM.container(&parent, fields, Vec::new())];
-    objects.extend(PROGRAM.objects(&parent, &config(&bridge.spec), containers, volumes, &["shareProcessNamespace"]));
-    Ok(objects)
+    let containers = vec![PROGRAM.container(parent, fields, Vec::new())];
+    objects.extend(PROGRAM.objects(parent, &config(spec), containers, volumes, &["shareProcessNamespace"]));
+    objects
 }
 
 fn config(spec: &BridgeSpec) -> String {

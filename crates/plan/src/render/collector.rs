@@ -11,10 +11,11 @@ use super::kinds::{
     ALLOCATOR, AUTOSCALER, CLUSTER_ROLE, CLUSTER_ROLE_BINDING, CONFIG_MAP, DAEMON_SET, DEPLOYMENT, STATEFUL_SET,
 };
 use super::parent::Parent;
-use super::{Mend, Surroundings, allocator_config, exposure, mtls, workload};
+use super::{Surroundings, allocator_config, exposure, mtls, workload};
 use crate::Settings;
+use crate::collector::correction::{Correction, Deferred};
 use crate::collector::ports::Ports;
-use crate::collector::{config, container, rights};
+use crate::collector::{config, container, defaults, rights};
 use crate::json::{compact, fill, into_map, read};
 use crate::names::dns_label;
 
@@ -31,14 +32,18 @@ pub fn service_account(collector: &Value) -> String {
 }
 
 pub fn objects(
-    collector: &Collector,
+    mut collector: Collector,
     attached: Option<&Value>,
     settings: &Settings,
     surroundings: &Surroundings,
+    deferred: Deferred<'_>,
 ) -> Result<Vec<Value>, String> {
+    // A sidecar's config is completed when it is injected.
+    if collector.spec.mode != Mode::Sidecar && deferred.applies(Correction::ConfigDefaults) {
+        defaults::complete(&mut collector.spec.config.0);
+    }
     let spec = &collector.spec;
-    let parent = Parent::new(Kind::Collector, &collector.metadata, &spec.common, settings)?;
-    let ports = Ports { spec, exact: spec.mode == Mode::Sidecar || parent.mends(Mend::Ports) };
+    let parent = Parent::new(Kind::Collector, &collector.metadata, &spec.common, settings, deferred)?;
     let embedded = (spec.target_allocator["enabled"] == true).then(|| embedded_allocator(&parent, spec));
     let allocator: Option<Allocator> = attached.or(embedded.as_ref()).map(read).transpose()?;
 
@@ -65,11 +70,11 @@ pub fn objects(
     }
     objects.extend(embedded);
     if spec.mode == Mode::Sidecar {
-        objects.extend(exposure::pod_monitor(&parent, ports));
+        objects.extend(exposure::pod_monitor(&parent, Ports::of(spec)));
         return Ok(objects);
     }
-    objects.extend(exposure::objects(&parent, ports));
 
+    let ports = Ports { spec, deferred };
     let certificates =
         allocator.map(|allocator| mtls::client_files(&allocator, &collector.metadata.name)).unwrap_or_default();
     let mut args = spec.common.args.clone();
@@ -80,20 +85,24 @@ pub fn objects(
     let containers = [container::container(ports, settings, args, mounts)].into_iter().chain(others).collect();
     let volumes = [workload::config_volume(VOLUME, &config_map, FILE)].into_iter().chain(certificates.volumes);
     let volumes = volumes.chain(container::volumes(spec)).collect();
-    let ignores_spread = spec.mode == Mode::DaemonSet && !parent.mends(Mend::IgnoredFields);
+    let ignores_spread = spec.mode == Mode::DaemonSet && !deferred.applies(Correction::IgnoredFields);
     let ignored: &[&str] = if ignores_spread { &["topologySpreadConstraints"] } else { &[] };
     let mut template =
         workload::template(&parent, &pod_annotations(&parent, ports, hash), containers, volumes, ignored);
     if let Some(group) = surroundings.fs_group {
         fill(&mut template, "/spec/securityContext/fsGroup", group);
     }
+    // The pods open what their config says, whichever ports their template declares.
+    objects.extend(exposure::objects(&parent, Ports::of(spec), &template, surroundings));
     let mut workload = workload(&parent, spec, template);
     if let Some(link) = link {
         workload["metadata"]["annotations"][keys::ALLOCATOR_LINK] = link.into();
     }
     objects.push(workload);
-    objects.extend((spec.mode != Mode::DaemonSet).then(|| workload::disruption_budget(&parent)));
-    objects.extend(autoscaler(&parent, spec));
+    if spec.mode != Mode::DaemonSet {
+        objects.push(workload::disruption_budget(&parent));
+        objects.extend(autoscaler(&parent, spec));
+    }
     Ok(objects)
 }
 
@@ -101,7 +110,8 @@ fn pod_annotations(parent: &Parent<'_>, ports: Ports<'_>, hash: String) -> Strin
     let mut annotations = parent.annotations();
     annotations.extend(parent.filtered(&parent.common.pod_annotations));
     if !parent.common.observability.metrics.disable_prometheus_annotations {
-        let port = if ports.exact { ports.metrics().number } else { config::DEFAULT_METRICS_PORT.into() };
+        let is_corrected = parent.deferred.applies(Correction::Ports);
+        let port = if is_corrected { ports.metrics().number } else { config::DEFAULT_METRICS_PORT.into() };
         let ours = keys::PROMETHEUS.into_iter().zip(["true".into(), port.to_string(), "/metrics".into()]);
         let missing: Vec<(String, String)> =
             ours.filter(|(key, _)| !annotations.contains_key(*key)).map(|(key, value)| (key.into(), value)).collect();
@@ -113,7 +123,11 @@ fn pod_annotations(parent: &Parent<'_>, ports: Ports<'_>, hash: String) -> Strin
 }
 
 fn workload(parent: &Parent<'_>, spec: &CollectorSpec, template: Value) -> Value {
-    let replicas = spec.common.replicas.max(spec.autoscaler.as_ref().and_then(|autoscaler| autoscaler.min_replicas));
+    let mut replicas = spec.common.replicas;
+    if let Some(autoscaler) = &spec.autoscaler {
+        replicas =
+            replicas.max(autoscaler.min_replicas).map(|count| count.min(autoscaler.max_replicas.unwrap_or(count)));
+    }
     let or = |value: &str, default: String| if value.is_empty() { default } else { value.into() };
     // Only these two are the user's; the OpenTelemetry Operator stored an empty status beside them.
     let claim = |claim: &Value| json!({"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": claim["metadata"], "spec": claim["spec"]});
@@ -186,7 +200,7 @@ fn embedded_allocator(parent: &Parent<'_>, spec: &CollectorSpec) -> Value {
     let mut labels = parent.metadata.labels.clone();
     labels.insert(keys::MANAGED_BY.into(), keys::OPERAND_MANAGER.into());
     let mut annotations = parent.metadata.annotations.clone();
-    annotations.retain(|key, _| key == keys::MENDS || key != keys::LAST_APPLIED && !super::parent::is_private(key));
+    annotations.retain(|key, _| key != keys::LAST_APPLIED && !super::parent::is_private(key));
     let mut allocator =
         parent.object_with(ALLOCATOR, &parent.metadata.name, labels, annotations, json!({"spec": fields}));
     // The OpenTelemetry Operator always wrote these, and the schema fills in defaults only below what is present.

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::kinds::{HTTP_ROUTE, INGRESS, NETWORK_POLICY, POD_MONITOR, ROUTE, SERVICE};
 use super::parent::{NAME_LABEL, Parent, instance_label};
-use super::{Mend, workload};
+use super::{Surroundings, network_policy, workload};
 use crate::collector::config::Role;
 use crate::collector::ports::{Port, Ports};
 use crate::json::compact;
@@ -14,12 +14,16 @@ use crate::names::dns_label;
 
 const SERVICE_TYPE: &str = "operator.opentelemetry.io/collector-service-type";
 
-pub fn objects(parent: &Parent<'_>, ports: Ports<'_>) -> Vec<Value> {
+/// `template` is that of the pods that are reached.
+pub fn objects(parent: &Parent<'_>, ports: Ports<'_>, template: &Value, surroundings: &Surroundings) -> Vec<Value> {
     let mut objects = services(parent, ports);
     if parent.common.network_policy.enabled == Some(true) {
+        let mut reached = ports.inferred(&Role::ALL);
+        reached.push(ports.metrics());
+        reached.extend(parent.common.ports.iter().map(Port::from));
         let spec = json!({
             "podSelector": {"matchLabels": parent.selector()},
-            "ingress": workload::ingress_rules(&ports.of_container()),
+            "ingress": network_policy::ingress(template, &reached, surroundings.is_ambient),
             "policyTypes": ["Ingress"],
         });
         objects.push(parent.object(NETWORK_POLICY, &parent.name("{}-collector-networkpolicy"), json!({"spec": spec})));
@@ -99,7 +103,10 @@ fn services(parent: &Parent<'_>, ports: Ports<'_>) -> Vec<Value> {
         }
         parent.object_with(SERVICE, &name, labels, annotations, json!({"spec": spec}))
     };
-    all.into_iter().filter(|(_, listed)| !listed.is_empty()).map(service).collect()
+    // A StatefulSet's pods get their DNS names from the headless Service, which needs no port for that.
+    let governs = ports.spec.mode == Mode::StatefulSet
+        && [String::new(), dns_label("{}-headless", &[&main])].contains(&ports.spec.service_name);
+    all.into_iter().filter(|(kind, listed)| !listed.is_empty() || governs && *kind == "headless").map(service).collect()
 }
 
 fn ingress(parent: &Parent<'_>, ports: Ports<'_>, receivers: &[Port]) -> Value {
@@ -155,21 +162,13 @@ fn http_route(parent: &Parent<'_>, ports: Ports<'_>, port: &Port) -> Option<Valu
 pub fn pod_monitor(parent: &Parent<'_>, ports: Ports<'_>) -> Option<Value> {
     parent.common.observability.metrics.enable_metrics.then_some(())?;
     let namespace = &parent.metadata.namespace;
-    let (selector, namespaces, own_port) = if parent.mends(Mend::SidecarMonitor) {
-        (
-            json!({keys::SIDECAR_INJECTED: instance_label(namespace, &parent.metadata.name)}),
-            json!({"any": true}),
-            "metrics",
-        )
-    } else {
-        (json!(parent.selector()), json!({"matchNames": [namespace]}), "monitoring")
-    };
+    let selector = json!({keys::SIDECAR_INJECTED: instance_label(namespace, &parent.metadata.name)});
     let endpoints =
-        [own_port.into()].into_iter().chain(exporter_ports(ports)).map(|port: String| json!({"port": port}));
+        ["metrics".into()].into_iter().chain(exporter_ports(ports)).map(|port: String| json!({"port": port}));
     let spec = json!({
         "jobLabel": "app.kubernetes.io/instance",
         "podTargetLabels": [NAME_LABEL, "app.kubernetes.io/instance", "app.kubernetes.io/managed-by"],
-        "namespaceSelector": namespaces,
+        "namespaceSelector": {"any": true},
         "selector": {"matchLabels": selector},
         "podMetricsEndpoints": endpoints.collect::<Value>(),
     });

@@ -1,7 +1,5 @@
 //! The resource being rendered, and the names, labels and annotations that its objects get from it.
 
-use std::collections::BTreeSet;
-
 use binnacle_api::convert::STASH_PREFIX;
 use binnacle_api::crds::Kind;
 use binnacle_api::keys;
@@ -9,9 +7,9 @@ use binnacle_api::resources::{Common, Metadata, Strings};
 use regex::RegexSet;
 use serde_json::{Value, json};
 
-use super::Mend;
 use super::kinds::ChildKind;
 use crate::Settings;
+use crate::collector::correction::{Correction, Deferred};
 use crate::json::{compact, into_map};
 use crate::names::{dns_label, shortened, split_image};
 
@@ -25,19 +23,14 @@ pub struct Parent<'a> {
     pub metadata: &'a Metadata,
     pub common: &'a Common,
     pub settings: &'a Settings,
-    mends: BTreeSet<Mend>,
+    /// What its pod template goes without.
+    pub deferred: Deferred<'a>,
     label_filter: RegexSet,
     annotation_filter: RegexSet,
 }
 
 pub fn instance_label(namespace: &str, name: &str) -> String {
     shortened("{}.{}", &[namespace, name])
-}
-
-/// The operator's mends, and those that a resource's annotation adds.
-pub fn mends(annotation: Option<&str>, settings: &Settings) -> Result<BTreeSet<Mend>, String> {
-    let own = Mend::list(annotation.unwrap_or_default()).map_err(|error| format!("{}: {error}", keys::MENDS))?;
-    Ok(&own | &settings.mends)
 }
 
 /// The labels that select the pods of a collector, allocator or bridge.
@@ -58,16 +51,17 @@ pub fn is_private(key: &str) -> bool {
 }
 
 impl<'a> Parent<'a> {
-    pub fn new(kind: Kind, metadata: &'a Metadata, common: &'a Common, settings: &'a Settings) -> Result<Self, String> {
+    pub fn new(
+        kind: Kind,
+        metadata: &'a Metadata,
+        common: &'a Common,
+        settings: &'a Settings,
+        deferred: Deferred<'a>,
+    ) -> Result<Self, String> {
         let filter = |patterns| RegexSet::new(patterns).map_err(|error| error.to_string());
         let (label_filter, annotation_filter) =
             (filter(&settings.labels_filter)?, filter(&settings.annotations_filter)?);
-        let mends = mends(metadata.annotation(keys::MENDS), settings)?;
-        Ok(Self { kind, metadata, common, settings, mends, label_filter, annotation_filter })
-    }
-
-    pub fn mends(&self, mend: Mend) -> bool {
-        self.mends.contains(&mend)
+        Ok(Self { kind, metadata, common, settings, deferred, label_filter, annotation_filter })
     }
 
     /// Fills the pattern with the resource's name.
@@ -101,15 +95,19 @@ impl<'a> Parent<'a> {
     }
 
     fn version(&self) -> String {
-        let upstream = match self.common.image.split(':').collect::<Vec<_>>()[..] {
-            [_, tag] => Some(tag),
-            [_, tag, _] => Some(tag.strip_suffix("@sha256").unwrap_or_default()),
-            _ => Some("latest"),
-        };
         let (_, tag, digest) = split_image(self.image());
-        let real = tag.or(digest.and_then(|digest| digest.rsplit(':').next())).unwrap_or("latest");
-        // A registry's port makes the other reading an invalid label, which no adopted workload can have.
-        shortened("{}", &[upstream.filter(|tag| !tag.contains('/') && !self.mends(Mend::VersionLabel)).unwrap_or(real)])
+        shortened("{}", &[tag.or(digest.and_then(|digest| digest.rsplit(':').next())).unwrap_or("latest")])
+    }
+
+    /// The version as the OpenTelemetry Operator reads it, from `spec.image` alone.
+    fn uncorrected_version(&self) -> String {
+        let tag = match self.common.image.split(':').collect::<Vec<_>>()[..] {
+            [_, tag] => tag,
+            [_, tag, _] => tag.strip_suffix("@sha256").unwrap_or_default(),
+            _ => "latest",
+        };
+        // A registry's port makes that an invalid label, which no running workload can have.
+        if tag.contains('/') { self.version() } else { shortened("{}", &[tag]) }
     }
 
     fn labels_with(&self, name: &str, filtered: bool) -> Strings {
@@ -131,9 +129,14 @@ impl<'a> Parent<'a> {
     }
 
     pub fn pod_labels(&self) -> Strings {
-        let mut labels =
-            self.labels_with(&self.main_name(), self.kind != Kind::Allocator || self.mends(Mend::IgnoredFields));
+        let mut labels = self.labels_with(
+            &self.main_name(),
+            self.kind != Kind::Allocator || self.deferred.applies(Correction::IgnoredFields),
+        );
         labels.extend(self.selector());
+        if !self.deferred.applies(Correction::VersionLabel) {
+            labels.insert(VERSION_LABEL.into(), self.uncorrected_version());
+        }
         labels
     }
 

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use super::kinds::{CONFIG_MAP, DEPLOYMENT, DISRUPTION_BUDGET, SERVICE_ACCOUNT, SERVICE_MONITOR};
 use super::parent::Parent;
 use crate::collector::container::{flags, go_limits};
+use crate::collector::correction::Correction;
 use crate::collector::ports::Port;
 use crate::json::{Lenient, compact, field_var, into_map, sha256};
 
@@ -73,7 +74,8 @@ impl Helper {
             parent.settings.proxy_env.iter().map(|(name, value)| compact(json!({"name": name, "value": value}))),
         );
         // The OpenTelemetry Operator repeats, and so overrides, all but the first.
-        let overrides = |ours: &Value| ours["name"] != "OTELCOL_NAMESPACE" && !parent.mends(super::Mend::IgnoredFields);
+        let overrides =
+            |ours: &Value| ours["name"] != "OTELCOL_NAMESPACE" && !parent.deferred.applies(Correction::IgnoredFields);
         inferred.retain(|ours| overrides(ours) || common.env.iter().all(|own| own["name"] != ours["name"]));
         let own_mounts = common.volume_mounts.iter().map(|mount| mount.0.clone());
         let mounts = [json!({"name": self.volume, "mountPath": "/conf"})].into_iter().chain(own_mounts).chain(mounts);
@@ -147,11 +149,6 @@ pub fn service_spec(parent: &Parent<'_>, ports: &[Port]) -> Value {
         "sessionAffinity": common.session_affinity,
         "sessionAffinityConfig": common.session_affinity_config,
     })
-}
-
-/// The rule of a NetworkPolicy that admits traffic to these ports.
-pub fn ingress_rules(ports: &[Port]) -> Value {
-    json!([{"ports": ports.iter().map(|port| json!({"port": port.number, "protocol": port.protocol})).collect::<Value>()}])
 }
 
 pub fn monitor_labels(parent: &Parent<'_>, name: &str) -> Strings {

@@ -5,12 +5,16 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use binnacle_api::crds::Kind;
 use binnacle_api::{Language, Scope, keys, schema};
+use binnacle_plan::admission::autoscaler;
+use binnacle_plan::collector::correction::Deferred;
 use binnacle_plan::collector::upgrade;
 use binnacle_plan::json::Lenient;
+use binnacle_plan::reconcile::deferral::{self, Render};
+use binnacle_plan::reconcile::grant;
 use binnacle_plan::render::kinds::{self, ChildKind};
-use binnacle_plan::render::{self, ALLOCATOR_LABEL, Neighbours, Surroundings};
+use binnacle_plan::render::{self, ALLOCATOR_LABEL, Neighbours, Rendered, Surroundings};
 use binnacle_plan::{Settings, admission, migrate};
-use binnacle_runtime::api::{Api, Resource};
+use binnacle_runtime::api::{Api, MANAGER, Resource};
 use serde_json::Value;
 
 use super::Topic;
@@ -115,7 +119,7 @@ impl Resources {
         Ok(())
     }
 
-    pub fn fields(&self, settings: &Settings, topic: &mut Topic) -> String {
+    pub async fn fields(&self, api: &Api, settings: &Settings, topic: &mut Topic) -> Result<String> {
         for (kind, object) in &self.0 {
             let (title, mut conformed) = (title(object), object.clone());
             let spec_schema = kind.spec_schema(kind.version()).unwrap_or(&Value::Null);
@@ -126,7 +130,11 @@ impl Resources {
                     "binnacle's CRD would drop or refuse this field; remove it",
                 );
             }
-            let findings = admission::validate(*kind, &conformed, None, settings);
+            let mut findings = admission::validate(*kind, &conformed, Some(&conformed), settings);
+            if findings.errors.iter().any(|error| autoscaler::unrequested(error).is_some()) {
+                let path = Resource("v1", "limitranges").path(object["metadata"]["namespace"].text(), "");
+                autoscaler::excuse_defaulted(&mut findings, &api.list(&path, "").await?);
+            }
             for finding in &findings.errors {
                 topic.fault(format_args!("{title}: {finding}"), "correct it; binnacle refuses this in a new resource");
             }
@@ -134,7 +142,7 @@ impl Resources {
                 topic.warn(format_args!("{title}: {finding}"), "correct or remove it, at leisure");
             }
         }
-        format!("binnacle supports all that the {} resources set", self.0.len())
+        Ok(format!("binnacle supports all that the {} resources set", self.0.len()))
     }
 
     pub fn expansion(&self, topic: &mut Topic) -> String {
@@ -164,47 +172,81 @@ impl Resources {
                 surroundings.fs_group = found.as_ref().and_then(Surroundings::openshift_group);
             }
             let upgraded = upgrade::upgraded(resource).filter(|_| *kind == Kind::Collector);
-            let rendered = match render::render(
-                *kind,
-                upgraded.as_ref().unwrap_or(resource),
-                &InNamespace(self, namespace),
-                settings,
-                &surroundings,
-            ) {
-                Ok(rendered) => rendered.objects,
+            let (spec, neighbours) = (upgraded.as_ref().unwrap_or(resource), InNamespace(self, namespace));
+            let render = |deferred: Deferred<'_>| {
+                render::render_without(deferred, *kind, spec, &neighbours, settings, &surroundings)
+            };
+            match render(Deferred::NONE) {
+                Ok(mut corrected) => {
+                    compared += usize::from(corrected.workload().is_some());
+                    compare_workload(api, resource, &render, &corrected, topic).await?;
+                    compare_rights(api, resource, &mut corrected, topic).await?;
+                }
                 Err(error) => {
                     topic.fault(
                         format_args!("{} would not be reconciled: {error}", title(resource)),
                         "correct the resource",
-                    );
-                    continue;
-                }
-            };
-            for (kind, object) in
-                rendered.iter().filter_map(|each| Some((ChildKind::of(each).filter(|kind| kind.is_workload())?, each)))
-            {
-                compared += 1;
-                let Some(live) = api.get(&Resource(kind.api_version, kind.plural).path_of(object)).await? else {
-                    topic.fault(
-                        format_args!("{} does not exist and would be created", title(object)),
-                        format_args!("see why {} has none", title(resource)),
-                    );
-                    continue;
-                };
-                let changes = migrate::restarting_changes(object, &live);
-                if !changes.is_empty() {
-                    topic.fault(
-                        format_args!("{} would restart, for {}", title(object), changes.join(", ")),
-                        format_args!(
-                            "accept one rollout, or first upgrade the other operator to {}",
-                            binnacle_plan::OPERAND_VERSION
-                        ),
                     );
                 }
             }
         }
         Ok(format!("all {compared} workloads would be adopted without a restart"))
     }
+}
+
+/// The live counterpart of a rendered object, or null.
+async fn live(api: &Api, object: Option<&Value>) -> Result<Value> {
+    let Some((object, kind)) = object.and_then(|object| Some((object, ChildKind::of(object)?))) else {
+        return Ok(Value::Null);
+    };
+    Ok(api.get(&Resource(kind.api_version, kind.plural).path_of(object)).await?.unwrap_or_default())
+}
+
+/// Says whether a resource's pods would restart, and if not, which corrections would wait.
+async fn compare_workload(
+    api: &Api,
+    resource: &Value,
+    render: &Render<'_>,
+    corrected: &Rendered,
+    topic: &mut Topic,
+) -> Result<()> {
+    let Some(workload) = corrected.workload() else { return Ok(()) };
+    let (name, live) = (title(workload), live(api, Some(workload)).await?);
+    if live.is_null() {
+        topic.fault(
+            format_args!("{name} does not exist and would be created"),
+            format_args!("see why {} has none", title(resource)),
+        );
+        return Ok(());
+    }
+    let held = deferral::hold(render, corrected, &live, MANAGER).map_err(anyhow::Error::msg)?;
+    let applied = held.as_ref().and_then(|held| held.rendered.workload()).unwrap_or(workload);
+    let changes = migrate::restarting_changes(applied, &live);
+    if !changes.is_empty() {
+        topic.fault(
+            format_args!("{name} would restart, for {}", changes.join(", ")),
+            format_args!(
+                "accept one rollout, or first upgrade the other operator to {}",
+                binnacle_plan::OPERAND_VERSION
+            ),
+        );
+    } else if let Some(held) = held {
+        topic.warn(
+            format_args!("{name}: {}", held.notices.join("; ")),
+            "nothing; to have them sooner, run `kubectl rollout restart` on it once binnacle has taken over",
+        );
+    }
+    Ok(())
+}
+
+/// Names the rights that a collector needs and its role lacks.
+async fn compare_rights(api: &Api, resource: &Value, rendered: &mut Rendered, topic: &mut Topic) -> Result<()> {
+    let role = live(api, rendered.find(kinds::CLUSTER_ROLE)).await?;
+    let binding = live(api, rendered.find(kinds::CLUSTER_ROLE_BINDING)).await?;
+    if let Some(notice) = grant::withhold(rendered, &role, &binding) {
+        topic.warn(format_args!("{}: {notice}", title(resource)), "do so once binnacle has taken over");
+    }
+    Ok(())
 }
 
 pub async fn foreign(api: &Api, topic: &mut Topic) -> Result<String> {

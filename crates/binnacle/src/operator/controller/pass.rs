@@ -1,22 +1,23 @@
 //! One pass over one resource: render, apply in order, prune last, and report.
 
-use anyhow::{Result, anyhow, ensure};
-use binnacle_api::audit::Cause;
+use anyhow::{Result, ensure};
+use binnacle_api::audit::{Action, Cause};
 use binnacle_api::crds::Kind;
-use binnacle_api::keys::{self, FINALIZER};
+use binnacle_api::keys::FINALIZER;
 use binnacle_plan::admission;
 use binnacle_plan::collector::upgrade;
 use binnacle_plan::json::Lenient;
 use binnacle_plan::reconcile::status::Observed;
-use binnacle_plan::render::kinds::{self, CONFIG_MAP, ChildKind, ROUTE, SERVICE_ACCOUNT};
-use binnacle_plan::render::{self, Mend, Rendered, Surroundings};
+use binnacle_plan::render::kinds::{self, CONFIG_MAP, ChildKind, SERVICE_ACCOUNT};
+use binnacle_plan::render::{self, Rendered};
 use binnacle_runtime::api::{self, MANAGER, Resource};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::watches::InNamespace;
 use super::{Key, Term};
+use crate::audit::Change;
+use crate::operator::resource_webhooks::excuse_defaulted_requests;
 
 impl Key {
     fn path(&self) -> String {
@@ -44,27 +45,33 @@ impl Term<'_> {
             return Ok(());
         }
         if let Some(upgraded) = upgrade::upgraded(&resource).filter(|_| key.kind == Kind::Collector) {
-            let stored =
-                unless_outdated(self.api.replace(&format!("{}?fieldManager={MANAGER}", key.path()), &upgraded).await)?;
-            stored
-                .iter()
-                .for_each(|stored| self.audit(key, key.kind.name(), Some(&resource), Some(stored), Cause::Upgraded));
+            let (path, kind) = (key.path(), key.kind.name());
+            let change = Change {
+                action: Action::Update,
+                kind,
+                path: &path,
+                object: &resource,
+                owner: None,
+                reason: Cause::Upgraded,
+            };
+            let query = format!("{path}?fieldManager={MANAGER}");
+            unless_outdated(self.journal.audited(change, self.api.replace(&query, &upgraded)).await)?;
             return Ok(());
         }
         let mut errors = Vec::new();
-        let mut warnings: Vec<String> = admission::validate(key.kind, &resource, None, self.settings)
-            .warnings
-            .iter()
-            .map(ToString::to_string)
-            .collect();
+        let mut warnings = Vec::new();
         let mut workload = None;
-        match self.render(key, &resource).await {
+        match self.desired(key, &resource).await {
             Ok(rendered) => {
                 workload = self.converge(key, &resource, &rendered, &mut errors).await;
                 warnings.extend(rendered.warnings);
             }
             Err(error) => errors.push(format!("{error:#}")),
         }
+        // A resource that was stored before a check existed can have a fault that a new one is refused for.
+        let mut findings = admission::validate(key.kind, &resource, Some(&resource), self.settings);
+        excuse_defaulted_requests(self.api, &key.namespace, &mut findings).await;
+        warnings.extend(findings.errors.iter().chain(&findings.warnings).map(ToString::to_string));
         // Pods from an earlier spec may still be running.
         let running = || {
             kinds::ALL
@@ -87,16 +94,6 @@ impl Term<'_> {
         Ok(())
     }
 
-    async fn render(&self, key: &Key, resource: &Value) -> Result<Rendered> {
-        let mut surroundings = self.discovery.now();
-        if key.kind == Kind::Collector && !self.discovery.lacks(ROUTE) {
-            let namespace = self.api.get(&Resource("v1", "namespaces").path("", &key.namespace)).await?;
-            surroundings.fs_group = namespace.as_ref().and_then(Surroundings::openshift_group);
-        }
-        let neighbours = InNamespace(&self.caches, &key.namespace);
-        render::render(key.kind, resource, &neighbours, self.settings, &surroundings).map_err(|error| anyhow!(error))
-    }
-
     /// Returns the workload, if it was applied. One object's failure does not hold back those that do not need it.
     async fn converge(
         &self,
@@ -105,11 +102,9 @@ impl Term<'_> {
         rendered: &Rendered,
         errors: &mut Vec<String>,
     ) -> Option<Value> {
-        let mends =
-            render::mends(resource["metadata"]["annotations"][keys::MENDS].as_str(), self.settings).unwrap_or_default();
         let mut workload = None;
         for (kind, object) in rendered.objects.iter().filter_map(|object| Some((ChildKind::of(object)?, object))) {
-            match self.apply(key, kind, object.clone(), !mends.contains(&Mend::StaleMetadata)).await {
+            match self.apply(key, kind, object.clone()).await {
                 Ok(live) if kind.is_workload() => workload = Some(live),
                 Ok(_) => {}
                 Err(error) => {
