@@ -81,6 +81,8 @@ pub struct Page {
     pub records: Vec<Record>,
     pub next: i64,
     pub has_more: bool,
+    /// How many records were left out because they cannot be read.
+    pub damaged: u64,
 }
 
 impl Query {

@@ -1,4 +1,4 @@
-//! NodePolicy: how a node keeps best-effort pods from hurting the others. A control that is left out is off.
+//! NodePolicy: how a node limits its best-effort pods. A control that is left out is off.
 
 use std::sync::LazyLock;
 
@@ -55,10 +55,10 @@ pub enum Mechanism {
 pub struct Suppression {
     /// cfsQuota, the default, or cpuset.
     pub policy: Mechanism,
-    /// The share of the node's CPUs that all work together may use. The default is 65.
+    /// The share of the CPUs that all work together may use, not counting pinned CPUs. The default is 65.
     #[schemars(range(min = 0, max = 100))]
     pub threshold_percent: u32,
-    /// The share that BestEffort pods keep whatever the others use. They always keep 0.02 cores, or one CPU.
+    /// The share that BestEffort pods keep whatever the others use, at most thresholdPercent. They always keep 0.02 cores, or one CPU.
     #[schemars(range(min = 0, max = 100))]
     pub min_percent: u32,
     /// How long there must be room before the limit is raised. The default is 10.
@@ -89,7 +89,7 @@ impl Default for Burst {
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct MemoryEviction {
-    /// Of the node's memory in use. The default is 70.
+    /// The node's working set, as a share of its memory without huge pages. The default is 70.
     #[schemars(range(min = 1, max = 100))]
     pub threshold_percent: u32,
     /// Eviction goes on until use is below this. The default is 2 under the threshold.
@@ -178,10 +178,12 @@ const ORDERED: [(&str, &str, &str, u64); 4] = [
     ("resctrl.bestEffort", "cacheStartPercent", "cacheEndPercent", 100),
 ];
 const NEEDS_SUPPRESSION: &str = "cpuEviction needs cpuSuppression, since only that starves pods";
+/// What is wrong with a floor above the threshold.
+pub const FLOOR_TOO_HIGH: &str = "must not be above the threshold, or the limit would always be the floor";
 
 static SPEC_SCHEMA: LazyLock<Value> = LazyLock::new(schema::of::<Spec>);
 
-/// What the CRD checks at admission, for a spec from elsewhere. The findings' paths start within the spec.
+/// What the CRD checks at admission, for a spec from elsewhere, apart from the floor. The findings' paths start within the spec.
 pub fn check(spec: &mut Value) -> Findings {
     let mut findings = schema::conform(spec, &SPEC_SCHEMA);
     // A misspelt control would be off without a word.
@@ -206,6 +208,11 @@ pub fn crd() -> Value {
         parent["x-kubernetes-validations"] =
             json!([{"rule": rule, "message": format!("{lower} must be below {upper}")}]);
     }
+    let threshold = Suppression::default().threshold_percent;
+    spec["properties"]["cpuSuppression"]["x-kubernetes-validations"] = json!([{
+        "rule": format!("!has(self.minPercent) || self.minPercent <= (has(self.thresholdPercent) ? self.thresholdPercent : {threshold})"),
+        "message": format!("minPercent {FLOOR_TOO_HIGH}"),
+    }]);
     spec["x-kubernetes-validations"] =
         json!([{"rule": "!has(self.cpuEviction) || has(self.cpuSuppression)", "message": NEEDS_SUPPRESSION}]);
     let names = json!({"kind": KIND, "plural": PLURAL, "singular": KIND.to_lowercase()});

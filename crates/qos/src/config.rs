@@ -1,6 +1,7 @@
 //! A node's policy, from NodePolicies or from Koordinator's configuration.
 
 mod koordinator;
+mod slips;
 
 use std::collections::BTreeMap;
 
@@ -34,7 +35,7 @@ fn checked(mut spec: Value) -> Result<Spec, Finding> {
 }
 
 /// A NodePolicy, Koordinator's ConfigMap, or the JSON of that's `resource-threshold-config`.
-pub fn of_object(object: &Value, labels: &Labels) -> Result<Policy, (String, Finding)> {
+fn of_object(object: &Value, labels: &Labels) -> Result<Policy, (String, Finding)> {
     let source = match object["kind"].as_str() {
         Some(kind) => format!("{kind} {}", object["metadata"]["name"].text()).trim().into(),
         None => "resource-threshold-config".to_owned(),
@@ -63,6 +64,25 @@ pub fn of_object(object: &Value, labels: &Labels) -> Result<Policy, (String, Fin
     }
 }
 
+/// The policy of an object that the API server has stored. A floor that a file could not have is followed, with a
+/// warning, since refusing it would lift the node's limit.
+pub fn of_stored(object: &Value, labels: &Labels) -> Result<Policy, (String, Finding)> {
+    let mut policy = of_object(object, labels)?;
+    if let Err(finding) = slips::floor(object, &policy.spec) {
+        policy.warnings.push(format!("{}: {finding}", policy.source));
+    }
+    Ok(policy)
+}
+
+/// The policy of an object in a file, which no API server has checked.
+fn of_written(object: &Value, labels: &Labels) -> Result<Policy, (String, Finding)> {
+    let policy = of_object(object, labels)?;
+    match slips::in_object(object).and_then(|()| slips::floor(object, &policy.spec)) {
+        Ok(()) => Ok(policy),
+        Err(finding) => Err((policy.source, finding)),
+    }
+}
+
 /// The one that a node with these labels follows. A NodePolicy wins over Koordinator's configuration.
 pub fn choose(policies: impl IntoIterator<Item = Policy>, labels: &Labels) -> Option<Policy> {
     let selecting = policies
@@ -78,22 +98,32 @@ pub fn of_file(name: &str, bytes: Vec<u8>, labels: &Labels) -> Result<Option<Pol
     let syntax = |error: binnacle_yaml::Error| format!("{name}:{}: {}", error.line, error.cause);
     let text = binnacle_yaml::decode(bytes).map_err(syntax)?;
     let documents = binnacle_yaml::documents(&text).map_err(syntax)?;
-    let mut policies = Vec::new();
+    let mut policies = BTreeMap::new();
     for document in documents.iter().filter(|document| !document.value.is_null()) {
+        if let Some(error) = document.repeated_key() {
+            return Err(syntax(error));
+        }
         // `kubectl get` wraps what it prints in a List.
         let is_list = document.value["kind"] == "List";
         let objects = if is_list { document.value["items"].items() } else { std::slice::from_ref(&document.value) };
         for (index, object) in objects.iter().enumerate() {
-            policies.push(of_object(object, labels).map_err(|(source, finding)| {
+            let located = |(source, finding): (String, Finding)| {
                 let outer = if is_list { vec!["items".into(), index.to_string()] } else { Vec::new() };
                 format!("{name}:{}: {source}: {finding}", document.line_of(&[outer, finding.path.clone()].concat()))
-            })?);
+            };
+            let policy = of_written(object, labels).map_err(located)?;
+            if let Some(earlier) = policies.insert(policy.source.clone(), policy) {
+                return Err(located((
+                    earlier.source,
+                    Finding { path: Vec::new(), problem: "is in the file twice".into() },
+                )));
+            }
         }
     }
     // An editor leaves a file empty for a moment.
     if policies.is_empty() {
         Err(format!("{name}:1: it is empty; to remove the policy, delete the file"))
     } else {
-        Ok(choose(policies, labels))
+        Ok(choose(policies.into_values(), labels))
     }
 }

@@ -21,6 +21,7 @@ use binnacle_api::node_audit::{Record, Target, action, outcome};
 use self::audit::Audit;
 pub use self::eviction::NotEvicted;
 use self::ledger::Ledger;
+pub use self::ledger::has_leftovers;
 pub use self::order::in_order;
 use self::rivals::Rivals;
 use self::systemd::Systemd;
@@ -159,6 +160,15 @@ impl Executor {
         saved.map_or_else(|| Some(knob.read(path).ok()?.0), |entry| knob.parse(&entry.original))
     }
 
+    /// What the file holds, or its original while it holds our value. Unlike [`Executor::original`], this follows others' changes.
+    pub fn without_our_change(&self, knob: Knob, path: &Path) -> Option<Value> {
+        let (live, text) = knob.read(path).ok()?;
+        match self.ledger.state.entries.get(path) {
+            Some(entry) if entry.ours == text && entry.is_same_file(path) => knob.parse(&entry.original),
+            _ => Some(live),
+        }
+    }
+
     pub fn holds_cpusets_below(&self, file: &Path) -> bool {
         let is_below = |path: &Path| path != file && file.parent().is_some_and(|folder| path.starts_with(folder));
         self.ledger.state.entries.iter().any(|(path, entry)| entry.knob == Knob::Cpus && is_below(path))
@@ -195,6 +205,9 @@ impl Executor {
         let changes: Vec<Change> = weights.iter().filter_map(|(path, _)| self.restoration(path, otherwise)).collect();
         self.execute(&changes);
         self.failures.retain(|path, _| path.parent().is_some_and(Path::exists));
+        if let Some(files) = &mut self.imagined {
+            files.retain(|path, _| path.parent().is_some_and(Path::exists));
+        }
         self.rivals.forget_old();
     }
 
@@ -382,7 +395,6 @@ impl Executor {
     fn write(&mut self, Wish { path, knob, .. }: &Wish, value: &Value, mut record: Record) -> String {
         let asked = record.after.clone();
         if let Some(files) = &mut self.imagined {
-            files.retain(|path, _| path.parent().is_some_and(Path::exists));
             files.insert(path.clone(), (value.clone(), asked.clone()));
             record.outcome = outcome::DRY_RUN.into();
         } else {

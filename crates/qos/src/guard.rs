@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use binnacle_api::node_policy::Spec;
+use binnacle_api::node_policy::{Mechanism, Spec};
 
 use crate::config::Policy;
 use crate::executor::{Executor, NotEvicted};
@@ -13,6 +13,7 @@ use crate::plan::eviction::Evictions;
 use crate::plan::suppression::{Suppressor, Usage};
 use crate::plan::{self, View, Wishes};
 use crate::pod::{Pod, Pods};
+use crate::pool::Pool;
 
 const SUPPRESSION: &str = "cpuSuppression";
 /// After so many ticks without a reading, limits are lifted.
@@ -52,6 +53,7 @@ pub struct Guard {
     ticks: u64,
     counters: Option<Counters>,
     unread_ticks: u32,
+    pool: Pool,
     suppressor: Option<Suppressor>,
     evictions: Evictions,
     /// The UIDs of pods that have had their warning.
@@ -84,6 +86,7 @@ impl Guard {
             ticks: 0,
             counters,
             unread_ticks: 0,
+            pool: Pool::default(),
             suppressor,
             evictions,
             warned,
@@ -125,6 +128,9 @@ impl Guard {
             let now = self.node.children("cpu", &self.node.class("besteffort"));
             is_survey |= now != std::mem::replace(&mut self.best_effort_pods, now.clone());
         }
+        if is_survey && policy.spec.cpu_suppression.is_some() {
+            self.pool = Pool::read(&self.node, &self.executor);
+        }
         let usage = self.read();
         if self.unread_ticks >= STALE_TICKS {
             self.suppressor = None;
@@ -147,7 +153,8 @@ impl Guard {
                     // So that the next tick surveys what was restored.
                     self.ticks = SURVEY_TICKS;
                 }
-                Usage::between(&self.counters.replace(now)?, &now, self.inputs.reserved)
+                let earlier = self.counters.replace(now.clone())?;
+                Usage::between(&earlier, &now, &self.pool, self.inputs.reserved)
             }
             Err(error) => {
                 self.unread_ticks = self.unread_ticks.saturating_add(1);
@@ -161,7 +168,8 @@ impl Guard {
     }
 
     fn suppress(&mut self, policy: &Policy, usage: Option<Usage>, is_survey: bool) -> Report {
-        let view = View { node: &self.node, pods: self.inputs.pods.as_deref(), source: &policy.source };
+        let view =
+            View { node: &self.node, pods: self.inputs.pods.as_deref(), pool: &self.pool, source: &policy.source };
         let otherwise = format!("{} no longer needs it", policy.source);
         let Some(suppression) = &policy.spec.cpu_suppression else {
             self.executor.apply(SUPPRESSION, Vec::new(), &otherwise);
@@ -169,7 +177,14 @@ impl Guard {
         };
         let Some(usage) = usage else { return Report::default() };
         let suppressor = self.suppressor.get_or_insert_default();
-        let whole = suppressor.advance(suppression, &usage, self.tick, &view) || is_survey;
+        let has_changed = suppressor.advance(suppression, &usage, self.tick, &view);
+        // A new cpuset must not take a CPU that was pinned since the last survey.
+        if has_changed && !is_survey && suppression.policy == Mechanism::Cpuset {
+            self.pool = Pool::read(&self.node, &self.executor);
+        }
+        let view =
+            View { node: &self.node, pods: self.inputs.pods.as_deref(), pool: &self.pool, source: &policy.source };
+        let whole = has_changed || is_survey;
         let wishes = suppressor.wishes(suppression.policy, whole, &view, &self.executor);
         let is_supported = wishes.is_ok();
         match wishes {
@@ -181,7 +196,7 @@ impl Guard {
     }
 
     fn survey(&mut self, Policy { source, spec, .. }: &Policy) {
-        let view = View { node: &self.node, pods: self.inputs.pods.as_deref(), source };
+        let view = View { node: &self.node, pods: self.inputs.pods.as_deref(), pool: &self.pool, source };
         let otherwise = format!("{source} no longer asks for it");
         let off = || Ok(Vec::new());
         for (control, wishes) in [
@@ -224,7 +239,7 @@ impl Guard {
     fn consider_eviction(&mut self, Policy { source, spec, .. }: &Policy, suppressed: Option<(Usage, f64)>) {
         let suppressed = spec.cpu_eviction.as_ref().zip(suppressed).filter(|_| !self.inputs.are_pods_stale);
         if suppressed.is_none() {
-            self.evictions.starved = Duration::ZERO;
+            self.evictions.forget_starvation();
         }
         if spec.memory_eviction.is_none() && spec.cpu_eviction.is_none() || self.inputs.are_pods_stale {
             return;
@@ -234,8 +249,14 @@ impl Guard {
                 .executor
                 .unsupported("eviction", "it needs a cluster and --evict, which the chart's agent.qos.evict sets");
         };
-        let view = View { node: &self.node, pods: self.inputs.pods.as_deref(), source };
-        let for_memory = spec.memory_eviction.as_ref().and_then(|policy| self.evictions.for_memory(policy, &view));
+        let view = View { node: &self.node, pods: self.inputs.pods.as_deref(), pool: &self.pool, source };
+        let mut for_memory = None;
+        if let Some(policy) = &spec.memory_eviction {
+            match self.node.memory() {
+                Ok(memory) => for_memory = self.evictions.for_memory(policy, memory, &view),
+                Err(error) => self.executor.unsupported("memoryEviction", error),
+            }
+        }
         let for_cpu = || {
             suppressed
                 .and_then(|(policy, (usage, limit))| self.evictions.for_cpu(policy, limit, &usage, self.tick, &view))

@@ -1,4 +1,4 @@
-//! Keeps best-effort pods from hurting services.
+//! Limits best-effort pods to what the other pods leave, and audits each change.
 //!
 //! ```text
 //! config --> a policy --+
@@ -17,3 +17,4 @@ pub mod knob;
 pub mod node;
 pub mod plan;
 pub mod pod;
+pub mod pool;

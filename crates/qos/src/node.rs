@@ -1,5 +1,8 @@
 //! The node as its files show it. This is the one module that knows how cgroup v1 and v2, and the two drivers, differ.
 
+mod memory;
+
+use std::collections::BTreeMap;
 use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -7,6 +10,7 @@ use std::time::Instant;
 
 use binnacle_node::cgroup::{Identity, Mounts};
 
+pub use self::memory::Memory;
 use crate::knob::{Knob, Set, parse_set};
 
 const KUBEPODS: [&str; 4] =
@@ -31,12 +35,11 @@ pub struct Node {
 }
 
 /// Counters, in seconds of CPU.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct Counters {
     pub at: Instant,
-    pub cpus: u32,
-    /// Stolen time counts as idle, since no work of ours used it.
-    pub idle: f64,
+    /// For each CPU that is online. Stolen time counts as idle, since no work of ours used it.
+    pub idle: BTreeMap<u32, f64>,
     pub pods: f64,
     pub best_effort: f64,
 }
@@ -81,12 +84,22 @@ pub fn period_beside(quota: &Path) -> u64 {
 }
 
 /// The number after `name` at the start of a line.
+fn number_after(text: &str, name: &str) -> Option<u64> {
+    text.lines().find_map(|line| line.strip_prefix(name)?.split_whitespace().next()?.parse().ok())
+}
+
 fn number_in(path: &Path, name: &str) -> io::Result<u64> {
     let named = |error: &dyn std::fmt::Display| io::Error::other(format!("{}: {error}", path.display()));
     let text = fs::read_to_string(path).map_err(|error| named(&error))?;
-    text.lines()
-        .find_map(|line| line.strip_prefix(name)?.split_whitespace().next()?.parse().ok())
-        .ok_or_else(|| named(&"a number is missing"))
+    number_after(&text, name).ok_or_else(|| named(&"a number is missing"))
+}
+
+/// A CPU's number and its idle seconds, if this line of `/proc/stat` is a CPU's.
+fn idle_seconds(line: &str) -> Option<(u32, f64)> {
+    let (cpu, fields) = line.strip_prefix("cpu")?.split_once(' ')?;
+    let ticks: Vec<f64> = fields.split_whitespace().filter_map(|field| field.parse().ok()).collect();
+    let &[_, _, _, idle, waiting, _, _, stolen, ..] = &ticks[..] else { return None };
+    Some((cpu.parse().ok()?, (idle + waiting + stolen) / 100.0))
 }
 
 impl Node {
@@ -121,6 +134,10 @@ impl Node {
 
     pub fn burst_file(&self, cgroup: &str) -> PathBuf {
         self.file("cpu", cgroup, ["cpu.cfs_burst_us", "cpu.max.burst"])
+    }
+
+    pub fn cpuset_file(&self, cgroup: &str) -> PathBuf {
+        self.folder("cpuset", cgroup).join("cpuset.cpus")
     }
 
     /// `class` is `besteffort` or `burstable`.
@@ -180,20 +197,16 @@ impl Node {
 
     pub fn counters(&self) -> io::Result<Counters> {
         let (stat, at) = (fs::read_to_string(self.roots.proc.join("stat"))?, Instant::now());
-        let ticks: Vec<f64> =
-            stat.lines().next().unwrap_or_default().split_whitespace().filter_map(|field| field.parse().ok()).collect();
-        let cpus = stat.lines().skip(1).take_while(|line| line.starts_with("cpu")).count() as u32;
-        let (&[_, _, _, idle, waiting, _, _, stolen, ..], 1..) = (&ticks[..], cpus) else {
+        let idle: BTreeMap<u32, f64> = stat.lines().filter_map(idle_seconds).collect();
+        if idle.is_empty() {
             return Err(io::Error::other("/proc/stat lists no CPU"));
-        };
+        }
         let (pods, best_effort) = (self.cpu_seconds(&self.kubepods)?, self.cpu_seconds(&self.class("besteffort"))?);
-        Ok(Counters { at, cpus, idle: (idle + waiting + stolen) / 100.0, pods, best_effort })
+        Ok(Counters { at, idle, pods, best_effort })
     }
 
-    /// In bytes: all of it, and what is available.
-    pub fn memory(&self) -> io::Result<[u64; 2]> {
-        let path = self.roots.proc.join("meminfo");
-        Ok([number_in(&path, "MemTotal:")? * 1024, number_in(&path, "MemAvailable:")? * 1024])
+    pub fn memory(&self) -> io::Result<Memory> {
+        Memory::read(&self.roots.proc.join("meminfo"))
     }
 
     /// The CPUs that a cgroup can run on.
@@ -202,11 +215,12 @@ impl Node {
         Ok(cpus.set().cloned().unwrap_or_default())
     }
 
-    /// Under the kubelet's static policy, the CPUs that no container has to itself. `None` under any other.
-    pub fn shared_cpus(&self) -> Option<Set> {
-        let state: serde_json::Value =
-            serde_json::from_slice(&fs::read(self.roots.kubelet.join("cpu_manager_state")).ok()?).ok()?;
-        parse_set(state["defaultCpuSet"].as_str().filter(|_| state["policyName"] == "static")?)
+    /// Whether a cgroup is a container's, or part of one. Outside Kubernetes, a pod's cgroup may hold processes itself.
+    pub fn is_container(&self, cgroup: &str) -> bool {
+        let parent = cgroup.rsplit_once('/').map_or("", |(parent, _)| parent);
+        let is_within_pod = Identity::of_path(parent.strip_prefix(&self.kubepods).unwrap_or(parent)).pod_uid.is_some();
+        let has_processes = || number_in(&self.folder("cpuset", cgroup).join("cgroup.procs"), "").is_ok();
+        is_within_pod || has_processes() && self.children("cpuset", cgroup).is_empty()
     }
 
     /// What the kernel does not say counts as a core of its own, on the first NUMA node.

@@ -19,6 +19,7 @@ use crate::executor::{Why, Wish};
 use crate::knob::{Knob, Value};
 use crate::node::Node;
 use crate::pod::Pods;
+use crate::pool::Pool;
 
 /// `Err` says why the control cannot work on this node.
 pub type Wishes = Result<Vec<Wish>, String>;
@@ -28,6 +29,8 @@ pub struct View<'a> {
     pub node: &'a Node,
     /// `None` without a cluster.
     pub pods: Option<&'a Pods>,
+    /// As it was last read. It is read only for suppression.
+    pub pool: &'a Pool,
     /// The policy's name, for reasons.
     pub source: &'a str,
 }

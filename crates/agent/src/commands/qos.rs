@@ -2,18 +2,19 @@
 
 use std::net::SocketAddr;
 use std::path::PathBuf;
+use std::pin::pin;
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use binnacle_node::cgroup::Mounts;
-use binnacle_qos::executor::{Executor, Options};
+use binnacle_qos::executor::{Executor, Options, has_leftovers};
 use binnacle_qos::guard::Guard;
 use binnacle_qos::node::{Node, Roots};
 use binnacle_runtime::shutdown::{self, Shutdown};
 
-use super::{address, block_on, duration, loopback, say, serve, start_logging};
+use super::{address, block_on, duration, loopback, serve, start_logging};
 use crate::guard::{self, AuditApi, Cluster, ConfigFile, QosMetrics, Source};
 
 #[derive(clap::Args)]
@@ -32,7 +33,7 @@ pub struct Args {
     /// The pods' cgroup, as in /proc/PID/cgroup [default: detected]
     #[arg(long, value_name = "PATH")]
     kubepods_cgroup: Option<String>,
-    /// Only log what would be done
+    /// Only log what would be done. What a killed agent left behind is still restored
     #[arg(long)]
     dry_run: bool,
     /// How often to look
@@ -53,7 +54,7 @@ pub struct Args {
     /// Serve /metrics and /healthz here
     #[arg(long, value_name = "ADDRESS", value_parser = address, help_heading = "In a cluster")]
     metrics_addr: Option<SocketAddr>,
-    /// The folder with the kubelet's cpu_manager_state
+    /// The folder with the kubelet's cpu_manager_state. Where it is missing, pinned CPUs are read from the cgroups alone
     #[arg(long, value_name = "DIR", default_value = "/var/lib/kubelet", help_heading = "Places")]
     kubelet_dir: PathBuf,
     /// The folder with the sysctls' vm folder
@@ -97,6 +98,28 @@ fn restored(is_whole: bool) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
+/// Opens the executor, and restores what a killed agent has left. That comes before anything else that can fail or wait,
+/// so that no limit stays without an agent to raise it.
+fn start_afresh(args: &Args, metrics: &Arc<QosMetrics>) -> Result<Executor> {
+    let open = |dry_run| executor(&args.state, args.node_name.clone().unwrap_or_else(host_name), dry_run, metrics);
+    let restore = |mut executor: Executor| {
+        if executor.held() > 0 && !executor.restore_all("an earlier agent left it behind") {
+            tracing::error!(files = executor.held(), "an earlier agent's changes could not all be restored");
+        }
+        executor
+    };
+    if !args.dry_run {
+        return open(false).map(restore);
+    }
+    // A dry run may also be started beside an agent that is at work, whose changes must stay.
+    if has_leftovers(&args.state.state_dir)
+        && let Err(error) = open(false).map(restore)
+    {
+        tracing::warn!(%error, "another run's changes stay in place, and this dry run starts from them");
+    }
+    open(true)
+}
+
 pub fn run(args: &Args) -> Result<ExitCode> {
     start_logging(args.command.is_none());
     let metrics = Arc::new(QosMetrics::new());
@@ -107,21 +130,19 @@ pub fn run(args: &Args) -> Result<ExitCode> {
             state.state_dir.display()
         );
         let mut executor = executor(state, host_name(), false, &metrics)?;
-        say(format_args!("{} files have saved originals.", executor.held()));
-        return restored(executor.restore_all("`binnacle-agent qos restore` was run"));
+        let held = executor.held();
+        let is_whole = executor.restore_all("`binnacle-agent qos restore` was run");
+        tracing::info!("{held} files had saved originals.");
+        return restored(is_whole);
     }
     ensure!(args.tick >= Duration::from_millis(100), "--tick must be at least 100ms");
     block_on(async {
-        let (signalled, shutdown) = (shutdown::signalled()?, Shutdown::default());
-        let mut executor =
-            executor(&args.state, args.node_name.clone().unwrap_or_else(host_name), args.dry_run, &metrics)?;
-        let (node, source) = match prepare(args, &metrics, &shutdown).await {
-            Ok(prepared) => prepared,
-            // An agent that cannot start must not leave its predecessor's limits in place.
-            Err(error) => {
-                executor.restore_all("the agent cannot start");
-                return Err(error);
-            }
+        let (mut signalled, shutdown) = (pin!(shutdown::signalled()?), Shutdown::default());
+        let executor = start_afresh(args, &metrics)?;
+        // Preparing may wait long for the API server.
+        let (node, source) = tokio::select! {
+            prepared = prepare(args, &metrics, &shutdown) => prepared?,
+            () = &mut signalled => return restored(executor.held() == 0),
         };
         tracing::info!(kubepods = node.kubepods, dry_run = args.dry_run, "guarding");
         let evict =

@@ -21,6 +21,8 @@ const PODS: Resource<'_> = Resource("v1", "pods");
 const PATIENCE: Duration = Duration::from_secs(30);
 /// The tick waits for an eviction.
 const EVICTION_TIMEOUT: Duration = Duration::from_secs(3);
+/// The chart's admission policy looks up the pod only for an Eviction with this label, and refuses ours without it.
+const EVICTION_LABEL: &str = "binnacle.dev/guard";
 
 #[derive(Clone, Default, PartialEq)]
 struct ThisNode {
@@ -133,7 +135,7 @@ impl Cluster {
         let ((configs, labels), mut earlier) = (&self.seen, std::mem::take(&mut self.last_good));
         self.is_bad = false;
         for object in configs {
-            let policy = config::of_object(object, labels).map(Some).unwrap_or_else(|(source, finding)| {
+            let policy = config::of_stored(object, labels).map(Some).unwrap_or_else(|(source, finding)| {
                 tracing::error!(
                     error = format!("{source}: {finding}"),
                     "keeping its last good version, if there is one"
@@ -153,7 +155,7 @@ impl Cluster {
             // The UID spares a successor of the same name.
             let eviction = json!({
                 "apiVersion": "policy/v1", "kind": "Eviction",
-                "metadata": {"namespace": pod.namespace, "name": pod.name},
+                "metadata": {"namespace": pod.namespace, "name": pod.name, "labels": {EVICTION_LABEL: "true"}},
                 "deleteOptions": {"preconditions": {"uid": pod.uid}},
             });
             let path = format!(

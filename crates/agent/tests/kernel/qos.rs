@@ -1,5 +1,8 @@
 //! The guard on real cgroups: a kubepods tree of the test's own, below the test's own cgroups.
 
+mod kernel_rules;
+mod leftovers;
+
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::PathBuf;
@@ -100,11 +103,13 @@ impl Pods {
     }
 
     fn launch(&self, flags: &str) -> Background {
-        let places = "--kubelet-dir . --sysctl-dir absent --resctrl-dir absent";
-        self.bench.spawn(&format!(
-            "exec $AGENT qos --config policy.yaml --state-dir state --kubepods-cgroup {} {places} {flags} 2>> log",
-            self.node.kubepods
-        ))
+        self.bench.spawn(&format!("exec {} --config policy.yaml --kubelet-dir . {flags} 2>> log", self.command()))
+    }
+
+    /// An agent's command line, without the source of its policy.
+    fn command(&self) -> String {
+        let places = "--state-dir state --sysctl-dir absent --resctrl-dir absent";
+        format!("$AGENT qos --kubepods-cgroup {} {places}", self.node.kubepods)
     }
 
     fn stop(&self, mut agent: Background) {
@@ -227,7 +232,7 @@ fn a_hog_is_held_to_its_budget_and_the_audit_has_what_a_watcher_saw() {
     assert_eq!(pods.bench.read("log").matches(r#""message":"audit""#).count(), records.len());
 }
 
-const EVERYTHING: &str = "cpuSuppression: {thresholdPercent: 0, minPercent: 5}, cpuBurst: {percent: 50}";
+const EVERYTHING: &str = "cpuSuppression: {thresholdPercent: 5, minPercent: 5}, cpuBurst: {percent: 50}";
 
 #[test]
 fn after_a_kill_at_any_point_no_change_is_lost_or_invented_and_all_is_restored() {
@@ -357,22 +362,10 @@ fn idle_and_burst_are_set_on_pods_and_follow_the_policy_file() {
 }
 
 #[test]
-fn a_refused_write_is_recorded_once_and_a_full_disk_stops_changes_but_no_restore() {
+fn a_full_disk_stops_changes_but_no_restore() {
     let pods = Pods::new();
-    // The kernel takes no quota under a cgroup's burst.
     pods.set_quota("besteffort", 100_000);
-    let burst = pods.node.burst_file(&pods.cgroup("besteffort"));
-    fs::write(&burst, "100000").unwrap();
     pods.policy("cpuSuppression: {thresholdPercent: 0}");
-    let agent = pods.agent("--tick 100ms");
-    until("the refusal", || !pods.records().is_empty());
-    // Long enough for a retry.
-    sleep(Duration::from_secs(4));
-    assert_eq!(Vec::from_iter(pods.records().iter().map(|record| record.outcome.as_str())), ["failed"]);
-    fs::write(&burst, "0").unwrap();
-    until("the retry", || pods.limit() < 0.1);
-    pods.stop(agent);
-
     let quota = pods.node.quota_file(&pods.cgroup("besteffort"));
     let script = format!(
         r#"mkdir disk; mount -t tmpfs -o size=4m tmpfs disk; limit() {{ cut -d' ' -f1 {}; }}

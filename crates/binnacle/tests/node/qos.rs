@@ -58,6 +58,7 @@ fn a_job_is_throttled_for_a_service_told_why_freed_and_evicted_within_its_budget
     for (spec, named) in [
         ("cpuSuppression: {thresholdPercent: 101}", "thresholdPercent"),
         ("memoryEviction: {lowerPercent: 80}", "must be below"),
+        ("cpuSuppression: {minPercent: 66}", "must not be above"),
         ("cpuEviction: {}", "needs cpuSuppression"),
     ] {
         assert!(try_sh("kubectl apply -f -", &policy(spec)).errors.contains(named), "{spec}");
@@ -116,8 +117,9 @@ fn a_job_is_throttled_for_a_service_told_why_freed_and_evicted_within_its_budget
             token=$(kubectl -n agents create token binnacle-agent --bound-object-kind Pod --bound-object-name $agent)
             kubectl --token $token create --raw /api/v1/namespaces/shop/pods/{name}/eviction -f -"#
         );
-        let eviction =
-            format!(r#"{{"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {{"name": "{name}"}}}}"#);
+        let eviction = format!(
+            r#"{{"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {{"name": "{name}", "labels": {{"binnacle.dev/guard": "true"}}}}}}"#
+        );
         sh(&format!("kubectl -n shop get pod {name}"));
         let answer = try_sh(&evict, &eviction);
         assert!(answer.errors.contains(refusal), "{answer:?}");

@@ -13,6 +13,7 @@ use binnacle_qos::knob::Knob;
 use binnacle_qos::node::{Node, Roots};
 use binnacle_qos::plan::limit::Limiter;
 use binnacle_qos::plan::suppression::Usage;
+use binnacle_qos::pool::Pool;
 use tokio::process::{Child, Command};
 
 use super::spread;
@@ -239,7 +240,8 @@ impl Bench {
                 // The guard must have seen the load before the measure starts.
                 load(port, self.cpus, each * 4, WARM_UP)?;
                 let (before, [median, p99, wait]) = (self.node.counters()?, self.round(port, each * 4)?);
-                let usage = Usage::between(&before, &self.node.counters()?, 0.0).context("a counter was reset")?;
+                let usage = Usage::between(&before, &self.node.counters()?, &Pool::default(), 0.0)
+                    .context("a counter was reset")?;
                 let row = [median / alone[0], p99 / alone[1], wait, usage.best_effort / usage.budget(65)];
                 columns.iter_mut().zip(row).for_each(|(column, value)| column.push(value));
                 if let Some(guard) = guard {
@@ -285,7 +287,7 @@ impl Bench {
             sleep(Duration::from_secs(1));
             let now = self.node.counters()?;
             used.extend(
-                Usage::between(&std::mem::replace(&mut before, now), &now, 0.0)
+                Usage::between(&std::mem::replace(&mut before, now.clone()), &now, &Pool::default(), 0.0)
                     .map(|usage| usage.services + usage.system),
             );
         }

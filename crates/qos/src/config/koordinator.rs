@@ -2,15 +2,14 @@
 
 use binnacle_api::convert::put;
 use binnacle_api::node_policy::Spec;
-use binnacle_api::policy;
 use binnacle_api::schema::Finding;
-use binnacle_plan::json::{self, Lenient};
+use binnacle_plan::json::Lenient;
 use serde_json::{Value, json};
 
-use super::{Labels, checked, within};
+use super::{Labels, checked, slips, within};
 
 const THRESHOLDS: &str = "resource-threshold-config";
-const NODE_KEYS: [&str; 4] = [THRESHOLDS, "resource-qos-config", "cpu-burst-config", "system-config"];
+pub(super) const NODE_KEYS: [&str; 4] = [THRESHOLDS, "resource-qos-config", "cpu-burst-config", "system-config"];
 
 /// One key's strategy for a node. Fields are taken out as they are used, so what is left has no effect.
 struct Strategy {
@@ -40,7 +39,7 @@ fn leaves(value: &Value, path: &str) -> Vec<String> {
 
 impl Strategy {
     /// The cluster's, under the first entry that selects the node.
-    fn of(config: &Value, labels: &Labels) -> Result<Self, Finding> {
+    fn of(config: &Value, labels: &Labels, warnings: &mut Vec<String>) -> Result<Self, Finding> {
         let unknown = config
             .fields()
             .map(|(key, _)| key)
@@ -59,14 +58,21 @@ impl Strategy {
         }
         let mut fields = json!({});
         overlay(&mut fields, cluster);
-        for (index, entry) in nodes.items().iter().enumerate().filter(|(_, entry)| !entry["nodeSelector"].is_null()) {
-            let selector: policy::Labels = json::read(&entry["nodeSelector"])
-                .map_err(|problem| Finding::new(&format!("nodeStrategies.{index}.nodeSelector"), problem))?;
-            if selector.matches(|key| labels.get(key).map(String::as_str)) {
-                overlay(&mut fields, entry);
-                (fields["name"], fields["nodeSelector"]) = (Value::Null, Value::Null);
-                break;
+        let mut chosen = None;
+        for (index, entry) in nodes.items().iter().enumerate() {
+            let path = format!("nodeStrategies.{index}.nodeSelector");
+            if entry["nodeSelector"].is_null() {
+                warnings.push(format!("nodeStrategies[{index}] has no nodeSelector, so it selects no node"));
+                continue;
             }
+            let selector = slips::selector(&entry["nodeSelector"]).map_err(|finding| within(&path, finding))?;
+            if chosen.is_none() && selector.matches(|key| labels.get(key).map(String::as_str)) {
+                chosen = Some(entry);
+            }
+        }
+        if let Some(entry) = chosen {
+            overlay(&mut fields, entry);
+            (fields["name"], fields["nodeSelector"]) = (Value::Null, Value::Null);
         }
         Ok(Self { fields, origins: Vec::new() })
     }
@@ -107,13 +113,12 @@ impl Strategy {
         ];
         self.carry(spec, "", "cpuSuppression", json!({"policy": "cpuset"}), &suppression);
         let labelled = json!({"labelledOnly": true});
-        self.carry(
-            spec,
-            "",
-            "memoryEviction",
-            labelled.clone(),
-            &[["memoryEvictThresholdPercent", "thresholdPercent"], ["memoryEvictLowerPercent", "lowerPercent"]],
-        );
+        // koordlet evicts only behind feature gates that are off by default, so `enable` alone asks for no eviction.
+        if !self.fields["memoryEvictThresholdPercent"].is_null() {
+            let bounds =
+                [["memoryEvictThresholdPercent", "thresholdPercent"], ["memoryEvictLowerPercent", "lowerPercent"]];
+            self.carry(spec, "", "memoryEviction", labelled.clone(), &bounds);
+        }
         if !self.fields["cpuEvictBESatisfactionLowerPercent"].is_null() {
             let starvation = [
                 ["cpuEvictBESatisfactionLowerPercent", "satisfactionPercent"],
@@ -189,7 +194,7 @@ fn add(
     labels: &Labels,
     warnings: &mut Vec<String>,
 ) -> Result<Spec, Finding> {
-    let mut strategy = Strategy::of(config, labels)?;
+    let mut strategy = Strategy::of(config, labels, warnings)?;
     match key {
         THRESHOLDS => strategy.thresholds(spec)?,
         "resource-qos-config" => strategy.classes(spec)?,

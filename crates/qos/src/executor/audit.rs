@@ -1,5 +1,7 @@
 //! The records, in `audit.db`. Anyone may read them; only the executor adds to them.
 
+mod rows;
+
 use std::collections::{HashMap, VecDeque};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -8,6 +10,7 @@ use binnacle_api::node_audit::{Page, Query, Record, Target};
 use jiff::Timestamp;
 use rusqlite::{Connection, ErrorCode, OpenFlags};
 
+use self::rows::Row;
 use super::Error;
 
 const FILE: &str = "audit.db";
@@ -68,6 +71,33 @@ fn prepare(path: &Path) -> Result<Connection, Error> {
         .map_err(|error| Error::Database(path.into(), error))
 }
 
+/// Copies what can still be read of a corrupt database. The rows keep their numbers, so a reader keeps its place.
+fn salvage(corrupt: &Path, database: &mut Connection) -> Result<usize, Box<dyn std::error::Error>> {
+    let (corrupt, _) = connect(corrupt, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
+    let copy = database.transaction()?;
+    let (mut after, mut copied) = (0, 0);
+    loop {
+        let rows = rows::read(&corrupt, after, i64::MIN, PAGE)?;
+        let Some(last) = rows.last() else { break };
+        after = last.sequence;
+        for Row { sequence, record } in rows {
+            if let Some(record) = record {
+                copied += usize::from(insert(&copy, Some(sequence), &record)?);
+            }
+        }
+    }
+    copy.commit()?;
+    Ok(copied)
+}
+
+/// Adds a record, under the next number if it has none. False if it was there already.
+fn insert(database: &Connection, sequence: Option<i64>, record: &Record) -> Result<bool, Box<dyn std::error::Error>> {
+    // A record whose time is damaged must not hold up those that wait behind it.
+    let time = record.time.parse().unwrap_or_else(|_| Timestamp::now());
+    let row = (sequence, &record.id, time.as_millisecond(), serde_json::to_string(record)?);
+    Ok(database.execute("INSERT OR IGNORE INTO records (sequence, id, millis, json) VALUES (?, ?, ?, ?)", row)? > 0)
+}
+
 /// A corrupt one is set aside, never deleted.
 fn prepare_or_replace(path: &Path) -> Result<Connection, Error> {
     match prepare(path) {
@@ -79,7 +109,12 @@ fn prepare_or_replace(path: &Path) -> Result<Connection, Error> {
                 drop(std::fs::rename(format!("{}{suffix}", path.display()), format!("{}{suffix}", aside.display())));
             }
             tracing::error!(%error, file = %aside.display(), "the audit database is corrupt, and was set aside");
-            prepare(path)
+            let mut database = prepare(path)?;
+            match salvage(&aside, &mut database) {
+                Ok(records) => tracing::info!(records, "its readable records were copied to a new one"),
+                Err(error) => tracing::error!(%error, "none of its records can be read"),
+            }
+            Ok(database)
         }
         prepared => prepared,
     }
@@ -114,8 +149,7 @@ impl Audit {
         if database.query_row(used, [], |row| row.get::<_, i64>(0))? > self.most_bytes {
             database.execute("DELETE FROM records WHERE sequence <= (SELECT min(sequence) + (max(sequence) - min(sequence)) / 10 FROM records)", [])?;
         }
-        let row = (&record.id, record.time.parse::<Timestamp>()?.as_millisecond(), serde_json::to_string(record)?);
-        Ok(database.execute("INSERT OR IGNORE INTO records (id, millis, json) VALUES (?, ?, ?)", row)? > 0)
+        insert(database, None, record)
     }
 
     /// Adding a record again does nothing.
@@ -164,24 +198,20 @@ pub fn read(folder: &Path, query: &Query) -> Result<Page, Error> {
     std::fs::metadata(&path).map_err(|error| Error::File(path.clone(), error))?;
     let (database, version) = connect(&path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
     let mut page = Page { next: query.after, ..Page::default() };
-    let mut read = || {
-        let mut statement = database
-            .prepare("SELECT sequence, json FROM records WHERE sequence > ? AND millis >= ? ORDER BY sequence")?;
-        let mut rows = statement.query((query.after, query.since_millis))?;
-        while let Some(row) = rows.next()? {
-            page.has_more = page.records.len() == PAGE;
-            if page.has_more {
-                break;
-            }
-            page.next = row.get(0)?;
-            let record = serde_json::from_str(&row.get::<_, String>(1)?)
-                .map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?;
-            page.records.extend(Some(record).filter(|record| query.selects_pod_of(record)));
+    if version == 0 {
+        return Ok(page);
+    }
+    let mut rows = rows::read(&database, query.after, query.since_millis, PAGE + 1)
+        .map_err(|error| Error::Database(path, error))?;
+    page.has_more = rows.len() > PAGE;
+    rows.truncate(PAGE);
+    for Row { sequence, record } in rows {
+        page.next = sequence;
+        match record {
+            Some(record) if query.selects_pod_of(&record) => page.records.push(record),
+            Some(_) => {}
+            None => page.damaged += 1,
         }
-        Ok(())
-    };
-    if version > 0 {
-        read().map_err(|error| Error::Database(path, error))?;
     }
     Ok(page)
 }

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use binnacle_api::node_audit::{Record, Target, action};
+use binnacle_plan::json::{self, Lenient};
 use serde::{Deserialize, Serialize};
 
 use super::{Error, Wish};
@@ -80,6 +81,22 @@ impl Entry {
     }
 }
 
+impl State {
+    /// The entries that are whole, of a file that is not.
+    fn salvage(bytes: &[u8]) -> Self {
+        let state: serde_json::Value = serde_json::from_slice(bytes).unwrap_or_default();
+        let entries =
+            state["entries"].fields().filter_map(|(path, entry)| Some((path.into(), json::read(entry).ok()?)));
+        Self { boot: state["boot"].text().into(), entries: entries.collect(), ..Self::default() }
+    }
+}
+
+/// Whether a state folder may list files that are not restored. Asking changes nothing there.
+pub fn has_leftovers(folder: &Path) -> bool {
+    let Ok(bytes) = fs::read(folder.join(FILE)) else { return false };
+    !serde_json::from_slice::<State>(&bytes).is_ok_and(|state| state.entries.is_empty())
+}
+
 /// Renames a file that cannot be read, and gives its new name.
 pub fn set_aside(path: &Path) -> io::Result<PathBuf> {
     let aside = PathBuf::from(format!("{}.corrupt-{}", path.display(), jiff::Timestamp::now().as_millisecond()));
@@ -122,8 +139,8 @@ impl Ledger {
         }
         let mut state: State = serde_json::from_slice(&bytes).or_else(|error| {
             let aside = set_aside(&path).map_err(failed(&path))?;
-            tracing::error!(%error, file = %aside.display(), "the saved originals cannot be read; unless the node has rebooted since, restore them by hand");
-            Ok::<_, Error>(State::default())
+            tracing::error!(%error, file = %aside.display(), "some or all of the saved originals cannot be read; unless the node has rebooted since, restore those by hand");
+            Ok::<_, Error>(State::salvage(&bytes))
         })?;
         // A reboot restores everything, and leaves no sign of a write that was in doubt.
         if state.boot != boot {
@@ -177,14 +194,16 @@ impl Ledger {
         let entries = &mut self.state.entries;
         if entries.get(&wish.path).is_none_or(|entry| !entry.is_same_file(&wish.path)) {
             entries.insert(wish.path.clone(), fresh(wish.knob, &record.before, &record.before));
-            // Turning cpu.idle off gives the cgroup the default weight, not the one it had.
-            for (name, default) in
-                [("cpu.shares", "1024"), ("cpu.weight", "100")].into_iter().filter(|_| wish.knob == Knob::Idle)
-            {
+        }
+        // Turning cpu.idle off gives the cgroup the default weight, not the one it had. So the weight is saved too.
+        if wish.knob == Knob::Idle && record.before == "0" {
+            for (name, default) in [("cpu.shares", "1024"), ("cpu.weight", "100")] {
                 let path = wish.path.with_file_name(name);
-                entries.extend(
-                    Knob::Weight.read(&path).ok().map(|(_, weight)| (path, fresh(Knob::Weight, &weight, default))),
-                );
+                let Ok((_, weight)) = Knob::Weight.read(&path) else { continue };
+                // If an earlier restore got only as far as cpu.idle, the saved weight is still the true one.
+                let is_saved = entries.get(&path).is_some_and(|entry| entry.is_same_file(&path) && weight == default);
+                let original = if is_saved { entries[&path].original.clone() } else { weight };
+                entries.insert(path, fresh(Knob::Weight, &original, default));
             }
         }
         if let Some(entry) = entries.get_mut(&wish.path) {

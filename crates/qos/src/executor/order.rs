@@ -4,6 +4,12 @@ use std::path::Path;
 
 use crate::knob::Value;
 
+/// How many levels enclose a file. A cgroup's burst must fit within its quota, as a child must within its parent.
+fn depth(path: &Path) -> (usize, bool) {
+    let is_burst = path.ends_with("cpu.cfs_burst_us") || path.ends_with("cpu.max.burst");
+    (path.components().count(), is_burst)
+}
+
 /// The kernel wants a parent to allow at least what its children do. So first what widens, from the top down, and then
 /// what narrows, from the bottom up. A cpuset that does both passes through the union.
 pub fn in_order(changes: &[(&Path, &Value, &Value)]) -> [Vec<(usize, Value)>; 2] {
@@ -13,8 +19,7 @@ pub fn in_order(changes: &[(&Path, &Value, &Value)]) -> [Vec<(usize, Value)>; 2]
         widening.extend((union != **live).then(|| (index, union.clone())));
         narrowing.extend((union != **wanted).then(|| (index, (*wanted).clone())));
     }
-    let depth = |(index, _): &(usize, Value)| changes[*index].0.components().count();
-    widening.sort_by_key(depth);
-    narrowing.sort_by_key(|change| std::cmp::Reverse(depth(change)));
+    widening.sort_by_cached_key(|(index, _)| depth(changes[*index].0));
+    narrowing.sort_by_cached_key(|(index, _)| std::cmp::Reverse(depth(changes[*index].0)));
     [widening, narrowing]
 }

@@ -8,6 +8,7 @@ use binnacle_api::node_policy::{CpuEviction, MemoryEviction};
 
 use super::View;
 use super::suppression::Usage;
+use crate::node::{Memory, PodCgroup};
 use crate::pod::Pod;
 
 const MEMORY_PAUSE: Duration = Duration::from_secs(4);
@@ -29,18 +30,29 @@ pub struct Victim {
 pub struct Evictions {
     is_short_of_memory: bool,
     /// For how long the limit has been low and used up, up to the policy's window.
-    pub starved: Duration,
+    starved: Duration,
+    /// Each candidate's seconds of CPU, by cgroup, if the last tick found that one of them must go.
+    cpu_seconds: Option<HashMap<String, f64>>,
     paused_until: Option<Instant>,
     /// By UID, until when. For a while after that the pod comes last, so that the others get their turn.
     passed_over: HashMap<String, Instant>,
 }
 
-/// The pods that may be evicted, terminating ones too, each with its cgroup.
-fn candidates(view: &View<'_>, labelled_only: bool) -> Vec<(Arc<Pod>, String)> {
-    let pod = |cgroup: crate::node::PodCgroup| {
-        Some((view.pods?.get(&cgroup.uid).filter(|pod| pod.may_be_evicted(labelled_only))?.clone(), cgroup.path))
+/// A pod that may be evicted.
+struct Candidate {
+    pod: Arc<Pod>,
+    cgroup: String,
+    /// How much it uses of what is short, once that is measured.
+    amount: u64,
+}
+
+/// The pods that may be evicted, terminating ones too.
+fn candidates(view: &View<'_>, labelled_only: bool) -> Vec<Candidate> {
+    let candidate = |cgroup: PodCgroup| {
+        let pod = view.pods?.get(&cgroup.uid).filter(|pod| pod.may_be_evicted(labelled_only))?;
+        Some(Candidate { pod: pod.clone(), cgroup: cgroup.path, amount: 0 })
     };
-    view.node.pods().into_iter().filter_map(pod).collect()
+    view.node.pods().into_iter().filter_map(candidate).collect()
 }
 
 impl Evictions {
@@ -49,42 +61,49 @@ impl Evictions {
     }
 
     /// The lowest priority, and of those the one that has most of what is short.
-    fn first(&self, pods: Vec<(Arc<Pod>, String, u64)>) -> Option<(Arc<Pod>, String, u64)> {
-        let open = pods.into_iter().filter(|(pod, ..)| {
+    fn first(&self, candidates: Vec<Candidate>) -> Option<Candidate> {
+        let open = candidates.into_iter().filter(|Candidate { pod, .. }| {
             !pod.is_terminating && self.passed_over.get(&pod.uid).is_none_or(|until| Instant::now() > *until)
         });
-        open.min_by_key(|(pod, _, amount)| {
+        open.min_by_key(|Candidate { pod, amount, .. }| {
             (self.passed_over.get(&pod.uid).copied(), pod.priority, std::cmp::Reverse(*amount))
         })
     }
 
-    pub fn for_memory(&mut self, policy: &MemoryEviction, view: &View<'_>) -> Option<Victim> {
-        let [total, available] = view.node.memory().ok()?;
-        let (used, share) = (total.saturating_sub(available), |percent: u32| total / 100 * u64::from(percent));
+    pub fn for_memory(&mut self, policy: &MemoryEviction, memory: Memory, view: &View<'_>) -> Option<Victim> {
+        let Memory { total, working_set: used } = memory;
+        let share = |percent: u32| total / 100 * u64::from(percent);
         let lower = policy.lower_percent.unwrap_or(policy.threshold_percent.saturating_sub(2));
         self.is_short_of_memory = used >= share(if self.is_short_of_memory { lower } else { policy.threshold_percent });
         if !self.is_short_of_memory || self.is_paused() {
             return None;
         }
         self.paused_until = Some(Instant::now() + MEMORY_PAUSE);
-        let sized = candidates(view, policy.labelled_only)
-            .into_iter()
-            .map(|(pod, cgroup)| (view.node.working_set(&cgroup), pod, cgroup));
-        let sized: Vec<_> = sized
-            .filter(|(bytes, ..)| *bytes >= LEAST_WORTH)
-            .map(|(bytes, pod, cgroup)| (pod, cgroup, bytes))
-            .collect();
-        let leaving: u64 = sized.iter().filter(|(pod, ..)| pod.is_terminating).map(|(.., bytes)| bytes).sum();
-        let (pod, cgroup, bytes) = self.first(sized).filter(|_| used.saturating_sub(leaving) >= share(lower))?;
+        let mut pods = candidates(view, policy.labelled_only);
+        for each in &mut pods {
+            each.amount = view.node.working_set(&each.cgroup);
+        }
+        pods.retain(|each| each.amount >= LEAST_WORTH);
+        let leaving: u64 = pods.iter().filter(|each| each.pod.is_terminating).map(|each| each.amount).sum();
+        if used.saturating_sub(leaving) < share(lower) {
+            return None;
+        }
+        let Candidate { pod, cgroup, amount } = self.first(pods)?;
         let reason = format!(
             "{} of {} MiB are in use; eviction starts at {}% and ends under {lower}%; the pod has priority {} and holds {} MiB",
             used / MIB,
             total / MIB,
             policy.threshold_percent,
             pod.priority,
-            bytes / MIB
+            amount / MIB
         );
         Some(Victim { control: "memoryEviction", pod, cgroup, reason })
+    }
+
+    /// Starts the window of CPU eviction again, for a tick on which starvation cannot be judged.
+    pub fn forget_starvation(&mut self) {
+        self.starved = Duration::ZERO;
+        self.cpu_seconds = None;
     }
 
     /// A pod asks for its `kubernetes.io/batch-cpu`, or else one CPU.
@@ -96,6 +115,7 @@ impl Evictions {
         tick: Duration,
         view: &View<'_>,
     ) -> Option<Victim> {
+        let earlier = self.cpu_seconds.take();
         let is_counted =
             |pod: &Pod| pod.is_best_effort && !pod.is_terminating && pod.may_be_evicted(policy.labelled_only);
         let asked: f64 =
@@ -112,18 +132,22 @@ impl Evictions {
         if self.starved < window || self.is_paused() {
             return None;
         }
+        let mut pods = candidates(view, policy.labelled_only);
+        pods.retain(|each| is_counted(&each.pod));
+        let seconds_of = |cgroup: &str| view.node.cpu_seconds(cgroup).unwrap_or(0.0);
+        // The pods are ranked by what they use between this tick and the next.
+        let Some(earlier) = earlier else {
+            self.cpu_seconds = Some(pods.iter().map(|each| (each.cgroup.clone(), seconds_of(&each.cgroup))).collect());
+            return None;
+        };
         self.paused_until = Some(Instant::now() + CPU_PAUSE);
-        let pods = candidates(view, policy.labelled_only).into_iter().filter(|(pod, _)| is_counted(pod));
-        let pods: Vec<_> =
-            pods.map(|(pod, cgroup)| (view.node.cpu_seconds(&cgroup).unwrap_or(0.0), pod, cgroup)).collect();
-        std::thread::sleep(Duration::from_millis(300));
+        for each in &mut pods {
+            let seconds = seconds_of(&each.cgroup) - earlier.get(&each.cgroup).unwrap_or(&0.0);
+            each.amount = (seconds * 1e6) as u64;
+        }
         // A pod that only sleeps loses nothing by staying.
-        let micros = |before: f64, cgroup: &str| ((view.node.cpu_seconds(cgroup).unwrap_or(0.0) - before) * 1e6) as u64;
-        let busy = pods
-            .into_iter()
-            .map(|(before, pod, cgroup)| (micros(before, &cgroup), pod, cgroup))
-            .filter(|(micros, ..)| *micros > 0);
-        let (pod, cgroup, _) = self.first(busy.map(|(micros, pod, cgroup)| (pod, cgroup, micros)).collect())?;
+        pods.retain(|each| each.amount > 0);
+        let Candidate { pod, cgroup, .. } = self.first(pods)?;
         let reason = format!(
             "for {} s best-effort pods have used up a limit of {limit:.2} cores, at most {}% of the {asked:.2} that they ask for; the pod has priority {}",
             window.as_secs(),

@@ -82,7 +82,7 @@ pub fn memory(policy: &Classes<Protection>, view: &View<'_>) -> Wishes {
         return Err("there is no memory.min; that needs cgroup v2".into());
     }
     let pods = view.pods.ok_or("it goes by pods' requests, so it needs a cluster")?;
-    let [total, _] = node.memory().map_err(|error| error.to_string())?;
+    let total = node.memory().map_err(|error| error.to_string())?.total;
     let (mut wishes, mut sums) = (Vec::new(), BTreeMap::<String, [u64; 2]>::new());
     let mut wish = |cgroup: &str, name: &str, knob, bytes: u64, reason: &str| {
         wishes.extend((bytes > 0).then(|| {

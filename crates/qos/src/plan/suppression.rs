@@ -1,5 +1,6 @@
 //! Holds BestEffort pods to the CPU that the others leave, by a quota or a cpuset.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -7,9 +8,10 @@ use binnacle_api::node_policy::{Mechanism, Suppression};
 
 use super::limit::{Limiter, Move};
 use super::{View, Wishes, cpuset};
-use crate::executor::{Executor, Why};
+use crate::executor::{Executor, Why, Wish};
 use crate::knob::{Knob, Set, UNLIMITED, Value};
 use crate::node::{Counters, period_beside};
+use crate::pool::Pool;
 
 /// Koordinator's least quota, in cores.
 const LEAST: f64 = 0.02;
@@ -20,7 +22,7 @@ const LEAST_QUOTA: u64 = 1000;
 const GLANCE: Duration = Duration::from_millis(100);
 const MOST_AFFECTED: usize = 100;
 
-/// In cores, over one tick.
+/// The use of the shared pool over one tick, in cores.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Usage {
     pub capacity: f64,
@@ -31,21 +33,29 @@ pub struct Usage {
 
 impl Usage {
     /// `reserved` is what the kubelet keeps back for the system. `None` if a counter was reset, or a CPU came or went.
-    pub fn between(earlier: &Counters, now: &Counters, reserved: f64) -> Option<Self> {
+    pub fn between(earlier: &Counters, now: &Counters, pool: &Pool, reserved: f64) -> Option<Self> {
+        if !now.idle.keys().eq(earlier.idle.keys()) {
+            return None;
+        }
         let seconds = (now.at - earlier.at).as_secs_f64();
-        let rate = |of: fn(&Counters) -> f64| {
-            Some((of(now) - of(earlier)) / seconds).filter(|rate| *rate >= 0.0 && rate.is_finite())
+        let rate = |used: f64| Some(used / seconds).filter(|rate| *rate >= 0.0 && rate.is_finite());
+        let pods = rate(now.pods - earlier.pods)?;
+        let best_effort = rate(now.best_effort - earlier.best_effort)?;
+        let busy = |cpus: &Set| {
+            let idle = cpus.iter().map(|cpu| now.idle[cpu] - earlier.idle[cpu]).sum();
+            // The kernel's count of waiting for I/O can go back.
+            (cpus.len() as f64 - rate(idle).unwrap_or(0.0)).max(0.0)
         };
-        let (pods, best_effort, capacity) =
-            (rate(|each| each.pods)?, rate(|each| each.best_effort)?, f64::from(now.cpus));
-        // The kernel's count of waiting for I/O can go back.
-        let system = (capacity - rate(|each| each.idle).unwrap_or(0.0) - pods).max(reserved);
-        (now.cpus == earlier.cpus).then_some(Self {
-            capacity,
-            services: (pods - best_effort).max(0.0),
-            system,
-            best_effort,
-        })
+
+        let online: Set = now.idle.keys().copied().collect();
+        let shared = if pool.shared.is_disjoint(&online) { online.clone() } else { &pool.shared & &online };
+        let outside = &online - &shared;
+        // What runs outside the pool takes nothing from it.
+        let services = (pods - best_effort - busy(&outside)).max(0.0);
+        // A CPU that is neither shared nor pinned is kept for the system, so it covers that much of the reservation.
+        let reserved = (reserved - outside.difference(&pool.pinned).count() as f64).max(0.0);
+        let system = (busy(&shared) - best_effort - services).max(reserved);
+        Some(Self { capacity: shared.len() as f64, services, system, best_effort })
     }
 
     pub fn budget(&self, threshold_percent: u32) -> f64 {
@@ -62,10 +72,11 @@ pub struct Suppressor {
     why: Arc<Why>,
 }
 
-/// The pods outside the class that use most CPU. Looking only when a limit changes spares every other tick their files.
+/// The other pods that use most of the pool. Looking only when a limit changes spares every other tick their files.
 fn top_consumers(view: &View<'_>) -> String {
     let others = [view.node.kubepods.clone(), view.node.class("burstable")];
-    let pods: Vec<_> = others.iter().flat_map(|parent| view.node.pods_under(parent)).collect();
+    let mut pods: Vec<_> = others.iter().flat_map(|parent| view.node.pods_under(parent)).collect();
+    pods.retain(|pod| !view.pool.pinned_pods.contains(&pod.path));
     if pods.is_empty() {
         return String::new();
     }
@@ -117,8 +128,12 @@ impl Suppressor {
         } else {
             String::new()
         };
+        let pinned = match view.pool.pinned.len() {
+            0 => String::new(),
+            count => format!("; {count} more CPUs are pinned"),
+        };
         let reason = format!(
-            "{}: {what} to {:.2} cores{rounded}; budget {budget:.2} = {capacity} CPUs x {}% - {services:.2} by other pods - {system:.2} by the system; floor {floor:.2}{essential}{}",
+            "{}: {what} to {:.2} cores{rounded}; budget {budget:.2} = {capacity} CPUs x {}% - {services:.2} by other pods - {system:.2} by the system{pinned}; floor {floor:.2}{essential}{}",
             view.source,
             self.limit,
             policy.threshold_percent,
@@ -146,9 +161,9 @@ impl Suppressor {
     pub fn in_force(&self, mechanism: Mechanism, view: &View<'_>, executor: &Executor) -> Option<f64> {
         match mechanism {
             Mechanism::Cpuset => {
-                let path = view.node.folder("cpuset", &view.node.class("besteffort")).join("cpuset.cpus");
+                let path = view.node.cpuset_file(&view.node.class("besteffort"));
                 let is_set = executor.read(Knob::Cpus, &path).is_ok_and(|(live, _)| live.set() == Some(&self.cpus));
-                // Under the static policy on v1, only containers have it.
+                // On v1 it may be that only the containers have it.
                 (is_set || executor.holds_cpusets_below(&path)).then_some(self.cpus.len() as f64)
             }
             Mechanism::CfsQuota => {
@@ -167,63 +182,60 @@ impl Suppressor {
         Arc::new(Why { reason: self.why.reason.clone(), affected: Vec::new() })
     }
 
-    fn quotas(&self, whole: bool, view: &View<'_>, executor: &Executor) -> Vec<crate::executor::Wish> {
+    fn quotas(&self, whole: bool, view: &View<'_>, executor: &Executor) -> Vec<Wish> {
         let (node, class) = (view.node, view.node.class("besteffort"));
-        // In hundredths of a core, which is all that systemd keeps when it reloads.
-        let quota =
-            |path: &std::path::Path| ((self.limit * 100.0).round() as u64 * period_beside(path) / 100).max(LEAST_QUOTA);
-        let path = node.quota_file(&class);
-        // An administrator's own, lower quota is never raised.
-        let own = executor.original(Knob::Quota, &path).and_then(|original| original.amount()).unwrap_or(UNLIMITED);
-        let mut wishes =
-            vec![view.wish(&class, path.clone(), Knob::Quota, Value::Amount(quota(&path).min(own)), &self.why)];
-        for cgroup in if whole && node.is_v1("cpu") { node.descendants("cpu", &class) } else { Vec::new() } {
-            let path = node.quota_file(&cgroup);
-            let own = executor
-                .original(Knob::Quota, &path)
-                .and_then(|original| original.amount())
-                .filter(|own| *own != UNLIMITED);
-            let most = own.map(|own| (own, quota(&path))).filter(|(own, most)| own > most);
-            wishes.extend(
-                most.map(|(_, most)| view.wish(&cgroup, path, Knob::Quota, Value::Amount(most), &self.own_reason())),
-            );
+        let original = |knob, path: &Path| executor.original(knob, path).and_then(|value| value.amount());
+        // On v1 the kernel refuses the class a quota below that of any cgroup within it.
+        let mut cgroups = if whole && node.is_v1("cpu") { node.descendants("cpu", &class) } else { Vec::new() };
+        cgroups.push(class.clone());
+        let (mut wishes, reason_below) = (Vec::new(), self.own_reason());
+        for cgroup in &cgroups {
+            let path = node.quota_file(cgroup);
+            let own = original(Knob::Quota, &path).unwrap_or(UNLIMITED);
+            if own == UNLIMITED && *cgroup != class {
+                continue;
+            }
+            // In hundredths of a core, which is all that systemd keeps when it reloads.
+            let quota = ((self.limit * 100.0).round() as u64 * period_beside(&path) / 100).max(LEAST_QUOTA);
+            if *cgroup == class {
+                // An administrator's own, lower quota is never raised.
+                wishes.push(view.wish(cgroup, path, Knob::Quota, Value::Amount(quota.min(own)), &self.why));
+            } else if own > quota {
+                wishes.push(view.wish(cgroup, path, Knob::Quota, Value::Amount(quota), &reason_below));
+            }
+            // The kernel also refuses a quota below the same cgroup's burst.
+            let path = node.burst_file(cgroup);
+            if original(Knob::Number, &path).is_some_and(|burst| burst > quota) {
+                wishes.push(view.wish(cgroup, path, Knob::Number, Value::Amount(quota), &reason_below));
+            }
         }
         wishes
     }
 
     fn cpusets(&mut self, whole: bool, view: &View<'_>) -> Wishes {
         let (node, class) = (view.node, view.node.class("besteffort"));
-        let path = |cgroup: &str| node.folder("cpuset", cgroup).join("cpuset.cpus");
-        let (shared, is_v1) = (node.shared_cpus(), node.is_v1("cpuset"));
+        if view.pool.shared.is_empty() {
+            return Err("the pods have no cpuset controller".into());
+        }
         if whole {
-            let mut pool =
-                node.cpus_of(&node.kubepods).map_err(|error| format!("the pods have no cpuset controller: {error}"))?;
-            pool.retain(|cpu| shared.as_ref().is_none_or(|shared| shared.contains(cpu)));
-            // After a restart, what an earlier run chose.
+            // The choice starts from the CPUs that the class has.
             if self.cpus.is_empty() {
                 self.cpus = node.cpus_of(&class).unwrap_or_default();
             }
-            self.cpus = cpuset::choose(&self.cpus, self.whole_cpus(), &node.topology(&pool));
+            self.cpus = cpuset::choose(&self.cpus, self.whole_cpus(), &node.topology(&view.pool.shared));
         }
-        if self.cpus.is_empty() {
-            return Err("the kubelet has pinned every CPU".into());
-        }
+        let is_v1 = node.is_v1("cpuset");
         let mut cgroups = if whole && is_v1 { node.descendants("cpuset", &class) } else { Vec::new() };
         // The static policy starts a container on all shared CPUs, which on v1 fails under a narrower parent.
-        if is_v1 && shared.is_some() {
-            cgroups.retain(|cgroup| view.target(cgroup).container.is_some());
+        if is_v1 && view.pool.may_be_static {
+            cgroups.retain(|cgroup| node.is_container(cgroup));
         } else {
             cgroups.push(class.clone());
         }
-        let below = self.own_reason();
+        let reason_below = self.own_reason();
         let wish = |cgroup: &String| {
-            view.wish(
-                cgroup,
-                path(cgroup),
-                Knob::Cpus,
-                Value::Set(self.cpus.clone()),
-                if *cgroup == class { &self.why } else { &below },
-            )
+            let why = if *cgroup == class { &self.why } else { &reason_below };
+            view.wish(cgroup, node.cpuset_file(cgroup), Knob::Cpus, Value::Set(self.cpus.clone()), why)
         };
         Ok(cgroups.iter().map(wish).collect())
     }

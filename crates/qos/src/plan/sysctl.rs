@@ -23,7 +23,7 @@ pub fn wishes(policy: &Spec, view: &View<'_>) -> Wishes {
             .map(|factor| wish("watermark_scale_factor", factor.into(), format!("watermarkScaleFactor is {factor}"))),
     );
     if let Some(factor) = policy.min_free_kbytes_factor {
-        let total = view.node.memory().map_err(|error| error.to_string())?[0] / 1024;
+        let total = view.node.memory().map_err(|error| error.to_string())?.total / 1024;
         let reserve = (total * u64::from(factor) / 10000).clamp(*RESERVE.start(), *RESERVE.end());
         wishes.push(wish(
             "min_free_kbytes",

@@ -2,6 +2,14 @@
 #![allow(clippy::unwrap_used)]
 
 mod config;
+#[cfg(target_os = "linux")]
+mod eviction;
 mod properties;
+#[cfg(target_os = "linux")]
+mod recovery;
+#[cfg(target_os = "linux")]
+mod suppression;
+#[cfg(target_os = "linux")]
+mod tree;
 #[cfg(target_os = "linux")]
 mod trees;

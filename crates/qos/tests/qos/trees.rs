@@ -1,116 +1,15 @@
-//! On a temporary tree of cgroup v2, sysctls and resctrl: the controls that a test must not use on its own machine.
+//! The controls that a test must not use on its own machine, and what holds for every write.
 
-use std::fs;
-use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::os::unix::fs::symlink;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
-use binnacle_api::node_audit::{Query, Record};
-use binnacle_node::cgroup::Mounts;
-use binnacle_qos::config;
-use binnacle_qos::executor::{Executor, NotEvicted, Options, audit};
-use binnacle_qos::guard::{Evict, Guard, Inputs};
-use binnacle_qos::node::{Node, Roots};
-use binnacle_qos::pod::Pod;
+use binnacle_qos::executor::{Executor, Options, Wish};
+use binnacle_qos::guard::Inputs;
+use binnacle_qos::knob::{self, Knob};
 use serde_json::{Value, json};
 
-const WATERMARK: &str = "sys/vm/watermark_scale_factor";
-
-struct Tree {
-    folder: tempfile::TempDir,
-    pods: Vec<Value>,
-}
-
-impl Tree {
-    fn new() -> Self {
-        let tree = Self { folder: tempfile::tempdir().unwrap(), pods: Vec::new() };
-        tree.write("proc/stat", "cpu 0 0 0 0 0 0 0 0\ncpu0");
-        tree.write("proc/meminfo", "MemTotal: 8388608 kB\nMemAvailable: 1048576 kB");
-        tree.write(WATERMARK, "10");
-        tree.write("sys/vm/min_free_kbytes", "67584");
-        ["kubepods", "kubepods/burstable", "kubepods/besteffort"].into_iter().for_each(|path| tree.cgroup(path, 0));
-        tree
-    }
-
-    fn path(&self, name: &str) -> PathBuf {
-        self.folder.path().join(name)
-    }
-
-    fn write(&self, name: &str, text: &str) {
-        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
-        fs::write(self.path(name), format!("{text}\n")).unwrap();
-    }
-
-    fn read(&self, name: &str) -> String {
-        fs::read_to_string(self.path(name)).unwrap().trim().into()
-    }
-
-    fn cgroup(&self, path: &str, mebibytes: u64) {
-        let used = (mebibytes << 20).to_string();
-        for (name, text) in [
-            ("cpu.stat", "usage_usec 0"),
-            ("memory.min", "0"),
-            ("memory.low", "0"),
-            ("memory.high", "max"),
-            ("memory.current", &used),
-        ] {
-            self.write(&format!("cgroup/{path}/{name}"), text);
-        }
-    }
-
-    /// Gives the pod's folder.
-    fn pod(&mut self, name: &str, class: &str, mebibytes: u64, more: Value) -> String {
-        let (uid, id) = (format!("{:032x}", self.pods.len()), format!("{:064x}", self.pods.len()));
-        let path = format!("kubepods/{}/pod{uid}", class.to_lowercase());
-        self.cgroup(&path, mebibytes);
-        self.cgroup(&format!("{path}/{id}"), mebibytes);
-        let mut pod = json!({
-            "metadata": {"namespace": "ns", "name": name, "uid": uid, "ownerReferences": more["owners"], "annotations": more["annotations"]},
-            "spec": {"priority": more["priority"], "containers": [{"name": "app", "resources": more["resources"]}]},
-        });
-        pod["status"] = json!({"phase": "Running", "qosClass": class, "containerStatuses": [{"name": "app", "containerID": format!("x://{id}")}]});
-        self.pods.push(pod);
-        format!("cgroup/{path}")
-    }
-
-    fn executor(&self) -> Executor {
-        Executor::open(Options { state: self.path("state"), node: "n".into(), dry_run: false, log: Box::new(|_| {}) })
-            .unwrap()
-    }
-
-    fn guard(&self, evict: Option<Evict>) -> Guard {
-        let [proc, sysctl, cpus, resctrl, kubelet] =
-            ["proc", "sys", "cpus", "resctrl", "kubelet"].map(|name| self.path(name));
-        let mounts =
-            Mounts::parse("0::/", &format!("1 0 0:1 / {} rw - cgroup2 cgroup2 rw", self.path("cgroup").display()));
-        Guard::new(
-            Node::find(Roots { proc, sysctl, cpus, resctrl, kubelet }, mounts, None).unwrap(),
-            self.executor(),
-            Duration::from_secs(1),
-            evict,
-        )
-    }
-
-    /// The pods are new each time, so every tick surveys.
-    fn inputs(&self, spec: &str) -> Inputs {
-        let text =
-            format!("{{apiVersion: binnacle.dev/v1alpha1, kind: NodePolicy, metadata: {{name: p}}, spec: {{{spec}}}}}");
-        let policy = config::of_file("f", text.into(), &Default::default()).unwrap().map(Arc::new);
-        let pods = self.pods.iter().map(Pod::new).map(|pod| (pod.cgroup_uid.clone(), pod.into())).collect();
-        Inputs { policy, pods: Some(Arc::new(pods)), ..Inputs::default() }
-    }
-
-    fn records(&self) -> Vec<Record> {
-        audit::read(&self.path("state"), &Query::default()).unwrap().records
-    }
-
-    fn story(&self) -> Vec<String> {
-        self.records()
-            .iter()
-            .map(|each| format!("{} {} {}>{}", each.action, each.outcome, each.before, each.after))
-            .collect()
-    }
-}
+use crate::tree::{Tree, WATERMARK};
 
 #[test]
 fn memory_is_protected_up_the_tree_and_sysctls_are_set_and_all_is_restored() {
@@ -182,125 +81,47 @@ fn a_rival_is_mended_three_times_and_then_left_its_value() {
     assert_eq!(tree.read(WATERMARK), "20");
 }
 
-/// The saved originals as they stand between the intent and its conclusion. This is also format 1, which must stay readable.
 #[test]
-fn an_open_intent_is_settled_by_what_the_file_and_the_audit_say() {
-    let boot = fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap();
-    for (holds, boot, starts, expected) in [
-        ("10", boot.trim(), 1, &[][..]),
-        ("150", boot.trim(), 1, &["set done 10>150", "restore done 150>10"]),
-        ("150", boot.trim(), 2, &["set done 10>150", "restore done 150>10"]),
-        ("77", boot.trim(), 1, &["set unknown 10>150"]),
-        ("150", "an earlier boot", 1, &["set unknown 10>150"]),
-    ] {
-        let tree = Tree::new();
-        tree.write(WATERMARK, holds);
-        let identity = std::os::unix::fs::MetadataExt::ino(&fs::metadata(tree.path("sys/vm")).unwrap());
-        let intent = json!({"id": "1", "time": "2026-01-01T00:00:00Z", "action": "set", "outcome": "done", "before": "10", "after": "150"});
-        let entry = json!({"control": "sysctl", "knob": "Number", "target": {}, "affected": [], "identity": identity, "original": "10", "ours": "10", "asked": "10", "intent": intent});
-        for _ in 0..starts {
-            tree.write(
-                "state/originals.json",
-                &json!({"version": 1, "boot": boot, "entries": {tree.path(WATERMARK).to_str().unwrap(): entry}})
-                    .to_string(),
-            );
-            drop(tree.executor());
-        }
-        assert!(tree.executor().restore_all("test"));
-        assert_eq!(tree.story(), expected, "{holds} {boot}");
-    }
-}
-
-#[test]
-fn a_predecessor_that_is_ending_is_waited_for_and_one_that_stays_is_named() {
+fn a_refused_write_is_recorded_once_and_tried_again() {
     let tree = Tree::new();
-    let ending = tree.executor();
-    let _staying = std::thread::scope(|scope| {
-        let successor = scope.spawn(|| tree.executor());
-        std::thread::sleep(Duration::from_millis(100));
-        drop(ending);
-        successor.join().unwrap()
-    });
-    let options = Options { state: tree.path("state"), node: "n".into(), dry_run: false, log: Box::new(|_| {}) };
-    assert!(Executor::open(options).err().unwrap().to_string().contains("another binnacle-agent uses"));
-}
-
-#[test]
-fn stale_readings_restore_and_corrupt_state_is_set_aside() {
-    let tree = Tree::new();
-    tree.write("state/audit.db", &"not a database".repeat(100));
-    tree.write("state/originals.json", "{");
-    let (mut guard, inputs) = (tree.guard(None), tree.inputs("watermarkScaleFactor: 150"));
-    assert_eq!(
-        fs::read_dir(tree.path("state"))
-            .unwrap()
-            .filter(|entry| entry.as_ref().unwrap().file_name().to_string_lossy().contains(".corrupt-"))
-            .count(),
-        2
-    );
-    let stat = tree.read("proc/stat");
-    for (text, ticks, expected) in [(&*stat, 1, "150"), ("", 4, "150"), ("", 1, "10"), (&*stat, 2, "150")] {
-        tree.write("proc/stat", text);
-        (0..ticks).for_each(|_| _ = guard.tick(inputs.clone()));
-        assert_eq!(tree.read(WATERMARK), expected);
-    }
-}
-
-#[test]
-fn eviction_takes_the_least_important_and_passes_over_the_protected() {
-    let mut tree = Tree::new();
-    tree.pod("service", "Burstable", 900, Value::Null);
-    tree.pod("critical", "BestEffort", 900, json!({"priority": 2_000_000_000}));
-    tree.pod("daemon", "BestEffort", 900, json!({"owners": [{"kind": "DaemonSet"}], "priority": -9}));
-    tree.pod(
-        "static",
-        "BestEffort",
-        900,
-        json!({"annotations": {"kubernetes.io/config.mirror": format!("{:032x}", 3)}, "priority": -9}),
-    );
-    tree.pod("important", "BestEffort", 900, json!({"priority": 5}));
-    tree.pod("small", "BestEffort", 10, Value::Null);
-    tree.pod("budgeted", "BestEffort", 500, Value::Null);
-    let asked = Arc::new(Mutex::new(Vec::new()));
-    let seen = asked.clone();
-    let mut guard = tree.guard(Some(Box::new(move |pod, _| {
-        seen.lock().unwrap().push(pod.name.clone());
-        if pod.name == "budgeted" { Err(NotEvicted::Refused("its budget".into())) } else { Ok(()) }
-    })));
-    guard.tick(tree.inputs("memoryEviction: {thresholdPercent: 95}"));
-    guard.tick(Inputs { are_pods_stale: true, ..tree.inputs("memoryEviction: {}") });
-    assert!(asked.lock().unwrap().is_empty());
-    (0..4).for_each(|_| _ = guard.tick(tree.inputs("memoryEviction: {}")));
-    assert_eq!(*asked.lock().unwrap(), ["budgeted", "small"]);
-    assert_eq!(tree.story(), ["evict failed >", "evict done >"]);
-}
-
-#[test]
-fn an_eviction_without_an_answer_is_unknown_and_no_second_pod_follows_at_once() {
-    let mut tree = Tree::new();
-    tree.pod("first", "BestEffort", 500, Value::Null);
-    tree.pod("second", "BestEffort", 100, Value::Null);
-    let mut guard = tree.guard(Some(Box::new(|_, _| Err(NotEvicted::InDoubt("no answer".into())))));
-    (0..4).for_each(|_| _ = guard.tick(tree.inputs("memoryEviction: {}")));
-    assert_eq!(tree.story(), ["evict unknown >"]);
-}
-
-#[test]
-fn what_an_agent_in_a_pod_has_saved_is_restored_on_the_node() {
-    let tree = Tree::new();
-    tree.guard(None).tick(tree.inputs("watermarkScaleFactor: 150"));
-    let path = tree.path(WATERMARK).display().to_string();
-    tree.write("state/originals.json", &tree.read("state/originals.json").replace(&path, &format!("/host{path}")));
-    assert!(tree.executor().restore_all("test"));
-    assert_eq!(tree.read(WATERMARK), "10");
-}
-
-#[test]
-fn a_change_that_cannot_be_saved_restores_what_is_held() {
-    let tree = Tree::new();
+    // Anyone can read this number, and not even root can write it.
+    std::fs::remove_file(tree.path(WATERMARK)).unwrap();
+    symlink("/proc/self/sessionid", tree.path(WATERMARK)).unwrap();
     let mut guard = tree.guard(None);
+    // Each new policy tries again at once.
+    (0..3).for_each(|_| _ = guard.tick(tree.inputs("watermarkScaleFactor: 150")));
+    std::fs::remove_file(tree.path(WATERMARK)).unwrap();
+    tree.write(WATERMARK, "10");
     guard.tick(tree.inputs("watermarkScaleFactor: 150"));
-    fs::create_dir(tree.path("state/originals.json.new")).unwrap();
-    guard.tick(tree.inputs("watermarkScaleFactor: 200"));
-    assert_eq!(tree.story(), ["set done 10>150", "set failed 150>200", "restore done 150>10"]);
+    assert_eq!(Vec::from_iter(tree.records().into_iter().map(|record| record.outcome)), ["failed", "done"]);
+}
+
+#[test]
+fn the_kernels_reserve_is_a_share_of_the_memory_that_is_not_huge_pages() {
+    let tree = Tree::new();
+    tree.memory(200, 6144);
+    tree.guard(None).tick(tree.inputs("minFreeKbytesFactor: 1000"));
+    assert_eq!(tree.read("sys/vm/min_free_kbytes"), ((2048 << 10) / 10).to_string());
+}
+
+/// If each write looked at all the earlier ones, this would make a billion system calls.
+#[test]
+fn a_dry_run_gets_through_a_very_large_number_of_files() {
+    const LINKS: usize = 220;
+    let (tree, records) = (Tree::new(), Arc::new(AtomicUsize::new(0)));
+    // A dry run writes nothing, so all the paths can lead to one file.
+    tree.write("links/cpu.idle", "0");
+    (0..LINKS).for_each(|name| symlink(".", tree.path(&format!("links/{name}"))).unwrap());
+    let wish = |number: usize| Wish {
+        path: tree.path(&format!("links/{}/{}/cpu.idle", number / LINKS, number % LINKS)),
+        knob: Knob::Idle,
+        value: knob::Value::Amount(1),
+        target: Default::default(),
+        why: Default::default(),
+    };
+    let counted = records.clone();
+    let log = Box::new(move |_: &_| _ = counted.fetch_add(1, Ordering::Relaxed));
+    let mut executor = Executor::open(Options { dry_run: true, log, ..tree.options() }).unwrap();
+    executor.apply("cpuIdle", (0..LINKS * LINKS).map(wish).collect(), "");
+    assert_eq!((records.load(Ordering::Relaxed), tree.read("links/cpu.idle")), (LINKS * LINKS, "0".into()));
 }
