@@ -94,6 +94,8 @@ agent:
     kubernetes.io/arch: amd64
   tolerations:
     - operator: Exists
+  # On OpenShift, the agents' account may use these SecurityContextConstraints. With "", the chart grants none.
+  securityContextConstraints: privileged
 
   # The CPU profiler. With watchNamespaces, it samples only the pods of those.
   profile:
@@ -104,7 +106,7 @@ agent:
       protocol: grpc
       # A Secret that is mounted at /tls, for the OTEL_EXPORTER_OTLP_* variables that name files.
       tlsSecret: ""
-    frequency: 20
+    frequency: 19
     # Sample only the pods with these labels, as in kubectl's -l.
     podSelector: ""
     # Each attribute, and the pod label that gives its value.
@@ -114,6 +116,12 @@ agent:
     env: []
     # SYS_ADMIN where kernel.perf_event_paranoid is above 2, as on Debian and Ubuntu. SYS_RESOURCE on Linux 5.10.
     extraCapabilities: []
+    # CRI-O's RuntimeDefault forbids the system calls bpf and perf_event_open. containerd's allows them.
+    seccompProfile:
+      type: Unconfined
+    # Where SELinux is on, as on OpenShift and Bottlerocket, an ordinary container may not read other containers' processes.
+    seLinuxOptions:
+      type: spc_t
     resources:
       requests: {cpu: 50m, memory: 64Mi}
       limits: {memory: 512Mi}

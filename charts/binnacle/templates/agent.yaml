@@ -55,6 +55,11 @@ metadata:
 {{- include "binnacle.role" (merge (dict "name" $name "namespace" . "rules" $readPods) $role) }}
 {{- end }}
 {{- end }}
+{{- $constraints := dig "securityContextConstraints" "privileged" .Values.agent }}
+{{- if and $constraints (.Capabilities.APIVersions.Has "security.openshift.io/v1") }}
+{{- $rule := printf "- {apiGroups: [security.openshift.io], resources: [securitycontextconstraints], resourceNames: [%q], verbs: [use]}" $constraints }}
+{{- include "binnacle.role" (merge (dict "name" "binnacle-agent-scc" "namespace" $namespace "rules" $rule) $role) }}
+{{- end }}
 ---
 # Bind this in the agents' namespace for those who may use their API. It reaches every pod that the agents know.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -97,6 +102,9 @@ spec:
         - name: profile
           {{- $capabilities := concat (list "BPF" "PERFMON" "SYS_PTRACE" "DAC_READ_SEARCH" "CHECKPOINT_RESTORE" "SYSLOG") $profile.extraCapabilities }}
           {{- include "binnacle.agentContainer" (dict "root" . "name" "profile" "part" $profile "port" 8080 "capabilities" $capabilities) | nindent 10 }}
+            {{- /* These continue its securityContext. An upgrade with --reuse-values may lack the values, so their defaults are here too. */}}
+            seccompProfile: {{ $profile.seccompProfile | default (dict "type" "Unconfined") | toJson }}
+            seLinuxOptions: {{ $profile.seLinuxOptions | default (dict "type" "spc_t") | toJson }}
           args:
             - profile
             - --node-name=$(NODE_NAME)
