@@ -9,6 +9,7 @@
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
 
+#define PF_EXITING 0x00000004
 #define PF_KTHREAD 0x00200000
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
@@ -52,6 +53,12 @@ struct mm_struct {
 struct thread_struct {
     unsigned long fsbase;
 };
+typedef struct {
+    int counter;
+} atomic_t;
+struct signal_struct {
+    atomic_t live;
+};
 struct task_struct {
     void *stack;
     unsigned int flags;
@@ -61,6 +68,7 @@ struct task_struct {
     struct pid *thread_pid;
     __u64 start_time, self_exec_id;
     char comm[16];
+    struct signal_struct *signal;
     struct css_set *cgroups;
     struct thread_struct thread;
 };

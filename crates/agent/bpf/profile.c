@@ -21,6 +21,8 @@ enum counter { TAKEN, RING_FULL, CHILDREN_MISSED, NANOSECONDS, COUNTERS };
 
 // The reader is woken once this much is waiting.
 const volatile __u64 wake_bytes = 0;
+// The clock ticks a little faster than was asked for. So many of 2^32 ticks are skipped, at random.
+const volatile __u32 skipped_ticks = 0;
 
 struct {
     __uint(type, BPF_MAP_TYPE_RINGBUF);
@@ -107,7 +109,8 @@ __attribute__((noinline)) int identify(void)
     if (!sample || !pid || !is_wanted(task, pid, sample->paths[0]))
         return false;
     __builtin_memset(sample, 0, __builtin_offsetof(struct sample, paths));
-    struct mm_struct *mm = BPF_CORE_READ(task, mm);
+    // An exiting task counts as having no program, so that no sample opens its files again after their end was reported.
+    struct mm_struct *mm = BPF_CORE_READ(task, flags) & PF_EXITING ? 0 : BPF_CORE_READ(task, mm);
     sample->process.flags = BPF_CORE_READ(task, flags) & PF_KTHREAD ? KERNEL_THREAD : 0;
     sample->process.pid = pid;
     sample->process.start_time = BPF_CORE_READ(leader, start_time);
@@ -136,9 +139,10 @@ int on_tick(void *context)
     __u64 began = bpf_ktime_get_ns();
     __u32 zero = 0, tgid = bpf_get_current_pid_tgid() >> 32;
     struct sample *sample = bpf_map_lookup_elem(&scratch, &zero);
-    if (!tgid || !sample || !identify())
+    if (!tgid || !sample || bpf_get_prandom_u32() < skipped_ticks || !identify())
         return 0;
     count(TAKEN, 1);
+    sample->time = began;
     struct task_struct *task = (void *)bpf_get_current_task();
     struct identity *now = &sample->process, *before = bpf_map_lookup_elem(&seen, &tgid);
     bool is_new = !before || before->start_time != now->start_time || before->exec_id != now->exec_id;
@@ -187,6 +191,38 @@ int on_fork(struct bpf_raw_tracepoint_args *context)
     // The agent's first child is the command. Its later ones are its own helpers.
     if (is_sampled && !*is_sampled)
         bpf_map_delete_elem(&roots, &pid);
+    return 0;
+}
+
+// An open file keeps its volume alive, so the reader is told at once.
+static __always_inline void report_program_end(const struct identity *known)
+{
+    struct identity ended = *known;
+    ended.flags = PROGRAM_ENDED;
+    bpf_ringbuf_output(&ring, &ended, sizeof(ended), BPF_RB_FORCE_WAKEUP);
+}
+
+SEC("raw_tracepoint/sched_process_exec")
+int on_exec(struct bpf_raw_tracepoint_args *context)
+{
+    struct task_struct *task = (void *)context->args[0];
+    __u32 tgid = BPF_CORE_READ(task, tgid);
+    struct identity *known = bpf_map_lookup_elem(&seen, &tgid);
+    // After a sample in mid-exec, the reader knows of the new program already.
+    if (known && known->exec_id != BPF_CORE_READ(task, self_exec_id))
+        report_program_end(known);
+    return 0;
+}
+
+// This fires for each thread, and without waiting for a parent to reap the process.
+SEC("raw_tracepoint/sched_process_exit")
+int on_exit(struct bpf_raw_tracepoint_args *context)
+{
+    struct task_struct *task = (void *)context->args[0];
+    __u32 tgid = BPF_CORE_READ(task, tgid);
+    struct identity *known = bpf_map_lookup_elem(&seen, &tgid);
+    if (known && !BPF_CORE_READ(task, signal, live.counter))
+        report_program_end(known);
     return 0;
 }
 

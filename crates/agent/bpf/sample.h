@@ -17,6 +17,7 @@ enum flag {
     PYTHON_KNOWN = 8,   // The interpreter's layout is installed.
     PYTHON_CUT_OFF = 16,
     FOREIGN = 32,       // It runs code of another architecture, such as 32-bit x86.
+    PROGRAM_ENDED = 64, // No sample: the process has exited or run another program, and so maps none of this one's files.
 };
 
 struct identity {
@@ -34,6 +35,8 @@ struct python_frame {
 // The copy of the stack follows it.
 struct sample {
     struct identity process;
+    // Nanoseconds on the monotonic clock.
+    __u64 time;
     __u32 tid, parent;
     __u64 start_code, start_stack;
     char process_name[16], thread_name[16];
@@ -47,4 +50,4 @@ struct sample {
     struct python_frame python[PYTHON_FRAMES];
 };
 
-_Static_assert(sizeof(struct sample) == 10992, "the layout differs from the reader's");
+_Static_assert(sizeof(struct sample) == 11000, "the layout differs from the reader's");

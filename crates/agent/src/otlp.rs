@@ -2,14 +2,15 @@
 
 mod encode;
 mod settings;
+mod tls_files;
 mod transport;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-use anyhow::Result;
-use binnacle_profile::{Attributes, Profile};
+use anyhow::{Context, Result};
+use binnacle_profile::{Attributes, Profile, key};
 use bytes::Bytes;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 use tokio::task::JoinHandle;
@@ -53,7 +54,10 @@ impl Exporter {
             settings.url.host().unwrap_or_default(),
             settings.url.port_u16().map_or("default".into(), |port| port.to_string())
         );
-        let resource = settings.resource.clone();
+        let mut resource = settings.resource.clone();
+        if !resource.contains_key(key::HOST_ID) {
+            resource.insert(key::HOST_ID.into(), binnacle_node::host::id().context("finding a value for host.id")?);
+        }
         let (transport, waiting_samples) = (Arc::new(Transport::new(settings)?), Arc::new(AtomicU64::new(0)));
         let (queue, mut queued) = mpsc::channel::<Batch>(QUEUE_LENGTH);
         let shared = (transport.clone(), metrics.clone(), waiting_samples.clone());

@@ -1,10 +1,14 @@
-//! One running profiler: the BPF program, and two threads behind it.
+//! One running profiler: the BPF program, and three threads behind it.
 //!
 //! The reader drains the kernel's ring and does only what cannot wait: it looks at a new process while that still lives.
-//! The unwinder does the rest, so that reading a large binary's tables delays no first sight.
+//! The unwinder does the rest, so that reading a large binary's tables delays no first sight. The closer names
+//! the frames in files whose last process has ended, and closes those files.
 
 mod bpf;
+mod clock;
+mod closer;
 pub mod dwarf;
+mod refusal;
 mod requirements;
 mod threads;
 
@@ -15,11 +19,13 @@ use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 use anyhow::{Context, Result};
 use binnacle_node::lock;
 use binnacle_node::process::{ContainerEnricher, Enricher};
-use binnacle_node::profile::{Aggregate, Namer};
+use binnacle_node::profile::Aggregate;
 use binnacle_profile::Profile;
+use rustix::time::{ClockId, clock_gettime};
 
 use self::bpf::Bpf;
 pub use self::bpf::Filter;
+use self::closer::Closer;
 pub use self::requirements::check_requirements;
 use self::threads::{Shared, Threads};
 
@@ -60,6 +66,8 @@ pub struct Options {
     pub frequency: u32,
     pub filter: Filter,
     pub budget: Budget,
+    /// Whether a profile has the time of each sample, which takes memory for as long as it is gathered.
+    pub keeps_times: bool,
 }
 
 /// Since the start.
@@ -82,14 +90,19 @@ struct Period {
     counts: Counts,
 }
 
+enum State {
+    Running(Threads),
+    Stopped { at: Instant },
+}
+
 pub struct Profiler {
     pub frequency: u32,
     budget: Budget,
     bpf: Mutex<Bpf>,
     shared: Arc<Shared>,
-    /// `Err` has the time at which they were stopped.
-    threads: Mutex<Result<Threads, Instant>>,
-    namer: Mutex<(Namer, Period)>,
+    state: Mutex<State>,
+    period: Mutex<Period>,
+    closer: Closer,
 }
 
 /// In order. Add yours here.
@@ -103,24 +116,25 @@ fn warn_of_missed_children(count: u64) {
 
 /// Shows that the kernel takes the program, and samples nothing.
 pub fn rehearse() -> Result<()> {
-    Bpf::load(&Filter { by_pod: true, ..Filter::default() }, 1)?.0.attach(1)
+    Bpf::load(&Filter { by_pod: true, ..Filter::default() }, 1)?.0.attach()
 }
 
 impl Profiler {
-    pub fn start(&Options { frequency, ref filter, budget }: &Options) -> Result<Self> {
-        let (mut bpf, ring, pythons) = Bpf::load(filter, frequency)?;
-        let shared = Arc::new(Shared::new(budget.profile_bytes));
-        let threads = Threads::start(ring, pythons, enrichers(), &shared, budget)?;
-        bpf.attach(frequency)?;
+    pub fn start(options: &Options) -> Result<Self> {
+        let (mut bpf, ring, pythons) = Bpf::load(&options.filter, options.frequency)?;
+        let shared = Arc::new(Shared::new(options.budget));
+        let threads = Threads::start(ring, pythons, enrichers(), &shared, options)?;
+        let closer = Closer::start(shared.clone())?;
+        bpf.attach()?;
         let period = Period { date: SystemTime::now(), began: Instant::now(), counts: Counts::default() };
-        let namer = Namer::new(Box::new(dwarf::Helper::new(budget.dwarf)));
         Ok(Self {
-            frequency,
-            budget,
+            frequency: options.frequency,
+            budget: options.budget,
             bpf: bpf.into(),
             shared,
-            threads: Ok(threads).into(),
-            namer: (namer, period).into(),
+            state: State::Running(threads).into(),
+            period: period.into(),
+            closer,
         })
     }
 
@@ -165,9 +179,9 @@ impl Profiler {
     pub async fn stop(self: &Arc<Self>) -> Result<()> {
         lock(&self.bpf).detach();
         self.aside(|this| {
-            let mut threads = lock(&this.threads);
-            if threads.is_ok() {
-                drop(std::mem::replace(&mut *threads, Err(Instant::now())));
+            let mut state = lock(&this.state);
+            if matches!(*state, State::Running(_)) {
+                *state = State::Stopped { at: Instant::now() };
             }
         })
         .await
@@ -179,16 +193,20 @@ impl Profiler {
     }
 
     fn take_now(&self) -> Result<Profile> {
-        let (namer, period) = &mut *lock(&self.namer);
-        let ended = match &*lock(&self.threads) {
-            Ok(threads) => threads.check().map(|()| Instant::now())?,
-            Err(stopped) => *stopped,
+        let mut namer = lock(&self.shared.namer);
+        self.closer.check()?;
+        let ended = match &*lock(&self.state) {
+            State::Running(threads) => {
+                threads.check()?;
+                Instant::now()
+            }
+            State::Stopped { at } => *at,
         };
         let aggregate =
             std::mem::replace(&mut *lock(&self.shared.aggregate), Aggregate::new(self.budget.profile_bytes));
         let counts = self.counts();
         let Period { date, began, counts: before } =
-            std::mem::replace(period, Period { date: SystemTime::now(), began: ended, counts });
+            std::mem::replace(&mut *lock(&self.period), Period { date: SystemTime::now(), began: ended, counts });
         if counts.children_missed > before.children_missed {
             warn_of_missed_children(counts.children_missed - before.children_missed);
         }
@@ -197,12 +215,29 @@ impl Profiler {
             ("queue_full", counts.queue_full - before.queue_full),
             ("profile_full", counts.profile_full - before.profile_full),
         ];
-        Ok(Profile {
+        let mut profile = Profile {
             start_nanos: date.duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos() as u64,
             duration_nanos: (ended - began).as_nanos() as u64,
             period_nanos: 1_000_000_000 / u64::from(self.frequency),
             lost: lost.map(|(cause, count)| (cause.into(), count)).into(),
             ..namer.name(aggregate)
-        })
+        };
+        date_samples(&mut profile);
+        Ok(profile)
     }
+}
+
+/// Moves the samples' times from the monotonic clock to the calendar, and widens the profile's range to hold them all.
+///
+/// A sample that was still in the ring when one profile was taken is in the next, and so is older than its start.
+fn date_samples(profile: &mut Profile) {
+    let nanos = |clock| Duration::try_from(clock_gettime(clock)).unwrap_or_default().as_nanos() as u64;
+    let booted = nanos(ClockId::Realtime).wrapping_sub(nanos(ClockId::Monotonic));
+    let (mut start, mut end) = (profile.start_nanos, profile.start_nanos + profile.duration_nanos);
+    for time in profile.samples.iter_mut().flat_map(|sample| &mut sample.times) {
+        *time = time.wrapping_add(booted);
+        start = start.min(*time);
+        end = end.max(time.saturating_add(1));
+    }
+    (profile.start_nanos, profile.duration_nanos) = (start, end - start);
 }

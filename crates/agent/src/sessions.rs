@@ -76,8 +76,8 @@ impl Sessions {
                 format_args!("{AT_ONCE} profiles are being taken on this node; try again later"),
             ));
         }
-        let options =
-            Options { frequency, filter: Filter { by_pod: true, ..Filter::default() }, budget: Budget::ON_REQUEST };
+        let filter = Filter { by_pod: true, ..Filter::default() };
+        let options = Options { frequency, filter, budget: Budget::ON_REQUEST, keeps_times: false };
         let profiler = Arc::new(tokio::task::spawn_blocking(move || Profiler::start(&options)).await??);
         profiler.set_pods(&uids)?;
         let id = std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), 0);

@@ -1,4 +1,4 @@
-//! Executables and libraries. Each is opened while a process that maps it lives, and read only as it is needed.
+//! Executables and libraries. Each is open only while a process that maps it lives, and is read only as it is needed.
 
 mod cfi;
 mod elf;
@@ -9,7 +9,7 @@ mod symbols;
 
 use std::collections::HashMap;
 use std::fs::File;
-use std::sync::atomic::{AtomicIsize, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicIsize, AtomicU32, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use binnacle_profile::Line;
@@ -21,6 +21,7 @@ pub use self::registry::{Binaries, Mapped, open_in_root, root_of};
 pub use self::source::Source;
 use self::symbols::Symbols;
 pub use self::symbols::demangle;
+use crate::in_use::Users;
 use crate::{arch, lock};
 
 const MOST_CACHED: usize = 16384;
@@ -44,11 +45,11 @@ impl Step {
 pub struct Binary {
     pub path: String,
     /// A process in whose root its separate debug file may be.
-    first_user: u32,
+    opened_by: AtomicU32,
     source: Source,
+    users: Users,
     elf: OnceLock<Option<Elf>>,
     go: OnceLock<Option<go::Table>>,
-    debug_file: OnceLock<Option<Box<Binary>>>,
     python: OnceLock<Option<[u64; 2]>>,
     unwinding: Mutex<Unwinding>,
     naming: Mutex<Naming>,
@@ -66,17 +67,49 @@ struct Unwinding {
 
 #[derive(Default)]
 struct Naming {
+    debug_file: DebugFile,
     symbols: Option<Symbols>,
     /// What the debug information said, even if that was nothing.
     lines: HashMap<u64, Vec<Line>>,
 }
 
+/// A separate file with a binary's symbols and debug information.
+#[derive(Default)]
+enum DebugFile {
+    #[default]
+    NotSought,
+    Absent,
+    Open(Box<Binary>),
+}
+
 impl Binary {
-    pub fn new(path: &str, first_user: u32, source: Source) -> Self {
-        let (elf, go, debug_file, python) = Default::default();
-        let (unwinding, naming, idle) = Default::default();
-        let table_room = Arc::new(isize::MAX.into());
-        Self { path: path.into(), first_user, source, elf, go, debug_file, python, unwinding, naming, idle, table_room }
+    pub fn new(path: &str, opened_by: u32, source: Source) -> Self {
+        Self {
+            path: path.into(),
+            opened_by: opened_by.into(),
+            source,
+            users: Users::default(),
+            elf: OnceLock::new(),
+            go: OnceLock::new(),
+            python: OnceLock::new(),
+            unwinding: Mutex::default(),
+            naming: Mutex::default(),
+            idle: AtomicU64::new(0),
+            table_room: Arc::new(isize::MAX.into()),
+        }
+    }
+
+    /// Takes its descriptors, if no process uses it and `is_named` then agrees. What was read stays, for the next process.
+    pub(crate) fn close_if_unused(&self, is_named: impl FnOnce() -> bool) -> Vec<Arc<File>> {
+        let Some(file) = self.source.close_if(|| self.users.is_empty() && is_named()) else { return Vec::new() };
+        let mut descriptors = vec![file];
+        let mut naming = lock(&self.naming);
+        if let DebugFile::Open(debug_file) = &naming.debug_file {
+            descriptors.extend(debug_file.source.file());
+            // The symbols are offsets into that file.
+            (naming.debug_file, naming.symbols) = (DebugFile::NotSought, None);
+        }
+        descriptors
     }
 
     fn load<'t, T>(&self, table: &'t mut Option<T>, read: impl FnOnce() -> T, bytes: fn(&T) -> usize) -> Option<&'t T> {
@@ -146,17 +179,14 @@ impl Binary {
     }
 
     /// Installed by build ID, in the process's root or else in ours.
-    fn debug_file(&self) -> Option<&Self> {
-        let find = || {
-            let id = &self.elf().filter(|elf| !elf.has_dwarf())?.description.build_id;
-            let path = format!("usr/lib/debug/.build-id/{}/{}.debug", id.get(..2)?, id.get(2..)?);
-            let file = [self.first_user, std::process::id()]
-                .into_iter()
-                .find_map(|pid| open_in_root(&root_of(pid)?, &path))?;
-            let found = Self::new(&path, 0, Source::of(file)?);
-            (found.elf()?.description.build_id == *id).then(|| found.into())
-        };
-        self.debug_file.get_or_init(find).as_deref()
+    fn find_debug_file(&self) -> Option<Box<Self>> {
+        let id = &self.elf().filter(|elf| !elf.has_dwarf())?.description.build_id;
+        let path = format!("usr/lib/debug/.build-id/{}/{}.debug", id.get(..2)?, id.get(2..)?);
+        let file = [self.opened_by.load(Ordering::Relaxed), std::process::id()]
+            .into_iter()
+            .find_map(|pid| open_in_root(&root_of(pid)?, &path))?;
+        let found = Self::new(&path, 0, Source::of(file)?);
+        (found.elf()?.description.build_id == *id).then(|| found.into())
     }
 
     /// Inlined functions first. `None` if the address is not in Go code.
@@ -167,15 +197,18 @@ impl Binary {
     /// Names for each address, inlined functions first. `dwarf` is asked, once, about those that it has not answered.
     pub fn lines(&self, addresses: &[u64], dwarf: impl FnOnce(&File, &[u64]) -> Vec<Vec<Line>>) -> Vec<Vec<Line>> {
         self.idle.store(0, Ordering::Relaxed);
-        let richest = self.debug_file().unwrap_or(self);
+        let Naming { debug_file, symbols, lines } = &mut *lock(&self.naming);
+        if matches!(debug_file, DebugFile::NotSought) {
+            *debug_file = self.find_debug_file().map_or(DebugFile::Absent, DebugFile::Open);
+        }
+        let richest = if let DebugFile::Open(debug_file) = debug_file { &**debug_file } else { self };
         let Some(elf) = richest.elf() else { return vec![Vec::new(); addresses.len()] };
-        let Naming { symbols, lines } = &mut *lock(&self.naming);
         if lines.len() >= MOST_CACHED {
             lines.clear();
         }
         let new: Vec<u64> = addresses.iter().copied().filter(|address| !lines.contains_key(address)).collect();
         if let Some(file) = richest.source.file().filter(|_| elf.has_dwarf() && !new.is_empty()) {
-            lines.extend(new.iter().copied().zip(dwarf(file, &new)));
+            lines.extend(new.iter().copied().zip(dwarf(&file, &new)));
         }
         let of_address = |address: &u64| {
             let mut lines = lines.get(address).cloned().unwrap_or_default();

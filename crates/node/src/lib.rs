@@ -12,6 +12,8 @@ pub mod allowance;
 pub mod arch;
 pub mod binary;
 pub mod cgroup;
+pub mod host;
+pub mod in_use;
 pub mod pod;
 pub mod process;
 pub mod profile;

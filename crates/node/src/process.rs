@@ -17,6 +17,7 @@ use crate::allowance::Allowance;
 use crate::arch::INSTRUCTION_POINTER;
 use crate::binary::Binaries;
 use crate::cgroup::Identity;
+use crate::in_use::InUse;
 use crate::sample::{ProcessKey, Sample, User};
 
 /// A process past this is read anew for each sample.
@@ -80,7 +81,7 @@ impl Process {
 pub struct Subject {
     pub process: Arc<Process>,
     pub image: Arc<Image>,
-    pub perf_map: Option<Arc<PerfMap>>,
+    pub perf_map: Option<InUse<PerfMap>>,
 }
 
 struct Entry {
@@ -185,13 +186,21 @@ impl Table {
         if let Some((pid, image)) =
             sources.find_map(|pid| Some((pid, Image::read(pid, sample.program, &self.binaries)?)))
         {
-            if image.has_generated_code() && entry.subject.perf_map.is_none() && pid != sample.parent {
-                entry.subject.perf_map = PerfMap::of(pid, image.runtime).map(Arc::new);
+            if image.generates_code() && entry.subject.perf_map.is_none() && pid != sample.parent {
+                entry.subject.perf_map = PerfMap::of(pid, image.runtime);
             }
             (entry.subject.image, entry.executable_pages) = (image.into(), Some(sample.executable_pages));
         }
         entry.read_at = Some(Instant::now());
         entry.allowance.spend(own_cpu_time().saturating_sub(started));
+    }
+
+    /// Lets go of the files of a program that has ended. The entry stays, since the exiting process can still be sampled.
+    pub fn end_program(&mut self, key: ProcessKey, exec_id: u64) {
+        if let Some(entry) = self.entries.get_mut(&key).filter(|entry| entry.subject.process.exec_id == exec_id) {
+            entry.subject.image = Arc::default();
+            entry.subject.perf_map = None;
+        }
     }
 
     pub fn retire(&mut self, key: ProcessKey) {

@@ -1,26 +1,25 @@
 //! Counts stacks as they come, and names each distinct frame once, when a profile is taken.
 
+mod aggregate;
 mod kernel;
 mod namer;
 
-use std::collections::HashMap;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use binnacle_profile::CUT_OFF;
-use indexmap::IndexSet;
 
+pub use self::aggregate::Aggregate;
 pub use self::kernel::KernelSymbols;
 pub use self::namer::{Dwarf, Namer};
 use crate::binary::Binary;
 use crate::process::perf_map::PerfMap;
-use crate::process::{Place, Process, Subject};
+use crate::process::{Place, Subject};
 use crate::python::{Code, Interpreters};
 use crate::sample::{PythonFrame, Sample, Stack, User};
 use crate::unwind::{self, Calls};
 
 const UNREAD_PYTHON: &str = "[unread Python frame]";
-const OVERFLOW: &str = "[too many stacks]";
 /// The kernel stops its walk here.
 const KERNEL_FRAMES: usize = 127;
 
@@ -111,81 +110,11 @@ impl Trace {
             }
             self.0.push(match (frame.place, &subject.perf_map) {
                 (Place::File(binary, address), _) => Site::File(Same(binary.clone()), address, self.0.len() > before),
-                (Place::Generated, Some(map)) => Site::Generated(Same(map.clone()), frame.address),
+                (Place::Generated, Some(map)) => Site::Generated(Same(Arc::clone(map)), frame.address),
                 _ => Site::Unknown(frame.address),
             });
         }
         runs.for_each(|run| add_run(&mut self.0, run));
         calls.is_whole && !stack.python_cut_off
-    }
-}
-
-#[derive(PartialEq, Eq, Hash)]
-struct Key {
-    process: u32,
-    thread: String,
-    stack: Box<[u32]>,
-}
-
-pub struct Aggregate {
-    sites: IndexSet<Site>,
-    processes: IndexSet<Same<Process>>,
-    counts: HashMap<Key, u64>,
-    bytes: usize,
-    most_bytes: usize,
-}
-
-impl Aggregate {
-    pub fn new(most_bytes: usize) -> Self {
-        Self { sites: IndexSet::new(), processes: IndexSet::new(), counts: HashMap::new(), bytes: 0, most_bytes }
-    }
-
-    /// Past its bound it counts new stacks under one marker for each process. False if even that has no room.
-    pub fn add(&mut self, process: &Arc<Process>, thread: &str, trace: Trace) -> bool {
-        let process = Same(process.clone());
-        let is_full = self.bytes > self.most_bytes;
-        if self.bytes > self.most_bytes + self.most_bytes / 4 && !self.processes.contains(&process) {
-            return false;
-        }
-        let (process, is_new) = self.processes.insert_full(process);
-        let (process, sites_before) = (process as u32, self.sites.len());
-        let mut key = Key { process, thread: thread.into(), stack: Box::default() };
-        if is_full {
-            key.stack = trace
-                .0
-                .iter()
-                .map(|site| self.sites.get_index_of(site).map_or(u32::MAX, |index| index as u32))
-                .collect();
-            if !self.counts.contains_key(&key) {
-                key = Key {
-                    process,
-                    thread: String::new(),
-                    stack: [self.sites.insert_full(Site::Marker(OVERFLOW)).0 as u32].into(),
-                };
-            }
-        } else {
-            key.stack = trace.0.into_iter().map(|site| self.sites.insert_full(site).0 as u32).collect();
-        }
-        let key_bytes = size_of_val(&key.stack[..]) + 128;
-        let count = self.counts.entry(key).or_default();
-        *count += 1;
-        // Sites and processes count as what they take once they are named.
-        let site_bytes = |site: &Site| if let Site::Python(Same(code), _) = site { code.bytes() } else { 256 };
-        let sites_bytes: usize = self.sites[sites_before..].iter().map(site_bytes).sum();
-        self.bytes += usize::from(*count == 1) * key_bytes + usize::from(is_new) * 1024 + sites_bytes;
-        true
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_full_aggregate_loses_stacks_and_keeps_counts() {
-        let (mut aggregate, process) = (Aggregate::new(4096), Arc::default());
-        assert!((0..1000).all(|address| aggregate.add(&process, "t", Trace(vec![Site::Unknown(address)]))));
-        assert_eq!(aggregate.counts.values().sum::<u64>(), 1000);
-        assert!(aggregate.sites.len() < 20 && aggregate.sites.contains(&Site::Marker(OVERFLOW)));
     }
 }

@@ -12,6 +12,7 @@ const KERNEL_THREAD: u32 = 4;
 const PYTHON_KNOWN: u32 = 8;
 const PYTHON_CUT_OFF: u32 = 16;
 const FOREIGN: u32 = 32;
+const PROGRAM_ENDED: u32 = 64;
 
 #[derive(FromBytes, Immutable, KnownLayout)]
 #[repr(C)]
@@ -27,6 +28,7 @@ struct RawIdentity {
 #[repr(C)]
 struct Raw {
     process: RawIdentity,
+    time: u64,
     tid: u32,
     parent: u32,
     start_code: u64,
@@ -46,7 +48,7 @@ struct Raw {
     python: [PythonFrame; 256],
 }
 
-const _: () = assert!(size_of::<Raw>() == 10992);
+const _: () = assert!(size_of::<Raw>() == 11000);
 
 #[derive(Clone, Copy, Debug, FromBytes, Immutable, KnownLayout)]
 #[repr(C)]
@@ -69,6 +71,11 @@ pub struct ProcessKey {
 
 pub enum Record {
     Sample(Box<Sample>),
+    /// The process has exited or run another program, and so maps none of this one's files.
+    ProgramEnd {
+        key: ProcessKey,
+        exec_id: u64,
+    },
     /// No sample of this process will follow.
     Exit(ProcessKey),
 }
@@ -76,6 +83,8 @@ pub enum Record {
 #[derive(Default)]
 pub struct Sample {
     pub key: ProcessKey,
+    /// Nanoseconds on the monotonic clock.
+    pub time: u64,
     /// It changes with each exec.
     pub exec_id: u64,
     /// It changes when code is mapped or unmapped.
@@ -129,10 +138,13 @@ fn first<T>(items: &[T], count: u32) -> &[T] {
 impl Record {
     /// `bytes` must be aligned to 8, as the ring's records are.
     pub fn parse(bytes: &[u8]) -> Option<Self> {
-        let (RawIdentity { flags, pid, start_time, .. }, _) = RawIdentity::ref_from_prefix(bytes).ok()?;
+        let (RawIdentity { flags, pid, start_time, exec_id, .. }, _) = RawIdentity::ref_from_prefix(bytes).ok()?;
         let key = ProcessKey { pid: *pid, start_time: *start_time };
         if flags & EXITED != 0 {
             return Some(Self::Exit(key));
+        }
+        if flags & PROGRAM_ENDED != 0 {
+            return Some(Self::ProgramEnd { key, exec_id: *exec_id });
         }
         let (raw, memory) = Raw::ref_from_prefix(bytes).ok()?;
         let user = match flags & (HAS_REGISTERS | FOREIGN | KERNEL_THREAD) {
@@ -153,6 +165,7 @@ impl Record {
         };
         Some(Self::Sample(Box::new(Sample {
             key,
+            time: raw.time,
             exec_id: raw.process.exec_id,
             executable_pages: raw.process.executable_pages,
             tid: raw.tid,

@@ -4,12 +4,15 @@
 
 mod flamegraph;
 mod folded;
+mod output;
 mod pprof;
 pub mod session;
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+
+pub use self::output::{Format, Output};
 
 /// Attribute names, from OpenTelemetry's semantic conventions.
 pub mod key {
@@ -21,6 +24,7 @@ pub mod key {
     pub const POD_NAME: &str = "k8s.pod.name";
     pub const NAMESPACE: &str = "k8s.namespace.name";
     pub const QOS: &str = "k8s.pod.qos_class";
+    pub const HOST_ID: &str = "host.id";
     pub const THREAD_NAME: &str = "thread.name";
 }
 
@@ -91,7 +95,7 @@ pub struct Line {
     pub line: u32,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Sample {
     /// An index into `processes`.
     pub process: usize,
@@ -99,30 +103,13 @@ pub struct Sample {
     /// Indexes into `locations`, leaf first.
     pub stack: Vec<usize>,
     pub count: u64,
+    /// When each was taken, in nanoseconds since the epoch. Empty if the profiler kept no times.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub times: Vec<u64>,
 }
 
 /// The root of a stack whose outer frames could not be found.
 pub const CUT_OFF: &str = "[cut off]";
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Format {
-    Flamegraph,
-    Pprof,
-    Folded,
-}
-
-impl Format {
-    pub const NAMES: [&str; 3] = ["flamegraph", "pprof", "folded"];
-
-    /// The named one, or else the one that the file's name suggests.
-    pub fn choose(name: Option<&str>, file: &std::path::Path) -> Self {
-        match name.or(file.extension().and_then(|extension| extension.to_str())) {
-            Some("pprof" | "pb" | "gz") => Self::Pprof,
-            Some("folded" | "txt") => Self::Folded,
-            _ => Self::Flamegraph,
-        }
-    }
-}
 
 impl Line {
     pub fn named(function: impl Into<String>) -> Self {
@@ -218,7 +205,7 @@ impl Profile {
         }
     }
 
-    pub fn write(&self, format: Format, title: &str) -> std::io::Result<Vec<u8>> {
+    fn write(&self, format: Format, title: &str) -> std::io::Result<Vec<u8>> {
         match format {
             Format::Flamegraph => Ok(flamegraph::write(self, title).into()),
             Format::Folded => Ok(folded::write(self).into()),
@@ -238,7 +225,7 @@ mod tests {
             processes: vec![[(key::PROCESS_NAME.into(), "app".into())].into()],
             files: vec![File { path: format!("/lib/{}.so", function.len()), ..File::default() }],
             locations: vec![location(vec![Line::named(function), Line::named("outer")]), location(Vec::new())],
-            samples: vec![Sample { process: 0, thread: "t".into(), stack: vec![0, 1], count: 2 }],
+            samples: vec![Sample { stack: vec![0, 1], count: 2, ..Sample::default() }],
             ..Profile::default()
         }
     }

@@ -2,10 +2,10 @@
 
 use std::io::Write;
 
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 use prost::Message;
 
-use crate::key;
+use crate::{File, key};
 
 #[derive(Message)]
 struct Profile {
@@ -92,6 +92,29 @@ fn id(index: usize) -> u64 {
     index as u64 + 1
 }
 
+/// The key with the largest sum of counts.
+fn most_sampled<K: std::hash::Hash + Eq>(counts: impl Iterator<Item = (K, u64)>) -> Option<K> {
+    let mut sums: IndexMap<K, u64> = IndexMap::new();
+    for (key, count) in counts {
+        *sums.entry(key).or_default() += count;
+    }
+    sums.into_iter().max_by_key(|(_, sum)| *sum).map(|(key, _)| key)
+}
+
+/// The executable whose processes have the most samples. `go tool pprof PROGRAM` takes the first mapping to be PROGRAM.
+fn main_executable(profile: &crate::Profile) -> Option<File> {
+    let executable = |sample: &crate::Sample| profile.processes[sample.process].get(key::EXECUTABLE);
+    let path = most_sampled(profile.samples.iter().filter_map(|sample| Some((executable(sample)?, sample.count))))?;
+    // Containers can have different programs at one path.
+    let file_in = |sample: &crate::Sample| {
+        let files = sample.stack.iter().filter_map(|index| profile.locations[*index].file);
+        files.map(|index| &profile.files[index]).find(|file| file.path == *path)
+    };
+    let file = most_sampled(profile.samples.iter().filter_map(|sample| Some((file_in(sample)?, sample.count))));
+    // Even with no frame of its own it comes first, or a library's addresses would be looked up in it.
+    Some(file.cloned().unwrap_or_else(|| File { path: path.clone(), ..File::default() }))
+}
+
 pub fn write(profile: &crate::Profile) -> std::io::Result<Vec<u8>> {
     let mut strings = IndexSet::from([String::new()]);
     let mut text = |text: &str| strings.get_index_of(text).unwrap_or_else(|| strings.insert_full(text.into()).0) as u64;
@@ -105,7 +128,11 @@ pub fn write(profile: &crate::Profile) -> std::io::Result<Vec<u8>> {
     let cpu = Pair(text("cpu"), text("nanoseconds"));
     (out.sample_types, out.period_type) = (vec![Pair(text("samples"), text("count")), cpu.clone()], Some(cpu));
     out.comments.push(text(&profile.summary()));
-    for (index, file) in profile.files.iter().enumerate() {
+    // A profile that is merged from several nodes has each file several times.
+    let main = main_executable(profile);
+    let mut files: IndexSet<&File> = main.iter().collect();
+    let mapping_of: Vec<usize> = profile.files.iter().map(|file| files.insert_full(file).0).collect();
+    for (index, file) in files.iter().enumerate() {
         let build_id = text(if file.build_id.is_empty() { &file.go_build_id } else { &file.build_id });
         let (start, limit, offset) = (file.start, file.limit, file.offset);
         out.mappings.push(Mapping {
@@ -124,12 +151,13 @@ pub fn write(profile: &crate::Profile) -> std::io::Result<Vec<u8>> {
         };
         let lines: Vec<Pair> = location.lines.iter().map(line).collect();
         // pprof looks on its own machine for a file that has no names, and would overwrite ours.
-        if let Some(file) = location.file {
-            out.mappings[file].has_functions |= !lines.is_empty();
+        let mapping = location.file.map(|file| mapping_of[file]);
+        if let Some(mapping) = mapping {
+            out.mappings[mapping].has_functions |= !lines.is_empty();
         }
         out.locations.push(Location {
             id: id(index),
-            mapping: location.file.map_or(0, id),
+            mapping: mapping.map_or(0, id),
             address: location.address,
             lines,
         });
@@ -151,4 +179,44 @@ pub fn write(profile: &crate::Profile) -> std::io::Result<Vec<u8>> {
     let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
     gzip.write_all(&out.encode_to_vec())?;
     gzip.finish()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Kind;
+
+    /// One process, with one stack that has a frame in each of the files.
+    fn profile(executable: &str, files: &[&str], count: u64) -> crate::Profile {
+        let location = |file| crate::Location { kind: Kind::Native, file: Some(file), address: 1, lines: Vec::new() };
+        crate::Profile {
+            period_nanos: 1,
+            processes: vec![[(key::EXECUTABLE.into(), executable.into())].into()],
+            files: files.iter().map(|path| File { path: (*path).into(), ..File::default() }).collect(),
+            locations: (0..files.len()).map(location).collect(),
+            samples: vec![crate::Sample { stack: (0..files.len()).collect(), count, ..crate::Sample::default() }],
+            ..crate::Profile::default()
+        }
+    }
+
+    fn decoded(profile: &crate::Profile) -> Profile {
+        let mut unzipped = flate2::write::GzDecoder::new(Vec::new());
+        unzipped.write_all(&write(profile).unwrap()).unwrap();
+        Profile::decode(&unzipped.finish().unwrap()[..]).unwrap()
+    }
+
+    fn paths(profile: &Profile) -> Vec<&str> {
+        profile.mappings.iter().map(|mapping| profile.strings[mapping.path as usize].as_str()).collect()
+    }
+
+    #[test]
+    fn the_busiest_executable_is_the_first_mapping_and_has_its_frames_from_every_node() {
+        let mut merged = profile("/sh", &["/libc", "/sh"], 3);
+        merged.merge(profile("/app", &["/libc", "/app"], 2));
+        merged.merge(profile("/app", &["/app"], 2));
+        let merged = decoded(&merged);
+        assert_eq!(paths(&merged), ["/app", "/libc", "/sh"]);
+        assert_eq!(Vec::from_iter(merged.locations.iter().map(|location| location.mapping)), [2, 3, 2, 1, 1]);
+        assert_eq!(paths(&decoded(&profile("/app", &["/libc"], 1))), ["/app", "/libc"]);
+    }
 }

@@ -10,18 +10,22 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use binnacle_profile::Format;
-use binnacle_runtime::shutdown::{self, Shutdown};
+use binnacle_profile::{Format, Output};
+use binnacle_runtime::shutdown::{Shutdown, Signals};
 use tokio::time::{Instant, MissedTickBehavior, interval_at, sleep};
 
 use self::sink::{OutputFile, Sink};
-use self::target::Target;
+use self::target::{Ending, Target};
 use super::{address, block_on, duration, loopback, serve, start_logging};
 use crate::metrics::ProfileMetrics;
 use crate::otlp::{self, Exporter};
 use crate::pods::{PodFlags, Pods};
 use crate::profiler::{self, Budget, Filter, Options, Profiler};
 use crate::sessions::Sessions;
+
+/// Samples a second, for one file and for profiling all the time.
+const FILE_FREQUENCY: u32 = 99;
+const CONTINUOUS_FREQUENCY: u32 = 19;
 
 #[derive(clap::Args)]
 #[command(
@@ -31,10 +35,9 @@ pub struct Args {
     /// Write one profile to this file, or - for standard output
     #[arg(short, long, value_name = "FILE", conflicts_with = "listen")]
     output: Option<PathBuf>,
-    /// The file's format [default: by its name: .pprof, .pb and .gz; .folded and .txt; otherwise flamegraph]
-    #[arg(long, value_parser = Format::NAMES, requires = "output")]
+    #[arg(long, value_parser = Format::NAMES, requires = "output", help = Format::HELP)]
     format: Option<String>,
-    /// Samples a second on each CPU [default: 99 with -o, otherwise 20]
+    /// Samples a second on each CPU [default: 99 with -o, otherwise 19]
     #[arg(short = 'F', long, value_name = "HZ", value_parser = clap::value_parser!(u32).range(1..=10000))]
     frequency: Option<u32>,
     /// Stop sampling after this long; a command runs on to its end [default: when the processes end, or at Ctrl-C]
@@ -65,10 +68,10 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<ExitCode> {
     start_logging(args.output.is_none());
     block_on(async {
-        let signalled = shutdown::signalled()?;
+        let mut signals = Signals::listen()?;
         let (metrics, shutdown) = (Arc::new(ProfileMetrics::new()), Shutdown::default());
         let sink = match &args.output {
-            Some(path) => Some(Sink::File(OutputFile::open(path, Format::choose(args.format.as_deref(), path))?)),
+            Some(path) => Some(Sink::File(OutputFile::new(Output::open(path, args.format.as_deref())?))),
             None => otlp::Settings::from_env()?
                 .map(|settings| Exporter::start(settings, &metrics))
                 .transpose()?
@@ -88,19 +91,27 @@ pub fn run(args: &Args) -> Result<ExitCode> {
             profiler::rehearse()?;
             serve_metrics().await?;
             tracing::info!("no OTLP endpoint is set, so nothing is sampled until `binnacle profile` asks");
-            signalled.await;
+            signals.next().await;
             return Ok(ExitCode::SUCCESS);
         };
         let mut target = Target::new(&args.command, &args.pid, args.output.as_ref().is_some_and(|path| path == "-"))?;
         let filter = Filter { roots: target.roots(), cgroups: args.cgroup.clone(), by_pod: args.pods.is_filter() };
-        let (frequency, budget) = if args.output.is_some() { (99, Budget::ONE_OFF) } else { (20, Budget::CONTINUOUS) };
-        let options = Options { frequency: args.frequency.unwrap_or(frequency), filter, budget };
+        let is_daemon = args.output.is_none();
+        let (frequency, budget) =
+            if is_daemon { (CONTINUOUS_FREQUENCY, Budget::CONTINUOUS) } else { (FILE_FREQUENCY, Budget::ONE_OFF) };
+        let options =
+            Options { frequency: args.frequency.unwrap_or(frequency), filter, budget, keeps_times: is_daemon };
         let profiler = Profiler::start(&options)?;
         target.catch_up(&options.filter.roots, &profiler)?;
         serve_metrics().await?;
         let run = Run { args, profiler: profiler.into(), sink, pods, metrics: &metrics };
-        let was_signalled = run.until(signalled, &mut target).await?;
-        target.finish(was_signalled).await
+        let signal = run.until(&mut signals, &mut target).await?;
+        Ok(match target.finish(signal, &mut signals).await? {
+            Ending::Finished(status) => status,
+            // A signal is the ordinary way to stop a daemon.
+            Ending::Signalled(_) if is_daemon => ExitCode::SUCCESS,
+            Ending::Signalled(status) => status,
+        })
     })
 }
 
@@ -113,8 +124,8 @@ struct Run<'a> {
 }
 
 impl Run<'_> {
-    /// True if a signal ended it.
-    async fn until(mut self, signalled: impl Future<Output = ()>, target: &mut Target) -> Result<bool> {
+    /// Samples until the end, and delivers the profile. If a signal ended it, gives the exit status for that signal.
+    async fn until(mut self, signals: &mut Signals, target: &mut Target) -> Result<Option<ExitCode>> {
         let (profiler, pods) = (self.profiler.clone(), self.pods.clone().filter(|_| self.args.pods.is_filter()));
         // A task of its own, so that new pods do not wait while a profile is named.
         let follow_pods = tokio::spawn(async move {
@@ -135,16 +146,16 @@ impl Run<'_> {
             tokio::select! {
                 biased;
                 failure = follow_pods => failure?,
-                () = signalled => Ok(true),
-                () = elapsed => Ok(false),
-                ended = target.run() => ended.map(|()| false),
+                status = signals.next() => Ok(Some(status)),
+                () = elapsed => Ok(None),
+                ended = target.run() => ended.map(|()| None),
             }
         };
         let period =
             if matches!(self.sink, Sink::File(_)) { Duration::from_secs(1) } else { self.args.export_interval };
         let mut ticks = interval_at(Instant::now() + period, period);
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
-        let was_signalled = {
+        let signal = {
             let mut ended = std::pin::pin!(ended);
             loop {
                 tokio::select! {
@@ -155,7 +166,7 @@ impl Run<'_> {
         };
         self.profiler.stop().await?;
         let profile = self.take().await?;
-        self.sink.finish(&profile, target.title()).await.map(|()| was_signalled)
+        self.sink.finish(&profile, target.title()).await.map(|()| signal)
     }
 
     async fn tick(&mut self) -> Result<()> {

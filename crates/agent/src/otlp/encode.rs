@@ -11,6 +11,15 @@ use prost::Message;
 
 /// A request is closed once it is about this large. gRPC servers take 4 MiB unless told otherwise.
 const REQUEST_BYTES: usize = 2 << 20;
+/// A request grows by at most so many stacks at a time, each with at most so many times.
+const STACKS_AT_ONCE: usize = 256;
+const TIMES_AT_ONCE: usize = 256;
+
+/// A stack with some of the times at which it was sampled. Backends such as Elasticsearch store an event for each time.
+struct Events<'a> {
+    sample: &'a binnacle_profile::Sample,
+    times: &'a [u64],
+}
 
 /// Entry 0 is the empty value, and no entry is repeated.
 struct Table<T> {
@@ -123,14 +132,16 @@ impl Request {
         Some(otlp::ValueType { type_strindex: self.text(name), unit_strindex: self.text(unit) })
     }
 
-    fn add(&mut self, profile: &Profile, attributes: Attributes, samples: &[&binnacle_profile::Sample]) {
-        let sample = |sample: &&binnacle_profile::Sample| {
-            self.samples += sample.count;
+    fn add(&mut self, profile: &Profile, attributes: Attributes, samples: &[Events<'_>]) {
+        let sample = |Events { sample, times }: &Events<'_>| {
+            self.samples += times.len() as u64;
             let location_indices = sample.stack.iter().map(|index| self.location(profile, *index)).collect();
             otlp::Sample {
                 stack_index: self.stacks.index(otlp::Stack { location_indices }),
                 attribute_indices: self.attributes([(key::THREAD_NAME, &sample.thread)]),
-                values: vec![sample.count.cast_signed()],
+                // Other backends add up the values, of which there must then be one for each time.
+                values: vec![1; times.len()],
+                timestamps_unix_nano: times.to_vec(),
                 ..Default::default()
             }
         };
@@ -184,12 +195,17 @@ impl Request {
 }
 
 /// Each with its number of samples. A process is a resource, and has `common` beneath its own attributes.
+///
+/// The profile must have its samples' times.
 pub fn requests(profile: &Profile, common: &Attributes) -> Vec<(Vec<u8>, u64)> {
     let mut by_process: BTreeMap<usize, Vec<_>> = BTreeMap::new();
-    profile.samples.iter().for_each(|sample| by_process.entry(sample.process).or_default().push(sample));
+    for sample in &profile.samples {
+        let events = sample.times.chunks(TIMES_AT_ONCE).map(|times| Events { sample, times });
+        by_process.entry(sample.process).or_default().extend(events);
+    }
     let (mut done, mut request) = (Vec::new(), Request::default());
     for (process, samples) in &by_process {
-        for samples in samples.chunks(256) {
+        for samples in samples.chunks(STACKS_AT_ONCE) {
             request.add(
                 profile,
                 common.clone().into_iter().chain(profile.processes[*process].clone()).collect(),
@@ -209,6 +225,26 @@ mod tests {
     use super::*;
 
     #[test]
+    fn every_sample_has_its_time_however_many_share_a_stack() {
+        let times: Vec<u64> = (1..=600_000).collect();
+        let profile = Profile {
+            processes: vec![Attributes::new()],
+            samples: vec![Sample { count: 600_000, times: times.clone(), ..Sample::default() }],
+            ..Profile::default()
+        };
+        let mut sent = Vec::new();
+        for (bytes, _) in requests(&profile, &Attributes::new()) {
+            assert!(bytes.len() < 4 << 20);
+            let resources = ExportProfilesServiceRequest::decode(&bytes[..]).unwrap().resource_profiles;
+            for sample in resources.iter().flat_map(|resource| &resource.scope_profiles[0].profiles[0].samples) {
+                assert_eq!(sample.values, vec![1; sample.timestamps_unix_nano.len()]);
+                sent.extend_from_slice(&sample.timestamps_unix_nano);
+            }
+        }
+        assert!(sent == times);
+    }
+
+    #[test]
     fn large_profiles_are_split_and_each_part_has_a_sound_dictionary() {
         let location = |address| Location {
             kind: Kind::Native,
@@ -221,7 +257,7 @@ mod tests {
             files: vec![File { build_id: "feed".into(), ..File::default() }],
             locations: (0..12_000).map(location).collect(),
             samples: (0..12_000)
-                .map(|index| Sample { process: 0, thread: "t".into(), stack: vec![index], count: 2 })
+                .map(|index| Sample { process: 0, thread: "t".into(), stack: vec![index], count: 2, times: vec![1, 2] })
                 .collect(),
             ..Profile::default()
         };

@@ -1,11 +1,12 @@
 //! One export over HTTP or gRPC. A unary gRPC call is an HTTP/2 POST with a five-byte prefix and its status in trailers.
 
 use std::io::Write;
+use std::sync::Mutex;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Result, anyhow};
 use base64::Engine;
-use binnacle_runtime::tls::{self, Identity};
+use binnacle_node::lock;
 use bytes::Bytes;
 use http::{HeaderMap, StatusCode};
 use http_body_util::{BodyExt, Full, Limited};
@@ -18,6 +19,7 @@ use opentelemetry_proto::tonic::collector::profiles::v1development::ExportProfil
 use prost::Message;
 
 use super::Settings;
+use super::tls_files::TlsFiles;
 
 const ANSWER_BYTES: usize = 1 << 20;
 const GRPC_PREFIX: usize = 5;
@@ -53,26 +55,44 @@ struct RetryInfo(#[prost(message, optional, tag = 1)] Option<Delay>);
 #[derive(Message)]
 struct Delay(#[prost(uint32, tag = 1)] u32, #[prost(uint32, tag = 2)] u32);
 
+type HttpClient = Client<HttpsConnector<HttpConnector>, Full<Bytes>>;
+
 pub struct Transport {
-    client: Client<HttpsConnector<HttpConnector>, Full<Bytes>>,
+    connections: Mutex<Connections>,
     settings: Settings,
 }
 
-fn roots(settings: &Settings) -> Result<rustls::RootCertStore> {
-    let mut roots = rustls::RootCertStore::empty();
-    if let Some(path) = &settings.authority {
-        roots.add_parsable_certificates(tls::trust::decode(
-            &std::fs::read_to_string(path).with_context(|| format!("reading {path}"))?,
-        ));
-        ensure!(!roots.is_empty(), "{path} holds no PEM certificate");
-    } else if settings.url.scheme_str() == Some("https") {
-        roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
-        // The image has none of its own.
-        if roots.is_empty() {
-            roots.extend(webpki_roots::TLS_SERVER_ROOTS.iter().cloned());
-        }
+/// A pool of connections, and the certificates that they are made with.
+struct Connections {
+    client: HttpClient,
+    files: TlsFiles,
+}
+
+impl Connections {
+    fn new(files: TlsFiles, settings: &Settings) -> Result<Self> {
+        let connector =
+            hyper_rustls::HttpsConnectorBuilder::new().with_tls_config(files.client_config(settings)?).https_or_http();
+        let connector =
+            if settings.is_grpc { connector.enable_http2().build() } else { connector.enable_http1().build() };
+        let mut client = Client::builder(TokioExecutor::new());
+        // Pings find a connection that died in silence, which would otherwise take every retry. gRPC servers allow few.
+        client
+            .timer(TokioTimer::new())
+            .pool_timer(TokioTimer::new())
+            .http2_only(settings.is_grpc)
+            .http2_keep_alive_interval(Duration::from_secs(60));
+        Ok(Self { client: client.build(connector), files })
     }
-    Ok(roots)
+
+    /// Starts a new pool if the files have changed, so that no connection goes on with an old certificate.
+    fn reload(&mut self, settings: &Settings) -> Result<()> {
+        let files = TlsFiles::read(settings)?;
+        if files != self.files {
+            *self = Self::new(files, settings)?;
+            tracing::info!("using new certificates for the endpoint");
+        }
+        Ok(())
+    }
 }
 
 fn field<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
@@ -133,24 +153,17 @@ fn judge_grpc(trailers: &HeaderMap, body: &[u8]) -> Outcome {
 
 impl Transport {
     pub fn new(settings: Settings) -> Result<Self> {
-        let identity = settings
-            .client
-            .as_ref()
-            .map(|(certificate, key)| Identity::read(certificate.as_ref(), key.as_ref()))
-            .transpose()?;
-        let connector = hyper_rustls::HttpsConnectorBuilder::new()
-            .with_tls_config(tls::client_config(roots(&settings)?, identity.as_ref())?)
-            .https_or_http();
-        let connector =
-            if settings.is_grpc { connector.enable_http2().build() } else { connector.enable_http1().build() };
-        let mut client = Client::builder(TokioExecutor::new());
-        // Pings find a connection that died in silence, which would otherwise take every retry. gRPC servers allow few.
-        client
-            .timer(TokioTimer::new())
-            .pool_timer(TokioTimer::new())
-            .http2_only(settings.is_grpc)
-            .http2_keep_alive_interval(Duration::from_secs(60));
-        Ok(Self { client: client.build(connector), settings })
+        let connections = Connections::new(TlsFiles::read(&settings)?, &settings)?;
+        Ok(Self { connections: connections.into(), settings })
+    }
+
+    /// A client with the certificates that the files hold now. A bad set, as in mid-rotation, leaves the last good one.
+    fn client(&self) -> HttpClient {
+        let mut connections = lock(&self.connections);
+        if let Err(error) = connections.reload(&self.settings) {
+            tracing::warn!(cause = format!("{error:#}"), "keeping the last good certificates");
+        }
+        connections.client.clone()
     }
 
     /// The body of a request.
@@ -190,7 +203,7 @@ impl Transport {
         }
         let mut request = request.body(Full::new(body))?;
         request.headers_mut().extend(headers.clone());
-        let (head, body) = self.client.request(request).await?.into_parts();
+        let (head, body) = self.client().request(request).await?.into_parts();
         let body = Limited::new(body, ANSWER_BYTES).collect().await.map_err(|error| anyhow!(error))?;
         // An error with no message comes in the headers.
         let trailers = body.trailers().unwrap_or(&head.headers).clone();

@@ -12,6 +12,9 @@ use aya::{Ebpf, EbpfLoader};
 use binnacle_node::cgroup::Mounts;
 use binnacle_node::python::Layout;
 
+use super::clock::Clock;
+use super::refusal::{Step, explain};
+
 const OBJECT: &[u8] = aya::include_bytes_aligned!(concat!(env!("OUT_DIR"), "/profile.o"));
 const MOST_DESCENDANTS: u32 = 32768;
 /// Room for the children that are forked while the program is being loaded.
@@ -53,6 +56,7 @@ pub struct Bpf {
     counters: PerCpuArray<MapData, u64>,
     pods: HashMap<MapData, [u8; POD_KEY], u32>,
     follows_children: bool,
+    clock: Clock,
 }
 
 fn online_cpus() -> Result<Vec<u32>> {
@@ -61,6 +65,14 @@ fn online_cpus() -> Result<Vec<u32>> {
 
 fn take<T: TryFrom<Map, Error = aya::maps::MapError>>(program: &mut Ebpf, name: &str) -> Result<T> {
     Ok(program.take_map(name).with_context(|| format!("the BPF program has no map {name}"))?.try_into()?)
+}
+
+fn attach_tracepoint(program: &mut Ebpf, name: &str, event: &str) -> Result<()> {
+    let hook: &mut RawTracePoint = program.program_mut(name).context("a BPF program is missing")?.try_into()?;
+    hook.attach(event)
+        .map_err(|error| explain(Step::AttachTracepoint, error))
+        .with_context(|| format!("attaching to the tracepoint {event}"))?;
+    Ok(())
 }
 
 /// The hierarchy, and each cgroup's ID in it.
@@ -88,6 +100,7 @@ impl Bpf {
             .clamp(2 << 20, 32 << 20)
             .next_power_of_two();
         let wake_bytes = ring_bytes / 4;
+        let clock = Clock::new(frequency);
         let mut loader = EbpfLoader::new();
         for (name, value) in [
             ("pid_namespace", &pid_namespace),
@@ -96,6 +109,7 @@ impl Bpf {
             ("filter_pids", &switches[0]),
             ("filter_cgroups", &switches[1]),
             ("filter_pods", &switches[2]),
+            ("skipped_ticks", &clock.skipped_ticks),
         ] {
             loader.override_global(name, value, true);
         }
@@ -109,7 +123,7 @@ impl Bpf {
             loader.map_max_entries(name, size.max(1));
         }
         let loaded = loader.override_global("wake_bytes", &wake_bytes, true).load(OBJECT);
-        let mut program = loaded.context("loading the BPF program; a seccomp profile, kernel lockdown or, before Linux 5.11, a low `ulimit -l` can forbid that")?;
+        let mut program = loaded.map_err(|error| explain(Step::Load, error)).context("loading the BPF program")?;
         let mut roots: HashMap<_, u32, u32> = program.map_mut("roots").context("no map of roots")?.try_into()?;
         filter.roots.iter().try_for_each(|(pid, is_sampled)| roots.insert(pid, u32::from(*is_sampled), 0))?;
         let mut wanted: HashMap<_, u64, u32> = program.map_mut("cgroups").context("no map of cgroups")?.try_into()?;
@@ -121,30 +135,30 @@ impl Bpf {
                 aya::programs::Program::RawTracePoint(each) => each.load(),
                 _ => Ok(()),
             }
-            .context("the kernel refused the BPF program")?;
+            .map_err(|error| explain(Step::Load, error))
+            .context("loading the BPF program")?;
         }
         let (ring, pythons) = (take(&mut program, "ring")?, Pythons(take(&mut program, "pythons")?));
         let (counters, pods) = (take(&mut program, "counters")?, take(&mut program, "pods")?);
-        Ok((Self { program: Some(program), counters, pods, follows_children: switches[0] == 1 }, ring, pythons))
+        Ok((Self { program: Some(program), counters, pods, follows_children: switches[0] == 1, clock }, ring, pythons))
     }
 
-    pub fn attach(&mut self, frequency: u32) -> Result<()> {
+    pub fn attach(&mut self) -> Result<()> {
         let program = self.program.as_mut().context("the BPF program is detached")?;
-        let hooks = [("on_free", "sched_process_free"), ("on_fork", "sched_process_fork")];
-        for (name, event) in hooks.into_iter().take(1 + usize::from(self.follows_children)) {
-            let hook: &mut RawTracePoint = program.program_mut(name).context("a BPF program is missing")?.try_into()?;
-            hook.attach(event)
-                .with_context(|| format!("attaching to the tracepoint {event}; the kernel needs CONFIG_BPF_EVENTS"))?;
+        attach_tracepoint(program, "on_exec", "sched_process_exec")?;
+        attach_tracepoint(program, "on_exit", "sched_process_exit")?;
+        attach_tracepoint(program, "on_free", "sched_process_free")?;
+        // Forks matter only to a filter by PID, which extends to new children.
+        if self.follows_children {
+            attach_tracepoint(program, "on_fork", "sched_process_fork")?;
         }
         let tick: &mut PerfEvent = program.program_mut("on_tick").context("a BPF program is missing")?.try_into()?;
+        let clock = PerfEventConfig::Software(SoftwareEvent::CpuClock);
+        let period = SamplePolicy::Period(self.clock.tick_nanos);
         for cpu in online_cpus()? {
-            let (clock, period) = (
-                PerfEventConfig::Software(SoftwareEvent::CpuClock),
-                SamplePolicy::Period(1_000_000_000 / u64::from(frequency)),
-            );
-            tick.attach(clock, PerfEventScope::AllProcessesOneCpu { cpu }, period, false).with_context(|| {
-                format!("opening the clock of CPU {cpu}; with kernel.perf_event_paranoid above 2, as on Debian and Ubuntu, that needs CAP_SYS_ADMIN")
-            })?;
+            tick.attach(clock, PerfEventScope::AllProcessesOneCpu { cpu }, period, false)
+                .map_err(|error| explain(Step::OpenClock, error))
+                .with_context(|| format!("opening the clock of CPU {cpu}"))?;
         }
         Ok(())
     }

@@ -13,13 +13,13 @@ use anyhow::{Result, ensure};
 use binnacle_node::binary::Binaries;
 use binnacle_node::lock;
 use binnacle_node::process::{Enricher, Subject, Table};
-use binnacle_node::profile::{Aggregate, Trace};
+use binnacle_node::profile::{Aggregate, Namer, Trace};
 use binnacle_node::python::Interpreters;
 use binnacle_node::sample::{Record, Sample, User};
 use rustix::event::{EventfdFlags, PollFd, PollFlags, Timespec, eventfd, poll};
 
-use super::Budget;
 use super::bpf::{Pythons, Ring};
+use super::{Budget, Options, dwarf};
 
 /// The program wakes the reader only for what is urgent.
 const DRAIN_EVERY: Timespec = Timespec { tv_sec: 0, tv_nsec: 250_000_000 };
@@ -28,6 +28,9 @@ const READER_NICENESS: i32 = -15;
 
 pub struct Shared {
     pub aggregate: Mutex<Aggregate>,
+    pub binaries: Arc<Binaries>,
+    /// Its holder alone may replace the aggregate.
+    pub namer: Mutex<Namer>,
     queued_bytes: AtomicUsize,
     pub queue_full: AtomicU64,
     pub profile_full: AtomicU64,
@@ -35,9 +38,16 @@ pub struct Shared {
 }
 
 impl Shared {
-    pub fn new(profile_bytes: usize) -> Self {
-        let (queued_bytes, queue_full, profile_full, processes) = Default::default();
-        Self { aggregate: Aggregate::new(profile_bytes).into(), queued_bytes, queue_full, profile_full, processes }
+    pub fn new(budget: Budget) -> Self {
+        Self {
+            aggregate: Aggregate::new(budget.profile_bytes).into(),
+            binaries: Binaries::new(budget.table_bytes).into(),
+            namer: Namer::new(Box::new(dwarf::Helper::new(budget.dwarf))).into(),
+            queued_bytes: AtomicUsize::new(0),
+            queue_full: AtomicU64::new(0),
+            profile_full: AtomicU64::new(0),
+            processes: AtomicUsize::new(0),
+        }
     }
 }
 
@@ -50,7 +60,6 @@ pub struct Threads {
 struct Reader {
     ring: Ring,
     table: Table,
-    binaries: Arc<Binaries>,
     queue: Sender<(Box<Sample>, Subject)>,
     queue_bytes: usize,
     shared: Arc<Shared>,
@@ -62,22 +71,21 @@ impl Threads {
         pythons: Pythons,
         enrichers: Vec<Arc<dyn Enricher>>,
         shared: &Arc<Shared>,
-        Budget { queue_bytes, table_bytes, .. }: Budget,
+        &Options { budget, keeps_times, .. }: &Options,
     ) -> Result<Self> {
-        let (binaries, stop) = (Arc::new(Binaries::new(table_bytes)), Arc::new(eventfd(0, EventfdFlags::CLOEXEC)?));
+        let stop = Arc::new(eventfd(0, EventfdFlags::CLOEXEC)?);
         let (queue, queued) = channel();
         let reader = Reader {
             ring,
-            table: Table::new(enrichers, binaries.clone()),
-            binaries,
+            table: Table::new(enrichers, shared.binaries.clone()),
             queue,
-            queue_bytes,
+            queue_bytes: budget.queue_bytes,
             shared: shared.clone(),
         };
         let (shared, stopped) = (shared.clone(), stop.clone());
         let handles = vec![
             Builder::new().name("reader".into()).spawn(move || reader.run(&stopped))?,
-            Builder::new().name("unwinder".into()).spawn(move || unwind(&queued, pythons, &shared))?,
+            Builder::new().name("unwinder".into()).spawn(move || unwind(&queued, pythons, &shared, keeps_times))?,
         ];
         Ok(Self { stop, handles })
     }
@@ -108,6 +116,7 @@ impl Reader {
             while let Some(record) = self.ring.next().map(|bytes| Record::parse(&bytes)) {
                 match record {
                     Some(Record::Sample(sample)) => self.pass_on(sample),
+                    Some(Record::ProgramEnd { key, exec_id }) => self.table.end_program(key, exec_id),
                     Some(Record::Exit(key)) => self.table.retire(key),
                     None => tracing::error!("the BPF program sent a record that cannot be read"),
                 }
@@ -118,7 +127,7 @@ impl Reader {
             }
             if swept.elapsed() >= SWEEP_EVERY {
                 self.table.sweep();
-                if self.binaries.sweep() {
+                if self.shared.binaries.sweep() {
                     tracing::warn!("processes map too many or too large files, so some stacks are cut off or unnamed");
                 }
                 swept = Instant::now();
@@ -138,7 +147,7 @@ impl Reader {
     }
 }
 
-fn unwind(queued: &Receiver<(Box<Sample>, Subject)>, mut pythons: Pythons, shared: &Shared) {
+fn unwind(queued: &Receiver<(Box<Sample>, Subject)>, mut pythons: Pythons, shared: &Shared, keeps_times: bool) {
     let mut interpreters = Interpreters::default();
     for (sample, subject) in queued {
         let trace = catch_unwind(AssertUnwindSafe(|| {
@@ -148,11 +157,9 @@ fn unwind(queued: &Receiver<(Box<Sample>, Subject)>, mut pythons: Pythons, share
             }
             Trace::of(&sample, &subject, &mut interpreters)
         }));
-        if !lock(&shared.aggregate).add(
-            &subject.process,
-            &sample.thread_name,
-            trace.unwrap_or_else(|_| Trace::cut_off()),
-        ) {
+        let trace = trace.unwrap_or_else(|_| Trace::cut_off());
+        let time = keeps_times.then_some(sample.time);
+        if !lock(&shared.aggregate).add(&subject.process, &sample.thread_name, trace, time) {
             shared.profile_full.fetch_add(1, Relaxed);
         }
         shared.queued_bytes.fetch_sub(sample.bytes(), Relaxed);

@@ -82,8 +82,15 @@ fn in_a_nested_pid_namespace_only_that_and_those_below_are_sampled() {
 
 #[test]
 fn what_is_missing_is_named_at_start() {
-    let bench = Bench::new("");
+    let bench = Bench::new("cc $PROGRAMS/forbid.c -o forbid");
+    // Real lockdown lasts until a reboot, so this shows only the file that reports it.
+    let locked_down = "unshare --mount sh -ec 'cd /sys/kernel; mount -t tmpfs tmpfs security
+        echo none integrity [confidentiality] > security/lockdown; cd $OLDPWD; $AGENT profile -o out -- true'";
     for (line, named) in [
+        ("./forbid bpf $AGENT profile -o out -- true", "a seccomp profile forbids the system call bpf"),
+        ("./forbid perf_event_open $AGENT profile -o out -- true", "forbids the system call perf_event_open"),
+        ("unshare --map-root-user $AGENT profile -o out -- true", "in a user namespace"),
+        (locked_down, "lockdown=integrity"),
         ("setpriv --bounding-set -bpf,-sys_admin $AGENT profile -o out -- true", "lacks CAP_BPF"),
         ("setpriv --bounding-set -perfmon,-sys_admin $AGENT profile -o out -- true", "lacks CAP_PERFMON"),
         (

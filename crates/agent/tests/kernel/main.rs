@@ -1,6 +1,7 @@
 //! The agent on the real kernel. It samples and throttles only processes and cgroups that these tests made.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+mod clock;
 mod filters;
 mod native;
 mod otlp;
@@ -8,3 +9,4 @@ mod outputs;
 mod qos;
 mod runtimes;
 mod support;
+mod volumes;

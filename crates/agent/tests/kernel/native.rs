@@ -74,14 +74,14 @@ fn go_is_named_when_stripped_and_across_its_stack_switches() {
     for flags in ["", "-ldflags='-s -w'", "-buildmode=pie -ldflags='-s -w'"] {
         let bench = Bench::new(&format!("go build {flags} -o work $PROGRAMS/work.go"));
         let root = "work;runtime.goexit;runtime.main;main.main;";
-        bench.profile("-- ./work").assert_split_beside_runtime(
+        bench.profile_at(997, "-- ./work").assert_whole_beside_runtime(
             root,
             ["main.threeQuarters;main.burn;main.inlined", "main.oneQuarter;main.burn;main.inlined"],
         );
         if flags.is_empty() {
-            let stacks = bench.profile("-- ./work litter");
+            let stacks = bench.profile_at(997, "-- ./work litter");
             stacks.assert_share(&["runtime.goexit;", "runtime.systemstack;"], &[], 0.03..=1.0);
-            stacks.assert_share(&["[cut off]"], &[], 0.0..=0.02);
+            stacks.assert_share(&["[cut off]"], &[], 0.0..=0.01);
         }
     }
 }

@@ -1,6 +1,14 @@
 //! A real collector takes the profiles. The tests run in a network namespace of their own, so the ports are free.
 
+use std::sync::{Arc, Mutex};
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use binnacle_runtime::server::{self, Handler, Request, Response, respond};
+use binnacle_runtime::shutdown::Shutdown;
 use binnacle_runtime::tls::Identity;
+use opentelemetry_proto::tonic::collector::profiles::v1development::ExportProfilesServiceRequest;
+use opentelemetry_proto::tonic::common::v1::any_value::Value::StringValue;
+use prost::Message;
 
 use crate::support::*;
 
@@ -19,7 +27,7 @@ service:
 
 fn bench() -> Bench {
     let bench = Bench::new(CC);
-    for name in ["server", "client"] {
+    for name in ["server", "client", "stranger"] {
         let Identity { certificate, key } = Identity::self_signed(&["127.0.0.1"]).unwrap();
         std::fs::write(bench.path(&format!("{name}.crt")), certificate).unwrap();
         std::fs::write(bench.path(&format!("{name}.key")), key).unwrap();
@@ -59,7 +67,14 @@ fn grpc_and_http_deliver_with_and_without_tls() {
         until(name, || bench.read("collector.log").contains(&format!("way: Str({name})")));
     }
     let log = bench.read("collector.log");
-    for part in ["process.executable.name: Str(work)", "process.pid: Int(", "three_quarters", "work.c", "thread.name"] {
+    for part in [
+        "process.executable.name: Str(work)",
+        "process.pid: Int(",
+        "three_quarters",
+        "work.c",
+        "host.id: Str(",
+        "thread.name",
+    ] {
         assert!(log.contains(part), "{part}\n{}", &log[..log.floor_char_boundary(9000)]);
     }
     let distrusted =
@@ -70,6 +85,71 @@ fn grpc_and_http_deliver_with_and_without_tls() {
         with("PROFILES_ENDPOINT=http://127.0.0.1:4318/absent")
     ));
     assert!(refused.contains("export_refused") && !refused.contains("retry_in"), "{refused}");
+}
+
+#[test]
+fn rotated_certificates_are_used_without_a_restart() {
+    let bench = bench();
+    let _collector = collector(&bench);
+    bench.sh("cp stranger.crt trusted.crt; cp stranger.crt own.crt; cp stranger.key own.key");
+    let settings = with(
+        "ENDPOINT=https://127.0.0.1:5317 PROTOCOL=grpc CERTIFICATE=trusted.crt CLIENT_CERTIFICATE=own.crt CLIENT_KEY=own.key",
+    );
+    let work = bench.spawn("exec ./work split 60000");
+    let agent = format!("$AGENT profile -F 99 --export-interval 200ms --pid {} 2> agent.log", work.0.id());
+    let _agent = bench.spawn(&format!("{settings} exec {agent}"));
+    until("a refusal", || bench.read("agent.log").contains("retry_in"));
+    bench.sh("cp server.crt trusted.crt; cp client.crt own.crt");
+    until("half of a rotation to be noticed", || bench.read("agent.log").contains("keeping the last good"));
+    bench.sh("cp client.key own.key");
+    until("a delivery", || bench.read("collector.log").contains("three_quarters"));
+}
+
+/// Keeps the requests, since a collector does not print all of their fields.
+#[derive(Default)]
+struct Recorder(Mutex<Vec<ExportProfilesServiceRequest>>);
+
+impl Handler for Recorder {
+    async fn handle(&self, request: Request) -> Response {
+        self.0.lock().unwrap().push(Message::decode(&request.body()[..]).unwrap());
+        respond(http::StatusCode::OK, "application/x-protobuf", "")
+    }
+}
+
+#[test]
+fn every_sample_has_its_time_and_every_resource_the_nodes_id() {
+    const NODE: &str = "0123456789abcdef0123456789abcdef";
+    let (runtime, recorder) = (tokio::runtime::Runtime::new().unwrap(), Arc::new(Recorder::default()));
+    let (listener, shutdown) =
+        (runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap(), Shutdown::default());
+    let settings = with(&format!("ENDPOINT=http://{}", listener.local_addr().unwrap()));
+    runtime.spawn(server::serve(listener, None, recorder.clone(), shutdown.handle()));
+
+    // Process 1 stands for the node. The agent has a mount namespace of its own, without the ID.
+    let bench = Bench::new(&format!("{CC}; mkdir node; echo {NODE} > node/machine-id"));
+    let agent = "umount /etc; $AGENT profile --export-interval 400ms -- ./work split 2000";
+    std::fs::write(bench.path("script"), format!("mount -n --bind node /etc; unshare --mount sh -ec '{agent}'; true"))
+        .unwrap();
+    let now = || SystemTime::now().duration_since(UNIX_EPOCH).unwrap().as_nanos() as u64;
+    let began = now();
+    bench.sh(&format!("{settings} unshare --pid --fork --mount-proc sh -e script"));
+    let run = began..now();
+
+    let mut times = Vec::new();
+    for resource in recorder.0.lock().unwrap().iter().flat_map(|request| &request.resource_profiles) {
+        let host = resource.resource.iter().flat_map(|each| &each.attributes).find(|each| each.key == "host.id");
+        assert_eq!(host.and_then(|host| host.value.clone()?.value), Some(StringValue(NODE.into())));
+        let profile = &resource.scope_profiles[0].profiles[0];
+        assert_eq!(profile.period, 1_000_000_000 / 19);
+        let range = profile.time_unix_nano..profile.time_unix_nano + profile.duration_nano;
+        for sample in &profile.samples {
+            assert_eq!(sample.values, vec![1; sample.timestamps_unix_nano.len()]);
+            assert!(sample.timestamps_unix_nano.iter().all(|time| range.contains(time) && run.contains(time)));
+            times.extend(&sample.timestamps_unix_nano);
+        }
+    }
+    let distinct: std::collections::BTreeSet<u64> = times.iter().copied().collect();
+    assert!(times.len() >= 10 && distinct.len() == times.len(), "{times:?}");
 }
 
 #[test]

@@ -23,16 +23,37 @@ fn go_tool_pprof_reads_names_lines_build_ids_and_labels() {
 }
 
 #[test]
-fn an_interrupt_still_writes_the_file_and_ends_the_command() {
-    let bench = Bench::new(CC);
-    let mut agent = bench.spawn(
-        "exec $AGENT profile -F 499 -o out.folded -- sh -c './work split 300; echo $$ > pid; exec ./work split 60000'",
-    );
-    until("the command to run", || !bench.read("pid").is_empty());
-    bench.sh(&format!("kill -INT {}", agent.0.id()));
-    assert!(agent.0.wait().unwrap().success());
-    Stacks(bench.read("out.folded")).assert_share(&["_quarter"], &[], 0.8..=1.0);
-    bench.sh("test ! -e /proc/$(cat pid)");
+fn go_tool_pprof_names_a_stripped_program_from_its_unstripped_copy() {
+    for flags in ["", "-no-pie"] {
+        let bench = Bench::new(&format!("{CC} {flags}; strip work -o stripped"));
+        // Nearly every leaf is in a library, and the shell is a second executable.
+        bench.sh("$AGENT profile -F 499 -o out.prof -- sh -c './stripped vdso 400; true'");
+        let top = bench.sh("go tool pprof -top -cum work out.prof");
+        assert!(top.contains(" tell_time") && top.contains(" run\n"), "{top}");
+    }
+}
+
+#[test]
+fn a_signal_still_writes_the_file_ends_the_command_and_shows_in_the_exit_status() {
+    for (signal, status) in [("INT", 130), ("TERM", 143)] {
+        let bench = Bench::new(CC);
+        let mut agent = bench.spawn(
+            "exec $AGENT profile -F 499 -o out.collapsed -- sh -c './work split 300; echo $$ > pid; exec ./work split 60000'",
+        );
+        until("the command to run", || !bench.read("pid").is_empty());
+        bench.sh(&format!("kill -{signal} {}", agent.0.id()));
+        assert_eq!(agent.0.wait().unwrap().code(), Some(status));
+        Stacks(bench.read("out.collapsed")).assert_share(&["_quarter"], &[], 0.8..=1.0);
+        bench.sh("test ! -e /proc/$(cat pid)");
+    }
+}
+
+#[test]
+fn a_name_that_promises_another_format_is_refused_before_anything_runs() {
+    let bench = Bench::new("");
+    let ran = bench.try_sh("$AGENT profile -o out.json -- touch ran");
+    assert!(ran.status.code() == Some(2) && String::from_utf8_lossy(&ran.stderr).contains("--format"));
+    assert_eq!(bench.sh("ls -A"), "");
 }
 
 #[test]
@@ -92,7 +113,16 @@ fn a_command_outlives_the_duration_and_keeps_its_output_out_of_the_profile() {
 }
 
 #[test]
-fn a_full_disk_is_an_error() {
+fn a_full_disk_leaves_the_earlier_file_and_nothing_else() {
+    let script = "mkdir disk; mount -t tmpfs -o size=4k tmpfs disk; echo earlier > disk/out.svg
+        $AGENT profile -F 499 -o disk/out.svg -- ./work deep 200 || echo status $?; ls -A disk; cat disk/out.svg";
+    let said = Bench::new(CC).sh(&format!("unshare --mount sh -ec '{script}'"));
+    assert!(said.starts_with("status 2\nout.svg\nearlier\n"), "{said}");
+    assert!(said.contains("writing disk/out.svg: No space left"), "{said}");
+}
+
+#[test]
+fn a_full_device_is_an_error() {
     let ran = Bench::new(CC).try_sh("$AGENT profile -o /dev/full -- ./work split 100");
     assert!(!ran.status.success() && String::from_utf8_lossy(&ran.stderr).contains("writing /dev/full: No space left"));
 }

@@ -29,9 +29,11 @@ fn python_frames_are_those_of_the_moment_and_in_order_among_native_ones() {
 #[test]
 fn nodejs_is_named_from_its_perf_map_in_its_own_namespaces() {
     let node = "mount -t tmpfs tmpfs /tmp; node --perf-basic-prof --interpreted-frames-native-stack --no-turbo-inlining work.js";
-    let stacks = Bench::new("cp $PROGRAMS/work.js .")
-        .profile(&format!("-- unshare --mount --pid --fork sh -ec '{}'", node.replace("work.js", "- < work.js")));
-    stacks.assert_split_beside_runtime("node::Start", [";threeQuarters;burn", ";oneQuarter;burn"]);
+    let stacks = Bench::new("cp $PROGRAMS/work.js .").profile_at(
+        997,
+        &format!("-- unshare --mount --pid --fork sh -ec '{}'", node.replace("work.js", "- 2000 < work.js")),
+    );
+    stacks.assert_whole_beside_runtime("node::Start", [";threeQuarters;burn", ";oneQuarter;burn"]);
 }
 
 #[test]

@@ -69,7 +69,12 @@ impl Bench {
 
     #[track_caller]
     pub fn profile(&self, args: &str) -> Stacks {
-        let said = self.sh(&format!("$AGENT profile --frequency 397 --format folded -o stacks {args}"));
+        self.profile_at(397, args)
+    }
+
+    #[track_caller]
+    pub fn profile_at(&self, frequency: u32, args: &str) -> Stacks {
+        let said = self.sh(&format!("$AGENT profile --frequency {frequency} --format folded -o stacks {args}"));
         assert!(said.contains(" 0 lost"), "{said}");
         Stacks(self.read("stacks"))
     }
@@ -100,10 +105,16 @@ impl Stacks {
         self.assert_split_among(root, branches, &[]);
     }
 
-    /// As `assert_split`, but among the program's own samples: what a runtime's threads take varies from run to run.
+    /// For a program with a runtime, whose start and whose own threads take a share that varies from run to run.
+    ///
+    /// Of all stacks, the runtime's included, 99% must be whole. Of those in `burn`, 99% must be exactly as expected.
     #[track_caller]
-    pub fn assert_split_beside_runtime(&self, root: &str, branches: [&str; 2]) {
-        self.assert_share(&["burn"], &[], 0.5..=1.0);
+    pub fn assert_whole_beside_runtime(&self, root: &str, branches: [&str; 2]) {
+        self.assert_share(&["[cut off]"], &[], 0.0..=0.01);
+        let (all, burning) = (self.count(&[]), self.count(&["burn"]));
+        let right: u64 = branches.iter().map(|branch| self.count(&[root, branch])).sum();
+        assert!(burning >= 1000 && right * 100 >= burning * 99, "{right} right, of {burning} in burn and {all} in all");
+        self.assert_share(&["burn"], &[], 0.75..=1.0);
         self.assert_split_among(root, branches, &["burn"]);
     }
 

@@ -3,6 +3,7 @@ package main
 
 import (
 	"os"
+	"syscall"
 	"time"
 )
 
@@ -27,8 +28,14 @@ func oneQuarter() { burn() }
 //go:noinline
 func litter() { garbage = make([]*int, 10000); sink += time.Now().Nanosecond() }
 
+func cpuTime() time.Duration {
+	var usage syscall.Rusage
+	syscall.Getrusage(syscall.RUSAGE_SELF, &usage)
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
+
 func main() {
-	for started := time.Now(); time.Since(started) < 2*time.Second; {
+	for cpuTime() < 2*time.Second {
 		if len(os.Args) > 1 {
 			litter()
 		} else {

@@ -1,4 +1,4 @@
-// Three quarters of its time under one function, and a quarter under another.
+// Three quarters of its time under one function, and a quarter under another. Its argument is milliseconds of CPU.
 let sink = 0;
 function burn() {
   for (let count = 0; count < 300000; count++) sink = (sink * 31 + count) | 0;
@@ -11,7 +11,7 @@ function threeQuarters() {
 function oneQuarter() {
   burn();
 }
-for (const end = Date.now() + 2000; Date.now() < end; ) {
+for (const end = process.cpuUsage().user + 1000 * process.argv[2]; process.cpuUsage().user < end; ) {
   threeQuarters();
   oneQuarter();
 }

@@ -9,10 +9,10 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use binnacle_plan::json::Lenient;
 use binnacle_profile::session::{self, HIGHEST_FREQUENCY, LONGEST_SECONDS};
-use binnacle_profile::{Format, Profile};
+use binnacle_profile::{Format, Output, Profile};
 use binnacle_runtime::api::{Api, Resource};
 use binnacle_runtime::forward::Forward;
-use binnacle_runtime::shutdown;
+use binnacle_runtime::shutdown::Signals;
 use futures::{StreamExt, stream};
 use http::Method;
 use serde_json::{Value, json};
@@ -35,8 +35,7 @@ pub struct Args {
     /// The file to write, or - for standard output
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
-    /// The file's format [default: by its name: .pprof, .pb and .gz; .folded and .txt; otherwise flamegraph]
-    #[arg(long, value_parser = Format::NAMES)]
+    #[arg(long, value_parser = Format::NAMES, help = Format::HELP)]
     format: Option<String>,
     /// How long to sample, up to 10m; Ctrl-C ends it sooner
     #[arg(short, long, default_value = "30s", value_parser = crate::options::duration)]
@@ -52,22 +51,25 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<ExitCode> {
     ensure!(args.duration.as_secs() <= LONGEST_SECONDS, "--duration may be at most {LONGEST_SECONDS}s");
-    let folder = args.output.parent().filter(|folder| !folder.as_os_str().is_empty());
-    ensure!(
-        folder.is_none_or(std::path::Path::is_dir) && !args.output.is_dir(),
-        "{} is not a file in a folder that exists",
-        args.output.display()
-    );
-    let (title, profile, is_whole) = block_on(gather(args))?;
-    let bytes = profile.write(Format::choose(args.format.as_deref(), &args.output), &title)?;
-    let written = if args.output.as_os_str() == "-" {
-        std::io::stdout().write_all(&bytes)
-    } else {
-        std::fs::write(&args.output, bytes)
-    };
-    written.with_context(|| format!("writing {}", args.output.display()))?;
-    report("wrote", format_args!("{}: {}", args.output.display(), profile.summary()));
-    Ok(exit_code(!is_whole))
+    let output = Output::open(&args.output, args.format.as_deref())?;
+    block_on(async {
+        let mut gathered = gather(args).await?;
+        output.write(&gathered.profile, &gathered.title)?;
+        report("wrote", format_args!("{}: {}", args.output.display(), gathered.profile.summary()));
+        // A signal may also have come while the profile was being fetched or written.
+        let signal = gathered.signal.or(gathered.signals.pending().await);
+        Ok(signal.unwrap_or(exit_code(gathered.lacks_nodes)))
+    })
+}
+
+/// The merged profile, and how the sampling went.
+struct Gathered {
+    title: String,
+    profile: Profile,
+    lacks_nodes: bool,
+    /// The exit status for the signal that cut the sampling short, if one did.
+    signal: Option<ExitCode>,
+    signals: Signals,
 }
 
 /// The names of its running pods, by node.
@@ -95,14 +97,13 @@ async fn pods_of(api: &Api, kind: &WorkloadKind, namespace: &str, name: &str) ->
     Ok(by_node)
 }
 
-/// Also says whether every node answered.
-async fn gather(args: &Args) -> Result<(String, Profile, bool)> {
+async fn gather(args: &Args) -> Result<Gathered> {
     let (kind, name) = WorkloadKind::with_name(&args.workload)?;
     let (api, default_namespace) = args.connection.connect().await?;
     let namespace = &args.namespace.clone().unwrap_or(default_namespace);
     let pods = pods_of(&api, kind, namespace, &name).await?;
     let agents = &args.agents.with(&api, "profile").await?;
-    let (interrupted, nodes) = (shutdown::signalled()?, pods.len());
+    let (mut signals, nodes) = (Signals::listen()?, pods.len());
     let start = async |(node, pods): (String, Vec<String>)| {
         let started = async {
             let agent = agents.get(&node).context("it has no agent")?.clone().map_err(anyhow::Error::msg)?;
@@ -128,10 +129,10 @@ async fn gather(args: &Args) -> Result<(String, Profile, bool)> {
             args.duration.as_secs()
         ),
     );
-    tokio::select! {
-        () = count_down(args.duration.as_secs().max(1)) => {}
-        () = interrupted => {}
-    }
+    let signal = tokio::select! {
+        () = count_down(args.duration.as_secs().max(1)) => None,
+        signal = signals.next() => Some(signal),
+    };
     let finish = async |(node, agent, id): (String, Forward, u64)| {
         let fetched = async {
             let profile: Profile = serde_json::from_slice(
@@ -145,9 +146,9 @@ async fn gather(args: &Args) -> Result<(String, Profile, bool)> {
     let profiles: Vec<Profile> =
         stream::iter(started).map(finish).buffer_unordered(NODES_AT_ONCE).filter_map(async |each| each).collect().await;
     ensure!(!profiles.is_empty(), "no node gave a profile");
-    let (is_whole, mut merged) = (profiles.len() == nodes, Profile::default());
+    let (lacks_nodes, mut merged) = (profiles.len() < nodes, Profile::default());
     profiles.into_iter().for_each(|profile| merged.merge(profile));
-    Ok((format!("{} {namespace}/{name}", kind.name), merged, is_whole))
+    Ok(Gathered { title: format!("{} {namespace}/{name}", kind.name), profile: merged, lacks_nodes, signal, signals })
 }
 
 fn or_warn<T>(node: &str, outcome: Result<T>) -> Option<T> {

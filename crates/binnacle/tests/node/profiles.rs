@@ -2,7 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use serde_json::json;
+
 use crate::cluster::*;
+use crate::support::objects;
 
 const ATTRIBUTES: &str =
     "k8s.pod.name, k8s.pod.uid, k8s.namespace.name, k8s.node.name, k8s.pod.start_time, k8s.deployment.name,
@@ -54,6 +57,31 @@ fn await_agent() {
 }
 
 #[test]
+fn the_chart_lets_the_profiler_past_seccomp_selinux_and_openshifts_constraints() {
+    let rendered = |flags: &str| {
+        objects(&sh(&format!(
+            "helm template binnacle $CHART --set crds.install=false,agent.profile.enabled=true {flags}"
+        )))
+    };
+    let confinement = |flags| {
+        let set = rendered(flags).into_iter().find(|each| each["kind"] == "DaemonSet").unwrap();
+        let context = &set["spec"]["template"]["spec"]["containers"][0]["securityContext"];
+        json!([context["seccompProfile"]["type"], context["seLinuxOptions"]["type"]])
+    };
+    assert_eq!(confinement(""), json!(["Unconfined", "spc_t"]));
+    let own = "--set agent.profile.seccompProfile.type=RuntimeDefault,agent.profile.seLinuxOptions.type=own_t";
+    assert_eq!(confinement(own), json!(["RuntimeDefault", "own_t"]));
+
+    let constraints = |flags| {
+        let role = rendered(flags).into_iter().find(|each| each["rules"][0]["verbs"] == json!(["use"]))?;
+        Some(role["rules"][0]["resourceNames"].clone())
+    };
+    assert_eq!(constraints(""), None);
+    assert_eq!(constraints("--api-versions security.openshift.io/v1"), Some(json!(["privileged"])));
+    assert_eq!(constraints("--api-versions security.openshift.io/v1 --set agent.securityContextConstraints="), None);
+}
+
+#[test]
 fn samples_reach_a_collector_with_the_right_pod_and_only_from_the_pods_that_pass_the_filters() {
     reset();
     namespaces("agents", "privileged");
@@ -77,6 +105,14 @@ fn samples_reach_a_collector_with_the_right_pod_and_only_from_the_pods_that_pass
     assert!(folded.lines().all(|line| line.starts_with(&format!("shop/{pod};python3"))), "{folded}");
     assert!(folded.contains(";__libc_start_main;") && folded.contains(";<module>;in_cart"), "{folded}");
     assert!(sh("kubectl binnacle profile -n shop deploy cart -d 1s -o -").starts_with("<svg"));
+    let profile = "binnacle profile deployment/cart -n shop";
+    assert!(try_sh(&format!("{profile} -d 1s -o cart.json"), "").errors.contains("--format"));
+    let interrupted = sh(&format!(
+        "cd $(mktemp -d); {profile} -d 5m -o cart.collapsed 2> said &
+        for try in $(seq 600); do grep -q sampling said && break; sleep 0.1; done
+        sleep 2; kill -INT $!; wait $! || echo status $?; cat cart.collapsed"
+    ));
+    assert!(interrupted.starts_with("status 130\n") && interrupted.contains(";in_cart"), "{interrupted}");
     sh(
         "kubectl -n shop create rolebinding dev --clusterrole view --user dev; kubectl -n agents create rolebinding dev --clusterrole view --user dev",
     );

@@ -129,7 +129,7 @@ impl Bench {
             self.folder.path().join("short"),
             format!("mkdir -p {cgroup}\n{}\nwait\ntimes >&2", vec![each; self.cpus].join("\n")),
         )?;
-        let said = self.sh("$AGENT profile --frequency 20 --format folded -o - -- bash short").await?;
+        let said = self.sh("$AGENT profile --frequency 19 --format folded -o - -- bash short").await?;
         let lost: f64 = said
             .split(" lost")
             .next()
@@ -139,7 +139,7 @@ impl Bench {
         let taken = count(&said, of_work) + lost;
         let kept = count(&said, |stack| stack.starts_with("container cccccccccccc;work;"));
         let named = count(&said, |stack| of_work(stack) && !stack.contains("[cut off]") && stack.contains(";main"));
-        let expected = 20.0 * 0.02 * 3000.0 * self.cpus as f64;
+        let expected = 19.0 * 0.02 * 3000.0 * self.cpus as f64;
         println!(
             "short-lived, all cores busy: the kernel took {taken} samples ({expected} expected from CPU time); {:.2}% kept with their container, {:.2}% whole and named",
             100.0 * kept / taken,

@@ -3,21 +3,22 @@
 use std::collections::HashMap;
 use std::fs::{self, File};
 use std::ops::Range;
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::sync::atomic::{AtomicIsize, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use rustix::fs::{Mode, OFlags, ResolveFlags};
 
-use super::{Binary, Naming, Source, Unwinding};
+use super::{Binary, Source, Unwinding};
+use crate::in_use::InUse;
 use crate::lock;
 
-/// Each holds a descriptor.
+/// Each may hold a descriptor.
 const MOST_BINARIES: usize = 8192;
 /// For the indexes and caches of all of them. Those used longest ago are dropped, and read again when needed.
 const TABLE_BYTES: usize = 16 << 20;
-/// An open file keeps a deleted image's disk space, so one that nothing maps is closed after this many sweeps.
+/// What was read of a file that nothing maps is kept for this many sweeps, in case its program runs again.
 const IDLE_SWEEPS: u64 = 6;
 
 /// One line of `/proc/PID/maps`.
@@ -35,7 +36,7 @@ pub fn root_of(pid: u32) -> Option<OwnedFd> {
 }
 
 /// A regular file, with links resolved as the process would. A device or pipe is never opened.
-pub fn open_in_root(root: &OwnedFd, path: &str) -> Option<File> {
+pub fn open_in_root(root: &impl AsFd, path: &str) -> Option<File> {
     let resolve = ResolveFlags::IN_ROOT | ResolveFlags::NO_MAGICLINKS;
     reopen(&rustix::fs::openat2(root, path, OFlags::PATH | OFlags::CLOEXEC, Mode::empty(), resolve).ok()?.into())
 }
@@ -50,12 +51,26 @@ fn reopen(path: &File) -> Option<File> {
 /// The device and inode as the mappings have them, which on overlayfs need not be unique, and the path.
 type Key = (String, u64, String);
 
-/// By size and time of change.
-type Versions = Vec<([i64; 3], Arc<Binary>)>;
+/// Tells a file from a later one with the same inode.
+#[derive(Clone, Copy, PartialEq)]
+struct Version {
+    size: u64,
+    /// Seconds and nanoseconds. Unlike the time of modification, an image's build cannot fix it.
+    changed: (i64, i64),
+}
 
-/// All that are open, shared by the processes that map them.
+impl Version {
+    fn of(file: &File) -> Option<Self> {
+        let metadata = file.metadata().ok()?;
+        Some(Self { size: metadata.size(), changed: (metadata.ctime(), metadata.ctime_nsec()) })
+    }
+}
+
+type Versions = Vec<(Version, Arc<Binary>)>;
+
+/// The files that processes map or have mapped lately, shared by those processes.
 pub struct Binaries {
-    open: Mutex<HashMap<Key, Versions>>,
+    known: Mutex<HashMap<Key, Versions>>,
     vdso: OnceLock<Option<Arc<Binary>>>,
     descriptors: AtomicUsize,
     table_room: Arc<AtomicIsize>,
@@ -96,29 +111,30 @@ fn path_of(pid: u32, mapped: &Mapped<'_>) -> Option<File> {
 impl Binaries {
     /// All files together may read so many bytes of tables between two sweeps. Past that, a file waits for the next.
     pub fn new(new_table_bytes: usize) -> Self {
-        let (new_table_bytes, (open, vdso, descriptors)) = (new_table_bytes.cast_signed(), Default::default());
-        Self { open, vdso, descriptors, table_room: Arc::new(new_table_bytes.into()), new_table_bytes }
+        let (new_table_bytes, (known, vdso, descriptors)) = (new_table_bytes.cast_signed(), Default::default());
+        Self { known, vdso, descriptors, table_room: Arc::new(new_table_bytes.into()), new_table_bytes }
     }
 
     /// A file that cannot be opened still has a name and offsets.
-    pub fn open(&self, pid: u32, mapped: &Mapped<'_>) -> Option<Arc<Binary>> {
+    pub fn open(&self, pid: u32, mapped: &Mapped<'_>) -> Option<InUse<Binary>> {
         if mapped.inode == 0 {
-            return self.vdso.get_or_init(own_vdso).clone().filter(|_| mapped.path == "[vdso]");
+            let vdso = self.vdso.get_or_init(own_vdso).as_ref().filter(|_| mapped.path == "[vdso]")?;
+            return Some(vdso.users.add(vdso));
         }
         let path = path_of(pid, mapped);
-        let version = path
-            .as_ref()
-            .and_then(|path| path.metadata().ok())
-            .map(|each| [each.size().cast_signed(), each.mtime(), each.mtime_nsec()]);
+        let version = path.as_ref().and_then(Version::of);
         let key = (mapped.device.to_owned(), mapped.inode, mapped.path.to_owned());
-        let mut open = lock(&self.open);
-        // If the process has just ended, the file that its siblings mapped is the best guess.
-        let known = open
-            .get(&key)
-            .and_then(|versions| versions.iter().rfind(|each| version.is_none_or(|version| version == each.0)));
-        if let Some((_, binary)) = known {
+        if let Some(binary) = self.find(&key, version) {
             binary.idle.store(0, Ordering::Relaxed);
-            return Some(binary.clone());
+            // It has a user by now, so if it is open it stays open.
+            if binary.source.file().is_some() {
+                return Some(binary);
+            }
+            if let Some(file) = path.as_ref().and_then(reopen) {
+                binary.source.reopen(file);
+                binary.opened_by.store(pid, Ordering::Relaxed);
+                return Some(binary);
+            }
         }
         let source = path
             .filter(|_| self.descriptors.fetch_add(1, Ordering::Relaxed) < MOST_BINARIES)
@@ -126,16 +142,31 @@ impl Binaries {
         let version = version.filter(|_| source.is_some());
         let binary = Binary::new(mapped.path, pid, source.unwrap_or(Source::Memory(Vec::new())));
         let binary = Arc::new(Binary { table_room: self.table_room.clone(), ..binary });
+        let in_use = binary.users.add(&binary);
         if let Some(version) = version {
-            open.entry(key).or_default().push((version, binary.clone()));
+            lock(&self.known).entry(key).or_default().push((version, binary));
         }
-        Some(binary)
+        Some(in_use)
+    }
+
+    /// The version is unknown if the process has just ended. Then the file that its siblings mapped is the best guess.
+    fn find(&self, key: &Key, version: Option<Version>) -> Option<InUse<Binary>> {
+        let known = lock(&self.known);
+        let (_, binary) = known.get(key)?.iter().rfind(|(each, _)| version.is_none_or(|version| version == *each))?;
+        Some(binary.users.add(binary))
+    }
+
+    /// Those that are still open, though their last process has ended.
+    pub fn unused(&self) -> Vec<Arc<Binary>> {
+        let known = lock(&self.known);
+        let all = known.values().flatten().map(|(_, binary)| binary);
+        all.filter(|binary| binary.users.is_empty() && binary.source.file().is_some()).cloned().collect()
     }
 
     /// To be called every few seconds. True if a file has gone without its tables since the last call, for want of room.
     pub fn sweep(&self) -> bool {
         let mut kept = Vec::new();
-        lock(&self.open).retain(|_, versions| {
+        lock(&self.known).retain(|_, versions| {
             versions.retain(|(_, binary)| {
                 binary.idle.fetch_add(1, Ordering::Relaxed) < IDLE_SWEEPS || Arc::strong_count(binary) > 1
             });
@@ -150,7 +181,9 @@ impl Binaries {
             let bytes = binary.table_bytes();
             if total > 0 && total + bytes > TABLE_BYTES {
                 drop(binary.unwinding.try_lock().map(|mut unwinding| *unwinding = Unwinding::default()));
-                drop(binary.naming.try_lock().map(|mut naming| *naming = Naming::default()));
+                if let Ok(mut naming) = binary.naming.try_lock() {
+                    (naming.symbols, naming.lines) = Default::default();
+                }
             } else {
                 total += bytes;
             }

@@ -2,30 +2,50 @@
 
 use std::fs::File;
 use std::os::unix::fs::FileExt;
+use std::sync::{Arc, Mutex};
+
+use crate::lock;
 
 /// No table is read whole if it is larger.
 const LARGEST_READ: u64 = 32 << 20;
 const LONGEST_NAME: usize = 4096;
 
 pub enum Source {
-    /// With its length when it was opened.
-    File(File, u64),
+    File {
+        /// `None` while it is closed.
+        descriptor: Mutex<Option<Arc<File>>>,
+        /// When it was first opened.
+        length: u64,
+    },
     Memory(Vec<u8>),
 }
 
 impl Source {
     pub fn of(file: File) -> Option<Self> {
         let length = file.metadata().ok()?.len();
-        Some(Self::File(file, length))
+        Some(Self::File { descriptor: Some(file.into()).into(), length })
     }
 
-    pub fn file(&self) -> Option<&File> {
-        if let Self::File(file, _) = self { Some(file) } else { None }
+    /// The file, if there is one and it is open.
+    pub fn file(&self) -> Option<Arc<File>> {
+        if let Self::File { descriptor, .. } = self { lock(descriptor).clone() } else { None }
+    }
+
+    /// Takes the descriptor if `may_close` agrees. Nobody can find the file open and rely on that in between.
+    pub(super) fn close_if(&self, may_close: impl FnOnce() -> bool) -> Option<Arc<File>> {
+        if let Self::File { descriptor, .. } = self { lock(descriptor).take_if(|_| may_close()) } else { None }
+    }
+
+    /// Gives a closed source a new descriptor of the same file.
+    pub(super) fn reopen(&self, file: File) {
+        if let Self::File { descriptor, .. } = self {
+            *lock(descriptor) = Some(file.into());
+        }
     }
 
     pub fn length(&self) -> u64 {
         match self {
-            Self::File(_, length) => *length,
+            Self::File { length, .. } => *length,
             Self::Memory(bytes) => bytes.len() as u64,
         }
     }
@@ -34,9 +54,9 @@ impl Source {
     pub fn read(&self, offset: u64, length: u64) -> Option<Vec<u8>> {
         let end = offset.checked_add(length).filter(|end| length <= LARGEST_READ && *end <= self.length())?;
         match self {
-            Self::File(file, _) => {
+            Self::File { .. } => {
                 let mut bytes = vec![0; length as usize];
-                file.read_exact_at(&mut bytes, offset).ok().map(|()| bytes)
+                self.file()?.read_exact_at(&mut bytes, offset).ok().map(|()| bytes)
             }
             Self::Memory(bytes) => bytes.get(offset as usize..end as usize).map(Into::into),
         }

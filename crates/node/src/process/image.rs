@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use binnacle_profile::Kind;
 
 use crate::binary::{Binaries, Binary, Mapped};
+use crate::in_use::InUse;
 
 const MAPS_BYTES: u64 = 16 << 20;
 const NEAR: u64 = 256 << 20;
@@ -17,7 +18,7 @@ const MOST_FILES: usize = 2048;
 struct Mapping {
     range: Range<u64>,
     offset: u64,
-    binary: Arc<Binary>,
+    binary: InUse<Binary>,
 }
 
 #[derive(Default)]
@@ -98,8 +99,15 @@ impl Image {
         Some(image)
     }
 
-    pub fn has_generated_code(&self) -> bool {
-        !self.generated.is_empty()
+    /// Whether the process generates code, or is about to.
+    pub fn generates_code(&self) -> bool {
+        !self.generated.is_empty() || self.runtime.is_some()
+    }
+
+    /// Whether this is a runtime that was read before its first generated code. The kernel reports no change for that
+    /// mapping, since it is writable, so until the next read an unknown address is taken to be in it.
+    fn awaits_generated_code(&self) -> bool {
+        self.generated.is_empty() && self.runtime.is_some()
     }
 
     /// Whether it may be outdated, going by a sampled address and by those that were asked for before.
@@ -115,7 +123,7 @@ impl Image {
 
     /// A runtime grows its code by the page, more often than the mappings are read. So what is near counts too.
     fn is_generated(&self, address: u64) -> bool {
-        self.has_generated_code()
+        !self.generated.is_empty()
             && (self.generated.start.saturating_sub(NEAR)..self.generated.end.saturating_add(NEAR)).contains(&address)
     }
 
@@ -127,7 +135,7 @@ impl Image {
             None if self.is_generated(address) => Place::Generated,
             None => {
                 self.has_missed.store(true, Ordering::Relaxed);
-                Place::Unknown
+                if self.awaits_generated_code() { Place::Generated } else { Place::Unknown }
             }
         }
     }
@@ -136,7 +144,9 @@ impl Image {
     pub fn binaries(&self) -> impl Iterator<Item = (&Arc<Binary>, impl Fn() -> u64)> {
         self.files.iter().map(|Mapping { range, offset, binary }| {
             // The first page may start before its segment does; the last byte of the first page is within it.
-            (binary, move || range.start.wrapping_add(4095).wrapping_sub(binary.address_at(offset.wrapping_add(4095))))
+            (&**binary, move || {
+                range.start.wrapping_add(4095).wrapping_sub(binary.address_at(offset.wrapping_add(4095)))
+            })
         })
     }
 }

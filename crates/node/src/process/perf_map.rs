@@ -3,11 +3,10 @@
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
-use std::os::fd::OwnedFd;
 use std::os::unix::fs::FileExt;
-use std::sync::Mutex;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use binnacle_profile::{Kind, Line};
@@ -15,6 +14,7 @@ use rustix::fs::{Mode, OFlags, ResolveFlags, openat2};
 
 use crate::allowance::Allowance;
 use crate::binary::{open_in_root, root_of};
+use crate::in_use::{InUse, Users};
 use crate::lock;
 
 const LINE_BYTES: u64 = 4096;
@@ -30,9 +30,11 @@ const READ_EARNED_IN: u32 = 100;
 
 static KEPT_ENTRIES: AtomicUsize = AtomicUsize::new(0);
 
-/// It holds the process's `/tmp`, so that the map is found after an exit, when a JVM writes it.
+/// One process's map.
 pub struct PerfMap {
-    folder: OwnedFd,
+    /// The process's `/tmp`, so that the map is found after an exit, when a JVM writes it. `None` once it is closed.
+    folder: Mutex<Option<Arc<File>>>,
+    users: Users,
     path: String,
     pub kind: Kind,
     index: Mutex<(Index, Allowance)>,
@@ -114,27 +116,39 @@ pub fn v8_line(name: &str) -> Option<Line> {
 }
 
 impl PerfMap {
-    pub fn of(pid: u32, runtime: Option<Kind>) -> Option<Self> {
+    pub fn of(pid: u32, runtime: Option<Kind>) -> Option<InUse<Self>> {
         let status = fs::read(format!("/proc/{pid}/status")).ok()?;
         let status = String::from_utf8_lossy(&status);
         let own_pid = status.lines().find_map(|line| line.strip_prefix("NStgid:")?.split_whitespace().next_back())?;
-        Some(Self {
-            folder: openat2(
-                root_of(pid)?,
-                "tmp",
-                OFlags::PATH | OFlags::DIRECTORY | OFlags::CLOEXEC,
-                Mode::empty(),
-                ResolveFlags::IN_ROOT,
-            )
-            .ok()?,
+        let flags = OFlags::PATH | OFlags::DIRECTORY | OFlags::CLOEXEC;
+        let folder = openat2(root_of(pid)?, "tmp", flags, Mode::empty(), ResolveFlags::IN_ROOT).ok()?;
+        let map = Arc::new(Self {
+            folder: Some(File::from(folder).into()).into(),
+            users: Users::default(),
             path: format!("perf-{own_pid}.map"),
             kind: runtime.unwrap_or(Kind::Jit),
             index: (Index::default(), Allowance::new(READ_BURST, READ_EARNED_IN)).into(),
-        })
+        });
+        Some(map.users.add(&map))
+    }
+
+    /// Whether its process has ended, and the folder is still held.
+    pub(crate) fn is_open_and_unused(&self) -> bool {
+        self.users.is_empty() && lock(&self.folder).is_some()
+    }
+
+    /// Takes the folder's descriptor, and forgets the map. It gives no names after this.
+    pub(crate) fn close(&self) -> Option<Arc<File>> {
+        let index = std::mem::take(&mut lock(&self.index).0);
+        KEPT_ENTRIES.fetch_sub(index.entries.len(), Relaxed);
+        lock(&self.folder).take()
     }
 
     pub fn lines(&self, addresses: &[u64]) -> Vec<Option<Line>> {
-        let Some(file) = open_in_root(&self.folder, &self.path) else { return vec![None; addresses.len()] };
+        let folder = lock(&self.folder).clone();
+        let Some(file) = folder.and_then(|folder| open_in_root(&folder, &self.path)) else {
+            return vec![None; addresses.len()];
+        };
         let (index, allowance) = &mut *lock(&self.index);
         KEPT_ENTRIES.fetch_sub(index.entries.len(), Relaxed);
         if !allowance.is_spent() {

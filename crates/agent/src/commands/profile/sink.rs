@@ -1,14 +1,12 @@
 //! Where profiles go.
 
-use std::fs::File;
 use std::io::{IsTerminal, Write};
-use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use anyhow::{Context, Result};
-use binnacle_profile::{Format, Profile};
+use anyhow::Result;
+use binnacle_profile::{Output, Profile};
 
-use crate::commands::{print, say};
+use crate::commands::say;
 use crate::otlp::Exporter;
 use crate::profiler::Counts;
 
@@ -21,22 +19,13 @@ pub enum Sink {
 }
 
 pub struct OutputFile {
-    path: PathBuf,
-    /// `None` for standard output.
-    file: Option<File>,
-    /// It was made for this run, and has nothing in it yet.
-    is_placeholder: bool,
-    format: Format,
+    output: Output,
     started: Instant,
 }
 
 impl OutputFile {
-    /// Fails before any time is spent. An earlier file stays as it is until there is a profile to replace it.
-    pub fn open(path: &Path, format: Format) -> Result<Self> {
-        let is_placeholder = path != "-" && !path.exists();
-        let file = (path != "-").then(|| File::options().create(true).truncate(false).write(true).open(path));
-        let file = file.transpose().with_context(|| format!("opening {}", path.display()))?;
-        Ok(Self { path: path.into(), file, is_placeholder, format, started: Instant::now() })
+    pub fn new(output: Output) -> Self {
+        Self { output, started: Instant::now() }
     }
 
     pub fn show_progress(&self, counts: Counts) {
@@ -46,23 +35,6 @@ impl OutputFile {
             drop(write!(std::io::stderr(), "{line}\r"));
         } else if seconds.is_multiple_of(QUIET_SECONDS) {
             say(line);
-        }
-    }
-
-    fn write(&mut self, bytes: &[u8]) -> Result<()> {
-        let Some(file) = &mut self.file else { return print(bytes) };
-        // A pipe or a device cannot be truncated.
-        drop(file.set_len(0));
-        file.write_all(bytes).with_context(|| format!("writing {}", self.path.display()))?;
-        self.is_placeholder = false;
-        Ok(())
-    }
-}
-
-impl Drop for OutputFile {
-    fn drop(&mut self) {
-        if self.is_placeholder {
-            drop(std::fs::remove_file(&self.path));
         }
     }
 }
@@ -77,9 +49,10 @@ impl Sink {
 
     pub async fn finish(self, profile: &Profile, title: &str) -> Result<()> {
         match self {
-            Self::File(mut output) => {
-                output.write(&profile.write(output.format, title)?)?;
-                say(format_args!("Wrote {}: {}.", output.path.display(), profile.summary()));
+            Self::File(OutputFile { output, .. }) => {
+                let summary = format!("Wrote {}: {}.", output.path.display(), profile.summary());
+                output.write(profile, title)?;
+                say(summary);
                 if profile.samples.is_empty() {
                     say("Only time on a CPU is sampled, so the processes were idle or too brief.");
                 }

@@ -7,7 +7,7 @@ use std::process::{ExitCode, Stdio};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use binnacle_runtime::shutdown;
+use binnacle_runtime::shutdown::Signals;
 use rustix::process::{Pid, Signal, kill_process};
 use tokio::process::{Child, Command};
 use tokio::time::{sleep, timeout};
@@ -27,6 +27,14 @@ pub struct Target {
     child: Option<Child>,
     /// The profile goes to standard output, so the command's own goes to standard error.
     diverts_output: bool,
+}
+
+/// How a run ended.
+pub enum Ending {
+    /// With the command's exit status, or success if there is no command.
+    Finished(ExitCode),
+    /// With the exit status for the signal.
+    Signalled(ExitCode),
 }
 
 fn status_field(pid: u32, name: &str) -> Option<String> {
@@ -126,21 +134,33 @@ impl Target {
         Ok(())
     }
 
-    /// Waits for a command, and gives its exit status. After a signal it is asked to stop, unless it does so by itself.
-    pub async fn finish(self, was_signalled: bool) -> Result<ExitCode> {
-        let Some(mut child) = self.child else { return Ok(ExitCode::SUCCESS) };
-        if !was_signalled {
-            if child.id().is_some() {
-                say(format_args!("Waiting for {} to end.", self.title));
-            }
-            tokio::select! {
-                status = child.wait() => {
-                    let status = status?;
-                    return Ok(ExitCode::from(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8));
-                }
-                () = shutdown::signalled()? => {}
-            }
+    /// Waits for a command to end. `signal` is the one that ended the sampling, if one did.
+    pub async fn finish(mut self, signal: Option<ExitCode>, signals: &mut Signals) -> Result<Ending> {
+        // One may also have come while the profile was being written.
+        let signal = match signal.or(signals.pending().await) {
+            Some(signal) => signal,
+            None => tokio::select! {
+                status = self.wait() => return Ok(Ending::Finished(status?)),
+                signal = signals.next() => signal,
+            },
+        };
+        self.stop().await;
+        Ok(Ending::Signalled(signal))
+    }
+
+    /// Gives the command's exit status as a shell would.
+    async fn wait(&mut self) -> Result<ExitCode> {
+        let Some(child) = &mut self.child else { return Ok(ExitCode::SUCCESS) };
+        if child.id().is_some() {
+            say(format_args!("Waiting for {} to end.", self.title));
         }
+        let status = child.wait().await?;
+        Ok(ExitCode::from(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8))
+    }
+
+    /// Asks the command to stop, unless it does so by itself.
+    async fn stop(&mut self) {
+        let Some(child) = &mut self.child else { return };
         // Ctrl-C reaches the command too.
         if timeout(PATIENCE / 2, child.wait()).await.is_err()
             && let Some(pid) = child.id().and_then(|pid| Pid::from_raw(pid.cast_signed()))
@@ -148,10 +168,8 @@ impl Target {
             // It may have ended since.
             let _ = kill_process(pid, Signal::TERM);
         }
-        let Ok(status) = timeout(PATIENCE, child.wait()).await else {
+        if timeout(PATIENCE, child.wait()).await.is_err() {
             say(format_args!("warning: {} still runs, as process {}", self.title, child.id().unwrap_or(0)));
-            return Ok(ExitCode::SUCCESS);
-        };
-        Ok(ExitCode::from(status?.code().unwrap_or(0) as u8))
+        }
     }
 }

@@ -1,0 +1,39 @@
+//! Closes the files whose last process has ended, since an open file keeps its volume alive after an unmount.
+
+use std::sync::Arc;
+use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
+use std::thread::{Builder, JoinHandle};
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use binnacle_node::lock;
+
+use super::threads::Shared;
+
+/// A program that runs many times a second is named and closed only this often.
+const CLOSE_EVERY: Duration = Duration::from_millis(200);
+
+/// A thread that runs until this is dropped. So it also serves a profiler that has stopped and whose profile is not fetched.
+pub struct Closer {
+    _running: Sender<()>,
+    thread: JoinHandle<()>,
+}
+
+impl Closer {
+    pub fn start(shared: Arc<Shared>) -> Result<Self> {
+        let (running, dropped) = channel();
+        let thread = Builder::new().name("closer".into()).spawn(move || {
+            while dropped.recv_timeout(CLOSE_EVERY) == Err(RecvTimeoutError::Timeout) {
+                let unused = shared.binaries.unused();
+                let descriptors = lock(&shared.namer).release(&unused, &shared.aggregate);
+                drop(descriptors);
+            }
+        })?;
+        Ok(Self { _running: running, thread })
+    }
+
+    pub fn check(&self) -> Result<()> {
+        ensure!(!self.thread.is_finished(), "the profiler's thread that closes files has ended");
+        Ok(())
+    }
+}

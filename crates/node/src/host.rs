@@ -1,0 +1,22 @@
+//! What identifies the node.
+
+use std::fs;
+use std::io::Read;
+
+use crate::binary::{open_in_root, root_of};
+
+/// The machine's ID, as OpenTelemetry's `host.id` wants it. On a node that has none, the ID of this boot.
+pub fn id() -> std::io::Result<String> {
+    // In a container with the node's PID namespace, process 1 has the node's files.
+    match [1, std::process::id()].into_iter().find_map(machine_id) {
+        Some(id) => Ok(id),
+        None => Ok(fs::read_to_string("/proc/sys/kernel/random/boot_id")?.trim().into()),
+    }
+}
+
+/// The one in a process's root. In an image the file is often empty, or says `uninitialized`.
+fn machine_id(pid: u32) -> Option<String> {
+    let mut id = String::new();
+    open_in_root(&root_of(pid)?, "etc/machine-id")?.take(32).read_to_string(&mut id).ok()?;
+    (id.len() == 32 && id.bytes().all(|byte| byte.is_ascii_hexdigit())).then_some(id)
+}
