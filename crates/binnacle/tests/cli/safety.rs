@@ -1,5 +1,7 @@
 //! QoS class, LimitRanges and Pod Security. The cluster tests have the API server judge the same rules.
 
+mod validity;
+
 use serde_json::json;
 
 use crate::support::yaml;

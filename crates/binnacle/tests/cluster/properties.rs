@@ -1,5 +1,11 @@
 //! The API server is the judge: of what it admits, of QoS classes, and of what a file means.
 
+mod draw;
+mod each_value;
+mod shapes;
+mod stored_slips;
+mod whole_schemas;
+
 use serde_json::Value;
 
 use crate::support::scenarios::{injected, scenarios};

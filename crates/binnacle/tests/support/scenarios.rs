@@ -1,5 +1,7 @@
 //! Seeded namespaces, each with resources and one pod, that mix everything injection has a rule for.
 
+pub mod slips;
+
 use proptest::prelude::*;
 use proptest::sample::{select, subsequence};
 use proptest::strategy::ValueTree;
