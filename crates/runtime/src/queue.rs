@@ -89,18 +89,23 @@ impl<K: Clone + Ord + Hash> Queue<K> {
         }
     }
 
+    /// Ends a worker's pass over a key, and schedules the next one if it failed or the key has changed.
     pub fn done(&self, key: K, succeeded: bool) {
         let mut state = self.state();
-        let Some(mut entry) = state.entries.remove(&key) else { return };
-        let retry =
-            (!succeeded).then(|| Instant::now() + (FIRST_RETRY * (1 << entry.failures.min(16))).min(SLOWEST_RETRY));
-        if let Some(at) = retry.or(entry.due.take()) {
-            let failures = if succeeded { 0 } else { entry.failures.saturating_add(1) };
-            let at = entry.due.map_or(at, |_| at.min(Instant::now() + AFTER_FAILURE));
-            state.entries.insert(key.clone(), Entry { failures, ..Entry::default() });
-            state.schedule(key, at);
-            self.changed.notify_waiters();
-        }
+        let Some(entry) = state.entries.remove(&key) else { return };
+        let now = Instant::now();
+        let backoff = (FIRST_RETRY * 2u32.pow(entry.failures.min(16))).min(SLOWEST_RETRY);
+        // `entry.due` is set if the key changed while the worker held it.
+        let at = match (succeeded, entry.due) {
+            (true, None) => return,
+            (true, Some(due)) => due,
+            (false, None) => now + backoff,
+            (false, Some(_)) => now + backoff.min(AFTER_FAILURE),
+        };
+        let failures = if succeeded { 0 } else { entry.failures.saturating_add(1) };
+        state.entries.insert(key.clone(), Entry { failures, ..Entry::default() });
+        state.schedule(key, at);
+        self.changed.notify_waiters();
     }
 }
 
@@ -129,5 +134,28 @@ mod tests {
         assert_eq!(waits, [0, 0, 1, 2, 4, 8, 16, 32, 64, 120, 120]);
         queue.done(1, true);
         assert!(is_idle().await && queue.state().entries.is_empty());
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_change_during_or_after_a_failing_pass_cuts_the_backoff_short() {
+        let queue = Queue::default();
+        queue.add(1);
+        for _ in 0..12 {
+            queue.done(queue.next().await, false);
+        }
+        for changes_during_the_pass in [true, false] {
+            let key = queue.next().await;
+            let failed = Instant::now();
+            if changes_during_the_pass {
+                queue.add(key);
+                queue.done(key, false);
+            } else {
+                queue.done(key, false);
+                queue.add(key);
+            }
+            queue.next().await;
+            assert_eq!(failed.elapsed(), AFTER_FAILURE);
+            queue.done(key, false);
+        }
     }
 }
