@@ -1,8 +1,13 @@
 //! An HTTP server with a bound on connections, on the memory that bodies take, and on how long a client may take.
+//!
+//! When connections or memory run out, the clients that have kept the server waiting longest make room.
+
+mod connection;
+mod pool;
 
 use std::convert::Infallible;
 use std::pin::pin;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
@@ -12,19 +17,23 @@ use hyper::body::{Body, Incoming};
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 use hyper_util::server::conn::auto;
 use tokio::io::{AsyncRead, AsyncWrite};
-use tokio::net::TcpListener;
-use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore, SemaphorePermit};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 
+use self::connection::Connection;
+use self::pool::{Exhausted, Pool, Share};
 use crate::shutdown::Stopping;
 
 const CONNECTIONS: usize = 1024;
 /// An admission review holds an object twice, and the API server takes up to 3 MiB for one.
 const BODY_BYTES: usize = 8 << 20;
-/// The start of each body counts against the first pool and its rest against the second, so that large bodies cannot crowd
-/// out a pod's.
+/// The start of each body has a pool apart from the rest, so that large bodies cannot crowd out a pod's.
 const BODY_START: usize = 64 << 10;
-const POOL_BYTES: [usize; 2] = [24 << 20, 40 << 20];
+const STARTS_BYTES: usize = 24 << 20;
+const RESTS_BYTES: usize = 40 << 20;
+/// What a request takes before any of its body has come. One HTTP/2 connection can open hundreds.
+const REQUEST_BYTES: usize = 4 << 10;
 const HANDSHAKE: Duration = Duration::from_secs(5);
 const BODY: Duration = Duration::from_secs(5);
 /// Longer than the 90 s after which Go clients drop an idle connection, so that we never close one as it is reused.
@@ -32,10 +41,6 @@ const IDLE: Duration = Duration::from_secs(120);
 /// HTTP/2 can end a connection without losing a request, so it is simply renewed.
 const HTTP2_AGE: Duration = Duration::from_secs(600);
 const CLOSING: Duration = Duration::from_secs(10);
-/// With so few connections left, those that have had no request for `UNUSED` make room.
-const CROWDED: usize = CONNECTIONS / 8;
-const UNUSED: Duration = Duration::from_secs(1);
-const BUSY: (StatusCode, &str) = (StatusCode::SERVICE_UNAVAILABLE, "too many large requests at once");
 
 pub type Request = http::Request<Vec<u8>>;
 pub type Response = http::Response<Full<Bytes>>;
@@ -60,8 +65,25 @@ pub trait Handler: Send + Sync + 'static {
 
 struct Server<H> {
     handler: Arc<H>,
-    pools: [Arc<Semaphore>; 2],
-    crowded: Notify,
+    body_starts: Arc<Pool>,
+    body_rests: Arc<Pool>,
+}
+
+/// Why a request is answered without its handler.
+struct Rejection {
+    status: StatusCode,
+    why: &'static str,
+}
+
+const TOO_LARGE: Rejection = Rejection { status: StatusCode::PAYLOAD_TOO_LARGE, why: "the body is larger than 8 MiB" };
+const TOO_SLOW: Rejection = Rejection { status: StatusCode::REQUEST_TIMEOUT, why: "the body did not arrive in time" };
+const CUT_OFF: Rejection = Rejection { status: StatusCode::BAD_REQUEST, why: "the body was cut off" };
+const BUSY: Rejection = Rejection { status: StatusCode::SERVICE_UNAVAILABLE, why: "too many requests at once" };
+
+impl From<Exhausted> for Rejection {
+    fn from(_: Exhausted) -> Self {
+        BUSY
+    }
 }
 
 /// Serves until the shutdown, which then waits for the requests in progress.
@@ -71,12 +93,8 @@ pub async fn serve<H: Handler>(
     handler: Arc<H>,
     mut stopping: Stopping,
 ) {
-    let server = Arc::new(Server {
-        handler,
-        pools: POOL_BYTES.map(|bytes| Semaphore::new(bytes).into()),
-        crowded: Notify::new(),
-    });
-    let (connections, mut refused_at) = (Arc::new(Semaphore::new(CONNECTIONS)), None::<Instant>);
+    let server = Arc::new(Server { handler, body_starts: Pool::new(STARTS_BYTES), body_rests: Pool::new(RESTS_BYTES) });
+    let (connections, mut refused_at) = (Pool::new(CONNECTIONS), None::<Instant>);
     loop {
         let accepted = tokio::select! {
             accepted = listener.accept() => accepted,
@@ -84,17 +102,19 @@ pub async fn serve<H: Handler>(
         };
         let stream = match accepted {
             Ok((stream, _)) => stream,
+            // Most likely the process is out of descriptors, which is one more way to be full.
+            Err(_) if connections.evict_slowest() => {
+                sleep(Duration::from_millis(1)).await;
+                continue;
+            }
             Err(error) => {
                 tracing::warn!(%error, "accepting a connection failed");
                 sleep(Duration::from_millis(100)).await;
                 continue;
             }
         };
-        if connections.available_permits() < CROWDED {
-            server.crowded.notify_waiters();
-        }
         // Closing at once lets the caller's failure policy apply without a wait.
-        let Ok(permit) = connections.clone().try_acquire_owned() else {
+        let Ok(connection) = Connection::admit(&connections) else {
             if refused_at.is_none_or(|at| at.elapsed() > CLOSING) {
                 refused_at = Some(Instant::now());
                 tracing::warn!(
@@ -104,120 +124,147 @@ pub async fn serve<H: Handler>(
             }
             continue;
         };
-        drop(stream.set_nodelay(true));
         let (server, tls, stopping) = (server.clone(), tls.clone(), stopping.clone());
         tokio::spawn(async move {
-            let _permit = permit;
-            let Some(tls) = tls else { return server.converse(stream, false, stopping).await };
-            match timeout(HANDSHAKE, tokio_rustls::TlsAcceptor::from(tls).accept(stream)).await {
-                Ok(Ok(stream)) => {
-                    let http2 = stream.get_ref().1.alpn_protocol() == Some(b"h2");
-                    server.converse(stream, http2, stopping).await;
-                }
-                // Port probes hang up without a word.
-                Ok(Err(error)) if error.kind() == std::io::ErrorKind::InvalidData => {
-                    tracing::warn!(%error, "a TLS handshake failed")
-                }
-                _ => {}
+            tokio::select! {
+                () = server.greet(stream, tls, &connection, stopping) => {}
+                () = connection.evicted.notified() => {}
+                () = connection.unused() => {}
             }
         });
     }
 }
 
 impl<H: Handler> Server<H> {
+    async fn greet(
+        self: Arc<Self>,
+        stream: TcpStream,
+        tls: Option<Arc<rustls::ServerConfig>>,
+        connection: &Arc<Connection>,
+        stopping: Stopping,
+    ) {
+        drop(stream.set_nodelay(true));
+        let Some(tls) = tls else { return self.converse(stream, false, connection, stopping).await };
+        match timeout(HANDSHAKE, tokio_rustls::TlsAcceptor::from(tls).accept(stream)).await {
+            Ok(Ok(stream)) => {
+                let http2 = stream.get_ref().1.alpn_protocol() == Some(b"h2");
+                self.converse(stream, http2, connection, stopping).await;
+            }
+            // Port probes hang up without a word.
+            Ok(Err(error)) if error.kind() == std::io::ErrorKind::InvalidData => {
+                tracing::warn!(%error, "a TLS handshake failed")
+            }
+            _ => {}
+        }
+    }
+
     async fn converse(
         self: Arc<Self>,
         stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,
         http2: bool,
+        connection: &Arc<Connection>,
         mut stopping: Stopping,
     ) {
         let mut builder = auto::Builder::new(TokioExecutor::new());
         builder.http1().timer(TokioTimer::new()).header_read_timeout(IDLE).max_buf_size(64 << 10);
         let builder = if http2 { builder.http2_only() } else { builder.http1_only() };
         let (phase, is_early) = (stopping.clone(), !stopping.is_announced());
-        // Each request in progress holds a clone.
-        let last_used = Arc::new(Mutex::new(Instant::now()));
         let service = hyper::service::service_fn(|request| {
             // A client keeps using a connection after our endpoint is gone. Closing that under it could lose a request,
             // which is a pod that goes without its agent.
-            let (server, is_last, last_used) = (self.clone(), !http2 && phase.is_announced(), last_used.clone());
+            let (server, is_last, connection) = (self.clone(), !http2 && phase.is_announced(), connection.clone());
             async move {
-                let mut response = server.answer(request).await;
-                *last_used.lock().unwrap_or_else(PoisonError::into_inner) = Instant::now();
+                let answer = server.answer(request, &connection).await;
+                let mut response = answer.unwrap_or_else(|Rejection { status, why }| text(status, why));
                 if is_last {
                     response.headers_mut().insert(http::header::CONNECTION, http::HeaderValue::from_static("close"));
                 }
                 Ok::<_, Infallible>(response)
             }
         });
-        let mut connection = pin!(builder.serve_connection(TokioIo::new(stream), service));
-        let is_unused_for =
-            |time| Arc::strong_count(&last_used) == 1 && last_used.lock().is_ok_and(|at| at.elapsed() > time);
-        // hyper has no deadline for a client that does not read its answer.
-        let evicted =
-            async { while !is_unused_for(timeout(IDLE, self.crowded.notified()).await.map_or(IDLE, |()| UNUSED)) {} };
+        let mut conversation = pin!(builder.serve_connection(TokioIo::new(stream), service));
         tokio::select! {
-            _ = connection.as_mut() => return,
-            () = evicted => return,
+            _ = conversation.as_mut() => return,
             () = stopping.clone().announced(), if http2 && is_early => {}
             () = stopping.wait() => {}
             () = sleep(HTTP2_AGE), if http2 => {}
         }
-        connection.as_mut().graceful_shutdown();
-        drop(timeout(CLOSING, connection).await);
+        conversation.as_mut().graceful_shutdown();
+        drop(timeout(CLOSING, conversation).await);
     }
 
-    async fn answer(&self, request: http::Request<Incoming>) -> Response {
+    async fn answer(&self, request: http::Request<Incoming>, connection: &Connection) -> Result<Response, Rejection> {
+        connection.touch();
         let (head, body) = request.into_parts();
-        if !H::TAKES_BODIES {
-            return self.handler.handle(Request::from_parts(head, Vec::new())).await;
+        let evicted = Arc::<Notify>::default();
+        let mut memory = BodyMemory { start: self.body_starts.share(&evicted), rest: self.body_rests.share(&evicted) };
+        let mut bytes = Vec::new();
+        if H::TAKES_BODIES {
+            bytes = tokio::select! {
+                biased;
+                read = timeout(BODY, memory.read(body)) => read.map_err(|_| TOO_SLOW)??,
+                () = evicted.notified() => return Err(BUSY),
+            };
         }
-        match timeout(BODY, self.read(body)).await {
-            Ok(Ok((body, _memory))) => self.charge(self.handler.handle(Request::from_parts(head, body)).await),
-            Ok(Err((status, why))) => text(status, why),
-            Err(_) => text(StatusCode::REQUEST_TIMEOUT, "the body did not arrive in time"),
-        }
+        let _handling = connection.handling();
+        let response = self.handler.handle(Request::from_parts(head, bytes)).await;
+        drop(memory);
+        self.charge(response, connection)
     }
 
     /// A large answer counts against the pool until it is sent, since its client may never read it.
-    fn charge(&self, response: Response) -> Response {
-        struct Charged(Bytes, #[expect(dead_code, reason = "it is only held")] OwnedSemaphorePermit);
+    fn charge(&self, response: Response, connection: &Connection) -> Result<Response, Rejection> {
+        struct Charged {
+            bytes: Bytes,
+            _memory: Share,
+        }
         impl AsRef<[u8]> for Charged {
             fn as_ref(&self) -> &[u8] {
-                &self.0
+                &self.bytes
             }
         }
-        let size = usize::try_from(response.body().size_hint().lower()).unwrap_or(usize::MAX).min(POOL_BYTES[1] / 2);
+        let size = usize::try_from(response.body().size_hint().lower()).unwrap_or(usize::MAX).min(RESTS_BYTES / 2);
         if size <= BODY_START {
-            return response;
+            return Ok(response);
         }
-        match self.pools[1].clone().try_acquire_many_owned(size as u32) {
-            Ok(memory) => response
-                .map(|body| Full::new(Bytes::from_owner(Charged(body.into_inner().unwrap_or_default(), memory)))),
-            Err(_) => text(BUSY.0, BUSY.1),
-        }
+        let mut memory = self.body_rests.share(&connection.evicted);
+        memory.grow(size)?;
+        memory.wait_for_client();
+        Ok(response.map(|body| {
+            Full::new(Bytes::from_owner(Charged { bytes: body.into_inner().unwrap_or_default(), _memory: memory }))
+        }))
     }
+}
 
-    async fn read(
-        &self,
-        mut body: Incoming,
-    ) -> Result<(Vec<u8>, [SemaphorePermit<'_>; 2]), (StatusCode, &'static str)> {
-        const TOO_LARGE: (StatusCode, &str) = (StatusCode::PAYLOAD_TOO_LARGE, "the body is larger than 8 MiB");
+/// What one request's body takes of the two pools.
+struct BodyMemory {
+    start: Share,
+    rest: Share,
+}
+
+impl BodyMemory {
+    async fn read(&mut self, mut body: Incoming) -> Result<Vec<u8>, Rejection> {
         let announced =
             usize::try_from(body.size_hint().lower()).ok().filter(|size| *size <= BODY_BYTES).ok_or(TOO_LARGE)?;
-        let mut bytes = Vec::with_capacity(announced.min(BODY_START));
-        let take = |pool: usize, size| self.pools[pool].try_acquire_many(size).map_err(|_| BUSY);
-        let mut memory = [take(0, 0)?, take(1, 0)?];
+        self.start.grow(REQUEST_BYTES)?;
+        self.start.wait_for_client();
+        self.rest.wait_for_client();
+        let mut bytes = Vec::new();
         while let Some(frame) = body.frame().await {
-            let frame = frame.map_err(|_| (StatusCode::BAD_REQUEST, "the body was cut off"))?;
-            let Some(data) = frame.data_ref() else { continue };
-            let size =
-                u32::try_from(data.len()).ok().filter(|_| bytes.len() + data.len() <= BODY_BYTES).ok_or(TOO_LARGE)?;
-            let pool = usize::from(bytes.len() + data.len() > BODY_START);
-            memory[pool].merge(take(pool, size)?);
-            bytes.extend_from_slice(data);
+            let Ok(data) = frame.map_err(|_| CUT_OFF)?.into_data() else { continue };
+            let size = bytes.len() + data.len();
+            if size > BODY_BYTES {
+                return Err(TOO_LARGE);
+            }
+            if size > BODY_START { &mut self.rest } else { &mut self.start }.grow(data.len())?;
+            if bytes.is_empty() {
+                bytes.reserve(announced.min(BODY_START));
+            }
+            bytes.extend_from_slice(&data);
         }
-        Ok((bytes, memory))
+        self.start.stop_waiting();
+        self.rest.stop_waiting();
+        Ok(bytes)
     }
 }
 
@@ -249,6 +296,41 @@ mod tests {
             }
             assert_eq!(String::from_utf8(answer).unwrap().contains("connection: close"), is_last);
             shutdown.announce();
+        }
+    }
+
+    async fn start() -> (std::net::SocketAddr, Shutdown) {
+        let (listener, shutdown) = (TcpListener::bind("127.0.0.1:0").await.unwrap(), Shutdown::default());
+        let address = listener.local_addr().unwrap();
+        tokio::spawn(serve(listener, None, Arc::new(Hello), shutdown.handle()));
+        (address, shutdown)
+    }
+
+    async fn post(address: std::net::SocketAddr, announced: usize, sent: usize) -> TcpStream {
+        let mut client = TcpStream::connect(address).await.unwrap();
+        let head = format!("POST / HTTP/1.1\r\nhost: a\r\ncontent-length: {announced}\r\n\r\n");
+        drop(client.write_all(&[head.into_bytes(), vec![b' '; sent]].concat()).await);
+        client
+    }
+
+    async fn status_of(client: &mut TcpStream) -> String {
+        let mut line = [0; 12];
+        client.read_exact(&mut line).await.map_or("reset".into(), |_| String::from_utf8_lossy(&line[9..]).into())
+    }
+
+    #[tokio::test]
+    async fn the_oldest_unfinished_bodies_make_room() {
+        for (count, size) in [(400, BODY_START), (12, 4 << 20)] {
+            let (address, _shutdown) = start().await;
+            let mut slow = Vec::new();
+            for _ in 0..count {
+                slow.push(post(address, size, size - 1).await);
+            }
+            assert_eq!(status_of(&mut post(address, size, size).await).await, "200");
+            assert_ne!(status_of(&mut slow[0]).await, "200");
+            let newest = slow.last_mut().unwrap();
+            newest.write_all(b" ").await.unwrap();
+            assert_eq!(status_of(newest).await, "200");
         }
     }
 }

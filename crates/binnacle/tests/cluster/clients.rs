@@ -47,13 +47,13 @@ async fn bad_slow_and_greedy_clients_are_refused_and_pods_are_still_served() {
 
     let (tls, address) = (trusting(&plane).await, ("127.0.0.1", operator.webhook_port));
     let connect = async || tls.connect(address.0.try_into().unwrap(), TcpStream::connect(address).await?).await;
-    let begin = async |announced: usize, sent: usize| {
-        let mut stream = connect().await.unwrap();
+    let send = async |mut stream: Stream, announced: usize, sent: usize| {
         let head = format!("POST /mutate-v1-pod HTTP/1.1\r\nhost: a\r\ncontent-length: {announced}\r\n\r\n");
         drop(stream.write_all(&[head.into_bytes(), vec![b' '; sent]].concat()).await);
         drop(stream.flush().await);
         stream
     };
+    let begin = async |announced, sent| send(connect().await.unwrap(), announced, sent).await;
     // Too large, cut off, and so many slow ones that they use up the memory for large bodies.
     assert_eq!(status_of(begin(9 << 20, 0).await).await, "413");
     drop(begin(100, 50).await);
@@ -62,12 +62,26 @@ async fn bad_slow_and_greedy_clients_are_refused_and_pods_are_still_served() {
     let statuses = join_all(slow.into_iter().map(status_of)).await;
     assert!((1..=5).contains(&statuses.iter().filter(|status| *status == "408").count()), "{statuses:?}");
 
+    // So many unfinished bodies that they use up the memory for small ones, and more handshakes than are allowed.
+    let mut streams = Vec::new();
+    for _ in 0..400 {
+        streams.push(connect().await.unwrap());
+    }
+    let unfinished = join_all(streams.into_iter().map(|stream| send(stream, 65 << 10, 64 << 10))).await;
+    assert!(is_served().await);
+    drop(unfinished);
+    let mut handshakes = Vec::new();
+    for _ in 0..1050 {
+        handshakes.push(TcpStream::connect(address).await.unwrap());
+    }
+    assert!(is_served().await);
+    drop(handshakes);
+
     // More silent connections than are allowed.
     let mut silent = Vec::new();
     for _ in 0..1050 {
         silent.extend(connect().await);
     }
-    eventually(5, async || Ok(connect().await?)).await.unwrap();
     assert!(is_served().await);
     drop(silent);
 
