@@ -99,7 +99,7 @@ pub async fn load_config_with(kubeconfig: Option<&Path>, options: &KubeConfigOpt
 
 impl Api {
     pub fn new(config: kube::Config) -> Result<Self, Error> {
-        let client = crate::client::new(config).map_err(|error| Error::new("connecting", &error))?;
+        let client = crate::client::new(config).map_err(|error| Error::new("connecting", &*error))?;
         Ok(Self { client, timeout: TIMEOUT })
     }
 
@@ -147,8 +147,22 @@ impl Api {
         absent_if_not_found(self.send(Method::GET, path, None).await)
     }
 
+    /// As [`Api::get`], but the object stays text.
+    pub async fn get_text(&self, path: &str) -> Result<Option<Box<RawValue>>, Error> {
+        absent_if_not_found(self.send_for(Method::GET, path, None).await)
+    }
+
     /// All objects of a collection, fetched in pages. A kind that is not installed has none.
     pub async fn list(&self, path: &str, labels: &str) -> Result<Vec<Value>, Error> {
+        self.list_of(path, labels).await
+    }
+
+    /// As [`Api::list`], but the objects stay text.
+    pub async fn list_text(&self, path: &str) -> Result<Vec<Box<RawValue>>, Error> {
+        self.list_of(path, "").await
+    }
+
+    async fn list_of<T: DeserializeOwned>(&self, path: &str, labels: &str) -> Result<Vec<T>, Error> {
         let (mut items, mut pages) = (Vec::new(), self.select(path.into(), "labelSelector", labels));
         while let Some(mut page) = absent_if_not_found(pages.next_of().await)?.flatten() {
             items.append(&mut page);

@@ -1,56 +1,90 @@
 //! The HTTP client for the API server.
+//!
+//! kube's own speaks only HTTP/1.1, where each watch takes a connection, and cannot set `TCP_NODELAY`, without which the
+//! first request of each connection waits 40 ms. So that one is used only through a proxy.
 
+mod http2;
+mod retry;
+
+use std::sync::Arc;
+
+use http::{Request, Response};
+use http_body_util::BodyExt;
+use http_body_util::combinators::UnsyncBoxBody;
+use hyper_rustls::{FixedServerNameResolver, HttpsConnector, HttpsConnectorBuilder};
 use hyper_timeout::TimeoutConnector;
 use hyper_util::client::legacy::Client;
 use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::rt::{TokioExecutor, TokioTimer};
-use kube::client::ConfigExt;
-use kube::client::retry::RetryPolicy;
-use tower::retry::RetryLayer;
+use kube::client::{Body, ConfigExt};
 use tower::{BoxError, ServiceBuilder};
 
-/// kube's own client cannot set `TCP_NODELAY`. Without it, the first request of each connection waits 40 ms for a delayed
-/// acknowledgement of the handshake. So that client is used only through a proxy.
-pub fn new(config: kube::Config) -> kube::Result<kube::Client> {
+use self::retry::Retries;
+
+type Connector = HttpsConnector<HttpConnector>;
+type Answer = Response<UnsyncBoxBody<bytes::Bytes, BoxError>>;
+
+pub fn new(mut config: kube::Config) -> Result<kube::Client, BoxError> {
     // kube takes the process's default. This fails only if one is there already.
     drop(crate::tls::provider().install_default());
+    let retries = Retries::new(std::mem::take(&mut config.default_retry));
     if config.proxy_url.is_some() {
-        return config.try_into();
+        let (namespace, proxied) = (config.default_namespace.clone(), kube::Client::try_from(config)?);
+        let service = ServiceBuilder::new().retry(retries).service_fn(move |request| {
+            let proxied = proxied.clone();
+            async move { proxied.send(request).await.map_err(BoxError::from) }
+        });
+        return Ok(kube::Client::new(service, namespace));
     }
-    let mut tcp = HttpConnector::new();
-    tcp.enforce_http(false);
-    tcp.set_nodelay(true);
-    let mut bounded = TimeoutConnector::new(config.rustls_https_connector_with_connector(tcp)?);
-    bounded.set_connect_timeout(config.connect_timeout);
-    bounded.set_read_timeout(config.read_timeout);
-    bounded.set_write_timeout(config.write_timeout);
-    bounded.set_reset_reader_on_write(config.reset_reader_on_write);
+    let transport = Arc::new(Transport::new(&config)?);
     let service = ServiceBuilder::new()
         .layer(config.base_uri_layer())
-        .option_layer(config.default_retry.then(|| RetryLayer::new(RetryPolicy::server_retry())))
+        .retry(retries)
         .option_layer(config.auth_layer()?)
         .layer(config.extra_headers_layer()?)
-        .map_err(BoxError::from)
-        .service(Client::builder(TokioExecutor::new()).pool_timer(TokioTimer::new()).build(bounded));
+        .service_fn(move |request| transport.clone().send(request));
     Ok(kube::Client::new(service, config.default_namespace))
 }
 
-#[cfg(test)]
-mod tests {
-    use tokio::io::{AsyncBufReadExt, BufReader};
-    use tokio::net::TcpListener;
+/// Sends each request by the version of HTTP that suits it.
+struct Transport {
+    http2: Arc<http2::Pool>,
+    http1: Client<TimeoutConnector<Connector>, Body>,
+}
 
-    #[tokio::test]
-    async fn a_proxy_is_asked_for_a_tunnel_to_the_server() {
-        let proxy = TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let mut config = kube::Config::new("https://cluster.invalid:6443".parse().unwrap());
-        config.root_cert = Some(Vec::new());
-        config.proxy_url = Some(format!("http://{}", proxy.local_addr().unwrap()).parse().unwrap());
-        let client = super::new(config).unwrap();
-        let asked = async { BufReader::new(proxy.accept().await.unwrap().0).lines().next_line().await.unwrap() };
-        tokio::select! {
-            line = asked => assert_eq!(line.unwrap(), "CONNECT cluster.invalid:6443 HTTP/1.1"),
-            answer = client.apiserver_version() => panic!("the proxy was not asked: {answer:?}"),
+impl Transport {
+    fn new(config: &kube::Config) -> Result<Self, BoxError> {
+        let mut tcp = HttpConnector::new();
+        tcp.enforce_http(false);
+        tcp.set_nodelay(true);
+        let tls = config.rustls_client_config()?;
+        let https = || -> Result<_, BoxError> {
+            let builder = HttpsConnectorBuilder::new().with_tls_config(tls.clone()).https_or_http();
+            Ok(match config.tls_server_name.clone() {
+                Some(name) => builder.with_server_name_resolver(FixedServerNameResolver::new(name.try_into()?)),
+                None => builder,
+            })
+        };
+        let mut http1 = TimeoutConnector::new(https()?.enable_http1().wrap_connector(tcp.clone()));
+        http1.set_connect_timeout(config.connect_timeout);
+        http1.set_read_timeout(config.read_timeout);
+        http1.set_write_timeout(config.write_timeout);
+        http1.set_reset_reader_on_write(config.reset_reader_on_write);
+        Ok(Self {
+            http2: http2::Pool::new(https()?.enable_all_versions().wrap_connector(tcp), config.cluster_url.clone()),
+            http1: Client::builder(TokioExecutor::new()).pool_timer(TokioTimer::new()).build(http1),
+        })
+    }
+
+    async fn send(self: Arc<Self>, request: Request<Body>) -> Result<Answer, BoxError> {
+        // A WebSocket, as for port-forward, takes over a whole connection, which HTTP/2 does not allow.
+        let is_upgrade = request.headers().contains_key(http::header::UPGRADE);
+        if !is_upgrade && let Some(stream) = self.http2.stream().await? {
+            return stream.send(request).await;
         }
+        Ok(self.http1.request(request).await?.map(|body| body.map_err(BoxError::from).boxed_unsync()))
     }
 }
+
+#[cfg(test)]
+mod tests;
