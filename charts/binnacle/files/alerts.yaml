@@ -23,6 +23,12 @@
   labels: {severity: warning}
   annotations:
     summary: A watch keeps failing, often for want of a right. Run `binnacle check`.
+- alert: BinnacleLogLinesDropped
+  expr: sum(rate(binnacle_log_lines_dropped_total{SELECTOR}[5m])) > 0
+  for: 5m
+  labels: {severity: warning}
+  annotations:
+    summary: The operator's log is not being read, so lines are lost, audit records among them. Check its node's container runtime and disk.
 - alert: BinnacleReconcilesFailing
   expr: sum by (kind) (rate(binnacle_reconciles_total{SELECTOR, result="error"}[5m])) > 0
   for: 15m

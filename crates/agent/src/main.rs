@@ -47,8 +47,10 @@ fn main() -> ExitCode {
             commands::print(&script).map(|()| ExitCode::SUCCESS)
         }
     };
-    outcome.unwrap_or_else(|error| {
+    let code = outcome.unwrap_or_else(|error| {
         commands::say(format_args!("error: {error:#}"));
         ExitCode::from(2)
-    })
+    });
+    binnacle_runtime::log::flush();
+    code
 }

@@ -31,7 +31,7 @@ pub struct Operator {
 }
 
 impl Operator {
-    fn spawn(plane: &ControlPlane, command: &mut Command, kubeconfig: &Path) -> Result<Self> {
+    fn spawn(plane: &ControlPlane, command: &mut Command, kubeconfig: &Path, errors: Option<Stdio>) -> Result<Self> {
         let [webhook_port, health_port, metrics_port] = free_ports()?;
         let log = plane.folder().join(format!("operator-{webhook_port}.log"));
         command.args([
@@ -40,31 +40,40 @@ impl Operator {
             format!("--metrics-addr=127.0.0.1:{metrics_port}"),
         ]);
         command.env("KUBECONFIG", kubeconfig).env("TMPDIR", plane.folder());
-        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(File::create(&log)?).kill_on_drop(true);
+        let errors = errors.unwrap_or(File::create(&log)?.into());
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(errors).kill_on_drop(true);
         let child = command.spawn().with_context(|| format!("starting {:?}", command.as_std().get_program()))?;
         Ok(Self { child, log, started: Instant::now(), webhook_port, health_port, metrics_port })
     }
 
     /// Starts `binnacle operator` under its own service account, without waiting for it.
     pub async fn launch(plane: &ControlPlane, binary: &Path, args: &[&str]) -> Result<Self> {
+        Self::launch_with(plane, binary, args, None).await
+    }
+
+    async fn launch_with(plane: &ControlPlane, binary: &Path, args: &[&str], errors: Option<Stdio>) -> Result<Self> {
         if plane.admin.api.get("/apis/rbac.authorization.k8s.io/v1/clusterroles/binnacle").await?.is_none() {
             plane.admin.apply_all(&RBAC.join("---\n"), "").await?;
         }
         let kubeconfig = plane.kubeconfig_of("binnacle-system", "binnacle").await?;
-        Self::spawn(plane, Command::new(binary).env_clear().arg("operator").args(args), &kubeconfig)
+        Self::spawn(plane, Command::new(binary).env_clear().arg("operator").args(args), &kubeconfig, errors)
     }
 
     /// Starts `binnacle operator --local` and waits until it says `ready`.
     pub async fn local(plane: &ControlPlane, binary: &Path, args: &[&str]) -> Result<Self> {
-        let mut operator = Self::launch(plane, binary, &[&["--local"], args].concat()).await?;
-        let mut lines = BufReader::new(operator.child.stdout.take().context("no standard output")?).lines();
+        Self::launch(plane, binary, &[&["--local"], args].concat()).await?.ready().await
+    }
+
+    /// As [`Operator::local`], with a standard error of the caller's choice.
+    pub async fn local_logging_to(plane: &ControlPlane, binary: &Path, errors: Stdio) -> Result<Self> {
+        Self::launch_with(plane, binary, &["--local"], Some(errors)).await?.ready().await
+    }
+
+    async fn ready(mut self) -> Result<Self> {
+        let mut lines = BufReader::new(self.child.stdout.take().context("no standard output")?).lines();
         let line = tokio::time::timeout(Duration::from_secs(90), lines.next_line()).await;
-        ensure!(
-            matches!(&line, Ok(Ok(Some(line))) if line == "ready"),
-            "the operator did not start:\n{}",
-            operator.log()
-        );
-        Ok(operator)
+        ensure!(matches!(&line, Ok(Ok(Some(line))) if line == "ready"), "the operator did not start:\n{}", self.log());
+        Ok(self)
     }
 
     /// Starts the OpenTelemetry Operator under an account of its own, without waiting for it.
@@ -84,7 +93,7 @@ impl Operator {
             .env_clear()
             .envs([("NAMESPACE", "default"), ("SERVICE_ACCOUNT_NAME", if manages_roles { "peer" } else { "default" })]);
         command.args(["--feature-gates=-operator.networkpolicy", "--metrics-secure=false"]).args(args);
-        Self::spawn(plane, &mut command, &plane.kubeconfig_of("default", "peer").await?)
+        Self::spawn(plane, &mut command, &plane.kubeconfig_of("default", "peer").await?, None)
     }
 
     /// Starts the OpenTelemetry Operator. With `source`, a checkout of it, its CRDs and webhooks are installed too.

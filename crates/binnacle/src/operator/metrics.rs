@@ -24,6 +24,7 @@ pub struct Metrics {
     pub leader: Gauge,
     pub workloads: Family<[(&'static str, &'static str); 1], Gauge>,
     watch_errors: Counter,
+    log_lines_dropped: Counter,
     tasks: Gauge,
     certificate: OnceLock<Arc<Certificate>>,
     certificate_expiry: Gauge,
@@ -53,6 +54,7 @@ impl Metrics {
             leader: add(r, "leader", "1 while this process reconciles", Gauge::default()),
             workloads: add(r, "workloads", "Workloads at the last survey, by state", Family::default()),
             watch_errors: add(r, "watch_errors", "Failures of watches", Counter::default()),
+            log_lines_dropped: add(r, "log_lines_dropped", "Lines lost as the log was not read", Counter::default()),
             tasks: add(r, "tasks", "Tasks that are alive", Gauge::default()),
             certificate: OnceLock::new(),
             certificate_expiry: add(
@@ -74,6 +76,7 @@ impl Metrics {
             self.certificate.get().and_then(|certificate| certificate.expiry()?.duration_since(UNIX_EPOCH).ok());
         self.certificate_expiry.set(expiry.map_or(0, |time| time.as_secs().cast_signed()));
         self.watch_errors.inner().store(binnacle_runtime::watch::ERRORS.load(Ordering::Relaxed), Ordering::Relaxed);
+        self.log_lines_dropped.inner().store(binnacle_runtime::log::dropped(), Ordering::Relaxed);
         self.tasks.set(tokio::runtime::Handle::current().metrics().num_alive_tasks().try_into().unwrap_or(i64::MAX));
         let mut text = String::new();
         prometheus_client::encoding::text::encode(&mut text, &self.registry)?;
