@@ -1,5 +1,6 @@
 //! Planning against a cluster. The planner runs on what is cached; what it missed is fetched, and it runs again.
 
+mod bulky;
 mod caches;
 
 use std::cell::RefCell;
@@ -11,11 +12,14 @@ use binnacle_plan::Settings;
 use binnacle_plan::pod::facts::{Cluster, Kind, Object, Query};
 use binnacle_plan::pod::{self, Plan, Subject};
 use binnacle_runtime::api::{Api, Resource};
+use binnacle_runtime::heavy;
 use futures::StreamExt;
 use prometheus_client::metrics::counter::Counter;
+use serde_json::value::RawValue;
 use tokio::sync::{OnceCell, Semaphore};
 use tokio::time::{Instant, timeout_at};
 
+use self::bulky::{Builder, Kept};
 pub use self::caches::Caches;
 
 const REQUESTS_AT_ONCE: usize = 32;
@@ -24,15 +28,18 @@ const REQUESTS_FOR_ONE_POD: usize = 4;
 const MOST_ROUNDS: usize = 32;
 
 type Answer = Result<Vec<Object>, String>;
+/// An answer before its large resources are built.
+type Found = Result<Vec<Kept>, String>;
 /// The kind, the namespace, and the name unless it is a list.
 type Question = (Kind, String, Option<String>);
 
 pub struct Lookup {
     api: Api,
     settings: Arc<Settings>,
-    caches: Option<Caches>,
+    caches: Option<Arc<Caches>>,
+    builder: Arc<Builder>,
     /// For a survey, which plans many pods against one state of the cluster.
-    answers: Option<Mutex<HashMap<Question, Arc<OnceCell<Answer>>>>>,
+    answers: Option<Mutex<HashMap<Question, Arc<OnceCell<Found>>>>>,
     requests: Semaphore,
     /// How many requests the caches did not spare.
     sent: Counter,
@@ -53,7 +60,8 @@ pub fn resource(kind: Kind) -> Resource<'static> {
 
 impl Lookup {
     pub fn new(api: Api, settings: Arc<Settings>, caches: Option<Caches>, sent: Counter) -> Self {
-        Self { api, settings, caches, answers: None, requests: Semaphore::new(REQUESTS_AT_ONCE), sent }
+        let (caches, builder) = (caches.map(Arc::new), Builder::new(settings.clone()));
+        Self { api, settings, caches, builder, answers: None, requests: Semaphore::new(REQUESTS_AT_ONCE), sent }
     }
 
     /// One that asks each question once.
@@ -61,7 +69,7 @@ impl Lookup {
         Self { answers: Some(Mutex::default()), ..Self::new(api, settings, None, Counter::default()) }
     }
 
-    fn remembered(&self, question: &Question) -> Option<Arc<OnceCell<Answer>>> {
+    fn remembered(&self, question: &Question) -> Option<Arc<OnceCell<Found>>> {
         let mut answers = self.answers.as_ref()?.lock().unwrap_or_else(PoisonError::into_inner);
         Some(answers.entry(question.clone()).or_default().clone())
     }
@@ -78,8 +86,7 @@ impl Lookup {
                 return Ok(plan);
             }
             let answers = missed.into_iter().map(|question| async move {
-                let once = self.remembered(&question).unwrap_or_default();
-                let answer = timeout_at(deadline, once.get_or_init(|| self.fetch(&question))).await.cloned();
+                let answer = timeout_at(deadline, self.answer(&question)).await;
                 (question, answer.unwrap_or_else(|_| Err(format!("no answer in {} s", patience.as_secs()))))
             });
             fetched.extend(
@@ -98,7 +105,13 @@ impl Lookup {
         Ok((plan.map_err(|_| Failure::Panicked)??, view.missed.into_inner()))
     }
 
-    async fn fetch(&self, (kind, namespace, name): &Question) -> Answer {
+    async fn answer(&self, question: &Question) -> Answer {
+        let once = self.remembered(question).unwrap_or_default();
+        let found = once.get_or_init(|| self.fetch(question)).await.clone()?;
+        Ok(self.builder.clone().build(found).await)
+    }
+
+    async fn fetch(&self, (kind, namespace, name): &Question) -> Found {
         let _turn = self.requests.acquire().await.map_err(|error| error.to_string())?;
         // When many pods start at once, the first to get its turn fills the cache for the others.
         let query = Query::of(*kind, namespace, name.as_deref());
@@ -108,17 +121,28 @@ impl Lookup {
         self.sent.inc();
         let path = resource(*kind).path(namespace, name.as_deref().unwrap_or_default());
         let found = match name {
-            Some(_) => self.api.get(&path).await.map(Vec::from_iter),
-            None => self.api.list(&path, "").await,
+            Some(_) => self.api.get_text(&path).await.map(Vec::from_iter),
+            None => self.api.list_text(&path).await,
         };
-        let trim = |json| {
-            let object = Object::new(*kind, json, &self.settings);
-            if let Some(caches) = &self.caches {
-                caches.remember(json, &object);
+        let mut kept = Vec::new();
+        for text in found.map_err(|error| error.cause)? {
+            kept.push(self.keep(*kind, text).await.map_err(|error| error.to_string())?);
+        }
+        Ok(kept)
+    }
+
+    /// Parses an object that was fetched, and trims it.
+    async fn keep(&self, kind: Kind, text: Box<RawValue>) -> serde_json::Result<Kept> {
+        let (settings, caches, size) = (self.settings.clone(), self.caches.clone(), text.get().len());
+        let trim = move || {
+            let json = serde_json::from_str(text.get())?;
+            let kept = Kept::new(kind, &json, &settings);
+            if let Some(caches) = caches {
+                caches.remember(&json, &kept);
             }
-            object
+            Ok(kept)
         };
-        Ok(found.map_err(|error| error.cause)?.iter().map(trim).collect())
+        heavy::run_if_large(size, trim).await
     }
 }
 
@@ -130,18 +154,22 @@ struct View<'a> {
 
 impl Cluster for View<'_> {
     fn ask(&self, query: Query<'_>) -> Answer {
-        if let Some(found) = self.lookup.caches.as_ref().and_then(|caches| caches.answer(query)) {
-            return Ok(found);
+        let Lookup { caches, builder, .. } = self.lookup;
+        if let Some(objects) = caches.as_ref().and_then(|caches| builder.ready(&caches.answer(query)?)) {
+            return Ok(objects);
         }
         let (kind, namespace, name) = query.parts();
         let question = (kind, namespace.to_owned(), name.map(Into::into));
-        self.fetched
-            .get(&question)
-            .cloned()
-            .or_else(|| self.lookup.remembered(&question)?.get().cloned())
-            .unwrap_or_else(|| {
-                self.missed.borrow_mut().insert(question);
-                Err("too many objects to look up".into())
-            })
+        if let Some(answer) = self.fetched.get(&question) {
+            return answer.clone();
+        }
+        if let Some(once) = self.lookup.remembered(&question)
+            && let Some(found) = once.get()
+            && let Some(objects) = builder.ready(found.as_ref()?)
+        {
+            return Ok(objects);
+        }
+        self.missed.borrow_mut().insert(question);
+        Err("too many objects to look up".into())
     }
 }

@@ -3,7 +3,9 @@
 pub mod api;
 mod client;
 pub mod forward;
+pub mod heavy;
 pub mod lease;
+pub mod log;
 pub mod queue;
 pub mod readiness;
 pub mod server;

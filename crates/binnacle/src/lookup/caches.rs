@@ -11,10 +11,12 @@ use binnacle_runtime::readiness::Readiness;
 use binnacle_runtime::watch::{Keeper, Store, Watch};
 use serde_json::Value;
 
+use super::bulky::Kept;
+
 const CONFIG_MAP_KEYS_BYTES: usize = 4 << 20;
 
 pub struct Caches {
-    stores: HashMap<Kind, Store<Object>>,
+    stores: HashMap<Kind, Store<Kept>>,
     /// Only metadata is watched. A ConfigMap's keys are fetched when a pod needs them, and hold for this version.
     config_map_versions: Store<Arc<str>>,
     config_map_keys: Mutex<Keys>,
@@ -36,13 +38,13 @@ fn is_rule(kind: Kind) -> bool {
 }
 
 /// These are many, and only ever asked for by name. Until they are listed, the API server answers.
-fn is_bulky(kind: Kind) -> bool {
+fn is_numerous(kind: Kind) -> bool {
     matches!(kind, Kind::ReplicaSet | Kind::Job | Kind::Claim | Kind::ConfigMap)
 }
 
-/// A bulky kind is listed last, so that it does not slow the lists that readiness waits for.
+/// A numerous kind is listed last, so that it does not slow the lists that readiness waits for.
 fn spawn<K: Keeper>(kind: Kind, watch: Watch, api: &Api, readiness: &Readiness, keeper: K) -> Store<K::Kept> {
-    if !is_bulky(kind) {
+    if !is_numerous(kind) {
         return watch.spawn(api, readiness, keeper);
     }
     let (store, readiness) = (Store::default(), readiness.clone());
@@ -83,7 +85,7 @@ impl Caches {
         let _starting = readiness.hold("the start of the watches");
         let stores = Kind::ALL.into_iter().filter(|kind| !unused(kind)).map(|kind| {
             let settings = settings.clone();
-            (kind, spawn(kind, watch(kind), api, readiness, move |json| Object::new(kind, &json, &settings)))
+            (kind, spawn(kind, watch(kind), api, readiness, move |json| Kept::new(kind, &json, &settings)))
         });
         Self {
             stores: stores.collect(),
@@ -93,30 +95,36 @@ impl Caches {
     }
 
     /// `None` if only the API server can tell.
-    pub(super) fn answer(&self, query: Query<'_>) -> Option<Vec<Object>> {
+    pub(super) fn answer(&self, query: Query<'_>) -> Option<Vec<Kept>> {
         let (kind, ..) = query.parts();
         if self.stores.get(&kind).map_or(self.config_map_versions.is_stale(), Store::is_stale) {
             return None;
         }
         let one = match query {
             Query::Get(Kind::ConfigMap, namespace, name) => {
-                self.config_map_versions.get(namespace, name).map(|_| Object::Present)
+                self.config_map_versions.get(namespace, name).map(|_| Kept::Built(Object::Present))
             }
             Query::Get(kind, namespace, name) => self.stores.get(&kind)?.get(namespace, name),
             Query::Keys(namespace, name) => {
                 let key = (namespace.into(), name.into(), self.config_map_versions.get(namespace, name)?);
-                self.config_map_keys.lock().unwrap_or_else(PoisonError::into_inner).by_version.get(&key).cloned()
+                self.config_map_keys
+                    .lock()
+                    .unwrap_or_else(PoisonError::into_inner)
+                    .by_version
+                    .get(&key)
+                    .cloned()
+                    .map(Kept::Built)
             }
             Query::List(kind, namespace) => {
                 let found = self.stores.get(&kind)?.list(namespace);
-                return (is_rule(kind) || found.iter().any(Object::is_usable)).then_some(found);
+                return (is_rule(kind) || found.iter().any(Kept::is_usable)).then_some(found);
             }
         };
         one.map(|object| vec![object])
     }
 
-    pub(super) fn remember(&self, json: &Value, object: &Object) {
-        let Object::ConfigMap(config_map) = object else { return };
+    pub(super) fn remember(&self, json: &Value, kept: &Kept) {
+        let Kept::Built(object @ Object::ConfigMap(config_map)) = kept else { return };
         let mut keys = self.config_map_keys.lock().unwrap_or_else(PoisonError::into_inner);
         // Starting afresh also drops outdated versions, and costs one request for each ConfigMap still in use.
         if keys.bytes > CONFIG_MAP_KEYS_BYTES {

@@ -8,12 +8,14 @@ use base64::Engine;
 use binnacle_api::crds::Kind;
 use binnacle_plan::Settings;
 use binnacle_runtime::api::Api;
+use binnacle_runtime::heavy;
 use binnacle_runtime::readiness::Readiness;
 use binnacle_runtime::server::{Handler, Request, Response, respond, text};
 use http::StatusCode;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
+use tokio::runtime::Handle;
 use tokio::sync::Mutex;
 use tokio::time::timeout;
 
@@ -33,18 +35,27 @@ const LONGEST_WARNING: usize = 1000;
 
 /// A parsed value takes up to a hundred times its text. So an object has a bound, and large bodies are handled one at a time.
 const MOST_VALUES: usize = 100_000;
-const LARGE_BODY: usize = 128 << 10;
+/// What is stored has gained a status since it was admitted, or was admitted by another operator. One that cannot be
+/// converted fails every list of its kind, so this bound is past what etcd's 1.5 MiB can hold.
+const MOST_STORED_VALUES: usize = 400_000;
 /// With its lookups, a pod must still be answered in 3 s.
 const POD_TURN_PATIENCE: Duration = Duration::from_millis(700);
 const TURN_PATIENCE: Duration = Duration::from_secs(4);
 
-/// It counts generously, and within strings too, since a collector's config may be YAML in one.
+/// The text of an object to admit, unless it is too large to parse.
 pub fn check_size(object: &RawValue) -> serde_json::Result<&str> {
-    let text = object.get();
-    if text.len() > MOST_VALUES
-        && text.matches([',', ':', '[', '{']).count() + text.matches("\\n").count() > 2 * MOST_VALUES
-    {
-        return Err(serde::de::Error::custom(format_args!("it has more than about {MOST_VALUES} values")));
+    bounded(object.get(), MOST_VALUES)
+}
+
+/// The text of an object to convert, unless it is too large to parse.
+pub fn check_stored_size(object: &RawValue) -> serde_json::Result<&str> {
+    bounded(object.get(), MOST_STORED_VALUES)
+}
+
+/// It counts generously, and within strings too, since a collector's config may be YAML in one.
+fn bounded(text: &str, most: usize) -> serde_json::Result<&str> {
+    if text.len() > most && text.matches([',', ':', '[', '{']).count() + text.matches("\\n").count() > 2 * most {
+        return Err(serde::de::Error::custom(format_args!("it has more than about {most} values")));
     }
     Ok(text)
 }
@@ -62,7 +73,6 @@ pub struct Webhooks {
     pub metrics: Arc<Metrics>,
     pub caches_filled: Readiness,
     pub probes: Probes,
-    pub large_body: Mutex<()>,
 }
 
 #[derive(Deserialize)]
@@ -156,20 +166,43 @@ fn route(path: &str) -> Option<Route<'_>> {
         .or(path.strip_prefix(PROBE_PATH).map(Route::Probe))
 }
 
-impl Handler for Webhooks {
+/// Hands requests to the webhooks: small ones at once, and large ones in turn.
+pub struct Router {
+    webhooks: Arc<Webhooks>,
+    large_pod: Mutex<()>,
+    large_resource: Arc<Mutex<()>>,
+}
+
+impl Router {
+    pub fn new(webhooks: Arc<Webhooks>) -> Self {
+        Self { webhooks, large_pod: Mutex::default(), large_resource: Arc::default() }
+    }
+}
+
+impl Handler for Router {
     async fn handle(&self, request: Request) -> Response {
+        let busy = || text(StatusCode::SERVICE_UNAVAILABLE, "too many large requests at once");
+        if request.body().len() <= heavy::LARGE_BYTES {
+            return self.webhooks.answer(&request).await;
+        }
+        // Only a part of a pod is parsed, and its lookups may need the thread for heavy work themselves.
+        if request.uri().path() == POD_PATH {
+            let Ok(_turn) = timeout(POD_TURN_PATIENCE, self.large_pod.lock()).await else { return busy() };
+            return self.webhooks.answer(&request).await;
+        }
+        let Ok(turn) = timeout(TURN_PATIENCE, self.large_resource.clone().lock_owned()).await else { return busy() };
+        let (webhooks, runtime) = (self.webhooks.clone(), Handle::current());
+        heavy::run(move || {
+            let _turn = turn;
+            runtime.block_on(webhooks.answer(&request))
+        })
+        .await
+    }
+}
+
+impl Webhooks {
+    async fn answer(&self, request: &Request) -> Response {
         let path = request.uri().path();
-        let _turn = match request.body().len() > LARGE_BODY {
-            true => {
-                match timeout(if path == POD_PATH { POD_TURN_PATIENCE } else { TURN_PATIENCE }, self.large_body.lock())
-                    .await
-                {
-                    Err(_) => return text(StatusCode::SERVICE_UNAVAILABLE, "too many large requests at once"),
-                    turn => turn.ok(),
-                }
-            }
-            false => None,
-        };
         let answer = match route(path) {
             None if path != CONVERT_PATH => return text(StatusCode::NOT_FOUND, "no webhook has this path"),
             _ if request.method() != http::Method::POST => {
@@ -183,9 +216,7 @@ impl Handler for Webhooks {
             Err(error) => text(StatusCode::BAD_REQUEST, format!("the body is not a review that can be read: {error}")),
         }
     }
-}
 
-impl Webhooks {
     async fn admit(&self, route: Route<'_>, body: &[u8]) -> serde_json::Result<Vec<u8>> {
         let Envelope { request: review } = serde_json::from_slice(body)?;
         let verdict = match route {

@@ -11,12 +11,14 @@ use binnacle_plan::reconcile::status::Problem;
 use binnacle_plan::render::kinds::{self, ChildKind, MANAGED};
 use binnacle_plan::render::{ALLOCATOR_LABEL, Neighbours, OWNER_ANNOTATION, instance_label};
 use binnacle_runtime::api::{Api, Resource};
+use binnacle_runtime::heavy;
 use binnacle_runtime::queue::Queue;
 use binnacle_runtime::readiness::Readiness;
 use binnacle_runtime::watch::{Keeper, Store, Watch};
 use futures::FutureExt;
 use futures::future::{BoxFuture, join_all};
 use serde_json::Value;
+use tokio::sync::{Mutex, MutexGuard};
 
 use super::Key;
 use super::discovery::Discovery;
@@ -28,6 +30,7 @@ pub struct Caches {
     resources: HashMap<Kind, Store<Arc<Text>>>,
     children: HashMap<&'static str, Store<Arc<Child>>>,
     pods: Store<Arc<Pod>>,
+    large_pass: Mutex<()>,
 }
 
 /// An object as JSON text, which takes a tenth of the memory of its tree.
@@ -70,7 +73,7 @@ impl Caches {
     pub fn new(queue: Queue<Key>) -> Self {
         let resources = KINDS.into_iter().map(|kind| (kind, Store::default())).collect();
         let children = kinds::ALL.iter().map(|kind| (kind.name, Store::default())).collect();
-        Self { queue, resources, children, pods: Store::default() }
+        Self { queue, resources, children, pods: Store::default(), large_pass: Mutex::default() }
     }
 
     /// Keeps the caches filled for as long as the future runs.
@@ -99,7 +102,7 @@ impl Caches {
         for &kind in kinds::ALL.iter().filter(|kind| settings.create_rbac || !kind.is_cluster_scoped()) {
             let mut watch = watch(Resource(kind.api_version, kind.plural), Some(MANAGED.into()));
             watch.namespaces.take_if(|_| kind.is_cluster_scoped());
-            let listed = if discovery.lacks(kind) { &Readiness::default() } else { children_listed };
+            let listed = if discovery.serves(kind) { children_listed } else { &Readiness::default() };
             let (discovery, run) =
                 (discovery.clone(), watch.fill(&self.children[kind.name], api, listed, Children(self.clone())));
             runs.push(async move { discovery.installed(kind).then(|()| run).await }.boxed());
@@ -111,6 +114,12 @@ impl Caches {
 
     pub fn enqueue_all(&self) {
         self.resources.values().flat_map(Store::all).for_each(|resource| self.queue.add(resource.key.clone()));
+    }
+
+    /// Waits until a pass over a resource may begin. A pass holds its resource parsed, so large ones go one at a time.
+    pub async fn turn(&self, key: &Key) -> Option<MutexGuard<'_, ()>> {
+        let size = self.resources.get(&key.kind)?.get(&key.namespace, &key.name)?.json.len();
+        if size > heavy::LARGE_BYTES { Some(self.large_pass.lock().await) } else { None }
     }
 
     pub fn resource(&self, key: &Key) -> Option<Value> {
