@@ -1,4 +1,4 @@
-{{- /* Takes root, name, path, rule, policy, timeout, and optionally namespaces with an operator, and skipOwn. */}}
+{{- /* Takes root, name, path, rule, policy, timeout, and optionally namespaces, outside and skipOwn. */}}
 {{- define "binnacle.webhook" }}
   - name: {{ .name }}.binnacle.dev
     admissionReviewVersions: [v1]
@@ -17,10 +17,21 @@
         apiVersions: [{{ index .rule 1 }}]
         resources: [{{ index .rule 2 }}]
         operations: [{{ eq .name "pods" | ternary "CREATE" "CREATE, UPDATE" }}]
+    {{- if eq .name "pods" }}
+    # A policy engine that runs after this webhook may add the annotation.
+    reinvocationPolicy: IfNeeded
+    {{- end }}
     {{- with .namespaces }}
+    {{- $in := printf "%s in %s" (eq $.name "namespaces" | ternary "object.metadata.name" "request.namespace") (uniq . | toJson) }}
+    {{- if semverCompare ">=1.28-0" $.root.Capabilities.KubeVersion.Version }}
+    # Not a namespaceSelector: platforms such as AKS edit that field, and the next upgrade would conflict with them.
+    matchConditions:
+      - {name: binnacle.dev/scope, expression: {{ empty $.outside | ternary $in (printf "!(%s)" $in) | toJson }}}
+    {{- else }}
     namespaceSelector:
       matchExpressions:
-        - {key: kubernetes.io/metadata.name, operator: {{ $.operator | default "In" }}, values: {{ uniq . | toJson }}}
+        - {key: kubernetes.io/metadata.name, operator: {{ empty $.outside | ternary "In" "NotIn" }}, values: {{ uniq . | toJson }}}
+    {{- end }}
     {{- end }}
     {{- if .skipOwn }}
     # binnacle's own pods never wait for it.
@@ -63,7 +74,7 @@ webhooks:
   {{- include "binnacle.webhook" (merge (dict "name" $plural "policy" "Fail") $webhook) }}
   {{- if and $watched (eq $verb "validate") }}
   {{- /* So that a resource outside the scope gets a warning, without depending on binnacle. */}}
-  {{- include "binnacle.webhook" (merge (dict "name" (printf "%s.outside" $plural) "policy" "Ignore" "operator" "NotIn") $webhook) }}
+  {{- include "binnacle.webhook" (merge (dict "name" (printf "%s.outside" $plural) "policy" "Ignore" "outside" true) $webhook) }}
   {{- end }}
   {{- end }}
 {{- end }}

@@ -1,6 +1,7 @@
 //! Finds the operators that inject pods in a cluster, binnacle among them, through their webhook configurations.
 
 pub mod conversion;
+pub mod scope_condition;
 
 use std::collections::BTreeSet;
 
@@ -130,7 +131,10 @@ impl Injector {
     }
 
     pub fn covers(&self, namespace: &Value) -> bool {
-        !self.pod_webhook().is_null() && selects(&self.pod_webhook()["namespaceSelector"], namespace)
+        let webhook = self.pod_webhook();
+        !webhook.is_null()
+            && selects(&webhook["namespaceSelector"], namespace)
+            && scope_condition::admits(webhook, namespace["metadata"]["name"].text())
     }
 
     /// The Deployment behind its Service.

@@ -2,6 +2,7 @@
 
 mod access;
 mod audit;
+mod authorship;
 mod commands;
 mod fleet;
 mod installation;
@@ -95,8 +96,10 @@ fn main() -> ExitCode {
         Command::Operator(args) => operator::run(&args, true),
         Command::WebhookServer(args) => operator::run(&args, false),
     };
-    outcome.unwrap_or_else(|error| {
+    let code = outcome.unwrap_or_else(|error| {
         commands::report("error", format_args!("{error:#}"));
         ExitCode::from(2)
-    })
+    });
+    binnacle_runtime::log::flush();
+    code
 }

@@ -9,7 +9,9 @@ mod metrics;
 mod pod_webhook;
 mod policies;
 mod probes;
+mod publisher;
 mod registration;
+mod reinvocation;
 mod resource_webhooks;
 mod rights;
 pub mod webhooks;
@@ -25,6 +27,7 @@ use binnacle_runtime::readiness::Readiness;
 use binnacle_runtime::server;
 use binnacle_runtime::shutdown::{self, Shutdown, Stopping};
 use binnacle_runtime::tls::{Certificate, Identity};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::net::TcpListener;
 use tokio::sync::oneshot;
 use tokio::time::sleep;
@@ -33,12 +36,12 @@ use self::config::Config;
 use self::controller::Controllers;
 use self::local::Local;
 use self::metrics::Metrics;
+use self::publisher::Publisher;
 use self::registration::Registration;
-use self::webhooks::Webhooks;
+use self::webhooks::{Router, Webhooks};
 use crate::commands::Connection;
 use crate::lookup::{Caches, Lookup};
 use crate::options::OperatorFlags;
-use crate::published;
 
 /// How long a stopping pod may still be sent requests, until its endpoint is gone everywhere.
 const ENDPOINT_DELAY: Duration = Duration::from_secs(5);
@@ -60,10 +63,19 @@ pub struct Args {
 pub fn run(args: &Args, with_controllers: bool) -> Result<ExitCode> {
     let config = Config::new(&args.flags.resolve()?, args.local)?;
     config.start_logging();
+    raise_descriptor_limit();
     let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS);
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(threads).enable_all().build()?;
     runtime.block_on(operate(args, config, with_controllers))?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// Container runtimes may set a soft limit of 1,024, which the connections to one port could use up for all the others.
+fn raise_descriptor_limit() {
+    let maximum = getrlimit(Resource::Nofile).maximum;
+    if let Err(error) = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum }) {
+        tracing::debug!(%error, "the limit on descriptors was not raised");
+    }
 }
 
 async fn operate(args: &Args, config: Config, with_controllers: bool) -> Result<()> {
@@ -163,11 +175,15 @@ impl Operator {
                 caches_filled: caches_filled.clone(),
                 metrics: metrics.clone(),
                 probes: Default::default(),
-                large_body: Default::default(),
             });
             // Conversion is served from now on, since listing collectors may need it.
             let tls = certificate.server_config(&self.config.tls)?;
-            tokio::spawn(server::serve(listener, Some(tls), handler.clone(), self.shutdown.handle()));
+            tokio::spawn(server::serve(
+                listener,
+                Some(tls),
+                Arc::new(Router::new(handler.clone())),
+                self.shutdown.handle(),
+            ));
             webhooks = Some(handler);
         }
         while tokio::time::timeout(Duration::from_secs(10), caches_filled.ready()).await.is_err() {
@@ -176,9 +192,8 @@ impl Operator {
         if let Some((local, webhooks)) = self.local.as_ref().zip(webhooks) {
             local.register(&webhooks.probes).await?;
         }
-        if let Err(error) = published::publish(&self.api, &settings).await {
-            tracing::warn!(%error, "the settings were not published, so `binnacle explain` will assume its own");
-        }
+        let configuration = self.config.registration.as_ref().map(|names| names.configuration.clone());
+        Publisher::start(self.api.clone(), settings.clone(), configuration).await;
         if let Some(start) = start_controllers {
             let (api, leader_election, survey_interval) =
                 (self.api.clone(), self.config.leader_election, self.config.survey_interval);

@@ -6,7 +6,7 @@ use binnacle_plan::Settings;
 use binnacle_plan::json::Lenient;
 use binnacle_plan::pod::Note;
 use binnacle_runtime::api::{self, Api, Resource};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::installation::{MUTATING_WEBHOOKS, NAMESPACE_LABEL};
 use crate::options::Values;
@@ -19,13 +19,19 @@ fn path(settings: &Settings) -> String {
     CONFIG_MAPS.path(settings.scope.operator_namespace(), NAME)
 }
 
-pub async fn publish(api: &Api, settings: &Settings) -> Result<()> {
-    let config_map = json!({
+/// Kubernetes deletes the ConfigMap along with its `owner`.
+pub async fn publish(api: &Api, settings: &Settings, owner: Option<&Value>) -> Result<()> {
+    let mut config_map = json!({
         "apiVersion": "v1",
         "kind": "ConfigMap",
         "metadata": {"name": NAME, "labels": {"app.kubernetes.io/name": "binnacle"}},
         "data": {KEY: serde_json::to_string_pretty(settings)?},
     });
+    if let Some(owner) = owner {
+        let (name, uid) = (&owner["metadata"]["name"], &owner["metadata"]["uid"]);
+        config_map["metadata"]["ownerReferences"] =
+            json!([{"apiVersion": owner["apiVersion"], "kind": owner["kind"], "name": name, "uid": uid}]);
+    }
     api.apply(&path(settings), &config_map).await?;
     Ok(())
 }

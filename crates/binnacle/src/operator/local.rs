@@ -129,7 +129,10 @@ impl Local {
         };
         let mut webhooks = Vec::new();
         if verb == "mutate" {
-            webhooks.push(webhook("pods", POD_PATH, ["", "v1", "pods"], &["CREATE"], "Ignore"));
+            let mut pods = webhook("pods", POD_PATH, ["", "v1", "pods"], &["CREATE"], "Ignore");
+            // A policy engine that runs after this webhook may add the annotation.
+            pods["reinvocationPolicy"] = "IfNeeded".into();
+            webhooks.push(pods);
             if binnacle_plan::annotate::Rules::of(&self.settings).is_some() {
                 let writes = ["CREATE", "UPDATE"];
                 webhooks.push(webhook("namespaces", NAMESPACE_PATH, ["", "v1", "namespaces"], &writes, "Ignore"));
@@ -185,7 +188,7 @@ impl Local {
                 if !ours && (found.is_none() || leader && !was_leader) {
                     self.install_crds().await?;
                     self.apply_webhooks().await?;
-                    published::publish(&self.api, &self.settings).await?;
+                    published::publish(&self.api, &self.settings, None).await?;
                     tracing::info!("registered again");
                     ours = true;
                 } else if was_ours && !ours {

@@ -6,6 +6,7 @@ use binnacle_api::{Outcome, Reason};
 use binnacle_plan::pod::{Owner, Plan, PodJson, Subject};
 
 use super::events::Event;
+use super::reinvocation;
 use super::webhooks::{Review, Verdict, Webhooks, check_size};
 
 /// Well inside the webhook's timeout, so that a slow API server gives a recorded refusal and not a silent miss.
@@ -35,9 +36,11 @@ pub async fn admit(webhooks: &Webhooks, review: &Review<'_>) -> Verdict {
 
 async fn plan(webhooks: &Webhooks, review: &Review<'_>) -> anyhow::Result<Plan> {
     anyhow::ensure!(webhooks.caches_filled.is_ready(), "the operator is still starting");
-    let pod: PodJson<'_> = serde_json::from_str(review.object.map_or(Ok("null"), check_size)?)?;
+    let text = review.object.map_or(Ok("null"), check_size)?;
+    let pod: PodJson<'_> = serde_json::from_str(text)?;
     let subject = Subject { namespace: &review.namespace, pod: &pod, template_of: None };
-    let plan = webhooks.lookup.plan(&subject, PATIENCE).await?;
+    let mut plan = webhooks.lookup.plan(&subject, PATIENCE).await?;
+    reinvocation::keep_what_is_new(&mut plan, &pod, text);
     let dry_run = review.dry_run == Some(true);
     let (namespace, metadata) = (&*review.namespace, &pod.metadata);
     let name = if metadata.name.is_empty() { &*metadata.generate_name } else { &*metadata.name };

@@ -19,7 +19,7 @@ use tokio::sync::{Notify, oneshot};
 use tokio::time::{sleep, timeout};
 
 use crate::installation::{
-    CRDS, MUTATING_WEBHOOKS, SECRETS, SERVICES, VALIDATING_WEBHOOKS, conversion, decoded, encoded,
+    CRDS, MUTATING_WEBHOOKS, SECRETS, SERVICES, VALIDATING_WEBHOOKS, conversion, decoded, encoded, scope_condition,
 };
 
 /// Changes come through watches. This is for what time alone brings: renewal and retirement.
@@ -46,8 +46,15 @@ pub struct Registration {
     first: Option<oneshot::Sender<Arc<Certificate>>>,
 }
 
+/// A keeper that keeps nothing, and tells that something has changed.
 #[derive(Clone, Default)]
-struct Changes(Arc<Notify>);
+pub struct Changes(Arc<Notify>);
+
+impl Changes {
+    pub async fn next(&self) {
+        self.0.notified().await;
+    }
+}
 
 impl Keeper for Changes {
     type Kept = ();
@@ -102,7 +109,7 @@ impl Registration {
                     tracing::warn!(error = format!("{error:#}"), "the webhooks' registration could not be kept up");
                 }
                 sleep(LEAST_GAP).await;
-                drop(timeout(if is_unfinished { SOON } else { RESYNC }, changes.0.notified()).await);
+                drop(timeout(if is_unfinished { SOON } else { RESYNC }, changes.next()).await);
             }
         };
         tokio::join!(join_all(watches), passes);
@@ -182,12 +189,16 @@ impl Registration {
         let outdated = self.clients(&found).filter(|(_, client)| client["caBundle"] != bundle);
         let mut operations: Vec<Value> =
             outdated.map(|(index, _)| set(format!("/webhooks/{index}/clientConfig/caBundle"), &bundle)).collect();
+        for (index, _) in self.clients(&found) {
+            let leftover = scope_condition::leftover_selector(&found["webhooks"][index]);
+            operations.extend(leftover.map(|at| json!({"op": "remove", "path": format!("/webhooks/{index}{at}")})));
+        }
         if operations.is_empty() {
             return Ok(Some(found));
         }
         operations.push(set("/metadata/resourceVersion".into(), &found["metadata"]["resourceVersion"]));
         let after = self.api.patch(&resource.path_of(&found), &operations.into()).await?;
-        tracing::info!(resource = resource.1, name = self.names.configuration, "set the CA bundle");
+        tracing::info!(resource = resource.1, name = self.names.configuration, "brought the webhooks up to date");
         Ok(Some(after))
     }
 

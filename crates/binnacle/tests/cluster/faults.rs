@@ -1,5 +1,8 @@
 //! An API server that stalls or throttles, and objects that come before the caches know of them.
 
+mod load;
+mod release;
+
 use anyhow::Context;
 use binnacle_harness::Cluster;
 

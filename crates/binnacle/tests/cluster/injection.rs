@@ -1,3 +1,5 @@
+mod policy_engine;
+
 use anyhow::{Context, ensure};
 use serde_json::json;
 

@@ -82,8 +82,6 @@ fn the_plain_manifest_works_and_cannot_delete_resources_by_a_slip() {
 
     // Client-side, the schemas must fit in an annotation.
     sh("kubectl apply -f $BINNACLE_DIST/install.yaml");
-    // A replica that is still starting would publish its settings again after the detach.
-    sh(&format!("{SYSTEM} rollout status deployment/binnacle --timeout=120s"));
     until_sh("binnacle check");
     sh(
         "binnacle detach --yes; kubectl delete -f $BINNACLE_DIST/install.yaml -l '!binnacle.dev/keep' --ignore-not-found",
