@@ -23,7 +23,9 @@ async fn with_example(args: &str) -> (ControlPlane, Operator) {
 
 #[tokio::test]
 async fn a_second_reconcile_writes_nothing_and_each_change_is_audited_once() {
-    let (plane, first) = with_example("").await;
+    let (mut plane, first) = with_example("").await;
+    // The autoscaler acts some seconds later, which would give the second operator a status to write.
+    plane.end_controllers();
     await_quiet(&plane).await;
     let rendered = objects(&output("render -f examples/collectors.yaml", ""));
     let created =
