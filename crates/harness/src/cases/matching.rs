@@ -17,8 +17,10 @@ pub fn without_runtime_status(expected: &mut Value) {
 /// Drops the one field in which binnacle departs from the cases: where a resource names no image, its version label is
 /// the default image's tag and not `latest`.
 pub fn without_departures(expected: &mut Value) {
-    if let Some(Value::Object(labels)) = expected.pointer_mut("/metadata/labels") {
-        labels.retain(|key, value| key != "app.kubernetes.io/version" || value != "latest");
+    for pointer in ["/metadata/labels", "/spec/template/metadata/labels"] {
+        if let Some(Value::Object(labels)) = expected.pointer_mut(pointer) {
+            labels.retain(|key, value| key != "app.kubernetes.io/version" || value != "latest");
+        }
     }
 }
 
