@@ -107,7 +107,11 @@ impl Binary {
         if let DebugFile::Open(debug_file) = &naming.debug_file {
             descriptors.extend(debug_file.source.file());
             // The symbols are offsets into that file.
-            (naming.debug_file, naming.symbols) = (DebugFile::NotSought, None);
+            naming.symbols = None;
+        }
+        // The next process may have a debug file in its root, which this one's exit has put out of reach.
+        if naming.symbols.is_none() {
+            naming.debug_file = DebugFile::NotSought;
         }
         descriptors
     }
@@ -189,6 +193,21 @@ impl Binary {
         (found.elf()?.description.build_id == *id).then(|| found.into())
     }
 
+    /// The file to read names from: the separate debug file if there is one, and otherwise this.
+    fn richest<'a>(&'a self, debug_file: &'a mut DebugFile) -> &'a Self {
+        if matches!(debug_file, DebugFile::NotSought) {
+            *debug_file = self.find_debug_file().map_or(DebugFile::Absent, DebugFile::Open);
+        }
+        if let DebugFile::Open(debug_file) = debug_file { debug_file } else { self }
+    }
+
+    /// The size of the file that has its debug information, or 0. The time to name its frames grows with that.
+    pub fn debug_bytes(&self) -> u64 {
+        let mut naming = lock(&self.naming);
+        let richest = self.richest(&mut naming.debug_file);
+        if richest.elf().is_some_and(Elf::has_dwarf) { richest.source.length() } else { 0 }
+    }
+
     /// Inlined functions first. `None` if the address is not in Go code.
     pub fn go_lines(&self, address: u64) -> Option<Vec<Line>> {
         self.go()?.lines(&self.source, address)
@@ -198,10 +217,7 @@ impl Binary {
     pub fn lines(&self, addresses: &[u64], dwarf: impl FnOnce(&File, &[u64]) -> Vec<Vec<Line>>) -> Vec<Vec<Line>> {
         self.idle.store(0, Ordering::Relaxed);
         let Naming { debug_file, symbols, lines } = &mut *lock(&self.naming);
-        if matches!(debug_file, DebugFile::NotSought) {
-            *debug_file = self.find_debug_file().map_or(DebugFile::Absent, DebugFile::Open);
-        }
-        let richest = if let DebugFile::Open(debug_file) = debug_file { &**debug_file } else { self };
+        let richest = self.richest(debug_file);
         let Some(elf) = richest.elf() else { return vec![Vec::new(); addresses.len()] };
         if lines.len() >= MOST_CACHED {
             lines.clear();

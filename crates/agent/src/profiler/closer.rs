@@ -19,14 +19,24 @@ pub struct Closer {
     thread: JoinHandle<()>,
 }
 
+fn close_unused(shared: &Shared) {
+    let descriptors = lock(&shared.namer).release_maps(&shared.aggregate);
+    drop(descriptors);
+    let mut unused = shared.binaries.unused();
+    // Large debug information takes seconds to read, and the other files should not wait for that.
+    unused.sort_by_cached_key(|binary| binary.debug_bytes());
+    for binary in &unused {
+        let descriptors = lock(&shared.namer).release_binary(binary, &shared.aggregate);
+        drop(descriptors);
+    }
+}
+
 impl Closer {
     pub fn start(shared: Arc<Shared>) -> Result<Self> {
         let (running, dropped) = channel();
         let thread = Builder::new().name("closer".into()).spawn(move || {
             while dropped.recv_timeout(CLOSE_EVERY) == Err(RecvTimeoutError::Timeout) {
-                let unused = shared.binaries.unused();
-                let descriptors = lock(&shared.namer).release(&unused, &shared.aggregate);
-                drop(descriptors);
+                close_unused(&shared);
             }
         })?;
         Ok(Self { _running: running, thread })

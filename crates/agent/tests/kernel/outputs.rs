@@ -27,8 +27,8 @@ fn go_tool_pprof_names_a_stripped_program_from_its_unstripped_copy() {
     for flags in ["", "-no-pie"] {
         let bench = Bench::new(&format!("{CC} {flags}; strip work -o stripped"));
         // Nearly every leaf is in a library, and the shell is a second executable.
-        bench.sh("$AGENT profile -F 499 -o out.prof -- sh -c './stripped vdso 400; true'");
-        let top = bench.sh("go tool pprof -top -cum work out.prof");
+        bench.sh("$AGENT profile -F 499 -o out.pprof -- sh -c './stripped vdso 400; true'");
+        let top = bench.sh("go tool pprof -top -cum work out.pprof");
         assert!(top.contains(" tell_time") && top.contains(" run\n"), "{top}");
     }
 }

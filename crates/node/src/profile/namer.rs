@@ -81,23 +81,24 @@ impl Namer {
         profile
     }
 
-    /// Reads the names that the aggregate needs from these binaries, and from the perf maps of processes that have
-    /// ended, and then takes their descriptors.
+    /// Reads the names that the aggregate needs from a binary, and takes its descriptors if it is still unused.
     ///
     /// Closing the last descriptor of an unmounted filesystem waits for its disk, so the caller does that under no lock.
     #[must_use]
-    pub fn release(&mut self, unused: &[Arc<Binary>], aggregate: &Mutex<Aggregate>) -> Vec<Arc<File>> {
+    pub fn release_binary(&mut self, binary: &Arc<Binary>, aggregate: &Mutex<Aggregate>) -> Vec<Arc<File>> {
+        let key = Same(binary.clone());
+        let unnamed = lock(aggregate).in_files.get_mut(&key).map(take).unwrap_or_default();
+        let share = lock(aggregate).early_share();
+        let names = self.names_in_file(binary, &unnamed, share);
+        lock(aggregate).keep_names(names);
+        // Another process may have come and gone meanwhile. Then the next call closes the file.
+        binary.close_if_unused(|| lock(aggregate).in_files.get(&key).is_none_or(Vec::is_empty))
+    }
+
+    /// The same for the perf maps of all processes that have ended.
+    #[must_use]
+    pub fn release_maps(&mut self, aggregate: &Mutex<Aggregate>) -> Vec<Arc<File>> {
         let mut descriptors = Vec::new();
-        for binary in unused {
-            let key = Same(binary.clone());
-            let unnamed = lock(aggregate).in_files.get_mut(&key).map(take).unwrap_or_default();
-            let share = lock(aggregate).early_share();
-            let names = self.names_in_file(binary, &unnamed, share);
-            lock(aggregate).keep_names(names);
-            // Another process may have come and gone meanwhile. Then the next call closes the file.
-            let is_named = || lock(aggregate).in_files.get(&key).is_none_or(Vec::is_empty);
-            descriptors.extend(binary.close_if_unused(is_named));
-        }
         let deadline = map_deadline(&lock(aggregate));
         let ended: Vec<Arc<PerfMap>> =
             lock(aggregate).in_maps.keys().map(|map| map.0.clone()).filter(|map| map.is_open_and_unused()).collect();
