@@ -17,6 +17,8 @@ pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration
 pub const STATUS: &str = "binnacle.dev/status";
 /// On a pod: the variables that its `envFrom` Secrets hold.
 pub const SECRET_ENV: &str = "binnacle.dev/env-from-secret";
+/// On a pod or namespace: the exporter's TLS Secret that is known to exist there.
+pub const TLS_SECRET: &str = "binnacle.dev/tls-secret";
 /// On an Instrumentation or collector: the other namespaces that may refer to it.
 pub const ALLOWED_NAMESPACES: &str = "binnacle.dev/allowed-namespaces";
 /// On a sidecar collector: `true` lets the kubelet expand `$(VAR)` and `$$` in the config.
@@ -53,7 +55,7 @@ pub const OPERAND_MANAGER: &str = "opentelemetry-operator";
 pub const POD_SECURITY: &str = "pod-security.kubernetes.io/enforce";
 
 fn pod_keys() -> impl Iterator<Item = &'static str> {
-    [INJECT_SIDECAR, CONTAINER_NAMES, PYTHON_PLATFORM, DOTNET_RUNTIME, GO_TARGET, SECRET_ENV, STATUS]
+    [INJECT_SIDECAR, CONTAINER_NAMES, PYTHON_PLATFORM, DOTNET_RUNTIME, GO_TARGET, SECRET_ENV, TLS_SECRET, STATUS]
         .into_iter()
         .chain(Language::ALL.into_iter().flat_map(|language| [language.inject_key(), language.containers_key()]))
 }

@@ -77,6 +77,11 @@ codes! {
         ClaimMissing,
         VolumeMissing,
         VariableTooLarge,
+        PodTooLarge,
+        ProtocolMismatch,
+        UnsupportedPlatform,
+        UnsupportedSetting,
+        SecretNotConfirmed,
         NameConflict,
         MountConflict,
         PortConflict,
@@ -113,6 +118,10 @@ codes! {
         UnmatchedContainerName,
         QosChanged,
         AgentPresent,
+        FirstContainerOnly,
+        AttributeLeftOut,
+        EndpointAdjusted,
+        SamplerIgnored,
         MountCopied,
         NotInjected,
         ResourcesAdjusted,
@@ -140,6 +149,10 @@ impl NoteCode {
                 | Self::ConfigMapNotSeen
                 | Self::QosChanged
                 | Self::AgentPresent
+                | Self::FirstContainerOnly
+                | Self::AttributeLeftOut
+                | Self::EndpointAdjusted
+                | Self::SamplerIgnored
                 | Self::MountCopied
                 | Self::NotInjected
                 | Self::OperatorNotSeen

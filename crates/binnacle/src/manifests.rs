@@ -31,6 +31,8 @@ pub struct Manifests<'a> {
     pub entries: Vec<Entry>,
     namespaces: BTreeMap<String, usize>,
     facts: BTreeMap<(Kind, String), BTreeMap<String, Object>>,
+    /// What each RuntimeClass adds to a pod's resources.
+    overheads: BTreeMap<String, Value>,
 }
 
 impl<'a> Manifests<'a> {
@@ -41,8 +43,13 @@ impl<'a> Manifests<'a> {
             binnacle_api::is_dns_label(default_namespace),
             "--namespace: {default_namespace:?} is not a namespace name"
         );
-        let mut manifests =
-            Self { documents: Vec::new(), entries: Vec::new(), namespaces: BTreeMap::new(), facts: BTreeMap::new() };
+        let mut manifests = Self {
+            documents: Vec::new(),
+            entries: Vec::new(),
+            namespaces: BTreeMap::new(),
+            facts: BTreeMap::new(),
+            overheads: BTreeMap::new(),
+        };
         for File { name, text } in files {
             let documents =
                 binnacle_yaml::documents(text).map_err(|error| anyhow!("{name}:{}: {}", error.line, error.cause))?;
@@ -68,6 +75,9 @@ impl<'a> Manifests<'a> {
                         entries.push(entry);
                     } else if entry.object["kind"] == "Service" {
                         services.entry(entry.namespace).or_default().add(&entry.object);
+                    } else if entry.object["kind"] == "RuntimeClass" {
+                        let name = entry.object["metadata"]["name"].text().into();
+                        manifests.overheads.insert(name, entry.object["overhead"]["podFixed"].clone());
                     } else if let Some(doubt) = entry.doubt() {
                         report(
                             "warning",
@@ -224,5 +234,9 @@ impl Cluster for Manifests<'_> {
             Some(name) => objects.get(name).into_iter().cloned().collect(),
             None => objects.values().cloned().collect(),
         })
+    }
+
+    fn overhead(&self, runtime_class: &str) -> Value {
+        self.overheads.get(runtime_class).cloned().unwrap_or_default()
     }
 }

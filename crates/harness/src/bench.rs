@@ -3,6 +3,7 @@
 mod admission;
 mod collectors;
 mod fleet;
+mod growth;
 mod inject;
 pub mod profile;
 pub mod qos;
@@ -26,6 +27,8 @@ enum Measure {
     Collectors,
     /// `inject` on many documents
     Inject,
+    /// Planning with ten times the variables, volumes or policies; fails if the cost grows much faster
+    Growth,
     /// 2,000 pods at once; fails if one is missed
     Burst,
     /// Lasting churn; fails if memory, tasks or descriptors grow
@@ -59,6 +62,7 @@ pub async fn run(options: &Options) -> Result<()> {
             Measure::Scale => scale::run(options).await?,
             Measure::Collectors => collectors::run(options).await?,
             Measure::Inject => inject::run(options).await?,
+            Measure::Growth => growth::run(options).await?,
             Measure::Burst => stress::burst(options).await?,
             Measure::Soak => stress::soak(options).await?,
         }

@@ -111,14 +111,14 @@ pub fn judge(plan: &Plan, pods: &BTreeSet<Evidence>) -> (State, String) {
                 let mut images = plan.added.iter().filter(|(of, ..)| of == *injection);
                 return images.any(|(_, name, image)| !pod.images.contains(&(name.clone(), image.clone())));
             }
-            let now = with(Outcome::Injected).filter(|each| each.injection == **injection);
-            let now: BTreeSet<_> = now.map(|each| (&each.container, each.digest.as_ref())).collect();
-            now != pod
-                .recorded
-                .iter()
-                .filter(|each| each.0 == **injection)
-                .map(|each| (&each.1, Some(&each.2)))
-                .collect()
+            let now: Vec<_> = with(Outcome::Injected).filter(|each| each.injection == **injection).collect();
+            let recorded: Vec<_> = pod.recorded.iter().filter(|(of, ..)| of == *injection).collect();
+            let is_recorded = |decision: &&crate::pod::Decision| {
+                recorded.iter().any(|(_, container, text)| {
+                    *container == decision.container && decision.digest.as_ref().is_some_and(|now| now.matches(text))
+                })
+            };
+            now.len() != recorded.len() || !now.iter().all(is_recorded)
         };
         let faults = [
             (State::Missed, due.iter().copied().find(|each| !has(each)), "was never injected"),
@@ -141,7 +141,7 @@ pub fn judge(plan: &Plan, pods: &BTreeSet<Evidence>) -> (State, String) {
 /// A digest of what a restart is meant to bring about.
 pub fn intent(plan: &Plan) -> String {
     let injected = plan.decisions.iter().filter(|each| each.outcome == Outcome::Injected);
-    let parts: Vec<_> = injected.map(|each| (each.injection, &each.container, &each.digest)).collect();
+    let parts: Vec<_> = injected.map(|each| (each.injection, &each.container, each.digest_text())).collect();
     sha256(&serde_json::json!(parts).to_string())[..16].into()
 }
 

@@ -3,8 +3,10 @@
 //! Each injection is tried on a copy of the draft, which is kept only if the injection succeeds whole.
 
 mod agents;
+mod attribute_text;
 mod attributes;
 mod container;
+mod credential;
 mod digest;
 mod draft;
 mod env;
@@ -13,22 +15,29 @@ mod guard;
 mod input;
 mod patch;
 mod policy;
+mod proxy;
 mod report;
 mod resources;
 mod security;
 mod select;
 mod sidecar;
+mod size;
 mod traces;
 mod validity;
 mod variable;
 
+use std::cell::LazyCell;
+use std::collections::HashMap;
+
 use binnacle_api::{Injection, NoteCode, Reason, keys};
+use serde_json::value::RawValue;
 
 pub use self::agents::agent_image;
 use self::draft::Draft;
 use self::facts::{Cluster, Facts, Namespace};
 use self::input::Pod;
 pub use self::input::{Owner, PodJson};
+use self::policy::Deciders;
 use self::report::Refusal;
 pub use self::report::{Decision, Note, Plan, Recorded, RequestedBy, Status};
 use self::resources::Sizing;
@@ -62,46 +71,54 @@ struct Context<'a> {
     namespace_name: &'a str,
     namespace: &'a Namespace,
     pod: &'a Pod<'a>,
-    claim_names: &'a [String],
+    /// The pod's volumes by name. One that a StatefulSet adds for a claim template has no JSON yet.
+    volumes: HashMap<&'a str, Option<&'a RawValue>>,
     /// From the direct owner outward.
     owners: Vec<Owner>,
-    sizing: Sizing,
+    sizing: Sizing<'a>,
 }
 
 pub fn plan(subject: &Subject<'_>, settings: &Settings, cluster: &dyn Cluster) -> Result<Plan, UnreadablePod> {
     let facts = Facts::new(cluster, subject.namespace);
     let found = facts.namespace();
     let unknown = Namespace::default();
+    let namespace = found.as_ref().ok().and_then(Option::as_deref).unwrap_or(&unknown);
     // Without the namespace's labels and opt-outs, no policy can be known to apply.
     let policies = match &found {
-        Ok(namespace) => policy::selecting(subject, namespace.as_deref().unwrap_or(&unknown), settings, facts),
+        Ok(_) => policy::selecting(subject, namespace, settings, facts),
         Err(_) => Ok(Vec::new()),
     };
     let selecting = policies.as_deref().unwrap_or_default();
-    let mut plan =
-        plan_under(subject, settings, facts, &found, selecting.iter().filter(|each| !policy::is_preview(each)))?;
-    for preview in selecting.iter().filter(|each| policy::is_preview(each)) {
-        let enforced = selecting.iter().filter(|each| !policy::is_preview(each) || each.name == preview.name);
-        let decisions = plan_under(subject, settings, facts, &found, enforced)?.decisions.into_iter();
-        plan.previews.extend(decisions.filter(|each| each.requested_by.policy.as_ref() == Some(&preview.name)));
+    let (previews, enforced): (Vec<_>, Vec<_>) = selecting.iter().partition(|each| policy::is_preview(each));
+    // Most pods are never read past their metadata, so this waits for a policy that names containers.
+    let containers = LazyCell::new(|| select::containers_for_policies(subject.pod, namespace));
+    let has_container = |name: &str| containers.as_ref().is_none_or(|names| names.contains(name));
+    let deciders = enforced.into_iter().fold(Deciders::default(), |all, each| all.with(each, &has_container));
+    let mut plan = plan_under(subject, settings, facts, &found, deciders)?;
+    for preview in previews {
+        let if_enforced = deciders.with(preview, &has_container);
+        if if_enforced.include(preview) {
+            let decisions = plan_under(subject, settings, facts, &found, if_enforced)?.decisions.into_iter();
+            plan.previews.extend(decisions.filter(|each| each.requested_by.policy.as_ref() == Some(&preview.name)));
+        }
     }
     plan.notes.extend(policies.err());
     Ok(plan)
 }
 
-fn plan_under<'p>(
+fn plan_under(
     subject: &Subject<'_>,
     settings: &Settings,
     facts: Facts<'_>,
     found: &Result<Option<std::sync::Arc<Namespace>>, Refusal>,
-    policies: impl Iterator<Item = &'p policy::Policy> + Clone,
+    policies: Deciders<'_>,
 ) -> Result<Plan, UnreadablePod> {
     let metadata = &subject.pod.metadata;
     let mut plan = Plan::default();
     let unknown = Namespace::default();
     let namespace = found.as_ref().ok().and_then(Option::as_deref).unwrap_or(&unknown);
     let mut requests = select::requests(metadata, namespace);
-    policy::add_requests(&mut requests, policies);
+    policies.add_requests(&mut requests);
     if !settings.scope.contains(subject.namespace) {
         let message = format!("namespace {} is outside the scope ({})", subject.namespace, settings.scope);
         plan.decisions = requests.iter().map(|request| request.decide(Reason::OutOfScope, message.clone())).collect();
@@ -113,7 +130,10 @@ fn plan_under<'p>(
         plan.notes.extend(found.as_ref().err().map(|refusal| Note::new(NoteCode::NamespaceNotRead, &refusal.message)));
         return Ok(plan);
     }
-    let pod = Pod::read(subject.pod)?;
+    let mut pod = Pod::read(subject.pod)?;
+    if pod.spec.overhead.is_null() {
+        pod.spec.overhead = facts.overhead(&pod.spec.runtime_class_name);
+    }
     if matches!(found, Ok(None)) {
         let message = format!("namespace {} was not seen: no annotations and no Pod Security level", subject.namespace);
         plan.notes.push(Note::new(NoteCode::NamespaceAssumed, message));
@@ -125,17 +145,19 @@ fn plan_under<'p>(
         // Without the namespace's rules nothing can be known to be safe.
         match found.as_ref().map_err(Refusal::clone).and_then(|_| facts.limits()) {
             Err(refusal) => plan.decisions.extend(wanted.iter().map(|request| request.refuse(&refusal))),
-            Ok(limit_ranges) => {
+            Ok(limits) => {
                 let workload = subject.template_of.as_ref();
+                let own_volumes = pod.spec.volumes.iter().map(|volume| (&*volume.name, Some(volume.json)));
+                let claims = workload.iter().flat_map(|workload| &workload.claim_names);
                 let context = Context {
                     settings,
                     facts,
                     namespace_name: subject.namespace,
                     namespace,
                     pod: &pod,
-                    claim_names: workload.map_or(&[], |workload| &workload.claim_names),
+                    volumes: own_volumes.chain(claims.map(|name| (name.as_str(), None))).collect(),
                     owners: attributes::owners(metadata, workload, facts, &mut plan.notes),
-                    sizing: Sizing::of(&pod, limit_ranges),
+                    sizing: Sizing::of(&pod, limits),
                 };
                 plan.decisions.extend(inject(&context, &wanted, &mut draft));
                 plan.owner = context.owners.last().cloned();

@@ -41,7 +41,7 @@ fn requests_that_cannot_be_met_say_why_and_change_nothing() {
         (&one, "I/inject-java: 'true', I/container-names: typo", TWO, "java=ContainerNotFound"),
         (&one, "I/inject-python: 'true', I/otel-python-platform: alpine", TWO, "python/app=InvalidAnnotation"),
         (&one, "I/inject-go: 'true'", TWO, "go/app=GoTargetMissing"),
-        (&one, &format!("{go}, I/container-names: 'app,other'"), TWO, "go=UnsupportedTarget"),
+        (&one, &format!("{go}, I/go-container-names: 'app,other'"), TWO, "go=UnsupportedTarget"),
         (&one, go, &format!("shareProcessNamespace: false, {TWO}"), "go/app=ProcessNamespace"),
         (&one, JAVA, "containers: [{name: istio-proxy, image: a}]", "java=NotApplicable"),
         (&one, "I/inject-java: 'true', kubernetes.io/config.mirror: x", TWO, "java=NotApplicable"),
@@ -171,8 +171,11 @@ fn each_workload_kind_names_the_service() {
 #[test]
 fn exporter_certificates_are_mounted_under_valid_names() {
     let tls = "exporter: {endpoint: 'https://h', tls: {secretName: my.tls, configMapName: ca, ca_file: ca.crt, cert_file: /own.crt, key_file: k}}";
-    let after =
-        injected(&(instrumentation(tls) + &object("ConfigMap", "name: ca", "")), "I/inject-sdk: 'true'", &app(""));
+    let after = injected(
+        &(instrumentation(tls) + &object("ConfigMap", "name: ca", "data: {ca.crt: x}")),
+        "I/inject-sdk: 'true', binnacle.dev/tls-secret: my.tls",
+        &app(""),
+    );
     assert_eq!(
         after.spec()["volumes"][0],
         json!({"name": "otel-auto-secret-my-tls", "secret": {"secretName": "my.tls", "optional": true}})
@@ -248,4 +251,56 @@ fn another_agent_gets_a_warning() {
         ["java/app=Injected+AgentPresent"]
     );
     assert_eq!(status("name: OTEL_RESOURCE_ATTRIBUTES_NODE_NAME, value: x"), ["java=AlreadyInjected+AgentPresent"]);
+}
+
+#[test]
+fn the_go_agent_takes_the_first_container_of_a_shared_list() {
+    let go = "I/inject-go: 'true', I/otel-go-auto-target-exe: /app, I/container-names: 'other,app'";
+    assert_eq!(injected(&instrumentation(""), go, TWO).status(), ["go/other=Injected+FirstContainerOnly"]);
+    let named = format!("{go}, I/go-container-names: app");
+    assert_eq!(injected(&instrumentation(""), &named, TWO).status(), ["go/app=Injected"]);
+}
+
+#[test]
+fn a_credential_leaves_its_namespace_only_with_its_owners_consent() {
+    let key = "env: [{name: OTEL_EXPORTER_OTLP_HEADERS, value: api-key=abc}]";
+    let reference = "env: [{name: OTEL_EXPORTER_OTLP_HEADERS, value: api-key=$(KEY)}]";
+    let resource = |metadata: &str, spec: &str| {
+        object("Instrumentation", &format!("name: main, {metadata}"), &format!("spec: {{{spec}}}"))
+    };
+    let status = |documents: &str, annotations: &str, flags: &str| {
+        Pod::injected(&manifests(documents, annotations, &app("")), flags).status().concat()
+    };
+    let (in_hub, annotation) = (resource("namespace: hub", key), "I/inject-java: hub/main");
+    assert_eq!(status(&in_hub, annotation, ""), "java=ReferenceNotAllowed");
+    let sidecar = collector("").replace("name: main", "name: main, namespace: hub");
+    let sidecar = sidecar.replace("debug: {}", "debug: {headers: {Authorization: Bearer abc}}");
+    assert_eq!(status(&sidecar, "sidecar.opentelemetry.io/inject: hub/main", ""), "sidecar=ReferenceNotAllowed");
+
+    let consenting = resource("namespace: hub, annotations: {binnacle.dev/allowed-namespaces: default}", key);
+    let policy = "---\n{apiVersion: binnacle.dev/v1alpha1, kind: InstrumentationPolicy, metadata: {name: p},
+        spec: {selector: {}, languages: [java], instrumentation: hub/main}}";
+    for (documents, annotations, flags) in [
+        (&consenting, annotation, ""),
+        (&resource("namespace: hub", reference), annotation, ""),
+        (&resource("", key), JAVA, ""),
+        (&(in_hub.clone() + policy), "", ""),
+        (&in_hub, JAVA, "--default-instrumentation hub/main"),
+    ] {
+        assert_eq!(status(documents, annotations, flags), "java/app=Injected", "{documents}");
+    }
+}
+
+#[test]
+fn a_policy_for_containers_that_the_pod_lacks_yields_to_the_next() {
+    let policy = |name: &str, spec: &str| {
+        format!(
+            "---\n{{apiVersion: binnacle.dev/v1alpha1, kind: InstrumentationPolicy, metadata: {{name: {name}}}, spec: {{selector: {{}}, {spec}}}}}\n"
+        )
+    };
+    let documents = instrumentation("")
+        + &policy("a", "languages: [java], containers: [api]")
+        + &policy("b", "languages: [python], containers: [app]");
+    assert_eq!(injected(&documents, "", TWO).status(), ["python/app=Injected"]);
+    assert_eq!(injected(&documents, "I/container-names: other", TWO).status(), ["java/other=Injected"]);
 }

@@ -4,6 +4,7 @@
 mod agents;
 mod commands;
 mod docs;
+mod exporter;
 mod field_reports;
 mod fleet;
 mod input;
@@ -11,6 +12,8 @@ mod properties;
 mod render;
 mod safety;
 mod sidecar;
+mod sizing;
+mod staleness;
 #[path = "../support/mod.rs"]
 mod support;
 mod web_servers;

@@ -22,7 +22,7 @@ fn added_containers_follow_the_pods_class() {
     for (own, agent, sidecar) in [
         ("{}", "", ""),
         ("{requests: {cpu: 0}}", "{requests: {cpu: '0'}}", "{requests: {cpu: '0'}}"),
-        ("{limits: {cpu: 0.2, memory: 1Gi}}", guaranteed, guaranteed),
+        ("{limits: {cpu: 0.2, memory: 1Gi}}", guaranteed, &guaranteed.replace("200m", "50m")),
         ("{requests: {memory: 1Gi}}", defaults, "{requests: {memory: 64Mi}}"),
         ("{requests: {cpu: 1, memory: 1Gi}, limits: {cpu: 2, memory: 1Gi}}", defaults, defaults),
     ] {
@@ -48,7 +48,10 @@ fn a_limit_range_is_met_or_named() {
     let range = object("LimitRange", "name: l", "spec: {limits: [{type: Container, max: {cpu: 300m}}]}");
     let own = "resources: {requests: {cpu: 100m}, limits: {cpu: 200m}}";
     let after = injected(&(instrumentation("") + &range), JAVA, &app(own));
-    assert_eq!(after.container(JAVA_COPIER)["resources"], after.container("app")["resources"]);
+    assert_eq!(
+        after.container(JAVA_COPIER)["resources"],
+        yaml("{limits: {cpu: 300m, memory: 256Mi}, requests: {cpu: 50m, memory: 64Mi}}")
+    );
     let after = injected(&(instrumentation("java: {resources: {limits: {cpu: 1}}}") + &range), JAVA, &app(own));
     assert_eq!(after.status(), ["java/app=LimitRange"]);
 }
@@ -108,5 +111,8 @@ fn a_quota_with_room_for_the_pod_alone_still_admits_it() {
         &app("resources: {requests: {cpu: 10m}, limits: {cpu: 100m}}"),
     );
     assert_eq!(after.status(), ["sidecar=ResourceQuota", "java/app=Injected"]);
-    assert_eq!(after.container(JAVA_COPIER)["resources"], after.container("app")["resources"]);
+    assert_eq!(
+        after.container(JAVA_COPIER)["resources"],
+        yaml("{limits: {cpu: 100m, memory: 256Mi}, requests: {cpu: 10m, memory: 64Mi}}")
+    );
 }

@@ -163,3 +163,19 @@ fn the_applications_port_names_stay_its_own() {
         json!({"name": "tcp-8888", "containerPort": 8888, "protocol": "TCP"})
     );
 }
+
+#[test]
+fn the_collector_never_borrows_a_proxys_user() {
+    for (others, expected) in [
+        ("{name: istio-proxy, image: p, securityContext: {runAsUser: 1337}}", 65532),
+        ("{name: linkerd-proxy, image: p, securityContext: {runAsUser: 77}}", 65532),
+        (
+            "{name: mesh, image: p, securityContext: {runAsUser: 1337}}, {name: b, image: b, securityContext: {runAsUser: 9}}",
+            9,
+        ),
+    ] {
+        let spec = format!("securityContext: {{runAsNonRoot: true}}, containers: [{{name: app, image: a}}, {others}]");
+        let after = injected(&collector(""), SIDECAR, &spec);
+        assert_eq!(after.container("otc-container")["securityContext"]["runAsUser"], expected, "{others}");
+    }
+}

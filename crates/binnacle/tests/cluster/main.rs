@@ -12,6 +12,7 @@ mod observe;
 mod properties;
 mod recovery;
 mod resources;
+mod sizing;
 #[path = "../support/mod.rs"]
 mod support;
 

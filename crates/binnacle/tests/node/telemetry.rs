@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use binnacle_plan::quantity::millis;
+
 use crate::cluster::*;
 use crate::support::{Lenient, read};
 
@@ -23,7 +25,9 @@ fn java_python_and_nodejs_send_spans_with_their_kubernetes_names() {
     await_deployments("telemetry");
     apply(&instrumentation("telemetry", "direct", &format!("http://{gateway}:4318")));
     apply(&instrumentation("telemetry", "local", "http://localhost:4318"));
+    apply(&instrumentation("telemetry", "grpc", &format!("http://{gateway}:4317")));
     let workloads = read("crates/binnacle/tests/node/workloads.yaml").replace("GATEWAY", &gateway);
+    let workloads = workloads.replace("TOO_LONG", &"x".repeat(256));
     let (services, job) = workloads.rsplit_once("---\n").unwrap();
     apply(services);
     ["shop", "locked"].into_iter().for_each(await_deployments);
@@ -35,6 +39,8 @@ fn java_python_and_nodejs_send_spans_with_their_kubernetes_names() {
     for (namespace, kind, name, language, via) in [
         ("shop", "deployment", "cart", "java", None),
         ("shop", "deployment", "front", "nodejs", Some("sidecar")),
+        ("shop", "deployment", "stock", "java", None),
+        ("shop", "deployment", "till", "nodejs", Some("10%batch")),
         ("locked", "deployment", "ledger", "python", None),
         ("shop", "job", "report", "python", Some("sidecar")),
     ] {
@@ -62,4 +68,31 @@ fn java_python_and_nodejs_send_spans_with_their_kubernetes_names() {
         }
     }
     sh("binnacle status -A --strict");
+    assert_a_sidecar_without_limits_may_use_the_node("front");
+    assert_an_sdk_finds_its_certificate_with_or_without_the_secret();
+}
+
+/// With a limit of 0, Go would collect garbage without pause.
+fn assert_a_sidecar_without_limits_may_use_the_node(deployment: &str) {
+    assert_eq!(
+        json(&format!("kubectl -n shop get pods -l app={deployment}"))["items"][0]["status"]["qosClass"],
+        "BestEffort"
+    );
+    let limit =
+        sh(&format!("kubectl -n shop exec deployment/{deployment} -c otc-container -- sh -c 'echo $GOMEMLIMIT'"));
+    let allocatable = &json("kubectl get nodes")["items"][0]["status"]["allocatable"]["memory"];
+    assert_eq!(millis(&limit.into()), Some(millis(allocatable).unwrap()));
+}
+
+fn assert_an_sdk_finds_its_certificate_with_or_without_the_secret() {
+    sh("kubectl -n shop create secret generic present --from-literal ca.pem=from-the-secret");
+    for (secret, expected) in [("absent", "-----BEGIN CERTIFICATE-----"), ("present", "from-the-secret")] {
+        let tls = format!("exporter: {{tls: {{secretName: {secret}, ca_file: ca.pem}}, ");
+        apply(&instrumentation("shop", secret, "https://localhost:4318").replace("exporter: {", &tls));
+        apply(&sleeper("shop", secret, &format!("I/inject-sdk: {secret}")));
+        let file = until_sh(&format!(
+            "kubectl -n shop exec deployment/{secret} -- sh -c 'cat $OTEL_EXPORTER_OTLP_CERTIFICATE'"
+        ));
+        assert!(file.starts_with(expected), "{file}");
+    }
 }

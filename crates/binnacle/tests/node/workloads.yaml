@@ -85,6 +85,41 @@ spec:
           securityContext: {allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: {drop: [ALL]}}
           readinessProbe: {httpGet: {port: 8080}, periodSeconds: 2, timeoutSeconds: 5}
 ---
+# Java and Node.js with an endpoint for gRPC, which neither speaks by default. Node.js would reject both attributes.
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: stock, namespace: shop}
+spec:
+  selector: {matchLabels: {app: stock}}
+  template:
+    metadata:
+      labels: {app: stock}
+      annotations: {instrumentation.opentelemetry.io/inject-java: telemetry/grpc}
+    spec:
+      containers:
+        - name: app
+          image: localhost/java-app:test
+          envFrom: [{configMapRef: {name: jvm}}]
+          readinessProbe: {httpGet: {port: 8080}, periodSeconds: 2, timeoutSeconds: 5}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: till, namespace: shop}
+spec:
+  selector: {matchLabels: {app: till}}
+  template:
+    metadata:
+      labels: {app: till}
+      annotations:
+        instrumentation.opentelemetry.io/inject-nodejs: telemetry/grpc
+        resource.opentelemetry.io/via: 10%batch
+        resource.opentelemetry.io/long: TOO_LONG
+    spec:
+      containers:
+        - name: app
+          image: localhost/nodejs-app:test
+          readinessProbe: {httpGet: {port: 8080}, periodSeconds: 2, timeoutSeconds: 5}
+---
 # A Job with a sidecar. It asks the Java application for its option.
 apiVersion: batch/v1
 kind: Job

@@ -2,7 +2,9 @@
 
 mod copied;
 mod go;
+mod protocol;
 mod sdk;
+mod tls;
 mod web_server;
 
 use std::rc::Rc;
@@ -21,6 +23,7 @@ use super::guard::{self, Addition};
 use super::report::{Decision, Note, Refusal, RequestedBy, Status, refuse};
 use super::resources::Defaults;
 use super::select::{self, Request};
+use super::size;
 use crate::Settings;
 use crate::collector::container::NAME as SIDECAR;
 use crate::collector::upgrade::release;
@@ -38,6 +41,8 @@ struct Job<'j, 'a> {
     /// The container as it was before this job.
     target: Rc<Container<'a>>,
     place: Place,
+    /// Whether a Node.js SDK may read the container's variables, whichever language sets them.
+    may_run_nodejs: bool,
 }
 
 struct Chosen<'r> {
@@ -87,6 +92,8 @@ pub fn inject<'a>(context: &Context<'a>, requests: &[&Request], draft: &mut Draf
         .iter()
         .find(|each| ambiguous && each.lists.is_empty() && !each.request.shares_container)
         .map(|each| each.language);
+    let nodejs = chosen.iter().find(|each| each.language == Language::Nodejs);
+    let nodejs_targets = nodejs.and_then(|each| select::targets(context, &each.lists).ok()).unwrap_or_default().0;
     for choice in &chosen {
         let made = match unlisted {
             Some(other) => {
@@ -94,9 +101,8 @@ pub fn inject<'a>(context: &Context<'a>, requests: &[&Request], draft: &mut Draf
                 let message = format!("several languages are asked for, and {} is missing", language.containers_key());
                 vec![choice.request.decide(Reason::ContainerNamesRequired, message)]
             }
-            None => {
-                inject_language(context, choice, draft).unwrap_or_else(|refusal| vec![choice.request.refuse(&refusal)])
-            }
+            None => inject_language(context, choice, &nodejs_targets, draft)
+                .unwrap_or_else(|refusal| vec![choice.request.refuse(&refusal)]),
         };
         decisions.extend(made.into_iter().map(|decision| Decision {
             resource: Some(choice.resource.id()),
@@ -140,6 +146,7 @@ fn earlier_injection(context: &Context<'_>) -> Option<String> {
 fn inject_language<'a>(
     context: &Context<'a>,
     choice: &Chosen<'_>,
+    nodejs_targets: &[&str],
     draft: &mut Draft<'a>,
 ) -> Result<Vec<Decision>, Refusal> {
     let Chosen { request, language, resource, lists } = choice;
@@ -149,17 +156,21 @@ fn inject_language<'a>(
             return refuse(Reason::InvalidResource, format!("Instrumentation {}: {problem}", resource.id()));
         }
     };
-    let (targets, choice_note) = select::targets(context, lists)?;
+    let (targets, choice_note) =
+        if *language == Language::Go { select::go_target(context, lists)? } else { select::targets(context, lists)? };
     if *language != Language::Sdk {
         guard::check_linux(context)?;
     }
-    if *language == Language::Go && targets.len() > 1 {
-        return refuse(Reason::UnsupportedTarget, "the Go agent traces one container, and several are named");
-    }
+    // Every target gets the variables, so their size is known before any is built.
+    let language_env = instrumentation.spec.agent(*language).map_or(&[][..], |(agent, _)| &agent.env);
+    let variables = instrumentation.spec.env.iter().chain(language_env).map(|variable| size::json_bytes(&variable.0));
+    size::check(context.pod, draft, targets.len() * variables.sum::<usize>())?;
     let mut decisions = Vec::new();
     for name in targets {
         let Some(place) = draft.find(name) else { continue };
-        let job = Job { context, language: *language, instrumentation, target: draft.get(place).clone(), place };
+        let may_run_nodejs = *language == Language::Sdk || nodejs_targets.contains(&name);
+        let target = draft.get(place).clone();
+        let job = Job { context, language: *language, instrumentation, target, place, may_run_nodejs };
         let mut decision = match draft.attempt(context, |draft| job.run(draft)) {
             Ok(((reason, message), notes)) => Decision { notes, ..request.decide(reason, message) },
             Err(refusal) => request.refuse(&refusal),
@@ -204,12 +215,22 @@ impl<'a> Job<'_, 'a> {
         self.agent().map_or(&[], |agent| &agent.env)
     }
 
+    /// Whether the Instrumentation's variables for this language include one.
+    fn instrumentation_sets(&self, name: &str) -> bool {
+        self.language_env().iter().chain(&self.spec().env).any(|variable| variable["name"] == name)
+    }
+
+    fn image(&self) -> &str {
+        agent_image(self.instrumentation, self.language, self.context.settings).0
+    }
+
+    /// The major and minor version of the agent, if its image's tag tells.
+    fn image_release(&self) -> Option<[u32; 2]> {
+        release(split_image(self.image()).1?)
+    }
+
     fn defaults(&self) -> Defaults {
-        match self.language {
-            Language::Nodejs | Language::Dotnet => Defaults::agent("50m", "128Mi"),
-            Language::ApacheHttpd | Language::Nginx => Defaults::agent("1m", "128Mi"),
-            _ => Defaults::agent("50m", "64Mi"),
-        }
+        Defaults::of_agent(self.language)
     }
 
     /// The resources that the user set. Defaults that the OpenTelemetry Operator wrote in do not count.
@@ -243,7 +264,7 @@ impl<'a> Job<'_, 'a> {
     }
 
     fn add(&self, draft: &mut Draft<'a>, container: Container<'a>, place: Place) -> Result<(), Refusal> {
-        let addition = Addition { container, place, defaults: self.defaults(), model: &self.target, is_copy: false };
+        let addition = Addition { container, place, defaults: self.defaults(), copy_of: None };
         guard::add_container(self.context, draft, addition)
     }
 

@@ -1,10 +1,9 @@
-//! Resource attributes: who owns the pod, what its service is called, and the text of OTEL_RESOURCE_ATTRIBUTES.
-
-use std::collections::BTreeMap;
+//! Resource attributes: who owns the pod, and what its service is called.
 
 use binnacle_api::resources::InstrumentationSpec;
 use binnacle_api::{NoteCode, keys};
 
+use super::attribute_text::Attributes;
 use super::container::Container;
 use super::facts::{Facts, Kind};
 use super::input::{Metadata, Owner};
@@ -26,9 +25,6 @@ const OWNERS: [(&str, &str, &str); 6] = [
     ("CronJob", "k8s.cronjob.name", "k8s.cronjob.uid"),
     ("Job", "k8s.job.name", "k8s.job.uid"),
 ];
-
-/// Sorted by key, with values not yet encoded.
-pub type Attributes<'a> = BTreeMap<&'a str, String>;
 
 /// The pod's owners, from the direct one outward.
 pub fn owners(pod: &Metadata<'_>, workload: Option<&Workload>, facts: Facts<'_>, notes: &mut Vec<Note>) -> Vec<Owner> {
@@ -129,35 +125,4 @@ pub fn of_sidecar(context: &Context<'_>) -> Attributes<'static> {
         ("k8s.pod.uid", format!("$({POD_UID})")),
     ]);
     attributes
-}
-
-/// The items of a variable's text, still encoded.
-pub fn pairs(text: &str) -> impl Iterator<Item = (&str, &str)> {
-    text.split(',').filter_map(|item| item.split_once('=')).map(|(key, value)| (key.trim(), value.trim()))
-}
-
-pub fn text(attributes: &Attributes<'_>) -> String {
-    let mut out = String::new();
-    for (key, value) in attributes {
-        if !out.is_empty() {
-            out.push(',');
-        }
-        push_encoded(&mut out, key);
-        out.push('=');
-        push_encoded(&mut out, value);
-    }
-    out
-}
-
-/// Percent-encodes what an SDK would misread. Escapes that are there already, and `$(VAR)`, stay.
-fn push_encoded(out: &mut String, text: &str) {
-    for (at, character) in text.char_indices() {
-        let encode = match character {
-            ',' | '=' => true,
-            '%' => !text.as_bytes().get(at + 1..at + 3).is_some_and(|next| next.iter().all(u8::is_ascii_hexdigit)),
-            ' ' => at == 0 || at == text.len() - 1,
-            _ => character.is_ascii_control(),
-        };
-        if encode { out.push_str(&format!("%{:02X}", u32::from(character))) } else { out.push(character) }
-    }
 }

@@ -1,19 +1,24 @@
 //! The pod as it will be. A copy is cheap, because containers are shared until they are edited.
 
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::container::Container;
 use super::input::Pod;
 use super::report::{Note, Refusal};
-use super::{Context, validity};
+use super::{Context, size, validity};
 
 #[derive(Clone, Default)]
 pub struct Draft<'a> {
     pub init_containers: Vec<Rc<Container<'a>>>,
     pub containers: Vec<Rc<Container<'a>>>,
     pub added_volumes: Vec<Rc<Value>>,
+    /// The position of each of those, by name.
+    volume_positions: HashMap<String, usize>,
+    /// The amounts to set in the pod's own `spec.resources.requests`.
+    pub pod_requests: Map<String, Value>,
     pub shares_processes: bool,
     /// `Some(None)` removes the label.
     pub sidecar_label: Option<Option<String>>,
@@ -45,8 +50,11 @@ impl<'a> Draft<'a> {
     ) -> Result<(T, Vec<Note>), Refusal> {
         let mut copy = self.clone();
         let done = inject(&mut copy)?;
+        size::check(context.pod, &copy, 0)?;
         validity::check_injection(context, self, &copy)?;
-        let notes = std::mem::take(&mut copy.notes);
+        let mut notes = std::mem::take(&mut copy.notes);
+        let mut seen = HashSet::new();
+        notes.retain(|note| seen.insert(note.clone()));
         *self = copy;
         Ok((done, notes))
     }
@@ -101,9 +109,16 @@ impl<'a> Draft<'a> {
         }
     }
 
+    pub fn added_volume(&self, name: &str) -> Option<&Value> {
+        Some(&self.added_volumes[*self.volume_positions.get(name)?])
+    }
+
+    pub fn add_volume(&mut self, name: String, volume: Value) {
+        self.volume_positions.insert(name, self.added_volumes.len());
+        self.added_volumes.push(volume.into());
+    }
+
     pub fn note(&mut self, note: Note) {
-        if !self.notes.contains(&note) {
-            self.notes.push(note);
-        }
+        self.notes.push(note);
     }
 }

@@ -1,13 +1,19 @@
 //! Edits to a container's environment in which the user's own values win, wherever they come from.
 
-use std::collections::HashMap;
+mod merge;
+mod order;
+
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use binnacle_api::{NoteCode, Reason, keys};
-use serde_json::Value;
+use serde_json::{Value, json};
 
+pub use self::merge::Merge;
+pub use self::order::order;
 use super::container::Container;
-use super::facts::ConfigMap;
+use super::facts::{ConfigMap, ConfigMapValue};
+use super::input::Text;
 use super::report::{Note, Refusal, refuse};
 use super::variable::{Source, Variable};
 use super::{Context, guard, validity};
@@ -18,28 +24,25 @@ const VARIABLE_BYTES: usize = 128 << 10;
 /// A `valueFrom` moves to a variable of this prefix, so that its value can be joined with ours.
 const HOLDER_PREFIX: &str = "BINNACLE_ORIGINAL_";
 
-/// How our text joins the user's value of a variable.
-pub struct Merge<'m> {
-    pub before: &'m str,
-    pub after: &'m str,
-    /// The value when the user has none.
-    pub alone: &'m str,
-    /// Stands in for an optional value that turns out to be absent. An empty item in a path would mean `.`.
-    pub neutral: &'m str,
-}
-
+/// A container's variables, with what is known of those that it inherits through `envFrom`.
 pub struct Env<'e, 'a> {
     context: &'e Context<'a>,
     container: &'e mut Container<'a>,
-    /// The `envFrom` ConfigMaps, each with its prefix.
-    config_maps: Vec<(String, Arc<ConfigMap>)>,
+    config_maps: Vec<InheritedConfigMap>,
     /// What the pod declares that this container's `envFrom` Secrets hold.
-    declared: Vec<&'a str>,
+    declared: HashSet<&'a str>,
     secrets: Vec<(String, String)>,
     unseen: Vec<String>,
     /// The variables that we set without knowing whether an unread source has them.
     overridden: Vec<String>,
     notes: Vec<Note>,
+}
+
+/// One ConfigMap of `envFrom`.
+struct InheritedConfigMap {
+    name: String,
+    prefix: String,
+    keys: Arc<ConfigMap>,
 }
 
 impl<'e, 'a> Env<'e, 'a> {
@@ -52,7 +55,7 @@ impl<'e, 'a> Env<'e, 'a> {
             } else if let Some(name) = source["configMapRef"]["name"].as_str() {
                 // Asking for all before failing lets the caller fetch them at once.
                 match context.facts.config_map(name) {
-                    Ok(Some(config_map)) => config_maps.push((prefix, config_map)),
+                    Ok(Some(keys)) => config_maps.push(InheritedConfigMap { name: name.into(), prefix, keys }),
                     Ok(None) => unseen.push(name.to_owned()),
                     Err(refusal) => failure = Some(refusal),
                 }
@@ -72,25 +75,57 @@ impl<'e, 'a> Env<'e, 'a> {
         self.container.env.iter().rposition(|variable| variable.name == name)
     }
 
-    fn inherited_attributes(&self, name: &str) -> Option<&[String]> {
-        let in_config_map = |(prefix, map): &'_ (String, Arc<ConfigMap>)| {
-            map.data.contains_key(name.strip_prefix(prefix.as_str()).unwrap_or(""))
-        };
-        let (prefix, map) = self.config_maps.iter().rfind(|source| in_config_map(source))?;
-        map.data.get(&name[prefix.len()..]).map(Vec::as_slice)
+    /// The `envFrom` ConfigMap that gives a variable: its name, the key, and what is known of the value.
+    fn inherited<'n>(&self, name: &'n str) -> Option<(&str, &'n str, &ConfigMapValue)> {
+        self.config_maps.iter().rev().find_map(|source| {
+            let key = name.strip_prefix(source.prefix.as_str())?;
+            Some((source.name.as_str(), key, source.keys.data.get(key)?))
+        })
     }
 
-    fn is_inherited(&self, name: &str) -> bool {
-        self.declared.contains(&name) || self.inherited_attributes(name).is_some()
+    fn inherits_value(&self, name: &str) -> bool {
+        self.declared.contains(name) || self.inherited(name).is_some_and(|(.., value)| !value.is_empty)
     }
 
+    /// Whether an entry of `env` is known to give the empty string.
+    fn is_empty(&self, variable: &Variable<'_>) -> bool {
+        if let Some(text) = variable.value() {
+            return text.trim().is_empty();
+        }
+        let Some(reference) = variable.value_from().and_then(|from| from.get("configMapKeyRef")) else { return false };
+        // A ConfigMap that cannot be read is taken to have a value, which leaves the entry as it is.
+        let Ok(Some(config_map)) = self.context.facts.config_map(reference["name"].text()) else { return false };
+        config_map.data.get(reference["key"].text()).is_some_and(|value| value.is_empty)
+    }
+
+    /// Whether the variable has a value. OpenTelemetry's specification reads an empty one as unset.
     pub fn is_set(&self, name: &str) -> bool {
-        self.position(name).is_some() || self.is_inherited(name)
+        match self.position(name) {
+            Some(index) => !self.is_empty(&self.container.env[index]),
+            None => self.inherits_value(name),
+        }
     }
 
-    /// The value, if it is written out in the pod.
+    /// Whether the pod itself gives the variable a value, and not an injection.
+    pub fn is_set_by_pod(&self, name: &str) -> bool {
+        self.is_set(name) && self.position(name).is_none_or(|index| self.container.env[index].is_own())
+    }
+
+    /// The value, if it is written out in the pod and not empty.
     pub fn literal(&self, name: &str) -> Option<&str> {
-        self.container.env[self.position(name)?].value()
+        self.container.env[self.position(name)?].value().filter(|text| !text.trim().is_empty())
+    }
+
+    /// How another container could get the same value, if the variable is set and that is known.
+    pub fn source(&self, name: &str) -> Option<Source<'a>> {
+        if !self.is_set(name) {
+            return None;
+        }
+        if let Some(index) = self.position(name) {
+            return Some(self.container.env[index].source.clone());
+        }
+        let (config_map, key, _) = self.inherited(name)?;
+        Some(Source::From(json!({"configMapKeyRef": {"name": config_map, "key": key, "optional": true}}).into()))
     }
 
     /// Whether the value comes from a place that admission cannot read.
@@ -99,18 +134,18 @@ impl<'e, 'a> Env<'e, 'a> {
             Some(variable) => {
                 variable.value().is_none() && variable.value_from().is_none_or(|from| from["configMapKeyRef"].is_null())
             }
-            None => self.declared.contains(&name),
+            None => self.declared.contains(name),
         }
     }
 
     /// The attribute names in a value that comes from a ConfigMap, now or before an earlier merge.
     pub fn indirect_attributes(&mut self, name: &str) -> Result<Vec<String>, Refusal> {
         let found = match self.position(name).map(|index| &self.container.env[index]) {
-            None => self.inherited_attributes(name).map(<[String]>::to_vec),
+            None => self.inherited(name).map(|(.., value)| value.attributes.clone()),
             Some(variable) => match variable.value_from().and_then(|from| from.get("configMapKeyRef")) {
                 Some(key) => {
                     let config_map = self.context.facts.config_map(key["name"].text())?;
-                    config_map.and_then(|map| map.data.get(key["key"].text()).cloned())
+                    config_map.and_then(|map| Some(map.data.get(key["key"].text())?.attributes.clone()))
                 }
                 None => None,
             },
@@ -119,22 +154,30 @@ impl<'e, 'a> Env<'e, 'a> {
         Ok(self.container.indirect_attributes.clone())
     }
 
-    fn insert(&mut self, index: usize, variable: Variable<'a>) {
+    /// Adds a variable at the end.
+    fn append(&mut self, variable: Variable<'a>) {
         if !self.secrets.is_empty() || !self.unseen.is_empty() {
             self.overridden.push(variable.name.to_string());
         }
-        self.container.env.insert(index, variable);
+        self.container.env.push(variable);
     }
 
-    /// Adds a variable at the end unless the user sets it.
+    /// Sets a variable unless the user does. It takes the place of an empty entry, or else goes at the end.
     pub fn default(&mut self, variable: Variable<'a>) {
-        if !self.is_set(&variable.name) {
-            self.insert(self.container.env.len(), variable);
+        if self.is_set(&variable.name) {
+            return;
+        }
+        match self.position(&variable.name) {
+            Some(index) => self.container.env[index] = variable,
+            None => self.append(variable),
         }
     }
 
+    /// Sets a variable at the start, where the user's own values can refer to it, unless the user has it.
     pub fn default_in_front(&mut self, variable: Variable<'a>) {
-        if !self.is_set(&variable.name) {
+        if self.position(&variable.name).is_some() {
+            self.default(variable);
+        } else if !self.inherits_value(&variable.name) {
             self.container.env.insert(0, variable);
         }
     }
@@ -148,40 +191,55 @@ impl<'e, 'a> Env<'e, 'a> {
 
     /// Adds an Instrumentation's variables, each unless the user sets it.
     pub fn defaults<V: std::ops::Deref<Target = Value>>(&mut self, variables: &[V]) -> Result<(), Refusal> {
+        if variables.is_empty() {
+            return Ok(());
+        }
+        // Both lists can have thousands of entries, so neither is searched.
+        let names = self.container.env.iter().map(|variable| variable.name.clone());
+        let mut positions: HashMap<Text<'a>, usize> = names.zip(0..).collect();
         for json in variables {
-            if !self.is_set(json["name"].text()) {
-                validity::check_variable(json, self.context.settings.kube_version)?;
-                self.notes.extend(guard::check_value_from(self.context, &json["valueFrom"])?);
-                self.insert(self.container.env.len(), Variable::from_json(json));
+            let name = json["name"].text();
+            let position = positions.get(name).copied();
+            // To programs other than the SDK, an empty value can mean something, as in `HTTP_PROXY=""`.
+            let is_taken = match (position, name.starts_with("OTEL_")) {
+                (Some(index), true) => !self.is_empty(&self.container.env[index]),
+                (Some(_), false) => true,
+                (None, true) => self.inherits_value(name),
+                (None, false) => self.declared.contains(name) || self.inherited(name).is_some(),
+            };
+            if is_taken {
+                continue;
+            }
+            validity::check_variable(json, self.context.settings.kube_version)?;
+            self.notes.extend(guard::check_value_from(self.context, &json["valueFrom"])?);
+            let variable = Variable::from_json(json);
+            match position {
+                Some(index) => self.container.env[index] = variable,
+                None => {
+                    positions.insert(variable.name.clone(), self.container.env.len());
+                    self.append(variable);
+                }
             }
         }
         Ok(())
     }
 
-    /// Joins our text with the user's value without copying a value that lives elsewhere.
+    /// Joins our items with the user's value without copying a value that lives elsewhere.
     pub fn merge(&mut self, name: &'static str, merge: &Merge<'_>) {
-        let joined = |value: &str| format!("{}{value}{}", merge.before, merge.after);
-        let inherited = self.is_inherited(name).then(|| format!("$({name})"));
+        if !self.is_set(name) {
+            return self.default(Variable::text(name, merge.alone()));
+        }
+        let reference = format!("$({name})");
         let Some(index) = self.position(name) else {
-            match inherited {
-                Some(reference) => self.container.env.push(Variable::text(name, joined(&reference))),
-                None => self.insert(self.container.env.len(), Variable::text(name, merge.alone.to_owned())),
-            }
-            return;
+            return self.container.env.push(Variable::text(name, merge.around(&reference)));
         };
+        let is_inherited = self.inherits_value(name);
         let env = &mut self.container.env;
         let source = env[index].source.clone();
-        if let Source::Text(value) = &source {
-            let ours = merge.after.trim_matches([' ', ':']);
-            let has_ours = if merge.after.starts_with(' ') {
-                value.contains(ours)
-            } else {
-                value.split(':').any(|item| item == ours)
-            };
-            if value.is_empty() {
-                env[index].set(merge.alone.into());
-            } else if ours.is_empty() || !has_ours {
-                env[index].set(joined(value));
+        if let Source::Text(own) = &source {
+            let joined = merge.around(own);
+            if joined != **own {
+                env[index].set(joined);
             }
             return;
         }
@@ -191,13 +249,18 @@ impl<'e, 'a> Env<'e, 'a> {
         }
         let optional =
             env[index].value_from().is_some_and(|from| from.fields().any(|(_, key)| key["optional"] == true));
-        let earlier = env[..index].iter().any(|variable| variable.name == name).then(|| format!("$({name})"));
+        let has_earlier = is_inherited || env[..index].iter().any(|variable| variable.name == name);
         // The kubelet skips an optional entry that is absent, which would leave our reference literal. An entry of the
         // same name before it is the only way to give it a fallback.
-        let fallback = earlier.or(inherited).unwrap_or_else(|| merge.neutral.into());
+        let fallback = if has_earlier { reference } else { merge.neutral.into() };
         let fallback = optional.then(|| Variable::text(holder.clone(), fallback));
-        env[index].set(joined(&format!("$({holder})")));
+        env[index].set(merge.around(&format!("$({holder})")));
         env.splice(index..index, fallback.into_iter().chain([Variable::new(holder, source)]));
+    }
+
+    /// Adds to the notes that [`Self::finish`] gives.
+    pub fn note(&mut self, note: Note) {
+        self.notes.push(note);
     }
 
     /// Moves a variable to the end, where all its references resolve.
@@ -249,50 +312,4 @@ pub fn check_sizes(container: &Container<'_>) -> Result<(), Refusal> {
         }
     }
     Ok(())
-}
-
-/// The kubelet expands `$(VAR)` from earlier entries only. This moves a definition up to just before a reference of
-/// ours, or one of the user's that resolved in the `original` order. Nothing else moves.
-pub fn order(env: &mut Vec<Variable<'_>>, original: &[Variable<'_>]) {
-    if env.iter().all(|variable| variable.references().next().is_none()) {
-        return;
-    }
-    let mut definitions: HashMap<&str, Vec<usize>> = HashMap::with_capacity(env.len());
-    for (index, variable) in env.iter().enumerate() {
-        definitions.entry(&variable.name).or_default().push(index);
-    }
-    let first_places: HashMap<&str, usize> =
-        original.iter().enumerate().rev().map(|(at, each)| (&*each.name, at)).collect();
-    let resolved_before =
-        |user: &Variable<'_>, name: &str| match (first_places.get(name), first_places.get(&*user.name)) {
-            (Some(defined), Some(used)) => defined < used,
-            _ => false,
-        };
-    let needs = |index: usize| -> Vec<usize> {
-        let user = &env[index];
-        let names = user
-            .references()
-            .filter(|name| user.name != *name && (!user.keeps_references || resolved_before(user, name)));
-        let nearest_before =
-            |places: &Vec<usize>| places[..places.partition_point(|place| *place < index)].last().copied();
-        // A reference means the nearest entry before it, or else the last one; entries of one name keep their order.
-        let referred = names
-            .filter_map(|name| definitions.get(name))
-            .filter_map(|places| nearest_before(places).or(places.last().copied()));
-        definitions.get(&*user.name).and_then(nearest_before).into_iter().chain(referred).collect()
-    };
-    let mut visited = vec![false; env.len()];
-    let mut sequence = Vec::with_capacity(env.len());
-    let mut pending: Vec<(usize, bool)> = (0..env.len()).rev().map(|index| (index, false)).collect();
-    while let Some((index, ready)) = pending.pop() {
-        if ready {
-            sequence.push(index);
-        } else if !std::mem::replace(&mut visited[index], true) {
-            pending.push((index, true));
-            pending.extend(needs(index).into_iter().rev().filter(|need| !visited[*need]).map(|need| (need, false)));
-        }
-    }
-    if !sequence.is_sorted() {
-        *env = sequence.into_iter().map(|index| env[index].clone()).collect();
-    }
 }

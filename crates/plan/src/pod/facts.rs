@@ -5,15 +5,17 @@ use std::sync::Arc;
 
 use binnacle_api::resources::{Collector, Instrumentation, Strings};
 use binnacle_api::{Injection, Reason, keys, policy};
-use serde_json::Value;
+use serde_json::{Value, json};
 
+use super::credential::find_credential;
+use super::digest::Digest;
 use super::input::Owner;
 use super::report::{Refusal, refuse};
 use super::security::Level;
 use super::sidecar::Sidecar;
-use super::{Note, attributes, select};
+use super::{Note, attribute_text, select};
 use crate::Settings;
-use crate::json::{Lenient, read};
+use crate::json::{Lenient, into_map, read};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Kind {
@@ -103,6 +105,12 @@ impl<'a> Query<'a> {
 pub trait Cluster {
     /// The objects that answer the query, or why that cannot be known.
     fn ask(&self, query: Query<'_>) -> Result<Vec<Object>, String>;
+
+    /// What a RuntimeClass adds to a pod's resources. The API server writes that into a pod before admission, so only
+    /// a stand-in for the API server needs to tell.
+    fn overhead(&self, _runtime_class: &str) -> Value {
+        Value::Null
+    }
 }
 
 /// One object, trimmed. A clone is cheap.
@@ -114,8 +122,10 @@ pub enum Object {
     Collector(Arc<Referable<Option<Sidecar>>>),
     Policy(Arc<Referable<policy::Spec>>),
     ConfigMap(Arc<ConfigMap>),
-    /// A LimitRange's items, or a ResourceQuota as one item of type `Quota`.
-    Limits(Arc<Value>),
+    /// A LimitRange's items.
+    LimitRange(Arc<Value>),
+    /// A ResourceQuota's spec, with the `used` of its status.
+    Quota(Arc<Value>),
     /// A ReplicaSet or Job, of which only the Deployment or CronJob that owns it matters.
     Owned(Option<Arc<Parent>>),
     /// Only its existence matters.
@@ -143,22 +153,38 @@ pub struct Referable<T> {
     pub(super) namespace: String,
     pub(super) name: String,
     pub(super) allowed_namespaces: Option<String>,
+    /// The field that holds a literal credential, if one does.
+    pub(super) credential: Option<String>,
     pub(super) content: Result<T, String>,
     /// For each injection, a digest of what it takes from the resource and the default images.
-    digests: BTreeMap<Injection, String>,
+    digests: BTreeMap<Injection, Digest>,
 }
 
 #[derive(Debug)]
 pub struct ConfigMap {
-    /// For each key, the resource attributes that its value names. Values are not kept.
-    pub(super) data: BTreeMap<String, Vec<String>>,
+    pub(super) data: BTreeMap<String, ConfigMapValue>,
     pub(super) binary_keys: Vec<String>,
+}
+
+/// What is known of one value of a ConfigMap. The value itself is not kept.
+#[derive(Debug)]
+pub(super) struct ConfigMapValue {
+    pub is_empty: bool,
+    /// The resource attributes that it names, if it is read as `OTEL_RESOURCE_ATTRIBUTES`.
+    pub attributes: Vec<String>,
+}
+
+/// The rules for resources in a namespace.
+pub(super) struct Limits {
+    /// The items of all its LimitRanges.
+    pub ranges: Vec<Value>,
+    pub quotas: Vec<Value>,
 }
 
 impl ConfigMap {
     /// Roughly the memory that it takes.
     pub fn bytes(&self) -> usize {
-        let names = self.data.iter().flat_map(|(key, attributes)| attributes.iter().chain([key]));
+        let names = self.data.iter().flat_map(|(key, value)| value.attributes.iter().chain([key]));
         names.chain(&self.binary_keys).map(|name| name.len() + 64).sum()
     }
 }
@@ -195,37 +221,36 @@ impl Object {
                     .as_ref()
                     .map(|typed| super::digest::of_agents(typed, &json["spec"], settings, |_| true))
                     .unwrap_or_default();
-                Self::Instrumentation(Referable::new(metadata, content, digests))
+                Self::Instrumentation(Referable::new(json, content, digests))
             }
             Kind::Collector if json["spec"].is_object() && json["spec"]["mode"] != "sidecar" => {
-                Self::Collector(Referable::new(metadata, Ok(None), BTreeMap::new()))
+                Self::Collector(Referable::new(&json!({"metadata": metadata}), Ok(None), BTreeMap::new()))
             }
             Kind::Collector => {
                 let sidecar = match binnacle_api::convert::config_error(json) {
                     Some(error) => Err(format!("spec.config {error}")),
                     None => read::<Collector>(json).and_then(|collector| Sidecar::new(collector, settings)),
                 };
-                let digests =
-                    sidecar.iter().map(|sidecar| (Injection::Sidecar, super::digest::of(sidecar.parts()))).collect();
-                Self::Collector(Referable::new(metadata, sidecar.map(Some), digests))
+                let digests = sidecar.iter().map(|sidecar| (Injection::Sidecar, Digest::of(sidecar.parts()))).collect();
+                Self::Collector(Referable::new(json, sidecar.map(Some), digests))
             }
             Kind::ConfigMap => {
-                let attributes = |value: &str| {
+                let describe = |value: &str| {
                     let plausible = value.len() <= 4096 && !value.trim().contains('\n');
-                    attributes::pairs(if plausible { value } else { "" }).map(|(key, _)| key.to_owned()).collect()
+                    let pairs = attribute_text::pairs(if plausible { value } else { "" });
+                    let attributes = pairs.map(|(key, _)| key.to_owned()).collect();
+                    ConfigMapValue { is_empty: value.trim().is_empty(), attributes }
                 };
                 Self::ConfigMap(Arc::new(ConfigMap {
-                    data: json["data"].fields().map(|(key, value)| (key.clone(), attributes(value.text()))).collect(),
+                    data: json["data"].fields().map(|(key, value)| (key.clone(), describe(value.text()))).collect(),
                     binary_keys: json["binaryData"].fields().map(|(key, _)| key.clone()).collect(),
                 }))
             }
-            Kind::LimitRange => Self::Limits(Arc::new(json["spec"]["limits"].clone())),
+            Kind::LimitRange => Self::LimitRange(Arc::new(json["spec"]["limits"].clone())),
             Kind::Quota => {
-                let spec = &json["spec"];
-                let for_all_pods = spec["scopes"].is_blank() && spec["scopeSelector"].is_blank();
-                let item =
-                    || serde_json::json!([{"type": "Quota", "hard": spec["hard"], "used": json["status"]["used"]}]);
-                Self::Limits(Arc::new(if for_all_pods { item() } else { Value::Null }))
+                let mut quota = into_map(json["spec"].clone());
+                quota.insert("used".into(), json["status"]["used"].clone());
+                Self::Quota(Arc::new(quota.into()))
             }
             Kind::ReplicaSet | Kind::Job => {
                 let wanted = if kind == Kind::Job { "CronJob" } else { "Deployment" };
@@ -237,23 +262,25 @@ impl Object {
                 )
             }
             Kind::Claim => Self::Present,
-            Kind::Policy => Self::Policy(Referable::new(metadata, read(&json["spec"]), BTreeMap::new())),
+            Kind::Policy => Self::Policy(Referable::new(json, read(&json["spec"]), BTreeMap::new())),
         }
     }
 }
 
 impl<T> Referable<T> {
-    pub(super) fn new(metadata: &Value, content: Result<T, String>, digests: BTreeMap<Injection, String>) -> Arc<Self> {
+    pub(super) fn new(json: &Value, content: Result<T, String>, digests: BTreeMap<Injection, Digest>) -> Arc<Self> {
+        let metadata = &json["metadata"];
         Arc::new(Self {
             namespace: metadata["namespace"].text().into(),
             name: metadata["name"].text().into(),
             allowed_namespaces: metadata["annotations"][keys::ALLOWED_NAMESPACES].as_str().map(Into::into),
+            credential: find_credential(&json["spec"]),
             content,
             digests,
         })
     }
 
-    pub(super) fn digest(&self, injection: Injection) -> Option<String> {
+    pub(super) fn digest(&self, injection: Injection) -> Option<Digest> {
         self.digests.get(&injection).cloned()
     }
 
@@ -299,16 +326,23 @@ impl<'a> Facts<'a> {
         Ok(if let Some(Object::ConfigMap(config_map)) = found { Some(config_map) } else { None })
     }
 
-    /// The items of all LimitRanges and ResourceQuotas.
-    pub fn limits(&self) -> Result<Vec<Value>, Refusal> {
-        let mut items = Vec::new();
+    /// The namespace's LimitRanges and ResourceQuotas.
+    pub fn limits(&self) -> Result<Limits, Refusal> {
+        let mut limits = Limits { ranges: Vec::new(), quotas: Vec::new() };
         let [ranges, quotas] = [Kind::LimitRange, Kind::Quota].map(|kind| self.ask(Query::List(kind, self.namespace)));
         for object in ranges?.into_iter().chain(quotas?) {
-            if let Object::Limits(limits) = object {
-                items.extend_from_slice(limits.items());
+            match object {
+                Object::LimitRange(items) => limits.ranges.extend_from_slice(items.items()),
+                Object::Quota(quota) => limits.quotas.push(Value::clone(&quota)),
+                _ => {}
             }
         }
-        Ok(items)
+        Ok(limits)
+    }
+
+    /// As [`Cluster::overhead`].
+    pub fn overhead(&self, runtime_class: &str) -> Value {
+        self.cluster.overhead(runtime_class)
     }
 
     /// The Deployment or CronJob above a ReplicaSet or Job; the outer `None` if that object cannot be seen.

@@ -14,6 +14,8 @@ use crate::collector::container::clean_path;
 use crate::json::{Lenient, contains};
 use crate::names::{dns_label, is_object_name};
 
+const MOST_ADDED_CONTAINERS: usize = 64;
+
 pub fn check_linux(context: &Context<'_>) -> Result<(), Refusal> {
     if context.pod.is_for_windows() {
         return refuse(Reason::WindowsPod, "the pod is for Windows, where the Linux image to add cannot start");
@@ -75,10 +77,9 @@ pub fn check_value_from(context: &Context<'_>, from: &Value) -> Result<Option<No
     Ok(secret_note(context, &from["secretKeyRef"]))
 }
 
-fn has_volume(context: &Context<'_>, draft: &Draft<'_>, name: &str) -> bool {
-    context.pod.spec.volumes.iter().any(|volume| volume.name == name)
-        || draft.added_volumes.iter().any(|volume| volume["name"] == name)
-        || context.claim_names.iter().any(|claim| claim == name)
+/// Checks that a ConfigMap of the pod's namespace has a key that can be mounted as a file.
+pub fn check_config_map_file(context: &Context<'_>, name: &str, key: &str) -> Result<(), Refusal> {
+    check_config_map(context, &json!({"name": name}), Keys::Files(&[json!({"key": key})]))
 }
 
 /// The pod's volume has the API server's defaults besides, but must not pick other keys.
@@ -92,12 +93,13 @@ pub fn add_volume(context: &Context<'_>, draft: &mut Draft<'_>, mut volume: Valu
     let wanted = volume["name"].text().to_owned();
     let mut name = wanted.clone();
     for number in 2.. {
-        if !has_volume(context, draft, &name) {
+        let own = context.volumes.get(name.as_str());
+        let added = draft.added_volume(&name);
+        if own.is_none() && added.is_none() {
             break;
         }
-        let own = context.pod.spec.volumes.iter().find(|own| own.name == name.as_str());
-        let own: Option<Value> = own.and_then(|own| serde_json::from_str(own.json.get()).ok());
-        if own.iter().chain(draft.added_volumes.iter().map(AsRef::as_ref)).any(|other| is_same(other, &volume)) {
+        let own: Option<Value> = own.copied().flatten().and_then(|own| serde_json::from_str(own.get()).ok());
+        if own.as_ref().or(added).is_some_and(|other| is_same(other, &volume)) {
             return Ok(name);
         }
         name = dns_label("{}-{}", &[&wanted, &number.to_string()]);
@@ -116,7 +118,7 @@ pub fn add_volume(context: &Context<'_>, draft: &mut Draft<'_>, mut volume: Valu
         let message = format!("namespace {} has no PersistentVolumeClaim {claim}", context.namespace_name);
         return refuse(Reason::ClaimMissing, message);
     }
-    draft.added_volumes.push(volume.into());
+    draft.add_volume(name.clone(), volume);
     Ok(name)
 }
 
@@ -143,10 +145,8 @@ pub struct Addition<'m, 'a> {
     pub container: Container<'a>,
     pub place: Place,
     pub defaults: Defaults,
-    /// The pod's own container that it is added for.
-    pub model: &'m Container<'a>,
-    /// It has the image, variables and mounts of `model`, which need no checks.
-    pub is_copy: bool,
+    /// The pod's own container whose image, variables and mounts it has. Those need no checks.
+    pub copy_of: Option<&'m Container<'a>>,
 }
 
 pub fn add_container<'a>(
@@ -154,12 +154,15 @@ pub fn add_container<'a>(
     draft: &mut Draft<'a>,
     addition: Addition<'_, 'a>,
 ) -> Result<(), Refusal> {
-    let Addition { mut container, place, defaults, model, is_copy } = addition;
+    let Addition { mut container, place, defaults, copy_of } = addition;
     let name = container.name.clone();
     if draft.find(&name).is_some() {
         return refuse(Reason::NameConflict, format!("the pod has a container named {name} already"));
     }
-    if !is_copy {
+    if draft.all_containers().filter(|each| each.added.is_some()).count() >= MOST_ADDED_CONTAINERS {
+        return refuse(Reason::PodTooLarge, format!("more than {MOST_ADDED_CONTAINERS} containers would be added"));
+    }
+    if copy_of.is_none() {
         env::check_sizes(&container)?;
         for from in container.env.iter().filter_map(|variable| variable.value_from()) {
             check_value_from(context, from)?.into_iter().for_each(|note| draft.note(note));
@@ -170,9 +173,9 @@ pub fn add_container<'a>(
         }
         draft.note(Note::new(NoteCode::ImagePullNotChecked, format!("the node can pull {}", container.image)));
     }
-    security::fit(context, &mut container, is_copy.then_some(model))?;
+    security::fit(context, &mut container, copy_of)?;
     validity::check_resources(&container, context.settings.kube_version)?;
-    context.sizing.fit(draft, &mut container, place, defaults, model)?;
+    context.sizing.fit(draft, &mut container, place, defaults)?;
     draft.insert(place, container);
     Ok(())
 }

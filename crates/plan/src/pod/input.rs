@@ -1,6 +1,6 @@
 //! The fields of a pod that injection reads, borrowed from its JSON. Nothing here is ever written back.
 
-use std::borrow::Cow;
+use std::borrow::{Borrow, Cow};
 use std::fmt;
 use std::ops::Deref;
 use std::rc::Rc;
@@ -61,6 +61,8 @@ impl Metadata<'_> {
 pub struct Pod<'a> {
     pub metadata: &'a Metadata<'a>,
     pub spec: Spec<'a>,
+    /// The size of its spec, labels and annotations.
+    pub bytes: usize,
 }
 
 #[derive(Default, Deserialize)]
@@ -76,6 +78,13 @@ pub struct Spec<'a> {
     pub node_name: Text<'a>,
     #[serde(borrow)]
     pub restart_policy: Text<'a>,
+    #[serde(borrow)]
+    pub priority_class_name: Text<'a>,
+    #[serde(borrow)]
+    pub runtime_class_name: Text<'a>,
+    pub active_deadline_seconds: Option<i64>,
+    /// What its RuntimeClass adds to its resources. The API server sets it before admission.
+    pub overhead: Value,
     #[serde(borrow)]
     node_selector: Pairs<'a>,
     #[serde(borrow)]
@@ -94,7 +103,10 @@ pub struct Spec<'a> {
 
 impl<'a> Pod<'a> {
     pub fn read(json: &'a PodJson<'a>) -> serde_json::Result<Self> {
-        Ok(Self { metadata: &json.metadata, spec: serde_json::from_str(json.spec.get())? })
+        let PodJson { metadata, spec } = json;
+        let pairs = metadata.labels.iter().chain(metadata.annotations.iter());
+        let bytes = spec.get().len() + pairs.map(|(key, value)| key.len() + value.len()).sum::<usize>();
+        Ok(Self { metadata, spec: serde_json::from_str(spec.get())?, bytes })
     }
 
     pub fn all_containers(&self) -> impl Iterator<Item = &Container<'a>> + Clone {
@@ -107,28 +119,49 @@ impl<'a> Pod<'a> {
     }
 
     pub fn is_for_windows(&self) -> bool {
-        const OS_LABELS: [&str; 2] = ["kubernetes.io/os", "beta.kubernetes.io/os"];
         let spec = &self.spec;
-        let demands_windows = |term: &Value| {
-            term["matchExpressions"].items().iter().any(|rule| {
-                OS_LABELS.contains(&rule["key"].text())
-                    && match rule["operator"].text() {
-                        "In" => rule["values"].texts().all(|os| os == "windows"),
-                        "NotIn" => rule["values"].texts().any(|os| os == "linux"),
-                        _ => false,
-                    }
-            })
-        };
-        let affinity = spec.affinity.filter(|affinity| affinity.get().contains("io/os"));
-        let affinity: Value = affinity.and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default();
-        let terms =
-            affinity["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"]["nodeSelectorTerms"].items();
         spec.os["name"] == "windows"
             || spec.security_context["windowsOptions"]["hostProcess"] == true
             || self.all_containers().any(|each| each.security_context["windowsOptions"]["hostProcess"] == true)
-            || OS_LABELS.iter().any(|label| spec.node_selector.get(label) == Some("windows"))
             || spec.node_selector.get("node.kubernetes.io/windows-build").is_some()
-            || !terms.is_empty() && terms.iter().all(demands_windows)
+            || self.avoids_nodes("kubernetes.io/os", "linux")
+    }
+
+    /// Whether the pod cannot be scheduled on an x86-64 node.
+    pub fn avoids_amd64(&self) -> bool {
+        self.avoids_nodes("kubernetes.io/arch", "amd64")
+    }
+
+    /// Whether its selector or affinity rules out all nodes with this value of a label, or of the label's beta form.
+    fn avoids_nodes(&self, label: &str, value: &str) -> bool {
+        let is_label = |key: &str| key.strip_prefix("beta.").unwrap_or(key) == label;
+        let rules_out = |term: &Value| {
+            term["matchExpressions"].items().iter().filter(|rule| is_label(rule["key"].text())).any(|rule| {
+                let is_listed = rule["values"].texts().any(|each| each == value);
+                rule["operator"] == if is_listed { "NotIn" } else { "In" }
+            })
+        };
+        let affinity = self.affinity_mentioning(label);
+        let terms =
+            affinity["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"]["nodeSelectorTerms"].items();
+        self.spec.node_selector.iter().any(|(key, selected)| is_label(key) && selected != value)
+            || !terms.is_empty() && terms.iter().all(rules_out)
+    }
+
+    /// Whether a term of its pod affinity or anti-affinity names or selects namespaces.
+    pub fn has_affinity_across_namespaces(&self) -> bool {
+        let affinity = self.affinity_mentioning("namespace");
+        let lists = ["podAffinity", "podAntiAffinity"].into_iter().flat_map(|kind| affinity[kind].fields());
+        lists.flat_map(|(_, terms)| terms.items()).any(|term| {
+            let term = term.get("podAffinityTerm").unwrap_or(term);
+            !term["namespaces"].is_blank() || !term["namespaceSelector"].is_null()
+        })
+    }
+
+    /// The pod's affinity, or null if it lacks `text` and so is not worth parsing.
+    fn affinity_mentioning(&self, text: &str) -> Value {
+        let affinity = self.spec.affinity.filter(|affinity| affinity.get().contains(text));
+        affinity.and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default()
     }
 }
 
@@ -156,7 +189,7 @@ pub fn or_default<'de, D: Deserializer<'de>, T: Default + Deserialize<'de>>(dese
 }
 
 /// A string that is borrowed unless it has escapes. Null reads as empty.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize)]
 #[serde(transparent)]
 pub struct Text<'a>(Cow<'a, str>);
 
@@ -165,6 +198,12 @@ impl Deref for Text<'_> {
 
     fn deref(&self) -> &str {
         &self.0
+    }
+}
+
+impl Borrow<str> for Text<'_> {
+    fn borrow(&self) -> &str {
+        self
     }
 }
 

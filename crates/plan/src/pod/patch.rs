@@ -8,6 +8,7 @@ use serde::Serialize;
 use super::container::Container;
 use super::draft::Draft;
 use super::input::{Pairs, Pod};
+use crate::json::into_map;
 
 /// The API server refuses an object whose annotations are larger together.
 pub const ANNOTATION_BYTES: usize = 256 << 10;
@@ -27,6 +28,11 @@ pub fn between(pod: &Pod<'_>, draft: &Draft<'_>, status: Option<&str>) -> serde_
     }
     if draft.shares_processes && pod.spec.share_process_namespace != Some(true) {
         patch.add("/spec/shareProcessNamespace", &true)?;
+    }
+    if !draft.pod_requests.is_empty() {
+        let mut requests = into_map(pod.spec.resources["requests"].clone());
+        requests.extend(draft.pod_requests.clone());
+        patch.add("/spec/resources/requests", &requests)?;
     }
     let metadata = pod.metadata;
     if let Some(label) = &draft.sidecar_label {

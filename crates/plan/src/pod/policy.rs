@@ -1,6 +1,7 @@
 //! Policies ask for what no annotation speaks of. One decides a pod's agents, and one its sidecar.
 
 use std::cell::LazyCell;
+use std::cmp::Reverse;
 use std::sync::Arc;
 
 use binnacle_api::policy::{Selector, Spec};
@@ -64,42 +65,86 @@ pub fn selecting(
     let policies =
         all.into_iter().filter_map(|object| if let Object::Policy(policy) = object { Some(policy) } else { None });
     let mut found: Vec<Policy> = policies.filter(|policy| policy.content.as_ref().is_ok_and(selects)).collect();
-    let rank = |policy: &Policy| std::cmp::Reverse(policy.content.as_ref().map_or(0, |spec| spec.priority));
-    found.sort_by(|a, b| (rank(a), &a.name).cmp(&(rank(b), &b.name)));
+    found.sort_by(|a, b| rank(a).cmp(&rank(b)));
     Ok(found)
+}
+
+/// Sorts the strongest policy first: by priority, and then by name.
+fn rank(policy: &Policy) -> (Reverse<i64>, &str) {
+    (Reverse(policy.content.as_ref().map_or(0, |spec| spec.priority.into())), &policy.name)
 }
 
 pub fn is_preview(policy: &Policy) -> bool {
     policy.content.as_ref().is_ok_and(|spec| spec.preview)
 }
 
-/// Adds to the requests of annotations. One that asks for any agent keeps policies from adding others beside it.
-pub fn add_requests<'p>(requests: &mut Vec<Request>, policies: impl Iterator<Item = &'p Policy> + Clone) {
-    let specs = policies.filter_map(|policy| Some((&policy.name, policy.content.as_ref().ok()?)));
-    let has_agents = requests.iter().any(|request| request.injection != Injection::Sidecar && !request.opts_out());
-    let mut add = |injection: Injection, policy: &str, value: &str, containers: &[String]| {
-        let by = |annotation, value: &str| RequestedBy {
-            on: "policy",
-            annotation,
-            value: value.into(),
-            policy: Some(policy.into()),
+/// The policies that decide a pod's injections.
+#[derive(Clone, Copy, Default)]
+pub struct Deciders<'p> {
+    sidecar: Option<&'p Policy>,
+    agents: Option<&'p Policy>,
+    /// The strongest whose `containers` the pod lacks. It asks only if no other does, so that the pod learns why it
+    /// has no agent.
+    unmatched: Option<&'p Policy>,
+}
+
+impl<'p> Deciders<'p> {
+    /// Gives a policy each role that no stronger one has. `has_container` tells which containers the pod has.
+    pub fn with(mut self, policy: &'p Policy, has_container: &impl Fn(&str) -> bool) -> Self {
+        let Ok(spec) = &policy.content else { return self };
+        let take = |role: &mut Option<&'p Policy>| {
+            if role.is_none_or(|holder| rank(policy) < rank(holder)) {
+                *role = Some(policy);
+            }
         };
-        if requests.iter().all(|request| request.injection != injection) {
-            requests.push(Request {
-                injection,
-                by: by(injection.key(), if value.is_empty() { "true" } else { value }),
-                containers: (!containers.is_empty()).then(|| by(keys::CONTAINER_NAMES, &containers.join(","))),
-                shares_container: true,
-            });
+        if !spec.sidecar.is_empty() {
+            take(&mut self.sidecar);
         }
-    };
-    if let Some((name, spec)) = specs.clone().find(|(_, spec)| !spec.sidecar.is_empty()) {
-        add(Injection::Sidecar, name, &spec.sidecar, &[]);
-    }
-    if let Some((name, spec)) = specs.clone().find(|(_, spec)| !spec.languages.is_empty() && !has_agents) {
-        for language in &spec.languages {
-            add(Injection::Agent(*language), name, &spec.instrumentation, &spec.containers);
+        if !spec.languages.is_empty() {
+            let applies = spec.containers.is_empty() || spec.containers.iter().any(|name| has_container(name));
+            take(if applies { &mut self.agents } else { &mut self.unmatched });
         }
+        self
     }
-    requests.sort_by_key(|request| request.injection);
+
+    /// Whether this policy has any role.
+    pub fn include(&self, policy: &Policy) -> bool {
+        [self.sidecar, self.agents.or(self.unmatched)].into_iter().flatten().any(|each| each.name == policy.name)
+    }
+
+    /// Adds to the requests of annotations. One that asks for any agent keeps policies from adding others beside it.
+    pub fn add_requests(&self, requests: &mut Vec<Request>) {
+        let has_agents = requests.iter().any(|request| request.injection != Injection::Sidecar && !request.opts_out());
+        let mut add = |injection: Injection, policy: &str, value: &str, containers: &[String]| {
+            let by = |annotation, value: &str| RequestedBy {
+                on: "policy",
+                annotation,
+                value: value.into(),
+                policy: Some(policy.into()),
+            };
+            if requests.iter().all(|request| request.injection != injection) {
+                requests.push(Request {
+                    injection,
+                    by: by(injection.key(), if value.is_empty() { "true" } else { value }),
+                    containers: (!containers.is_empty()).then(|| by(keys::CONTAINER_NAMES, &containers.join(","))),
+                    shares_container: true,
+                    is_trusted: true,
+                });
+            }
+        };
+        if let Some(policy) = self.sidecar
+            && let Ok(spec) = &policy.content
+        {
+            add(Injection::Sidecar, &policy.name, &spec.sidecar, &[]);
+        }
+        if !has_agents
+            && let Some(policy) = self.agents.or(self.unmatched)
+            && let Ok(spec) = &policy.content
+        {
+            for language in &spec.languages {
+                add(Injection::Agent(*language), &policy.name, &spec.instrumentation, &spec.containers);
+            }
+        }
+        requests.sort_by_key(|request| request.injection);
+    }
 }

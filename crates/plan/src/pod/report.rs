@@ -5,6 +5,7 @@ use std::fmt;
 use binnacle_api::{Injection, NoteCode, Outcome, Reason};
 use serde::{Deserialize, Serialize};
 
+use super::digest::Digest;
 use super::input::Owner;
 
 #[derive(Debug, Default)]
@@ -51,7 +52,7 @@ pub struct Decision {
     /// The Instrumentation or collector, as `namespace/name`.
     pub resource: Option<String>,
     #[serde(skip)]
-    pub digest: Option<String>,
+    pub digest: Option<Digest>,
     pub notes: Vec<Note>,
 }
 
@@ -60,6 +61,11 @@ impl Decision {
         let (outcome, remedy) = (reason.outcome(), remedy(reason));
         let (container, resource, notes) = (None, None, Vec::new());
         Self { injection, container, outcome, reason, message, remedy, requested_by, resource, digest: None, notes }
+    }
+
+    /// The digest that a pod with this injection records.
+    pub fn digest_text(&self) -> Option<&str> {
+        self.digest.as_ref().map(|digest| digest.text.as_str())
     }
 }
 
@@ -83,7 +89,7 @@ pub struct RequestedBy {
     pub policy: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
 pub struct Note {
     pub code: NoteCode,
     pub message: String,
@@ -164,7 +170,7 @@ impl Status {
                     reason: decision.reason.code().into(),
                     resource: decision.resource.clone(),
                     policy: decision.requested_by.policy.clone(),
-                    digest: decision.digest.clone().filter(|_| decision.outcome == Outcome::Injected),
+                    digest: decision.digest_text().filter(|_| decision.outcome == Outcome::Injected).map(Into::into),
                     notes: notes.iter().filter(|code| code.is_recorded()).map(NoteCode::to_string).collect(),
                 });
             }
@@ -202,6 +208,15 @@ fn remedy(reason: Reason) -> Option<&'static str> {
         Reason::ClaimMissing => "create the claim in the pod's namespace",
         Reason::VolumeMissing => "define the volume in the collector or in the pod",
         Reason::VariableTooLarge => "shorten the value, or run the collector as a deployment",
+        Reason::PodTooLarge => "move large values to a ConfigMap, or instrument fewer containers",
+        Reason::ProtocolMismatch => "give this language the collector's OTLP/HTTP endpoint, usually on port 4318",
+        Reason::UnsupportedPlatform => "use an agent image for that platform, or opt out with \"false\"",
+        Reason::UnsupportedSetting => {
+            "give the web server an Instrumentation of its own, or set the directive in attrs"
+        }
+        Reason::SecretNotConfirmed => {
+            "once the Secret exists, name it in binnacle.dev/tls-secret on the pod or namespace"
+        }
         Reason::NameConflict => "rename one of the two containers",
         Reason::MountConflict => "move the container's own mount, or leave the container out",
         Reason::PortConflict => "move the collector's listener, or its metrics reader, to another port",

@@ -4,9 +4,9 @@ use binnacle_api::Reason;
 use binnacle_api::convert::put;
 use serde_json::{Value, json};
 
-use super::Context;
 use super::container::Container;
 use super::report::{Refusal, refuse};
+use super::{Context, proxy};
 use crate::json::{Lenient, fill};
 
 /// The conventional "nonroot" user, for when the pod names no user to borrow.
@@ -81,15 +81,24 @@ pub fn fit(context: &Context<'_>, container: &mut Container<'_>, app: Option<&Co
             (None, None) if image_user_is_proven => {}
             // The kubelet would refuse an image whose user is root or has no number.
             (None, None | Some(0)) => {
-                let mut users =
-                    context.pod.all_containers().filter_map(|own| own.security_context["runAsUser"].as_i64());
-                put(own, "/runAsUser", users.find(|user| *user != 0).unwrap_or(NON_ROOT_USER).into());
+                put(own, "/runAsUser", user_to_borrow(context).into());
             }
             _ => {}
         }
     }
     violation(container, pod, level)
         .map_or(Ok(()), |what| breach(context, &format!("container {} {what}", container.name)))
+}
+
+/// A user of the pod's own containers, which whatever admitted those will admit too.
+///
+/// A service mesh lets its proxy's traffic pass by the user ID, so a container with that ID would bypass the mesh.
+fn user_to_borrow(context: &Context<'_>) -> i64 {
+    let user_of = |container: &Container<'_>| container.security_context["runAsUser"].as_i64();
+    let proxies = context.pod.all_containers().filter(|container| proxy::is_proxy(&container.name));
+    let proxy_users: Vec<i64> = proxies.filter_map(user_of).chain(proxy::USERS).collect();
+    let mut users = context.pod.all_containers().filter_map(user_of);
+    users.find(|user| *user != 0 && !proxy_users.contains(user)).unwrap_or(NON_ROOT_USER)
 }
 
 fn harden(own: &mut Value, pod: &Value) {

@@ -1,5 +1,6 @@
 //! From annotations to requests, and from a request to its resource and its containers.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use binnacle_api::resources::Instrumentation;
@@ -8,27 +9,13 @@ use serde_json::json;
 
 use super::Context;
 use super::facts::{Kind, Namespace, Object, Query, Referable};
-use super::input::{Metadata, Pod};
+use super::input::{Metadata, Pod, PodJson};
+use super::proxy::is_proxy;
 use super::report::{Decision, Note, Refusal, RequestedBy, refuse};
 use super::sidecar::Sidecar;
 use crate::collector::container::NAME as SIDECAR;
 
 const MOST_TARGETS: usize = 64;
-
-/// Proxies that service meshes and the like put first in a pod.
-const PROXIES: &[&str] = &[
-    "istio-proxy",
-    "linkerd-proxy",
-    "kuma-sidecar",
-    "consul-dataplane",
-    "envoy-sidecar",
-    "nginx-mesh-sidecar",
-    "cloud-sql-proxy",
-    "daprd",
-    "queue-proxy",
-    "vault-agent",
-    SIDECAR,
-];
 
 #[derive(Clone)]
 pub struct Request {
@@ -38,6 +25,8 @@ pub struct Request {
     pub containers: Option<RequestedBy>,
     /// Policies and auto-annotation may put several languages in one container, since they cannot know which it runs.
     pub shares_container: bool,
+    /// Whether an administrator chose the resource, in a policy or a flag, and not whoever may annotate a pod.
+    pub is_trusted: bool,
 }
 
 impl Request {
@@ -83,7 +72,7 @@ pub fn requests(pod: &Metadata<'_>, namespace: &Namespace) -> Vec<Request> {
             by.value == "true" && pod.annotations.iter().any(|(key, value)| is_marker(key) && value == "true");
         let overruled = is_automatic.then(|| annotation(injection.key(), &Metadata::default(), namespace)).flatten();
         let by = overruled.filter(|own| own.value.eq_ignore_ascii_case("false")).unwrap_or(by);
-        Some(Request { injection, by, containers: None, shares_container: marked })
+        Some(Request { injection, by, containers: None, shares_container: marked, is_trusted: false })
     };
     Injection::all().filter_map(request).collect()
 }
@@ -125,7 +114,7 @@ pub fn instrumentation(context: &Context<'_>, request: &Request) -> Result<Arc<R
             .as_ref()
             .map(|typed| super::digest::of_agents(typed, spec, context.settings, is_asked))
             .unwrap_or_default();
-        return Ok(Referable::new(&json!({"name": "(config file)"}), content, digests));
+        return Ok(Referable::new(&json!({"metadata": {"name": "(config file)"}}), content, digests));
     }
     let found = candidates(context, request, Kind::Instrumentation)?;
     let default = context.settings.default_instrumentation.as_ref();
@@ -133,7 +122,7 @@ pub fn instrumentation(context: &Context<'_>, request: &Request) -> Result<Arc<R
     {
         return instrumentation(
             context,
-            &Request { by: RequestedBy { value, ..request.by.clone() }, ..request.clone() },
+            &Request { by: RequestedBy { value, ..request.by.clone() }, is_trusted: true, ..request.clone() },
         );
     }
     let found = found
@@ -195,11 +184,20 @@ fn only_one<T>(
         return refuse(none, format!("namespace {namespace} has no {what}{named}"));
     };
     let user = context.namespace_name;
-    let matches = |entry: &str| crate::names::matches(entry, user);
-    match &resource.allowed_namespaces {
-        Some(list) if namespace != user && !list.split(',').map(str::trim).any(matches) => refuse(
+    if namespace == user {
+        return Ok(resource);
+    }
+    let id = resource.id();
+    let matches = |entry: &str| crate::names::matches(entry.trim(), user);
+    match (&resource.allowed_namespaces, &resource.credential) {
+        (Some(list), _) if !list.split(',').any(matches) => {
+            refuse(Reason::ReferenceNotAllowed, format!("{what} {id} may not be used from namespace {user}"))
+        }
+        (None, Some(field)) if !request.is_trusted => refuse(
             Reason::ReferenceNotAllowed,
-            format!("{what} {} may not be used from namespace {user}", resource.id()),
+            format!(
+                "{what} {id} holds a credential in {field}, so namespace {user} needs its owner's consent to copy it"
+            ),
         ),
         _ => Ok(resource),
     }
@@ -214,8 +212,37 @@ pub fn container_lists(context: &Context<'_>, request: &Request, language: Langu
     if lists.is_empty() { Vec::from_iter(request.containers.clone()) } else { lists }
 }
 
+/// The containers against which a policy's `containers` are matched. `None` if any list will do, because an annotation
+/// overrules it or because the pod cannot be read, which planning then reports.
+pub fn containers_for_policies(pod: &PodJson<'_>, namespace: &Namespace) -> Option<HashSet<String>> {
+    let keys = Language::ALL.into_iter().map(Language::containers_key).chain([keys::CONTAINER_NAMES]);
+    if keys.filter_map(|key| annotation(key, &pod.metadata, namespace)).any(|list| names(&list).next().is_some()) {
+        return None;
+    }
+    Some(Pod::read(pod).ok()?.all_containers().map(|container| container.name.to_string()).collect())
+}
+
 fn names(list: &RequestedBy) -> impl Iterator<Item = &str> {
     list.value.split(',').map(str::trim).filter(|name| !name.is_empty())
+}
+
+/// The one container that the Go agent traces, and a note on how it was chosen.
+pub fn go_target<'a>(context: &Context<'a>, lists: &[RequestedBy]) -> Result<(Vec<&'a str>, Option<Note>), Refusal> {
+    let own_list = lists.iter().find(|list| list.annotation == Language::Go.containers_key());
+    let (named, note) = targets(context, own_list.map_or(lists, std::slice::from_ref))?;
+    if named.len() == 1 {
+        return Ok((named, note));
+    }
+    if own_list.is_some() {
+        return refuse(Reason::UnsupportedTarget, "the Go agent traces one container, and several are named for it");
+    }
+    // A list that all languages share may well have several.
+    let is_regular = |name: &&str| context.pod.spec.containers.iter().any(|container| container.name == *name);
+    let Some(first) = named.into_iter().find(is_regular) else {
+        return refuse(Reason::UnsupportedTarget, "go cannot instrument an init container");
+    };
+    let message = format!("the Go agent traces one container, so of those named it takes {first}");
+    Ok((vec![first], Some(Note::new(NoteCode::FirstContainerOnly, message))))
 }
 
 /// The containers to instrument, init containers first, and a note on how they were chosen.
@@ -252,8 +279,8 @@ pub fn targets<'a>(context: &Context<'a>, lists: &[RequestedBy]) -> Result<(Vec<
 
 fn default_target<'a>(pod: &'a Pod<'a>) -> Result<(&'a str, Option<Note>), Refusal> {
     let names = || pod.spec.containers.iter().map(|container| &*container.name);
-    let marked = pod.metadata.annotations.get(keys::DEFAULT_CONTAINER).filter(|name| !PROXIES.contains(name));
-    let (name, why) = match (names().find(|name| Some(*name) == marked), names().find(|name| !PROXIES.contains(name))) {
+    let marked = pod.metadata.annotations.get(keys::DEFAULT_CONTAINER).filter(|name| !is_proxy(name));
+    let (name, why) = match (names().find(|name| Some(*name) == marked), names().find(|name| !is_proxy(name))) {
         (Some(name), _) => (name, "kubectl.kubernetes.io/default-container names it"),
         (None, Some(name)) => (name, "it is the first that is not a known proxy"),
         (None, None) => return refuse(Reason::NotApplicable, "the pod runs only proxies or a collector"),

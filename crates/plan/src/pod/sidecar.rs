@@ -1,5 +1,7 @@
 //! The collector as a sidecar. Its config travels in a variable, so nothing is created in the pod's namespace.
 
+use std::collections::HashMap;
+
 use binnacle_api::resources::Collector;
 use binnacle_api::{Injection, NoteCode, Reason, keys};
 use serde_json::Value;
@@ -12,8 +14,8 @@ use super::input::Pod;
 use super::report::{Decision, Note, Refusal, refuse};
 use super::resources::Defaults;
 use super::select::{self, Request};
-use super::variable::{Variable, escape};
-use super::{Context, env, validity};
+use super::variable::{Source, Variable, escape};
+use super::{Context, attribute_text, env, validity};
 use crate::collector::config;
 use crate::collector::container::{self, DigestedFields, NAME};
 use crate::collector::ports::{Port, Ports};
@@ -31,6 +33,7 @@ pub struct Sidecar {
     volumes: Vec<Value>,
     ports: Vec<Port>,
     label: String,
+    defaults: Defaults,
 }
 
 impl Sidecar {
@@ -81,6 +84,7 @@ impl Sidecar {
             init_containers: init_containers.iter().map(|each| Container::from_json(each.0.clone())).collect(),
             volumes: container::volumes(spec),
             ports: ports.of_container(),
+            defaults: Defaults::of_collector(spec),
             label: render::instance_label(&metadata.namespace, &metadata.name),
         })
     }
@@ -133,14 +137,14 @@ pub fn inject<'a>(context: &Context<'a>, request: &Request, draft: &mut Draft<'a
 fn add<'a>(context: &Context<'a>, draft: &mut Draft<'a>, sidecar: &Sidecar) -> Result<String, Refusal> {
     guard::check_linux(context)?;
     check_ports(context, draft, &sidecar.ports)?;
-    let mut renamed = Vec::new();
+    let mut volume_names = HashMap::new();
     for volume in &sidecar.volumes {
-        renamed.push((&volume["name"], guard::add_volume(context, draft, volume.clone())?));
+        volume_names.insert(volume["name"].text(), guard::add_volume(context, draft, volume.clone())?);
     }
     let native = context.settings.kube_version.has_native_sidecars();
     let mut main: Container<'a> = sidecar.container.clone();
     if !main.has_variable(attributes::VARIABLE) {
-        main.env.push(Variable::text(attributes::VARIABLE, attributes::text(&attributes::of_sidecar(context))));
+        main.env.push(Variable::text(attributes::VARIABLE, attribute_text::text(&attributes::of_sidecar(context))));
     }
     // A Service that selects a port by name must still reach the application.
     for port in main.ports.as_array_mut().into_iter().flatten() {
@@ -156,17 +160,33 @@ fn add<'a>(context: &Context<'a>, draft: &mut Draft<'a>, sidecar: &Sidecar) -> R
     }
     for mut container in sidecar.init_containers.iter().cloned().chain([main]) {
         for mount in &mut container.volume_mounts {
-            if let Some((_, name)) = renamed.iter().find(|(wanted, _)| **wanted == mount["name"]) {
+            if let Some(name) = volume_names.get(mount["name"].text()) {
                 mount["name"] = name.as_str().into();
             }
         }
         let place = if native || container.name != NAME { draft.last_init() } else { draft.last_regular() };
-        let model = &context.pod.spec.containers[0];
-        let addition = Addition { container, place, defaults: Defaults::COLLECTOR, model, is_copy: false };
+        let defaults = if container.name == NAME { sidecar.defaults } else { Defaults::COLLECTOR };
+        unname_own_resources(&mut container);
+        let addition = Addition { container, place, defaults, copy_of: None };
         guard::add_container(context, draft, addition)?;
     }
     draft.sidecar_label = Some(Some(sidecar.label.clone()));
     Ok(format!("adds {NAME} as a {}", if native { "native sidecar" } else { "regular container" }))
+}
+
+/// Takes the container's own name out of its references to its resources, which means the same but for one thing.
+///
+/// Where a container has no limit, the kubelet gives the node's amount instead. For an init container that is referred
+/// to by name it gives 0, and with `GOMEMLIMIT=0` Go collects garbage without pause.
+fn unname_own_resources(container: &mut Container<'_>) {
+    for variable in &mut container.env {
+        if let Source::From(from) = &mut variable.source
+            && let Some(reference) = from.get_mut("resourceFieldRef").and_then(Value::as_object_mut)
+            && reference.get("containerName").is_some_and(|name| *name == *container.name)
+        {
+            reference.shift_remove("containerName");
+        }
+    }
 }
 
 /// Containers share the pod's ports, and the sidecar would take them first.

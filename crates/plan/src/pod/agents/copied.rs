@@ -14,14 +14,16 @@ use crate::pod::{guard, select};
 
 const OWN_AGENTS: [&str; 2] = ["opentelemetry-javaagent", "@opentelemetry/auto-instrumentations-node"];
 
-/// In a rule's text, `{mount}` is the agent's folder and `{libc}` the variant's suffix.
+/// In a rule's text, `{mount}` is the agent's folder and `{libc}` the C library's suffix.
 enum Rule {
     /// Set it unless the user does.
     Default(&'static str, &'static str),
-    /// Add a command-line option. Its leading space stays even when it stands alone.
+    /// Add a command-line option.
     Option(&'static str, &'static str),
     /// Put items before and after the user's in a colon-separated list.
-    Path(&'static str, &'static str, &'static str),
+    Path { name: &'static str, first: Option<&'static str>, last: &'static str },
+    /// Name .NET's native profiler, whose folder depends on the image.
+    ProfilerPath,
     /// The variable means that another copy of the agent is installed.
     Forbid(&'static str),
 }
@@ -39,7 +41,7 @@ pub const JAVA: Runtime = Runtime {
     source: "/javaagent.jar",
     libc: None,
     early: &[],
-    late: &[Rule::Option("JAVA_TOOL_OPTIONS", " -javaagent:{mount}/javaagent.jar")],
+    late: &[Rule::Option("JAVA_TOOL_OPTIONS", "-javaagent:{mount}/javaagent.jar")],
 };
 
 pub const NODEJS: Runtime = Runtime {
@@ -47,7 +49,7 @@ pub const NODEJS: Runtime = Runtime {
     libc: None,
     early: &[],
     late: &[
-        Rule::Option("NODE_OPTIONS", " --require {mount}/autoinstrumentation.js"),
+        Rule::Option("NODE_OPTIONS", "--require {mount}/autoinstrumentation.js"),
         Rule::Default("OTEL_METRICS_EXPORTER", "otlp"),
     ],
 };
@@ -55,7 +57,11 @@ pub const NODEJS: Runtime = Runtime {
 pub const PYTHON: Runtime = Runtime {
     source: "/autoinstrumentation{libc}/.",
     libc: Some([keys::PYTHON_PLATFORM, "glibc", "musl"]),
-    early: &[Rule::Path("PYTHONPATH", "{mount}/opentelemetry/instrumentation/auto_instrumentation:", "{mount}")],
+    early: &[Rule::Path {
+        name: "PYTHONPATH",
+        first: Some("{mount}/opentelemetry/instrumentation/auto_instrumentation"),
+        last: "{mount}",
+    }],
     late: &[
         Rule::Default("OTEL_EXPORTER_OTLP_PROTOCOL", "http/protobuf"),
         Rule::Default("OTEL_TRACES_EXPORTER", "otlp"),
@@ -71,11 +77,15 @@ pub const DOTNET: Runtime = Runtime {
     late: &[
         Rule::Default("CORECLR_ENABLE_PROFILING", "1"),
         Rule::Default("CORECLR_PROFILER", "{918728DD-259F-4A6A-AC2B-B85E1B658318}"),
-        Rule::Default("CORECLR_PROFILER_PATH", "{mount}/linux{libc}/OpenTelemetry.AutoInstrumentation.Native.so"),
-        Rule::Path("DOTNET_STARTUP_HOOKS", "", "{mount}/net/OpenTelemetry.AutoInstrumentation.StartupHook.dll"),
-        Rule::Path("DOTNET_ADDITIONAL_DEPS", "", "{mount}/AdditionalDeps"),
+        Rule::ProfilerPath,
+        Rule::Path {
+            name: "DOTNET_STARTUP_HOOKS",
+            first: None,
+            last: "{mount}/net/OpenTelemetry.AutoInstrumentation.StartupHook.dll",
+        },
+        Rule::Path { name: "DOTNET_ADDITIONAL_DEPS", first: None, last: "{mount}/AdditionalDeps" },
         Rule::Default("OTEL_DOTNET_AUTO_HOME", "{mount}"),
-        Rule::Path("DOTNET_SHARED_STORE", "", "{mount}/store"),
+        Rule::Path { name: "DOTNET_SHARED_STORE", first: None, last: "{mount}/store" },
     ],
 };
 
@@ -96,8 +106,6 @@ pub fn inject<'a>(job: &Job<'_, 'a>, draft: &mut Draft<'a>, runtime: &Runtime) -
     guard::add_mount(draft.edit(job.place), &volume, &mount, false)?;
 
     let expand = |text: &str| text.replace("{mount}", &mount).replace("{libc}", libc);
-    let more_options =
-        if extensions.is_empty() { String::new() } else { format!(" -Dotel.javaagent.extensions={mount}/extensions") };
     let (mut unseen, mut has_own_agent) = (Vec::new(), false);
     let mut apply = |env: &mut Env<'_, 'a>, rules: &[Rule]| {
         for rule in rules {
@@ -114,23 +122,28 @@ pub fn inject<'a>(job: &Job<'_, 'a>, draft: &mut Draft<'a>, runtime: &Runtime) -
                     unseen.extend((!env.is_set(name)).then_some(name));
                     has_own_agent |=
                         env.literal(name).is_some_and(|own| OWN_AGENTS.iter().any(|agent| own.contains(agent)));
-                    let option = expand(option) + &more_options;
-                    env.merge(name, &Merge { before: "", after: &option, alone: &option, neutral: "" });
+                    let mut options = vec![expand(option)];
+                    if !extensions.is_empty() {
+                        options.push(format!("-Dotel.javaagent.extensions={mount}/extensions"));
+                    }
+                    env.merge(name, &Merge { separator: ' ', before: &[], after: &options, neutral: "" });
                 }
-                Rule::Path(name, first, last) => {
+                Rule::Path { name, first, last } => {
                     unseen.extend((!env.is_set(name)).then_some(name));
-                    let (first, last) = (expand(first), expand(last));
+                    let (first, last) = (first.map(expand), [expand(last)]);
                     // .NET would run a repeated hook twice, and skips empty items.
-                    let neutral = if first.is_empty() { "" } else { &last };
-                    let (after, alone) = (format!(":{last}"), format!("{first}{last}"));
-                    env.merge(name, &Merge { before: &first, after: &after, alone: &alone, neutral });
+                    let neutral = if first.is_none() { "" } else { &last[0] };
+                    env.merge(name, &Merge { separator: ':', before: first.as_slice(), after: &last, neutral });
                 }
+                Rule::ProfilerPath => set_profiler_path(job, env, &expand("{mount}/linux{libc}"))?,
             }
         }
         Ok(())
     };
-    sdk::configure_target(job, draft, |env, stage| {
-        apply(env, if stage == sdk::Stage::Early { runtime.early } else { runtime.late })
+    sdk::configure_target(job, draft, |env, stage| match stage {
+        sdk::Stage::Early => apply(env, runtime.early),
+        sdk::Stage::Late => apply(env, runtime.late),
+        sdk::Stage::Last => Ok(()),
     })?;
     if has_own_agent {
         draft.note(Note::new(
@@ -163,6 +176,30 @@ pub fn inject<'a>(job: &Job<'_, 'a>, draft: &mut Draft<'a>, runtime: &Runtime) -
         }
     }
     Ok(format!("loads the agent from {mount}"))
+}
+
+/// Images from 1.16 keep .NET's profiler in `folder`, and link to it from a folder that ends in the architecture.
+/// Earlier ones have only the latter, and only for x86-64.
+fn set_profiler_path(job: &Job<'_, '_>, env: &mut Env<'_, '_>, folder: &str) -> Result<(), Refusal> {
+    const PATH: &str = "CORECLR_PROFILER_PATH";
+    let file_in = |suffix: &str| format!("{folder}{suffix}/OpenTelemetry.AutoInstrumentation.Native.so");
+    if env.is_set(PATH) {
+        return Ok(());
+    }
+    let release = job.image_release();
+    if release >= Some([1, 16]) {
+        env.default(Variable::text(PATH, file_in("")));
+        return Ok(());
+    }
+    if release.is_some() && job.context.pod.avoids_amd64() {
+        return refuse(Reason::UnsupportedPlatform, "before 1.16 the .NET image has a profiler only for x86-64");
+    }
+    env.default(Variable::text(PATH, file_in("-x64")));
+    if release.is_none() {
+        // The image may be of either kind. On arm64 the runtime reads this variable first.
+        env.default(Variable::text("CORECLR_PROFILER_PATH_ARM64", file_in("")));
+    }
+    Ok(())
 }
 
 fn libc_suffix(job: &Job<'_, '_>, runtime: &Runtime) -> Result<&'static str, Refusal> {

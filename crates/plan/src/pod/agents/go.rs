@@ -3,7 +3,7 @@
 use binnacle_api::{NoteCode, Reason, keys};
 use serde_json::json;
 
-use super::{Job, PREFIX, sdk};
+use super::{Job, PREFIX, sdk, tls};
 use crate::pod::draft::Draft;
 use crate::pod::guard;
 use crate::pod::report::{Note, Refusal, refuse};
@@ -30,7 +30,7 @@ pub fn inject<'a>(job: &Job<'_, 'a>, draft: &mut Draft<'a>) -> Result<String, Re
     agent.security_context =
         if explicit.is_null() { json!({"privileged": true, "runAsUser": 0}) } else { explicit.0.clone() };
     agent.env.extend(pod.metadata.annotations.get(keys::GO_TARGET).map(|path| Variable::text(TARGET, path)));
-    let mounts = sdk::tls_mounts(job, draft)?;
+    let mounts = tls::add_volumes(job, draft)?;
     sdk::configure(job, &mut agent, &mounts, |_, _| Ok(()))?.into_iter().for_each(|note| draft.note(note));
     if !agent.env.iter().any(|variable| variable.name == TARGET && variable.value() != Some("")) {
         return refuse(

@@ -1,27 +1,30 @@
 //! The settings that every OpenTelemetry SDK reads, in the order in which the OpenTelemetry Operator writes them.
 
-use binnacle_api::Reason;
-use binnacle_api::resources::ExporterTls;
-use serde_json::json;
+use binnacle_api::NoteCode;
 
-use super::Job;
-use crate::names::{dns_label, is_object_name};
+use super::{Job, protocol, tls};
+use crate::names::excerpt;
+use crate::pod::attribute_text;
 use crate::pod::attributes::{self, NODE_NAME, POD_NAME, POD_UID};
 use crate::pod::container::Container;
 use crate::pod::draft::Draft;
 use crate::pod::env::{Env, Merge};
 use crate::pod::guard;
-use crate::pod::report::{Note, Refusal, refuse};
+use crate::pod::report::{Note, Refusal};
 use crate::pod::variable::Variable;
 
 const SERVICE_NAME: &str = "OTEL_SERVICE_NAME";
 pub const ADDRESSES: [(&str, &str); 2] = [("OTEL_POD_IP", "status.podIP"), ("OTEL_NODE_IP", "status.hostIP")];
 
-/// Before or after the Instrumentation's common variables.
+/// A point at which a language gets to read and set variables.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Stage {
+    /// Before the Instrumentation's common variables.
     Early,
+    /// After those.
     Late,
+    /// After all that every SDK gets.
+    Last,
 }
 
 /// SDK-only injection.
@@ -36,7 +39,7 @@ pub fn configure_target<'a>(
     draft: &mut Draft<'a>,
     language: impl FnMut(&mut Env<'_, 'a>, Stage) -> Result<(), Refusal>,
 ) -> Result<(), Refusal> {
-    let mounts = tls_mounts(job, draft)?;
+    let mounts = tls::add_volumes(job, draft)?;
     let notes = configure(job, draft.edit(job.place), &mounts, language)?;
     notes.into_iter().for_each(|note| draft.note(note));
     Ok(())
@@ -46,11 +49,11 @@ pub fn configure_target<'a>(
 pub fn configure<'a>(
     job: &Job<'_, 'a>,
     container: &mut Container<'a>,
-    tls_mounts: &[(String, String)],
+    tls_mounts: &[tls::Mount],
     mut language: impl FnMut(&mut Env<'_, 'a>, Stage) -> Result<(), Refusal>,
 ) -> Result<Vec<Note>, Refusal> {
-    for (volume, path) in tls_mounts {
-        guard::add_mount(container, volume, path, true)?;
+    for mount in tls_mounts {
+        guard::add_mount(container, &mount.volume, &mount.path, true)?;
     }
     let spec = job.spec();
     let original = container.env.clone();
@@ -65,19 +68,22 @@ pub fn configure<'a>(
 
     let own_text = env.literal(attributes::VARIABLE).unwrap_or_default().to_owned();
     let mut own_keys = env.indirect_attributes(attributes::VARIABLE)?;
-    own_keys.extend(attributes::pairs(&own_text).map(|(key, _)| key.to_owned()));
-    let is_reference = |item: &str| item.contains("$(") && !item.contains('=');
-    let hidden = env.is_opaque(attributes::VARIABLE) || own_text.split(',').any(is_reference);
+    own_keys.extend(attribute_text::pairs(&own_text).map(|(key, _)| key.to_owned()));
+    let hidden = env.is_opaque(attributes::VARIABLE) || has_hidden_items(&own_text);
     let derived = attributes::service_name(job.context, spec, &job.target);
     let mut fallback_name = None;
     // OTEL_SERVICE_NAME beats the attribute, so a derived one would override the user's.
-    match attributes::pairs(&own_text).filter(|(key, _)| *key == "service.name").last() {
+    match attribute_text::pairs(&own_text).filter(|(key, _)| *key == "service.name").last() {
         Some((_, name)) if !name.contains('%') && !hidden => env.default(Variable::text(SERVICE_NAME, name.to_owned())),
         _ if own_keys.iter().any(|key| key == "service.name") => {}
         _ if hidden => fallback_name = Some(derived),
         _ => env.default(Variable::text(SERVICE_NAME, derived)),
     }
-    set_exporter(job, &mut env);
+    if !spec.exporter.endpoint.is_empty() {
+        env.default(Variable::text("OTEL_EXPORTER_OTLP_ENDPOINT", spec.exporter.endpoint.clone()));
+    }
+    protocol::follow_endpoint(job, &mut env)?;
+    tls::set_variables(job, &mut env);
     set_attributes(job, &mut env, &own_keys, fallback_name);
     if !spec.propagators.is_empty() {
         env.default(Variable::text("OTEL_PROPAGATORS", spec.propagators.join(",")));
@@ -88,10 +94,12 @@ pub fn configure<'a>(
             env.default(Variable::text(name, value.clone()));
         }
     }
+    language(&mut env, Stage::Last)?;
     env.move_last(attributes::VARIABLE);
     env.finish(&original)
 }
 
+/// Adds our attributes to the user's, apart from those with the keys `own_keys`.
 fn set_attributes<'a>(job: &Job<'_, 'a>, env: &mut Env<'_, 'a>, own_keys: &[String], service_name: Option<String>) {
     let mut ours = attributes::of_container(job.context, job.spec(), &job.target);
     ours.extend(service_name.map(|name| ("service.name", name)));
@@ -106,64 +114,47 @@ fn set_attributes<'a>(job: &Job<'_, 'a>, env: &mut Env<'_, 'a>, own_keys: &[Stri
     for key in own_keys {
         ours.remove(key.as_str());
     }
-    if ours.is_empty() {
-        return;
+    let mut items: Vec<String> = ours.iter().map(|(key, value)| attribute_text::item(key, value)).collect();
+    if job.may_run_nodejs {
+        keep_readable_by_nodejs(job, env, &mut items);
     }
-    let text = attributes::text(&ours);
-    let neutral = text.split(',').next().unwrap_or_default();
+    let Some(neutral) = items.first() else { return };
+    let text = [items.join(",")];
     // Of two equal keys SDKs take the later, so ours go before a value that cannot be seen here.
-    let (before, after) = match env.literal(attributes::VARIABLE) {
-        Some(own) if own.ends_with(',') => (String::new(), text.clone()),
-        Some(own) if own.split(',').all(|item| item.contains('=')) => (String::new(), format!(",{text}")),
-        _ => (format!("{text},"), String::new()),
-    };
-    env.merge(attributes::VARIABLE, &Merge { before: &before, after: &after, alone: &text, neutral });
+    let is_seen = env.literal(attributes::VARIABLE).is_some_and(|own| !has_hidden_items(own));
+    let (before, after): (&[String], &[String]) = if is_seen { (&[], &text) } else { (&text, &[]) };
+    env.merge(attributes::VARIABLE, &Merge { separator: ',', before, after, neutral });
 }
 
-fn folder(kind: &str, name: &str) -> String {
-    format!("/otel-auto-instrumentation-{kind}-{name}")
+/// Whether a list of attributes takes whole items from another variable.
+fn has_hidden_items(list: &str) -> bool {
+    list.split(',').any(|item| item.contains("$(") && !item.contains('='))
 }
 
-fn set_exporter<'a>(job: &Job<'_, 'a>, env: &mut Env<'_, 'a>) {
-    let exporter = &job.spec().exporter;
-    if !exporter.endpoint.is_empty() {
-        env.default(Variable::text("OTEL_EXPORTER_OTLP_ENDPOINT", exporter.endpoint.clone()));
-    }
-    let Some(tls) = &exporter.tls else { return };
-    let secret = folder("secret", &tls.secret_name);
-    let authority =
-        if tls.config_map_name.is_empty() { secret.clone() } else { folder("configmap", &tls.config_map_name) };
-    for (name, folder, file) in [
-        ("OTEL_EXPORTER_OTLP_CERTIFICATE", &authority, &tls.ca_file),
-        ("OTEL_EXPORTER_OTLP_CLIENT_CERTIFICATE", &secret, &tls.cert_file),
-        ("OTEL_EXPORTER_OTLP_CLIENT_KEY", &secret, &tls.key_file),
-    ] {
-        if !file.is_empty() {
-            env.default(Variable::text(
-                name,
-                if file.starts_with('/') { file.clone() } else { format!("{folder}/{file}") },
-            ));
-        }
-    }
-}
+/// Leaves out each of our items for which Node.js would drop them all, and warns of such an item of the user's.
+fn keep_readable_by_nodejs(job: &Job<'_, '_>, env: &mut Env<'_, '_>, items: &mut Vec<String>) {
+    // A generated name has at most 63 characters.
+    let name = &job.context.pod.metadata.name;
+    let pod_name = "x".repeat(if name.is_empty() { 63 } else { name.len() });
+    let is_readable =
+        |item: &str| attribute_text::is_readable_by_nodejs(&item.replace(&format!("$({POD_NAME})"), &pod_name));
+    let key = |item: &str| format!("{:?}", excerpt(item.split('=').next().unwrap_or_default()));
 
-/// Adds the exporter's certificates to the pod, and returns each volume with its mount path.
-pub fn tls_mounts<'a>(job: &Job<'_, 'a>, draft: &mut Draft<'a>) -> Result<Vec<(String, String)>, Refusal> {
-    let Some(ExporterTls { secret_name, config_map_name, .. }) = &job.spec().exporter.tls else {
-        return Ok(Vec::new());
-    };
-    // Secrets are never read, so this one is optional: without it the pod still starts.
-    let sources = [
-        ("secret", secret_name, "secret", json!({"secretName": secret_name, "optional": true})),
-        ("configmap", config_map_name, "configMap", json!({"name": config_map_name})),
-    ];
-    let mut mounts = Vec::new();
-    for (kind, name, field, source) in sources.into_iter().filter(|(_, name, ..)| !name.is_empty()) {
-        if !is_object_name(name) {
-            return refuse(Reason::InvalidResource, format!("exporter.tls: {name:?} is not the name of a {field}"));
-        }
-        let volume = json!({"name": dns_label(&format!("otel-auto-{kind}-{{}}"), &[name]), field: source});
-        mounts.push((guard::add_volume(job.context, draft, volume)?, folder(kind, name)));
+    let left_out: Vec<String> = items.extract_if(.., |item| !is_readable(item)).map(|item| key(&item)).collect();
+    if !left_out.is_empty() {
+        let message = format!(
+            "attribute {} is left out: Node.js drops them all if one has no key or over 255 characters",
+            excerpt(&left_out.join(", "))
+        );
+        env.note(Note::new(NoteCode::AttributeLeftOut, message));
     }
-    Ok(mounts)
+    let mut own = env.literal(attributes::VARIABLE).unwrap_or_default().split(',');
+    if let Some(item) = own.find(|item| !item.trim().is_empty() && !has_hidden_items(item) && !is_readable(item)) {
+        let message = format!(
+            "Node.js will drop all attributes, as it cannot read {} in the container's own {}",
+            key(item),
+            attributes::VARIABLE
+        );
+        env.note(Note::new(NoteCode::AttributeLeftOut, message));
+    }
 }

@@ -1,17 +1,17 @@
 //! Apache httpd and nginx: a copy of the server's container saves its config folder to a volume, the agent's container
 //! adds the module to that config, and the volume takes the folder's place.
 
-use std::collections::BTreeMap;
-use std::fmt::Write;
+mod directives;
 
 use binnacle_api::{Language, NoteCode, Reason};
 use serde_json::{Value, json};
 
+use self::directives::Directives;
 use super::Job;
 use super::sdk::{self, Stage};
 use crate::collector::container::clean_path;
 use crate::json::Lenient;
-use crate::pod::attributes;
+use crate::names::split_image;
 use crate::pod::container::Container;
 use crate::pod::draft::Draft;
 use crate::pod::env::{Env, Merge};
@@ -29,7 +29,7 @@ const APACHE_LIBRARIES: [&str; 7] =
     ["common", "resources", "trace", "otlp_recordable", "exporter_ostream_span", "exporter_otlp_grpc", "webserver_sdk"];
 
 /// How the two servers differ.
-struct Server<'s> {
+struct Server {
     name: &'static str,
     folder: String,
     main_file: String,
@@ -41,9 +41,6 @@ struct Server<'s> {
     default_size: Option<&'static str>,
     /// Goes before the directives.
     preamble: String,
-    directive_prefix: &'static str,
-    directive_end: &'static str,
-    overrides: Vec<(&'s str, &'s str)>,
 }
 
 pub fn adds_container(name: &str) -> bool {
@@ -54,10 +51,8 @@ fn or<'s>(value: &'s str, default: &'s str) -> &'s str {
     if value.is_empty() { default } else { value }
 }
 
-fn server<'s>(job: &'s Job<'_, '_>) -> Server<'s> {
+fn server(job: &Job<'_, '_>) -> Server {
     let spec = job.spec();
-    let attrs = if job.language == Language::Nginx { &spec.nginx.attrs } else { &spec.apache_httpd.attrs };
-    let overrides = attrs.iter().map(|each| (each["name"].text(), each["value"].text())).collect();
     if job.language == Language::Nginx {
         let file = clean_path(or(&spec.nginx.config_file, "/etc/nginx/nginx.conf"));
         let (folder, main_file) = file.rsplit_once('/').unwrap_or_default();
@@ -71,9 +66,6 @@ fn server<'s>(job: &'s Job<'_, '_>) -> Server<'s> {
             instance_variable: "OTEL_NGINX_SERVICE_INSTANCE_ID",
             default_size: None,
             preamble: String::new(),
-            directive_prefix: "NginxModule",
-            directive_end: ";",
-            overrides,
         };
     }
     let folder = clean_path(or(&spec.apache_httpd.config_path, "/usr/local/apache2/conf"));
@@ -92,9 +84,6 @@ fn server<'s>(job: &'s Job<'_, '_>) -> Server<'s> {
         preamble: format!(
             "{libraries}LoadModule otel_apache_module {AGENT}/WebServerModule/Apache/libmod_apache_otel{version}.so\n"
         ),
-        directive_prefix: "ApacheModule",
-        directive_end: "",
-        overrides,
     }
 }
 
@@ -111,6 +100,7 @@ pub fn inject<'a>(job: &Job<'_, 'a>, draft: &mut Draft<'a>) -> Result<(Reason, S
     if server.folder.len() < 2 {
         return refuse(Reason::InvalidResource, "the server's config cannot be in the root folder");
     }
+    check_platform(job)?;
     let config_volume = job.empty_dir(&format!("otel-{}-conf-dir", server.name), server.default_size);
     let config_volume = guard::add_volume(job.context, draft, config_volume)?;
     let agent_volume = job.add_agent_volume(draft, &format!("otel-{}-agent", server.name), server.default_size)?;
@@ -134,14 +124,15 @@ pub fn inject<'a>(job: &Job<'_, 'a>, draft: &mut Draft<'a>) -> Result<(Reason, S
     guard::add_mount(target, &agent_volume, AGENT, false)?;
     guard::add_mount(target, &config_volume, &server.folder, false)?;
     let mut unseen_library_path = false;
+    let mut directives = Directives::default();
     sdk::configure_target(job, draft, |env, stage| {
         if job.language == Language::Nginx && stage == Stage::Early {
             unseen_library_path = !env.is_set("LD_LIBRARY_PATH");
-            let ours = format!("{AGENT}/sdk_lib/lib");
-            env.merge(
-                "LD_LIBRARY_PATH",
-                &Merge { before: "", after: &format!(":{ours}"), alone: &ours, neutral: &ours },
-            );
+            let ours = [format!("{AGENT}/sdk_lib/lib")];
+            env.merge("LD_LIBRARY_PATH", &Merge { separator: ':', before: &[], after: &ours, neutral: &ours[0] });
+        }
+        if stage == Stage::Last {
+            directives = Directives::new(job, env)?;
         }
         Ok(())
     })?;
@@ -160,16 +151,32 @@ pub fn inject<'a>(job: &Job<'_, 'a>, draft: &mut Draft<'a>) -> Result<(Reason, S
     });
     let mut attacher = job.agent_container(draft, &attacher, fields);
     let mut env = Env::of(job.context, &mut attacher)?;
+    directives.variables().for_each(|variable| env.default(variable));
     env.defaults(job.language_env())?;
     env.defaults(&job.spec().env)?;
     for (name, path) in sdk::ADDRESSES {
         env.default(Variable::field(name, path));
     }
-    env.default(Variable::text(server.config_variable, module_config(job, &server)));
+    env.default(Variable::text(server.config_variable, server.preamble.clone() + &directives.text()));
     env.default(Variable::field(server.instance_variable, "metadata.name"));
     env.finish(&[])?;
     job.add(draft, attacher, draft.last_init())?;
     Ok((Reason::Injected, format!("adds the module to a copy of {}", server.folder)))
+}
+
+/// The published module is built for x86-64 and glibc, and a server that cannot load it does not start. Where the pod's
+/// spec does not tell the architecture, the attach script checks it.
+fn check_platform(job: &Job<'_, '_>) -> Result<(), Refusal> {
+    if !split_image(job.image()).0.ends_with("/autoinstrumentation-apache-httpd") {
+        return Ok(());
+    }
+    if job.context.pod.avoids_amd64() {
+        return refuse(Reason::UnsupportedPlatform, "the module loads only on x86-64, and the pod is for other nodes");
+    }
+    if split_image(&job.target.image).1.is_some_and(|tag| tag.contains("alpine")) {
+        return refuse(Reason::UnsupportedPlatform, "the module needs glibc, which an Alpine image lacks");
+    }
+    Ok(())
 }
 
 /// A script without its comments, which every pod would carry.
@@ -177,7 +184,7 @@ fn script(text: &str) -> String {
     text.split_inclusive('\n').filter(|line| !line.trim_start().starts_with('#')).collect()
 }
 
-fn add_copier<'a>(job: &Job<'_, 'a>, draft: &mut Draft<'a>, server: &Server<'_>, saved: &Value) -> Result<(), Refusal> {
+fn add_copier<'a>(job: &Job<'_, 'a>, draft: &mut Draft<'a>, server: &Server, saved: &Value) -> Result<(), Refusal> {
     let name = if draft.find(COPIER).is_none() { COPIER.into() } else { format!("{COPIER}-{}", server.name) };
     let app = &job.target;
     let mut fields = server.save.clone();
@@ -199,36 +206,6 @@ fn add_copier<'a>(job: &Job<'_, 'a>, draft: &mut Draft<'a>, server: &Server<'_>,
     let mut env = Env::of(job.context, &mut container)?;
     env.defaults(job.language_env())?;
     env.finish(&[])?;
-    let addition =
-        Addition { container, place: draft.last_init(), defaults: job.defaults(), model: app, is_copy: true };
+    let addition = Addition { container, place: draft.last_init(), defaults: job.defaults(), copy_of: Some(app) };
     guard::add_container(job.context, draft, addition)
-}
-
-fn module_config(job: &Job<'_, '_>, server: &Server<'_>) -> String {
-    let ours = [
-        ("Enabled", "ON"),
-        ("OtelSpanExporter", "otlp"),
-        ("OtelExporterEndpoint", &one_word(or(&job.spec().exporter.endpoint, "http://localhost:4317/"))),
-        ("ServiceName", &one_word(&attributes::service_name(job.context, job.spec(), &job.target))),
-        ("ServiceNamespace", job.context.namespace_name),
-        ("ServiceInstanceId", "<<SID-PLACEHOLDER>>"),
-        ("ResolveBackends", "ON"),
-        ("TraceAsError", "ON"),
-    ];
-    let mut directives: BTreeMap<String, &str> =
-        ours.into_iter().map(|(name, value)| (format!("{}{name}", server.directive_prefix), value)).collect();
-    directives.extend(server.overrides.iter().map(|(name, value)| (name.to_string(), *value)));
-    directives.iter().fold(server.preamble.clone(), |mut text, (name, value)| {
-        let _ = writeln!(text, "{name} {value}{}", server.directive_end);
-        text
-    })
-}
-
-/// Quotes what would otherwise be several arguments, or end the directive, and so stop the server.
-fn one_word(text: &str) -> String {
-    if text.contains(|character: char| character.is_whitespace() || "\"';{}#\\".contains(character)) {
-        format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"").replace(char::is_control, " "))
-    } else {
-        text.into()
-    }
 }

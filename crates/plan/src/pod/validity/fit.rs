@@ -58,15 +58,17 @@ impl Volume<'_> {
 
 impl<'s> Surroundings<'s> {
     pub fn of(context: &'s Context<'s>, draft: &'s Draft<'s>) -> Self {
-        let own = context.pod.spec.volumes.iter().map(|volume| (&*volume.name, Volume::Own(volume.json.get())));
+        let own = context
+            .volumes
+            .iter()
+            .map(|(name, json)| (*name, json.map_or(Volume::Claimed, |own| Volume::Own(own.get()))));
         let added = draft.added_volumes.iter().map(|volume| (volume["name"].text(), Volume::Added(volume)));
-        let claimed = context.claim_names.iter().map(|name| (name.as_str(), Volume::Claimed));
         Self {
             pod: context.pod,
             draft,
             version: context.settings.kube_version,
             containers: draft.all_containers().map(|container| &*container.name).collect(),
-            volumes: own.chain(added).chain(claimed).collect(),
+            volumes: own.chain(added).collect(),
         }
     }
 

@@ -1,8 +1,7 @@
 #!/bin/sh
 # Follows install.sh. Arguments: the config folder as the server sees it, and the main file's name.
 # shellcheck disable=SC2154
-printf '%s\n' "$OTEL_APACHE_AGENT_CONF" | sed "s|<<SID-PLACEHOLDER>>|$APACHE_SERVICE_INSTANCE_ID|g" \
-  >"$conf/opentemetry_agent.conf"
+directives "$OTEL_APACHE_AGENT_CONF" "$APACHE_SERVICE_INSTANCE_ID" '' >"$conf/opentemetry_agent.conf"
 include="Include $1/opentemetry_agent.conf"
 # Init containers run again when the pod's sandbox is recreated.
 grep -qxF "$include" "$conf/$2" && exit 0

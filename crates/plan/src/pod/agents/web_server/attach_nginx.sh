@@ -5,8 +5,7 @@
 read -r version _ <"$conf/version.txt"
 module=$agent/WebServerModule/Nginx/$version/ngx_http_opentelemetry_module.so
 [ -f "$module" ] || give_up "the agent has no module for nginx $version"
-printf '%s\n' "$OTEL_NGINX_AGENT_CONF" | sed "s|<<SID-PLACEHOLDER>>|$OTEL_NGINX_SERVICE_INSTANCE_ID|g" \
-  >"$conf/$3/opentelemetry_agent.conf"
+directives "$OTEL_NGINX_AGENT_CONF" "$OTEL_NGINX_SERVICE_INSTANCE_ID" ';' >"$conf/$3/opentelemetry_agent.conf"
 # Init containers run again when the pod's sandbox is recreated.
 grep -qF "$module" "$conf/$2" && exit 0
 {
