@@ -26,15 +26,16 @@ pub fn print(bytes: &[u8]) -> Result<()> {
     }
 }
 
-/// Writes a line to standard error. If that fails, there is nowhere to say so.
+/// Writes a line to standard error.
 pub fn say(message: impl std::fmt::Display) {
-    drop(std::io::stderr().write_all(Text::line(message).as_bytes()));
+    binnacle_runtime::log::write(Text::line(message).as_bytes());
 }
 
 /// To standard error: JSON lines for a daemon whose log is collected, and otherwise plain text.
 fn start_logging(is_daemon: bool) {
+    binnacle_runtime::log::start();
     let format = tracing_subscriber::fmt::layer()
-        .with_writer(|| LogWriter(std::io::stderr()))
+        .with_writer(|| LogWriter(binnacle_runtime::log::writer()))
         .with_target(false)
         .log_internal_errors(false);
     let is_json = is_daemon && !std::io::stderr().is_terminal();

@@ -13,16 +13,21 @@ use prometheus_client::registry::{Metric, Registry};
 
 use crate::profiler::Counts;
 
-pub struct Server(Registry);
+pub struct Server {
+    registry: Registry,
+    log_lines_dropped: Counter,
+}
 
 impl Server {
     pub fn new() -> Self {
-        Self(Registry::with_prefix("binnacle_agent"))
+        let (mut registry, log_lines_dropped) = (Registry::with_prefix("binnacle_agent"), Counter::default());
+        registry.register("log_lines_dropped", "Lines lost as the log was not read", log_lines_dropped.clone());
+        Self { registry, log_lines_dropped }
     }
 
     pub fn add<M: Metric + Clone + Default>(&mut self, name: &str, help: &str) -> M {
         let metric = M::default();
-        self.0.register(name, help, metric.clone());
+        self.registry.register(name, help, metric.clone());
         metric
     }
 }
@@ -31,10 +36,11 @@ impl Handler for Server {
     const TAKES_BODIES: bool = false;
 
     async fn handle(&self, request: Request) -> Response {
+        self.log_lines_dropped.inner().store(binnacle_runtime::log::dropped(), Ordering::Relaxed);
         let mut body = String::new();
         match request.uri().path() {
             "/healthz" => text(StatusCode::OK, "ok"),
-            "/metrics" if prometheus_client::encoding::text::encode(&mut body, &self.0).is_ok() => {
+            "/metrics" if prometheus_client::encoding::text::encode(&mut body, &self.registry).is_ok() => {
                 respond(StatusCode::OK, "application/openmetrics-text; version=1.0.0; charset=utf-8", body)
             }
             _ => text(StatusCode::NOT_FOUND, "this port serves /metrics and /healthz"),

@@ -2,12 +2,11 @@
 
 mod journal;
 
-use std::io::Write;
-
 use binnacle_api::audit::{Action, Cause, Record, Target};
 use binnacle_api::text::Text;
 use binnacle_plan::json::Lenient;
 use binnacle_plan::reconcile::drift;
+use binnacle_runtime::log;
 use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
 
@@ -54,6 +53,7 @@ fn target(kind: &str, object: &Value) -> Target {
 
 fn write_line(record: &Record) {
     let line = json!({"timestamp": record.time, "level": "INFO", "message": "audit", "audit": record});
-    // If the log cannot be written, there is nowhere to say so.
-    drop(std::io::stderr().write_all(Text::line(line).as_bytes()));
+    log::write(Text::line(line).as_bytes());
+    // A line that is only queued would be lost with the process.
+    log::flush();
 }

@@ -75,9 +75,9 @@ pub fn print(text: impl Into<Text>) -> Result<()> {
     }
 }
 
-/// Writes a line to standard error. If that fails, there is nowhere to say so.
+/// Writes a line to standard error.
 pub fn report(level: &str, message: impl Display) {
-    drop(std::io::stderr().write_all(Text::line(format_args!("{level}: {message}")).as_bytes()));
+    binnacle_runtime::log::write(Text::line(format_args!("{level}: {message}")).as_bytes());
 }
 
 pub fn exit_code(refused: bool) -> ExitCode {

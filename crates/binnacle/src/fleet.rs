@@ -23,6 +23,7 @@ use serde_json::value::RawValue;
 
 use self::listing::{Listing, Page, namespace_of};
 use self::owners::{Owners, label_selector};
+use crate::authorship::Additions;
 use crate::lookup::Lookup;
 use crate::manifests::workload::{Template, WorkloadKind};
 
@@ -92,6 +93,7 @@ pub struct Restart {
     pub rolled_out: bool,
     /// The policies under which its pods were injected.
     pub earlier_policies: BTreeSet<String>,
+    pub additions: Additions,
 }
 
 /// The pods of one workload.
@@ -100,6 +102,7 @@ struct Pods {
     count: usize,
     /// Shared between workloads, since most have the same.
     evidence: Vec<Arc<Evidence>>,
+    additions: Additions,
     first: String,
     owner: Option<Owner>,
     /// For a workload that has no template to plan for: the plan for its first pod.
@@ -189,7 +192,8 @@ impl Survey {
             let pods = found.remove(&id).unwrap_or_default();
             async move {
                 let workload = read?;
-                anyhow::Ok(Row::new(id, &self.plan(kind, &workload).await?, pods, Some(&workload)))
+                let plan = self.plan(kind, &pods.additions.added_to(&workload)).await?;
+                anyhow::Ok(Row::new(id, &plan, pods, Some(&workload)))
             }
         };
         let mut planned = stream::iter(page).map(plan_row).buffer_unordered(PLANS_AT_ONCE).boxed();
@@ -222,8 +226,8 @@ impl Survey {
     }
 
     async fn add_pods(&self, page: Page, owners: &mut Owners<'_>, found: &mut Found) -> Result<()> {
-        for pod in page.iter().map(Box::as_ref).map(RawValue::get) {
-            let pod: PodJson<'_> = serde_json::from_str(pod)?;
+        for text in page.iter().map(Box::as_ref).map(RawValue::get) {
+            let pod: PodJson<'_> = serde_json::from_str(text)?;
             let metadata = &pod.metadata;
             if !metadata.deletion_timestamp.is_empty() {
                 continue;
@@ -235,6 +239,7 @@ impl Survey {
             let evidence = known.find(|known| ***known == evidence).cloned().unwrap_or_else(|| evidence.into());
             let pods = found.entry(id).or_default();
             pods.count += 1;
+            pods.additions.observe(&pod, text);
             if !pods.evidence.contains(&evidence) {
                 pods.evidence.push(evidence);
             }
@@ -298,6 +303,7 @@ impl Row {
                 pending: workload.is_some_and(|workload| fleet::was_restarted(workload, &intent)),
                 rolled_out: workload.is_some_and(fleet::is_rolled_out),
                 earlier_policies: pods.evidence.iter().flat_map(|pod| &pod.policies).cloned().collect(),
+                additions: pods.additions,
                 intent,
             },
         }

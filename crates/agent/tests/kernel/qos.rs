@@ -327,6 +327,23 @@ fn a_cpuset_narrows_the_whole_class_avoids_pinned_cpus_and_frees_newcomers_too()
 }
 
 #[test]
+fn with_a_log_that_nobody_reads_it_limits_restores_and_stops() {
+    let pods = Pods::new();
+    let first = pods.files();
+    pods.policy(EVERYTHING);
+    let flags =
+        format!("--kubepods-cgroup {} --kubelet-dir . --sysctl-dir absent --resctrl-dir absent", pods.node.kubepods);
+    // `dd` ends when the pipe is full, so the agent's very first line finds no room.
+    let agent = pods.bench.spawn(&format!(
+        "mkfifo unread; exec 3<>unread; dd if=/dev/zero of=unread bs=4096 oflag=nonblock 2>/dev/null || true
+         exec $AGENT qos --config policy.yaml --state-dir state --tick 100ms {flags} 2>&3"
+    ));
+    until("a limit", || pods.limit() < pods.cpus);
+    pods.stop(agent);
+    assert_eq!(pods.files(), first);
+}
+
+#[test]
 fn idle_and_burst_are_set_on_pods_and_follow_the_policy_file() {
     let pods = Pods::new();
     let weight = pods.file(JOB, if pods.node.is_v1("cpu") { "cpu.shares" } else { "cpu.weight" });

@@ -41,7 +41,7 @@ impl Repair<'_> {
         let kind = WorkloadKind::called(&id.kind).context("it is not a workload")?;
         let path = kind.resource.path(&id.namespace, &id.name);
         let Some(before) = api.get(&path).await? else { return Ok(Repaired::LeftAlone("it is gone".into())) };
-        let plan = self.survey.plan(kind, &before).await?;
+        let plan = self.survey.plan(kind, &row.restart.additions.added_to(&before)).await?;
         let intent = fleet::intent(&plan);
         let changed = (intent != row.restart.intent).then_some("it has changed since the plan was made");
         if let Some(obstacle) = changed.or(fleet::obstacle(&before, &intent, named)) {

@@ -103,10 +103,11 @@ impl Config {
 
     /// Logs go to standard error, so that standard output has only the line `ready`.
     pub fn start_logging(&self) {
+        binnacle_runtime::log::start();
         // Libraries' errors reach us as values, and are logged with their context.
         let filter = Targets::new().with_target("binnacle", self.log_level);
         let format = tracing_subscriber::fmt::layer()
-            .with_writer(|| LogWriter(std::io::stderr()))
+            .with_writer(|| LogWriter(binnacle_runtime::log::writer()))
             .with_target(false)
             .log_internal_errors(false);
         let format = if self.log_json { format.json().flatten_event(true).boxed() } else { format.boxed() };

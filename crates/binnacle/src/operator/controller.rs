@@ -141,6 +141,7 @@ impl Controllers {
     async fn work(&self, term: &Term<'_>) {
         loop {
             let key = term.caches.queue.next().await;
+            let _turn = term.caches.turn(&key).await;
             let outcome = AssertUnwindSafe(term.pass(&key)).catch_unwind().await;
             term.journal.flush().await;
             let outcome = outcome.unwrap_or_else(|_| Err(anyhow::anyhow!("the pass panicked")));

@@ -12,7 +12,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::webhooks::{Review, Verdict, check_size};
+use super::webhooks::{Review, Verdict, check_size, check_stored_size};
 
 const LARGEST_CONVERSION: usize = 16 << 20;
 
@@ -132,7 +132,7 @@ pub fn convert(body: &[u8]) -> serde_json::Result<Vec<u8>> {
     let head = r#"{"apiVersion":"apiextensions.k8s.io/v1","kind":"ConversionReview","response":{"result":{"status":"Success"}"#;
     let mut out = format!(r#"{head},"uid":{},"convertedObjects":["#, json!(uid)).into_bytes();
     for (index, object) in objects.into_iter().enumerate() {
-        let mut object: Value = serde_json::from_str(check_size(object)?)?;
+        let mut object: Value = serde_json::from_str(check_stored_size(object)?)?;
         if object["apiVersion"].is_null() || out.len() > LARGEST_CONVERSION {
             return Err(serde::de::Error::custom("an object has no apiVersion, or all together are too large"));
         }
