@@ -150,6 +150,9 @@ impl Operator {
             // Without the webhooks, nothing here checks a requester's rights.
             settings.create_rbac = self.config.webhook_address.is_some() && rights::may_manage_roles(&self.api).await?;
         }
+        if settings.create_rbac {
+            settings.grant_key = rights::grant_key(&self.api).await?;
+        }
         let settings = Arc::new(settings);
         let scope = &settings.scope;
         tracing::info!(%scope, operator_namespace = scope.operator_namespace(), %kube_version, create_rbac = settings.create_rbac, "acting on pods in scope");

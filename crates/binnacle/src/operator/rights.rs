@@ -30,6 +30,16 @@ pub async fn may_manage_roles(api: &Api) -> Result<bool, api::Error> {
     Ok(true)
 }
 
+/// The UID of the operator's own account, which its replicas share and the authors of collectors cannot read.
+pub async fn grant_key(api: &Api) -> Result<String, api::Error> {
+    match api.create("/apis/authentication.k8s.io/v1/selfsubjectreviews", &json!({})).await {
+        Ok(review) => Ok(review["status"]["userInfo"]["uid"].text().into()),
+        // Before Kubernetes 1.28 there is no such review, and the mark has no secret part.
+        Err(error) if error.is_not_found() => Ok(String::new()),
+        Err(error) => Err(error),
+    }
+}
+
 /// Refuses a collector through which `requester` would gain rights, and warns of accounts that lack some.
 pub async fn check(
     api: &Api,
