@@ -94,6 +94,17 @@ impl Journal {
         outcome
     }
 
+    /// As [`Self::audited`], for a write that is not one of a series.
+    pub async fn audited_alone(
+        &self,
+        change: Change<'_>,
+        write: impl Future<Output = Result<Value, api::Error>>,
+    ) -> Result<Value, api::Error> {
+        let outcome = self.audited(change, write).await;
+        self.flush().await;
+        outcome
+    }
+
     /// Removes the notes of the writes that have been audited. Any that it cannot remove go with the next request.
     pub async fn flush(&self) {
         if self.unsent.lock().await.is_empty() {

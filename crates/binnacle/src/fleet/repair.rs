@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use binnacle_api::audit::Cause;
+use binnacle_api::audit::{Action, Cause};
 use binnacle_api::keys;
 use binnacle_plan::fleet::{self, Evidence};
 use binnacle_plan::json::Lenient;
@@ -14,6 +14,7 @@ use tokio::time::{Instant, sleep};
 
 use super::successor::next_pod;
 use super::{PODS, Row, Survey};
+use crate::audit::{Change, Journal};
 use crate::manifests::workload::WorkloadKind;
 use crate::operator::events::{self, Event};
 
@@ -55,12 +56,16 @@ impl Repair<'_> {
             "metadata": {"resourceVersion": before["metadata"]["resourceVersion"], "annotations": {keys::REPAIRING: intent}},
             "spec": {"template": {"metadata": {"annotations": {keys::RESTARTED_AT: Timestamp::now().to_string()}}}},
         });
-        let after = match api.merge(&path, &patch).await {
+        let reason = Cause::Repaired;
+        let change =
+            Change { action: Action::Update, kind: kind.name, path: &path, object: &before, owner: None, reason };
+        let journal = Journal::new(api, &self.survey.settings, self.actor);
+        match journal.audited_alone(change, api.merge(&path, &patch)).await {
             Err(error) if error.is_conflict() => return Ok(Repaired::LeftAlone("it is changing; try again".into())),
             Err(error) if error.code.is_some_and(|code| code < 500) => return Ok(Repaired::LeftAlone(error.cause)),
-            outcome => outcome?,
-        };
-        crate::audit::record(self.actor, None, kind.name, Some(&before), Some(&after), Cause::Repaired);
+            Err(error) => return Err(error.into()),
+            Ok(_) => {}
+        }
         let uid = before["metadata"]["uid"].text().into();
         let about = Owner { api_version: kind.resource.0.into(), kind: kind.name.into(), name: id.name.clone(), uid };
         let message = format!("restarted, because it was {}: {}", row.state.name(), row.detail);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
-use binnacle_api::audit::Cause;
+use binnacle_api::audit::{Action, Cause};
 use binnacle_api::keys;
 use binnacle_plan::Settings;
 use binnacle_plan::annotate::{self, Around, Rules, Services};
@@ -19,6 +19,7 @@ use serde_json::{Value, json};
 use tokio::time::{sleep, timeout};
 
 use super::webhooks::{Review, Verdict};
+use crate::audit::{Change, Journal};
 use crate::fleet::{Id, Survey};
 use crate::manifests::workload::WorkloadKind;
 
@@ -179,8 +180,9 @@ impl Sweep<'_> {
         let version = if kind == "Namespace" { "resourceVersion" } else { "generation" };
         anyhow::ensure!(before["metadata"][version] == listed["metadata"][version], "{path} changed during the sweep");
         patch["metadata"]["resourceVersion"] = before["metadata"]["resourceVersion"].clone();
-        let after = self.api.merge(&path, &patch).await?;
-        crate::audit::record(self.actor, None, kind, Some(&before), Some(&after), Cause::AutoAnnotation);
+        let reason = Cause::AutoAnnotation;
+        let change = Change { action: Action::Update, kind, path: &path, object: &before, owner: None, reason };
+        Journal::new(self.api, self.settings, self.actor).audited_alone(change, self.api.merge(&path, &patch)).await?;
         sleep(PAUSE).await;
         Ok(())
     }
