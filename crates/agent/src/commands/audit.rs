@@ -46,6 +46,9 @@ pub fn run(args: &Args) -> Result<ExitCode> {
             let text = if args.output == "json" { Text::line(serde_json::to_string(record)?) } else { record.text() };
             print(text.as_bytes())?;
         }
+        if page.damaged > 0 {
+            say(format_args!("warning: {} damaged records are left out", page.damaged));
+        }
         if !page.has_more {
             if is_empty {
                 say("No record matches.");

@@ -63,6 +63,12 @@ impl Cursor {
                 let page: Page =
                     serde_json::from_slice(&agent.send(Method::POST, PATH, serde_json::to_vec(&self.query)?).await?)?;
                 records.extend(page.records);
+                if page.damaged > 0 {
+                    report(
+                        "warning",
+                        format_args!("node {}: {} damaged records are left out", self.node, page.damaged),
+                    );
+                }
                 if std::mem::replace(&mut self.query.after, page.next) >= page.next || !page.has_more {
                     return anyhow::Ok(());
                 }

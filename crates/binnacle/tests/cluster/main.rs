@@ -6,6 +6,7 @@ mod clients;
 mod collectors;
 mod faults;
 mod fleet;
+mod guard;
 mod injection;
 mod lifecycle;
 mod observe;
