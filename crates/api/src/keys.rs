@@ -15,6 +15,8 @@ pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration
 
 /// On a pod: what was injected or refused.
 pub const STATUS: &str = "binnacle.dev/status";
+/// On a pod: the local volumes that do not keep the cluster autoscaler from evicting it.
+pub const SAFE_TO_EVICT_VOLUMES: &str = "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes";
 /// On a pod: the variables that its `envFrom` Secrets hold.
 pub const SECRET_ENV: &str = "binnacle.dev/env-from-secret";
 /// On a pod or namespace: the exporter's TLS Secret that is known to exist there.

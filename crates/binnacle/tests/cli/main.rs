@@ -8,6 +8,7 @@ mod exporter;
 mod field_reports;
 mod fleet;
 mod input;
+mod local_volumes;
 mod properties;
 mod render;
 mod safety;

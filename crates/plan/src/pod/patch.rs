@@ -38,15 +38,33 @@ pub fn between(pod: &Pod<'_>, draft: &Draft<'_>, status: Option<&str>) -> serde_
     if let Some(label) = &draft.sidecar_label {
         patch.pair("labels", &metadata.labels, keys::SIDECAR_INJECTED, label.as_deref())?;
     }
-    let others = metadata.annotations.iter().filter(|(key, _)| *key != keys::STATUS);
-    let room = ANNOTATION_BYTES.saturating_sub(others.map(|(key, value)| key.len() + value.len()).sum());
-    if let Some(status) = status.filter(|status| keys::STATUS.len() + status.len() <= room) {
-        patch.pair("annotations", &metadata.annotations, keys::STATUS, Some(status))?;
-    }
+    let evictable = evictable_volumes(&metadata.annotations, draft);
+    patch.annotations(
+        &metadata.annotations,
+        [(keys::SAFE_TO_EVICT_VOLUMES, evictable.as_deref()), (keys::STATUS, status)],
+    )?;
     Ok((!patch.0.is_empty()).then(|| {
         patch.0.push(b']');
         patch.0
     }))
+}
+
+/// The volumes that the cluster autoscaler may discard, if injection adds to them.
+///
+/// It evicts no pod that has other local storage, so an added volume would keep the pod's node from being scaled down.
+fn evictable_volumes(annotations: &Pairs<'_>, draft: &Draft<'_>) -> Option<String> {
+    let is_local = |volume: &serde_json::Value| {
+        volume.get("hostPath").is_some() || volume.get("emptyDir").is_some_and(|folder| folder["medium"] != "Memory")
+    };
+    let own = annotations.get(keys::SAFE_TO_EVICT_VOLUMES);
+    let listed: std::collections::HashSet<&str> = own.into_iter().flat_map(|list| list.split(',')).collect();
+    let local =
+        draft.added_volumes.iter().filter(|volume| is_local(volume)).filter_map(|volume| volume["name"].as_str());
+    let added: Vec<&str> = local.filter(|name| !listed.contains(name)).collect();
+    if added.is_empty() {
+        return None;
+    }
+    Some(own.into_iter().chain(added).collect::<Vec<_>>().join(","))
 }
 
 impl Patch {
@@ -68,6 +86,27 @@ impl Patch {
 
     fn remove(&mut self, path: &str) -> serde_json::Result<()> {
         self.push("remove", path, None::<&()>)
+    }
+
+    /// Sets each annotation that has a value, in order, if there is room for it.
+    fn annotations(&mut self, own: &Pairs<'_>, wanted: [(&str, Option<&str>); 2]) -> serde_json::Result<()> {
+        let mut size: usize = own.iter().map(|(key, value)| key.len() + value.len()).sum();
+        let mut has_map = !own.is_empty();
+        for (key, value) in wanted {
+            let Some(value) = value.filter(|value| own.get(key) != Some(value)) else { continue };
+            let replaced = own.get(key).map_or(0, |old| key.len() + old.len());
+            let new_size = size - replaced + key.len() + value.len();
+            if new_size > ANNOTATION_BYTES {
+                continue;
+            }
+            if has_map {
+                self.add(&format!("/metadata/annotations/{}", key.replace('/', "~1")), &value)?;
+            } else {
+                self.add("/metadata/annotations", &serde_json::json!({key: value}))?;
+            }
+            (size, has_map) = (new_size, true);
+        }
+        Ok(())
     }
 
     fn pair(&mut self, field: &str, pairs: &Pairs<'_>, key: &str, value: Option<&str>) -> serde_json::Result<()> {
