@@ -14,13 +14,22 @@ pub fn without_runtime_status(expected: &mut Value) {
     }
 }
 
-/// Drops the one field in which binnacle departs from the cases: where a resource names no image, its version label is
+/// Drops a field in which binnacle departs from the cases: where a resource names no image, its version label is
 /// the default image's tag and not `latest`.
 pub fn without_departures(expected: &mut Value) {
     for pointer in ["/metadata/labels", "/spec/template/metadata/labels"] {
         if let Some(Value::Object(labels)) = expected.pointer_mut(pointer) {
             labels.retain(|key, value| key != "app.kubernetes.io/version" || value != "latest");
         }
+    }
+}
+
+/// Drops the variable that the cases do not expect in a pod: they give agents that speak HTTP an endpoint for gRPC, and
+/// binnacle makes the protocol follow it.
+pub fn without_followed_protocol(actual: &mut Value) {
+    let containers = actual.pointer_mut("/spec/containers").and_then(Value::as_array_mut);
+    for env in containers.into_iter().flatten().filter_map(|container| container.get_mut("env")?.as_array_mut()) {
+        env.retain(|variable| variable["name"] != "OTEL_EXPORTER_OTLP_PROTOCOL" || variable["value"] != "grpc");
     }
 }
 

@@ -208,6 +208,7 @@ impl<'a> Run<'a> {
         let labels = json!({"labels": expected["metadata"]["labels"]});
         let mut outcome = Err(anyhow::anyhow!("there is no such object"));
         for mut candidate in candidates {
+            matching::without_followed_protocol(&mut candidate);
             // A list's items do not repeat their kind.
             (candidate["apiVersion"], candidate["kind"]) = (expected["apiVersion"].clone(), expected["kind"].clone());
             let is_candidate = labels["labels"].is_null()
