@@ -90,6 +90,15 @@ fn named<'a>(items: impl IntoIterator<Item = &'a Value>, name: &Value) -> Option
     items.into_iter().find(|item| item["name"] == *name)
 }
 
+/// A container's variable, or null. A reference to its own resources is the same with or without its name.
+fn variable(container: &Value, name: &Value) -> Value {
+    let mut found = named(container["env"].items(), name).cloned().unwrap_or_default();
+    if let Some(Value::Object(reference)) = found.pointer_mut("/valueFrom/resourceFieldRef") {
+        reference.retain(|key, value| key != "containerName" || *value != container["name"]);
+    }
+    found
+}
+
 /// `plain` is the pod before injection. What other webhooks added to the running pod is left aside.
 pub fn pod_changes(plain: &Value, injected: &Value, running: &Value) -> PodChanges {
     let mut changes = PodChanges::default();
@@ -117,8 +126,6 @@ pub fn pod_changes(plain: &Value, injected: &Value, running: &Value) -> PodChang
         changes.sizing.extend(
             ["resources", "securityContext"].into_iter().filter(differs).map(|field| format!("{field} of {name}")),
         );
-        let variable =
-            |container: &'_ Value, name: &Value| named(container["env"].items(), name).cloned().unwrap_or_default();
         let is_injected = |each: &&Value| own.is_none_or(|own| variable(own, &each["name"]) != **each);
         let is_telemetry = |each: &&Value| each["name"].text().starts_with("OTEL_");
         let concerned =
@@ -159,6 +166,18 @@ mod tests {
         let mut more = stored;
         more["args"] = json!(["--old"]);
         assert_eq!(restarting_changes(&ours, &workload(more)), ["template.spec.containers[c].args"]);
+    }
+
+    #[test]
+    fn a_sidecar_that_stops_naming_itself_does_not_differ() {
+        let pod = |reference: Value| {
+            let env = json!([{"name": "GOMEMLIMIT", "valueFrom": {"resourceFieldRef": reference}}]);
+            json!({"spec": {"initContainers": [{"name": "otc-container", "env": env}]}})
+        };
+        let injected = pod(json!({"resource": "limits.memory"}));
+        let naming = |container: &str| pod(json!({"resource": "limits.memory", "containerName": container}));
+        assert_eq!(pod_changes(&json!({}), &injected, &naming("otc-container")), PodChanges::default());
+        assert_eq!(pod_changes(&json!({}), &injected, &naming("app")).behaviour, ["GOMEMLIMIT in otc-container"]);
     }
 
     #[test]
