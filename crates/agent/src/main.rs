@@ -12,7 +12,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 
-/// Profiles the CPU of every container on a node, or of one command, and keeps best-effort pods from hurting services.
+/// Profiles the CPU of every container on a node, or of one command, and limits best-effort pods to what others leave.
 #[derive(Parser)]
 #[command(
     name = "binnacle-agent",
