@@ -71,3 +71,12 @@ fn options_render_and_slips_are_refused() {
         assert!(ran.code != 0 && ran.errors.contains(named), "{flag}: {}", ran.errors);
     }
 }
+
+#[test]
+fn the_agent_mounts_nothing_of_the_node_that_holds_other_pods_files() {
+    let all = rendered("--set agent.qos.enabled=true,agent.profile.enabled=true");
+    let agent = all.iter().find(|object| object["kind"] == "DaemonSet").unwrap();
+    let volumes = agent["spec"]["template"]["spec"]["volumes"].items().iter();
+    let paths: Vec<&str> = volumes.filter_map(|volume| volume["hostPath"]["path"].as_str()).collect();
+    assert_eq!(paths, ["/sys/fs/cgroup", "/var/lib/binnacle-agent", "/run/dbus"]);
+}
