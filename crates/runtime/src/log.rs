@@ -3,6 +3,7 @@
 //! A write to a full pipe blocks for as long as its reader pleases. So after [`start`], one thread does all the writing,
 //! from a bounded queue. Lines that do not fit are dropped whole, and counted.
 
+use std::backtrace::{Backtrace, BacktraceStatus};
 use std::collections::VecDeque;
 use std::io::{self, Write};
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -20,6 +21,10 @@ pub fn start() {
     // The default hook writes to standard error itself, so a panic would hang before anything could clean up after it.
     std::panic::set_hook(Box::new(|panic| {
         write(format!("{panic}\n").as_bytes());
+        let backtrace = Backtrace::capture();
+        if backtrace.status() == BacktraceStatus::Captured {
+            write(backtrace.to_string().as_bytes());
+        }
         flush();
     }));
 }
