@@ -327,10 +327,10 @@ mod tests {
                 slow.push(post(address, size, size - 1).await);
             }
             assert_eq!(status_of(&mut post(address, size, size).await).await, "200");
-            assert_ne!(status_of(&mut slow[0]).await, "200");
             let newest = slow.last_mut().unwrap();
             newest.write_all(b" ").await.unwrap();
             assert_eq!(status_of(newest).await, "200");
+            assert_ne!(status_of(&mut slow[0]).await, "200");
         }
     }
 }
