@@ -23,10 +23,11 @@ use crate::pod::report::{Refusal, refuse};
 pub fn check_injection(context: &Context<'_>, before: &Draft<'_>, after: &Draft<'_>) -> Result<(), Refusal> {
     let version = context.settings.kube_version;
     let surroundings = Surroundings::of(context, after);
-    for volume in after.added_volumes.iter().skip(before.added_volumes.len()) {
+    let new_volumes = after.added_volumes.get(before.added_volumes.len()..).unwrap_or_default();
+    for volume in new_volumes {
         apply(version, "volume", volume["name"].text(), volume, volumes::volume)?;
-        surroundings.check_volume(volume)?;
     }
+    surroundings.check_volumes(new_volumes)?;
     let unchanged: HashSet<_> = before.init_containers.iter().chain(&before.containers).map(Rc::as_ptr).collect();
     let is_changed = |container: &&Rc<Container<'_>>| !unchanged.contains(&Rc::as_ptr(container));
     for changed in after.init_containers.iter().filter(is_changed) {

@@ -1,6 +1,7 @@
 //! The rules that tie what is added to the rest of the pod. Each part may be valid alone, and the two not together.
 
 use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
 
 use binnacle_api::Reason;
 use serde_json::Value;
@@ -95,40 +96,35 @@ impl<'s> Surroundings<'s> {
         conflict(format!("{kind} {name} reads the resources of container {container}, which the pod does not have"))
     }
 
-    pub fn check_volume(&self, volume: &Value) -> Result<(), Refusal> {
-        let name = volume["name"].text();
-        for reference in resource_references(volume) {
-            self.check_container_name("volume", name, reference)?;
+    /// Checks volumes that are added, and are valid alone.
+    pub fn check_volumes(&self, added: &[Rc<Value>]) -> Result<(), Refusal> {
+        for volume in added {
+            for reference in resource_references(volume) {
+                self.check_container_name("volume", volume["name"].text(), reference)?;
+            }
         }
-        if volume["ephemeral"].is_null() && volume["persistentVolumeClaim"].is_null() {
-            return Ok(());
+        let has_claim =
+            |volume: &Rc<Value>| !volume["ephemeral"].is_null() || !volume["persistentVolumeClaim"].is_null();
+        // A pod's name that is still to be generated is short, and no volume can have foreseen it.
+        if added.iter().any(has_claim) && !self.pod.metadata.name.is_empty() {
+            self.check_claim_names()?;
         }
-        self.check_claim_names(volume)
+        Ok(())
     }
 
     /// An ephemeral volume's claim is named `<pod>-<volume>`. That must be a valid name that no other volume uses.
-    fn check_claim_names(&self, added: &Value) -> Result<(), Refusal> {
-        // A name that is still to be generated is short, and cannot have been foreseen.
-        let pod_name = &self.pod.metadata.name;
-        if pod_name.is_empty() {
-            return Ok(());
-        }
-        let created_by = |volume: &Value| {
-            let is_ephemeral = !volume["ephemeral"].is_null();
-            is_ephemeral.then(|| format!("{pod_name}-{}", volume["name"].text()))
-        };
-        let name = added["name"].text();
-        let created = created_by(added);
-        if created.as_ref().is_some_and(|claim| !is_object_name(claim)) {
-            return conflict(format!("the pod's name is too long to name a claim for volume {name}"));
-        }
-        let uses = |volume: &Value, claim: Option<&str>| {
-            claim.is_some() && volume["persistentVolumeClaim"]["claimName"].as_str() == claim
-        };
-        let own = own_volumes(self.pod).collect::<Vec<_>>();
-        for other in own.iter().chain(self.draft.added_volumes.iter().map(AsRef::as_ref)) {
-            if uses(other, created.as_deref()) || uses(added, created_by(other).as_deref()) {
-                return conflict(format!("volumes {name} and {} would have the same claim", other["name"].text()));
+    fn check_claim_names(&self) -> Result<(), Refusal> {
+        let own: Vec<Value> = own_volumes(self.pod).collect();
+        let all = || own.iter().chain(self.draft.added_volumes.iter().map(AsRef::as_ref));
+        let used: HashSet<&str> = all().map(|volume| volume["persistentVolumeClaim"]["claimName"].text()).collect();
+        for volume in all().filter(|volume| !volume["ephemeral"].is_null()) {
+            let name = volume["name"].text();
+            let claim = format!("{}-{name}", self.pod.metadata.name);
+            if !is_object_name(&claim) {
+                return conflict(format!("the pod's name is too long to name a claim for volume {name}"));
+            }
+            if used.contains(claim.as_str()) {
+                return conflict(format!("the claim of volume {name} would be {claim}, which another volume uses"));
             }
         }
         Ok(())
