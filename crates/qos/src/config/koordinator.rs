@@ -65,7 +65,15 @@ impl Strategy {
                 warnings.push(format!("nodeStrategies[{index}] has no nodeSelector, so it selects no node"));
                 continue;
             }
-            let selector = slips::selector(&entry["nodeSelector"]).map_err(|finding| within(&path, finding))?;
+            let selector = match slips::selector(&entry["nodeSelector"]).map_err(|finding| within(&path, finding)) {
+                Ok(selector) => selector,
+                // An earlier entry decides for this node, so refusing would only lift its limit.
+                Err(finding) if chosen.is_some() => {
+                    warnings.push(finding.to_string());
+                    continue;
+                }
+                Err(finding) => return Err(finding),
+            };
             if chosen.is_none() && selector.matches(|key| labels.get(key).map(String::as_str)) {
                 chosen = Some(entry);
             }

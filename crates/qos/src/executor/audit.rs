@@ -74,19 +74,20 @@ fn prepare(path: &Path) -> Result<Connection, Error> {
 /// Copies what can still be read of a corrupt database. The rows keep their numbers, so a reader keeps its place.
 fn salvage(corrupt: &Path, database: &mut Connection) -> Result<usize, Box<dyn std::error::Error>> {
     let (corrupt, _) = connect(corrupt, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
-    let copy = database.transaction()?;
     let (mut after, mut copied) = (0, 0);
     loop {
         let rows = rows::read(&corrupt, after, i64::MIN, PAGE)?;
         let Some(last) = rows.last() else { break };
         after = last.sequence;
+        // Each page is committed, so that a later failure loses none of it.
+        let copy = database.transaction()?;
         for Row { sequence, record } in rows {
             if let Some(record) = record {
                 copied += usize::from(insert(&copy, Some(sequence), &record)?);
             }
         }
+        copy.commit()?;
     }
-    copy.commit()?;
     Ok(copied)
 }
 
@@ -112,7 +113,7 @@ fn prepare_or_replace(path: &Path) -> Result<Connection, Error> {
             let mut database = prepare(path)?;
             match salvage(&aside, &mut database) {
                 Ok(records) => tracing::info!(records, "its readable records were copied to a new one"),
-                Err(error) => tracing::error!(%error, "none of its records can be read"),
+                Err(error) => tracing::error!(%error, "not all of its records could be copied to a new one"),
             }
             Ok(database)
         }

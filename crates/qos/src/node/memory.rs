@@ -10,6 +10,7 @@ pub struct Memory {
     /// Without reserved huge pages, which ordinary work can neither use nor free.
     pub total: u64,
     /// What is in use, as the kubelet counts it: anonymous memory and the page cache, less the inactive cache.
+    /// Cache that the kernel could free at once is left out, since evicting a pod would free none of it.
     pub working_set: u64,
 }
 
@@ -28,9 +29,8 @@ impl Memory {
         }
         // A kernel that is built without huge pages has no such line.
         let huge_pages = bytes("Hugetlb:").unwrap_or(0);
-        Ok(Self {
-            total: bytes("MemTotal:")?.saturating_sub(huge_pages),
-            working_set: used.saturating_sub(bytes("Inactive(file):")?),
-        })
+        let total = bytes("MemTotal:")?.saturating_sub(huge_pages);
+        let unavailable = total.saturating_sub(bytes("MemAvailable:")?);
+        Ok(Self { total, working_set: used.saturating_sub(bytes("Inactive(file):")?).min(unavailable) })
     }
 }

@@ -146,3 +146,12 @@ fn a_stored_policy_with_a_floor_above_its_threshold_is_followed_with_a_warning()
     assert_eq!(spec.cpu_suppression.unwrap().min_percent, 5);
     assert!(warnings[0].contains("minPercent: must not be above"), "{warnings:?}");
 }
+
+#[test]
+fn a_slip_in_an_entry_after_the_nodes_own_keeps_its_limit() {
+    let json = r#"{"nodeStrategies": [{"nodeSelector": {"matchLabels": {"pool": "batch"}}, "enable": true},
+        {"nodeSelector": {"matchExpressions": [{"key": "a", "operator": "In", "values": []}]}}]}"#;
+    let policy = read(json).unwrap().unwrap();
+    assert!(policy.spec.cpu_suppression.is_some());
+    assert!(policy.warnings.concat().contains("nodeStrategies[1].nodeSelector"), "{:?}", policy.warnings);
+}

@@ -60,6 +60,20 @@ fn reserved_huge_pages_count_neither_as_in_use_nor_as_room() {
     assert!(tree.records()[0].reason.contains("1500 of 2048 MiB are in use"), "{:?}", tree.records());
 }
 
+#[test]
+fn page_cache_that_the_kernel_can_free_evicts_nothing() {
+    let mut tree = Tree::new();
+    tree.pod("job", "BestEffort", 100, Value::Null);
+    let mut guard = tree.guard(Some(Box::new(|_, _| Ok(()))));
+    let lines = ["MemTotal: 8000000", "MemAvailable: 6500000", "AnonPages: 1000000", "Cached: 6000000"];
+    let zeros = ["Buffers: 0", "SwapCached: 0", "Inactive(file): 0"];
+    tree.write("proc/meminfo", &([&lines[..], &zeros].concat().join(" kB\n") + " kB\n"));
+    guard.tick(tree.inputs("memoryEviction: {}"));
+    assert_eq!(tree.records(), []);
+    guard.tick(tree.inputs("memoryEviction: {thresholdPercent: 15}"));
+    assert!(tree.records()[0].reason.contains("1464 of 7812 MiB are in use"), "{:?}", tree.records());
+}
+
 /// A limit of 0.4 cores, which is a fifth of what two pods ask for, and a window of five ticks.
 const STARVING: &str = "cpuSuppression: {thresholdPercent: 5, minPercent: 5}, cpuEviction: {windowSeconds: 5}";
 

@@ -194,3 +194,35 @@ fn a_damaged_page_costs_only_its_own_records_after_a_restart_too() {
     drop(tree.executor());
     assert_eq!(missing(&tree), (lost, 0));
 }
+
+/// Changes the bytes of `audit.db`, given where the record with this number starts its text.
+fn damage_record(tree: &Tree, number: usize, damage: impl Fn(&mut [u8], usize)) {
+    let mut bytes = fs::read(tree.path("state/audit.db")).unwrap();
+    let text = format!("{{\"id\":\"{number}\"");
+    let start = bytes.windows(text.len()).rposition(|each| each == text.as_bytes()).unwrap();
+    damage(&mut bytes, start);
+    fs::write(tree.path("state/audit.db"), bytes).unwrap();
+}
+
+#[test]
+fn a_damaged_row_number_hides_no_later_record() {
+    let tree = Tree::new();
+    drop(write_audit(&tree));
+    // SQLite writes 200 as these two bytes, and one flipped bit makes it 8392.
+    damage_record(&tree, 200, |bytes, start| {
+        let number = bytes[..start].windows(2).rposition(|each| each == [0x81, 0x48]).unwrap();
+        bytes[number] = 0xc1;
+    });
+    assert_eq!(missing(&tree), (vec![], 0));
+}
+
+#[test]
+fn records_that_are_only_too_old_do_not_count_as_damaged() {
+    let tree = Tree::new();
+    drop(write_audit(&tree));
+    damage_record(&tree, 700, |bytes, start| bytes[start / 4096 * 4096..][..4096].fill(0xff));
+    let (_, on_the_page) = missing(&tree);
+    let page = audit::read(&tree.path("state"), &Query { since_millis: i64::MAX, ..Query::default() }).unwrap();
+    assert!(on_the_page > 0);
+    assert_eq!((page.records.len(), page.damaged), (0, on_the_page));
+}

@@ -13,49 +13,68 @@ pub struct Row {
 /// More rows than a full database has. It bounds the search for the end of the damage, even if the numbers are damaged too.
 const MOST_ROWS: i64 = 1 << 20;
 
+/// A walk through the table, which can be resumed after an error.
+struct Scan {
+    rows: Vec<Row>,
+    /// The number of the last row that was visited, whether or not it was recent enough to keep.
+    position: i64,
+    since_millis: i64,
+    most: usize,
+}
+
 /// Up to `most` rows that follow the number `after` and are not older than `since_millis`.
 pub fn read(database: &Connection, after: i64, since_millis: i64, most: usize) -> rusqlite::Result<Vec<Row>> {
-    let mut rows: Vec<Row> = Vec::new();
+    let mut scan = Scan { rows: Vec::new(), position: after, since_millis, most };
     loop {
-        let position = rows.last().map_or(after, |row| row.sequence);
-        match read_until_error(database, position, since_millis, most, &mut rows) {
-            Ok(()) => return Ok(rows),
+        match scan.run_until_error(database) {
+            Ok(()) => return Ok(scan.rows),
             Err(error) if error.sqlite_error_code() == Some(ErrorCode::DatabaseCorrupt) => {}
             Err(error) => return Err(error),
         }
         // A damaged page ends a scan, but a search for a later row goes around it. So one number is given up at a time.
-        let newest: i64 = database.query_row("SELECT seq FROM sqlite_sequence", [], |row| row.get(0))?;
-        let position = rows.last().map_or(after, |row| row.sequence).max(newest.saturating_sub(MOST_ROWS));
-        if position >= newest || rows.len() == most {
-            return Ok(rows);
+        let newest = match database.query_row("SELECT seq FROM sqlite_sequence", [], |row| row.get::<_, i64>(0)) {
+            Ok(newest) => newest,
+            Err(error) if scan.rows.is_empty() => return Err(error),
+            Err(_) => return Ok(scan.rows),
+        };
+        scan.position = scan.position.max(newest.saturating_sub(MOST_ROWS));
+        if scan.position >= newest || scan.rows.len() == most {
+            return Ok(scan.rows);
         }
-        rows.push(Row { sequence: position + 1, record: None });
+        scan.position += 1;
+        scan.rows.push(Row { sequence: scan.position, record: None });
     }
 }
 
-fn read_until_error(
-    database: &Connection,
-    after: i64,
-    since_millis: i64,
-    most: usize,
-    rows: &mut Vec<Row>,
-) -> rusqlite::Result<()> {
-    // With `>=` the search starts at the next row itself. With `>` it would first visit the damaged one.
-    let mut statement =
-        database.prepare("SELECT sequence, json FROM records WHERE sequence >= ? AND millis >= ? ORDER BY sequence")?;
-    let mut found = statement.query((after.saturating_add(1), since_millis))?;
-    let mut position = after;
-    while rows.len() < most
-        && let Some(row) = found.next()?
-    {
-        let sequence = row.get(0)?;
-        // A damaged number must not send the reader back, or it would never reach the end.
-        if sequence > position {
-            position = sequence;
-            let json = row.get_ref(1)?.as_bytes().unwrap_or_default();
+impl Scan {
+    fn run_until_error(&mut self, database: &Connection) -> rusqlite::Result<()> {
+        // With `>=` the search starts at the next row itself. With `>` it would first visit the damaged one.
+        let mut statement =
+            database.prepare("SELECT sequence, millis, json FROM records WHERE sequence >= ? ORDER BY sequence")?;
+        let mut found = statement.query([self.position.saturating_add(1)])?;
+        let mut position_before = self.position;
+        while self.rows.len() < self.most
+            && let Some(row) = found.next()?
+        {
+            let sequence: i64 = row.get(0)?;
+            // A number that was damaged downward must not send the reader back, or it would never reach the end.
+            if sequence <= position_before || sequence == self.position {
+                continue;
+            }
+            if sequence > self.position {
+                position_before = self.position;
+            } else if let Some(last) = self.rows.last_mut().filter(|last| last.sequence == self.position) {
+                // The last number was damaged upward, and would hide all rows up to it.
+                last.sequence = sequence - 1;
+            }
+            self.position = sequence;
+            if row.get::<_, i64>(1).is_ok_and(|millis| millis < self.since_millis) {
+                continue;
+            }
+            let json = row.get_ref(2)?.as_bytes().unwrap_or_default();
             let record = serde_json::from_slice(json).ok().filter(|record: &Record| !record.id.is_empty());
-            rows.push(Row { sequence, record });
+            self.rows.push(Row { sequence, record });
         }
+        Ok(())
     }
-    Ok(())
 }
