@@ -110,6 +110,9 @@ impl Destination {
         // A rename would ignore a file's permissions, and the kernel's rules on following others' links.
         let file = match File::options().append(true).open(path) {
             Ok(file) => file,
+            Err(error) if error.kind() == ErrorKind::NotFound && path.is_symlink() => {
+                return Err(Error::other("it is a link to a file that does not exist"));
+            }
             Err(error)
                 if error.kind() == ErrorKind::NotFound && !path.as_os_str().as_encoded_bytes().ends_with(b"/") =>
             {
