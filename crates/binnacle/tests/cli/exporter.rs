@@ -79,8 +79,9 @@ fn the_dotnet_profiler_is_where_the_image_has_it() {
     let musl = format!("{DOTNET}, I/otel-dotnet-auto-runtime: linux-musl-x64");
     for (image, annotations, folder, folder_on_arm) in [
         ("agent:1.16.0", DOTNET, "linux", None),
-        ("agent:1.15.0", DOTNET, "linux-x64", None),
-        ("agent:1.2.0", &musl, "linux-musl-x64", None),
+        ("autoinstrumentation-dotnet:1.15.0", DOTNET, "linux-x64", None),
+        ("autoinstrumentation-dotnet:1.2.0", &musl, "linux-musl-x64", None),
+        ("own-agent:1.0", DOTNET, "linux-x64", Some("linux")),
         ("agent:latest", DOTNET, "linux-x64", Some("linux")),
     ] {
         let after = injected(&instrumentation(&format!("dotnet: {{image: '{image}'}}")), annotations, &app(""));
@@ -132,7 +133,8 @@ fn the_protocol_follows_the_endpoint() {
         (DOTNET, "exporter: {endpoint: 'https://[::1]:4317/'}", "", Some("grpc")),
         (JAVA, http, "{name: OTEL_EXPORTER_OTLP_ENDPOINT, value: 'http://$(OTEL_NODE_IP):4317'}", Some("grpc")),
         (JAVA, grpc, "{name: OTEL_EXPORTER_OTLP_PROTOCOL, value: http/protobuf}", Some("http/protobuf")),
-        (JAVA, &format!("{http}, java: {{image: 'agent:1.33.6'}}"), "", Some("http/protobuf")),
+        (JAVA, &format!("{http}, java: {{image: 'autoinstrumentation-java:1.33.6'}}"), "", Some("http/protobuf")),
+        (JAVA, &format!("{grpc}, java: {{image: 'own-agent:1.4'}}"), "", Some("grpc")),
         (JAVA, http, "", None),
         (JAVA, "exporter: {endpoint: 'http://gateway:14317'}", "", None),
         (SDK, grpc, "", None),
@@ -152,7 +154,7 @@ fn an_agent_without_grpc_is_refused_an_endpoint_for_it() {
     for (annotations, more, expected) in [
         (PYTHON, "", "python/app=ProtocolMismatch"),
         (&format!("{JAVA}, {PYTHON}, I/container-names: app"), "", "python/app=ProtocolMismatch"),
-        (DOTNET, "dotnet: {image: 'agent:1.10.0'}", "dotnet/app=ProtocolMismatch"),
+        (DOTNET, "dotnet: {image: 'autoinstrumentation-dotnet:1.10.0'}", "dotnet/app=ProtocolMismatch"),
         (PYTHON, &for_python("OTEL_EXPORTER_OTLP_ENDPOINT", "http://gateway:4318"), "python/app=Injected"),
         (PYTHON, &for_python("OTEL_EXPORTER_OTLP_PROTOCOL", "grpc"), "python/app=Injected"),
     ] {

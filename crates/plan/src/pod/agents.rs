@@ -224,9 +224,14 @@ impl<'a> Job<'_, 'a> {
         agent_image(self.instrumentation, self.language, self.context.settings).0
     }
 
-    /// The major and minor version of the agent, if its image's tag tells.
-    fn image_release(&self) -> Option<[u32; 2]> {
+    /// The major and minor version in the image's tag.
+    fn tagged_release(&self) -> Option<[u32; 2]> {
         release(split_image(self.image()).1?)
+    }
+
+    /// The agent's version, if the image is named as the published ones are. Another's tag may count anything.
+    fn image_release(&self) -> Option<[u32; 2]> {
+        self.tagged_release().filter(|_| split_image(self.image()).0.contains("autoinstrumentation-"))
     }
 
     fn defaults(&self) -> Defaults {

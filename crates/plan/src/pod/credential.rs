@@ -97,7 +97,8 @@ fn is_secret_name(name: &str) -> bool {
 fn is_secret_field(parent: &str, name: &str) -> bool {
     let whole = normalized(parent) + &normalized(name);
     match whole.strip_suffix("key") {
-        Some(kind) => parent.ends_with("headers") || KEY_KINDS.iter().any(|each| kind.ends_with(each)),
+        // In a list of headers, the field `key` holds a header's name.
+        Some(kind) => parent.ends_with("headers") && name != "key" || KEY_KINDS.iter().any(|each| kind.ends_with(each)),
         None => is_secret_name(&whole),
     }
 }

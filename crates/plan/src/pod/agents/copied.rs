@@ -187,7 +187,7 @@ fn set_profiler_path(job: &Job<'_, '_>, env: &mut Env<'_, '_>, folder: &str) -> 
         return Ok(());
     }
     let release = job.image_release();
-    if release >= Some([1, 16]) {
+    if job.tagged_release() >= Some([1, 16]) {
         env.default(Variable::text(PATH, file_in("")));
         return Ok(());
     }

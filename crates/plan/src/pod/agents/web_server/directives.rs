@@ -51,8 +51,10 @@ const TEXTS: &[&str] = &[
 ];
 const APACHE_TEXTS: &[&str] = &["OtelExporterHeaders"];
 const NGINX_TEXTS: &[&str] = &["OtelExporterOtlpHeaders", "RequestHeaders", "ResponseHeaders"];
-/// These take several words. Release 1.0 has only the first.
-const LISTS: &[&str] = &["WebserverContext", "Attributes", "IgnorePaths"];
+/// This one takes three words.
+const CONTEXT: &str = "WebserverContext";
+/// These take several words. Release 1.0 has only the context.
+const LISTS: &[&str] = &[CONTEXT, "Attributes", "IgnorePaths"];
 
 enum Argument<'a> {
     /// As it stands in the config, quoted if need be.
@@ -113,7 +115,7 @@ impl<'a> Directives<'a> {
         let invalid =
             |problem: &str| refuse(Reason::InvalidResource, format!("attrs: {:?} {problem}", excerpt(written)));
         let own_texts = if self.is_nginx { NGINX_TEXTS } else { APACHE_TEXTS };
-        let mut all = [FLAGS, NUMBERS, TEXTS, own_texts, &LISTS[..1]].into_iter().flatten();
+        let mut all = [FLAGS, NUMBERS, TEXTS, own_texts, &[CONTEXT]].into_iter().flatten();
         // Apache httpd ignores the case of a directive's name.
         let known = all.find(|name| {
             let full = format!("{}{name}", self.prefix());
@@ -141,7 +143,7 @@ impl<'a> Directives<'a> {
             Argument::Written(text.trim_start_matches('+').into())
         } else if LISTS.contains(&name) {
             let words: Vec<String> = text.split_whitespace().map(|word| quoted(unquoted(word))).collect();
-            if words.is_empty() || name == LISTS[0] && words.len() != 3 {
+            if words.is_empty() || name == CONTEXT && words.len() != 3 {
                 return invalid("has the wrong number of words in its value");
             }
             Argument::Written(words.join(" "))
