@@ -4,10 +4,12 @@
 //! freed. Done here, such work takes the memory of the largest object once, and holds up no small request.
 
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
-use std::sync::LazyLock;
 use std::sync::mpsc::{Sender, channel};
+use std::sync::{Arc, LazyLock};
+use std::task::{Context, Poll, Wake, Waker};
 
-use tokio::sync::oneshot;
+use tokio::runtime::Handle;
+use tokio::sync::{Notify, oneshot};
 
 /// The size of text from which an object is worked on here.
 pub const LARGE_BYTES: usize = 128 << 10;
@@ -35,4 +37,43 @@ pub async fn run<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -
 /// As [`run`] for an object whose text has so many `bytes`, but a small one is worked on at once.
 pub async fn run_if_large<T: Send + 'static>(bytes: usize, work: impl FnOnce() -> T + Send + 'static) -> T {
     if bytes > LARGE_BYTES { run(work).await } else { work() }
+}
+
+/// Tells a waiting task that its future can go on.
+#[derive(Default)]
+struct Woken(Notify);
+
+impl Wake for Woken {
+    fn wake(self: Arc<Self>) {
+        self.0.notify_one();
+    }
+}
+
+/// Does a future's work on the thread. While the future waits, as for the API server, the thread is free for other work.
+pub async fn drive<T: Send + 'static>(future: impl Future<Output = T> + Send + 'static) -> T {
+    let (mut future, woken) = (Box::pin(future), Arc::new(Woken::default()));
+    loop {
+        let (runtime, waker) = (Handle::current(), Waker::from(woken.clone()));
+        let step = run(move || {
+            let _within = runtime.enter();
+            (future.as_mut().poll(&mut Context::from_waker(&waker)), future)
+        });
+        match step.await {
+            (Poll::Ready(output), _) => return output,
+            (Poll::Pending, unfinished) => future = unfinished,
+        }
+        woken.0.notified().await;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_future_that_waits_leaves_the_thread_to_others() {
+        let (send, receive) = oneshot::channel();
+        let (received, _) = tokio::join!(biased; drive(receive), run(move || send.send(7)));
+        assert_eq!(received, Ok(7));
+    }
 }

@@ -72,7 +72,8 @@ impl Journal {
         let key = format!("{PREFIX}{}", &sha256(&format!("{} {} {}", self.actor, note.record.time, note.path))[..16]);
         self.unsent.lock().await.insert(key.clone(), json!(note).to_string().into());
         if let Err(error) = self.send(Some(&key)).await {
-            self.unsent.lock().await.remove(&key);
+            // The note may have been stored although no answer came, so it is taken back.
+            self.unsent.lock().await.insert(key, Value::Null);
             return Err(error);
         }
         let outcome = write.await;

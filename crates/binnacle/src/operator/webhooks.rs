@@ -15,7 +15,6 @@ use http::StatusCode;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
-use tokio::runtime::Handle;
 use tokio::sync::Mutex;
 use tokio::time::timeout;
 
@@ -191,10 +190,10 @@ impl Handler for Router {
             return self.webhooks.answer(&request).await;
         }
         let Ok(turn) = timeout(TURN_PATIENCE, self.large_resource.clone().lock_owned()).await else { return busy() };
-        let (webhooks, runtime) = (self.webhooks.clone(), Handle::current());
-        heavy::run(move || {
+        let webhooks = self.webhooks.clone();
+        heavy::drive(async move {
             let _turn = turn;
-            runtime.block_on(webhooks.answer(&request))
+            webhooks.answer(&request).await
         })
         .await
     }

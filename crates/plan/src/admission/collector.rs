@@ -204,6 +204,10 @@ fn find_nulls(mapping: &Value, path: &str, found: &mut Vec<String>) {
 fn check_job_variables(spec: &CollectorSpec, findings: &mut Findings) {
     let mut expander = Expander::new(&spec.common);
     expander.expand(&mut spec.config["receivers"]["prometheus"]["config"].clone());
+    if expander.is_too_large() {
+        findings
+            .error("spec.config.receivers.prometheus.config", "grows by over 1 MiB when its variables are expanded");
+    }
     if !expander.unknown.is_empty() {
         let names = Vec::from_iter(expander.unknown).join(", ");
         findings.warn(

@@ -21,6 +21,8 @@ pub struct Listener {
     app_protocol: Option<&'static str>,
 }
 
+const LONGEST_ENDPOINT: usize = 4096;
+
 const fn tcp(port: u16) -> Listener {
     Listener { name: "", port, udp: false, app_protocol: None }
 }
@@ -267,6 +269,10 @@ impl<'a> Ports<'a> {
             let variable = self.spec.common.env.iter().rfind(|variable| variable["name"] == name);
             out.push_str(variable.map_or(default, |variable| variable["value"].text()));
             out.push_str(rest);
+            // No address is this long, and a few large values could otherwise fill the memory.
+            if out.len() > LONGEST_ENDPOINT {
+                return String::new();
+            }
         }
         out
     }

@@ -7,16 +7,26 @@ use serde_json::Value;
 
 use crate::json::Lenient;
 
+/// The most that values may add to one config, which must fit in a ConfigMap.
+const MOST_EXPANDED: usize = 1 << 20;
+
 /// Expands references with the plain values of a collector's `spec.env`.
 pub struct Expander<'a> {
     common: &'a Common,
     /// The variables whose values only a running pod has. References to them are left as they are.
     pub unknown: BTreeSet<String>,
+    /// The length of the values that were asked for. Past the bound, references are left as they are.
+    expanded: usize,
 }
 
 impl<'a> Expander<'a> {
     pub fn new(common: &'a Common) -> Self {
-        Self { common, unknown: BTreeSet::new() }
+        Self { common, unknown: BTreeSet::new(), expanded: 0 }
+    }
+
+    /// Whether the values were too long together to be put in.
+    pub fn is_too_large(&self) -> bool {
+        self.expanded > MOST_EXPANDED
     }
 
     /// Expands every string in a value.
@@ -71,6 +81,23 @@ impl<'a> Expander<'a> {
         if value.is_none() {
             self.unknown.insert(name.into());
         }
-        value.map(Into::into)
+        self.expanded = self.expanded.saturating_add(value?.len());
+        value.filter(|_| !self.is_too_large()).map(Into::into)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn many_references_to_a_long_value_stop_at_the_bound() {
+        let common: Common = crate::json::read(&json!({"env": [{"name": "A", "value": "x".repeat(50_000)}]})).unwrap();
+        let (mut expander, mut jobs) = (Expander::new(&common), json!("${A}".repeat(1000)));
+        expander.expand(&mut jobs);
+        assert!(expander.is_too_large());
+        assert!(jobs.text().len() < MOST_EXPANDED + 4000);
     }
 }

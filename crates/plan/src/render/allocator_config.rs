@@ -65,7 +65,11 @@ fn inherited(parent: &Parent<'_>, collector: Option<&Collector>, section: &str) 
     let Some(Collector { spec, .. }) = collector else { return Ok(Value::Null) };
     let mut section = receiver(&spec.config)?["config"][section].clone();
     if parent.deferred.applies(Correction::JobVariables) {
-        Expander::new(&spec.common).expand(&mut section);
+        let mut expander = Expander::new(&spec.common);
+        expander.expand(&mut section);
+        if expander.is_too_large() {
+            return Err("the scrape jobs grow by over 1 MiB when their variables are expanded".into());
+        }
     }
     Ok(section)
 }
