@@ -7,7 +7,7 @@ collector_folder := target / "otelcol-" + replace_regex(sha256_file("crates/binn
 test:
     cargo test
 
-# The tests on a real control plane; etcd, kube-apiserver, kube-controller-manager and kubectl must be on PATH
+# The tests on a real control plane; etcd, kube-apiserver, kube-controller-manager, kubectl and helm must be on PATH
 test-api *args:
     cargo test --test cluster -- --test-threads=2 "$@"
 
