@@ -17591,13 +17591,13 @@ spec:
                     type: integer
                     format: uint32
                     minimum: 0
-                    description: The share of the node's CPUs that all work together may use. The default is 65.
+                    description: The share of the CPUs that all work together may use, not counting pinned CPUs. The default is 65.
                     maximum: 100
                   minPercent:
                     type: integer
                     format: uint32
                     minimum: 0
-                    description: The share that BestEffort pods keep whatever the others use. They always keep 0.02 cores, or one CPU.
+                    description: The share that BestEffort pods keep whatever the others use, at most thresholdPercent. They always keep 0.02 cores, or one CPU.
                     maximum: 100
                   holdSeconds:
                     type: integer
@@ -17606,6 +17606,9 @@ spec:
                     description: How long there must be room before the limit is raised. The default is 10.
                     maximum: 600
                 description: Limits the CPU of BestEffort pods to what the others leave.
+                x-kubernetes-validations:
+                - rule: "!has(self.minPercent) || self.minPercent <= (has(self.thresholdPercent) ? self.thresholdPercent : 65)"
+                  message: minPercent must not be above the threshold, or the limit would always be the floor
               cpuIdle:
                 type: boolean
                 description: Marks BestEffort pods with cpu.idle, so that the scheduler takes their CPUs for free ones.
@@ -17626,7 +17629,7 @@ spec:
                     type: integer
                     format: uint32
                     minimum: 1
-                    description: Of the node's memory in use. The default is 70.
+                    description: The node's working set, as a share of its memory without huge pages. The default is 70.
                     maximum: 100
                   lowerPercent:
                     type: integer

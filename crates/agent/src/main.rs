@@ -17,7 +17,7 @@ use clap::{CommandFactory, Parser};
 #[command(
     name = "binnacle-agent",
     version,
-    after_help = "Exit status: 0 for success, 2 for an error, or that of the profiled command."
+    after_help = "Exit status: 0 for success, 2 for an error, 130 for an interrupted profile, or that of the profiled command."
 )]
 enum Command {
     /// Sample stacks: of a command, of some processes, or of the node; to a file, or over OTLP

@@ -22,7 +22,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 #[command(
     name = "binnacle",
     version,
-    after_help = "Exit status: 0 for success, 1 for a failed check, a finding under --strict or an unfinished repair, 2 for an error."
+    after_help = "Exit status: 0 for success, 1 for a failed check, a finding under --strict or an unfinished repair, 2 for an error, 130 for an interrupted profile."
 )]
 struct Cli {
     #[command(subcommand)]
