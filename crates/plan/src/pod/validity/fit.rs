@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::container::HostPort;
 use super::probes::HOOKS;
-use super::resources::{HUGE_PAGES, has_only_huge_pages};
+use super::resources::has_only_huge_pages;
 use crate::KubeVersion;
 use crate::collector::container::clean_path;
 use crate::json::Lenient;
@@ -19,7 +19,6 @@ use crate::pod::draft::Draft;
 use crate::pod::input::Pod;
 use crate::pod::report::{Refusal, refuse};
 use crate::pod::variable::Variable;
-use crate::quantity::millis;
 
 const APP_ARMOR_ANNOTATION: &str = "container.apparmor.security.beta.kubernetes.io/";
 const SECCOMP_ANNOTATION: &str = "container.seccomp.security.alpha.kubernetes.io/";
@@ -281,13 +280,6 @@ impl<'s> Surroundings<'s> {
             let mut claims = resources["claims"].items().iter().map(|claim| claim["name"].text());
             if let Some(claim) = claims.find(|claim| !defined.contains(claim)) {
                 return Some(format!("uses claim {claim}, which is not among the pod's resourceClaims"));
-            }
-        }
-        for (pages, _) in resources["limits"].fields().filter(|(name, _)| name.starts_with(HUGE_PAGES)) {
-            let limit_of = |resources: &Value| millis(&resources["limits"][pages]);
-            let total: u128 = self.draft.all_containers().filter_map(|each| limit_of(&each.resources)).sum();
-            if limit_of(&spec.resources).is_some_and(|limit| total > limit) {
-                return Some(format!("takes more {pages} than the pod's own spec.resources leave"));
             }
         }
         None

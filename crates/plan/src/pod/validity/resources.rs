@@ -9,7 +9,7 @@ use super::formats::{DNS_LABEL, is_qualified_name};
 use crate::json::Lenient;
 use crate::quantity::millis;
 
-pub const HUGE_PAGES: &str = "hugepages-";
+const HUGE_PAGES: &str = "hugepages-";
 
 /// The rules for an amount depend on the kind of its resource.
 enum Kind {
