@@ -9,6 +9,7 @@ use std::collections::BTreeMap;
 use anyhow::{Result, anyhow, bail};
 use binnacle_api::schema::Finding;
 use binnacle_plan::Settings;
+use binnacle_plan::admission::autoscaler;
 use binnacle_plan::annotate::{self, Around, Edit, Rules, Services};
 use binnacle_plan::json::Lenient;
 use binnacle_plan::pod::facts::{Cluster, Kind, Object, Query};
@@ -89,8 +90,15 @@ impl<'a> Manifests<'a> {
             };
             find_objects(&document.value, &Value::Null, Vec::new(), &mut found);
         }
+        let mut limit_ranges: BTreeMap<String, Vec<Value>> = BTreeMap::new();
+        for entry in entries.iter().filter(|entry| entry.fact_kind() == Some(Kind::LimitRange)) {
+            limit_ranges.entry(entry.namespace.clone()).or_default().push(entry.object.clone());
+        }
         for mut entry in entries {
-            let findings = entry.admit(settings);
+            let mut findings = entry.admit(settings);
+            if let Some(ranges) = limit_ranges.get(&entry.namespace) {
+                autoscaler::excuse_defaulted(&mut findings, ranges);
+            }
             if let Some(rules) = Rules::of(settings).filter(|_| entry.fact_kind() == Some(Kind::Namespace)) {
                 entry.annotate(rules.namespace(&entry.object));
             }

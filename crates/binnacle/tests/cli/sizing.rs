@@ -186,3 +186,11 @@ fn injections_add_a_bounded_amount_to_a_pod() {
     let nearly_full = app(&format!("args: [{}]", [large.as_str(); 14].join(", ")));
     assert_eq!(injected(&resources, JAVA, &nearly_full).status(), ["java=PodTooLarge"]);
 }
+
+#[test]
+fn a_limit_range_in_the_input_supplies_an_autoscalers_request() {
+    let scaled = collector("autoscaler: {maxReplicas: 3}").replace("mode: sidecar", "mode: deployment");
+    assert_eq!(support::run("render -f -", &scaled).code, 2);
+    let with_default = scaled + &limit_range("type: Container, defaultRequest: {cpu: 100m}");
+    assert!(support::output("render -f -", &with_default).contains("HorizontalPodAutoscaler"));
+}

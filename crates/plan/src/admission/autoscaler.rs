@@ -101,7 +101,11 @@ pub fn unrequested(finding: &Finding) -> Option<&'static str> {
 pub fn excuse_defaulted(findings: &mut Findings, limit_ranges: &[Value]) {
     let is_supplied = |resource: &str| {
         let mut limits = limit_ranges.iter().flat_map(|range| range["spec"]["limits"].items());
-        limits.any(|limit| limit["type"] == "Container" && !limit["defaultRequest"][resource].is_null())
+        // The API server fills `defaultRequest` in from the others, which a file has not been through.
+        let supplies = |limit: &Value| {
+            ["defaultRequest", "default", "max", "min"].iter().any(|key| !limit[key][resource].is_null())
+        };
+        limits.any(|limit| limit["type"] == "Container" && supplies(limit))
     };
     findings.errors.retain(|error| !unrequested(error).is_some_and(is_supplied));
 }

@@ -3,6 +3,8 @@
 //! Injection copies a resource's settings into the pod, where the pod's owner can read them. A reference to a Secret
 //! or to a variable is harmless, since it resolves in the pod's own namespace.
 
+use std::collections::HashSet;
+
 use serde_json::Value;
 
 use crate::json::Lenient;
@@ -10,13 +12,13 @@ use crate::json::Lenient;
 /// A name that ends in one of these holds a credential.
 const SECRET_ENDINGS: &[&str] = &[
     "apikey",
+    "auth",
     "authorization",
     "cookie",
     "credential",
     "credentials",
     "dsn",
     "honeycombteam",
-    "htpasswdinline",
     "keypem",
     "pass",
     "passphrase",
@@ -25,6 +27,7 @@ const SECRET_ENDINGS: &[&str] = &[
     "pwd",
     "secret",
     "token",
+    "tokens",
 ];
 /// In a collector's config, `key` alone is mostly an attribute's name. After one of these it is a credential.
 const KEY_KINDS: &[&str] = &[
@@ -47,39 +50,121 @@ const KEY_KINDS: &[&str] = &[
 ];
 /// These stand before the credential in an `Authorization` header.
 const SCHEMES: &[&str] = &["api-token", "apikey", "basic", "bearer", "splunk", "token"];
+/// These turn a setting on or off.
+const SWITCHES: &[&str] = &["false", "none", "true"];
+/// What is below these is never sent as a credential. Processors hold the patterns that scrub credentials from telemetry.
+const HARMLESS_FIELDS: &[&str] = &["connectors", "podAnnotations", "processors"];
 
 /// The path of the first field of a `spec` that holds a literal credential.
 pub fn find_credential(spec: &Value) -> Option<String> {
-    let mut path = search(spec, "", "")?;
+    let mut search = Search::default();
+    let sections = spec.fields().map(|(_, section)| section).chain([spec]);
+    let variables = sections.flat_map(|section| section["env"].items());
+    let written_out = variables.filter(|variable| search.is_literal(variable["value"].text()));
+    search.literal_variables = written_out.map(|variable| variable["name"].text()).collect();
+    let mut path = search.below(spec, "", "")?;
     path.push("spec".into());
     path.reverse();
     Some(path.join("."))
 }
 
-/// The path from a credential up to `value`, which is the field `name` of the field `parent`.
-fn search(value: &Value, parent: &str, name: &str) -> Option<Vec<String>> {
-    let below = |step: &str, mut path: Vec<String>| {
-        path.push(step.into());
-        path
-    };
-    match value {
-        Value::Object(_) if is_secret_pair(value, name) => Some(Vec::new()),
-        Value::Object(fields) => fields.iter().find_map(|(key, field)| Some(below(key, search(field, name, key)?))),
-        Value::Array(items) => items
-            .iter()
-            .enumerate()
-            .find_map(|(index, item)| Some(below(&index.to_string(), search(item, parent, name)?))),
-        Value::String(text) => (is_secret_field(parent, name) && is_literal(text) || has_embedded(text)).then(Vec::new),
-        Value::Number(_) => is_secret_field(parent, name).then(Vec::new),
-        Value::Null | Value::Bool(_) => None,
-    }
+#[derive(Default)]
+struct Search<'s> {
+    /// The resource's own variables whose values are written out. A reference to one of them hides nothing.
+    literal_variables: HashSet<&'s str>,
 }
 
-/// An entry of a list of variables, headers or directives, such as `{name: API_KEY, value: abc}`.
-fn is_secret_pair(entry: &Value, list: &str) -> bool {
-    // Elsewhere a `key` and a `value` are an attribute or a toleration.
-    let name = if list == "headers" && entry["name"].is_null() { &entry["key"] } else { &entry["name"] };
-    is_secret_name(name.text()) && ["value", "default_value"].iter().any(|field| is_literal(entry[field].text()))
+impl Search<'_> {
+    /// The path from a credential up to `value`, which is the field `name` of the field `parent`.
+    fn below(&self, value: &Value, parent: &str, name: &str) -> Option<Vec<String>> {
+        let under = |step: &str, mut path: Vec<String>| {
+            path.push(step.into());
+            path
+        };
+        match value {
+            _ if HARMLESS_FIELDS.contains(&name) => None,
+            Value::Object(_) if self.is_secret_pair(value, name) => Some(Vec::new()),
+            Value::Object(fields) => {
+                fields.iter().find_map(|(key, field)| Some(under(key, self.below(field, name, key)?)))
+            }
+            Value::Array(items) => items
+                .iter()
+                .enumerate()
+                .find_map(|(index, item)| Some(under(&index.to_string(), self.below(item, parent, name)?))),
+            Value::String(text) if parent == "htpasswd" => {
+                text.lines().any(|line| self.has_password(line)).then(Vec::new)
+            }
+            Value::String(text) => {
+                (is_secret_field(parent, name) && self.is_literal(text) || self.has_embedded(text)).then(Vec::new)
+            }
+            Value::Number(_) => is_secret_field(parent, name).then(Vec::new),
+            Value::Null | Value::Bool(_) => None,
+        }
+    }
+
+    /// An entry of a list of variables, headers or directives, such as `{name: API_KEY, value: abc}`.
+    fn is_secret_pair(&self, entry: &Value, list: &str) -> bool {
+        // Elsewhere a `key` and a `value` are an attribute or a toleration.
+        let name = if list == "headers" && entry["name"].is_null() { &entry["key"] } else { &entry["name"] };
+        is_secret_name(name.text())
+            && ["value", "default_value"].iter().any(|field| self.is_literal(entry[field].text()))
+    }
+
+    /// Whether a value is itself the secret, and not a reference to it or the path of its file.
+    fn is_literal(&self, value: &str) -> bool {
+        let is_path =
+            value.starts_with('/') && value.bytes().all(|byte| !byte.is_ascii_uppercase() && !b"+= ".contains(&byte));
+        let rest = self.without_references(value).replace("%20", " ").to_lowercase();
+        let mut words = rest.split(|letter: char| letter.is_whitespace() || "\"':".contains(letter));
+        !is_path && words.any(|word| !word.is_empty() && !SCHEMES.contains(&word) && !SWITCHES.contains(&word))
+    }
+
+    /// Removes `$(VAR)` and `${provider:name}`. The name of a variable that is written out stays, as does the default in
+    /// `${env:NAME:-default}`.
+    fn without_references(&self, text: &str) -> String {
+        let mut parts = text.split('$');
+        let mut kept = parts.next().unwrap_or_default().to_owned();
+        for part in parts {
+            let close = if part.starts_with('{') { '}' } else { ')' };
+            let Some((reference, after)) = part.strip_prefix(['{', '(']).and_then(|rest| rest.split_once(close)) else {
+                kept.push_str(part);
+                continue;
+            };
+            let (name, default) = reference.split_once(":-").unwrap_or((reference, ""));
+            let is_written_out = self.literal_variables.contains(name.trim_start_matches("env:"));
+            kept.push_str(if is_written_out { "value" } else { default });
+            kept.push_str(after);
+        }
+        kept
+    }
+
+    /// Whether `user:password` has its password written out.
+    fn has_password(&self, user: &str) -> bool {
+        self.without_references(user).split_once(':').is_some_and(|(_, password)| self.is_literal(password))
+    }
+
+    /// Whether a longer text has a credential in it: a private key, the password of a URL or of MySQL's form of one, or
+    /// an item such as `api-key=abc` of a header list, a query, a connection string or a command line.
+    fn has_embedded(&self, text: &str) -> bool {
+        let in_urls = text.split("://").skip(1).filter_map(|rest| rest.split('/').next()?.rsplit_once('@'));
+        let mut users = in_urls.chain(text.split_once("@tcp(")).map(|(user, _)| user);
+        let mut items = text.split([',', ';', '&', '?', '\n']);
+        users.any(|user| self.has_password(user))
+            || items.any(|item| self.assigns_secret(item))
+            || text.contains("PRIVATE KEY-----")
+    }
+
+    fn assigns_secret(&self, item: &str) -> bool {
+        // Each part ends in a name, and the next one starts with its value. `==` compares, and assigns nothing.
+        let parts: Vec<&str> = item.split('=').collect();
+        parts.windows(2).any(|pair| {
+            let name = pair[0].rsplit(' ').next().unwrap_or_default();
+            let value = pair[1].split(' ').find(|word| !SCHEMES.contains(&word.to_lowercase().as_str()));
+            name.ends_with(|letter: char| letter.is_ascii_alphanumeric())
+                && is_secret_name(name)
+                && value.is_some_and(|value| self.is_literal(value))
+        })
+    }
 }
 
 /// Lower case, with only letters and digits, so that `api_key`, `API-Key` and `apiKey` are one name.
@@ -101,54 +186,6 @@ fn is_secret_field(parent: &str, name: &str) -> bool {
         Some(kind) => parent.ends_with("headers") && name != "key" || KEY_KINDS.iter().any(|each| kind.ends_with(each)),
         None => is_secret_name(&whole),
     }
-}
-
-/// Whether a value is itself the secret, and not a reference to it or the path of its file.
-fn is_literal(value: &str) -> bool {
-    let is_path = |text: &str| {
-        text.starts_with('/') && text.bytes().all(|byte| !byte.is_ascii_uppercase() && !b"+= ".contains(&byte))
-    };
-    let rest = without_references(value).replace("%20", " ");
-    let mut words = rest.split(|letter: char| letter.is_whitespace() || "\"':".contains(letter));
-    !is_path(value) && words.any(|word| !word.is_empty() && !SCHEMES.contains(&word.to_lowercase().as_str()))
-}
-
-/// Removes `$(VAR)` and `${provider:name}`. The default in `${env:NAME:-default}` stays.
-fn without_references(text: &str) -> String {
-    let mut parts = text.split('$');
-    let mut kept = parts.next().unwrap_or_default().to_owned();
-    for part in parts {
-        let close = if part.starts_with('{') { '}' } else { ')' };
-        match part.split_once(close).filter(|_| part.starts_with(['{', '('])) {
-            Some((reference, after)) => {
-                kept.push_str(reference.split_once(":-").map_or("", |(_, default)| default));
-                kept.push_str(after);
-            }
-            None => kept.push_str(part),
-        }
-    }
-    kept
-}
-
-/// Whether a longer text has a credential in it: a private key, a URL's password, or an item such as `api-key=abc`
-/// of a header list, a query, a connection string or a command line.
-fn has_embedded(text: &str) -> bool {
-    let has_password = text.split("://").skip(1).any(|rest| {
-        let user = rest.split('/').next().and_then(|authority| authority.rsplit_once('@'));
-        user.is_some_and(|(user, _)| {
-            without_references(user).split_once(':').is_some_and(|(_, password)| is_literal(password))
-        })
-    });
-    let has_item = text.split([',', ';', '&', '?', '\n']).any(|item| {
-        // Each part ends in a name, and the next one starts with its value. `==` compares, and assigns nothing.
-        let parts: Vec<&str> = item.split('=').collect();
-        parts.windows(2).any(|pair| {
-            let value = pair[1].split(" -").next().unwrap_or_default();
-            let ends_in_name = pair[0].ends_with(|letter: char| letter.is_ascii_alphanumeric());
-            ends_in_name && is_secret_name(pair[0].rsplit(' ').next().unwrap_or_default()) && is_literal(value)
-        })
-    });
-    has_password || has_item || text.contains("PRIVATE KEY-----")
 }
 
 #[cfg(test)]
@@ -173,6 +210,10 @@ mod tests {
             "oauth2client: {client_secret: $ecret}",
             "htpasswd: {inline: 'u:p'}",
             "tls: {key_pem: abc}",
+            "bearertokenauth: {tokens: [abc]}",
+            "datasource: 'u:pw@tcp(h:3306)/db'",
+            "{env: [{name: DD, value: abc}], config: {api: {key: '${env:DD}'}}}",
+            "env: [{name: OTEL_EXPORTER_OTLP_HEADERS, value: 'Authorization=Bearer abc'}]",
             "connection_string: 'InstrumentationKey=abc;IngestionEndpoint=https://h'",
             "endpoint: 'https://user:pw@host:4318/v1'",
             "endpoint: 'https://host/v1?api_key=abc'",
@@ -196,6 +237,10 @@ mod tests {
             "oauth2client: {token_url: 'https://h/token', client_secret_file: /s, client_secret: '${file:/s}'}",
             "tls: {key_file: tls.key, secretName: tls}",
             "attributes: [{key: api.key, action: delete}, {key: session.token, value: hidden, action: update}]",
+            "processors: {redaction: {blocked_values: ['password=[^&]+']}}",
+            "datasource: 'host=h password=${env:P} sslmode=disable'",
+            "htpasswd: {inline: 'otel:${env:P}'}",
+            "podAnnotations: {checksum/secret: abc}",
             "loadbalancing: {routing_key: traceID}",
             "statements: ['set(a, 1) where key == \"token\"']",
             "endpoint: 'https://${env:USER}:${env:PASSWORD}@host:4318'",

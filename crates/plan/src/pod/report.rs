@@ -210,10 +210,10 @@ fn remedy(reason: Reason) -> Option<&'static str> {
         Reason::VariableTooLarge => "shorten the value, or run the collector as a deployment",
         Reason::PodTooLarge => "move large values to a ConfigMap, or instrument fewer containers",
         Reason::ProtocolMismatch => "give this language the collector's OTLP/HTTP endpoint, usually on port 4318",
-        Reason::UnsupportedPlatform => "use an agent image for that platform, or opt out with \"false\"",
-        Reason::UnsupportedSetting => {
-            "give the web server an Instrumentation of its own, or set the directive in attrs"
+        Reason::UnsupportedPlatform => {
+            "run a glibc image on x86-64, or use an agent image built for the pod, or opt out with \"false\""
         }
+        Reason::UnsupportedSetting => "give the web server an Instrumentation of its own, without that setting",
         Reason::SecretNotConfirmed => {
             "once the Secret exists, name it in binnacle.dev/tls-secret on the pod or namespace"
         }

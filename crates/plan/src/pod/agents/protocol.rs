@@ -108,9 +108,10 @@ fn require_http(job: &Job<'_, '_>, env: &Env<'_, '_>) -> Result<(), Refusal> {
         return Ok(());
     }
     let language = job.language.name();
+    let place = if env.is_set_by_pod(endpoint) { "the container".into() } else { format!("spec.{language}.env") };
     let message = format!(
         "the {language} agent speaks only HTTP, and the endpoint's port {GRPC_PORT} is for gRPC; set {endpoint} to one \
-         on {HTTP_PORT} in spec.{language}.env"
+         on {HTTP_PORT} in {place}"
     );
     refuse(Reason::ProtocolMismatch, message)
 }

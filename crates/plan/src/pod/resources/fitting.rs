@@ -47,7 +47,12 @@ impl Fitting<'_> {
         let mut chosen = preferred;
         if let Err(obstacle) = self.check(preferred) {
             let Some(fallback) = self.fallbacks(preferred).into_iter().find(|each| self.check(*each).is_ok()) else {
-                return refuse(obstacle.reason, format!("with container {}, {}", container.name, obstacle.message));
+                let mut message = format!("with container {}, {}", container.name, obstacle.message);
+                if let (MEMORY, Some(need), None) = (self.name, self.defaults.need(MEMORY), self.fixed.limit) {
+                    message +=
+                        &format!("; the least limit that it can live with is {}", quantity(MEMORY, need.least_limit));
+                }
+                return refuse(obstacle.reason, message);
             };
             let message =
                 format!("{} gets another amount of {}; otherwise {}", container.name, self.name, obstacle.message);
