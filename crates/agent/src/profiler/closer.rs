@@ -1,5 +1,6 @@
 //! Closes the files whose last process has ended, since an open file keeps its volume alive after an unmount.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
 use std::thread::{Builder, JoinHandle};
@@ -24,7 +25,10 @@ fn close_unused(shared: &Shared) {
     drop(descriptors);
     let mut unused = shared.binaries.unused();
     // Large debug information takes seconds to read, and the other files should not wait for that.
-    unused.sort_by_cached_key(|binary| binary.debug_bytes());
+    unused.sort_by_cached_key(|binary| {
+        // A fault in a parser must not end this thread.
+        catch_unwind(AssertUnwindSafe(|| binary.debug_bytes())).unwrap_or(0)
+    });
     for binary in &unused {
         let descriptors = lock(&shared.namer).release_binary(binary, &shared.aggregate);
         drop(descriptors);

@@ -42,7 +42,8 @@ impl Shared {
         Self {
             aggregate: Aggregate::new(budget.profile_bytes).into(),
             binaries: Binaries::new(budget.table_bytes).into(),
-            namer: Namer::new(Box::new(dwarf::Helper::new(budget.dwarf))).into(),
+            namer: Namer::new(Box::new(dwarf::Helper::new(budget.dwarf)), Box::new(dwarf::Helper::new(budget.dwarf)))
+                .into(),
             queued_bytes: AtomicUsize::new(0),
             queue_full: AtomicU64::new(0),
             profile_full: AtomicU64::new(0),

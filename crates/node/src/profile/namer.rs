@@ -28,6 +28,8 @@ pub trait Dwarf: Send {
 
 pub struct Namer {
     dwarf: Box<dyn Dwarf>,
+    /// For programs that have ended. It has a budget of its own, which a stream of short ones may use up.
+    dwarf_at_exit: Box<dyn Dwarf>,
     kernel: Option<KernelSymbols>,
 }
 
@@ -42,15 +44,15 @@ impl Room {
 }
 
 impl Namer {
-    pub fn new(dwarf: Box<dyn Dwarf>) -> Self {
-        Self { dwarf, kernel: None }
+    pub fn new(dwarf: Box<dyn Dwarf>, dwarf_at_exit: Box<dyn Dwarf>) -> Self {
+        Self { dwarf, dwarf_at_exit, kernel: None }
     }
 
     /// Gives the profile, with its samples' times still on the monotonic clock.
     pub fn name(&mut self, mut aggregate: Aggregate) -> Profile {
         let share = aggregate.final_share();
         for (Same(binary), unnamed) in &aggregate.in_files {
-            aggregate.names.extend(self.names_in_file(binary, unnamed, share));
+            aggregate.names.extend(names_in_file(&mut *self.dwarf, binary, unnamed, share));
         }
         let deadline = map_deadline(&aggregate);
         for (Same(map), unnamed) in aggregate.in_maps.iter().take_while(|_| Instant::now() < deadline) {
@@ -89,7 +91,7 @@ impl Namer {
         let key = Same(binary.clone());
         let unnamed = lock(aggregate).in_files.get_mut(&key).map(take).unwrap_or_default();
         let share = lock(aggregate).early_share();
-        let names = self.names_in_file(binary, &unnamed, share);
+        let names = names_in_file(&mut *self.dwarf_at_exit, binary, &unnamed, share);
         lock(aggregate).keep_names(names);
         // Another process may have come and gone meanwhile. Then the next call closes the file.
         binary.close_if_unused(|| lock(aggregate).in_files.get(&key).is_none_or(Vec::is_empty))
@@ -131,36 +133,36 @@ impl Namer {
         self.kernel.take_if(|symbols| symbols.is_stale_for(address));
         self.kernel.get_or_insert_with(KernelSymbols::read).name(address).map(Line::named)
     }
+}
 
-    /// The names by site. On average each may take `share` bytes.
-    fn names_in_file(&mut self, binary: &Binary, unnamed: &[Unnamed], share: usize) -> HashMap<usize, Name> {
-        let (mut names, mut room) = (HashMap::new(), Room(share * unnamed.len()));
-        let read = || {
-            let mut native = Vec::new();
-            for each in unnamed {
-                if room.0 == 0 {
-                    return;
-                }
-                match binary.go_lines(each.address) {
-                    Some(lines) => drop(names.insert(each.site, Name { kind: Kind::Go, lines: room.admit(lines) })),
-                    None => native.push(each),
-                }
+/// The names by site. On average each may take `share` bytes.
+fn names_in_file(dwarf: &mut dyn Dwarf, binary: &Binary, unnamed: &[Unnamed], share: usize) -> HashMap<usize, Name> {
+    let (mut names, mut room) = (HashMap::new(), Room(share * unnamed.len()));
+    let read = || {
+        let mut native = Vec::new();
+        for each in unnamed {
+            if room.0 == 0 {
+                return;
             }
-            for chunk in native.chunks(CHUNK) {
-                if room.0 == 0 {
-                    return;
-                }
-                let addresses: Vec<u64> = chunk.iter().map(|each| each.address).collect();
-                let found = binary.lines(&addresses, |file, addresses| self.dwarf.lines(file, addresses));
-                for (each, lines) in chunk.iter().zip(found) {
-                    names.insert(each.site, Name { kind: Kind::Native, lines: room.admit(lines) });
-                }
+            match binary.go_lines(each.address) {
+                Some(lines) => drop(names.insert(each.site, Name { kind: Kind::Go, lines: room.admit(lines) })),
+                None => native.push(each),
             }
-        };
-        // A fault in a parser costs this file's names.
-        drop(catch_unwind(AssertUnwindSafe(read)));
-        names
-    }
+        }
+        for chunk in native.chunks(CHUNK) {
+            if room.0 == 0 {
+                return;
+            }
+            let addresses: Vec<u64> = chunk.iter().map(|each| each.address).collect();
+            let found = binary.lines(&addresses, |file, addresses| dwarf.lines(file, addresses));
+            for (each, lines) in chunk.iter().zip(found) {
+                names.insert(each.site, Name { kind: Kind::Native, lines: room.admit(lines) });
+            }
+        }
+    };
+    // A fault in a parser costs this file's names.
+    drop(catch_unwind(AssertUnwindSafe(read)));
+    names
 }
 
 /// When to stop reading perf maps, if that starts now.

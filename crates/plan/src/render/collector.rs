@@ -38,7 +38,7 @@ pub fn objects(
     surroundings: &Surroundings,
     deferred: Deferred<'_>,
 ) -> Result<Vec<Value>, String> {
-    // A sidecar's config is completed when it is injected.
+    // A sidecar has no workload to render. Admission completes its config when the resource is written.
     if collector.spec.mode != Mode::Sidecar && deferred.applies(Correction::ConfigDefaults) {
         defaults::complete(&mut collector.spec.config.0);
     }
