@@ -19,7 +19,7 @@ cp examples/*.yaml "$folder/collector_config"
 cp examples/node-policy.yaml "$folder/node_policy"
 echo '{"clusterStrategy": {"enable": true, "cpuSuppressPolicy": "cpuset"}, "nodeStrategies": [{"nodeSelector": {}}]}' \
   >"$folder/node_policy/koordinator"
-sed -n 's/.*"cgroup_file": "\(.*\)".*/\1/p' crates/node/tests/cgroup-paths.json | sed 's/\\n/\n/g' |
+sed -n 's/.*"cgroup_file": "\(.*\)".*/\1/p' crates/linux/tests/cgroup-paths.json | sed 's/\\n/\n/g' |
   split --lines 4 - "$folder/cgroup_path/case-"
 printf '1000 20 JS:*name /a.js:1:2\n0x10 0x8 other\n' >"$folder/perf_map/node"
 printf 'xdebugpy%0504d' 0 | tr 0 '\0' >"$folder/python/table"

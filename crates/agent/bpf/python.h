@@ -6,7 +6,7 @@
 
 #define PYTHON_THREADS 256
 
-// binnacle_node::python::Layout. All but the first three are offsets of fields.
+// binnacle_profiler::python::Layout. All but the first three are offsets of fields.
 struct python_layout {
     __u64 start_time, exec_id;
     // Where the runtime keeps its pointer to the main interpreter.

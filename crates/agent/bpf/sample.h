@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0 OR GPL-2.0-only
-// What goes through the ring buffer. binnacle_node::sample has the same layout.
+// What goes through the ring buffer. binnacle_profiler::sample has the same layout.
 #pragma once
 
 #include "kernel.h"

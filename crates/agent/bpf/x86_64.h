@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0 OR GPL-2.0-only
-// All that the program knows of x86-64. binnacle_node::arch is its counterpart.
+// All that the program knows of x86-64. binnacle_profiler::arch is its counterpart.
 #pragma once
 
 #include "kernel.h"

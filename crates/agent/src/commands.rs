@@ -12,8 +12,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use binnacle_api::text::{LogWriter, Text};
-use binnacle_runtime::server::{self, Handler};
-use binnacle_runtime::shutdown::Shutdown;
+use binnacle_daemon::server::{self, Handler};
+use binnacle_daemon::shutdown::Shutdown;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
@@ -28,14 +28,14 @@ pub fn print(bytes: &[u8]) -> Result<()> {
 
 /// Writes a line to standard error.
 pub fn say(message: impl std::fmt::Display) {
-    binnacle_runtime::log::write(Text::line(message).as_bytes());
+    binnacle_daemon::log::write(Text::line(message).as_bytes());
 }
 
 /// To standard error: JSON lines for a daemon whose log is collected, and otherwise plain text.
 fn start_logging(is_daemon: bool) {
-    binnacle_runtime::log::start();
+    binnacle_daemon::log::start();
     let format = tracing_subscriber::fmt::layer()
-        .with_writer(|| LogWriter(binnacle_runtime::log::writer()))
+        .with_writer(|| LogWriter(binnacle_daemon::log::writer()))
         .with_target(false)
         .log_internal_errors(false);
     let is_json = is_daemon && !std::io::stderr().is_terminal();
@@ -53,7 +53,7 @@ fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
 }
 
 fn duration(text: &str) -> Result<Duration> {
-    let parsed = text.parse().ok().map(Duration::from_secs).or_else(|| binnacle_plan::duration::parse(text));
+    let parsed = text.parse().ok().map(Duration::from_secs).or_else(|| binnacle_api::duration::parse(text));
     let year = Duration::from_secs(366 * 24 * 60 * 60);
     parsed.filter(|time| !time.is_zero() && *time <= year).context("it is not a duration such as 30s, 5m or 48h")
 }

@@ -12,9 +12,9 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use binnacle_api::node_audit::{self, Query};
+use binnacle_daemon::server::{Handler, Request, Response, respond, text};
 use binnacle_qos::executor::audit;
 use binnacle_qos::guard::{Guard, Inputs};
-use binnacle_runtime::server::{Handler, Request, Response, respond, text};
 use http::StatusCode;
 
 pub use self::cluster::Cluster;

@@ -51,6 +51,6 @@ fn main() -> ExitCode {
         commands::say(format_args!("error: {error:#}"));
         ExitCode::from(2)
     });
-    binnacle_runtime::log::flush();
+    binnacle_daemon::log::flush();
     code
 }

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use binnacle_daemon::server::{Handler, Request, Response, respond, text};
 use binnacle_profile::Profile;
-use binnacle_runtime::server::{Handler, Request, Response, respond, text};
 use http::StatusCode;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
@@ -36,7 +36,7 @@ impl Handler for Server {
     const TAKES_BODIES: bool = false;
 
     async fn handle(&self, request: Request) -> Response {
-        self.log_lines_dropped.inner().store(binnacle_runtime::log::dropped(), Ordering::Relaxed);
+        self.log_lines_dropped.inner().store(binnacle_daemon::log::dropped(), Ordering::Relaxed);
         let mut body = String::new();
         match request.uri().path() {
             "/healthz" => text(StatusCode::OK, "ok"),

@@ -56,7 +56,7 @@ impl Exporter {
         );
         let mut resource = settings.resource.clone();
         if !resource.contains_key(key::HOST_ID) {
-            resource.insert(key::HOST_ID.into(), binnacle_node::host::id().context("finding a value for host.id")?);
+            resource.insert(key::HOST_ID.into(), binnacle_profiler::host::id().context("finding a value for host.id")?);
         }
         let (transport, waiting_samples) = (Arc::new(Transport::new(settings)?), Arc::new(AtomicU64::new(0)));
         let (queue, mut queued) = mpsc::channel::<Batch>(QUEUE_LENGTH);

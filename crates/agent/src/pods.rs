@@ -5,12 +5,12 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use binnacle_node::lock;
-use binnacle_node::pod::Pod;
+use binnacle_daemon::api::{self, Api, Resource, encode};
+use binnacle_daemon::readiness::Readiness;
+use binnacle_daemon::watch::{Keeper, Store, Watch};
 use binnacle_profile::{Profile, key};
-use binnacle_runtime::api::{self, Api, Resource, encode};
-use binnacle_runtime::readiness::Readiness;
-use binnacle_runtime::watch::{Keeper, Store, Watch};
+use binnacle_profiler::lock;
+use binnacle_profiler::pod::Pod;
 use k8s_openapi::jiff::Timestamp;
 use serde_json::Value;
 use tokio::sync::Notify;

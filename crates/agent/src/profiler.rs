@@ -17,10 +17,10 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use anyhow::{Context, Result};
-use binnacle_node::lock;
-use binnacle_node::process::{ContainerEnricher, Enricher};
-use binnacle_node::profile::Aggregate;
 use binnacle_profile::Profile;
+use binnacle_profiler::lock;
+use binnacle_profiler::process::{ContainerEnricher, Enricher};
+use binnacle_profiler::profile::Aggregate;
 use rustix::time::{ClockId, clock_gettime};
 
 use self::bpf::Bpf;

@@ -5,9 +5,9 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use anyhow::Result;
-use binnacle_node::lock;
+use binnacle_daemon::server::{Handler, Request, Response, respond, text};
 use binnacle_profile::session::{self, HIGHEST_FREQUENCY, LONGEST_SECONDS};
-use binnacle_runtime::server::{Handler, Request, Response, respond, text};
+use binnacle_profiler::lock;
 use http::{Method, StatusCode};
 use tokio::time::sleep;
 

@@ -3,11 +3,14 @@
 pub mod audit;
 pub mod convert;
 pub mod crds;
+pub mod duration;
+pub mod json;
 pub mod keys;
 mod language;
 pub mod node_audit;
 pub mod node_policy;
 pub mod policy;
+pub mod quantity;
 mod reason;
 pub mod resources;
 pub mod schema;

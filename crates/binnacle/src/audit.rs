@@ -3,10 +3,10 @@
 mod journal;
 
 use binnacle_api::audit::{Action, Cause, Record, Target};
+use binnacle_api::json::Lenient;
 use binnacle_api::text::Text;
-use binnacle_plan::json::Lenient;
+use binnacle_daemon::log;
 use binnacle_plan::reconcile::drift;
-use binnacle_runtime::log;
 use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
 

@@ -77,7 +77,7 @@ pub fn print(text: impl Into<Text>) -> Result<()> {
 
 /// Writes a line to standard error.
 pub fn report(level: &str, message: impl Display) {
-    binnacle_runtime::log::write(Text::line(format_args!("{level}: {message}")).as_bytes());
+    binnacle_daemon::log::write(Text::line(format_args!("{level}: {message}")).as_bytes());
 }
 
 pub fn exit_code(refused: bool) -> ExitCode {

@@ -1,16 +1,11 @@
 //! The `binnacle` command: thin shells that bring files or a cluster to the planners, and act on their plans.
 
-mod access;
 mod audit;
-mod authorship;
+mod cluster;
 mod commands;
-mod fleet;
-mod installation;
-mod lookup;
 mod manifests;
 mod operator;
 mod options;
-mod published;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -100,6 +95,6 @@ fn main() -> ExitCode {
         commands::report("error", format_args!("{error:#}"));
         ExitCode::from(2)
     });
-    binnacle_runtime::log::flush();
+    binnacle_daemon::log::flush();
     code
 }

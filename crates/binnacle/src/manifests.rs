@@ -7,11 +7,11 @@ pub mod workload;
 use std::collections::BTreeMap;
 
 use anyhow::{Result, anyhow, bail};
+use binnacle_api::json::Lenient;
 use binnacle_api::schema::Finding;
 use binnacle_plan::Settings;
 use binnacle_plan::admission::autoscaler;
 use binnacle_plan::annotate::{self, Around, Edit, Rules, Services};
-use binnacle_plan::json::Lenient;
 use binnacle_plan::pod::facts::{Cluster, Kind, Object, Query};
 use binnacle_plan::pod::{self, Plan};
 use binnacle_yaml::Document;

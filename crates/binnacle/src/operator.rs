@@ -21,12 +21,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
+use binnacle_daemon::api::Api;
+use binnacle_daemon::readiness::Readiness;
+use binnacle_daemon::server;
+use binnacle_daemon::shutdown::{self, Shutdown, Stopping};
+use binnacle_daemon::tls::{Certificate, Identity};
 use binnacle_plan::Settings;
-use binnacle_runtime::api::Api;
-use binnacle_runtime::readiness::Readiness;
-use binnacle_runtime::server;
-use binnacle_runtime::shutdown::{self, Shutdown, Stopping};
-use binnacle_runtime::tls::{Certificate, Identity};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::net::TcpListener;
 use tokio::sync::oneshot;
@@ -39,8 +39,8 @@ use self::metrics::Metrics;
 use self::publisher::Publisher;
 use self::registration::Registration;
 use self::webhooks::{Router, Webhooks};
+use crate::cluster::lookup::{Caches, Lookup};
 use crate::commands::Connection;
-use crate::lookup::{Caches, Lookup};
 use crate::options::OperatorFlags;
 
 /// How long a stopping pod may still be sent requests, until its endpoint is gone everywhere.

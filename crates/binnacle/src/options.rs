@@ -8,9 +8,9 @@ use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail};
 use binnacle_api::crds::Kind;
+use binnacle_api::json::Lenient;
 use binnacle_api::{Language, Scope, schema};
 use binnacle_plan::Settings;
-use binnacle_plan::json::Lenient;
 use clap::{Arg, ArgAction, ArgMatches, Command};
 use serde_json::{Value, json};
 
@@ -307,7 +307,7 @@ fn json<T: serde::de::DeserializeOwned>(text: &str) -> Result<Option<T>> {
 }
 
 pub fn duration(text: &str) -> Result<std::time::Duration> {
-    binnacle_plan::duration::parse(text)
+    binnacle_api::duration::parse(text)
         .filter(|time| !time.is_zero())
         .ok_or_else(|| anyhow!("{text:?} is not a duration such as 90s or 5m"))
 }

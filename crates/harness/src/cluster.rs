@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use binnacle_runtime::api::{self, Api, Resource};
+use binnacle_daemon::api::{self, Api, Resource};
 use serde_json::{Value, json};
 
 use crate::eventually;

@@ -8,7 +8,7 @@ use std::process::{Output, Stdio};
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result, bail, ensure};
-use binnacle_runtime::tls::Identity;
+use binnacle_daemon::tls::Identity;
 use serde_json::json;
 use tempfile::TempDir;
 use tokio::io::AsyncWriteExt;

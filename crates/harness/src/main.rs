@@ -45,6 +45,6 @@ async fn main() -> anyhow::Result<ExitCode> {
     // Dropping the work ends the processes that it started.
     tokio::select! {
         passed = work => Ok(ExitCode::from(u8::from(!passed?))),
-        () = binnacle_runtime::shutdown::signalled()? => Ok(ExitCode::FAILURE),
+        () = binnacle_daemon::shutdown::signalled()? => Ok(ExitCode::FAILURE),
     }
 }

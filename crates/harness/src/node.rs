@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use binnacle_runtime::api::Resource;
+use binnacle_daemon::api::Resource;
 use serde_json::json;
 use tokio::process::{Child, Command};
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use binnacle_runtime::api::Resource;
+use binnacle_daemon::api::Resource;
 use serde_json::json;
 use tokio::task::JoinHandle;
 

@@ -10,6 +10,7 @@ pub mod policy;
 mod workload;
 
 use binnacle_api::crds::Kind;
+use binnacle_api::json::Lenient;
 use binnacle_api::keys;
 use binnacle_api::resources::{Common, Resource};
 use binnacle_api::schema::Findings;
@@ -17,7 +18,6 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::Settings;
-use crate::json::Lenient;
 use crate::names::is_port_name;
 
 /// Writes the defaults that belong in the stored object. An Instrumentation gets none: they apply when it is used.
@@ -79,7 +79,7 @@ fn with_spec<Spec: Default + DeserializeOwned>(
     findings: &mut Findings,
     check: impl FnOnce(&Resource<Spec>, &mut Findings),
 ) {
-    match crate::json::read(object) {
+    match binnacle_api::json::read(object) {
         Ok(resource) => check(&resource, findings),
         Err(error) => findings.error("spec", error),
     }

@@ -6,13 +6,13 @@ pub mod config;
 mod services;
 
 use binnacle_api::convert::{put, take};
+use binnacle_api::json::Lenient;
 use binnacle_api::keys;
 use serde_json::{Map, Value};
 
 use self::config::{Annotatable, Selection};
 pub use self::services::Services;
 use crate::Settings;
-use crate::json::Lenient;
 
 pub const KINDS: [&str; 3] = ["Deployment", "DaemonSet", "StatefulSet"];
 const TEMPLATE_ANNOTATIONS: &str = "/spec/template/metadata/annotations";

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use binnacle_api::json::{Lenient, sha256};
 use binnacle_api::{Injection, Language, NoteCode, Outcome, Reason, keys};
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::json::{Lenient, sha256};
 use crate::pod::{Plan, PodJson, Status, UnreadablePod, injected_containers};
 
 const SDK: Injection = Injection::Agent(Language::Sdk);

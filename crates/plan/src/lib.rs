@@ -13,15 +13,13 @@
 pub mod admission;
 pub mod annotate;
 pub mod collector;
-pub mod duration;
 pub mod fleet;
-pub mod json;
 pub mod migrate;
 pub mod names;
 pub mod pod;
-pub mod quantity;
 pub mod reconcile;
 pub mod render;
+pub mod repair;
 mod settings;
 
 pub use settings::{KubeVersion, OPERAND_VERSION, Settings};

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
+use binnacle_api::json::Lenient;
 use binnacle_api::keys;
+use binnacle_api::quantity::millis;
 use serde_json::Value;
 
 use crate::collector::config;
-use crate::json::Lenient;
-use crate::quantity::millis;
 
 /// What the API server fills in when a pod template leaves it out.
 #[rustfmt::skip]

@@ -17,6 +17,7 @@ mod workload;
 use std::collections::BTreeSet;
 
 use binnacle_api::crds::Kind;
+use binnacle_api::json::{Lenient, read};
 use binnacle_api::resources::{Allocator, Bridge};
 use serde_json::Value;
 
@@ -27,7 +28,6 @@ use self::parent::Parent;
 pub use self::parent::{OWNER_ANNOTATION, instance_label};
 use crate::Settings;
 use crate::collector::correction::Deferred;
-use crate::json::{Lenient, read};
 
 /// On a collector: the TargetAllocator, in its namespace, to use.
 pub const ALLOCATOR_LABEL: &str = "opentelemetry.io/target-allocator";

@@ -5,9 +5,9 @@ mod slips;
 
 use std::collections::BTreeMap;
 
+use binnacle_api::json::{self, Lenient};
 use binnacle_api::node_policy::{self, Spec};
 use binnacle_api::schema::Finding;
-use binnacle_plan::json::{self, Lenient};
 use serde_json::Value;
 
 pub type Labels = BTreeMap<String, String>;

@@ -3,12 +3,11 @@
 mod memory;
 
 use std::collections::BTreeMap;
-use std::fs;
-use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
+use std::{fs, io};
 
-use binnacle_node::cgroup::{Identity, Mounts};
+use binnacle_linux::cgroup::{Identity, Mounts};
 
 pub use self::memory::Memory;
 use crate::knob::{Knob, Set, parse_set};

@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 use binnacle_api::node_audit::Target;
 use binnacle_api::node_policy::Classes;
-use binnacle_node::cgroup::{Identity, Qos};
+use binnacle_linux::cgroup::{Identity, Qos};
 
 use crate::executor::{Why, Wish};
 use crate::knob::{Knob, Value};

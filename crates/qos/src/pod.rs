@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use binnacle_node::cgroup::Qos;
-use binnacle_plan::json::Lenient;
-use binnacle_plan::quantity::millis;
+use binnacle_api::json::Lenient;
+use binnacle_api::quantity::millis;
+use binnacle_linux::cgroup::Qos;
 use serde_json::Value;
 
 const CLASS_LABEL: &str = "koordinator.sh/qosClass";
@@ -94,7 +94,7 @@ impl Pod {
             namespace: metadata["namespace"].text().into(),
             name: metadata["name"].text().into(),
             uid: metadata["uid"].text().into(),
-            cgroup_uid: binnacle_node::pod::cgroup_uid(metadata).into(),
+            cgroup_uid: binnacle_linux::cgroup::pod_uid(metadata).into(),
             label: label.into(),
             class,
             is_best_effort: status["qosClass"] == "BestEffort",

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, anyhow};
 use binnacle_api::text::Text;
-use binnacle_node::cgroup::Identity;
+use binnacle_linux::cgroup::Identity;
 
 const LARGEST_FILE: u64 = 1 << 20;
 

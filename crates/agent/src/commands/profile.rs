@@ -10,8 +10,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
+use binnacle_daemon::shutdown::{Shutdown, Signals};
 use binnacle_profile::{Format, Output};
-use binnacle_runtime::shutdown::{Shutdown, Signals};
 use tokio::time::{Instant, MissedTickBehavior, interval_at, sleep};
 
 use self::sink::{OutputFile, Sink};

@@ -8,11 +8,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use binnacle_node::cgroup::Mounts;
+use binnacle_daemon::shutdown::{self, Shutdown};
+use binnacle_linux::cgroup::Mounts;
 use binnacle_qos::executor::{Executor, Options, has_leftovers};
 use binnacle_qos::guard::Guard;
 use binnacle_qos::node::{Node, Roots};
-use binnacle_runtime::shutdown::{self, Shutdown};
 
 use super::{address, block_on, duration, loopback, serve, start_logging};
 use crate::guard::{self, AuditApi, Cluster, ConfigFile, QosMetrics, Source};

@@ -5,16 +5,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use binnacle_api::json::{self, Lenient};
 use binnacle_api::node_policy;
-use binnacle_plan::json::{self, Lenient};
-use binnacle_plan::quantity::millis;
+use binnacle_api::quantity::millis;
+use binnacle_daemon::api::{self, Api, Resource};
+use binnacle_daemon::readiness::Readiness;
+use binnacle_daemon::watch::{Store, Watch};
 use binnacle_qos::config::{self, Labels, Policy};
 use binnacle_qos::executor::NotEvicted;
 use binnacle_qos::guard::{Evict, Inputs};
 use binnacle_qos::pod::{Pod, Pods};
-use binnacle_runtime::api::{self, Api, Resource};
-use binnacle_runtime::readiness::Readiness;
-use binnacle_runtime::watch::{Store, Watch};
 use serde_json::{Value, json};
 
 const PODS: Resource<'_> = Resource("v1", "pods");

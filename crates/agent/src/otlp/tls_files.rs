@@ -1,7 +1,7 @@
 //! The certificates that the exporter trusts and presents. Their files change while it runs, as when a Secret is renewed.
 
 use anyhow::{Context, Result, ensure};
-use binnacle_runtime::tls::{self, Identity};
+use binnacle_daemon::tls::{self, Identity};
 
 use super::Settings;
 

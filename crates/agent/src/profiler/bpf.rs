@@ -9,8 +9,8 @@ use aya::maps::{HashMap, Map, MapData, PerCpuArray, RingBuf};
 use aya::programs::perf_event::{PerfEventConfig, PerfEventScope, SamplePolicy, SoftwareEvent};
 use aya::programs::{PerfEvent, RawTracePoint};
 use aya::{Ebpf, EbpfLoader};
-use binnacle_node::cgroup::Mounts;
-use binnacle_node::python::Layout;
+use binnacle_linux::cgroup::Mounts;
+use binnacle_profiler::python::Layout;
 
 use super::clock::Clock;
 use super::refusal::{Step, explain};

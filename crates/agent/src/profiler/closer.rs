@@ -7,7 +7,7 @@ use std::thread::{Builder, JoinHandle};
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use binnacle_node::lock;
+use binnacle_profiler::lock;
 
 use super::threads::Shared;
 

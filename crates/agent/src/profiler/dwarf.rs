@@ -9,10 +9,10 @@ use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow};
-use binnacle_node::allowance::Allowance;
-use binnacle_node::binary::demangle;
-use binnacle_node::profile::Dwarf;
 use binnacle_profile::Line;
+use binnacle_profiler::allowance::Allowance;
+use binnacle_profiler::binary::demangle;
+use binnacle_profiler::profile::Dwarf;
 use rustix::process::{Resource, Rlimit, setrlimit};
 use rustix::thread::{CapabilitySet, CapabilitySets, set_capabilities, set_no_new_privs};
 

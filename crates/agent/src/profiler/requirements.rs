@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use binnacle_node::profile::KernelSymbols;
+use binnacle_profiler::profile::KernelSymbols;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use rustix::thread::CapabilitySet as Capability;
 

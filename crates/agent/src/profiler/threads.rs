@@ -10,12 +10,12 @@ use std::thread::{Builder, JoinHandle};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use binnacle_node::binary::Binaries;
-use binnacle_node::lock;
-use binnacle_node::process::{Enricher, Subject, Table};
-use binnacle_node::profile::{Aggregate, Namer, Trace};
-use binnacle_node::python::Interpreters;
-use binnacle_node::sample::{Record, Sample, User};
+use binnacle_profiler::binary::Binaries;
+use binnacle_profiler::lock;
+use binnacle_profiler::process::{Enricher, Subject, Table};
+use binnacle_profiler::profile::{Aggregate, Namer, Trace};
+use binnacle_profiler::python::Interpreters;
+use binnacle_profiler::sample::{Record, Sample, User};
 use rustix::event::{EventfdFlags, PollFd, PollFlags, Timespec, eventfd, poll};
 
 use super::bpf::{Pythons, Ring};

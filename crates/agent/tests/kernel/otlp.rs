@@ -3,9 +3,9 @@
 use std::sync::{Arc, Mutex};
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use binnacle_runtime::server::{self, Handler, Request, Response, respond};
-use binnacle_runtime::shutdown::Shutdown;
-use binnacle_runtime::tls::Identity;
+use binnacle_daemon::server::{self, Handler, Request, Response, respond};
+use binnacle_daemon::shutdown::Shutdown;
+use binnacle_daemon::tls::Identity;
 use opentelemetry_proto::tonic::collector::profiles::v1development::ExportProfilesServiceRequest;
 use opentelemetry_proto::tonic::common::v1::any_value::Value::StringValue;
 use prost::Message;

@@ -11,7 +11,7 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use binnacle_api::node_audit::Record;
-use binnacle_node::cgroup::Mounts;
+use binnacle_linux::cgroup::Mounts;
 use binnacle_qos::knob::Knob;
 use binnacle_qos::node::{Node, Roots, period_beside};
 

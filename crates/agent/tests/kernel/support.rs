@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
 use std::time::{Duration, Instant};
 
-use binnacle_node::cgroup::{Hierarchy, Mounts};
+use binnacle_linux::cgroup::{Hierarchy, Mounts};
 
 pub const AGENT: &str = env!("CARGO_BIN_EXE_binnacle-agent");
 pub const PROGRAMS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/programs");

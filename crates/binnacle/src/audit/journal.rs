@@ -7,15 +7,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use binnacle_api::audit::{Action, Cause, Record, Target};
+use binnacle_api::json::{Lenient, sha256};
+use binnacle_daemon::api::{self, Api};
 use binnacle_plan::Settings;
-use binnacle_plan::json::{Lenient, sha256};
-use binnacle_runtime::api::{self, Api};
 use k8s_openapi::jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use tokio::sync::Mutex;
 
-use crate::published::{CONFIG_MAPS, NAME};
+use crate::cluster::published::{CONFIG_MAPS, NAME};
 
 /// The start of each note's key. It has the version of their format.
 const PREFIX: &str = "audit.v1.";

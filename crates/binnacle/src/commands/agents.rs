@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
 use binnacle_api::Scope;
-use binnacle_plan::json::Lenient;
-use binnacle_runtime::api::{Api, Resource};
-use binnacle_runtime::forward::Forward;
+use binnacle_api::json::Lenient;
+use binnacle_daemon::api::{Api, Resource};
+use binnacle_daemon::forward::Forward;
 
-use crate::installation::{MUTATING_WEBHOOKS, NAMESPACE_LABEL};
+use crate::cluster::installation::{MUTATING_WEBHOOKS, NAMESPACE_LABEL};
 
 /// On the operator's MutatingWebhookConfiguration.
 const AGENT_NAMESPACE_LABEL: &str = "binnacle.dev/agent-namespace";

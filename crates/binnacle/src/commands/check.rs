@@ -8,17 +8,17 @@ mod webhooks;
 use std::process::ExitCode;
 
 use anyhow::Result;
+use binnacle_api::json::Lenient;
 use binnacle_api::text::Text;
+use binnacle_daemon::api::{Api, Resource};
 use binnacle_plan::Settings;
-use binnacle_plan::json::Lenient;
-use binnacle_runtime::api::{Api, Resource};
 use serde_json::{Value, json};
 
 use super::explain::Format;
 use super::findings::{Findings, Topic};
 use super::{Connection, block_on, print};
-use crate::installation::{Injector, VALIDATING_WEBHOOKS};
-use crate::published;
+use crate::cluster::installation::{Injector, VALIDATING_WEBHOOKS};
+use crate::cluster::published;
 
 const REINSTALL: &str = "run `helm upgrade --install`, or apply install.yaml, again";
 

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use binnacle_runtime::api::{self, Api};
-use binnacle_runtime::tls::trust;
+use binnacle_daemon::api::{self, Api};
+use binnacle_daemon::tls::trust;
 use kube::config::{AuthInfo, KubeConfigOptions};
 
 #[derive(clap::Args)]
@@ -61,7 +61,7 @@ pub struct Connection {
 /// kubectl reads a bare number as seconds.
 fn timeout(text: &str) -> Result<Duration> {
     let seconds = text.parse::<u32>().ok().map(|seconds| Duration::from_secs(seconds.into()));
-    seconds.or_else(|| binnacle_plan::duration::parse(text)).context("it is not a duration such as 30s")
+    seconds.or_else(|| binnacle_api::duration::parse(text)).context("it is not a duration such as 30s")
 }
 
 impl Connection {

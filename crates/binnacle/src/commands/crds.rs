@@ -15,7 +15,7 @@ pub struct Args {
     #[arg(short, long, default_value = Scope::DEFAULT_OPERATOR_NAMESPACE)]
     namespace: String,
     /// The name of that Service
-    #[arg(long, default_value = crate::installation::SERVICE)]
+    #[arg(long, default_value = crate::cluster::installation::SERVICE)]
     service: String,
 }
 

@@ -5,16 +5,16 @@ use std::process::ExitCode;
 
 use anyhow::{Result, bail, ensure};
 use binnacle_api::Scope;
+use binnacle_api::json::Lenient;
 use binnacle_api::keys::FINALIZER;
 use binnacle_api::text::Text;
-use binnacle_plan::json::Lenient;
+use binnacle_daemon::api::{Api, Resource};
 use binnacle_plan::{Settings, render};
-use binnacle_runtime::api::{Api, Resource};
 use serde_json::{Value, json};
 
 use super::{Connection, block_on, print, report};
-use crate::installation::{Injector, MUTATING_WEBHOOKS, SERVICE, VALIDATING_WEBHOOKS, conversion};
-use crate::published;
+use crate::cluster::installation::{Injector, MUTATING_WEBHOOKS, SERVICE, VALIDATING_WEBHOOKS, conversion};
+use crate::cluster::published;
 
 const COLLECTORS: Resource<'_> = Resource("opentelemetry.io/v1beta1", "opentelemetrycollectors");
 const ATTEMPTS: usize = 5;

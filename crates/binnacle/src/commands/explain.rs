@@ -11,10 +11,10 @@ use binnacle_plan::pod::{Decision, Note, Plan, Recorded, Status};
 use serde::Serialize;
 
 use super::{Connection, Input, block_on, exit_code, print};
-use crate::lookup::Lookup;
+use crate::cluster::lookup::Lookup;
+use crate::cluster::published;
 use crate::manifests::workload::{Template, WorkloadKind};
 use crate::manifests::{self, Manifests};
-use crate::published;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -8,9 +8,9 @@ use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
 use binnacle_api::text::Text;
+use binnacle_daemon::api::Api;
 use binnacle_plan::Settings;
 use binnacle_plan::fleet::State;
-use binnacle_runtime::api::Api;
 use binnacle_yaml::Style;
 use futures::{StreamExt, TryStreamExt, stream};
 use serde_json::{Value, json};
@@ -20,7 +20,7 @@ use self::resources::Resources;
 use super::explain::Format;
 use super::findings::{Findings, Topic};
 use super::{Connection, block_on, print};
-use crate::fleet::Survey;
+use crate::cluster::survey::Survey;
 use crate::options::PlanFlags;
 
 const COMPARISONS_AT_ONCE: usize = 16;

@@ -7,19 +7,19 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use binnacle_plan::json::Lenient;
+use binnacle_api::json::Lenient;
+use binnacle_daemon::api::{Api, Resource};
+use binnacle_daemon::forward::Forward;
+use binnacle_daemon::shutdown::Signals;
 use binnacle_profile::session::{self, HIGHEST_FREQUENCY, LONGEST_SECONDS};
 use binnacle_profile::{Format, Output, Profile};
-use binnacle_runtime::api::{Api, Resource};
-use binnacle_runtime::forward::Forward;
-use binnacle_runtime::shutdown::Signals;
 use futures::{StreamExt, stream};
 use http::Method;
 use serde_json::{Value, json};
 
 use super::agents::Agents;
 use super::{Connection, block_on, exit_code, report};
-use crate::installation::selects;
+use crate::cluster::installation::selects;
 use crate::manifests::workload::WorkloadKind;
 
 const NODES_AT_ONCE: usize = 16;

@@ -4,9 +4,9 @@ use std::process::ExitCode;
 
 use anyhow::{Result, anyhow, ensure};
 use binnacle_api::crds::Kind;
+use binnacle_api::json::Lenient;
 use binnacle_api::text::Text;
 use binnacle_plan::Settings;
-use binnacle_plan::json::Lenient;
 use binnacle_plan::render::{self, ALLOCATOR_LABEL, Neighbours, Surroundings};
 use binnacle_yaml::Style;
 use serde_json::{Value, json};

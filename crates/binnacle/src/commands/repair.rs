@@ -11,8 +11,8 @@ use futures::StreamExt;
 
 use super::status::Range;
 use super::{block_on, exit_code, print, report};
-use crate::fleet::repair::{ROLLOUT_PATIENCE, Repair, Repaired};
-use crate::fleet::{Id, Row};
+use crate::cluster::survey::repair::{ROLLOUT_PATIENCE, Repair, Repaired};
+use crate::cluster::survey::{Id, Row};
 use crate::manifests::workload::WorkloadKind;
 
 #[derive(clap::Args)]

@@ -5,14 +5,14 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use binnacle_api::text::{Text, escape};
-use binnacle_runtime::api::Resource;
+use binnacle_daemon::api::Resource;
 use serde_json::json;
 
 use super::explain::Format;
 use super::{Connection, block_on, exit_code, print, report};
-use crate::fleet::{self, Row, Survey};
+use crate::cluster::published;
+use crate::cluster::survey::{self, Row, Survey};
 use crate::options::PlanFlags;
-use crate::published;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -78,7 +78,7 @@ impl Range {
 
 pub fn run(args: &Args) -> Result<ExitCode> {
     let (_, rows) = block_on(args.range.survey())?;
-    let totals = fleet::totals(&rows).map(|(state, count)| (state.name(), count));
+    let totals = survey::totals(&rows).map(|(state, count)| (state.name(), count));
     print(match args.output {
         Format::Text => {
             let mut text = table(&rows);

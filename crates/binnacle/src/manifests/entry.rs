@@ -5,9 +5,9 @@ use std::sync::LazyLock;
 use anyhow::{Result, bail};
 use binnacle_api::Injection;
 use binnacle_api::crds::{self, GROUP};
+use binnacle_api::json::Lenient;
 use binnacle_api::schema::{self, Finding};
 use binnacle_plan::annotate::{self, Edit};
-use binnacle_plan::json::Lenient;
 use binnacle_plan::pod::facts::Kind;
 use binnacle_plan::{Settings, admission};
 use k8s_openapi::api::core::v1 as core;
@@ -100,7 +100,7 @@ impl Entry {
         }
         let mut pod = Value::Object(std::mem::take(fields));
         json_patch::patch(&mut pod, &serde_json::from_slice::<json_patch::Patch>(patch)?)?;
-        *fields = binnacle_plan::json::into_map(pod);
+        *fields = binnacle_api::json::into_map(pod);
         Ok(())
     }
 
@@ -131,7 +131,7 @@ impl Entry {
             findings.error("metadata.name", format!("{name:?} is not a name of lower-case letters, digits, - and ."));
         }
         if self.fact_kind() == Some(Kind::Policy) && findings.errors.is_empty() {
-            binnacle_plan::json::fill(&mut self.object, "/spec", json!({}));
+            binnacle_api::json::fill(&mut self.object, "/spec", json!({}));
             let checked = admission::policy::check(&mut self.object["spec"]);
             (findings.errors, findings.warnings) = (under("/spec", checked.errors), under("/spec", checked.warnings));
         }

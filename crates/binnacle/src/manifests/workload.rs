@@ -1,9 +1,9 @@
 //! The kinds that have pods, and the pod that one of them would make.
 
+use binnacle_api::json::Lenient;
 use binnacle_api::{Injection, NoteCode};
-use binnacle_plan::json::Lenient;
+use binnacle_daemon::api::Resource;
 use binnacle_plan::pod::{Note, Owner, PodJson, Subject, Workload};
-use binnacle_runtime::api::Resource;
 use serde_json::{Value, json};
 
 pub struct WorkloadKind {

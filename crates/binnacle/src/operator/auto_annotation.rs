@@ -6,21 +6,21 @@ use std::time::Duration;
 
 use anyhow::Result;
 use binnacle_api::audit::{Action, Cause};
+use binnacle_api::json::Lenient;
 use binnacle_api::keys;
+use binnacle_daemon::api::{Api, Resource};
+use binnacle_daemon::queue::Queue;
+use binnacle_daemon::readiness::Readiness;
+use binnacle_daemon::watch::{Keeper, Store, Watch};
 use binnacle_plan::Settings;
 use binnacle_plan::annotate::{self, Around, Rules, Services};
-use binnacle_plan::json::Lenient;
-use binnacle_runtime::api::{Api, Resource};
-use binnacle_runtime::queue::Queue;
-use binnacle_runtime::readiness::Readiness;
-use binnacle_runtime::watch::{Keeper, Store, Watch};
 use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
 use tokio::time::{sleep, timeout};
 
 use super::webhooks::{Review, Verdict};
 use crate::audit::{Change, Journal};
-use crate::fleet::{Id, Survey};
+use crate::cluster::survey::{Id, Survey};
 use crate::manifests::workload::WorkloadKind;
 
 const NAMESPACES: Resource<'_> = Resource("v1", "namespaces");

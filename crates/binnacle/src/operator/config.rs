@@ -4,14 +4,14 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
 use binnacle_api::text::LogWriter;
+use binnacle_daemon::tls;
 use binnacle_plan::Settings;
-use binnacle_runtime::tls;
 use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
 use super::registration::Names;
-use crate::installation::SERVICE;
+use crate::cluster::installation::SERVICE;
 use crate::options::Values;
 
 const OWN_NAMESPACE_FILE: &str = "/var/run/secrets/kubernetes.io/serviceaccount/namespace";
@@ -103,11 +103,11 @@ impl Config {
 
     /// Logs go to standard error, so that standard output has only the line `ready`.
     pub fn start_logging(&self) {
-        binnacle_runtime::log::start();
+        binnacle_daemon::log::start();
         // Libraries' errors reach us as values, and are logged with their context.
         let filter = Targets::new().with_target("binnacle", self.log_level);
         let format = tracing_subscriber::fmt::layer()
-            .with_writer(|| LogWriter(binnacle_runtime::log::writer()))
+            .with_writer(|| LogWriter(binnacle_daemon::log::writer()))
             .with_target(false)
             .log_internal_errors(false);
         let format = if self.log_json { format.json().flatten_event(true).boxed() } else { format.boxed() };

@@ -12,12 +12,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use binnacle_api::crds::Kind;
+use binnacle_daemon::api::Api;
+use binnacle_daemon::lease::Lease;
+use binnacle_daemon::queue::Queue;
+use binnacle_daemon::readiness::Readiness;
+use binnacle_daemon::shutdown::Stopping;
 use binnacle_plan::Settings;
-use binnacle_runtime::api::Api;
-use binnacle_runtime::lease::Lease;
-use binnacle_runtime::queue::Queue;
-use binnacle_runtime::readiness::Readiness;
-use binnacle_runtime::shutdown::Stopping;
 use futures::FutureExt;
 use futures::future::join_all;
 use tokio::time::{sleep, timeout};
@@ -29,7 +29,7 @@ use super::auto_annotation::Sweep;
 use super::metrics::Metrics;
 use super::policies::Surveyor;
 use crate::audit::Journal;
-use crate::installation::LEASE;
+use crate::cluster::installation::LEASE;
 
 const WORKERS: usize = 8;
 /// A pass that finds nothing to do costs no request.

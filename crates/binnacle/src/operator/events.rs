@@ -5,9 +5,9 @@ use std::hash::{BuildHasher, RandomState};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
+use binnacle_daemon::api::{Api, Resource};
+use binnacle_daemon::shutdown::Stopping;
 use binnacle_plan::pod::Owner;
-use binnacle_runtime::api::{Api, Resource};
-use binnacle_runtime::shutdown::Stopping;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use k8s_openapi::jiff::Timestamp;
 use serde_json::json;
@@ -98,7 +98,7 @@ pub async fn write(
     api: &Api,
     level: &str,
     Event { namespace, about, reason, message }: &Event,
-) -> Result<(), binnacle_runtime::api::Error> {
+) -> Result<(), binnacle_daemon::api::Error> {
     let now = Time(Timestamp::now());
     let mut object = json!(about);
     object["namespace"] = namespace.as_str().into();

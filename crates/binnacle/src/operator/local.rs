@@ -8,17 +8,17 @@ use std::time::Duration;
 use anyhow::{Result, bail, ensure};
 use base64::Engine;
 use binnacle_api::crds::{GROUP, Kind};
+use binnacle_api::json::Lenient;
+use binnacle_daemon::api::{Api, Resource};
+use binnacle_daemon::tls::Identity;
 use binnacle_plan::Settings;
-use binnacle_plan::json::Lenient;
-use binnacle_runtime::api::{Api, Resource};
-use binnacle_runtime::tls::Identity;
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 
 use super::config::Config;
 use super::webhooks::{CONVERT_PATH, NAMESPACE_PATH, POD_PATH, PROBE_PATH, WORKLOAD_PATH, resource_path};
-use crate::installation::{CRDS, MUTATING_WEBHOOKS, NAMESPACE_LABEL, VALIDATING_WEBHOOKS};
-use crate::published::{self, CONFIG_MAPS};
+use crate::cluster::installation::{CRDS, MUTATING_WEBHOOKS, NAMESPACE_LABEL, VALIDATING_WEBHOOKS};
+use crate::cluster::published::{self, CONFIG_MAPS};
 
 const NAME: &str = "binnacle-local";
 const INSTALLED_BY: &str = "binnacle.dev/installed-by";

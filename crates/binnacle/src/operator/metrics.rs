@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering;
 use std::sync::{Arc, OnceLock};
 use std::time::UNIX_EPOCH;
 
-use binnacle_runtime::tls::Certificate;
+use binnacle_daemon::tls::Certificate;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
@@ -75,8 +75,8 @@ impl Metrics {
         let expiry =
             self.certificate.get().and_then(|certificate| certificate.expiry()?.duration_since(UNIX_EPOCH).ok());
         self.certificate_expiry.set(expiry.map_or(0, |time| time.as_secs().cast_signed()));
-        self.watch_errors.inner().store(binnacle_runtime::watch::ERRORS.load(Ordering::Relaxed), Ordering::Relaxed);
-        self.log_lines_dropped.inner().store(binnacle_runtime::log::dropped(), Ordering::Relaxed);
+        self.watch_errors.inner().store(binnacle_daemon::watch::ERRORS.load(Ordering::Relaxed), Ordering::Relaxed);
+        self.log_lines_dropped.inner().store(binnacle_daemon::log::dropped(), Ordering::Relaxed);
         self.tasks.set(tokio::runtime::Handle::current().metrics().num_alive_tasks().try_into().unwrap_or(i64::MAX));
         let mut text = String::new();
         prometheus_client::encoding::text::encode(&mut text, &self.registry)?;

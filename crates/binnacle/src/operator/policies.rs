@@ -4,21 +4,21 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
+use binnacle_api::json::Lenient;
 use binnacle_api::policy::{self, Status};
+use binnacle_daemon::api::{Api, Resource};
+use binnacle_daemon::readiness::Readiness;
+use binnacle_daemon::watch::{Keeper, Store, Watch};
 use binnacle_plan::Settings;
 use binnacle_plan::fleet::State;
-use binnacle_plan::json::Lenient;
-use binnacle_runtime::api::{Api, Resource};
-use binnacle_runtime::readiness::Readiness;
-use binnacle_runtime::watch::{Keeper, Store, Watch};
 use futures::FutureExt;
 use serde_json::{Value, json};
 use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 
 use super::metrics::Metrics;
-use crate::fleet::repair::{ROLLOUT_PATIENCE, Repair, Repaired};
-use crate::fleet::{Row, Survey};
+use crate::cluster::survey::repair::{ROLLOUT_PATIENCE, Repair, Repaired};
+use crate::cluster::survey::{Row, Survey};
 
 const POLICIES: Resource<'_> = Resource(policy::API_VERSION, policy::PLURAL);
 /// Gathers a burst of changes, and lets every replica's webhook see them first.

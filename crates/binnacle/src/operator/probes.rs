@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use binnacle_runtime::api::{self, Api};
-use binnacle_runtime::readiness::Readiness;
-use binnacle_runtime::server::{self, Handler, Request, Response, text};
-use binnacle_runtime::shutdown::Shutdown;
-use binnacle_runtime::tls::{Certificate, Identity};
+use binnacle_daemon::api::{self, Api};
+use binnacle_daemon::readiness::Readiness;
+use binnacle_daemon::server::{self, Handler, Request, Response, text};
+use binnacle_daemon::shutdown::Shutdown;
+use binnacle_daemon::tls::{Certificate, Identity};
 use http::StatusCode;
 use serde_json::json;
 use tokio::sync::Semaphore;

@@ -7,16 +7,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
+use binnacle_daemon::api::Api;
+use binnacle_daemon::readiness::Readiness;
+use binnacle_daemon::watch::{Store, Watch};
 use binnacle_plan::Settings;
-use binnacle_runtime::api::Api;
-use binnacle_runtime::readiness::Readiness;
-use binnacle_runtime::watch::{Store, Watch};
 use serde_json::Value;
 use tokio::time::timeout;
 
 use super::registration::Changes;
-use crate::installation::MUTATING_WEBHOOKS;
-use crate::published;
+use crate::cluster::installation::MUTATING_WEBHOOKS;
+use crate::cluster::published;
 
 const RETRY: Duration = Duration::from_secs(30);
 

@@ -6,19 +6,19 @@ use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Context, Result};
-use binnacle_plan::json::Lenient;
-use binnacle_runtime::api::{self, Api, MANAGER, Resource};
-use binnacle_runtime::readiness::Readiness;
-use binnacle_runtime::shutdown::Stopping;
-use binnacle_runtime::tls::rotation::{Rotation, Stored};
-use binnacle_runtime::tls::{Certificate, Identity};
-use binnacle_runtime::watch::{Keeper, Store, Watch};
+use binnacle_api::json::Lenient;
+use binnacle_daemon::api::{self, Api, MANAGER, Resource};
+use binnacle_daemon::readiness::Readiness;
+use binnacle_daemon::shutdown::Stopping;
+use binnacle_daemon::tls::rotation::{Rotation, Stored};
+use binnacle_daemon::tls::{Certificate, Identity};
+use binnacle_daemon::watch::{Keeper, Store, Watch};
 use futures::future::join_all;
 use serde_json::{Value, json};
 use tokio::sync::{Notify, oneshot};
 use tokio::time::{sleep, timeout};
 
-use crate::installation::{
+use crate::cluster::installation::{
     CRDS, MUTATING_WEBHOOKS, SECRETS, SERVICES, VALIDATING_WEBHOOKS, conversion, decoded, encoded, scope_condition,
 };
 

@@ -8,7 +8,7 @@ use binnacle_api::{Reason, keys};
 use binnacle_plan::pod::{Decision, Plan, PodJson, Recorded, Status};
 use serde_json::json;
 
-use crate::authorship::Authorship;
+use crate::cluster::authorship::Authorship;
 
 /// Leaves in the plan only the decisions that are still to be reported. `text` is what `pod` was read from.
 pub fn keep_what_is_new(plan: &mut Plan, pod: &PodJson<'_>, text: &str) {

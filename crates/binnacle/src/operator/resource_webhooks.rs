@@ -1,13 +1,13 @@
 //! Defaulting, validation and conversion of the custom resources.
 
 use binnacle_api::crds::Kind;
+use binnacle_api::json::{Lenient, into_map};
 use binnacle_api::keys;
 use binnacle_api::schema::Findings;
+use binnacle_daemon::api::{Api, Resource};
 use binnacle_plan::admission::autoscaler;
-use binnacle_plan::json::{Lenient, into_map};
 use binnacle_plan::reconcile::grant;
 use binnacle_plan::{Settings, admission};
-use binnacle_runtime::api::{Api, Resource};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
@@ -20,7 +20,7 @@ const LARGEST_CONVERSION: usize = 16 << 20;
 fn stored(kind: Kind, review: &Review<'_>, raw: &RawValue) -> serde_json::Result<Value> {
     let mut object = serde_json::from_str(check_size(raw)?)?;
     binnacle_api::convert::convert(&mut object, kind.api_version());
-    binnacle_plan::json::fill(&mut object, "/metadata/namespace", &*review.namespace);
+    binnacle_api::json::fill(&mut object, "/metadata/namespace", &*review.namespace);
     Ok(object)
 }
 

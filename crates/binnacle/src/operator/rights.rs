@@ -3,14 +3,14 @@
 use std::time::Duration;
 
 use binnacle_api::crds::Kind;
+use binnacle_api::json::Lenient;
 use binnacle_api::schema::Findings;
+use binnacle_daemon::api::{self, Api};
 use binnacle_plan::collector::rights;
-use binnacle_plan::json::Lenient;
 use binnacle_plan::{Settings, names, render};
-use binnacle_runtime::api::{self, Api};
 use serde_json::{Value, json};
 
-use crate::access::{Right, account, describe, lacking};
+use crate::cluster::access::{Right, account, describe, lacking};
 
 /// Inside the webhook's timeout, so that the requester hears why.
 const PATIENCE: Duration = Duration::from_secs(4);

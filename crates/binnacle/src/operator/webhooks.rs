@@ -6,11 +6,11 @@ use std::time::Duration;
 
 use base64::Engine;
 use binnacle_api::crds::Kind;
+use binnacle_daemon::api::Api;
+use binnacle_daemon::heavy;
+use binnacle_daemon::readiness::Readiness;
+use binnacle_daemon::server::{Handler, Request, Response, respond, text};
 use binnacle_plan::Settings;
-use binnacle_runtime::api::Api;
-use binnacle_runtime::heavy;
-use binnacle_runtime::readiness::Readiness;
-use binnacle_runtime::server::{Handler, Request, Response, respond, text};
 use http::StatusCode;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
@@ -22,7 +22,7 @@ use super::events::Events;
 use super::local::Probes;
 use super::metrics::Metrics;
 use super::{auto_annotation, pod_webhook, resource_webhooks};
-use crate::lookup::Lookup;
+use crate::cluster::lookup::Lookup;
 
 pub const POD_PATH: &str = "/mutate-v1-pod";
 pub const WORKLOAD_PATH: &str = "/mutate-v1-workload";

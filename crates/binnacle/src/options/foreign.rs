@@ -76,9 +76,9 @@ impl Values {
             };
             flags.insert(setting.flag.into(), value);
         }
-        let mut values = binnacle_plan::json::compact(json!({
+        let mut values = binnacle_api::json::compact(json!({
             "watchNamespaces": settings.scope.watched(),
-            "settings": binnacle_plan::json::compact(flags.into()),
+            "settings": binnacle_api::json::compact(flags.into()),
             "autoMonitor": settings.auto_monitor,
             "autoAnnotation": settings.auto_annotation.filter(|selection| !selection.is_empty()),
             "inlineInstrumentation": settings.inline_instrumentation,

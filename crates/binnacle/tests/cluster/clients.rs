@@ -24,7 +24,7 @@ async fn trusting(plane: &ControlPlane) -> TlsConnector {
     let pem = BASE64_STANDARD.decode(plane.kubectl_ok(get, "").await.unwrap().0).unwrap();
     let mut roots = RootCertStore::empty();
     roots.add(CertificateDer::from_pem_slice(&pem).unwrap()).unwrap();
-    std::sync::Arc::new(binnacle_runtime::tls::client_config(roots, None).unwrap()).into()
+    std::sync::Arc::new(binnacle_daemon::tls::client_config(roots, None).unwrap()).into()
 }
 
 async fn status_of(mut stream: Stream) -> String {

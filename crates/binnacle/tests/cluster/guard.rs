@@ -1,8 +1,8 @@
 //! What the API server lets the guard do: its policies, and the chart's rules for its evictions.
 
 use binnacle_api::node_policy;
+use binnacle_daemon::api::{self, Api};
 use binnacle_harness::{Cluster, ControlPlane, eventually};
-use binnacle_runtime::api::{self, Api};
 use serde_json::{Value, json};
 
 use crate::dry_run;

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use binnacle_runtime::tls::Identity;
+use binnacle_daemon::tls::Identity;
 
 use crate::cluster::*;
 

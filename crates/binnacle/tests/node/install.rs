@@ -1,6 +1,6 @@
 //! Installing, uninstalling and installing again, by Helm and by kubectl.
 
-use binnacle_runtime::tls::Identity;
+use binnacle_daemon::tls::Identity;
 use serde_json::Value;
 
 use crate::cluster::*;

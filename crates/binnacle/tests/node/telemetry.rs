@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use binnacle_plan::quantity::millis;
+use binnacle_api::quantity::millis;
 
 use crate::cluster::*;
 use crate::support::{Lenient, read};

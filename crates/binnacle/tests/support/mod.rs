@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::io::Write;
 use std::process::{Command, Stdio};
 
-pub use binnacle_plan::json::Lenient;
+pub use binnacle_api::json::Lenient;
 use serde_json::Value;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_binnacle");

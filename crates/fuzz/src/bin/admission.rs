@@ -1,8 +1,8 @@
 //! The last document is a pod, and the others are the cluster. A patch must apply, and a second pass must add no container.
 #![no_main]
 
+use binnacle_api::json::Lenient;
 use binnacle_plan::Settings;
-use binnacle_plan::json::Lenient;
 use binnacle_plan::pod::facts::{Cluster, Object, Query};
 use binnacle_plan::pod::{self, Subject};
 use serde_json::Value;

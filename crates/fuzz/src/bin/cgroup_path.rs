@@ -1,7 +1,7 @@
 //! `/proc/PID/cgroup`, and after a zero byte `/proc/PID/mountinfo`.
 #![no_main]
 
-use binnacle_node::cgroup::{Identity, Mounts};
+use binnacle_linux::cgroup::{Identity, Mounts};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let (cgroups, mounts) = text.split_once('\0').unwrap_or((text, ""));

@@ -3,7 +3,7 @@
 
 use binnacle_api::convert::convert;
 use binnacle_api::crds::Kind;
-use binnacle_plan::json::Lenient;
+use binnacle_api::json::Lenient;
 use binnacle_plan::render::{self, Neighbours, Surroundings};
 use binnacle_plan::{Settings, admission};
 use binnacle_yaml::{Dialect, Style};

@@ -4,8 +4,8 @@
 
 use std::sync::LazyLock;
 
-use binnacle_node::binary::{Binary, Source, Step};
-use binnacle_node::sample::Stack;
+use binnacle_profiler::binary::{Binary, Source, Step};
+use binnacle_profiler::sample::Stack;
 
 /// The file, and the places at which its headers and tables start.
 static ORIGINAL: LazyLock<(Vec<u8>, Vec<usize>)> = LazyLock::new(|| {

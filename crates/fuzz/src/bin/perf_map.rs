@@ -3,7 +3,7 @@
 
 use std::os::unix::fs::FileExt;
 
-use binnacle_node::process::perf_map::{Index, v8_line};
+use binnacle_profiler::process::perf_map::{Index, v8_line};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let file = tempfile::tempfile().expect("a temporary file");

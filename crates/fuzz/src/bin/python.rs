@@ -3,8 +3,8 @@
 
 use std::os::unix::fs::FileExt;
 
-use binnacle_node::python::{self, Code, Memory};
-use binnacle_node::sample::PythonFrame;
+use binnacle_profiler::python::{self, Code, Memory};
+use binnacle_profiler::sample::PythonFrame;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let file = tempfile::tempfile().expect("a temporary file");

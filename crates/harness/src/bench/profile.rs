@@ -7,8 +7,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use binnacle_runtime::server::{self, Handler, Request, Response, respond};
-use binnacle_runtime::shutdown::Shutdown;
+use binnacle_daemon::server::{self, Handler, Request, Response, respond};
+use binnacle_daemon::shutdown::Shutdown;
 use tokio::process::{Child, Command};
 use tokio::time::sleep;
 

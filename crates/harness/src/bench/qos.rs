@@ -8,7 +8,7 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use binnacle_node::cgroup::Mounts;
+use binnacle_linux::cgroup::Mounts;
 use binnacle_qos::knob::Knob;
 use binnacle_qos::node::{Node, Roots};
 use binnacle_qos::plan::limit::Limiter;

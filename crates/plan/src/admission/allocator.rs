@@ -8,7 +8,7 @@ pub fn validate(allocator: &Allocator, findings: &mut Findings) {
 
 /// The CRD also takes forms such as `1d`, which the allocator does not.
 pub fn check_duration(at: &str, text: &str, findings: &mut Findings) {
-    if crate::duration::normalized(text).is_none() {
+    if binnacle_api::duration::normalized(text).is_none() {
         findings.error(at, format!("{text:?} is not a duration such as 30s or 1m30s"));
     }
 }

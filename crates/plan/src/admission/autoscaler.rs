@@ -1,11 +1,10 @@
 //! Defaults and checks for a collector's autoscaler.
 
+use binnacle_api::json::{Lenient, fill};
+use binnacle_api::quantity::millis;
 use binnacle_api::resources::{Autoscaler, CollectorSpec, Mode};
 use binnacle_api::schema::{Finding, Findings};
 use serde_json::Value;
-
-use crate::json::{Lenient, fill};
-use crate::quantity::millis;
 
 /// The field of each utilization target, and the resource whose request it is measured against.
 const TARGETS: [(&str, &str); 2] = [("targetCPUUtilization", "cpu"), ("targetMemoryUtilization", "memory")];

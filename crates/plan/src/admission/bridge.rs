@@ -1,9 +1,8 @@
 use binnacle_api::convert::put;
+use binnacle_api::json::fill;
 use binnacle_api::resources::Bridge;
 use binnacle_api::schema::Findings;
 use serde_json::Value;
-
-use crate::json::fill;
 
 pub fn apply_defaults(spec: &mut Value) {
     fill(spec, "/upgradeStrategy", "automatic");

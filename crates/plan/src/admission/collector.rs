@@ -1,4 +1,5 @@
 use binnacle_api::convert::config_error;
+use binnacle_api::json::{Lenient, fill, read};
 use binnacle_api::resources::{Allocation, Collector, CollectorSpec, Mode};
 use binnacle_api::schema::Findings;
 use serde_json::Value;
@@ -8,7 +9,6 @@ use crate::collector::config::{self, Role, SECTIONS};
 use crate::collector::ports::{Listens, Port, Ports, listens};
 use crate::collector::variables::Expander;
 use crate::collector::{defaults, rights, upgrade};
-use crate::json::{Lenient, fill, read};
 use crate::render::ALLOCATOR_LABEL;
 
 pub fn apply_defaults(object: &mut Value, old: Option<&Value>, settings: &Settings) {

@@ -1,12 +1,12 @@
 //! Fields that have no effect where they are set. Each gets a warning by name.
 
 use binnacle_api::crds::Kind;
+use binnacle_api::json::Lenient;
 use binnacle_api::schema::Findings;
 use serde_json::Value;
 
 use crate::collector::config::{self, Role};
 use crate::collector::health;
-use crate::json::Lenient;
 
 #[rustfmt::skip]
 const NOT_FOR_SIDECARS: &[&str] = &[

@@ -1,9 +1,9 @@
 use binnacle_api::Language;
+use binnacle_api::json::Lenient;
 use binnacle_api::resources::{Exporter, Instrumentation, Sampler};
 use binnacle_api::schema::Findings;
 
 use crate::Settings;
-use crate::json::Lenient;
 use crate::pod::agent_image;
 
 pub fn validate(instrumentation: &Instrumentation, settings: &Settings, findings: &mut Findings) {

@@ -1,11 +1,10 @@
 //! A policy's checks, for files. In a cluster its CRD makes them.
 
+use binnacle_api::json::Lenient;
 use binnacle_api::policy::{NAME_OR_PREFIX, REFERENCE, SPEC_SCHEMA};
 use binnacle_api::schema::{Findings, conform};
 use regex::Regex;
 use serde_json::Value;
-
-use crate::json::Lenient;
 
 /// The findings' paths start within the spec.
 pub fn check(spec: &mut Value) -> Findings {

@@ -1,10 +1,9 @@
 //! Faults in the fields that collectors, allocators and bridges share, which the API server would find in their objects.
 
+use binnacle_api::json::Lenient;
+use binnacle_api::quantity::millis;
 use binnacle_api::schema::Findings;
 use serde_json::Value;
-
-use crate::json::Lenient;
-use crate::quantity::millis;
 
 /// What the CRD refuses too is an error. The rest are warnings, since such objects may be stored already.
 pub fn check(spec: &Value, old: Option<&Value>, findings: &mut Findings) {

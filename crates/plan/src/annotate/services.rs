@@ -2,9 +2,8 @@
 
 use std::collections::HashMap;
 
+use binnacle_api::json::Lenient;
 use serde_json::Value;
-
-use crate::json::Lenient;
 
 /// The selectors of a namespace's Services.
 ///

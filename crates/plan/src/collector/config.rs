@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 
 use binnacle_api::convert::{ordered, put};
+use binnacle_api::json::{Lenient, fill};
 use binnacle_api::resources::CollectorSpec;
 use binnacle_yaml::Style;
 use serde_json::{Value, json};
 
 use super::ports::{self, Listens, Ports};
-use crate::json::{Lenient, fill};
 
 pub const SECTIONS: [&str; 6] = ["receivers", "exporters", "processors", "connectors", "extensions", "service"];
 pub const DEFAULT_METRICS_PORT: u16 = 8888;
@@ -221,5 +221,5 @@ pub fn hash(config: &Value) -> String {
     let mut text = String::new();
     write(&canonical(config), &mut text);
     let escape = |text: String, character: char| text.replace(character, &format!("\\u{:04x}", u32::from(character)));
-    crate::json::sha256(&['<', '>', '&', '\u{2028}', '\u{2029}'].into_iter().fold(text, escape))
+    binnacle_api::json::sha256(&['<', '>', '&', '\u{2028}', '\u{2029}'].into_iter().fold(text, escape))
 }

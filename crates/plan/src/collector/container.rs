@@ -1,5 +1,6 @@
 //! The collector's container, apart from how its config gets there.
 
+use binnacle_api::json::{Lenient, compact, field_var};
 use binnacle_api::resources::{CollectorSpec, Common, Strings};
 use serde_json::{Value, json};
 
@@ -7,7 +8,6 @@ use super::config::{self, Role};
 use super::correction::{Correction, Deferred};
 use super::health::probe;
 use super::ports::{Port, Ports};
-use crate::json::{Lenient, compact, field_var};
 use crate::{Settings, names};
 
 pub const NAME: &str = "otc-container";
@@ -60,7 +60,7 @@ impl DigestedFields {
 
     /// The container with these fields in place of its own.
     pub fn within(&self, container: Value) -> Value {
-        let mut fields = crate::json::into_map(container);
+        let mut fields = binnacle_api::json::into_map(container);
         for (name, value) in self.0.fields() {
             if value.is_blank() {
                 fields.shift_remove(name);

@@ -1,12 +1,12 @@
 //! Defines the components that a config enables and lacks, mostly because a tool dropped a bare key.
 
 use binnacle_api::convert::put;
+use binnacle_api::json::{Lenient, fill};
 use serde_json::{Value, json};
 
 use super::config::{self, Component, Role, SECTIONS};
 use super::health;
 use super::ports::{Listens, listens};
-use crate::json::{Lenient, fill};
 
 /// Everything that a collector's workload adds to its stored config.
 pub fn complete(config: &mut Value) {

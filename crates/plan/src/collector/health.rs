@@ -1,11 +1,11 @@
 //! The health extensions: where they listen, and the probes that ask them.
 
+use binnacle_api::json::Lenient;
 use serde_json::{Value, json};
 
 use super::config::{self, Component, Role};
 use super::correction::Correction;
 use super::ports::{HEALTH_CHECK, Ports};
-use crate::json::Lenient;
 
 const GRPC_PORT: u16 = 13132;
 

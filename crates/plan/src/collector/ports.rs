@@ -2,13 +2,13 @@
 
 use std::collections::HashSet;
 
+use binnacle_api::json::Lenient;
 use binnacle_api::resources::{self, CollectorSpec};
 use serde_json::Value;
 
 use super::config::{self, Component, DEFAULT_METRICS_PORT, Role};
 use super::correction::{Correction, Deferred};
 use super::health;
-use crate::json::Lenient;
 use crate::names::is_port_name;
 
 #[derive(Clone, Copy, Debug)]

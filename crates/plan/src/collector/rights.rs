@@ -1,10 +1,10 @@
 //! The cluster-wide rights that a collector's components need.
 
+use binnacle_api::json::Lenient;
 use serde::Serialize;
 use serde_json::Value;
 
 use super::config::{self, Component, Role};
-use crate::json::Lenient;
 
 const READ: &[&str] = &["get", "list", "watch"];
 /// The same rights. The order of verbs is kept as the OpenTelemetry Operator has it, so that adoption changes no rule.

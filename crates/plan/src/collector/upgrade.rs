@@ -1,10 +1,10 @@
 //! Brings the spec of a collector that last ran under an old operator up to what today's default image accepts.
 
 use binnacle_api::convert::{put, take};
+use binnacle_api::json::Lenient;
 use serde_json::{Value, json};
 
 use super::config::DEFAULT_METRICS_PORT;
-use crate::json::Lenient;
 
 /// Gates that old operators added, and that collectors have since removed.
 const REMOVED_GATES: [&str; 2] = ["-confmap.unifyEnvVarExpansion", "-component.UseLocalHostAsDefaultHost"];
@@ -46,7 +46,7 @@ pub fn upgraded(collector: &Value) -> Option<Value> {
         };
         let reader = json!({"pull": {"exporter": {"prometheus": {"host": host, "port": port}}}});
         let mut readers = take(&mut upgraded, &format!("{METRICS}/readers")).unwrap_or_default().items().to_vec();
-        if !readers.iter().any(|existing| crate::json::contains(existing, &reader)) {
+        if !readers.iter().any(|existing| binnacle_api::json::contains(existing, &reader)) {
             readers.push(reader);
         }
         put(&mut upgraded, &format!("{METRICS}/readers"), readers.into());

@@ -2,10 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use binnacle_api::json::Lenient;
 use binnacle_api::resources::Common;
 use serde_json::Value;
-
-use crate::json::Lenient;
 
 /// The most that values may add to one config, which must fit in a ConfigMap.
 const MOST_EXPANDED: usize = 1 << 20;
@@ -94,7 +93,8 @@ mod tests {
 
     #[test]
     fn many_references_to_a_long_value_stop_at_the_bound() {
-        let common: Common = crate::json::read(&json!({"env": [{"name": "A", "value": "x".repeat(50_000)}]})).unwrap();
+        let common: Common =
+            binnacle_api::json::read(&json!({"env": [{"name": "A", "value": "x".repeat(50_000)}]})).unwrap();
         let (mut expander, mut jobs) = (Expander::new(&common), json!("${A}".repeat(1000)));
         expander.expand(&mut jobs);
         assert!(expander.is_too_large());

@@ -10,11 +10,11 @@ mod web_server;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use binnacle_api::json::{Lenient, compact};
 use binnacle_api::resources::{Agent, Instrumentation, InstrumentationSpec};
 use binnacle_api::{Injection, Language, NoteCode, Outcome, Reason, keys};
 use serde_json::{Value, json};
 
-use super::Context;
 use super::attributes::{NODE_NAME, POD_NAME};
 use super::container::Container;
 use super::draft::{Draft, Place};
@@ -23,11 +23,10 @@ use super::guard::{self, Addition};
 use super::report::{Decision, Note, Refusal, RequestedBy, Status, refuse};
 use super::resources::Defaults;
 use super::select::{self, Request};
-use super::size;
+use super::{Context, size};
 use crate::Settings;
 use crate::collector::container::NAME as SIDECAR;
 use crate::collector::upgrade::release;
-use crate::json::{Lenient, compact};
 use crate::names::split_image;
 
 /// Starts the names of the containers and volumes of copied agents, and is the Go agent's whole name.

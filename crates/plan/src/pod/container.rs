@@ -1,12 +1,12 @@
 //! A container of the pod, or one that is being added to it.
 
+use binnacle_api::json::{Lenient, into_map};
 use serde::ser::SerializeMap;
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Map, Value};
 
 use super::input::{Text, or_default};
 use super::variable::Variable;
-use crate::json::{Lenient, into_map};
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]

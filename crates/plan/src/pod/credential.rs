@@ -5,9 +5,8 @@
 
 use std::collections::HashSet;
 
+use binnacle_api::json::Lenient;
 use serde_json::Value;
-
-use crate::json::Lenient;
 
 /// A name that ends in one of these holds a credential.
 const SECRET_ENDINGS: &[&str] = &[

@@ -4,13 +4,13 @@
 
 use std::collections::BTreeMap;
 
+use binnacle_api::json::{compact, into_map, sha256};
 use binnacle_api::resources::Instrumentation;
 use binnacle_api::{Injection, Language};
 use serde_json::{Map, Value, json};
 
 use super::agent_image;
 use crate::Settings;
-use crate::json::{compact, into_map, sha256};
 
 /// The digest of an injection's inputs.
 #[derive(Clone, Debug)]

@@ -6,6 +6,7 @@ mod order;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use binnacle_api::json::Lenient;
 use binnacle_api::{NoteCode, Reason, keys};
 use serde_json::{Value, json};
 
@@ -17,7 +18,6 @@ use super::input::Text;
 use super::report::{Note, Refusal, refuse};
 use super::variable::{Source, Variable};
 use super::{Context, guard, validity};
-use crate::json::Lenient;
 
 /// Linux's limit for one `NAME=value` with its closing NUL.
 const VARIABLE_BYTES: usize = 128 << 10;

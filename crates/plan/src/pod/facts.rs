@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use binnacle_api::json::{Lenient, into_map, read};
 use binnacle_api::resources::{Collector, Instrumentation, Strings};
 use binnacle_api::{Injection, Reason, keys, policy};
 use serde_json::{Value, json};
@@ -15,7 +16,6 @@ use super::security::Level;
 use super::sidecar::Sidecar;
 use super::{Note, attribute_text, select};
 use crate::Settings;
-use crate::json::{Lenient, into_map, read};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Kind {

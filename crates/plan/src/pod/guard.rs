@@ -1,6 +1,7 @@
 //! The one way in which containers, volumes and mounts enter a draft. Each gets a free name, and is checked against the
 //! namespace: its Pod Security level, its limits and the objects that it has. [`validity`] checks the finished draft.
 
+use binnacle_api::json::{Lenient, contains};
 use binnacle_api::{NoteCode, Reason};
 use serde_json::{Value, json};
 
@@ -11,7 +12,6 @@ use super::report::{Note, Refusal, refuse};
 use super::resources::Defaults;
 use super::{Context, env, security, validity};
 use crate::collector::container::clean_path;
-use crate::json::{Lenient, contains};
 use crate::names::{dns_label, is_object_name};
 
 const MOST_ADDED_CONTAINERS: usize = 64;

@@ -5,13 +5,13 @@ use std::fmt;
 use std::ops::Deref;
 use std::rc::Rc;
 
+use binnacle_api::json::Lenient;
 use serde::de::{Deserializer, MapAccess, Visitor};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::container::Container;
-use crate::json::Lenient;
 
 /// A pod of which only the metadata has been read, which is all that most pods need.
 #[derive(Debug, Deserialize)]

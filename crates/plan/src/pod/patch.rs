@@ -2,13 +2,13 @@
 
 use std::rc::Rc;
 
+use binnacle_api::json::into_map;
 use binnacle_api::keys;
 use serde::Serialize;
 
 use super::container::Container;
 use super::draft::Draft;
 use super::input::{Pairs, Pod};
-use crate::json::into_map;
 
 /// The API server refuses an object whose annotations are larger together.
 pub const ANNOTATION_BYTES: usize = 256 << 10;

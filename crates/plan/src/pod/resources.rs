@@ -12,6 +12,7 @@ mod quota;
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
+use binnacle_api::json::Lenient;
 use binnacle_api::{NoteCode, Reason};
 use serde_json::Value;
 
@@ -25,7 +26,6 @@ use super::draft::{Draft, Place};
 use super::facts::Limits;
 use super::input::Pod;
 use super::report::{Note, Refusal, refuse};
-use crate::json::Lenient;
 
 /// What the pod and its namespace demand of an added container.
 pub struct Sizing<'a> {

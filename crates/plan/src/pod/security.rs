@@ -2,12 +2,12 @@
 
 use binnacle_api::Reason;
 use binnacle_api::convert::put;
+use binnacle_api::json::{Lenient, fill};
 use serde_json::{Value, json};
 
 use super::container::Container;
 use super::report::{Refusal, refuse};
 use super::{Context, proxy};
-use crate::json::{Lenient, fill};
 
 /// The conventional "nonroot" user, for when the pod names no user to borrow.
 const NON_ROOT_USER: i64 = 65532;

@@ -108,7 +108,7 @@ pub fn instrumentation(context: &Context<'_>, request: &Request) -> Result<Arc<R
             let message = "enable-instrumentation-crds is false, so only \"true\" selects an Instrumentation";
             return refuse(Reason::InstrumentationNotFound, message);
         }
-        let content = crate::json::read(spec).map(|spec| Instrumentation { spec, ..Default::default() });
+        let content = binnacle_api::json::read(spec).map(|spec| Instrumentation { spec, ..Default::default() });
         let is_asked = |language| request.injection == Injection::Agent(language);
         let digests = content
             .as_ref()

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use binnacle_api::json::Lenient;
 use binnacle_api::resources::Collector;
 use binnacle_api::{Injection, NoteCode, Reason, keys};
 use serde_json::Value;
@@ -19,7 +20,6 @@ use super::{Context, attribute_text, env, validity};
 use crate::collector::config;
 use crate::collector::container::{self, DigestedFields, NAME};
 use crate::collector::ports::{Port, Ports};
-use crate::json::Lenient;
 use crate::{Settings, render};
 
 const CONFIG: &str = "OTEL_CONFIG";

@@ -1,12 +1,12 @@
 //! One entry of a container's `env`, and the kubelet's `$(VAR)` syntax.
 
+use binnacle_api::json::Lenient;
 use serde::ser::{Error as _, SerializeMap};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::input::Text;
-use crate::json::Lenient;
 
 #[derive(Clone, Debug)]
 pub struct Variable<'a> {

@@ -9,13 +9,13 @@
 use std::collections::BTreeSet;
 
 use binnacle_api::convert::put;
+use binnacle_api::json::{Lenient, sha256};
 use binnacle_api::keys;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{drift, ownership};
 use crate::collector::correction::{Correction, Deferred};
-use crate::json::{Lenient, sha256};
 use crate::migrate::restarting_changes;
 use crate::render::Rendered;
 

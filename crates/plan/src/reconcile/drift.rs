@@ -7,10 +7,9 @@ use std::collections::BTreeSet;
 
 use binnacle_api::audit::Cause;
 use binnacle_api::convert::put;
+use binnacle_api::json::{Lenient, sha256};
+use binnacle_api::quantity::millis;
 use serde_json::Value;
-
-use crate::json::{Lenient, sha256};
-use crate::quantity::millis;
 
 const STAMP: &str = "/metadata/annotations/binnacle.dev~1rendered";
 const MOST_FIELDS: usize = 32;

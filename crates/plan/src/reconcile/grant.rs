@@ -3,13 +3,13 @@
 //! While roles are managed, the validating webhook refuses any other write. The mutating webhook marks what passes
 //! through, and the controller gives a collector without a fitting mark no more than its role has already.
 
+use binnacle_api::json::{Lenient, sha256};
 use binnacle_api::keys;
 use serde_json::{Value, json};
 
 use super::ownership;
 use crate::Settings;
 use crate::collector::{rights, upgrade};
-use crate::json::{Lenient, sha256};
 use crate::render::Rendered;
 use crate::render::kinds::{CLUSTER_ROLE, CLUSTER_ROLE_BINDING};
 
@@ -50,7 +50,7 @@ pub fn is_checked(collector: &Value, settings: &Settings) -> bool {
 /// Returns a notice of what it goes without.
 pub fn withhold(rendered: &mut Rendered, live_role: &Value, live_binding: &Value) -> Option<String> {
     let (role, binding) = (rendered.find(CLUSTER_ROLE)?, rendered.find(CLUSTER_ROLE_BINDING)?);
-    let is_subject = |subject: &Value| crate::json::contains(subject, &binding["subjects"][0]);
+    let is_subject = |subject: &Value| binnacle_api::json::contains(subject, &binding["subjects"][0]);
     let is_bound = ownership::obstacle(role, live_role).is_none()
         && live_binding["roleRef"]["name"] == role["metadata"]["name"]
         && live_binding["subjects"].items().iter().any(is_subject);

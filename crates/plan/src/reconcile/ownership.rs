@@ -1,10 +1,10 @@
 //! Whose an object is, and whose its fields are.
 
 use binnacle_api::convert::put;
+use binnacle_api::json::{Lenient, into_map};
 use binnacle_api::keys;
 use serde_json::{Value, json};
 
-use crate::json::{Lenient, into_map};
 use crate::render::OWNER_ANNOTATION;
 
 pub const INSTANCE_LABEL: &str = "app.kubernetes.io/instance";

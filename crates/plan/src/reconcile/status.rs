@@ -1,10 +1,10 @@
 //! A resource's status: whether it was reconciled, and whether its pods are available or why not.
 
 use binnacle_api::crds::Kind;
+use binnacle_api::json::{Lenient, compact};
 use serde_json::{Value, json};
 
 use crate::collector::upgrade::release;
-use crate::json::{Lenient, compact};
 use crate::names::split_image;
 use crate::settings::OPERAND_VERSION;
 

@@ -1,6 +1,7 @@
 //! A TargetAllocator's objects.
 
 use binnacle_api::crds::Kind;
+use binnacle_api::json::Lenient;
 use binnacle_api::resources::{Allocator, Collector};
 use serde_json::{Value, json};
 
@@ -11,7 +12,6 @@ use super::{Surroundings, allocator_config, mtls, network_policy};
 use crate::collector::container::container_port;
 use crate::collector::correction::Correction;
 use crate::collector::ports::Port;
-use crate::json::Lenient;
 
 const PROGRAM: Helper = Helper {
     container: "ta-container",

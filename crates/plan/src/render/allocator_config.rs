@@ -2,6 +2,8 @@
 
 use binnacle_api::convert::{put, take};
 use binnacle_api::crds::Kind;
+use binnacle_api::duration;
+use binnacle_api::json::{Lenient, compact, into_map};
 use binnacle_api::resources::{Allocator, Collector, CollectorSpec, PrometheusCr};
 use binnacle_yaml::{Style, sort_naturally};
 use serde_json::{Value, json};
@@ -11,8 +13,6 @@ use super::parent::{self, Parent};
 use crate::collector::config;
 use crate::collector::correction::Correction;
 use crate::collector::variables::Expander;
-use crate::duration;
-use crate::json::{Lenient, compact, into_map};
 use crate::names::dns_label;
 
 const RECEIVER: &str = "/receivers/prometheus";
@@ -57,7 +57,7 @@ pub fn for_collector(spec: &CollectorSpec, allocator: &Allocator) -> Result<Stri
 pub fn link(spec: &CollectorSpec, allocator: &Allocator) -> String {
     let interval = reload_interval(spec);
     let link = json!([allocator.metadata.name, duration::normalized(interval), mtls::settings(allocator).is_some()]);
-    crate::json::sha256(&link.to_string())[..16].into()
+    binnacle_api::json::sha256(&link.to_string())[..16].into()
 }
 
 /// A section of the collector's Prometheus config, with its variables expanded as the collector would have.

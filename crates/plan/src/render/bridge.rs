@@ -1,5 +1,6 @@
 //! An OpAMPBridge's objects.
 
+use binnacle_api::json::{compact, into_map};
 use binnacle_api::resources::{BridgeSpec, Strings};
 use binnacle_yaml::{Style, sort_naturally};
 use serde_json::{Value, json};
@@ -10,7 +11,6 @@ use super::workload::{self, Helper};
 use crate::collector::container::container_port;
 use crate::collector::correction::Correction;
 use crate::collector::ports::Port;
-use crate::json::{compact, into_map};
 
 const PROGRAM: Helper = Helper {
     container: "opamp-bridge-container",

@@ -2,6 +2,7 @@
 
 use binnacle_api::convert::put;
 use binnacle_api::crds::Kind;
+use binnacle_api::json::{compact, fill, into_map, read};
 use binnacle_api::keys;
 use binnacle_api::resources::{Allocator, Collector, CollectorSpec, Mode, Strings};
 use binnacle_api::schema::conform;
@@ -16,7 +17,6 @@ use crate::Settings;
 use crate::collector::correction::{Correction, Deferred};
 use crate::collector::ports::Ports;
 use crate::collector::{config, container, defaults, rights};
-use crate::json::{compact, fill, into_map, read};
 use crate::names::dns_label;
 
 const FILE: &str = "collector.yaml";
@@ -205,7 +205,7 @@ fn embedded_allocator(parent: &Parent<'_>, spec: &CollectorSpec) -> Value {
         parent.object_with(ALLOCATOR, &parent.metadata.name, labels, annotations, json!({"spec": fields}));
     // The OpenTelemetry Operator always wrote these, and the schema fills in defaults only below what is present.
     for pointer in ["/observability/metrics", "/podDnsConfig", "/prometheusCR", "/resources"] {
-        crate::json::fill(&mut allocator["spec"], pointer, json!({}));
+        binnacle_api::json::fill(&mut allocator["spec"], pointer, json!({}));
     }
     if let Some(schema) = Kind::Allocator.spec_schema(Kind::Allocator.version()) {
         conform(&mut allocator["spec"], schema);

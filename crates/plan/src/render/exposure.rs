@@ -1,5 +1,6 @@
 //! How a collector is reached: Services, Ingress, Routes, HTTPRoutes, monitors and its NetworkPolicy.
 
+use binnacle_api::json::compact;
 use binnacle_api::keys;
 use binnacle_api::resources::{Mode, Strings};
 use serde_json::{Value, json};
@@ -9,7 +10,6 @@ use super::parent::{NAME_LABEL, Parent, instance_label};
 use super::{Surroundings, network_policy, workload};
 use crate::collector::config::Role;
 use crate::collector::ports::{Port, Ports};
-use crate::json::compact;
 use crate::names::dns_label;
 
 const SERVICE_TYPE: &str = "operator.opentelemetry.io/collector-service-type";

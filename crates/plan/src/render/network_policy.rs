@@ -1,9 +1,9 @@
 //! The ingress rule of a NetworkPolicy. It never blocks a port that a Service leads to or a container declares.
 
+use binnacle_api::json::Lenient;
 use serde_json::{Value, json};
 
 use crate::collector::ports::Port;
-use crate::json::Lenient;
 
 /// The label, and its value, that put a namespace or a pod into Istio's ambient mesh.
 pub const AMBIENT: [&str; 2] = ["istio.io/dataplane-mode", "ambient"];

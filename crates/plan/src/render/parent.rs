@@ -2,6 +2,7 @@
 
 use binnacle_api::convert::STASH_PREFIX;
 use binnacle_api::crds::Kind;
+use binnacle_api::json::{compact, into_map};
 use binnacle_api::keys;
 use binnacle_api::resources::{Common, Metadata, Strings};
 use regex::RegexSet;
@@ -10,7 +11,6 @@ use serde_json::{Value, json};
 use super::kinds::ChildKind;
 use crate::Settings;
 use crate::collector::correction::{Correction, Deferred};
-use crate::json::{compact, into_map};
 use crate::names::{dns_label, shortened, split_image};
 
 /// On a cluster-scoped object, which cannot have a namespaced owner: its collector, as `namespace/name`.

@@ -1,5 +1,6 @@
 //! What collectors, allocators and bridges have in common: the pod template and the objects around it.
 
+use binnacle_api::json::{Lenient, compact, field_var, into_map, sha256};
 use binnacle_api::resources::Strings;
 use serde_json::{Value, json};
 
@@ -8,7 +9,6 @@ use super::parent::Parent;
 use crate::collector::container::{flags, go_limits};
 use crate::collector::correction::Correction;
 use crate::collector::ports::Port;
-use crate::json::{Lenient, compact, field_var, into_map, sha256};
 
 /// The spec's pod-level fields. Those in `ignored` are left out.
 pub fn template(

@@ -1,9 +1,9 @@
 //! Koordinator's `slo-controller-config`, read as the NodePolicy that means the same.
 
 use binnacle_api::convert::put;
+use binnacle_api::json::Lenient;
 use binnacle_api::node_policy::Spec;
 use binnacle_api::schema::Finding;
-use binnacle_plan::json::Lenient;
 use serde_json::{Value, json};
 
 use super::{Labels, checked, slips, within};

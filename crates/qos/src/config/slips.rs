@@ -2,10 +2,10 @@
 
 use std::sync::LazyLock;
 
+use binnacle_api::json::{self, Lenient};
 use binnacle_api::node_policy::{self, FLOOR_TOO_HIGH, Spec};
 use binnacle_api::policy::{Labels, Operator};
 use binnacle_api::schema::{self, Finding};
-use binnacle_plan::json::{self, Lenient};
 use serde_json::Value;
 
 use super::koordinator::NODE_KEYS;

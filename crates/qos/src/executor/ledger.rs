@@ -7,8 +7,8 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use binnacle_api::json::{self, Lenient};
 use binnacle_api::node_audit::{Record, Target, action};
-use binnacle_plan::json::{self, Lenient};
 use serde::{Deserialize, Serialize};
 
 use super::{Error, Wish};

@@ -1,8 +1,7 @@
 //! The node's memory, from `/proc/meminfo`.
 
-use std::fs;
-use std::io;
 use std::path::Path;
+use std::{fs, io};
 
 /// The node's memory, in bytes.
 #[derive(Clone, Copy, Debug)]

@@ -1,7 +1,7 @@
 //! Cache ways and memory bandwidth, through a resctrl group for each class. Removing a group frees its threads.
 
 use binnacle_api::node_policy::{Classes, Shares};
-use binnacle_node::cgroup::Identity;
+use binnacle_linux::cgroup::Identity;
 
 use super::{CLASSES, View, Wishes, of_class};
 use crate::executor::Wish;

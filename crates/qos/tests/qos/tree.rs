@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use binnacle_api::node_audit::{Query, Record};
-use binnacle_node::cgroup::Mounts;
+use binnacle_linux::cgroup::Mounts;
 use binnacle_qos::config;
 use binnacle_qos::executor::{Executor, Options, audit};
 use binnacle_qos::guard::{Evict, Guard, Inputs};

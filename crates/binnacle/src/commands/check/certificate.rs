@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
-use binnacle_plan::json::Lenient;
-use binnacle_runtime::tls::{Identity, trust};
+use binnacle_api::json::Lenient;
+use binnacle_daemon::tls::{Identity, trust};
 use k8s_openapi::jiff::Timestamp;
 
 use super::{Subject, Topic};
-use crate::installation::{SECRETS, decoded};
+use crate::cluster::installation::{SECRETS, decoded};
 
 const SOON: Duration = Duration::from_secs(14 * 24 * 60 * 60);
 

@@ -2,12 +2,12 @@
 
 use anyhow::Result;
 use binnacle_api::crds::Kind;
-use binnacle_plan::json::{Lenient, contains};
-use binnacle_runtime::api::Api;
+use binnacle_api::json::{Lenient, contains};
+use binnacle_daemon::api::Api;
 use serde_json::Value;
 
 use super::{REINSTALL, Subject, Topic};
-use crate::installation::{CRDS, conversion};
+use crate::cluster::installation::{CRDS, conversion};
 
 const CA_INJECTION: &str = "cert-manager.io/inject-ca-from";
 

@@ -8,8 +8,8 @@ use binnacle_plan::pod::facts;
 use binnacle_plan::render::kinds;
 
 use super::{REINSTALL, Subject, Topic};
-use crate::access::{Right, account, describe, lacking};
-use crate::installation::conversion;
+use crate::cluster::access::{Right, account, describe, lacking};
+use crate::cluster::installation::conversion;
 
 const READ: &[&str] = &["get", "list", "watch"];
 const WRITE: &[&str] = &["get", "list", "watch", "create", "update", "patch", "delete"];
@@ -56,8 +56,8 @@ impl Needs {
         needs.add(&watched, "v1", "pods", &["get", "list", "watch", "create"], "");
         needs.add(&watched, "v1", "events", &["create"], "");
         needs.add(&own, "coordination.k8s.io/v1", "leases", &["create"], "");
-        needs.add(&own, "coordination.k8s.io/v1", "leases", &["get", "update"], crate::installation::LEASE);
-        needs.add(&own, "v1", "configmaps", &["get", "create", "patch", "delete"], crate::published::NAME);
+        needs.add(&own, "coordination.k8s.io/v1", "leases", &["get", "update"], crate::cluster::installation::LEASE);
+        needs.add(&own, "v1", "configmaps", &["get", "create", "patch", "delete"], crate::cluster::published::NAME);
         needs.add(&cluster, binnacle_api::policy::API_VERSION, "instrumentationpolicies/status", &["patch"], "");
         needs.add(&cluster, "authorization.k8s.io/v1", "subjectaccessreviews", &["create"], "");
         if settings.create_rbac {
@@ -90,7 +90,7 @@ impl Subject<'_> {
             let verbs = if self.flag("cert-secret").is_some() { KEEP } else { READ };
             needs.add(
                 &[""],
-                crate::installation::MUTATING_WEBHOOKS.0,
+                crate::cluster::installation::MUTATING_WEBHOOKS.0,
                 configurations,
                 &[verbs, &["delete"]].concat(),
                 name,
@@ -102,7 +102,7 @@ impl Subject<'_> {
                 .is_some_and(|(namespace, service)| conversion::is_meant_for(&crd, namespace, service));
             needs.add(
                 &[""],
-                crate::installation::CRDS.0,
+                crate::cluster::installation::CRDS.0,
                 "customresourcedefinitions",
                 if converts { KEEP } else { READ },
                 &Kind::Collector.crd_name(),

@@ -2,13 +2,13 @@
 
 use anyhow::Result;
 use binnacle_api::crds::Kind;
+use binnacle_api::json::Lenient;
 use binnacle_api::{Language, keys};
-use binnacle_plan::json::Lenient;
-use binnacle_runtime::api::Resource;
+use binnacle_daemon::api::Resource;
 use serde_json::{Value, json};
 
 use super::{REINSTALL, Subject, Topic};
-use crate::installation::{Injector, Maker};
+use crate::cluster::installation::{Injector, Maker};
 
 const MOST_NAMES: usize = 5;
 

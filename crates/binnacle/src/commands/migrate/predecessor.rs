@@ -3,15 +3,15 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, bail};
-use binnacle_plan::json::Lenient;
-use binnacle_runtime::api::Api;
+use binnacle_api::json::Lenient;
+use binnacle_daemon::api::Api;
 use serde_json::Value;
 
 use super::Topic;
-use crate::installation::{DEPLOYMENTS, Injector, Maker};
+use crate::cluster::installation::{DEPLOYMENTS, Injector, Maker};
+use crate::cluster::published::CONFIG_MAPS;
 use crate::manifests::File;
 use crate::options::{OperatorFlags, PROXY, Values};
-use crate::published::CONFIG_MAPS;
 
 #[derive(Default)]
 pub struct Predecessor {

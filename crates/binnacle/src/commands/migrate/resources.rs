@@ -4,21 +4,21 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use binnacle_api::crds::Kind;
+use binnacle_api::json::Lenient;
 use binnacle_api::{Language, Scope, keys, schema};
+use binnacle_daemon::api::{Api, MANAGER, Resource};
 use binnacle_plan::admission::autoscaler;
 use binnacle_plan::collector::correction::Deferred;
 use binnacle_plan::collector::upgrade;
-use binnacle_plan::json::Lenient;
 use binnacle_plan::reconcile::deferral::{self, Render};
 use binnacle_plan::reconcile::grant;
 use binnacle_plan::render::kinds::{self, ChildKind};
 use binnacle_plan::render::{self, ALLOCATOR_LABEL, Neighbours, Rendered, Surroundings};
 use binnacle_plan::{Settings, admission, migrate};
-use binnacle_runtime::api::{Api, MANAGER, Resource};
 use serde_json::Value;
 
 use super::Topic;
-use crate::installation::{CRDS, conversion};
+use crate::cluster::installation::{CRDS, conversion};
 use crate::options::Values;
 
 /// Kinds of the other operators that binnacle does not act on, and what to do about each.

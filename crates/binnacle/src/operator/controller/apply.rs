@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use binnacle_api::audit::{Action, Cause, Target};
-use binnacle_plan::json::Lenient;
+use binnacle_api::json::Lenient;
+use binnacle_daemon::api::{self, MANAGER, Resource};
 use binnacle_plan::reconcile::{drift, ownership, restart};
 use binnacle_plan::render::kinds::{ChildKind, STATEFUL_SET};
-use binnacle_runtime::api::{self, MANAGER, Resource};
 use http::Method;
 use serde_json::{Value, json};
 use tokio::time::{sleep, timeout};

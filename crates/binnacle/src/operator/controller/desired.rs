@@ -2,13 +2,13 @@
 
 use anyhow::{Result, anyhow};
 use binnacle_api::crds::Kind;
+use binnacle_api::json::Lenient;
+use binnacle_daemon::api::{MANAGER, Resource};
 use binnacle_plan::collector::correction::Deferred;
-use binnacle_plan::json::Lenient;
 use binnacle_plan::reconcile::deferral::{self, Deferral, Held, Render};
 use binnacle_plan::reconcile::{drift, grant, ownership};
 use binnacle_plan::render::kinds::{CLUSTER_ROLE, CLUSTER_ROLE_BINDING, ChildKind, ROUTE};
 use binnacle_plan::render::{self, Rendered, Surroundings};
-use binnacle_runtime::api::{MANAGER, Resource};
 use serde_json::Value;
 
 use super::watches::InNamespace;

@@ -3,10 +3,10 @@
 use std::collections::{BTreeSet, HashMap};
 use std::time::Duration;
 
-use binnacle_plan::json::Lenient;
+use binnacle_api::json::Lenient;
+use binnacle_daemon::api::{self, Api, Resource};
 use binnacle_plan::render::Surroundings;
 use binnacle_plan::render::kinds::{self, ChildKind};
-use binnacle_runtime::api::{self, Api, Resource};
 use futures::future::join_all;
 use tokio::sync::watch;
 use tokio::time::sleep;

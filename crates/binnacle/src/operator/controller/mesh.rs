@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
+use binnacle_daemon::api::{Api, Resource};
+use binnacle_daemon::readiness::Readiness;
+use binnacle_daemon::watch::{Keeper, Store, Watch};
 use binnacle_plan::render::AMBIENT;
-use binnacle_runtime::api::{Api, Resource};
-use binnacle_runtime::readiness::Readiness;
-use binnacle_runtime::watch::{Keeper, Store, Watch};
 use serde_json::Value;
 use tokio::sync::Notify;
 

@@ -3,14 +3,14 @@
 use anyhow::{Result, ensure};
 use binnacle_api::audit::{Action, Cause};
 use binnacle_api::crds::Kind;
+use binnacle_api::json::Lenient;
 use binnacle_api::keys::FINALIZER;
+use binnacle_daemon::api::{self, MANAGER, Resource};
 use binnacle_plan::admission;
 use binnacle_plan::collector::upgrade;
-use binnacle_plan::json::Lenient;
 use binnacle_plan::reconcile::status::Observed;
 use binnacle_plan::render::kinds::{self, CONFIG_MAP, ChildKind, SERVICE_ACCOUNT};
 use binnacle_plan::render::{self, Rendered};
-use binnacle_runtime::api::{self, MANAGER, Resource};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};

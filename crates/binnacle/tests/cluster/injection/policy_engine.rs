@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use base64::prelude::*;
-use binnacle_runtime::server::{self, Handler, Request, Response};
-use binnacle_runtime::shutdown::Shutdown;
-use binnacle_runtime::tls::{Certificate, Identity, Policy};
+use binnacle_daemon::server::{self, Handler, Request, Response};
+use binnacle_daemon::shutdown::Shutdown;
+use binnacle_daemon::tls::{Certificate, Identity, Policy};
 use serde_json::json;
 
 use crate::support::{Lenient, Pod};

@@ -1,10 +1,10 @@
 //! Java, Node.js, Python and .NET: an init container copies the agent to a volume, and variables make the runtime load it.
 
+use binnacle_api::json::Lenient;
 use binnacle_api::{Language, NoteCode, Reason, keys};
 use serde_json::json;
 
 use super::{Job, PREFIX, sdk};
-use crate::json::Lenient;
 use crate::pod::container::Container;
 use crate::pod::draft::Draft;
 use crate::pod::env::{Env, Merge};

@@ -4,14 +4,13 @@ use binnacle_api::NoteCode;
 
 use super::{Job, protocol, tls};
 use crate::names::excerpt;
-use crate::pod::attribute_text;
 use crate::pod::attributes::{self, NODE_NAME, POD_NAME, POD_UID};
 use crate::pod::container::Container;
 use crate::pod::draft::Draft;
 use crate::pod::env::{Env, Merge};
-use crate::pod::guard;
 use crate::pod::report::{Note, Refusal};
 use crate::pod::variable::Variable;
+use crate::pod::{attribute_text, guard};
 
 const SERVICE_NAME: &str = "OTEL_SERVICE_NAME";
 pub const ADDRESSES: [(&str, &str); 2] = [("OTEL_POD_IP", "status.podIP"), ("OTEL_NODE_IP", "status.hostIP")];

@@ -3,6 +3,7 @@
 
 mod directives;
 
+use binnacle_api::json::Lenient;
 use binnacle_api::{Language, NoteCode, Reason};
 use serde_json::{Value, json};
 
@@ -10,7 +11,6 @@ use self::directives::Directives;
 use super::Job;
 use super::sdk::{self, Stage};
 use crate::collector::container::clean_path;
-use crate::json::Lenient;
 use crate::names::split_image;
 use crate::pod::container::Container;
 use crate::pod::draft::Draft;

@@ -1,8 +1,7 @@
 //! Arithmetic on requests and limits, as the API server does it.
 
+use binnacle_api::quantity::millis;
 use serde_json::Value;
-
-use crate::quantity::millis;
 
 pub const CPU: &str = "cpu";
 pub const MEMORY: &str = "memory";

@@ -1,12 +1,12 @@
 //! What each kind of added container asks for when its resource sets nothing, and the least that it can live with.
 
 use binnacle_api::Language;
+use binnacle_api::json::Lenient;
 use binnacle_api::resources::CollectorSpec;
 use serde_json::{Value, json};
 
 use super::amount::{CPU, MEMORY, MI, quantity};
 use crate::collector::config::{self, Role};
-use crate::json::Lenient;
 
 /// The default amounts of one resource, in thousandths.
 #[derive(Clone, Copy, Debug)]
@@ -61,7 +61,7 @@ impl Defaults {
         let variables = spec.common.env.iter().filter(|variable| variable["name"] == "GOMEMLIMIT");
         let runtime_heaps = variables.filter_map(|variable| {
             // Go writes `800MiB` for Kubernetes's `800Mi`.
-            crate::quantity::millis(&variable["value"].text().trim_end_matches('B').into())
+            binnacle_api::quantity::millis(&variable["value"].text().trim_end_matches('B').into())
         });
         let mut defaults = Self::COLLECTOR;
         if let Some(heap) = limiter_heaps.chain(runtime_heaps).max() {

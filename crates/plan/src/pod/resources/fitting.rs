@@ -1,5 +1,7 @@
 //! Choosing one resource's request and limit for one added container.
 
+use binnacle_api::json::{Lenient, into_map};
+use binnacle_api::quantity::millis;
 use binnacle_api::{NoteCode, Reason};
 use serde_json::Value;
 
@@ -7,12 +9,10 @@ use super::amount::{Amount, CPU, MEMORY, Qos, Usage, peak, quantity};
 use super::defaults::{Defaults, Need};
 use super::limit_range::LimitRanges;
 use super::quota::Quotas;
-use crate::json::{Lenient, into_map};
 use crate::pod::container::Container;
 use crate::pod::draft::Draft;
 use crate::pod::input::Pod;
 use crate::pod::report::{Note, Refusal, refuse};
-use crate::quantity::millis;
 
 /// What the amounts in one pod must obey.
 pub struct Rules<'a> {

@@ -1,10 +1,10 @@
 //! A namespace's LimitRanges: the defaults that they give, and the bounds that they set.
 
+use binnacle_api::json::Lenient;
+use binnacle_api::quantity::millis;
 use serde_json::Value;
 
 use super::amount::{Amount, unit};
-use crate::json::Lenient;
-use crate::quantity::millis;
 
 const RATIO: &str = "maxLimitRequestRatio";
 

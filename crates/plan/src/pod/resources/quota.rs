@@ -1,11 +1,11 @@
 //! A namespace's ResourceQuotas: which of them count a pod, what they demand of it, and how much room they have.
 
+use binnacle_api::json::Lenient;
+use binnacle_api::quantity::millis;
 use serde_json::Value;
 
 use super::amount::{Amount, CPU, MEMORY, Qos};
-use crate::json::Lenient;
 use crate::pod::input::Pod;
-use crate::quantity::millis;
 
 /// The quotas that count one pod. Each has `hard` and `used`.
 pub struct Quotas(Vec<Value>);

@@ -4,13 +4,13 @@ use std::collections::HashSet;
 use std::rc::Rc;
 
 use binnacle_api::Reason;
+use binnacle_api::json::Lenient;
 use serde_json::Value;
 
 use super::field::{self, Field};
 use super::fit::Surroundings;
 use super::{container, env, resources, volumes};
 use crate::KubeVersion;
-use crate::json::Lenient;
 use crate::names::excerpt;
 use crate::pod::Context;
 use crate::pod::container::Container;

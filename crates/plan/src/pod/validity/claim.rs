@@ -1,9 +1,10 @@
 //! The template of an ephemeral volume's PersistentVolumeClaim.
 
+use binnacle_api::json::Lenient;
+
 use super::field::Field;
 use super::formats::{DNS_LABEL, LABEL_KEY, LABEL_VALUE, OBJECT_NAME, is_annotation_key, is_qualified_name};
 use super::resources::quantity;
-use crate::json::Lenient;
 use crate::pod::patch::ANNOTATION_BYTES;
 
 const ACCESS_MODES: &[&str] = &["ReadWriteOnce", "ReadOnlyMany", "ReadWriteMany", "ReadWriteOncePod"];

@@ -1,12 +1,12 @@
 //! A whole container, apart from what it needs of its pod.
 
+use binnacle_api::json::Lenient;
 use serde_json::Value;
 
 use super::field::Field;
 use super::formats::{DNS_LABEL, IMAGE, PORT_NAME, PORT_NUMBER};
 use super::security_context::security_context;
 use super::{env, mounts, probes, resources};
-use crate::json::Lenient;
 
 pub const PROTOCOLS: &[&str] = &["TCP", "UDP", "SCTP"];
 

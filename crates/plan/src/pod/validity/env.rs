@@ -1,12 +1,12 @@
 //! `env`, `envFrom` and the downward API.
 
+use binnacle_api::quantity::nanos;
 use serde_json::Value;
 
 use super::field::Field;
 use super::formats::{
     DATA_KEY, DIRECT_PATH, DNS_LABEL, Format, OBJECT_NAME, is_annotation_key, is_qualified_name, is_word_byte,
 };
-use crate::quantity::nanos;
 
 const NAME: Format = Format {
     accepts: |name| name.bytes().all(|byte| (b' '..=b'~').contains(&byte) && byte != b'='),

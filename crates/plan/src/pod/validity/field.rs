@@ -5,12 +5,12 @@ use std::collections::HashSet;
 use std::hash::Hash;
 use std::ops::RangeInclusive;
 
+use binnacle_api::json::Lenient;
 use binnacle_api::schema::Finding;
 use serde_json::Value;
 
 use super::formats::Format;
 use crate::KubeVersion;
-use crate::json::Lenient;
 use crate::names::excerpt;
 
 /// Further findings in one document are dropped.

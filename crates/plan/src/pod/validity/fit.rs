@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use binnacle_api::Reason;
+use binnacle_api::json::Lenient;
 use serde_json::Value;
 
 use super::container::HostPort;
@@ -11,7 +12,6 @@ use super::probes::HOOKS;
 use super::resources::has_only_huge_pages;
 use crate::KubeVersion;
 use crate::collector::container::clean_path;
-use crate::json::Lenient;
 use crate::names::{excerpt, is_object_name};
 use crate::pod::Context;
 use crate::pod::container::Container;

@@ -2,11 +2,11 @@
 
 use std::sync::LazyLock;
 
+use binnacle_api::json::Lenient;
 use regex::Regex;
 
 use super::field::Field;
 use super::formats::{DNS_LABEL, Format, RELATIVE_PATH};
-use crate::json::Lenient;
 
 const ISCSI_NAME: Format = Format { accepts: is_iscsi_name, description: "an iSCSI name in iqn, eui or naa form" };
 

@@ -2,9 +2,10 @@
 
 use std::collections::HashSet;
 
+use binnacle_api::json::Lenient;
+
 use super::field::Field;
 use super::formats::{DIRECT_PATH, DNS_LABEL, RELATIVE_PATH};
-use crate::json::Lenient;
 
 pub fn mounts(container: Field<'_>) {
     let is_privileged = container.value["securityContext"]["privileged"] == true;

@@ -3,11 +3,11 @@
 use std::collections::HashSet;
 
 use binnacle_api::is_dns_label;
+use binnacle_api::json::Lenient;
 
 use super::field::Field;
 use super::formats::{FILE_MODE, Format, PROJECTED_PATH};
 use super::{claim, env};
-use crate::json::Lenient;
 use crate::names::is_object_name;
 
 /// The fields of a pod that a file can hold.

@@ -2,12 +2,12 @@
 
 use std::collections::{HashMap, HashSet};
 
+use binnacle_api::json::Lenient;
+use binnacle_api::quantity::millis;
 use serde_json::Value;
 
 use super::field::Field;
 use super::formats::{DNS_LABEL, is_qualified_name};
-use crate::json::Lenient;
-use crate::quantity::millis;
 
 const HUGE_PAGES: &str = "hugepages-";
 

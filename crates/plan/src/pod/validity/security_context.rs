@@ -1,10 +1,10 @@
 //! A container's security context.
 
 use binnacle_api::is_dns_label;
+use binnacle_api::json::Lenient;
 
 use super::field::Field;
 use super::formats::{Format, NON_NEGATIVE, OBJECT_NAME, RELATIVE_PATH};
-use crate::json::Lenient;
 
 const APP_ARMOR_PROFILE: Format = Format {
     accepts: |name| (1..4096).contains(&name.len()) && name.trim() == name,

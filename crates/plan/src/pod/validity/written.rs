@@ -1,6 +1,7 @@
 //! The check of a resource as it is written. An error is a field that no pod could take.
 
 use binnacle_api::Language;
+use binnacle_api::json::Lenient;
 use binnacle_api::schema::{Finding, Findings};
 use serde_json::Value;
 
@@ -11,7 +12,6 @@ use super::security_context::security_context;
 use super::{claim, env, probes, resources, volumes};
 use crate::collector::config::{self, Role};
 use crate::collector::container::NAME as SIDECAR;
-use crate::json::Lenient;
 use crate::pod::agents::is_claim_template_set;
 use crate::{KubeVersion, Settings};
 

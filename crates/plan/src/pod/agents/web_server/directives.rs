@@ -3,17 +3,16 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
+use binnacle_api::json::Lenient;
 use binnacle_api::{Language, NoteCode, Reason};
 use serde_json::Value;
 
-use crate::json::Lenient;
 use crate::names::excerpt;
 use crate::pod::agents::{Job, protocol, tls};
-use crate::pod::attribute_text;
-use crate::pod::attributes;
 use crate::pod::env::Env;
 use crate::pod::report::{Note, Refusal, refuse};
 use crate::pod::variable::{Source, Variable};
+use crate::pod::{attribute_text, attributes};
 
 /// The attach script writes a directive for each variable of this prefix.
 const DEFERRED_PREFIX: &str = "BINNACLE_DIRECTIVE_";

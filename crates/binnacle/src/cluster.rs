@@ -1,0 +1,8 @@
+//! What the commands and the operator both need from a cluster.
+
+pub mod access;
+pub mod authorship;
+pub mod installation;
+pub mod lookup;
+pub mod published;
+pub mod survey;

@@ -1,0 +1,141 @@
+//! Large Instrumentations and sidecars are kept as text, and built when a pod uses one.
+//!
+//! Built, a resource takes up to forty times its text, so a few large ones would take all of the operator's memory.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use binnacle_daemon::heavy;
+use binnacle_plan::Settings;
+use binnacle_plan::pod::facts::{Kind, Object};
+use serde_json::{Value, json};
+
+/// A resource with a longer spec is kept as text.
+const BULKY_BYTES: usize = 16 << 10;
+/// How much of that text is kept built. The resource that was built last always is.
+const BUILT_BYTES: usize = 1 << 20;
+
+/// An object as a cache holds it.
+#[derive(Clone)]
+pub enum Kept {
+    Built(Object),
+    Text(Arc<Text>),
+}
+
+pub struct Text {
+    kind: Kind,
+    json: String,
+    /// The resource with its name and nothing to inject.
+    name_only: Object,
+}
+
+impl Kept {
+    pub fn new(kind: Kind, json: &Value, settings: &Settings) -> Self {
+        let is_injected = kind == Kind::Instrumentation || kind == Kind::Collector && json["spec"]["mode"] == "sidecar";
+        if !is_injected || json["spec"].to_string().len() <= BULKY_BYTES {
+            return Self::Built(Object::new(kind, json, settings));
+        }
+        let metadata = json!({"namespace": json["metadata"]["namespace"], "name": json["metadata"]["name"]});
+        let name_only = Object::new(kind, &json!({"metadata": metadata, "spec": "not built"}), settings);
+        Self::Text(Arc::new(Text { kind, json: json.to_string(), name_only }))
+    }
+
+    pub fn is_usable(&self) -> bool {
+        match self {
+            Self::Built(object) => object.is_usable(),
+            Self::Text(_) => true,
+        }
+    }
+}
+
+/// Turns the answer to a question into objects, and keeps those that it built last.
+pub struct Builder {
+    settings: Arc<Settings>,
+    built: Mutex<VecDeque<Built>>,
+}
+
+struct Built {
+    text: Arc<Text>,
+    object: Object,
+}
+
+impl Builder {
+    pub fn new(settings: Arc<Settings>) -> Arc<Self> {
+        Arc::new(Self { settings, built: Mutex::default() })
+    }
+
+    fn built(&self) -> MutexGuard<'_, VecDeque<Built>> {
+        self.built.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The objects, unless one has to be built first.
+    pub fn ready(&self, answer: &[Kept]) -> Option<Vec<Object>> {
+        self.objects(answer, |text| self.find(text))
+    }
+
+    pub async fn build(self: Arc<Self>, answer: Vec<Kept>) -> Vec<Object> {
+        if let Some(objects) = self.ready(&answer) {
+            return objects;
+        }
+        // It is looked for again, since of many pods that start at once, the first builds it for all.
+        let work = move || self.objects(&answer, |text| self.find(text).or_else(|| Some(self.build_one(text))));
+        heavy::run(work).await.unwrap_or_default()
+    }
+
+    fn objects(&self, answer: &[Kept], built: impl Fn(&Arc<Text>) -> Option<Object>) -> Option<Vec<Object>> {
+        // A pod that could use several resources gets none, and is told only their names.
+        let is_ambiguous = answer.iter().filter(|kept| kept.is_usable()).count() > 1;
+        let object = |kept: &Kept| match kept {
+            Kept::Built(object) => Some(object.clone()),
+            Kept::Text(text) if is_ambiguous => Some(text.name_only.clone()),
+            Kept::Text(text) => built(text),
+        };
+        answer.iter().map(object).collect()
+    }
+
+    fn find(&self, text: &Arc<Text>) -> Option<Object> {
+        self.built().iter().find(|built| Arc::ptr_eq(&built.text, text)).map(|built| built.object.clone())
+    }
+
+    fn build_one(&self, text: &Arc<Text>) -> Object {
+        self.make_room(text.json.len());
+        let object = Object::new(text.kind, &serde_json::from_str(&text.json).unwrap_or_default(), &self.settings);
+        self.built().push_back(Built { text: text.clone(), object: object.clone() });
+        object
+    }
+
+    fn make_room(&self, needed: usize) {
+        let mut built = self.built();
+        let mut bytes = needed + built.iter().map(|built| built.text.json.len()).sum::<usize>();
+        while bytes > BUILT_BYTES
+            && let Some(oldest) = built.pop_front()
+        {
+            bytes -= oldest.text.json.len();
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn large_sidecars_are_built_when_used_and_only_so_many_stay_built() {
+        let builder = Builder::new(Arc::default());
+        let sidecar = |number: usize| {
+            let spec = json!({"mode": "sidecar", "env": [{"name": "A", "value": "x".repeat(BUILT_BYTES / 3)}]});
+            let json = json!({"metadata": {"name": format!("c{number}")}, "spec": spec});
+            Kept::new(Kind::Collector, &json, &builder.settings)
+        };
+        let all: Vec<Kept> = (0..5).map(sidecar).collect();
+        let are_built = || Vec::from_iter(all.chunks(1).map(|one| builder.ready(one).is_some()));
+
+        let names = builder.ready(&all).unwrap();
+        assert!(names.len() == 5 && names.iter().all(Object::is_usable));
+        assert_eq!(are_built(), [false; 5]);
+        for one in all.chunks(1) {
+            assert_eq!(builder.clone().build(one.into()).await.len(), 1);
+        }
+        assert_eq!(are_built(), [false, false, false, true, true]);
+    }
+}

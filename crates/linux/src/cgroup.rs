@@ -1,0 +1,7 @@
+//! Control groups: what a path says of its container and pod, and where the hierarchies are.
+
+mod identity;
+mod mounts;
+
+pub use self::identity::{Identity, Qos, pod_uid};
+pub use self::mounts::{Hierarchy, Mounts};

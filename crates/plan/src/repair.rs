@@ -1,0 +1,1 @@
+//! Decides which workloads to restart, and when.
