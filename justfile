@@ -38,7 +38,8 @@ node *command="bash": collector
     rm -rf "{{ target }}/node-dist"
     scripts/dist.sh --debug --out "{{ target }}/node-dist"
     cargo build
-    BINNACLE_DIST="{{ absolute_path(target) }}/node-dist" scripts/sandbox.sh "{{ target }}/debug/binnacle-harness" node \
+    PATH="{{ absolute_path(target) }}/debug:$PATH" BINNACLE_DIST="{{ absolute_path(target) }}/node-dist" \
+        scripts/sandbox.sh "{{ target }}/debug/binnacle-harness" node \
         --images "{{ target }}/node-images" --images "{{ target }}/node-dist" -- "$@"
 
 # The tests on that node: the chart, the images and real language agents

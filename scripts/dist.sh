@@ -51,7 +51,7 @@ version=$("$work/bin/binnacle" --version | cut -d' ' -f2)
 
 name=binnacle-$version-linux-$(uname -m)
 mkdir -p "$work/$name/completions"
-cp -r "$work"/bin/* LICENSE README.md CHANGELOG.md ARCHITECTURE.md docs examples charts deploy scripts "$work/$name"
+cp -r "$work"/bin/* LICENSE README.md CHANGELOG.md CONTRIBUTING.md ARCHITECTURE.md docs examples charts deploy scripts "$work/$name"
 ln -s binnacle "$work/$name/kubectl-binnacle"
 for binary in "$work"/bin/*; do
   "$binary" completions bash >"$work/$name/completions/${binary##*/}.bash"
