@@ -2,6 +2,8 @@
 
 pub mod access;
 pub mod authorship;
+pub mod encoding;
+pub mod events;
 pub mod installation;
 pub mod lookup;
 pub mod published;

@@ -1,16 +1,30 @@
 //! The `binnacle` command: thin shells that bring files or a cluster to the planners, and act on their plans.
+//!
+//! Modules import only from the layers to their right:
+//!
+//! ```text
+//! commands -> operator -> cluster -> manifests, options, audit -> well_known
+//! ```
 
 mod audit;
 mod cluster;
 mod commands;
 mod manifests;
 mod operator;
+// SHIM: operator_command -> commands::operator (move the file to commands/operator.rs)
+mod operator_command;
 mod options;
+mod well_known;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
+
+use crate::operator::Role;
+
+/// The exit status for an error.
+const ERROR: u8 = 2;
 
 /// Injects OpenTelemetry agents and collector sidecars into Kubernetes pods, and says why.
 #[derive(Parser)]
@@ -52,26 +66,34 @@ enum Command {
     /// Print the CustomResourceDefinitions
     Crds(commands::crds::Args),
     /// Serve the admission webhooks and run collectors
-    Operator(operator::Args),
+    Operator(operator_command::Args),
     /// Serve the admission webhooks alone
-    WebhookServer(operator::Args),
+    WebhookServer(operator_command::Args),
 }
 
+/// Moves the flags that stand before the command to the end.
+///
 /// kubectl takes its flags before the command too, as in `kubectl binnacle --context prod status`.
 fn command_first(mut args: Vec<OsString>) -> Vec<OsString> {
-    let mut at = 1;
-    while let Some(flag) = args.get(at).and_then(|arg| arg.to_str()).filter(|arg| arg.starts_with('-')) {
-        let is_switch = matches!(
-            flag,
-            "-A" | "--all-namespaces" | "--insecure-skip-tls-verify" | "--help" | "--version" | "-h" | "-V"
-        );
-        at += if is_switch || flag.contains('=') || !flag.starts_with("--") && flag.len() > 2 { 1 } else { 2 };
+    let mut command_at = 1;
+    while let Some(flag) = args.get(command_at).and_then(|arg| arg.to_str())
+        && flag.starts_with('-')
+    {
+        command_at += if takes_next_argument(flag) { 2 } else { 1 };
     }
-    let is_command = args.get(at).is_some_and(|name| Cli::command().find_subcommand(name).is_some());
-    if at > 1 && is_command {
-        args[1..].rotate_left(at - 1);
+    let is_command = args.get(command_at).is_some_and(|name| Cli::command().find_subcommand(name).is_some());
+    if command_at > 1 && is_command {
+        args[1..].rotate_left(command_at - 1);
     }
     args
+}
+
+/// Whether a flag's value is the argument after it.
+fn takes_next_argument(flag: &str) -> bool {
+    let is_switch =
+        matches!(flag, "-A" | "--all-namespaces" | "--insecure-skip-tls-verify" | "--help" | "--version" | "-h" | "-V");
+    let is_short_with_value = !flag.starts_with("--") && flag.len() > 2;
+    !(is_switch || is_short_with_value || flag.contains('='))
 }
 
 fn main() -> ExitCode {
@@ -88,13 +110,33 @@ fn main() -> ExitCode {
         Command::Completions(args) => commands::completions::run(&args, Cli::command()),
         Command::Crds(args) => commands::crds::run(&args),
         Command::Render(args) => commands::render::run(&args),
-        Command::Operator(args) => operator::run(&args, true),
-        Command::WebhookServer(args) => operator::run(&args, false),
+        Command::Operator(args) => operator_command::run(&args, Role::WebhooksAndControllers),
+        Command::WebhookServer(args) => operator_command::run(&args, Role::WebhooksOnly),
     };
     let code = outcome.unwrap_or_else(|error| {
         commands::report("error", format_args!("{error:#}"));
-        ExitCode::from(2)
+        ExitCode::from(ERROR)
     });
     binnacle_daemon::log::flush();
     code
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn flags_before_the_command_move_behind_it() {
+        for (given, expected) in [
+            ("binnacle status -A", "binnacle status -A"),
+            ("binnacle --context prod status -A", "binnacle status -A --context prod"),
+            ("binnacle -A --context=prod -nshop status", "binnacle status -A --context=prod -nshop"),
+            ("binnacle -n status check", "binnacle check -n status"),
+            ("binnacle --context prod unknown", "binnacle --context prod unknown"),
+            ("binnacle --context", "binnacle --context"),
+        ] {
+            let args = command_first(given.split(' ').map(Into::into).collect());
+            assert_eq!(args, expected.split(' ').collect::<Vec<_>>());
+        }
+    }
 }

@@ -12,6 +12,7 @@ const REVIEWS_AT_ONCE: usize = 16;
 /// One verb on one resource. An empty namespace or name means all.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Right {
+    /// The namespace in which it is needed.
     pub namespace: String,
     name: String,
     group: String,
@@ -20,6 +21,7 @@ pub struct Right {
 }
 
 impl Right {
+    /// The cluster-wide rights that some rules grant, sorted and each once.
     pub fn all_in(rules: &[Rule<'_>]) -> Vec<Self> {
         let mut rights = BTreeSet::new();
         for Rule { api_groups: [group], resources, verbs } in rules {
@@ -36,10 +38,12 @@ impl Right {
         rights.into_iter().collect()
     }
 
+    /// The same right, for one namespace or name only.
     pub fn narrowed(self, namespace: &str, name: &str) -> Self {
         Self { namespace: namespace.into(), name: name.into(), ..self }
     }
 
+    /// The right as the spec of a SubjectAccessReview.
     pub fn attributes(&self) -> Value {
         let (resource, subresource) = self.resource.split_once('/').unwrap_or((&self.resource, ""));
         json!({"resourceAttributes": {
@@ -49,24 +53,52 @@ impl Right {
     }
 }
 
+/// Sorted rights as text, such as `get, list pods; get jobs.batch`.
 pub fn describe(rights: &[Right]) -> String {
-    let one = |rights: &[Right]| {
-        let verbs: Vec<&str> = rights.iter().map(|right| right.verb.as_str()).collect();
-        format!("{} {}", verbs.join(", "), format!("{}.{}", rights[0].resource, rights[0].group).trim_end_matches('.'))
-    };
-    rights.chunk_by(|a, b| (&a.group, &a.resource) == (&b.group, &b.resource)).map(one).collect::<Vec<_>>().join("; ")
+    let mut parts = Vec::new();
+    for same_resource in rights.chunk_by(|a, b| a.group == b.group && a.resource == b.resource) {
+        let verbs: Vec<&str> = same_resource.iter().map(|right| right.verb.as_str()).collect();
+        let Right { resource, group, .. } = &same_resource[0];
+        let resource = format!("{resource}.{group}");
+        parts.push(format!("{} {}", verbs.join(", "), resource.trim_end_matches('.')));
+    }
+    parts.join("; ")
 }
 
+/// Those of the rights that a user, given as a `UserInfo`, does not have.
 pub async fn lacking(api: &Api, user: &Value, rights: Vec<Right>) -> Result<Vec<Right>, api::Error> {
-    let reviews = rights
-        .into_iter()
-        .map(|right| async move { Ok((!api.allows(user, right.attributes()).await?).then_some(right)) });
+    let reviews = rights.into_iter().map(|right| async move {
+        let is_allowed = api.allows(user, right.attributes()).await?;
+        Ok(if is_allowed { None } else { Some(right) })
+    });
     let answers: Vec<Option<Right>> = futures::stream::iter(reviews).buffered(REVIEWS_AT_ONCE).try_collect().await?;
     Ok(answers.into_iter().flatten().collect())
 }
 
+/// The `UserInfo` of a ServiceAccount.
 pub fn account(namespace: &str, name: &str) -> Value {
-    let groups =
-        ["system:authenticated".into(), "system:serviceaccounts".into(), format!("system:serviceaccounts:{namespace}")];
-    json!({"username": format!("system:serviceaccount:{namespace}:{name}"), "groups": groups})
+    json!({
+        "username": format!("system:serviceaccount:{namespace}:{name}"),
+        "groups": ["system:authenticated", "system:serviceaccounts", format!("system:serviceaccounts:{namespace}")],
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use binnacle_plan::collector::rights::rule;
+
+    use super::*;
+
+    #[test]
+    fn rights_are_described_once_each_and_by_resource() {
+        let rules = [rule("batch", "jobs", &["get"]), rule("", "pods", &["list", "get"]), rule("", "pods", &["get"])];
+        assert_eq!(describe(&Right::all_in(&rules)), "get, list pods; get jobs.batch");
+    }
+
+    #[test]
+    fn a_review_names_a_subresource_apart() {
+        let right = Right::all_in(&[rule("", "nodes/stats", &["get"])]).remove(0).narrowed("", "a");
+        let expected = json!({"namespace": "", "name": "a", "verb": "get", "group": "", "resource": "nodes", "subresource": "stats"});
+        assert_eq!(right.attributes()["resourceAttributes"], expected);
+    }
 }

@@ -12,7 +12,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-/// What the API server has recorded of a pod's making.
+/// What the API server has recorded of who wrote a pod's metadata.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Authorship<'a> {
@@ -21,6 +21,7 @@ pub struct Authorship<'a> {
     managed_fields: Vec<Entry<'a>>,
 }
 
+/// One client's entry in `managedFields`.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Entry<'a> {
@@ -81,6 +82,7 @@ impl<'a> Authorship<'a> {
 /// What other webhooks, such as a policy engine's, added to a workload's newest pod, and so would add to the next one.
 #[derive(Default)]
 pub struct Additions {
+    /// The creation time of the pod that they were seen on.
     created: Option<String>,
     labels: BTreeMap<String, String>,
     annotations: BTreeMap<String, String>,
@@ -94,11 +96,13 @@ impl Additions {
         if authorship.creation_timestamp < self.created {
             return;
         }
+        let is_added_label = |key: &str| key != keys::SIDECAR_INJECTED && authorship.admission_added_label(key);
+        let is_added_request =
+            |key: &str| keys::is_pod_key(key) && key != keys::STATUS && authorship.admission_added_annotation(key);
         let owned = |(key, value): (&str, &str)| (key.to_owned(), value.to_owned());
-        let labels = pod.metadata.labels.iter().filter(|(key, _)| *key != keys::SIDECAR_INJECTED);
-        self.labels = labels.filter(|(key, _)| authorship.admission_added_label(key)).map(owned).collect();
-        let requests = pod.metadata.annotations.iter().filter(|(key, _)| keys::is_pod_key(key) && *key != keys::STATUS);
-        self.annotations = requests.filter(|(key, _)| authorship.admission_added_annotation(key)).map(owned).collect();
+        self.labels = pod.metadata.labels.iter().filter(|(key, _)| is_added_label(key)).map(owned).collect();
+        self.annotations =
+            pod.metadata.annotations.iter().filter(|(key, _)| is_added_request(key)).map(owned).collect();
         self.created = authorship.creation_timestamp;
     }
 
@@ -114,5 +118,45 @@ impl Additions {
             }
         }
         workload
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    const JAVA: &str = "instrumentation.opentelemetry.io/inject-java";
+
+    fn observe(additions: &mut Additions, metadata: Value) {
+        let text = json!({"metadata": metadata, "spec": {}}).to_string();
+        additions.observe(&serde_json::from_str(&text).unwrap(), &text);
+    }
+
+    fn added(additions: &Additions, own: Value) -> Value {
+        additions.added_to(&json!({"spec": {"template": {"metadata": own}}}))["spec"]["template"]["metadata"].clone()
+    }
+
+    #[test]
+    fn additions_are_what_no_client_and_not_binnacle_wrote_on_the_newest_pod() {
+        let newest = json!({
+            "creationTimestamp": "2026-01-02T00:00:00Z",
+            "labels": {"app": "a", "team": "b", keys::SIDECAR_INJECTED: "c"},
+            "annotations": {JAVA: "true", keys::STATUS: "{}", "unrelated": "d"},
+            "managedFields": [{"fieldsV1": {"f:metadata": {"f:labels": {"f:app": {}}}}}],
+        });
+        let mut additions = Additions::default();
+        observe(&mut additions, newest);
+        observe(&mut additions, json!({"creationTimestamp": "2026-01-01T00:00:00Z"}));
+        assert_eq!(added(&additions, json!({})), json!({"labels": {"team": "b"}, "annotations": {JAVA: "true"}}));
+        assert_eq!(added(&additions, json!({"annotations": {JAVA: "false"}}))["annotations"][JAVA], "false");
+    }
+
+    #[test]
+    fn without_managed_fields_nothing_counts_as_added() {
+        let mut additions = Additions::default();
+        observe(&mut additions, json!({"labels": {"team": "b"}, "annotations": {JAVA: "true"}}));
+        assert_eq!(added(&additions, json!({})), json!({}));
     }
 }

@@ -5,36 +5,57 @@ pub mod scope_condition;
 
 use std::collections::BTreeSet;
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
+use anyhow::ensure;
+use binnacle_api::Scope;
 use binnacle_api::crds::GROUP;
 use binnacle_api::json::{self, Lenient};
 use binnacle_api::policy::Labels;
-use binnacle_daemon::api::{self, Api, Resource};
+use binnacle_daemon::api::{self, Api};
 use serde_json::Value;
 
-use crate::operator::webhooks::POD_PATH;
+use crate::well_known::{AGENT_NAMESPACE_LABEL, POD_PATH};
+// SHIM: cluster::installation::X -> well_known::X. This file itself uses DEPLOYMENTS, MUTATING_WEBHOOKS, NAMESPACE_LABEL and SERVICES.
+#[allow(unused_imports)]
+pub use crate::well_known::{
+    CRDS, DEPLOYMENTS, LEASE, MUTATING_WEBHOOKS, NAMESPACE_LABEL, SECRETS, SERVICE, SERVICES, VALIDATING_WEBHOOKS,
+};
 
-pub const CRDS: Resource<'_> = Resource("apiextensions.k8s.io/v1", "customresourcedefinitions");
-pub const MUTATING_WEBHOOKS: Resource<'_> =
-    Resource("admissionregistration.k8s.io/v1", "mutatingwebhookconfigurations");
-pub const VALIDATING_WEBHOOKS: Resource<'_> =
-    Resource("admissionregistration.k8s.io/v1", "validatingwebhookconfigurations");
-pub const SECRETS: Resource<'_> = Resource("v1", "secrets");
-pub const SERVICES: Resource<'_> = Resource("v1", "services");
-pub const DEPLOYMENTS: Resource<'_> = Resource("apps/v1", "deployments");
-/// On the operator's MutatingWebhookConfiguration: where the operator, and so its published settings, are.
-pub const NAMESPACE_LABEL: &str = "binnacle.dev/operator-namespace";
-pub const SERVICE: &str = "binnacle-webhook";
-/// The OpenTelemetry Operator's, so that in one namespace the two never reconcile at once.
-pub const LEASE: &str = "9f7554c3.opentelemetry.io";
+// SHIM: installation::decoded -> cluster::encoding::decode, whose error `check` should report
+pub fn decoded(field: &Value) -> String {
+    super::encoding::decode(field).unwrap_or_default()
+}
+
+/// The API group of the CloudWatch agent operator's resources.
 pub const CLOUDWATCH_GROUP: &str = "cloudwatch.aws.amazon.com";
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// Which operator an injector is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Maker {
+    /// binnacle itself.
     Binnacle,
+    /// The OpenTelemetry Operator.
     OpenTelemetry,
+    /// The CloudWatch agent operator.
     CloudWatch,
+}
+
+impl Maker {
+    /// Whose a MutatingWebhookConfiguration is.
+    ///
+    /// Many operators serve the same path for pods, so the maker is told by the resources that it admits.
+    fn of(configuration: &Value) -> Option<Self> {
+        let metadata = &configuration["metadata"];
+        let admits = |group| configuration["webhooks"].items().iter().any(|each| has_rule(each, "apiGroups", group));
+        if metadata["labels"][NAMESPACE_LABEL].is_string() {
+            Some(Self::Binnacle)
+        } else if admits(CLOUDWATCH_GROUP) {
+            Some(Self::CloudWatch)
+        } else if admits(GROUP) || metadata["name"].text().contains("opentelemetry-operator") {
+            Some(Self::OpenTelemetry)
+        } else {
+            None
+        }
+    }
 }
 
 impl std::fmt::Display for Maker {
@@ -47,89 +68,75 @@ impl std::fmt::Display for Maker {
     }
 }
 
+/// An installed operator that injects pods.
 pub struct Injector {
+    /// Which operator it is.
     pub maker: Maker,
     /// Its MutatingWebhookConfiguration.
     pub configuration: Value,
 }
 
-/// A Secret's value or a CA bundle. What is not base64 text counts as empty.
-pub fn decoded(field: &Value) -> String {
-    STANDARD.decode(field.text()).ok().and_then(|bytes| String::from_utf8(bytes).ok()).unwrap_or_default()
-}
-
-pub fn encoded(text: &str) -> Value {
-    STANDARD.encode(text).into()
-}
-
-/// Whether an object's labels satisfy a LabelSelector. An absent one selects all.
-pub fn selects(selector: &Value, object: &Value) -> bool {
-    json::read::<Labels>(selector).unwrap_or_default().matches(|key| object["metadata"]["labels"][key].as_str())
-}
-
-fn has_rule(webhook: &Value, field: &str, value: &str) -> bool {
-    webhook["rules"].items().iter().any(|rule| rule[field].texts().any(|each| each == value))
-}
-
 impl Injector {
+    /// Lists the cluster's injectors.
     pub async fn all(api: &Api) -> Result<Vec<Self>, api::Error> {
-        Ok(api.list(&MUTATING_WEBHOOKS.path("", ""), "").await?.into_iter().filter_map(Self::of).collect())
+        Self::list(api, "").await
     }
 
-    /// Takes binnacle's out of them: the only one, or the one in a namespace.
-    pub fn ours(all: &mut Vec<Self>, namespace: Option<&str>) -> anyhow::Result<Option<Self>> {
-        let is_asked =
-            |each: &Self| each.maker == Maker::Binnacle && namespace.is_none_or(|name| each.namespace() == name);
-        let places: BTreeSet<&str> = all.iter().filter(|each| is_asked(each)).map(Self::namespace).collect();
-        anyhow::ensure!(
-            places.len() < 2,
-            "binnacle is installed in {}; choose one with --operator-namespace",
-            Vec::from_iter(places).join(" and ")
-        );
-        Ok(all.iter().position(is_asked).map(|index| all.remove(index)))
+    /// Lists the injectors whose configurations match a label selector.
+    async fn list(api: &Api, labels: &str) -> Result<Vec<Self>, api::Error> {
+        let configurations = api.list(&MUTATING_WEBHOOKS.path("", ""), labels).await?;
+        Ok(configurations.into_iter().filter_map(Self::of).collect())
     }
 
-    /// Many operators serve the same path for pods, so the maker is told by the resources that it admits.
+    /// The injector that a MutatingWebhookConfiguration belongs to, if any.
     pub fn of(configuration: Value) -> Option<Self> {
-        let admits = |group| configuration["webhooks"].items().iter().any(|each| has_rule(each, "apiGroups", group));
-        let maker = if configuration["metadata"]["labels"][NAMESPACE_LABEL].is_string() {
-            Maker::Binnacle
-        } else if admits(CLOUDWATCH_GROUP) {
-            Maker::CloudWatch
-        } else if admits(GROUP) || configuration["metadata"]["name"].text().contains("opentelemetry-operator") {
-            Maker::OpenTelemetry
-        } else {
-            return None;
-        };
+        let maker = Maker::of(&configuration)?;
         let injector = Self { maker, configuration };
-        (maker == Maker::Binnacle || !injector.pod_webhook().is_null()).then_some(injector)
+        // binnacle's counts even without its pod webhook, so that `binnacle check` can report that.
+        let counts = maker == Maker::Binnacle || !injector.pod_webhook().is_null();
+        counts.then_some(injector)
     }
 
+    /// Takes binnacle's injector out of a list: the only one, or the one in a namespace.
+    pub fn ours(all: &mut Vec<Self>, namespace: Option<&str>) -> anyhow::Result<Option<Self>> {
+        let is_match =
+            |each: &Self| each.maker == Maker::Binnacle && namespace.is_none_or(|name| each.namespace() == name);
+        let namespaces: BTreeSet<&str> = all.iter().filter(|each| is_match(each)).map(Self::namespace).collect();
+        ensure!(
+            namespaces.len() < 2,
+            "binnacle is installed in {}; choose one with --operator-namespace",
+            Vec::from_iter(namespaces).join(" and ")
+        );
+        let Some(index) = all.iter().position(is_match) else { return Ok(None) };
+        Ok(Some(all.remove(index)))
+    }
+
+    /// The name of its configuration.
     pub fn name(&self) -> &str {
         self.configuration["metadata"]["name"].text()
     }
 
-    /// For binnacle's, the operator's namespace.
+    /// The operator's namespace. Empty unless the operator is binnacle.
     pub fn namespace(&self) -> &str {
-        self.configuration["metadata"]["labels"][NAMESPACE_LABEL].text()
+        self.label(NAMESPACE_LABEL).unwrap_or_default()
     }
 
-    /// Null if there is none.
+    fn label(&self, key: &str) -> Option<&str> {
+        self.configuration["metadata"]["labels"][key].as_str()
+    }
+
+    /// The webhook that injects pods. Null if there is none.
     pub fn pod_webhook(&self) -> &Value {
-        let is_for_pods = |webhook: &&Value| {
-            let client = &webhook["clientConfig"];
-            has_rule(webhook, "resources", "pods")
-                && (client["service"]["path"] == POD_PATH || client["url"].text().ends_with(POD_PATH))
-        };
-        self.configuration["webhooks"].items().iter().find(is_for_pods).unwrap_or(&Value::Null)
+        self.configuration["webhooks"].items().iter().find(|webhook| is_pod_webhook(webhook)).unwrap_or(&Value::Null)
     }
 
-    /// The namespace and name. `None` for an operator that runs outside the cluster.
+    /// The namespace and name of the pod webhook's Service. `None` for an operator that runs outside the cluster.
     pub fn service(&self) -> Option<(&str, &str)> {
         let service = &self.pod_webhook()["clientConfig"]["service"];
         service["namespace"].as_str().zip(service["name"].as_str())
     }
 
+    /// Whether the API server sends it the pods of a Namespace.
     pub fn covers(&self, namespace: &Value) -> bool {
         let webhook = self.pod_webhook();
         !webhook.is_null()
@@ -142,9 +149,101 @@ impl Injector {
         let Some((namespace, name)) = self.service() else { return Ok(None) };
         let service = api.get(&SERVICES.path(namespace, name)).await?.unwrap_or_default();
         let selector = &service["spec"]["selector"];
-        let mut deployments = api.list(&DEPLOYMENTS.path(namespace, ""), "").await?.into_iter();
-        Ok(deployments.find(|each| {
-            !selector.is_blank() && json::contains(&each["spec"]["template"]["metadata"]["labels"], selector)
-        }))
+        let is_selected = |deployment: &Value| {
+            !selector.is_blank() && json::contains(&deployment["spec"]["template"]["metadata"]["labels"], selector)
+        };
+        let deployments = api.list(&DEPLOYMENTS.path(namespace, ""), "").await?;
+        Ok(deployments.into_iter().find(is_selected))
+    }
+}
+
+/// The namespaces in which binnacle runs.
+pub struct Location {
+    /// Where the operator and its published settings are.
+    pub operator_namespace: String,
+    /// Where the node agents are.
+    // SHIM: commands/agents.rs's own search -> Location::guess(api).await.agent_namespace
+    #[allow(dead_code)]
+    pub agent_namespace: String,
+}
+
+impl Location {
+    /// Finds the first installation, for a command that was told no namespace and must work for any user.
+    pub async fn guess(api: &Api) -> Self {
+        // Few users may list webhook configurations. For the others, the default namespace is the best guess.
+        Self::of(&Injector::list(api, NAMESPACE_LABEL).await.unwrap_or_default())
+    }
+
+    fn of(injectors: &[Injector]) -> Self {
+        let first_label = |key| injectors.iter().find_map(|injector| injector.label(key));
+        let operator_namespace = first_label(NAMESPACE_LABEL).unwrap_or(Scope::DEFAULT_OPERATOR_NAMESPACE);
+        let agent_namespace = first_label(AGENT_NAMESPACE_LABEL).unwrap_or(operator_namespace);
+        Self { operator_namespace: operator_namespace.into(), agent_namespace: agent_namespace.into() }
+    }
+}
+
+/// Whether an object's labels satisfy a LabelSelector. An absent one selects all.
+pub fn selects(selector: &Value, object: &Value) -> bool {
+    json::read::<Labels>(selector).unwrap_or_default().matches(|key| object["metadata"]["labels"][key].as_str())
+}
+
+fn is_pod_webhook(webhook: &Value) -> bool {
+    let client = &webhook["clientConfig"];
+    let has_pod_path = client["service"]["path"] == POD_PATH || client["url"].text().ends_with(POD_PATH);
+    has_pod_path && has_rule(webhook, "resources", "pods")
+}
+
+/// Whether one of a webhook's rules lists a value in a field.
+fn has_rule(webhook: &Value, field: &str, value: &str) -> bool {
+    webhook["rules"].items().iter().any(|rule| rule[field].texts().any(|each| each == value))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn ours(labels: Value) -> Injector {
+        Injector::of(json!({"metadata": {"labels": labels}})).unwrap()
+    }
+
+    #[test]
+    fn an_injector_is_told_by_its_label_its_resources_or_its_name() {
+        let pods = json!({"rules": [{"resources": ["pods"]}], "clientConfig": {"service": {"path": POD_PATH}}});
+        let admitting = |group: &str| json!({"rules": [{"apiGroups": [group]}]});
+        for (metadata, webhooks, expected) in [
+            (json!({"labels": {NAMESPACE_LABEL: "a"}}), json!([]), Some(Maker::Binnacle)),
+            (json!({}), json!([pods, admitting(GROUP)]), Some(Maker::OpenTelemetry)),
+            (json!({"name": "my-opentelemetry-operator"}), json!([pods]), Some(Maker::OpenTelemetry)),
+            (json!({}), json!([pods, admitting(GROUP), admitting(CLOUDWATCH_GROUP)]), Some(Maker::CloudWatch)),
+            (json!({}), json!([admitting(GROUP)]), None),
+            (json!({"name": "mesh"}), json!([pods]), None),
+        ] {
+            let configuration = json!({"metadata": metadata, "webhooks": webhooks});
+            assert_eq!(Injector::of(configuration.clone()).map(|found| found.maker), expected, "{configuration}");
+        }
+    }
+
+    #[test]
+    fn of_several_installations_one_must_be_named() {
+        let mut all = vec![ours(json!({NAMESPACE_LABEL: "a"})), ours(json!({NAMESPACE_LABEL: "b"}))];
+        let error = Injector::ours(&mut all, None).err().unwrap();
+        assert_eq!(error.to_string(), "binnacle is installed in a and b; choose one with --operator-namespace");
+        assert!(Injector::ours(&mut all, Some("c")).unwrap().is_none());
+        assert_eq!(Injector::ours(&mut all, Some("b")).unwrap().unwrap().namespace(), "b");
+        assert_eq!(Injector::ours(&mut all, None).unwrap().unwrap().namespace(), "a");
+    }
+
+    #[test]
+    fn agents_are_with_the_operator_unless_a_label_says_otherwise() {
+        for (injectors, expected) in [
+            (vec![], ["binnacle-system", "binnacle-system"]),
+            (vec![ours(json!({NAMESPACE_LABEL: "a"})), ours(json!({NAMESPACE_LABEL: "b"}))], ["a", "a"]),
+            (vec![ours(json!({NAMESPACE_LABEL: "a", AGENT_NAMESPACE_LABEL: "nodes"}))], ["a", "nodes"]),
+        ] {
+            let location = Location::of(&injectors);
+            assert_eq!([location.operator_namespace, location.agent_namespace], expected);
+        }
     }
 }

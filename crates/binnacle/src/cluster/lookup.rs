@@ -1,108 +1,129 @@
 //! Planning against a cluster. The planner runs on what is cached; what it missed is fetched, and it runs again.
 
-mod bulky;
 mod caches;
+mod kept;
+mod question;
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 use std::time::Duration;
 
-use binnacle_daemon::api::{Api, Resource};
+use binnacle_daemon::api::Api;
 use binnacle_daemon::heavy;
 use binnacle_plan::Settings;
 use binnacle_plan::pod::facts::{Cluster, Kind, Object, Query};
 use binnacle_plan::pod::{self, Plan, Subject};
-use futures::StreamExt;
+use futures::{StreamExt, stream};
+use parking_lot::Mutex;
 use prometheus_client::metrics::counter::Counter;
 use serde_json::value::RawValue;
 use tokio::sync::{OnceCell, Semaphore};
 use tokio::time::{Instant, timeout_at};
 
-use self::bulky::{Builder, Kept};
 pub use self::caches::Caches;
+use self::kept::{Builder, Kept};
+use self::question::Question;
 
 const REQUESTS_AT_ONCE: usize = 32;
 const REQUESTS_FOR_ONE_POD: usize = 4;
 /// Each round can uncover further questions, such as a collector's ConfigMaps.
-const MOST_ROUNDS: usize = 32;
+const MAX_ROUNDS: usize = 32;
 
+/// The objects that answer a question, or why they cannot be known.
 type Answer = Result<Vec<Object>, String>;
 /// An answer before its large resources are built.
 type Found = Result<Vec<Kept>, String>;
-/// The kind, the namespace, and the name unless it is a list.
-type Question = (Kind, String, Option<String>);
 
+/// Plans pods with facts from a cluster.
 pub struct Lookup {
     api: Api,
     settings: Arc<Settings>,
+    /// Only admission has caches.
     caches: Option<Arc<Caches>>,
     builder: Arc<Builder>,
-    /// For a survey, which plans many pods against one state of the cluster.
-    answers: Option<Mutex<HashMap<Question, Arc<OnceCell<Found>>>>>,
-    requests: Semaphore,
-    /// How many requests the caches did not spare.
-    sent: Counter,
+    /// Every answer so far, if each question is to be asked only once.
+    remembered: Option<Mutex<HashMap<Question, Arc<OnceCell<Found>>>>>,
+    request_slots: Semaphore,
+    requests_sent: Counter,
 }
 
+/// Why there is no plan for a pod.
 #[derive(Debug, thiserror::Error)]
 pub enum Failure {
+    /// The pod is malformed.
     #[error(transparent)]
     Unreadable(#[from] pod::UnreadablePod),
+    /// The planner has a bug.
     #[error("planning panicked")]
     Panicked,
 }
 
-pub fn resource(kind: Kind) -> Resource<'static> {
-    let (api_version, _, plural) = kind.names();
-    Resource(api_version, plural)
-}
-
 impl Lookup {
-    pub fn new(api: Api, settings: Arc<Settings>, caches: Option<Caches>, sent: Counter) -> Self {
-        let (caches, builder) = (caches.map(Arc::new), Builder::new(settings.clone()));
-        Self { api, settings, caches, builder, answers: None, requests: Semaphore::new(REQUESTS_AT_ONCE), sent }
+    // SHIM: Lookup::new(api, settings, None, Default::default()) -> Lookup::uncached(api, settings)
+    pub fn new(api: Api, settings: Arc<Settings>, _: Option<Caches>, _: Counter) -> Self {
+        Self::uncached(api, settings)
     }
 
-    /// One that asks each question once.
-    pub fn remembering(api: Api, settings: Arc<Settings>) -> Self {
-        Self { answers: Some(Mutex::default()), ..Self::new(api, settings, None, Counter::default()) }
-    }
-
-    fn remembered(&self, question: &Question) -> Option<Arc<OnceCell<Found>>> {
-        let mut answers = self.answers.as_ref()?.lock().unwrap_or_else(PoisonError::into_inner);
-        Some(answers.entry(question.clone()).or_default().clone())
-    }
-
-    /// What is not known within `patience` fails only the injections that need it.
-    pub async fn plan(&self, subject: &Subject<'_>, patience: Duration) -> Result<Plan, Failure> {
-        let deadline = Instant::now() + patience;
-        let mut fetched = BTreeMap::new();
-        let mut round = 0;
-        loop {
-            let (plan, missed) = self.plan_once(subject, &fetched)?;
-            round += 1;
-            if missed.is_empty() || round == MOST_ROUNDS {
-                return Ok(plan);
-            }
-            let answers = missed.into_iter().map(|question| async move {
-                let answer = timeout_at(deadline, self.answer(&question)).await;
-                (question, answer.unwrap_or_else(|_| Err(format!("no answer in {} s", patience.as_secs()))))
-            });
-            fetched.extend(
-                futures::stream::iter(answers).buffer_unordered(REQUESTS_FOR_ONE_POD).collect::<Vec<_>>().await,
-            );
+    /// A lookup that asks the API server for all that each plan needs.
+    pub fn uncached(api: Api, settings: Arc<Settings>) -> Self {
+        Self {
+            api,
+            builder: Builder::new(settings.clone()),
+            settings,
+            caches: None,
+            remembered: None,
+            request_slots: Semaphore::new(REQUESTS_AT_ONCE),
+            requests_sent: Counter::default(),
         }
     }
 
-    fn plan_once(
-        &self,
-        subject: &Subject<'_>,
-        fetched: &BTreeMap<Question, Answer>,
-    ) -> Result<(Plan, BTreeSet<Question>), Failure> {
+    /// A lookup for a survey, which plans many pods against one state of the cluster. It asks each question once.
+    pub fn remembering(api: Api, settings: Arc<Settings>) -> Self {
+        Self { remembered: Some(Mutex::default()), ..Self::uncached(api, settings) }
+    }
+
+    /// A lookup for the pod webhook. It asks the API server only what the caches cannot tell, and counts those requests.
+    pub fn for_admission(api: Api, settings: Arc<Settings>, caches: Caches, requests_sent: Counter) -> Self {
+        Self { caches: Some(Arc::new(caches)), requests_sent, ..Self::uncached(api, settings) }
+    }
+
+    /// Plans a pod. A fact that is not known within `timeout` fails only the injections that need it.
+    pub async fn plan(&self, subject: &Subject<'_>, timeout: Duration) -> Result<Plan, Failure> {
+        let deadline = Instant::now() + timeout;
+        let mut fetched = BTreeMap::new();
+        let mut rounds = 0;
+        loop {
+            let Round { plan, missed } = self.plan_once(subject, &fetched)?;
+            rounds += 1;
+            if missed.is_empty() || rounds == MAX_ROUNDS {
+                return Ok(plan);
+            }
+            let requests = missed.into_iter().map(|question| async move {
+                let answer = timeout_at(deadline, self.answer(&question)).await;
+                (question, answer.unwrap_or_else(|_| Err(format!("no answer in {} s", timeout.as_secs()))))
+            });
+            let answers: Vec<_> = stream::iter(requests).buffer_unordered(REQUESTS_FOR_ONE_POD).collect().await;
+            fetched.extend(answers);
+        }
+    }
+
+    fn plan_once(&self, subject: &Subject<'_>, fetched: &BTreeMap<Question, Answer>) -> Result<Round, Failure> {
         let view = View { lookup: self, fetched, missed: RefCell::default() };
-        let plan = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| pod::plan(subject, &self.settings, &view)));
-        Ok((plan.map_err(|_| Failure::Panicked)??, view.missed.into_inner()))
+        let outcome = catch_unwind(AssertUnwindSafe(|| pod::plan(subject, &self.settings, &view)));
+        let plan = outcome.map_err(|_| Failure::Panicked)??;
+        Ok(Round { plan, missed: view.missed.into_inner() })
+    }
+
+    /// The place of a question's answer, if answers are remembered.
+    fn remembered(&self, question: &Question) -> Option<Arc<OnceCell<Found>>> {
+        let mut answers = self.remembered.as_ref()?.lock();
+        Some(answers.entry(question.clone()).or_default().clone())
+    }
+
+    fn cached(&self, query: Query<'_>) -> Option<Vec<Kept>> {
+        self.caches.as_ref()?.answer(query)
     }
 
     async fn answer(&self, question: &Question) -> Answer {
@@ -111,29 +132,31 @@ impl Lookup {
         Ok(self.builder.clone().build(found).await)
     }
 
-    async fn fetch(&self, (kind, namespace, name): &Question) -> Found {
-        let _turn = self.requests.acquire().await.map_err(|error| error.to_string())?;
-        // When many pods start at once, the first to get its turn fills the cache for the others.
-        let query = Query::of(*kind, namespace, name.as_deref());
-        if let Some(found) = self.caches.as_ref().and_then(|caches| caches.answer(query)) {
+    async fn fetch(&self, question: &Question) -> Found {
+        let _slot = self.request_slots.acquire().await.map_err(|error| error.to_string())?;
+        // When many pods start at once, the first to get a slot fills the cache for the others.
+        if let Some(found) = self.cached(question.query()) {
             return Ok(found);
         }
-        self.sent.inc();
-        let path = resource(*kind).path(namespace, name.as_deref().unwrap_or_default());
-        let found = match name {
-            Some(_) => self.api.get_text(&path).await.map(Vec::from_iter),
-            None => self.api.list_text(&path).await,
+        self.requests_sent.inc();
+        let path = question.path();
+        let texts = if question.is_list() {
+            self.api.list_text(&path).await
+        } else {
+            self.api.get_text(&path).await.map(Vec::from_iter)
         };
-        let mut kept = Vec::new();
-        for text in found.map_err(|error| error.cause)? {
-            kept.push(self.keep(*kind, text).await.map_err(|error| error.to_string())?);
+        let mut found = Vec::new();
+        for text in texts.map_err(|error| error.cause)? {
+            found.push(self.keep(question.kind, text).await.map_err(|error| error.to_string())?);
         }
-        Ok(kept)
+        Ok(found)
     }
 
     /// Parses an object that was fetched, and trims it.
     async fn keep(&self, kind: Kind, text: Box<RawValue>) -> serde_json::Result<Kept> {
-        let (settings, caches, size) = (self.settings.clone(), self.caches.clone(), text.get().len());
+        let settings = self.settings.clone();
+        let caches = self.caches.clone();
+        let bytes = text.get().len();
         let trim = move || {
             let json = serde_json::from_str(text.get())?;
             let kept = Kept::new(kind, &json, &settings);
@@ -142,10 +165,18 @@ impl Lookup {
             }
             Ok(kept)
         };
-        heavy::run_if_large(size, trim).await
+        heavy::run_if_large(bytes, trim).await
     }
 }
 
+/// The result of one run of the planner.
+struct Round {
+    plan: Plan,
+    /// The questions that had no answer yet. The plan is final if there are none.
+    missed: BTreeSet<Question>,
+}
+
+/// The cluster as one run of the planner sees it. It never waits, and records what it could not answer.
 struct View<'a> {
     lookup: &'a Lookup,
     fetched: &'a BTreeMap<Question, Answer>,
@@ -154,12 +185,13 @@ struct View<'a> {
 
 impl Cluster for View<'_> {
     fn ask(&self, query: Query<'_>) -> Answer {
-        let Lookup { caches, builder, .. } = self.lookup;
-        if let Some(objects) = caches.as_ref().and_then(|caches| builder.ready(&caches.answer(query)?)) {
+        let builder = &self.lookup.builder;
+        if let Some(found) = self.lookup.cached(query)
+            && let Some(objects) = builder.ready(&found)
+        {
             return Ok(objects);
         }
-        let (kind, namespace, name) = query.parts();
-        let question = (kind, namespace.to_owned(), name.map(Into::into));
+        let question = Question::of(query);
         if let Some(answer) = self.fetched.get(&question) {
             return answer.clone();
         }
@@ -170,6 +202,7 @@ impl Cluster for View<'_> {
             return Ok(objects);
         }
         self.missed.borrow_mut().insert(question);
+        // A user sees this only if the rounds run out.
         Err("too many objects to look up".into())
     }
 }

@@ -1,117 +1,148 @@
-//! Kubernetes Events, written off the admission's path, at a bounded rate and without repeats.
+//! Warning Events, written off the admission's path, at a bounded rate and without repeats.
 
 use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use binnacle_daemon::api::{Api, Resource};
+use binnacle_daemon::api::Api;
 use binnacle_daemon::shutdown::Stopping;
-use binnacle_plan::pod::Owner;
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
-use k8s_openapi::jiff::Timestamp;
-use serde_json::json;
+use parking_lot::Mutex;
 use tokio::sync::mpsc;
 
 use super::metrics::Metrics;
+// SHIM: operator::events::Event -> cluster::events::Event, which this file itself uses
+pub use crate::cluster::events::Event;
+use crate::cluster::events::Severity;
 
-const QUEUE: usize = 1024;
+// SHIM: operator::events::write(api, "Normal", &event) -> event.write(api, cluster::events::Severity::Normal)
+pub async fn write(api: &Api, level: &str, event: &Event) -> Result<(), binnacle_daemon::api::Error> {
+    event.write(api, if level == "Normal" { Severity::Normal } else { Severity::Warning }).await
+}
+
+const MAX_QUEUED: usize = 1024;
+/// The pause after each write, which bounds their rate.
 const PAUSE: Duration = Duration::from_millis(20);
 /// The pods of one workload are refused alike; one Event in this time tells of them all.
 const REPEAT_AFTER: Duration = Duration::from_secs(600);
-const REMEMBERED: usize = 4096;
-const LONGEST_MESSAGE: usize = 1024;
+const MAX_REMEMBERED: usize = 4096;
 
-#[derive(Hash)]
-pub struct Event {
-    pub namespace: String,
-    pub about: Owner,
-    pub reason: &'static str,
-    pub message: String,
-}
-
-pub struct Events {
-    queue: mpsc::Sender<(u64, Event)>,
+/// A bounded queue of Events, which a task writes to the cluster.
+pub struct EventQueue {
+    sender: mpsc::Sender<Queued>,
+    hasher: RandomState,
     shared: Arc<Shared>,
 }
 
+struct Queued {
+    hash: u64,
+    event: Event,
+}
+
+/// What the queue and its task share.
 struct Shared {
+    /// When each recent Event was queued, by its hash.
     recent: Mutex<HashMap<u64, Instant>>,
-    hasher: RandomState,
     metrics: Arc<Metrics>,
 }
 
-impl Shared {
-    fn recent(&self) -> std::sync::MutexGuard<'_, HashMap<u64, Instant>> {
-        self.recent.lock().unwrap_or_else(PoisonError::into_inner)
+/// What became of an Event.
+enum Outcome {
+    Written,
+    Failed,
+    /// The same Event was queued a short while ago.
+    Repeated,
+    /// The queue was full.
+    Dropped,
+}
+
+impl EventQueue {
+    /// Starts the task, which empties the queue before it stops.
+    pub fn start(api: Api, metrics: Arc<Metrics>, stopping: Stopping) -> Self {
+        let (sender, receiver) = mpsc::channel(MAX_QUEUED);
+        let shared = Arc::new(Shared { recent: Mutex::default(), metrics });
+        tokio::spawn(write_queued(api, receiver, shared.clone(), stopping));
+        Self { sender, hasher: RandomState::new(), shared }
     }
 
-    fn count(&self, result: &'static str) {
+    /// Queues a warning, unless it is a repeat or the queue is full. It never waits.
+    pub fn warn(&self, event: Event) {
+        let hash = self.hasher.hash_one(&event);
+        let mut recent = self.shared.recent.lock();
+        if recent.get(&hash).is_some_and(|queued| queued.elapsed() < REPEAT_AFTER) {
+            self.shared.count(Outcome::Repeated);
+            return;
+        }
+        if recent.len() >= MAX_REMEMBERED {
+            recent.clear();
+        }
+        match self.sender.try_send(Queued { hash, event }) {
+            Ok(()) => {
+                recent.insert(hash, Instant::now());
+            }
+            Err(_) => self.shared.count(Outcome::Dropped),
+        }
+    }
+}
+
+impl Shared {
+    fn count(&self, outcome: Outcome) {
+        let result = match outcome {
+            Outcome::Written => "written",
+            Outcome::Failed => "failed",
+            Outcome::Repeated => "repeated",
+            Outcome::Dropped => "dropped",
+        };
         self.metrics.events.get_or_create(&[("result", result)]).inc();
     }
 }
 
-impl Events {
-    pub fn start(api: Api, metrics: Arc<Metrics>, mut stopping: Stopping) -> Self {
-        let (queue, mut queued) = mpsc::channel::<(u64, Event)>(QUEUE);
-        let shared = Arc::new(Shared { recent: Mutex::default(), hasher: RandomState::new(), metrics });
-        let events = Self { queue, shared: shared.clone() };
-        tokio::spawn(async move {
-            loop {
-                // Biased, so that the queue is emptied before the task stops.
-                let (key, event) = tokio::select! {
-                    biased;
-                    Some(next) = queued.recv() => next,
-                    () = stopping.wait() => return,
-                };
-                match write(&api, "Warning", &event).await {
-                    Ok(()) => shared.count("written"),
-                    Err(error) => {
-                        shared.recent().remove(&key);
-                        shared.count("failed");
-                        tracing::warn!(%error, "an Event was not written");
-                    }
-                }
-                tokio::time::sleep(PAUSE).await;
+async fn write_queued(api: Api, mut receiver: mpsc::Receiver<Queued>, shared: Arc<Shared>, mut stopping: Stopping) {
+    loop {
+        // The choice is biased, so that the queue is emptied before the task stops.
+        let Queued { hash, event } = tokio::select! {
+            biased;
+            Some(next) = receiver.recv() => next,
+            () = stopping.wait() => return,
+        };
+        match event.write(&api, Severity::Warning).await {
+            Ok(()) => shared.count(Outcome::Written),
+            Err(error) => {
+                // The next pod that is refused alike tries again.
+                shared.recent.lock().remove(&hash);
+                shared.count(Outcome::Failed);
+                tracing::warn!(%error, "an Event was not written");
             }
-        });
-        events
-    }
-
-    pub fn warn(&self, event: Event) {
-        let key = self.shared.hasher.hash_one(&event);
-        let mut recent = self.shared.recent();
-        if recent.get(&key).is_some_and(|sent| sent.elapsed() < REPEAT_AFTER) {
-            return self.shared.count("repeated");
         }
-        if recent.len() >= REMEMBERED {
-            recent.clear();
-        }
-        match self.queue.try_send((key, event)) {
-            Ok(()) => drop(recent.insert(key, Instant::now())),
-            Err(_) => self.shared.count("dropped"),
-        }
+        tokio::time::sleep(PAUSE).await;
     }
 }
 
-pub async fn write(
-    api: &Api,
-    level: &str,
-    Event { namespace, about, reason, message }: &Event,
-) -> Result<(), binnacle_daemon::api::Error> {
-    let now = Time(Timestamp::now());
-    let mut object = json!(about);
-    object["namespace"] = namespace.as_str().into();
-    let event = json!({
-        "metadata": {"generateName": binnacle_plan::names::dns_label("{}", &[&about.name]) + "-"},
-        "involvedObject": object,
-        "type": level,
-        "reason": reason,
-        "message": &message[..message.floor_char_boundary(LONGEST_MESSAGE)],
-        "source": {"component": "binnacle"},
-        "firstTimestamp": now,
-        "lastTimestamp": now,
-        "count": 1,
-    });
-    api.create(&Resource("v1", "events").path(namespace, ""), &event).await.map(drop)
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn repeats_are_skipped_and_an_event_that_was_dropped_may_come_again() {
+        let (sender, mut receiver) = mpsc::channel(1);
+        let shared = Arc::new(Shared { recent: Mutex::default(), metrics: Arc::new(Metrics::new()) });
+        let queue = EventQueue { sender, hasher: RandomState::new(), shared };
+        let warn = |message: &str| {
+            queue.warn(Event {
+                namespace: "a".into(),
+                about: Default::default(),
+                reason: "R",
+                message: message.into(),
+            });
+        };
+        let count = |result| queue.shared.metrics.events.get_or_create(&[("result", result)]).get();
+
+        warn("first");
+        warn("second");
+        assert_eq!(receiver.try_recv().unwrap().event.message, "first");
+        warn("first");
+        warn("second");
+        assert_eq!(receiver.try_recv().unwrap().event.message, "second");
+        assert_eq!((count("repeated"), count("dropped")), (1, 1));
+    }
 }

@@ -8,18 +8,17 @@ use std::time::Duration;
 
 use anyhow::Result;
 use binnacle_daemon::api::Api;
-use binnacle_daemon::readiness::Readiness;
-use binnacle_daemon::watch::{Store, Watch};
 use binnacle_plan::Settings;
 use serde_json::Value;
 use tokio::time::timeout;
 
-use super::registration::Changes;
-use crate::cluster::installation::MUTATING_WEBHOOKS;
+use super::changes::Changes;
 use crate::cluster::published;
+use crate::well_known::MUTATING_WEBHOOKS;
 
-const RETRY: Duration = Duration::from_secs(30);
+const RETRY_INTERVAL: Duration = Duration::from_secs(30);
 
+/// Publishes one replica's settings.
 pub struct Publisher {
     api: Api,
     settings: Arc<Settings>,
@@ -27,49 +26,46 @@ pub struct Publisher {
     configuration: Option<String>,
     /// The UID of the configuration for which the settings were last published.
     published_for: Option<Value>,
+    last_attempt_failed: bool,
 }
 
 impl Publisher {
-    /// Returns after the first attempt.
+    /// Publishes the settings, and goes on doing so in a task if a configuration is named.
     pub async fn start(api: Api, settings: Arc<Settings>, configuration: Option<String>) {
-        let mut publisher = Self { api, settings, configuration: configuration.clone(), published_for: None };
-        let is_settled = publisher.attempt().await;
-        if let Some(name) = configuration {
-            tokio::spawn(publisher.follow(name, is_settled));
+        let mut publisher = Self { api, settings, configuration, published_for: None, last_attempt_failed: false };
+        publisher.attempt().await;
+        if let Some(name) = publisher.configuration.clone() {
+            tokio::spawn(publisher.follow(name));
         }
     }
 
-    /// A configuration can be made after the replicas, and again after a detach.
-    async fn follow(mut self, name: String, mut is_settled: bool) {
-        let changes = Changes::default();
-        let watch =
-            Watch { resource: MUTATING_WEBHOOKS, namespaces: None, labels: None, metadata_only: true, optional: false };
-        let named = Some(format!("metadata.name={name}"));
-        let watch = watch.fill_where(named, &Store::default(), &self.api, &Readiness::default(), changes.clone());
+    /// Tries again when the configuration changes. It can be made after the replicas, and again after a detach.
+    async fn follow(mut self, name: String) {
+        let changes = Changes::any();
+        let watch = changes.watch_one(&self.api, MUTATING_WEBHOOKS, None, &name);
         let attempts = async {
             loop {
-                let has_changed = timeout(RETRY, changes.next()).await.is_ok();
-                if has_changed || !is_settled {
-                    is_settled = self.attempt().await;
+                let has_changed = timeout(RETRY_INTERVAL, changes.next()).await.is_ok();
+                if has_changed || self.last_attempt_failed {
+                    self.attempt().await;
                 }
             }
         };
         tokio::join!(watch, attempts);
     }
 
-    /// False if it failed.
-    async fn attempt(&mut self) -> bool {
+    async fn attempt(&mut self) {
         let outcome = self.publish().await;
-        if let Err(error) = &outcome {
+        self.last_attempt_failed = outcome.is_err();
+        if let Err(error) = outcome {
             tracing::warn!(%error, "the settings were not published, so `binnacle explain` will assume its own");
         }
-        outcome.is_ok()
     }
 
     async fn publish(&mut self) -> Result<()> {
         let Some(name) = &self.configuration else { return published::publish(&self.api, &self.settings, None).await };
         let Some(owner) = self.api.get(&MUTATING_WEBHOOKS.path("", name)).await? else { return Ok(()) };
-        // Only once for each, or during an upgrade the old replicas would overwrite the new ones' settings.
+        // A replica publishes once for each configuration, or in an upgrade the old ones would overwrite the new ones.
         let uid = Some(owner["metadata"]["uid"].clone());
         if uid != self.published_for {
             published::publish(&self.api, &self.settings, Some(&owner)).await?;

@@ -2,77 +2,54 @@
 //!
 //! Every replica does this, and each write names the version that it read. So it needs no leader.
 
-use std::sync::Arc;
-use std::time::{Duration, Instant, SystemTime};
+mod bundles;
+mod names;
+mod secret;
 
-use anyhow::{Context, Result};
-use binnacle_api::json::Lenient;
-use binnacle_daemon::api::{self, Api, MANAGER, Resource};
-use binnacle_daemon::readiness::Readiness;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use binnacle_api::crds::Kind;
+use binnacle_daemon::api::{self, Api, Resource};
 use binnacle_daemon::shutdown::Stopping;
+use binnacle_daemon::tls::Certificate;
 use binnacle_daemon::tls::rotation::{Rotation, Stored};
-use binnacle_daemon::tls::{Certificate, Identity};
-use binnacle_daemon::watch::{Keeper, Store, Watch};
 use futures::future::join_all;
-use serde_json::{Value, json};
-use tokio::sync::{Notify, oneshot};
+use serde_json::Value;
+use tokio::sync::oneshot;
 use tokio::time::{sleep, timeout};
 
-use crate::cluster::installation::{
-    CRDS, MUTATING_WEBHOOKS, SECRETS, SERVICES, VALIDATING_WEBHOOKS, conversion, decoded, encoded, scope_condition,
-};
+pub use self::names::Names;
+use super::changes::Changes;
+use crate::cluster::encoding::encode;
+use crate::cluster::installation::conversion;
+use crate::well_known::{CRDS, MUTATING_WEBHOOKS, SECRETS, VALIDATING_WEBHOOKS};
 
 /// Changes come through watches. This is for what time alone brings: renewal and retirement.
-const RESYNC: Duration = Duration::from_secs(120);
-const SOON: Duration = Duration::from_secs(2);
-/// Bounds a tug of war with another controller that writes the same bundles.
-const LEAST_GAP: Duration = Duration::from_millis(500);
+const RESYNC_INTERVAL: Duration = Duration::from_secs(120);
+/// The wait after a pass that failed, or that left a certificate to switch to.
+const RETRY_INTERVAL: Duration = Duration::from_secs(2);
+/// The pause after each pass. It bounds the writes if another controller keeps setting the same bundles.
+const PAUSE: Duration = Duration::from_millis(500);
 
-#[derive(Clone)]
-pub struct Names {
-    /// Of the mutating and of the validating configuration.
-    pub configuration: String,
-    pub namespace: String,
-    pub service: String,
-    /// `None` if someone else issues the certificate and sets the configurations' bundles.
-    pub secret: Option<String>,
-}
-
+/// One replica's task that keeps the registration up to date.
 pub struct Registration {
     api: Api,
     names: Names,
     rotation: Rotation,
+    /// The certificate in the webhooks' server, once there is one.
     served: Option<Arc<Certificate>>,
+    /// Takes the first certificate to the server, which waits for it.
     first: Option<oneshot::Sender<Arc<Certificate>>>,
 }
 
-/// A keeper that keeps nothing, and tells that something has changed.
-#[derive(Clone, Default)]
-pub struct Changes(Arc<Notify>);
-
-impl Changes {
-    pub async fn next(&self) {
-        self.0.notified().await;
-    }
-}
-
-impl Keeper for Changes {
-    type Kept = ();
-    const WANTS_CHANGES: bool = true;
-
-    fn trim(&self, _: Value) {}
-
-    fn changed(&self, _: Option<&()>, _: Option<&()>) {
-        self.0.notify_one();
-    }
-}
-
 impl Registration {
-    /// If the operator issues the certificate, gives it once the bundles have it.
+    /// Starts the task. If the operator issues the certificate, the receiver gets it once the bundles have it.
     pub fn start(api: &Api, names: Names, mut stopping: Stopping) -> Option<oneshot::Receiver<Arc<Certificate>>> {
         let (first, issued) = oneshot::channel();
-        let issues = names.secret.is_some();
-        let rotation = Rotation::new(format!("{}.{}.svc", names.service, names.namespace));
+        let issues_certificate = names.secret.is_some();
+        let rotation = Rotation::new(names.host());
         let registration = Self { api: api.clone(), names, rotation, served: None, first: Some(first) };
         tokio::spawn(async move {
             tokio::select! {
@@ -80,156 +57,143 @@ impl Registration {
                 () = stopping.wait() => {}
             }
         });
-        issues.then_some(issued)
+        issues_certificate.then_some(issued)
     }
 
     async fn run(mut self) {
-        let changes = Changes::default();
+        let changes = Changes::any();
         let Names { configuration, namespace, secret, .. } = &self.names;
-        let watch = |resource, namespace: Option<&String>, name: &str| {
-            let namespaces = namespace.map(|name| vec![name.clone()]);
-            let watch = Watch { resource, namespaces, labels: None, metadata_only: true, optional: false };
-            let named = Some(format!("metadata.name={name}"));
-            watch.fill_where(named, &Store::default(), &self.api, &Readiness::default(), changes.clone())
-        };
         let mut watches = vec![
-            watch(MUTATING_WEBHOOKS, None, configuration),
-            watch(VALIDATING_WEBHOOKS, None, configuration),
-            watch(CRDS, None, &binnacle_api::crds::Kind::Collector.crd_name()),
+            changes.watch_one(&self.api, MUTATING_WEBHOOKS, None, configuration),
+            changes.watch_one(&self.api, VALIDATING_WEBHOOKS, None, configuration),
+            changes.watch_one(&self.api, CRDS, None, &Kind::Collector.crd_name()),
         ];
-        watches.extend(secret.iter().map(|secret| watch(SECRETS, Some(namespace), secret)));
-        let passes = async {
-            loop {
-                let outcome = self.pass().await;
-                let is_unfinished = outcome.is_err() || self.rotation.is_about_to_switch();
-                // A conflict means that another replica did the same.
-                if let Some(error) =
-                    outcome.err().filter(|error| !error.downcast_ref().is_some_and(api::Error::is_conflict))
-                {
-                    tracing::warn!(error = format!("{error:#}"), "the webhooks' registration could not be kept up");
-                }
-                sleep(LEAST_GAP).await;
-                drop(timeout(if is_unfinished { SOON } else { RESYNC }, changes.next()).await);
-            }
-        };
-        tokio::join!(join_all(watches), passes);
+        if let Some(secret) = secret {
+            watches.push(changes.watch_one(&self.api, SECRETS, Some(namespace), secret));
+        }
+        tokio::join!(join_all(watches), self.repeat_passes(&changes));
     }
 
+    async fn repeat_passes(&mut self, changes: &Changes) {
+        loop {
+            let outcome = self.pass().await;
+            let is_unfinished = outcome.is_err() || self.rotation.is_about_to_switch();
+            // A conflict means that another replica did the same.
+            if let Err(error) = outcome
+                && !error.downcast_ref().is_some_and(api::Error::is_conflict)
+            {
+                tracing::warn!(error = format!("{error:#}"), "the webhooks' registration could not be kept up");
+            }
+            sleep(PAUSE).await;
+            let interval = if is_unfinished { RETRY_INTERVAL } else { RESYNC_INTERVAL };
+            drop(timeout(interval, changes.next()).await);
+        }
+    }
+
+    /// Updates the Secret, then the bundles, then the CRD, and last the certificate that is served.
     async fn pass(&mut self) -> Result<()> {
         // `binnacle detach` deletes the configurations and then changes the CRD. Reading in the other order, and writing
         // against the version read, cannot undo that.
         let crd = self.api.get(&conversion::crd_path()).await;
-        let mut mutating = self.api.get(&MUTATING_WEBHOOKS.path("", &self.names.configuration)).await?;
+        let mut mutating = self.configuration(MUTATING_WEBHOOKS).await?;
         let mut stored = None;
-        if let Some(secret) = &self.names.secret {
-            let published = mutating.as_ref().and_then(|found| self.clients(found).next());
-            let published = published.map(|(_, client)| decoded(&client["caBundle"])).unwrap_or_default();
-            let current = self.store(secret, &published).await?;
-            let validating = self.api.get(&VALIDATING_WEBHOOKS.path("", &self.names.configuration)).await?;
-            mutating = self.publish(MUTATING_WEBHOOKS, mutating, &current.bundle).await?;
-            self.publish(VALIDATING_WEBHOOKS, validating, &current.bundle).await?;
+        if let Some(name) = &self.names.secret {
+            let published = bundles::published(&self.names, mutating.as_ref());
+            let current = secret::update(&self.api, &self.names, name, &self.rotation, &published).await?;
+            let validating = self.configuration(VALIDATING_WEBHOOKS).await?;
+            mutating = bundles::update(&self.api, &self.names, MUTATING_WEBHOOKS, mutating, &current.bundle).await?;
+            bundles::update(&self.api, &self.names, VALIDATING_WEBHOOKS, validating, &current.bundle).await?;
             stored = Some(current);
         }
-        let converted =
-            async { self.convert(&crd?.unwrap_or_default(), mutating.as_ref(), stored.as_ref()).await }.await;
-        // A CRD that may not be written must not hold the certificate back until it expires.
-        if let Some(stored) = stored.filter(|_| !converted.as_ref().is_err_and(api::Error::is_conflict)) {
+        let converted = match crd {
+            Ok(crd) => self.update_conversion(&crd.unwrap_or_default(), mutating.as_ref(), stored.as_ref()).await,
+            Err(error) => Err(error),
+        };
+        // A CRD that may not be written must not hold the certificate back until it expires. A conflict passes soon.
+        let had_conflict = converted.as_ref().is_err_and(api::Error::is_conflict);
+        if !had_conflict && let Some(stored) = stored {
             self.serve(&stored)?;
         }
         Ok(converted?)
     }
 
-    /// The index and `clientConfig` of each webhook that calls this installation.
-    fn clients<'a>(&'a self, configuration: &'a Value) -> impl Iterator<Item = (usize, &'a Value)> {
-        let clients = configuration["webhooks"].items().iter().map(|webhook| &webhook["clientConfig"]).enumerate();
-        clients.filter(|(_, client)| {
-            client["service"]["namespace"] == self.names.namespace && client["service"]["name"] == self.names.service
-        })
+    async fn configuration(&self, resource: Resource<'_>) -> Result<Option<Value>, api::Error> {
+        self.api.get(&resource.path("", &self.names.configuration)).await
     }
 
-    async fn store(&self, name: &str, published: &str) -> Result<Stored> {
-        let path = SECRETS.path(&self.names.namespace, name);
-        let secret = match self.api.get(&path).await? {
-            Some(secret) => secret,
-            None => self.create_secret(&path, name).await?,
-        };
-        let [certificate, key, bundle] = ["tls.crt", "tls.key", "ca.crt"].map(|key| decoded(&secret["data"][key]));
-        let found = Stored { identity: Identity { certificate, key }, bundle };
-        let wanted = self.rotation.wanted(&found, published, SystemTime::now(), Instant::now())?;
-        if wanted != found {
-            let Stored { identity, bundle } = &wanted;
-            let patch = json!({
-                "metadata": {"resourceVersion": secret["metadata"]["resourceVersion"]},
-                "data": {"tls.crt": encoded(&identity.certificate), "tls.key": encoded(&identity.key), "ca.crt": encoded(bundle)},
-            });
-            self.api.merge(&format!("{path}?fieldManager={MANAGER}"), &patch).await?;
-            let what =
-                if *identity == found.identity { "changed the trusted certificates" } else { "issued a certificate" };
-            tracing::info!(secret = name, "{what}");
-        }
-        Ok(wanted)
-    }
-
-    /// Applied and not posted, since only so can RBAC confine creation to one name. It goes when the Service does.
-    async fn create_secret(&self, path: &str, name: &str) -> Result<Value> {
-        let Names { namespace, service, .. } = &self.names;
-        let owner = self.api.get(&SERVICES.path(namespace, service)).await?;
-        let owner = owner.with_context(|| format!("there is no Service {namespace}/{service}"))?;
-        let owner = json!({"apiVersion": "v1", "kind": "Service", "name": service, "uid": owner["metadata"]["uid"]});
-        let metadata =
-            json!({"name": name, "labels": {"app.kubernetes.io/name": "binnacle"}, "ownerReferences": [owner]});
-        Ok(self.api.apply(path, &json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata})).await?)
-    }
-
-    /// Returns the configuration as it then is.
-    async fn publish(&self, resource: Resource<'_>, found: Option<Value>, bundle: &str) -> Result<Option<Value>> {
-        let Some(found) = found else { return Ok(None) };
-        let bundle = encoded(bundle);
-        let set = |path: String, value: &Value| json!({"op": "add", "path": path, "value": value});
-        let outdated = self.clients(&found).filter(|(_, client)| client["caBundle"] != bundle);
-        let mut operations: Vec<Value> =
-            outdated.map(|(index, _)| set(format!("/webhooks/{index}/clientConfig/caBundle"), &bundle)).collect();
-        for (index, _) in self.clients(&found) {
-            let leftover = scope_condition::leftover_selector(&found["webhooks"][index]);
-            operations.extend(leftover.map(|at| json!({"op": "remove", "path": format!("/webhooks/{index}{at}")})));
-        }
-        if operations.is_empty() {
-            return Ok(Some(found));
-        }
-        operations.push(set("/metadata/resourceVersion".into(), &found["metadata"]["resourceVersion"]));
-        let after = self.api.patch(&resource.path_of(&found), &operations.into()).await?;
-        tracing::info!(resource = resource.1, name = self.names.configuration, "brought the webhooks up to date");
-        Ok(Some(after))
-    }
-
-    async fn convert(&self, crd: &Value, mutating: Option<&Value>, stored: Option<&Stored>) -> Result<(), api::Error> {
-        let Names { namespace, service, .. } = &self.names;
-        let registered = mutating.and_then(|found| self.clients(found).next()).map(|(_, client)| client);
-        let attached = conversion::points_at(crd, namespace, service).then(|| conversion::client(crd));
-        let Some(client) = registered.or(attached).filter(|_| conversion::is_meant_for(crd, namespace, service)) else {
-            return Ok(());
-        };
-        let mut client = client.clone();
+    async fn update_conversion(
+        &self,
+        crd: &Value,
+        mutating: Option<&Value>,
+        stored: Option<&Stored>,
+    ) -> Result<(), api::Error> {
+        let Some(mut client) = conversion_client(&self.names, crd, mutating).cloned() else { return Ok(()) };
         if let Some(stored) = stored {
-            client["caBundle"] = encoded(&stored.bundle);
+            client["caBundle"] = encode(&stored.bundle);
         }
-        if conversion::set(&self.api, crd, Some(&client)).await? {
+        let has_changed = conversion::set(&self.api, crd, Some(&client)).await?;
+        if has_changed {
             tracing::info!("set the conversion webhook of the collector's CRD");
         }
         Ok(())
     }
 
+    /// Serves the stored certificate, once every client has had time to trust it.
     fn serve(&mut self, stored: &Stored) -> Result<()> {
-        if !self.rotation.should_switch(stored, Instant::now()) {
+        let should_switch = self.rotation.should_switch(stored, Instant::now());
+        if !should_switch {
             return Ok(());
         }
         if let Some(served) = &self.served {
             served.set(&stored.identity)?;
             tracing::info!("serving a new certificate");
         } else if let Some(first) = self.first.take() {
+            let certificate = Certificate::new(&stored.identity)?;
+            self.served = Some(certificate.clone());
             // The receiver is gone only if the process is stopping.
-            drop(first.send(self.served.insert(Certificate::new(&stored.identity)?).clone()));
+            drop(first.send(certificate));
         }
         Ok(())
+    }
+}
+
+/// The `clientConfig` that the CRD's conversion should have. `None` if this installation must leave the CRD alone.
+fn conversion_client<'a>(names: &Names, crd: &'a Value, mutating: Option<&'a Value>) -> Option<&'a Value> {
+    let Names { namespace, service, .. } = names;
+    if !conversion::is_meant_for(crd, namespace, service) {
+        return None;
+    }
+    if let Some(client) = names.first_client(mutating) {
+        return Some(client);
+    }
+    // Without a configuration, a conversion that is still attached is kept working, and none is added.
+    conversion::points_at(crd, namespace, service).then(|| conversion::client(crd))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn conversion_follows_the_mutating_configuration_and_is_not_added_without_it() {
+        let client = |bundle: &str| json!({"service": {"namespace": "system", "name": "webhook"}, "caBundle": bundle});
+        let mutating = json!({"webhooks": [{"clientConfig": client("registered")}]});
+        let crd = |meant_for: &str, client: Value| {
+            json!({
+                "metadata": {"annotations": {conversion::SERVICE_ANNOTATION: meant_for}},
+                "spec": {"conversion": {"webhook": {"clientConfig": client}}},
+            })
+        };
+        for (crd, mutating, expected) in [
+            (crd("system/webhook", Value::Null), Some(&mutating), Some("registered")),
+            (crd("system/webhook", client("attached")), Some(&mutating), Some("registered")),
+            (crd("system/webhook", client("attached")), None, Some("attached")),
+            (crd("system/webhook", Value::Null), None, None),
+            (crd("other/webhook", client("attached")), Some(&mutating), None),
+        ] {
+            assert_eq!(conversion_client(&Names::example(), &crd, mutating), expected.map(client).as_ref(), "{crd}");
+        }
     }
 }

@@ -11,9 +11,11 @@ const NAME: &str = "binnacle.dev/scope";
 /// The namespaces of a condition that ends as `in ["a","b"]`. `None` if the webhook has no such condition.
 fn namespaces(webhook: &Value) -> Option<Vec<String>> {
     let condition = webhook["matchConditions"].items().iter().find(|condition| condition["name"] == NAME)?;
-    serde_json::from_str(condition["expression"].text().split_once(" in ")?.1).ok()
+    let (_, list) = condition["expression"].text().split_once(" in ")?;
+    serde_json::from_str(list).ok()
 }
 
+/// Whether a webhook's condition lets a namespace through. One without the condition lets all through.
 pub fn admits(webhook: &Value, namespace: &str) -> bool {
     namespaces(webhook).is_none_or(|names| names.iter().any(|name| name == namespace))
 }
@@ -27,4 +29,28 @@ pub fn leftover_selector(webhook: &Value) -> Option<String> {
     let lists_names = |rule: &Value| rule["key"] == "kubernetes.io/metadata.name" && rule["operator"] == "In";
     let index = webhook["namespaceSelector"]["matchExpressions"].items().iter().position(lists_names)?;
     Some(format!("/namespaceSelector/matchExpressions/{index}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn only_the_charts_condition_confines_a_webhook_and_outdates_its_selector() {
+        let webhook = |condition: &str| {
+            json!({
+                "matchConditions": [{"name": condition, "expression": r#"request.namespace in ["a","b"]"#}],
+                "namespaceSelector": {"matchExpressions": [
+                    {"key": "kubernetes.io/metadata.name", "operator": "NotIn"},
+                    {"key": "kubernetes.io/metadata.name", "operator": "In"},
+                ]},
+            })
+        };
+        let (confined, other) = (webhook(NAME), webhook("other"));
+        assert!(admits(&confined, "b") && !admits(&confined, "c") && admits(&other, "c"));
+        assert_eq!(leftover_selector(&confined).unwrap(), "/namespaceSelector/matchExpressions/1");
+        assert_eq!(leftover_selector(&other), None);
+    }
 }

@@ -28,6 +28,7 @@ pub fn keep_what_is_new(plan: &mut Plan, pod: &PodJson<'_>, text: &str) {
     }
 }
 
+/// Whether a decision says again what the first call recorded, or only finds that call's work.
 fn repeats(decision: &Decision, recorded: &Recorded) -> bool {
     let is_the_same = decision.reason.code() == recorded.reason && decision.container == recorded.container;
     decision.injection == recorded.injection && (is_the_same || decision.reason == Reason::AlreadyInjected)
@@ -37,9 +38,23 @@ fn repeats(decision: &Decision, recorded: &Recorded) -> bool {
 fn append(patch: &mut Option<Vec<u8>>, operation: &str) {
     match patch {
         Some(list) => {
+            // The operation goes before the closing bracket.
             list.pop();
             list.extend(format!(",{operation}]").as_bytes());
         }
         None => *patch = Some(format!("[{operation}]").into()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_operation_extends_a_patch_or_starts_one() {
+        let mut patch = None;
+        append(&mut patch, "1");
+        append(&mut patch, "2");
+        assert_eq!(patch.unwrap(), b"[1,2]");
     }
 }

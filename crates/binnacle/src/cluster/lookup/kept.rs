@@ -3,25 +3,29 @@
 //! Built, a resource takes up to forty times its text, so a few large ones would take all of the operator's memory.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use binnacle_daemon::heavy;
 use binnacle_plan::Settings;
 use binnacle_plan::pod::facts::{Kind, Object};
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 /// A resource with a longer spec is kept as text.
-const BULKY_BYTES: usize = 16 << 10;
+const LARGE_SPEC_BYTES: usize = 16 << 10;
 /// How much of that text is kept built. The resource that was built last always is.
 const BUILT_BYTES: usize = 1 << 20;
 
 /// An object as a cache holds it.
 #[derive(Clone)]
 pub enum Kept {
+    /// It is ready for the planner.
     Built(Object),
+    /// It is large, and has to be built first.
     Text(Arc<Text>),
 }
 
+/// A large resource as JSON text.
 pub struct Text {
     kind: Kind,
     json: String,
@@ -30,9 +34,11 @@ pub struct Text {
 }
 
 impl Kept {
+    /// Trims an object to what injection needs.
     pub fn new(kind: Kind, json: &Value, settings: &Settings) -> Self {
-        let is_injected = kind == Kind::Instrumentation || kind == Kind::Collector && json["spec"]["mode"] == "sidecar";
-        if !is_injected || json["spec"].to_string().len() <= BULKY_BYTES {
+        let is_sidecar = kind == Kind::Collector && json["spec"]["mode"] == "sidecar";
+        let is_injected = kind == Kind::Instrumentation || is_sidecar;
+        if !is_injected || json["spec"].to_string().len() <= LARGE_SPEC_BYTES {
             return Self::Built(Object::new(kind, json, settings));
         }
         let metadata = json!({"namespace": json["metadata"]["namespace"], "name": json["metadata"]["name"]});
@@ -40,6 +46,7 @@ impl Kept {
         Self::Text(Arc::new(Text { kind, json: json.to_string(), name_only }))
     }
 
+    /// Whether a pod could use it, which is false for a collector that is not a sidecar.
     pub fn is_usable(&self) -> bool {
         match self {
             Self::Built(object) => object.is_usable(),
@@ -51,6 +58,7 @@ impl Kept {
 /// Turns the answer to a question into objects, and keeps those that it built last.
 pub struct Builder {
     settings: Arc<Settings>,
+    /// Oldest first.
     built: Mutex<VecDeque<Built>>,
 }
 
@@ -60,12 +68,9 @@ struct Built {
 }
 
 impl Builder {
+    /// A builder that has built nothing yet.
     pub fn new(settings: Arc<Settings>) -> Arc<Self> {
         Arc::new(Self { settings, built: Mutex::default() })
-    }
-
-    fn built(&self) -> MutexGuard<'_, VecDeque<Built>> {
-        self.built.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// The objects, unless one has to be built first.
@@ -73,6 +78,7 @@ impl Builder {
         self.objects(answer, |text| self.find(text))
     }
 
+    /// The objects, of which the large ones are built on the thread for heavy work.
     pub async fn build(self: Arc<Self>, answer: Vec<Kept>) -> Vec<Object> {
         if let Some(objects) = self.ready(&answer) {
             return objects;
@@ -82,6 +88,7 @@ impl Builder {
         heavy::run(work).await.unwrap_or_default()
     }
 
+    /// The objects, with each large one as `built` gives it. `None` if it does not give one.
     fn objects(&self, answer: &[Kept], built: impl Fn(&Arc<Text>) -> Option<Object>) -> Option<Vec<Object>> {
         // A pod that could use several resources gets none, and is told only their names.
         let is_ambiguous = answer.iter().filter(|kept| kept.is_usable()).count() > 1;
@@ -94,22 +101,21 @@ impl Builder {
     }
 
     fn find(&self, text: &Arc<Text>) -> Option<Object> {
-        self.built().iter().find(|built| Arc::ptr_eq(&built.text, text)).map(|built| built.object.clone())
+        self.built.lock().iter().find(|built| Arc::ptr_eq(&built.text, text)).map(|built| built.object.clone())
     }
 
     fn build_one(&self, text: &Arc<Text>) -> Object {
         self.make_room(text.json.len());
         let object = Object::new(text.kind, &serde_json::from_str(&text.json).unwrap_or_default(), &self.settings);
-        self.built().push_back(Built { text: text.clone(), object: object.clone() });
+        self.built.lock().push_back(Built { text: text.clone(), object: object.clone() });
         object
     }
 
     fn make_room(&self, needed: usize) {
-        let mut built = self.built();
+        let mut built = self.built.lock();
         let mut bytes = needed + built.iter().map(|built| built.text.json.len()).sum::<usize>();
-        while bytes > BUILT_BYTES
-            && let Some(oldest) = built.pop_front()
-        {
+        while bytes > BUILT_BYTES {
+            let Some(oldest) = built.pop_front() else { break };
             bytes -= oldest.text.json.len();
         }
     }

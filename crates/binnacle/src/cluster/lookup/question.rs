@@ -1,0 +1,43 @@
+//! The planner's questions, and where the API answers them.
+
+use binnacle_daemon::api::Resource;
+use binnacle_plan::pod::facts::{Kind, Query};
+
+/// A [`Query`] that owns its names, so that it can outlive the plan that asked it.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Question {
+    /// The kind that is asked for.
+    pub kind: Kind,
+    namespace: String,
+    /// `None` for all of the kind in the namespace.
+    name: Option<String>,
+}
+
+impl Question {
+    /// The question that answers a query.
+    pub fn of(query: Query<'_>) -> Self {
+        let (kind, namespace, name) = query.parts();
+        Self { kind, namespace: namespace.into(), name: name.map(Into::into) }
+    }
+
+    /// The question as the caches take it.
+    pub fn query(&self) -> Query<'_> {
+        Query::of(self.kind, &self.namespace, self.name.as_deref())
+    }
+
+    /// Whether it asks for a list and not for one object.
+    pub fn is_list(&self) -> bool {
+        self.name.is_none()
+    }
+
+    /// The path of the object or list in the API.
+    pub fn path(&self) -> String {
+        resource(self.kind).path(&self.namespace, self.name.as_deref().unwrap_or_default())
+    }
+}
+
+/// A kind's resource in the API.
+pub fn resource(kind: Kind) -> Resource<'static> {
+    let (api_version, _, plural) = kind.names();
+    Resource(api_version, plural)
+}

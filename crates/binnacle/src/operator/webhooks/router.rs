@@ -1,0 +1,112 @@
+//! Gives each request to its webhook: a small one at once, and large ones in turn, which bounds the memory for parsing.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use binnacle_daemon::heavy;
+use binnacle_daemon::server::{Handler, Request, Response, respond, text};
+use http::{Method, StatusCode};
+use tokio::sync::Mutex;
+use tokio::time::timeout;
+
+use super::pod;
+use super::review::{Review, Verdict};
+use super::route::{Phase, Route, Webhook};
+use super::size::check_size;
+use super::state::State;
+use crate::operator::{auto_annotation, resource_webhooks};
+use crate::well_known::POD_PATH;
+
+/// How long a large pod waits for its turn. With its lookups, it must still be answered in 3 s.
+const POD_TURN_TIMEOUT: Duration = Duration::from_millis(700);
+/// How long any other large request waits for its turn.
+const RESOURCE_TURN_TIMEOUT: Duration = Duration::from_secs(4);
+
+/// The handler of the webhooks' port.
+pub struct Router {
+    state: Arc<State>,
+    /// Held while a large pod is answered.
+    large_pod: Mutex<()>,
+    /// Held while any other large request is answered.
+    large_resource: Arc<Mutex<()>>,
+}
+
+impl Router {
+    /// A router whose webhooks share `state`.
+    pub fn new(state: State) -> Self {
+        Self { state: Arc::new(state), large_pod: Mutex::default(), large_resource: Arc::default() }
+    }
+
+    /// Only a part of a pod is parsed, and its lookups may need the thread for heavy work, so it stays off that thread.
+    async fn answer_large_pod(&self, request: Request) -> Response {
+        let Ok(_turn) = timeout(POD_TURN_TIMEOUT, self.large_pod.lock()).await else { return busy() };
+        answer(&self.state, &request).await
+    }
+
+    async fn answer_large_resource(&self, request: Request) -> Response {
+        let Ok(turn) = timeout(RESOURCE_TURN_TIMEOUT, self.large_resource.clone().lock_owned()).await else {
+            return busy();
+        };
+        let state = self.state.clone();
+        heavy::drive(async move {
+            // The turn lasts as long as the work, even if the caller hangs up.
+            let _turn = turn;
+            answer(&state, &request).await
+        })
+        .await
+    }
+}
+
+impl Handler for Router {
+    async fn handle(&self, request: Request) -> Response {
+        if request.body().len() <= heavy::LARGE_BYTES {
+            answer(&self.state, &request).await
+        } else if request.uri().path() == POD_PATH {
+            self.answer_large_pod(request).await
+        } else {
+            self.answer_large_resource(request).await
+        }
+    }
+}
+
+fn busy() -> Response {
+    text(StatusCode::SERVICE_UNAVAILABLE, "too many large requests at once")
+}
+
+async fn answer(state: &State, request: &Request) -> Response {
+    let Some(route) = Route::of(request.uri().path()) else {
+        return text(StatusCode::NOT_FOUND, "no webhook has this path");
+    };
+    if request.method() != Method::POST {
+        return text(StatusCode::METHOD_NOT_ALLOWED, "a webhook takes POST");
+    }
+    let answer = match route {
+        Route::Admission(webhook) => admit(state, webhook, request.body()).await,
+        Route::Conversion => resource_webhooks::convert(request.body()),
+    };
+    match answer {
+        Ok(body) => respond(StatusCode::OK, "application/json", body),
+        Err(error) => text(StatusCode::BAD_REQUEST, format!("the body is not a review that can be read: {error}")),
+    }
+}
+
+async fn admit(state: &State, webhook: Webhook, body: &[u8]) -> serde_json::Result<Vec<u8>> {
+    let review = Review::parse(body)?;
+    let State { api, settings, .. } = state;
+    let verdict = match webhook {
+        Webhook::Pod => pod::admit(state, &review).await,
+        Webhook::AutoAnnotation => {
+            for object in [review.object, review.old_object].into_iter().flatten() {
+                check_size(object)?;
+            }
+            auto_annotation::admit(api, settings, &review).await
+        }
+        Webhook::Resource(Phase::Mutate, kind) => resource_webhooks::mutate(kind, &review, settings),
+        Webhook::Resource(Phase::Validate, kind) => resource_webhooks::validate(kind, &review, api, settings).await,
+        Webhook::Probe(phase) => {
+            state.probes.record(phase);
+            Verdict::default()
+        }
+    };
+    Ok(review.answer(&verdict))
+}

@@ -1,0 +1,45 @@
+//! The names that the chart, the operator and the commands must agree on, and the built-in resources that they use.
+
+use binnacle_daemon::api::Resource;
+
+/// ConfigMaps.
+pub const CONFIG_MAPS: Resource<'_> = Resource("v1", "configmaps");
+/// CustomResourceDefinitions.
+pub const CRDS: Resource<'_> = Resource("apiextensions.k8s.io/v1", "customresourcedefinitions");
+/// Deployments.
+pub const DEPLOYMENTS: Resource<'_> = Resource("apps/v1", "deployments");
+/// Events.
+pub const EVENTS: Resource<'_> = Resource("v1", "events");
+/// MutatingWebhookConfigurations.
+pub const MUTATING_WEBHOOKS: Resource<'_> =
+    Resource("admissionregistration.k8s.io/v1", "mutatingwebhookconfigurations");
+/// Namespaces.
+pub const NAMESPACES: Resource<'_> = Resource("v1", "namespaces");
+/// Secrets.
+pub const SECRETS: Resource<'_> = Resource("v1", "secrets");
+/// Services.
+pub const SERVICES: Resource<'_> = Resource("v1", "services");
+/// ValidatingWebhookConfigurations.
+pub const VALIDATING_WEBHOOKS: Resource<'_> =
+    Resource("admissionregistration.k8s.io/v1", "validatingwebhookconfigurations");
+
+/// The default name of the webhooks' Service.
+pub const SERVICE: &str = "binnacle-webhook";
+/// The name of the leader's Lease. It is the OpenTelemetry Operator's, so in one namespace the two never both reconcile.
+pub const LEASE: &str = "9f7554c3.opentelemetry.io";
+/// The name of the operator's ConfigMap, which holds its published settings and the audit journal.
+pub const SETTINGS_CONFIG_MAP: &str = "binnacle-settings";
+
+/// The label that marks a MutatingWebhookConfiguration as binnacle's. Its value is the operator's namespace.
+pub const NAMESPACE_LABEL: &str = "binnacle.dev/operator-namespace";
+/// The label on that configuration whose value is the agents' namespace.
+pub const AGENT_NAMESPACE_LABEL: &str = "binnacle.dev/agent-namespace";
+
+/// The path of the webhook that injects pods. The operators that binnacle replaces use it too.
+pub const POD_PATH: &str = "/mutate-v1-pod";
+/// The path of the webhook that annotates workloads.
+pub const WORKLOAD_PATH: &str = "/mutate-v1-workload";
+/// The path of the webhook that annotates namespaces.
+pub const NAMESPACE_PATH: &str = "/mutate-v1-namespace";
+/// The path of the webhook that converts collectors between versions.
+pub const CONVERT_PATH: &str = "/convert";
