@@ -85,6 +85,8 @@ impl Lookup {
     }
 
     /// A lookup for the pod webhook. It asks the API server only what the caches cannot tell, and counts those requests.
+    ///
+    /// Its plans have no previews.
     pub fn for_admission(api: Api, settings: Arc<Settings>, caches: Caches, requests_sent: Counter) -> Self {
         Self { caches: Some(Arc::new(caches)), requests_sent, ..Self::uncached(api, settings) }
     }
@@ -159,10 +161,9 @@ impl Lookup {
         let bytes = text.get().len();
         let trim = move || {
             let json = serde_json::from_str(text.get())?;
-            let kept = Kept::new(kind, &json, &settings);
-            if let Some(caches) = caches {
-                caches.remember(&json, &kept);
-            }
+            let Some(caches) = caches else { return Ok(Kept::new(kind, &json, &settings)) };
+            let kept = Kept::for_admission(kind, &json, &settings);
+            caches.remember(&json, &kept);
             Ok(kept)
         };
         heavy::run_if_large(bytes, trim).await

@@ -53,7 +53,7 @@ impl Caches {
         let mut stores = HashMap::new();
         for kind in Kind::ALL.into_iter().filter(|kind| needs_store(*kind, settings)) {
             let settings = settings.clone();
-            let trim = move |json: Value| Kept::new(kind, &json, &settings);
+            let trim = move |json: Value| Kept::for_admission(kind, &json, &settings);
             stores.insert(kind, spawn(kind, watch(kind), api, readiness, trim));
         }
         let config_map_versions = spawn(Kind::ConfigMap, watch(Kind::ConfigMap), api, readiness, |json| version(&json));

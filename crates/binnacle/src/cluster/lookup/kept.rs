@@ -23,6 +23,8 @@ pub enum Kept {
     Built(Object),
     /// It is large, and has to be built first.
     Text(Arc<Text>),
+    /// It is left out of every answer.
+    Ignored,
 }
 
 /// A large resource as JSON text.
@@ -46,11 +48,18 @@ impl Kept {
         Self::Text(Arc::new(Text { kind, json: json.to_string(), name_only }))
     }
 
+    /// As [`Kept::new`], but a policy in preview is ignored. It costs a second plan, which admission has no use for.
+    pub fn for_admission(kind: Kind, json: &Value, settings: &Settings) -> Self {
+        let is_preview = kind == Kind::Policy && json["spec"]["preview"] == true;
+        if is_preview { Self::Ignored } else { Self::new(kind, json, settings) }
+    }
+
     /// Whether a pod could use it, which is false for a collector that is not a sidecar.
     pub fn is_usable(&self) -> bool {
         match self {
             Self::Built(object) => object.is_usable(),
             Self::Text(_) => true,
+            Self::Ignored => false,
         }
     }
 }
@@ -92,12 +101,16 @@ impl Builder {
     fn objects(&self, answer: &[Kept], built: impl Fn(&Arc<Text>) -> Option<Object>) -> Option<Vec<Object>> {
         // A pod that could use several resources gets none, and is told only their names.
         let is_ambiguous = answer.iter().filter(|kept| kept.is_usable()).count() > 1;
-        let object = |kept: &Kept| match kept {
-            Kept::Built(object) => Some(object.clone()),
-            Kept::Text(text) if is_ambiguous => Some(text.name_only.clone()),
-            Kept::Text(text) => built(text),
-        };
-        answer.iter().map(object).collect()
+        let mut objects = Vec::new();
+        for kept in answer {
+            match kept {
+                Kept::Built(object) => objects.push(object.clone()),
+                Kept::Text(text) if is_ambiguous => objects.push(text.name_only.clone()),
+                Kept::Text(text) => objects.push(built(text)?),
+                Kept::Ignored => {}
+            }
+        }
+        Some(objects)
     }
 
     fn find(&self, text: &Arc<Text>) -> Option<Object> {
@@ -124,6 +137,18 @@ impl Builder {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_admission_leaves_out_a_policy_in_preview() {
+        let builder = Builder::new(Arc::default());
+        let count = |keep: fn(Kind, &Value, &Settings) -> Kept, preview: bool| {
+            let policy = json!({"metadata": {"name": "p"}, "spec": {"languages": ["java"], "preview": preview}});
+            builder.ready(&[keep(Kind::Policy, &policy, &builder.settings)]).unwrap().len()
+        };
+        assert_eq!(count(Kept::for_admission, true), 0);
+        assert_eq!(count(Kept::for_admission, false), 1);
+        assert_eq!(count(Kept::new, true), 1);
+    }
 
     #[tokio::test]
     async fn large_sidecars_are_built_when_used_and_only_so_many_stay_built() {
