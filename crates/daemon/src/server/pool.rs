@@ -1,11 +1,15 @@
-//! A bounded amount of something, in which those who have waited longest for their client give way to those who need room.
+//! A bounded resource. When it runs out, the holders that have waited longest for their clients are evicted.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use tokio::sync::Notify;
 
-pub struct Pool(Mutex<State>);
+/// A fixed number of connections or bytes, from which each holder takes a [`Share`].
+pub struct Pool {
+    state: Mutex<State>,
+}
 
 struct State {
     free: usize,
@@ -24,7 +28,7 @@ pub struct Share {
     pool: Arc<Pool>,
     evicted: Arc<Notify>,
     held: usize,
-    /// Set while it waits for its client.
+    /// Its place in the order of eviction, while it waits for its client.
     ticket: Option<u64>,
 }
 
@@ -43,31 +47,29 @@ impl State {
 }
 
 impl Pool {
+    /// Makes a pool of `size` units, all free.
     pub fn new(size: usize) -> Arc<Self> {
-        Arc::new(Self(Mutex::new(State { free: size, next_ticket: 0, waiting: BTreeMap::new() })))
+        Arc::new(Self { state: Mutex::new(State { free: size, next_ticket: 0, waiting: BTreeMap::new() }) })
     }
 
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    /// An empty share, whose holder must end when `evicted` is notified.
+    /// Opens an empty share, whose holder must end when `evicted` is notified.
     pub fn share(self: &Arc<Self>, evicted: &Arc<Notify>) -> Share {
         Share { pool: self.clone(), evicted: evicted.clone(), held: 0, ticket: None }
     }
 
-    /// False if nobody is waiting for a client.
+    /// Evicts the holder that has waited longest. Returns false if none is waiting for its client.
     pub fn evict_slowest(&self) -> bool {
-        self.state().evict_slowest()
+        self.state.lock().evict_slowest()
     }
 }
 
 impl Share {
     /// Takes more, from slower holders if need be. It fails if this one is the slowest itself, or has been evicted.
     pub fn grow(&mut self, amount: usize) -> Result<(), Exhausted> {
-        let mut state = self.pool.state();
+        let mut state = self.pool.state.lock();
         while state.free < amount && !self.is_evicted(&state) {
-            if !state.evict_slowest() {
+            let made_room = state.evict_slowest();
+            if !made_room {
                 return Err(Exhausted);
             }
         }
@@ -76,24 +78,24 @@ impl Share {
         }
         state.free -= amount;
         self.held += amount;
-        self.enlist(&mut state);
+        self.list_as_evictable(&mut state);
         Ok(())
     }
 
-    /// From this moment it may be evicted, after all that were waiting before.
+    /// Makes the share evictable, after all those that were waiting before it.
     pub fn wait_for_client(&mut self) {
         self.stop_waiting();
-        let mut state = self.pool.state();
+        let mut state = self.pool.state.lock();
         self.ticket = Some(state.next_ticket);
         state.next_ticket += 1;
-        self.enlist(&mut state);
+        self.list_as_evictable(&mut state);
     }
 
-    /// From this moment it is not evicted.
+    /// Protects the share from eviction.
     pub fn stop_waiting(&mut self) {
         if let Some(ticket) = self.ticket.take() {
             // If it is not there, it was evicted and has nothing left to give back.
-            self.held = self.pool.state().waiting.remove(&ticket).map_or(0, |waiting| waiting.held);
+            self.held = self.pool.state.lock().waiting.remove(&ticket).map_or(0, |waiting| waiting.held);
         }
     }
 
@@ -102,7 +104,7 @@ impl Share {
     }
 
     /// An empty share is left out, as evicting it would gain nothing.
-    fn enlist(&self, state: &mut State) {
+    fn list_as_evictable(&self, state: &mut State) {
         if let Some(ticket) = self.ticket.filter(|_| self.held > 0) {
             state.waiting.insert(ticket, Waiting { held: self.held, evicted: self.evicted.clone() });
         }
@@ -112,7 +114,7 @@ impl Share {
 impl Drop for Share {
     fn drop(&mut self) {
         self.stop_waiting();
-        self.pool.state().free += self.held;
+        self.pool.state.lock().free += self.held;
     }
 }
 
@@ -140,7 +142,7 @@ mod tests {
         working.grow(6).unwrap();
         assert!(working.grow(1).is_err());
         drop((working, older, newer));
-        let state = pool.state();
+        let state = pool.state.lock();
         assert_eq!((state.free, state.waiting.len()), (9, 0));
     }
 }
