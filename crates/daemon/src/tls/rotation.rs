@@ -1,84 +1,126 @@
 //! How replicas that share one stored certificate replace it without a failed handshake.
 //!
 //! Each certificate is its own authority, so no signing key is kept. A new one is first stored, then added to the
-//! clients' bundles beside the earlier ones, and served only once they have had time to notice. The earlier ones go last.
+//! clients' bundles beside the earlier ones, and served only once they have had time to notice. The earlier ones go
+//! last.
 
 use std::time::{Duration, Instant, SystemTime};
 
-use super::{Error, Identity, trust};
+use super::error::Error;
+use super::identity::Identity;
+use super::trust;
 
 const DAY: u64 = 24 * 60 * 60;
 const LIFETIME: Duration = Duration::from_secs(365 * DAY);
 const RENEW_BEFORE: Duration = Duration::from_secs(120 * DAY);
-/// For every API server to see a changed bundle.
-const SETTLE: Duration = Duration::from_secs(10);
-/// For every replica to switch, even one that lost the API server for a while.
-const RETIRE: Duration = Duration::from_secs(600);
-const MOST_TRUSTED: usize = 4;
+/// How long it takes for every API server to see a changed bundle.
+const PROPAGATION_DELAY: Duration = Duration::from_secs(10);
+/// How long it takes for every replica to switch, even one that lost the API server for a while.
+const RETIREMENT_DELAY: Duration = Duration::from_secs(600);
+const MAX_BUNDLE_CERTIFICATES: usize = 4;
 
 /// What the replicas share.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Stored {
+    /// The newest certificate and its key.
     pub identity: Identity,
     /// The identity's certificate, and the earlier ones that a replica may still serve.
     pub bundle: String,
 }
 
-/// One replica's part.
+/// One replica's state in the rotation. It reads no clock: the caller passes the time in.
 pub struct Rotation {
     host: String,
-    /// With the time of the switch to it.
-    serving: Option<(String, Instant)>,
-    /// A newer certificate, and since when every client has had it.
-    trusted: Option<(String, Instant)>,
+    /// The certificate that this replica serves.
+    serving: Option<Stage>,
+    /// A newer certificate that is in every client's bundle, and waits for the clients to notice.
+    pending: Option<Stage>,
+}
+
+/// A certificate, and when it entered its stage of the rotation.
+struct Stage {
+    certificate: String,
+    since: Instant,
 }
 
 impl Rotation {
+    /// Starts a replica that serves nothing yet. `host` is the name that certificates must have.
     pub fn new(host: String) -> Self {
-        Self { host, serving: None, trusted: None }
+        Self { host, serving: None, pending: None }
     }
 
-    /// What should be stored. `published` is the clients' bundle, which still names what runs if the store was wiped.
-    pub fn wanted(&self, stored: &Stored, published: &str, date: SystemTime, now: Instant) -> Result<Stored, Error> {
-        let certificate = &stored.identity.certificate;
-        let is_good = stored.identity.check().is_ok()
-            && trust::verify(certificate, certificate, &self.host, date + RENEW_BEFORE).is_ok();
-        let identity =
-            if is_good { stored.identity.clone() } else { Identity::self_signed_until(&self.host, date + LIFETIME)? };
-        let serving = self.serving.as_ref().map_or("", |(certificate, _)| certificate);
-        let is_settled = self.serving.as_ref().is_some_and(|(_, since)| now - *since >= RETIRE);
-        let sources: &[&str] = match is_good {
-            true if serving == identity.certificate && is_settled => &[serving],
-            // Each replica keeps the stored order, or they would rewrite it in turn.
-            true if stored.bundle.contains(serving) => &[&identity.certificate, &stored.bundle],
-            true => &[&identity.certificate, serving, &stored.bundle],
-            false => &[&identity.certificate, serving, &stored.bundle, published],
-        };
-        let mut bundle: Vec<String> = Vec::new();
-        for certificate in sources.iter().flat_map(|source| trust::certificates(source)) {
-            if bundle.len() < MOST_TRUSTED && !bundle.contains(&certificate) {
-                bundle.push(certificate);
-            }
+    /// Decides what should be stored, and issues a new certificate if the stored one is unusable or near its end.
+    ///
+    /// `published` is the clients' bundle, which still names what other replicas serve if the store was wiped. `date`
+    /// is for certificates' validity, and `now` for the delays.
+    pub fn desired(&self, stored: &Stored, published: &str, date: SystemTime, now: Instant) -> Result<Stored, Error> {
+        let serving = self.serving.as_ref().map_or("", |stage| stage.certificate.as_str());
+        if self.needs_renewal(&stored.identity, date) {
+            let identity = Identity::self_signed_until(&self.host, date + LIFETIME)?;
+            let bundle = merge_bundles(&[&identity.certificate, serving, &stored.bundle, published]);
+            return Ok(Stored { identity, bundle });
         }
-        Ok(Stored { identity, bundle: bundle.concat() })
+        let newest = stored.identity.certificate.as_str();
+        let has_served_long = self.serving.as_ref().is_some_and(|stage| now - stage.since >= RETIREMENT_DELAY);
+        let bundle = if serving == newest && has_served_long {
+            merge_bundles(&[newest])
+        } else if stored.bundle.contains(serving) {
+            // Each replica keeps the stored order, or they would rewrite it in turn.
+            merge_bundles(&[newest, &stored.bundle])
+        } else {
+            merge_bundles(&[newest, serving, &stored.bundle])
+        };
+        Ok(Stored { identity: stored.identity.clone(), bundle })
     }
 
-    /// To be called whenever every client has the stored bundle. True if the stored identity is to be served from now.
+    // SHIM: Rotation::wanted -> Rotation::desired
+    pub fn wanted(&self, stored: &Stored, published: &str, date: SystemTime, now: Instant) -> Result<Stored, Error> {
+        self.desired(stored, published, date, now)
+    }
+
+    fn needs_renewal(&self, identity: &Identity, date: SystemTime) -> bool {
+        let certificate = &identity.certificate;
+        identity.check().is_err() || trust::verify(certificate, certificate, &self.host, date + RENEW_BEFORE).is_err()
+    }
+
+    /// Advances the rotation, and returns whether the caller must start to serve the stored identity.
+    ///
+    /// Call it whenever every client has the stored bundle.
     pub fn should_switch(&mut self, stored: &Stored, now: Instant) -> bool {
         let newest = &stored.identity.certificate;
-        self.trusted.take_if(|(certificate, _)| certificate != newest);
-        if let Some((serving, _)) = &self.serving
-            && (serving == newest || now - self.trusted.get_or_insert_with(|| (newest.clone(), now)).1 < SETTLE)
-        {
-            return false;
+        if self.pending.as_ref().is_some_and(|pending| pending.certificate != *newest) {
+            self.pending = None;
         }
-        (self.serving, self.trusted) = (Some((newest.clone(), now)), None);
+        // A replica that serves nothing yet has no reason to wait.
+        if let Some(serving) = &self.serving {
+            if serving.certificate == *newest {
+                return false;
+            }
+            let pending = self.pending.get_or_insert_with(|| Stage { certificate: newest.clone(), since: now });
+            if now - pending.since < PROPAGATION_DELAY {
+                return false;
+            }
+        }
+        self.serving = Some(Stage { certificate: newest.clone(), since: now });
+        self.pending = None;
         true
     }
 
+    /// Whether a newer certificate waits only for time to pass.
     pub fn is_about_to_switch(&self) -> bool {
-        self.trusted.is_some()
+        self.pending.is_some()
     }
+}
+
+/// Joins the first few distinct certificates of the bundles, in order.
+fn merge_bundles(bundles: &[&str]) -> String {
+    let mut merged: Vec<String> = Vec::new();
+    for certificate in bundles.iter().flat_map(|bundle| trust::certificates(bundle)) {
+        if merged.len() < MAX_BUNDLE_CERTIFICATES && !merged.contains(&certificate) {
+            merged.push(certificate);
+        }
+    }
+    merged.concat()
 }
 
 #[cfg(test)]
@@ -112,9 +154,9 @@ mod tests {
                 }
                 let seen = history.last().unwrap().clone();
                 for (rotation, serving) in &mut replicas {
-                    let wanted = rotation.wanted(&stored, history.last().unwrap(), date, now).unwrap();
-                    writes += usize::from(wanted != stored);
-                    stored = wanted;
+                    let desired = rotation.desired(&stored, history.last().unwrap(), date, now).unwrap();
+                    writes += usize::from(desired != stored);
+                    stored = desired;
                     history.push(stored.bundle.clone());
                     if rotation.should_switch(&stored, now) {
                         serving.clone_from(&stored.identity.certificate);
