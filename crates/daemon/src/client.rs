@@ -1,17 +1,17 @@
 //! The HTTP client for the API server.
 //!
-//! kube's own speaks only HTTP/1.1, where each watch takes a connection, and cannot set `TCP_NODELAY`, without which the
-//! first request of each connection waits 40 ms. So that one is used only through a proxy.
+//! kube's own speaks only HTTP/1.1, where each watch takes a connection, and cannot set `TCP_NODELAY`, without which
+//! the first request of each connection waits 40 ms. So that one is used only through a proxy.
 
 mod http2;
 mod retry;
+mod types;
 
 use std::sync::Arc;
 
-use http::{Request, Response};
+use http::Request;
 use http_body_util::BodyExt;
-use http_body_util::combinators::UnsyncBoxBody;
-use hyper_rustls::{FixedServerNameResolver, HttpsConnector, HttpsConnectorBuilder};
+use hyper_rustls::{FixedServerNameResolver, HttpsConnectorBuilder};
 use hyper_timeout::TimeoutConnector;
 use hyper_util::client::legacy::Client;
 use hyper_util::client::legacy::connect::HttpConnector;
@@ -20,21 +20,17 @@ use kube::client::{Body, ConfigExt};
 use tower::{BoxError, ServiceBuilder};
 
 use self::retry::Retries;
+use self::types::{Connector, StreamingResponse};
 
-type Connector = HttpsConnector<HttpConnector>;
-type Answer = Response<UnsyncBoxBody<bytes::Bytes, BoxError>>;
-
+/// Makes a client, which connects at its first request.
 pub fn new(mut config: kube::Config) -> Result<kube::Client, BoxError> {
-    // kube takes the process's default. This fails only if one is there already.
+    // kube uses the process's default provider. Installing it fails only if one is there already.
     drop(crate::tls::provider().install_default());
-    let retries = Retries::new(std::mem::take(&mut config.default_retry));
+    let retries = Retries::new(config.default_retry);
+    // kube's own retries would come on top of ours.
+    config.default_retry = false;
     if config.proxy_url.is_some() {
-        let (namespace, proxied) = (config.default_namespace.clone(), kube::Client::try_from(config)?);
-        let service = ServiceBuilder::new().retry(retries).service_fn(move |request| {
-            let proxied = proxied.clone();
-            async move { proxied.send(request).await.map_err(BoxError::from) }
-        });
-        return Ok(kube::Client::new(service, namespace));
+        return through_proxy(config, retries);
     }
     let transport = Arc::new(Transport::new(&config)?);
     let service = ServiceBuilder::new()
@@ -44,6 +40,16 @@ pub fn new(mut config: kube::Config) -> Result<kube::Client, BoxError> {
         .layer(config.extra_headers_layer()?)
         .service_fn(move |request| transport.clone().send(request));
     Ok(kube::Client::new(service, config.default_namespace))
+}
+
+fn through_proxy(config: kube::Config, retries: Retries) -> Result<kube::Client, BoxError> {
+    let namespace = config.default_namespace.clone();
+    let proxied = kube::Client::try_from(config)?;
+    let service = ServiceBuilder::new().retry(retries).service_fn(move |request| {
+        let proxied = proxied.clone();
+        async move { proxied.send(request).await.map_err(BoxError::from) }
+    });
+    Ok(kube::Client::new(service, namespace))
 }
 
 /// Sends each request by the version of HTTP that suits it.
@@ -76,7 +82,7 @@ impl Transport {
         })
     }
 
-    async fn send(self: Arc<Self>, request: Request<Body>) -> Result<Answer, BoxError> {
+    async fn send(self: Arc<Self>, request: Request<Body>) -> Result<StreamingResponse, BoxError> {
         // A WebSocket, as for port-forward, takes over a whole connection, which HTTP/2 does not allow.
         let is_upgrade = request.headers().contains_key(http::header::UPGRADE);
         if !is_upgrade && let Some(stream) = self.http2.stream().await? {

@@ -22,7 +22,9 @@ static JOBS: LazyLock<Sender<Job>> = LazyLock::new(|| {
     jobs
 });
 
-/// Runs `work` after all that came before it, unless the caller has given up by then. `work` must not call this itself.
+/// Runs `work` on the thread, after all that came before it. It is skipped if the caller is cancelled by then.
+///
+/// A panic in `work` continues in the caller. `work` must not wait for this thread itself.
 pub async fn run<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
     let (finished, outcome) = oneshot::channel();
     // The thread never ends and answers every job whose caller still waits, so neither channel can fail.
@@ -31,10 +33,14 @@ pub async fn run<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -
             drop(finished.send(catch_unwind(AssertUnwindSafe(work))));
         }
     })));
-    outcome.await.unwrap_or_else(|lost| Err(Box::new(lost))).unwrap_or_else(|panic| resume_unwind(panic))
+    match outcome.await {
+        Ok(Ok(output)) => output,
+        Ok(Err(panic)) => resume_unwind(panic),
+        Err(disconnected) => resume_unwind(Box::new(disconnected)),
+    }
 }
 
-/// As [`run`] for an object whose text has so many `bytes`, but a small one is worked on at once.
+/// Runs `work` on the thread if its object has more than [`LARGE_BYTES`] of text, and otherwise at once.
 pub async fn run_if_large<T: Send + 'static>(bytes: usize, work: impl FnOnce() -> T + Send + 'static) -> T {
     if bytes > LARGE_BYTES { run(work).await } else { work() }
 }
@@ -49,14 +55,17 @@ impl Wake for Woken {
     }
 }
 
-/// Does a future's work on the thread. While the future waits, as for the API server, the thread is free for other work.
+/// Does a future's work on the thread. While the future waits, as for the API server, the thread is free for other
+/// work.
 pub async fn drive<T: Send + 'static>(future: impl Future<Output = T> + Send + 'static) -> T {
-    let (mut future, woken) = (Box::pin(future), Arc::new(Woken::default()));
+    let mut future = Box::pin(future);
+    let woken = Arc::new(Woken::default());
     loop {
         let (runtime, waker) = (Handle::current(), Waker::from(woken.clone()));
         let step = run(move || {
             let _within = runtime.enter();
-            (future.as_mut().poll(&mut Context::from_waker(&waker)), future)
+            let poll = future.as_mut().poll(&mut Context::from_waker(&waker));
+            (poll, future)
         });
         match step.await {
             (Poll::Ready(output), _) => return output,

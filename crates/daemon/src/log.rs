@@ -1,14 +1,16 @@
 //! Standard error for a process that must go on working when nobody reads it.
 //!
-//! A write to a full pipe blocks for as long as its reader pleases. So after [`start`], one thread does all the writing,
-//! from a bounded queue. Lines that do not fit are dropped whole, and counted.
+//! A write to a full pipe blocks for as long as its reader pleases. So after [`start`], one thread does all the
+//! writing, from a bounded queue. Lines that do not fit are dropped whole, and counted.
 
 use std::backtrace::{Backtrace, BacktraceStatus};
 use std::collections::VecDeque;
 use std::io::{self, Write};
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
+
+use parking_lot::{Condvar, Mutex};
 
 const QUEUE_BYTES: usize = 1 << 20;
 const FLUSH_TIMEOUT: Duration = Duration::from_secs(1);
@@ -38,8 +40,8 @@ pub fn write(lines: &[u8]) {
     }
 }
 
-/// Waits until the lines so far are written, so that they survive the process. It gives up after a second, and then does not
-/// wait again until the reader has caught up.
+/// Waits until the lines so far are written, so that they survive the process. It gives up after a second, and then
+/// does not wait again until the reader has caught up.
 pub fn flush() {
     if let Some(log) = LOG.get() {
         log.flush();
@@ -78,8 +80,9 @@ struct Log {
 struct Queue {
     lines: VecDeque<Vec<u8>>,
     bytes: usize,
-    /// How many lines have entered the queue, and how many of those the thread is done with.
+    /// How many lines have entered the queue.
     accepted: u64,
+    /// How many of those the thread has written, or failed to write.
     finished: u64,
     /// Set from a flush that timed out until the queue is empty.
     is_behind: bool,
@@ -93,12 +96,8 @@ impl Log {
         log
     }
 
-    fn queue(&self) -> MutexGuard<'_, Queue> {
-        self.queue.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     fn push(&self, line: &[u8]) {
-        let mut queue = self.queue();
+        let mut queue = self.queue.lock();
         if queue.bytes >= QUEUE_BYTES {
             self.dropped.fetch_add(1, Ordering::Relaxed);
             return;
@@ -110,14 +109,16 @@ impl Log {
     }
 
     fn flush(&self) {
-        let queue = self.queue();
+        let mut queue = self.queue.lock();
         let last = queue.accepted;
         let is_pending = |queue: &mut Queue| queue.finished < last && !queue.is_behind;
-        let waited = self.changed.wait_timeout_while(queue, FLUSH_TIMEOUT, is_pending);
-        let (mut queue, wait) = waited.unwrap_or_else(PoisonError::into_inner);
-        queue.is_behind |= wait.timed_out();
+        let wait = self.changed.wait_while_for(&mut queue, is_pending, FLUSH_TIMEOUT);
+        if wait.timed_out() {
+            queue.is_behind = true;
+        }
     }
 
+    /// Writes lines for as long as the process lives.
     fn drain(&self, mut sink: impl Write) {
         let mut reported = 0;
         loop {
@@ -136,18 +137,20 @@ impl Log {
     }
 
     fn next_line(&self) -> Vec<u8> {
-        let filled = self.changed.wait_while(self.queue(), |queue| queue.lines.is_empty());
-        let mut queue = filled.unwrap_or_else(PoisonError::into_inner);
+        let mut queue = self.queue.lock();
+        self.changed.wait_while(&mut queue, |queue| queue.lines.is_empty());
         let line = queue.lines.pop_front().unwrap_or_default();
         queue.bytes -= line.len();
         line
     }
 
-    /// Returns whether the queue is empty.
+    /// Counts a line as finished, and returns whether the queue is empty.
     fn finish_line(&self) -> bool {
-        let mut queue = self.queue();
+        let mut queue = self.queue.lock();
         queue.finished += 1;
-        queue.is_behind &= !queue.lines.is_empty();
+        if queue.lines.is_empty() {
+            queue.is_behind = false;
+        }
         self.changed.notify_all();
         queue.lines.is_empty()
     }
@@ -169,7 +172,7 @@ mod tests {
         }
         log.flush();
         let dropped = log.dropped.load(Ordering::Relaxed);
-        assert!(dropped > 0 && log.queue().bytes < QUEUE_BYTES + 100, "{dropped}");
+        assert!(dropped > 0 && log.queue.lock().bytes < QUEUE_BYTES + 100, "{dropped}");
 
         let mut lines = BufReader::new(reader).lines().map(Result::unwrap);
         let kept: Vec<String> = lines.by_ref().take((LINES - dropped) as usize).collect();

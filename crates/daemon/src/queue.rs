@@ -2,20 +2,20 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::hash::Hash;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio::time::{Instant, sleep_until};
 
-/// Gathers a burst of changes into one pass.
-const SETTLE: Duration = Duration::from_millis(25);
-const FIRST_RETRY: Duration = Duration::from_millis(250);
+/// How long a changed key waits, so that a burst of changes takes one pass.
+const DEBOUNCE: Duration = Duration::from_millis(25);
+const MIN_BACKOFF: Duration = Duration::from_millis(250);
 /// A pass that fails may cause changes of its own, so changes shorten its back-off but do not end it.
-const AFTER_FAILURE: Duration = Duration::from_secs(2);
-const SLOWEST_RETRY: Duration = Duration::from_secs(120);
+const BACKOFF_AFTER_CHANGE: Duration = Duration::from_secs(2);
+const MAX_BACKOFF: Duration = Duration::from_secs(120);
 
-/// It holds at most one entry for each key.
+/// The keys that need a pass by a worker. It holds at most one entry for each key.
 pub struct Queue<K> {
     state: Mutex<State<K>>,
     changed: Notify,
@@ -29,8 +29,11 @@ struct State<K> {
 
 #[derive(Default)]
 struct Entry {
+    /// When the next pass may start, if one is needed.
     due: Option<Instant>,
+    /// Whether a worker holds the key.
     busy: bool,
+    /// How many passes in a row have failed.
     failures: u32,
 }
 
@@ -41,28 +44,46 @@ impl<K> Default for Queue<K> {
 }
 
 impl<K: Clone + Ord + Hash> State<K> {
+    /// Makes a key due at the given time, unless it is due sooner already.
     fn schedule(&mut self, key: K, at: Instant) {
         let entry = self.entries.entry(key.clone()).or_default();
-        let earlier = entry.due;
-        if let Some(due) = earlier {
-            self.waiting.remove(&(due, key.clone()));
+        let mut due = at;
+        if let Some(earlier) = entry.due {
+            self.waiting.remove(&(earlier, key.clone()));
+            due = earlier.min(at);
         }
-        let due = *entry.due.insert(earlier.map_or(at, |earlier| earlier.min(at)));
+        entry.due = Some(due);
         if !entry.busy {
             self.waiting.insert((due, key));
         }
     }
+
+    /// When the first waiting key is due.
+    fn first_due(&self) -> Option<Instant> {
+        self.waiting.first().map(|(due, _)| *due)
+    }
+
+    /// Hands the first waiting key to a worker, if it is due.
+    fn take_due(&mut self, now: Instant) -> Option<K> {
+        if self.first_due()? > now {
+            return None;
+        }
+        let (_, key) = self.waiting.pop_first()?;
+        if let Some(entry) = self.entries.get_mut(&key) {
+            entry.due = None;
+            entry.busy = true;
+        }
+        Some(key)
+    }
 }
 
 impl<K: Clone + Ord + Hash> Queue<K> {
-    fn state(&self) -> MutexGuard<'_, State<K>> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
+    /// Asks for a pass over a key, because something about it has changed.
     pub fn add(&self, key: K) {
-        let mut state = self.state();
+        let mut state = self.state.lock();
         let is_failing = state.entries.get(&key).is_some_and(|entry| entry.failures > 0);
-        state.schedule(key, Instant::now() + if is_failing { AFTER_FAILURE } else { SETTLE });
+        let delay = if is_failing { BACKOFF_AFTER_CHANGE } else { DEBOUNCE };
+        state.schedule(key, Instant::now() + delay);
         drop(state);
         self.changed.notify_waiters();
     }
@@ -71,36 +92,33 @@ impl<K: Clone + Ord + Hash> Queue<K> {
     pub async fn next(&self) -> K {
         loop {
             let changed = self.changed.notified();
-            let wake = {
-                let mut state = self.state();
-                match state.waiting.first().cloned() {
-                    Some((due, key)) if due <= Instant::now() => {
-                        state.waiting.pop_first();
-                        state.entries.entry(key.clone()).and_modify(|entry| (entry.due, entry.busy) = (None, true));
-                        return key;
-                    }
-                    first => first.map_or(Instant::now() + SLOWEST_RETRY, |(due, _)| due),
+            let wake_at = {
+                let mut state = self.state.lock();
+                let now = Instant::now();
+                if let Some(key) = state.take_due(now) {
+                    return key;
                 }
+                state.first_due().unwrap_or(now + MAX_BACKOFF)
             };
             tokio::select! {
                 () = changed => {}
-                () = sleep_until(wake) => {}
+                () = sleep_until(wake_at) => {}
             }
         }
     }
 
     /// Ends a worker's pass over a key, and schedules the next one if it failed or the key has changed.
     pub fn done(&self, key: K, succeeded: bool) {
-        let mut state = self.state();
+        let mut state = self.state.lock();
         let Some(entry) = state.entries.remove(&key) else { return };
         let now = Instant::now();
-        let backoff = (FIRST_RETRY * 2u32.pow(entry.failures.min(16))).min(SLOWEST_RETRY);
+        let backoff = (MIN_BACKOFF * 2u32.pow(entry.failures.min(16))).min(MAX_BACKOFF);
         // `entry.due` is set if the key changed while the worker held it.
         let at = match (succeeded, entry.due) {
             (true, None) => return,
             (true, Some(due)) => due,
             (false, None) => now + backoff,
-            (false, Some(_)) => now + backoff.min(AFTER_FAILURE),
+            (false, Some(_)) => now + backoff.min(BACKOFF_AFTER_CHANGE),
         };
         let failures = if succeeded { 0 } else { entry.failures.saturating_add(1) };
         state.entries.insert(key.clone(), Entry { failures, ..Entry::default() });
@@ -133,7 +151,7 @@ mod tests {
         }
         assert_eq!(waits, [0, 0, 1, 2, 4, 8, 16, 32, 64, 120, 120]);
         queue.done(1, true);
-        assert!(is_idle().await && queue.state().entries.is_empty());
+        assert!(is_idle().await && queue.state.lock().entries.is_empty());
     }
 
     #[tokio::test(start_paused = true)]
@@ -154,7 +172,7 @@ mod tests {
                 queue.add(key);
             }
             queue.next().await;
-            assert_eq!(failed.elapsed(), AFTER_FAILURE);
+            assert_eq!(failed.elapsed(), BACKOFF_AFTER_CHANGE);
             queue.done(key, false);
         }
     }

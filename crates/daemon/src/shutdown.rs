@@ -14,6 +14,7 @@ pub struct Signals {
 }
 
 impl Signals {
+    /// Starts to listen. From then on these signals do not end the process by themselves.
     pub fn listen() -> std::io::Result<Self> {
         Ok(Self {
             terminate: signal(SignalKind::terminate())?,
@@ -32,7 +33,7 @@ impl Signals {
         ExitCode::from(128 + kind.as_raw_value() as u8)
     }
 
-    /// The same for a signal that has come already, if one has.
+    /// The exit status for a signal that has come already, if one has.
     pub async fn pending(&mut self) -> Option<ExitCode> {
         // The runtime looks for signals before it wakes a timer.
         tokio::time::timeout(Duration::from_millis(1), self.next()).await.ok()
@@ -55,41 +56,48 @@ enum Phase {
     Stopping,
 }
 
+/// Tells tasks to stop, and waits until they have.
 #[derive(Default)]
-pub struct Shutdown(watch::Sender<Phase>);
+pub struct Shutdown {
+    phase: watch::Sender<Phase>,
+}
 
-/// Held by a task that the shutdown waits for.
+/// A task's view of the shutdown, which waits until every one of these is dropped.
 #[derive(Clone)]
-pub struct Stopping(watch::Receiver<Phase>);
+pub struct Stopping {
+    phase: watch::Receiver<Phase>,
+}
 
 impl Shutdown {
+    /// Makes a handle for a task that the shutdown must wait for.
     pub fn handle(&self) -> Stopping {
-        Stopping(self.0.subscribe())
+        Stopping { phase: self.phase.subscribe() }
     }
 
-    /// Servers still answer, and ask their clients to hang up afterwards.
+    /// Announces that the process will stop. Servers still answer, and ask their clients to hang up afterwards.
     pub fn announce(&self) {
-        self.0.send_replace(Phase::Announced);
+        self.phase.send_replace(Phase::Announced);
     }
 
-    /// Tells every task to stop. False if some were still running at the deadline.
-    pub async fn drain(self, deadline: Duration) -> bool {
-        self.0.send_replace(Phase::Stopping);
-        tokio::time::timeout(deadline, self.0.closed()).await.is_ok()
+    /// Tells every task to stop, and waits for them. Returns false if some were still running at the timeout.
+    pub async fn drain(self, timeout: Duration) -> bool {
+        self.phase.send_replace(Phase::Stopping);
+        tokio::time::timeout(timeout, self.phase.closed()).await.is_ok()
     }
 }
 
 impl Stopping {
+    /// Waits until the task must stop.
     pub async fn wait(&mut self) {
         // A dropped `Shutdown` means stop too.
-        drop(self.0.wait_for(|phase| *phase == Phase::Stopping).await);
+        drop(self.phase.wait_for(|phase| *phase == Phase::Stopping).await);
     }
 
     pub(crate) fn is_announced(&self) -> bool {
-        *self.0.borrow() >= Phase::Announced
+        *self.phase.borrow() >= Phase::Announced
     }
 
     pub(crate) async fn announced(mut self) {
-        drop(self.0.wait_for(|phase| *phase >= Phase::Announced).await);
+        drop(self.phase.wait_for(|phase| *phase >= Phase::Announced).await);
     }
 }

@@ -4,7 +4,7 @@
 //! the rest behind them on a single connection, so this one opens another when all are full.
 
 use std::pin::Pin;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
@@ -19,22 +19,24 @@ use hyper::body::Frame;
 use hyper_util::client::legacy::connect::Connection as _;
 use hyper_util::rt::TokioIo;
 use kube::client::Body;
+use parking_lot::Mutex;
 use tokio::time::{sleep, timeout};
 use tower::{BoxError, ServiceExt};
 
-use super::{Answer, Connector};
+use super::types::{Connector, StreamingResponse};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
-/// A connection that is cut without a word looks like one whose watches have nothing to say. Only a ping tells them apart.
-const PING_EVERY: Duration = Duration::from_secs(5);
+/// A connection that is cut silently looks like one whose watches have no events. Only a ping tells them apart.
+const PING_INTERVAL: Duration = Duration::from_secs(5);
 const PING_TIMEOUT: Duration = Duration::from_secs(15);
 const STREAM_WINDOW: u32 = 1 << 20;
-/// So much larger than a stream's that a few answers which are read slowly cannot hold up the others.
+/// So much larger than a stream's that a few responses which are read slowly cannot hold up the others.
 const CONNECTION_WINDOW: u32 = 1 << 30;
 
 /// The outcome of one attempt to connect, which all requests that wait for a stream share.
 type Dial = Shared<BoxFuture<'static, Result<(), Arc<dyn std::error::Error + Send + Sync>>>>;
 
+/// The connections to one server.
 pub struct Pool {
     connector: Connector,
     server: Uri,
@@ -43,29 +45,35 @@ pub struct Pool {
 
 struct State {
     connections: Vec<Arc<Connection>>,
+    /// The attempt to connect that is under way, if any.
     dial: Option<Dial>,
+    /// Whether the server may speak HTTP/2. It is cleared when a handshake shows that it does not.
     is_supported: bool,
 }
 
-/// Each open request holds a reference, and so does the pool.
-struct Connection(SendRequest<Bytes>);
+/// One connection. Each open request holds a reference to it, and so does the pool.
+struct Connection {
+    sender: SendRequest<Bytes>,
+}
 
 /// Room for one request on a connection.
-pub struct Stream(Arc<Connection>);
+pub struct Stream {
+    connection: Arc<Connection>,
+}
 
 impl Connection {
-    fn streams(self: &Arc<Self>) -> usize {
+    fn open_streams(self: &Arc<Self>) -> usize {
         Arc::strong_count(self) - 1
     }
 
     fn has_room(self: &Arc<Self>) -> bool {
         // A server that allows none for now gets its requests queued, not ever more connections.
-        self.streams() < self.0.current_max_send_streams().max(1)
+        self.open_streams() < self.sender.current_max_send_streams().max(1)
     }
 
     /// Whether it is closed or closing. One that is closing still carries the requests that it has.
     fn is_ending(&self) -> bool {
-        matches!(self.0.clone().ready().now_or_never(), Some(Err(_)))
+        matches!(self.sender.clone().ready().now_or_never(), Some(Err(_)))
     }
 }
 
@@ -73,15 +81,20 @@ impl State {
     /// The oldest connections are filled first, so that the newest fall idle when the load drops, and are closed.
     fn take_stream(&mut self) -> Option<Stream> {
         self.connections.retain(|connection| !connection.is_ending());
-        let stream = Stream(self.connections.iter().find(|connection| connection.has_room())?.clone());
-        // One idle connection is kept, or a load that hovers around a full one would connect again and again.
-        let spare = self.connections.iter().find(|connection| connection.streams() == 0).map(Arc::as_ptr);
-        self.connections.retain(|connection| connection.streams() > 0 || Some(Arc::as_ptr(connection)) == spare);
-        Some(stream)
+        let connection = self.connections.iter().find(|connection| connection.has_room())?.clone();
+        self.close_idle_connections();
+        Some(Stream { connection })
+    }
+
+    /// One idle connection is kept, or a load that hovers around a full one would connect again and again.
+    fn close_idle_connections(&mut self) {
+        let spare = self.connections.iter().find(|connection| connection.open_streams() == 0).map(Arc::as_ptr);
+        self.connections.retain(|connection| connection.open_streams() > 0 || Some(Arc::as_ptr(connection)) == spare);
     }
 }
 
 impl Pool {
+    /// Makes a pool with no connection yet.
     pub fn new(connector: Connector, server: Uri) -> Arc<Self> {
         // Only TLS can tell whether a server speaks HTTP/2.
         let is_supported = server.scheme() == Some(&http::uri::Scheme::HTTPS);
@@ -92,15 +105,11 @@ impl Pool {
         })
     }
 
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     /// Waits for room on a connection. `None` if the server does not speak HTTP/2.
     pub async fn stream(self: &Arc<Self>) -> Result<Option<Stream>, BoxError> {
         loop {
             let dial = {
-                let mut state = self.state();
+                let mut state = self.state.lock();
                 if !state.is_supported {
                     return Ok(None);
                 }
@@ -113,21 +122,27 @@ impl Pool {
         }
     }
 
-    /// Adds a connection. That is a task of its own, since the request that needed it first may be given up.
+    /// Adds a connection. That is a task of its own, since the request that needed it first may be cancelled.
     fn dial(self: Arc<Self>) -> Dial {
         let task = tokio::spawn(async move {
             let connected = timeout(CONNECT_TIMEOUT, self.connect()).await;
-            let mut state = self.state();
+            let mut state = self.state.lock();
             state.dial = None;
-            match connected.map_err(|_| format!("no connection in {} s", CONNECT_TIMEOUT.as_secs()))?? {
+            let connected = connected.map_err(|_| format!("no connection in {} s", CONNECT_TIMEOUT.as_secs()))?;
+            match connected? {
                 Some(connection) => state.connections.push(connection.into()),
                 None => state.is_supported = false,
             }
             Ok::<(), BoxError>(())
         });
-        task.map(|ended| ended.unwrap_or_else(|error| Err(error.into())).map_err(Arc::from)).boxed().shared()
+        let outcome = task.map(|joined| match joined {
+            Ok(outcome) => outcome.map_err(Arc::from),
+            Err(panicked) => Err(Arc::from(BoxError::from(panicked))),
+        });
+        outcome.boxed().shared()
     }
 
+    /// Opens a connection. Returns `None` if the server does not speak HTTP/2.
     async fn connect(&self) -> Result<Option<Connection>, BoxError> {
         let tls = self.connector.clone().oneshot(self.server.clone()).await?;
         if !tls.connected().is_negotiated_h2() {
@@ -151,24 +166,26 @@ impl Pool {
                 () = until_silent(pings) => tracing::warn!("a connection to the API server is silent, and is given up"),
             }
         });
-        Ok(Some(Connection(sender.ready().await?)))
+        Ok(Some(Connection { sender: sender.ready().await? }))
     }
 }
 
+/// Pings the server, and returns when a ping gets no answer.
 async fn until_silent(mut pings: PingPong) {
     while let Ok(Ok(_)) = timeout(PING_TIMEOUT, pings.ping(Ping::opaque())).await {
-        sleep(PING_EVERY).await;
+        sleep(PING_INTERVAL).await;
     }
 }
 
 impl Stream {
-    pub async fn send(self, request: Request<Body>) -> Result<Answer, BoxError> {
+    /// Sends a request, and returns as soon as the head of the response has arrived.
+    pub async fn send(self, request: Request<Body>) -> Result<StreamingResponse, BoxError> {
         let (mut head, body) = request.into_parts();
         let body = body.collect_bytes().await?;
         if !body.is_empty() {
             head.headers.insert(http::header::CONTENT_LENGTH, body.len().into());
         }
-        let mut sender = self.0.0.clone().ready().await?;
+        let mut sender = self.connection.sender.clone().ready().await?;
         let (response, mut upload) = sender.send_request(Request::from_parts(head, ()), body.is_empty())?;
         if !body.is_empty() {
             // This fails only if the stream has ended already, and then the response says why.
@@ -178,7 +195,7 @@ impl Stream {
     }
 }
 
-/// The body of an answer, which keeps its stream's room until it is dropped.
+/// The body of a response, which keeps its stream's room until it is dropped.
 struct Download {
     data: RecvStream,
     _stream: Stream,
