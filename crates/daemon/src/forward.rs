@@ -7,43 +7,52 @@ use http::Method;
 use http_body_util::{BodyExt, Full, Limited};
 use hyper_util::rt::TokioIo;
 use k8s_openapi::api::core::v1::Pod;
+use tower::BoxError;
 
 use crate::api::{Api, Error};
 
-const PATIENCE: Duration = Duration::from_secs(90);
-const ANSWER_BYTES: usize = 256 << 20;
+const TIMEOUT: Duration = Duration::from_secs(90);
+const MAX_RESPONSE_BYTES: usize = 256 << 20;
 
-type Failure = Box<dyn std::error::Error + Send + Sync>;
-
+/// A port on a pod's loopback. Each request opens a tunnel of its own.
 #[derive(Clone)]
 pub struct Forward {
+    /// The API server that forwards the port.
     pub api: Api,
+    /// The pod's namespace.
     pub namespace: String,
+    /// The pod's name.
     pub pod: String,
+    /// The port inside the pod.
     pub port: u16,
 }
 
 impl Forward {
-    /// The body of a successful answer. Any other is an error, with its body as the cause.
+    /// Sends a request, and returns the body of a successful response. Any other is an error, with its body as the
+    /// cause.
     pub async fn send(&self, method: Method, path: &str, body: Vec<u8>) -> Result<Bytes, Error> {
         let request = format!("pod {}/{}", self.namespace, self.pod);
-        let failure = |cause: String, code| Error { request: request.clone(), cause, code };
-        match tokio::time::timeout(PATIENCE, self.exchange(method, path, body)).await {
-            Ok(Ok((status, body))) if status.is_success() => Ok(body),
-            Ok(Ok((status, body))) => Err(failure(String::from_utf8_lossy(&body).trim().into(), Some(status.as_u16()))),
-            Ok(Err(error)) if error.to_string().contains("403") => Err(failure(
-                format!(
+        let Ok(outcome) = tokio::time::timeout(TIMEOUT, self.exchange(method, path, body)).await else {
+            return Err(Error::timed_out(request, TIMEOUT));
+        };
+        match outcome {
+            Ok(response) if response.status().is_success() => Ok(response.into_body()),
+            Ok(response) => {
+                let cause = String::from_utf8_lossy(response.body()).trim().into();
+                Err(Error { request, cause, code: Some(response.status().as_u16()) })
+            }
+            Err(error) if error.to_string().contains("403") => {
+                let cause = format!(
                     "you may not forward its ports; that takes get and create on pods/portforward in {}",
                     self.namespace
-                ),
-                Some(403),
-            )),
-            Ok(Err(error)) => Err(Error::new(request, &*error)),
-            Err(_) => Err(failure(format!("no answer in {} s", PATIENCE.as_secs()), None)),
+                );
+                Err(Error { request, cause, code: Some(403) })
+            }
+            Err(error) => Err(Error::from_source(request, &*error)),
         }
     }
 
-    async fn exchange(&self, method: Method, path: &str, body: Vec<u8>) -> Result<(http::StatusCode, Bytes), Failure> {
+    async fn exchange(&self, method: Method, path: &str, body: Vec<u8>) -> Result<http::Response<Bytes>, BoxError> {
         let pods = kube::Api::<Pod>::namespaced(self.api.client().clone(), &self.namespace);
         let mut tunnel = pods.portforward(&self.pod, &[self.port]).await?;
         let stream = tunnel.take_stream(self.port).ok_or("the port was not forwarded")?;
@@ -53,13 +62,14 @@ impl Forward {
             .uri(path)
             .header("host", "localhost")
             .body(Full::new(Bytes::from(body)))?;
-        let answer = async move {
+        let response = async move {
             let (head, body) = sender.send_request(request).await?.into_parts();
-            Ok((head.status, Limited::new(body, ANSWER_BYTES).collect().await?.to_bytes()))
+            let body = Limited::new(body, MAX_RESPONSE_BYTES).collect().await?.to_bytes();
+            Ok(http::Response::from_parts(head, body))
         };
         // The connection ends once the sender is gone and the body is read.
-        let (answer, _) = tokio::join!(answer, connection);
+        let (response, _) = tokio::join!(response, connection);
         tunnel.abort();
-        answer
+        response
     }
 }

@@ -3,93 +3,81 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use kube::core::{DynamicResourceScope, ObjectMeta};
 use serde::{Deserialize, Deserializer};
+use serde_json::Value;
 use serde_json::value::RawValue;
-use serde_json::{Value, json};
 
-use super::Keeper;
-use crate::api::Resource;
+use super::keeper::Keeper;
 use crate::heavy;
 
-/// Any object. Reading one cannot fail for its content, so a malformed object never stops the watch of the others.
-/// It stays text until its turn, since a page of trees would take ten times the memory.
+/// An object of any kind, as unparsed text.
+///
+/// Reading one cannot fail for its content, so a malformed object never stops the watch of the others. It stays text
+/// until its turn, since a page of parsed objects would take ten times the memory.
 #[derive(Clone, Debug)]
-pub struct Raw<const METADATA: bool> {
-    meta: ObjectMeta,
-    text: Box<RawValue>,
+pub struct Raw {
+    pub namespace: String,
+    pub name: String,
+    pub resource_version: Option<String>,
+    pub json: Unparsed,
 }
 
+/// The text of a whole object.
+#[derive(Clone, Debug)]
+pub struct Unparsed(Box<RawValue>);
+
+/// The fields of a JSON object, whose values are still text.
 type Fields<'a> = BTreeMap<Cow<'a, str>, &'a RawValue>;
 
-/// The fields of the metadata, and the others.
-fn split(object: &RawValue) -> [Fields<'_>; 2] {
-    let mut fields: Fields<'_> = serde_json::from_str(object.get()).unwrap_or_default();
-    [fields.remove("metadata").and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default(), fields]
+/// An object that is parsed down to the fields of its metadata.
+struct Outline<'a> {
+    metadata: Fields<'a>,
+    other_fields: Fields<'a>,
 }
 
-impl<const METADATA: bool> Raw<METADATA> {
-    pub fn key(&self) -> (String, String) {
-        (self.meta.namespace.clone().unwrap_or_default(), self.meta.name.clone().unwrap_or_default())
+impl<'a> Outline<'a> {
+    fn of(object: &'a RawValue) -> Self {
+        let fields_of = |object: &'a RawValue| serde_json::from_str::<Fields<'a>>(object.get()).unwrap_or_default();
+        let mut other_fields = fields_of(object);
+        let metadata = other_fields.remove("metadata").map(fields_of).unwrap_or_default();
+        Self { metadata, other_fields }
     }
 
-    /// What a keeper keeps of it.
-    pub async fn trimmed<K: Keeper>(self, keeper: K) -> K::Kept {
-        heavy::run_if_large(self.text.get().len(), move || keeper.trim(self.json())).await
-    }
-
-    fn json(&self) -> Value {
-        let parse = |raw: &RawValue| {
-            serde_json::from_str(raw.get()).unwrap_or_else(|error| json!(format!("unreadable: {error}")))
-        };
-        let parse_all = |fields: Fields<'_>| fields.into_iter().map(|(key, raw)| (key, parse(raw))).collect::<Value>();
-        let [mut metadata, others] = split(&self.text);
-        metadata.remove("managedFields");
-        let mut json = parse_all(others);
-        json["metadata"] = parse_all(metadata);
-        json
+    fn metadata_text(&self, key: &str) -> Option<String> {
+        serde_json::from_str(self.metadata.get(key)?.get()).ok()
     }
 }
 
-impl<'de, const METADATA: bool> Deserialize<'de> for Raw<METADATA> {
+impl<'de> Deserialize<'de> for Raw {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let text = Box::<RawValue>::deserialize(deserializer)?;
-        let [metadata, _] = split(&text);
-        let [name, namespace, resource_version] =
-            ["name", "namespace", "resourceVersion"].map(|key| serde_json::from_str(metadata.get(key)?.get()).ok());
-        Ok(Self { meta: ObjectMeta { name, namespace, resource_version, ..ObjectMeta::default() }, text })
+        let outline = Outline::of(&text);
+        let namespace = outline.metadata_text("namespace").unwrap_or_default();
+        let name = outline.metadata_text("name").unwrap_or_default();
+        let resource_version = outline.metadata_text("resourceVersion");
+        Ok(Self { namespace, name, resource_version, json: Unparsed(text) })
     }
 }
 
-impl<const METADATA: bool> kube::Resource for Raw<METADATA> {
-    type DynamicType = Resource<'static>;
-    type Scope = DynamicResourceScope;
-
-    fn kind<'r>(resource: &'r Resource<'static>) -> Cow<'r, str> {
-        resource.1.into()
+impl Unparsed {
+    /// Parses the object, and returns what the keeper keeps of it.
+    pub async fn trim<K: Keeper>(self, keeper: K) -> K::Kept {
+        heavy::run_if_large(self.0.get().len(), move || keeper.trim(self.parse())).await
     }
 
-    fn group<'r>(resource: &'r Resource<'static>) -> Cow<'r, str> {
-        resource.0.split_once('/').map_or("", |(group, _)| group).into()
+    fn parse(&self) -> Value {
+        let Outline { mut metadata, other_fields } = Outline::of(&self.0);
+        metadata.remove("managedFields");
+        let mut object = parse_fields(other_fields);
+        object["metadata"] = parse_fields(metadata);
+        object
     }
+}
 
-    fn version<'r>(resource: &'r Resource<'static>) -> Cow<'r, str> {
-        resource.0.split_once('/').map_or(resource.0, |(_, version)| version).into()
-    }
-
-    fn plural<'r>(resource: &'r Resource<'static>) -> Cow<'r, str> {
-        resource.1.into()
-    }
-
-    fn metadata_api() -> bool {
-        METADATA
-    }
-
-    fn meta(&self) -> &ObjectMeta {
-        &self.meta
-    }
-
-    fn meta_mut(&mut self) -> &mut ObjectMeta {
-        &mut self.meta
-    }
+/// A field that cannot be parsed, as when it is nested too deeply, becomes a string that says so.
+fn parse_fields(fields: Fields<'_>) -> Value {
+    let parse = |text: &RawValue| {
+        serde_json::from_str(text.get()).unwrap_or_else(|error| Value::from(format!("unreadable: {error}")))
+    };
+    fields.into_iter().map(|(key, text)| (key, parse(text))).collect()
 }

@@ -6,47 +6,99 @@ use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
 use std::pin::pin;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-use futures::TryStreamExt;
+use backon::{BackoffBuilder, ExponentialBuilder};
+use futures::StreamExt;
 use k8s_openapi::api::core::v1::Namespace;
 use kube::api::{ListParams, WatchEvent, WatchParams};
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, sleep, sleep_until, timeout, timeout_at};
 
+use super::keeper::Keeper;
 use super::raw::Raw;
-use super::{ERRORS, Keeper, Objects, Store};
-use crate::api::Resource;
+use super::store::{Objects, Store};
+use crate::api::{Pager, Resource};
 use crate::readiness::Hold;
 
+/// How many times the watches of this process have failed.
+pub static ERRORS: AtomicU64 = AtomicU64::new(0);
+
+const METADATA_PAGE_SIZE: u32 = 100;
 /// A page is in memory several times over while it is read, and a whole object may have 1.5 MiB.
-const METADATA_PAGE: u32 = 100;
-const OBJECT_PAGE: u32 = 16;
+const OBJECT_PAGE_SIZE: u32 = 16;
 const PAGE_TIMEOUT: Duration = Duration::from_secs(60);
 const START_TIMEOUT: Duration = Duration::from_secs(15);
+const NAMESPACE_LOOKUP_TIMEOUT: Duration = Duration::from_secs(10);
 /// The server ends each watch after a time in this range, so that thousands do not start again at once.
 const WATCH_SECONDS: std::ops::Range<u32> = 230..290;
-const FIRST_RETRY: Duration = Duration::from_millis(200);
-const SLOWEST_RETRY: Duration = Duration::from_secs(10);
+const MIN_BACKOFF: Duration = Duration::from_millis(200);
+const MAX_BACKOFF: Duration = Duration::from_secs(10);
+const BACKOFF: ExponentialBuilder =
+    ExponentialBuilder::new().with_min_delay(MIN_BACKOFF).with_max_delay(MAX_BACKOFF).without_max_times();
 
-pub struct Run<K: Keeper> {
-    pub client: kube::Client,
+/// The objects that one watch asks for.
+pub struct Selection {
     pub resource: Resource<'static>,
+    /// `None` means the whole cluster.
     pub namespace: Option<String>,
     pub labels: Option<String>,
     pub fields: Option<String>,
+    pub metadata_only: bool,
+}
+
+impl Selection {
+    fn path(&self) -> String {
+        self.resource.path(self.namespace.as_deref().unwrap_or_default(), "")
+    }
+
+    fn pager(&self) -> Pager {
+        let parameters = ListParams {
+            label_selector: self.labels.clone(),
+            field_selector: self.fields.clone(),
+            limit: Some(if self.metadata_only { METADATA_PAGE_SIZE } else { OBJECT_PAGE_SIZE }),
+            ..ListParams::default()
+        };
+        let mut pager = Pager::new(self.path(), parameters);
+        pager.metadata_only = self.metadata_only;
+        pager
+    }
+
+    /// A request for the changes after `resource_version`, which the server ends after so many `seconds`.
+    fn watch_request(&self, resource_version: &str, seconds: u32) -> kube::Result<http::Request<Vec<u8>>> {
+        let parameters = WatchParams {
+            label_selector: self.labels.clone(),
+            field_selector: self.fields.clone(),
+            timeout: Some(seconds),
+            ..WatchParams::default()
+        };
+        let collection = kube::core::Request::new(self.path());
+        let request = if self.metadata_only {
+            collection.watch_metadata(&parameters, resource_version)
+        } else {
+            collection.watch(&parameters, resource_version)
+        };
+        request.map_err(kube::Error::BuildRequest)
+    }
+}
+
+/// The state of one watch.
+pub struct Run<K: Keeper> {
+    pub client: kube::Client,
+    pub selection: Selection,
+    /// Whether a kind that is not installed counts as having no objects.
     pub optional: bool,
     pub store: Store<K::Kept>,
     pub keeper: K,
     /// Shared with the other namespaces' watches of this kind.
-    pub lists: Arc<Semaphore>,
-    /// Held until the first full list.
-    pub unlisted: Option<Hold>,
-    /// Held while changes may be missed.
-    pub stale: Option<Hold>,
-    /// The resource version to go on from. Without one, a list comes first.
-    pub version: Option<String>,
+    pub list_permits: Arc<Semaphore>,
+    /// Keeps the process unready until the first full list.
+    pub until_listed: Option<Hold>,
+    /// Marks the store as stale while changes may be missed.
+    pub while_stale: Option<Hold>,
+    /// The version to go on from. Without one, a list comes first.
+    pub resource_version: Option<String>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -64,117 +116,97 @@ impl Failure {
 }
 
 impl<K: Keeper> Run<K> {
-    pub async fn follow<const METADATA: bool>(mut self) {
-        let api: kube::Api<Raw<METADATA>> = match &self.namespace {
-            Some(namespace) => kube::Api::namespaced_with(self.client.clone(), namespace, &self.resource),
-            None => kube::Api::all_with(self.client.clone(), &self.resource),
-        };
-        let mut retry = FIRST_RETRY;
+    /// Keeps the store up to date. It never returns.
+    pub async fn follow(mut self) {
+        let mut delays = BACKOFF.build();
         loop {
             let began = Instant::now();
-            let outcome = match self.version.clone() {
-                None => self.list(&api).await,
-                Some(version) => self.watch(&api, &version).await,
+            let outcome = match self.resource_version.clone() {
+                None => self.list().await,
+                Some(version) => self.watch(&version).await,
             };
             let Err(failure) = outcome else {
-                retry = FIRST_RETRY;
+                delays = BACKOFF.build();
                 continue;
             };
-            self.note(&failure).await;
-            // An attempt that lasted was no retry of the failure before it.
-            if began.elapsed() > SLOWEST_RETRY {
-                retry = FIRST_RETRY;
+            self.handle_failure(&failure).await;
+            // An attempt that lasted this long had recovered from the failure before it.
+            if began.elapsed() > MAX_BACKOFF {
+                delays = BACKOFF.build();
             }
-            sleep(retry).await;
-            retry = (retry * 2).min(SLOWEST_RETRY);
+            sleep(delays.next().unwrap_or(MAX_BACKOFF)).await;
         }
     }
 
-    async fn list<const METADATA: bool>(&mut self, api: &kube::Api<Raw<METADATA>>) -> Result<(), Failure> {
-        let _turn = self.lists.clone().acquire_owned().await;
-        let mut parameters = ListParams {
-            label_selector: self.labels.clone(),
-            field_selector: self.fields.clone(),
-            limit: Some(if METADATA { METADATA_PAGE } else { OBJECT_PAGE }),
-            ..ListParams::default()
-        };
+    async fn list(&mut self) -> Result<(), Failure> {
+        let _permit = self.list_permits.clone().acquire_owned().await;
+        let mut pager = self.selection.pager();
         let mut listed = Objects::new();
-        loop {
-            let page = timeout(PAGE_TIMEOUT, api.list(&parameters)).await??;
-            for raw in page.items {
-                let (namespace, name) = raw.key();
-                let kept = raw.trimmed(self.keeper.clone()).await;
-                listed.entry(namespace.into()).or_default().insert(name.into(), kept);
-            }
-            parameters.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
-            if parameters.continue_token.is_none() {
-                self.replace(listed);
-                self.version = Some(page.metadata.resource_version.unwrap_or_default());
-                return Ok(());
+        while let Some(page) = timeout(PAGE_TIMEOUT, pager.next::<Raw>(&self.client)).await?? {
+            for object in page {
+                let kept = object.json.trim(self.keeper.clone()).await;
+                listed.entry(object.namespace.into()).or_default().insert(object.name.into(), kept);
             }
         }
+        self.replace(listed);
+        self.resource_version = Some(pager.into_resource_version());
+        Ok(())
     }
 
-    /// Returns when the server ends the watch.
-    async fn watch<const METADATA: bool>(
-        &mut self,
-        api: &kube::Api<Raw<METADATA>>,
-        version: &str,
-    ) -> Result<(), Failure> {
-        let seconds = WATCH_SECONDS.start + RandomState::new().hash_one(()) as u32 % WATCH_SECONDS.len() as u32;
-        let parameters = WatchParams {
-            label_selector: self.labels.clone(),
-            field_selector: self.fields.clone(),
-            timeout: Some(seconds),
-            ..WatchParams::default()
-        };
-        let mut events = pin!(timeout(START_TIMEOUT, api.watch(&parameters, version)).await??);
-        self.stale = None;
+    /// Applies changes until the server ends the watch.
+    async fn watch(&mut self, resource_version: &str) -> Result<(), Failure> {
+        let seconds = random_watch_seconds();
+        let request = self.selection.watch_request(resource_version, seconds)?;
+        let mut events = pin!(timeout(START_TIMEOUT, self.client.request_events::<Raw>(request)).await??);
+        self.while_stale = None;
         let began = Instant::now();
         // Over HTTP/1.1 there are no pings, so a silent connection is known only by outlasting its watch.
         let deadline = began + Duration::from_secs(seconds.into()) + START_TIMEOUT;
-        while let Some(event) = timeout_at(deadline, events.try_next()).await?? {
-            self.apply(event).await?;
+        while let Some(event) = timeout_at(deadline, events.next()).await? {
+            self.apply(event?).await?;
         }
         // A server that ends every watch at once must not be asked without pause.
-        sleep_until(began + FIRST_RETRY).await;
+        sleep_until(began + MIN_BACKOFF).await;
         Ok(())
     }
 
-    async fn apply<const METADATA: bool>(&mut self, event: WatchEvent<Raw<METADATA>>) -> Result<(), Failure> {
-        let (raw, exists) = match event {
-            WatchEvent::Added(raw) | WatchEvent::Modified(raw) => (raw, true),
-            WatchEvent::Deleted(raw) => (raw, false),
-            WatchEvent::Bookmark(bookmark) => {
-                self.version = Some(bookmark.metadata.resource_version);
-                return Ok(());
+    async fn apply(&mut self, event: WatchEvent<Raw>) -> Result<(), Failure> {
+        match event {
+            WatchEvent::Added(object) | WatchEvent::Modified(object) => {
+                self.resource_version = object.resource_version;
+                let new = object.json.trim(self.keeper.clone()).await;
+                let old = self.store.insert(&object.namespace, &object.name, new.clone());
+                self.keeper.changed(old.as_ref(), Some(&new));
             }
+            WatchEvent::Deleted(object) => {
+                self.resource_version = object.resource_version;
+                let old = self.store.remove(&object.namespace, &object.name);
+                self.keeper.changed(old.as_ref(), None);
+            }
+            WatchEvent::Bookmark(bookmark) => self.resource_version = Some(bookmark.metadata.resource_version),
             WatchEvent::Error(status) => {
-                self.version = None;
+                self.resource_version = None;
                 return Err(kube::Error::Api(status).into());
             }
-        };
-        let (namespace, name) = raw.key();
-        self.version = kube::ResourceExt::resource_version(&raw);
-        let new = if exists { Some(raw.trimmed(self.keeper.clone()).await) } else { None };
-        let old = self.store.set(&namespace, &name, new.clone());
-        self.keeper.changed(old.as_ref(), new.as_ref());
+        }
         Ok(())
     }
 
-    /// Decides what a failure means for the store.
-    async fn note(&mut self, failure: &Failure) {
-        let (resource, namespace) = (self.resource.1, self.namespace.clone());
+    /// Decides what a failure means for the store: that there are no objects, or that it is stale.
+    async fn handle_failure(&mut self, failure: &Failure) {
+        let resource = self.selection.resource.plural;
+        let namespace = self.selection.namespace.clone();
         match failure.code() {
-            Some(404) if self.optional => return self.take_as_empty(),
-            Some(403) if has_lost_its_namespace(self.client.clone(), namespace.as_deref()).await => {
-                if self.unlisted.is_some() {
+            Some(404) if self.optional => return self.clear(),
+            // A deleted namespace takes its Roles along. That must not keep the process from serving the others.
+            Some(403) if is_missing_namespace(self.client.clone(), namespace.as_deref()).await => {
+                if self.until_listed.is_some() {
                     tracing::warn!(resource, namespace, "a watched namespace does not exist");
                 }
-                return self.take_as_empty();
+                return self.clear();
             }
             Some(410) => {
-                self.version = None;
+                self.resource_version = None;
                 tracing::debug!(resource, "a watch expired");
             }
             _ => {
@@ -182,34 +214,39 @@ impl<K: Keeper> Run<K> {
                 tracing::warn!(resource, namespace, error = %failure, "a watch failed and will be retried");
             }
         }
-        self.stale = Some(self.store.up_to_date.hold(resource));
+        self.while_stale = Some(self.store.mark_stale(resource));
     }
 
-    fn take_as_empty(&mut self) {
+    /// Records that there are no objects, and lists again at the next attempt.
+    fn clear(&mut self) {
         self.replace(Objects::new());
-        self.version = None;
-        self.stale = None;
+        self.resource_version = None;
+        self.while_stale = None;
     }
 
-    /// A new list replaces only what this watch covers.
+    /// Puts a new list in place of what this watch covers, and tells the keeper.
     fn replace(&mut self, listed: Objects<K::Kept>) {
-        let new: Vec<_> = listed.values().flat_map(HashMap::values).filter(|_| K::WANTS_CHANGES).cloned().collect();
-        let old = self.store.write(|objects| {
-            let old = match &self.namespace {
-                Some(namespace) => objects.remove_entry(namespace.as_str()).into_iter().collect(),
-                None => std::mem::take(objects),
-            };
-            objects.extend(listed);
-            old
-        });
-        old.values().flat_map(HashMap::values).for_each(|old| self.keeper.changed(Some(old), None));
-        new.iter().for_each(|new| self.keeper.changed(None, Some(new)));
-        self.unlisted = None;
+        let added: Vec<K::Kept> =
+            if K::WANTS_CHANGES { listed.values().flat_map(HashMap::values).cloned().collect() } else { Vec::new() };
+        let removed = self.store.replace(self.selection.namespace.as_deref(), listed);
+        for old in removed.values().flat_map(HashMap::values) {
+            self.keeper.changed(Some(old), None);
+        }
+        for new in &added {
+            self.keeper.changed(None, Some(new));
+        }
+        self.until_listed = None;
     }
 }
 
-/// A deleted namespace takes its Roles along. That must not keep the process from serving the others.
-async fn has_lost_its_namespace(client: kube::Client, namespace: Option<&str>) -> bool {
+fn random_watch_seconds() -> u32 {
+    let random = RandomState::new().hash_one(()) as u32;
+    WATCH_SECONDS.start + random % WATCH_SECONDS.len() as u32
+}
+
+/// Whether the API server confirms that the namespace does not exist.
+async fn is_missing_namespace(client: kube::Client, namespace: Option<&str>) -> bool {
     let Some(name) = namespace else { return false };
-    matches!(timeout(SLOWEST_RETRY, kube::Api::<Namespace>::all(client).get_metadata_opt(name)).await, Ok(Ok(None)))
+    let namespaces = kube::Api::<Namespace>::all(client);
+    matches!(timeout(NAMESPACE_LOOKUP_TIMEOUT, namespaces.get_metadata_opt(name)).await, Ok(Ok(None)))
 }

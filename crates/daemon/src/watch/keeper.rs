@@ -1,0 +1,26 @@
+//! The owner's side of a watch.
+
+use serde_json::Value;
+
+/// Picks what a watch keeps of each object, and hears of changes. Any function from a `Value` is one.
+pub trait Keeper: Clone + Send + 'static {
+    /// What the store holds for one object.
+    type Kept: Clone + Send + Sync + 'static;
+
+    /// Whether [`Keeper::changed`] is also told of each object in a new list, which costs a copy of each.
+    const WANTS_CHANGES: bool = false;
+
+    /// Picks what to keep of an object. Its `managedFields` have been removed.
+    fn trim(&self, object: Value) -> Self::Kept;
+
+    /// Runs after the store has changed. A new list counts as removing every old object and adding every new one.
+    fn changed(&self, _old: Option<&Self::Kept>, _new: Option<&Self::Kept>) {}
+}
+
+impl<T: Clone + Send + Sync + 'static, F: Fn(Value) -> T + Clone + Send + 'static> Keeper for F {
+    type Kept = T;
+
+    fn trim(&self, object: Value) -> T {
+        self(object)
+    }
+}
