@@ -170,7 +170,7 @@ fn empty_config() -> Value {
 /// Reads v1alpha1 config text as the collector would.
 pub fn read_config(text: &str) -> Result<Value, String> {
     let mut config =
-        binnacle_yaml::parse_modest(text, Dialect::Collector).map_err(|error| format!("is not YAML: {error}"))?;
+        binnacle_yaml::parse_untrusted(text, Dialect::Collector).map_err(|error| format!("is not YAML: {error}"))?;
     match &mut config {
         Value::Null => return Ok(empty_config()),
         Value::Object(sections) => sections.retain(|_, section| !section.is_null()),

@@ -3,8 +3,16 @@
 //! The same text means different things to kubectl and to the OpenTelemetry Collector (`on`, `<<`, repeated keys), and
 //! no serde front end matches either exactly. So this crate takes parser events from a library and gives them meaning
 //! itself, by [`Dialect`].
+//!
+//! A file is read in steps: [`decode()`] turns its bytes into text, [`documents`] splits that, and each document's
+//! events become a value. [`parse`] is the last step alone, for YAML that is held in a string field.
 
+mod alias;
+mod decode;
+mod document;
 mod go;
+mod json;
+mod key_order;
 mod lines;
 mod read;
 mod scalar;
@@ -12,9 +20,11 @@ mod stream;
 mod syntax;
 mod write;
 
-pub use go::sort_naturally;
-pub use read::{parse, parse_modest};
-pub use stream::{Document, decode, documents};
+pub use decode::decode;
+pub use document::Document;
+pub use key_order::sort_naturally;
+pub use read::{parse, parse_untrusted};
+pub use stream::documents;
 pub use write::{Style, is_unprintable, write};
 
 /// The largest file that is read.
@@ -37,8 +47,9 @@ pub enum Dialect {
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("line {line}: {cause}")]
 pub struct Error {
-    /// Counted from 1.
+    /// The line of the mistake, counted from 1.
     pub line: usize,
+    /// What is wrong, and often how to fix it.
     pub cause: String,
 }
 
@@ -46,4 +57,13 @@ impl Error {
     fn at(line: usize, cause: impl Into<String>) -> Self {
         Self { line, cause: cause.into() }
     }
+}
+
+/// The cause of an error for nesting beyond [`MAX_DEPTH`].
+fn too_deep() -> String {
+    format!("nested more than {MAX_DEPTH} levels deep")
+}
+
+fn count_line_feeds(text: &str) -> usize {
+    text.bytes().filter(|byte| *byte == b'\n').count()
 }

@@ -14,6 +14,7 @@ pub(crate) struct Layout {
     pub(crate) repeated: Option<Key>,
 }
 
+/// The line of a node, and those of its fields or items by key or index.
 #[derive(Debug, Default)]
 pub(crate) struct Lines {
     line: usize,
@@ -28,6 +29,7 @@ struct Open {
     key: Option<Key>,
 }
 
+/// A key of a mapping, and its line.
 #[derive(Debug)]
 pub(crate) struct Key {
     pub(crate) name: String,
@@ -36,48 +38,65 @@ pub(crate) struct Key {
 
 impl Layout {
     pub(crate) fn of(text: &str) -> Self {
-        let mut open: Vec<Open> = Vec::new();
-        let mut layout = Self::default();
-        let take = |event: EventData, line: usize| {
-            let mut lines = Lines { line, children: HashMap::new() };
-            let mut name = String::new();
-            match event {
-                EventData::SequenceStart { .. } | EventData::MappingStart { .. } => {
-                    open.push(Open { lines, is_list: matches!(event, EventData::SequenceStart { .. }), key: None });
-                    return Ok(());
-                }
-                EventData::SequenceEnd | EventData::MappingEnd => {
-                    lines = open.pop().map_or(lines, |closed| closed.lines)
-                }
-                EventData::Scalar { value, .. } => name = value,
-                EventData::Alias { .. } => {}
-                _ => return Ok(()),
-            }
-            match open.last_mut() {
-                Some(parent) => {
-                    if layout.repeated.is_none() && parent.has_key(&name) {
-                        layout.repeated = Some(Key { name: name.clone(), line });
-                    }
-                    parent.add(name, lines);
-                }
-                None if layout.lines.line == 0 => layout.lines = lines,
-                None => {}
-            }
-            Ok(())
-        };
+        let mut builder = Builder::default();
         // The text has been read already. If it is JSON that is not YAML too, its first line stands for all.
-        drop(syntax::events(text, Dialect::Kubectl, take));
-        layout
+        drop(syntax::for_each_event(text, Dialect::Kubectl, |event, position| {
+            builder.add_event(event, position.line());
+            Ok(())
+        }));
+        builder.layout
+    }
+}
+
+#[derive(Default)]
+struct Builder {
+    layout: Layout,
+    /// The lists and mappings around the next event, outermost first.
+    open: Vec<Open>,
+}
+
+impl Builder {
+    fn add_event(&mut self, event: EventData, line: usize) {
+        let lines = Lines { line, children: HashMap::new() };
+        match event {
+            EventData::SequenceStart { .. } => self.open.push(Open { lines, is_list: true, key: None }),
+            EventData::MappingStart { .. } => self.open.push(Open { lines, is_list: false, key: None }),
+            EventData::SequenceEnd | EventData::MappingEnd => {
+                if let Some(closed) = self.open.pop() {
+                    self.finish(String::new(), closed.lines);
+                }
+            }
+            EventData::Scalar { value, .. } => self.finish(value, lines),
+            EventData::Alias { .. } => self.finish(String::new(), lines),
+            _ => {}
+        }
+    }
+
+    /// Adds a complete node to its parent. `text` is empty unless the node is a scalar.
+    fn finish(&mut self, text: String, lines: Lines) {
+        let Some(parent) = self.open.last_mut() else {
+            let is_first_document = self.layout.lines.line == 0;
+            if is_first_document {
+                self.layout.lines = lines;
+            }
+            return;
+        };
+        if self.layout.repeated.is_none() && parent.has_key(&text) {
+            self.layout.repeated = Some(Key { name: text.clone(), line: lines.line });
+        }
+        parent.add(text, lines);
     }
 }
 
 impl Lines {
     /// The line of the field, or of its nearest ancestor that is written out.
     pub(crate) fn find(&self, path: &[String]) -> usize {
-        match path.split_first().and_then(|(step, rest)| Some((self.children.get(step)?, rest))) {
-            Some((child, rest)) => child.find(rest),
-            None => self.line.max(1),
+        let mut found = self;
+        for step in path {
+            let Some(child) = found.children.get(step) else { break };
+            found = child;
         }
+        found.line.max(1)
     }
 }
 

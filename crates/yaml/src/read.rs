@@ -6,43 +6,43 @@ use base64::Engine;
 use libyaml_safer::EventData;
 use serde_json::{Map, Value};
 
+use crate::alias::AliasBudget;
 use crate::scalar::{self, Plain};
-use crate::{Dialect, Error, MAX_DEPTH, go, syntax};
+use crate::{BYTE_ORDER_MARK, Dialect, Error, MAX_DEPTH, go, syntax, too_deep};
 
 /// Reads text that holds at most one document. An empty one is null.
 pub fn parse(text: &str, dialect: Dialect) -> Result<Value, Error> {
-    read(text, dialect, &mut AliasBudget::for_input(text))
+    parse_within(text, dialect, AliasBudget::for_input(text))
 }
 
-/// As [`parse`], for text from someone who may not take much memory: aliases get 4 MiB, whatever its length.
-pub fn parse_modest(text: &str, dialect: Dialect) -> Result<Value, Error> {
-    read(text, dialect, &mut AliasBudget(4 << 20, "aliases expand to more than 4 MiB"))
+/// Reads text as [`parse`] does, but aliases may take only 4 MiB, however long the text is.
+pub fn parse_untrusted(text: &str, dialect: Dialect) -> Result<Value, Error> {
+    parse_within(text, dialect, AliasBudget::untrusted())
 }
 
-/// How much memory aliases may still take, shared by all documents of an input so that cost stays linear.
-pub(crate) struct AliasBudget(usize, &'static str);
+fn parse_within(text: &str, dialect: Dialect, mut budget: AliasBudget) -> Result<Value, Error> {
+    // Text from a string field was never decoded, so it may still have the mark of the file that it was pasted from.
+    read(text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text), dialect, &mut budget)
+}
 
-impl AliasBudget {
-    pub(crate) fn for_input(text: &str) -> Self {
-        Self(
-            text.len().saturating_mul(100).saturating_add(32 << 20),
-            "aliases expand to more than 32 MiB plus 100 times the input",
-        )
-    }
-
-    fn copy(&mut self, node: &Node) -> Result<Node, String> {
-        self.0 = self.0.checked_sub(node.bytes).ok_or(self.1)?;
-        Ok(node.clone())
-    }
+/// Reads one document, which must not start with a byte-order mark.
+pub(crate) fn read(text: &str, dialect: Dialect, budget: &mut AliasBudget) -> Result<Value, Error> {
+    let mut builder =
+        Builder { dialect, budget, anchors: HashMap::new(), anchored: Vec::new(), open: Vec::new(), root: None };
+    syntax::for_each_event(text, dialect, |event, _| builder.add_event(event))?;
+    Ok(builder.root.unwrap_or_default())
 }
 
 /// Roughly what a value takes in memory, apart from its text.
 const NODE_BYTES: usize = 64;
 
+/// A value, with what the limits need to know of it.
 #[derive(Clone)]
 struct Node {
     value: Value,
+    /// Roughly what it takes in memory, with all that it contains.
     bytes: usize,
+    /// How many levels of lists and mappings it has.
     depth: usize,
     /// For a scalar that was written as a float, which as a key has a spelling of its own. It may be infinite.
     float: Option<f64>,
@@ -50,6 +50,7 @@ struct Node {
 
 enum Key {
     Named(String),
+    /// The key `<<`.
     Merge,
 }
 
@@ -57,126 +58,123 @@ enum Key {
 struct Open {
     node: Node,
     anchor: Option<Anchor>,
+    /// The key that waits for its value.
     key: Option<Key>,
 }
 
-/// One definition of an anchor. A name can be defined again, even inside its own node, and the later start wins.
-struct Anchor(usize);
+impl Open {
+    fn expects_key(&self) -> bool {
+        self.node.value.is_object() && self.key.is_none()
+    }
+}
 
+/// One definition of an anchor. A name can be defined again, even inside its own node, and the later start wins.
+#[derive(Clone, Copy)]
+struct Anchor {
+    /// Its place in [`Builder::anchored`].
+    index: usize,
+}
+
+/// Builds a value from the parser's events.
 struct Builder<'b> {
     dialect: Dialect,
     budget: &'b mut AliasBudget,
-    /// For each name, its latest definition, as an index into `anchored`.
-    anchors: HashMap<String, usize>,
-    /// `None` until the node has ended.
+    /// The latest definition of each name.
+    anchors: HashMap<String, Anchor>,
+    /// The node of each definition, which is `None` until that node has ended.
     anchored: Vec<Option<Node>>,
+    /// The lists and mappings around the next event, outermost first.
     open: Vec<Open>,
+    /// The document's value, once it has ended.
     root: Option<Value>,
 }
 
-pub(crate) fn read(text: &str, dialect: Dialect, budget: &mut AliasBudget) -> Result<Value, Error> {
-    let mut builder =
-        Builder { dialect, budget, anchors: HashMap::new(), anchored: Vec::new(), open: Vec::new(), root: None };
-    syntax::events(text, dialect, |event, _| builder.take(event))?;
-    Ok(builder.root.unwrap_or_default())
-}
-
-pub(crate) fn too_deep() -> String {
-    format!("nested more than {MAX_DEPTH} levels deep")
-}
-
 impl Builder<'_> {
-    fn take(&mut self, event: EventData) -> Result<(), String> {
+    fn add_event(&mut self, event: EventData) -> Result<(), String> {
+        let has_ended = self.root.is_some();
         match event {
             // A `---` with nothing after it is harmless, as at the end of a collector's config.
-            EventData::Scalar { value, plain_implicit: true, .. } if self.root.is_some() && value.is_empty() => Ok(()),
+            EventData::Scalar { value, plain_implicit: true, .. } if has_ended && value.is_empty() => Ok(()),
             EventData::Scalar { .. } | EventData::SequenceStart { .. } | EventData::MappingStart { .. }
-                if self.root.is_some() =>
+                if has_ended =>
             {
                 Err(syntax::SECOND_DOCUMENT.into())
             }
             EventData::Scalar { value, anchor, tag, plain_implicit, .. } => {
-                // All tags but YAML's own leave a scalar as text.
-                let tag = tag.as_deref().map(|tag| tag.strip_prefix("tag:yaml.org,2002:").unwrap_or_default());
-                if let Some(Open { node: Node { value: Value::Object(_), .. }, key: key @ None, .. }) =
-                    self.open.last_mut()
-                    && value == "<<"
-                    && (plain_implicit || tag == Some("merge"))
-                {
-                    *key = Some(Key::Merge);
-                    return Ok(());
-                }
-                let node = self.scalar(value, plain_implicit, tag)?;
-                let anchor = self.define(anchor);
-                self.finish(node, anchor)
+                self.add_scalar(value, plain_implicit, tag.as_deref(), anchor)
             }
             EventData::SequenceStart { anchor, .. } => self.start(Value::Array(Vec::new()), anchor),
             EventData::MappingStart { anchor, .. } => self.start(Value::Object(Map::new()), anchor),
-            EventData::SequenceEnd | EventData::MappingEnd => {
-                self.open.pop().map_or(Ok(()), |closed| self.finish(closed.node, closed.anchor))
-            }
-            EventData::Alias { anchor } => {
-                let index =
-                    self.anchors.get(&anchor).ok_or_else(|| format!("no anchor &{anchor} comes before *{anchor}"))?;
-                let anchored = self.anchored[*index].as_ref().ok_or("an alias stands inside its own anchor")?;
-                let copy = self.budget.copy(anchored)?;
-                self.finish(copy, None)
-            }
+            EventData::SequenceEnd | EventData::MappingEnd => match self.open.pop() {
+                Some(closed) => self.finish(closed.node, closed.anchor),
+                None => Ok(()),
+            },
+            EventData::Alias { anchor } => self.add_alias(&anchor),
             _ => Ok(()),
         }
     }
 
-    fn define(&mut self, name: Option<String>) -> Option<Anchor> {
-        let index = self.anchored.len();
-        self.anchors.insert(name?, index);
-        self.anchored.push(None);
-        Some(Anchor(index))
-    }
-
-    fn scalar(&self, text: String, is_plain: bool, tag: Option<&str>) -> Result<Node, String> {
+    /// Adds a scalar. A plain one has neither quotes nor a tag.
+    fn add_scalar(
+        &mut self,
+        text: String,
+        is_plain: bool,
+        tag: Option<&str>,
+        anchor: Option<String>,
+    ) -> Result<(), String> {
+        // All tags but YAML's own leave a scalar as text.
+        let tag = tag.map(|tag| tag.strip_prefix("tag:yaml.org,2002:").unwrap_or_default());
+        let may_be_merge_key = text == "<<" && (is_plain || tag == Some("merge"));
+        if may_be_merge_key
+            && let Some(parent) = self.open.last_mut()
+            && parent.expects_key()
+        {
+            parent.key = Some(Key::Merge);
+            return Ok(());
+        }
         let meaning = match tag {
+            Some(tag) => resolve_tagged(&text, tag, self.dialect)?,
             None if is_plain => scalar::resolve(&text, self.dialect),
-            Some(wanted @ ("null" | "bool" | "int" | "float")) => {
-                match (wanted, scalar::resolve(&text, self.dialect)) {
-                    ("null", meaning @ Plain::Typed(Value::Null))
-                    | ("bool", meaning @ Plain::Typed(Value::Bool(_)))
-                    | ("int", meaning @ Plain::Typed(Value::Number(_)))
-                    | ("float", meaning @ Plain::Float(_)) => meaning,
-                    ("float", Plain::Typed(Value::Number(whole))) => Plain::Float(whole.as_f64().unwrap_or_default()),
-                    _ => return Err(format!("{text:?} is not a !!{wanted}")),
-                }
-            }
-            Some("binary") => {
-                let bytes = base64::engine::general_purpose::STANDARD
-                    .decode(text.replace(char::is_whitespace, ""))
-                    .map_err(|error| format!("!!binary holds bad base64: {error}"))?;
-                Plain::Typed(String::from_utf8_lossy(&bytes).into())
-            }
-            _ => Plain::Text,
+            None => Plain::Text,
         };
-        let node = Node { value: Value::Null, bytes: NODE_BYTES + text.len(), depth: 0, float: None };
-        Ok(match meaning {
-            Plain::Text => Node { value: text.into(), ..node },
-            Plain::Typed(value) => Node { value, ..node },
-            Plain::Float(float) => Node { value: scalar::float_value(float), float: Some(float), ..node },
-        })
+        let anchor = self.define_anchor(anchor);
+        self.finish(Node::scalar(text, meaning), anchor)
     }
 
+    fn add_alias(&mut self, name: &str) -> Result<(), String> {
+        let anchor = self.anchors.get(name).ok_or_else(|| format!("no anchor &{name} comes before *{name}"))?;
+        let anchored = self.anchored[anchor.index].as_ref().ok_or("an alias stands inside its own anchor")?;
+        self.budget.spend(anchored.bytes)?;
+        let copy = anchored.clone();
+        self.finish(copy, None)
+    }
+
+    fn define_anchor(&mut self, name: Option<String>) -> Option<Anchor> {
+        let name = name?;
+        let anchor = Anchor { index: self.anchored.len() };
+        self.anchors.insert(name, anchor);
+        self.anchored.push(None);
+        Some(anchor)
+    }
+
+    /// Opens a list or a mapping.
     fn start(&mut self, value: Value, anchor: Option<String>) -> Result<(), String> {
         if self.open.len() >= MAX_DEPTH {
             return Err(too_deep());
         }
-        let anchor = self.define(anchor);
+        let anchor = self.define_anchor(anchor);
         self.open.push(Open { node: Node { value, bytes: NODE_BYTES, depth: 1, float: None }, anchor, key: None });
         Ok(())
     }
 
+    /// Adds a complete node to its parent, as an item, a key or a value.
     fn finish(&mut self, node: Node, anchor: Option<Anchor>) -> Result<(), String> {
         if self.open.len() + node.depth > MAX_DEPTH {
             return Err(too_deep());
         }
-        if let Some(Anchor(index)) = anchor {
-            self.anchored[index] = Some(self.budget.copy(&node)?);
+        if let Some(anchor) = anchor {
+            self.budget.spend(node.bytes)?;
+            self.anchored[anchor.index] = Some(node.clone());
         }
         let Some(parent) = self.open.last_mut() else {
             self.root = Some(node.into_value()?);
@@ -194,7 +192,38 @@ impl Builder<'_> {
     }
 }
 
+/// What a scalar with one of YAML's own tags, such as `!!int`, means.
+fn resolve_tagged(text: &str, tag: &str, dialect: Dialect) -> Result<Plain, String> {
+    match tag {
+        "null" | "bool" | "int" | "float" => match (tag, scalar::resolve(text, dialect)) {
+            ("null", meaning @ Plain::Typed(Value::Null))
+            | ("bool", meaning @ Plain::Typed(Value::Bool(_)))
+            | ("int", meaning @ Plain::Typed(Value::Number(_)))
+            | ("float", meaning @ Plain::Float(_)) => Ok(meaning),
+            ("float", Plain::Typed(Value::Number(whole))) => Ok(Plain::Float(whole.as_f64().unwrap_or_default())),
+            _ => Err(format!("{text:?} is not a !!{tag}")),
+        },
+        "binary" => {
+            let bytes = base64::engine::general_purpose::STANDARD
+                .decode(text.replace(char::is_whitespace, ""))
+                .map_err(|error| format!("!!binary holds bad base64: {error}"))?;
+            Ok(Plain::Typed(String::from_utf8_lossy(&bytes).into()))
+        }
+        _ => Ok(Plain::Text),
+    }
+}
+
 impl Node {
+    fn scalar(text: String, meaning: Plain) -> Self {
+        let bytes = NODE_BYTES + text.len();
+        let (value, float) = match meaning {
+            Plain::Text => (text.into(), None),
+            Plain::Typed(value) => (value, None),
+            Plain::Float(float) => (scalar::float_value(float), Some(float)),
+        };
+        Self { value, bytes, depth: 0, float }
+    }
+
     fn into_value(self) -> Result<Value, String> {
         match self.float {
             Some(float) if !float.is_finite() => {
@@ -217,9 +246,14 @@ impl Node {
     }
 }
 
+/// Adds the fields of a `<<` key's value to a mapping. Of several sources, the first that has a key wins.
 fn merge(fields: &mut Map<String, Value>, sources: Value, dialect: Dialect) -> Result<(), String> {
+    let sources = match sources {
+        Value::Array(list) => list,
+        single => vec![single],
+    };
     let mut merged = Map::new();
-    for source in if let Value::Array(list) = sources { list } else { vec![sources] } {
+    for source in sources {
         let Value::Object(source) = source else {
             return Err("<< takes a mapping or a list of mappings".into());
         };

@@ -1,32 +1,39 @@
 //! What an unquoted scalar means.
 
+use std::borrow::Cow;
+use std::ops::RangeInclusive;
+
 use serde_json::{Number, Value};
 
 use crate::Dialect;
 
+/// The meaning of a scalar.
 pub(crate) enum Plain {
+    /// A string.
     Text,
+    /// Null, a boolean or an integer.
     Typed(Value),
-    /// It may be `.inf` or `.nan`, which JSON cannot hold.
+    /// A float. It may be `.inf` or `.nan`, which JSON cannot hold.
     Float(f64),
 }
 
+/// Decides what a scalar without quotes or a tag means.
 pub(crate) fn resolve(text: &str, dialect: Dialect) -> Plain {
-    let legacy = dialect == Dialect::Kubectl;
+    let has_yaml11_booleans = dialect == Dialect::Kubectl;
     match text {
         "" | "~" | "null" | "Null" | "NULL" => Plain::Typed(Value::Null),
         "true" | "True" | "TRUE" => Plain::Typed(true.into()),
         "false" | "False" | "FALSE" => Plain::Typed(false.into()),
-        "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" if legacy => Plain::Typed(true.into()),
-        "n" | "N" | "no" | "No" | "NO" | "off" | "Off" | "OFF" if legacy => Plain::Typed(false.into()),
+        "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" if has_yaml11_booleans => Plain::Typed(true.into()),
+        "n" | "N" | "no" | "No" | "NO" | "off" | "Off" | "OFF" if has_yaml11_booleans => Plain::Typed(false.into()),
         ".nan" | ".NaN" | ".NAN" => Plain::Float(f64::NAN),
         "-.inf" | "-.Inf" | "-.INF" => Plain::Float(f64::NEG_INFINITY),
-        _ if matches!(unsigned(text), ".inf" | ".Inf" | ".INF") => Plain::Float(f64::INFINITY),
+        _ if matches!(without_sign(text), ".inf" | ".Inf" | ".INF") => Plain::Float(f64::INFINITY),
         _ => number(text).unwrap_or(Plain::Text),
     }
 }
 
-fn unsigned(text: &str) -> &str {
+fn without_sign(text: &str) -> &str {
     text.strip_prefix(['+', '-']).unwrap_or(text)
 }
 
@@ -39,7 +46,7 @@ fn number(text: &str) -> Option<Plain> {
     if text.starts_with('.') && !text.match_indices('_').all(|(at, _)| is_digit_at(at - 1) && is_digit_at(at + 1)) {
         return None;
     }
-    let text = text.replace('_', "");
+    let text = if text.contains('_') { Cow::Owned(text.replace('_', "")) } else { Cow::Borrowed(text) };
     match integer(&text) {
         Some(whole) => Some(Plain::Typed(whole.into())),
         None => float(&text).map(Plain::Float),
@@ -51,7 +58,7 @@ fn integer(text: &str) -> Option<Number> {
     if let Some(Ok(signed)) = text.strip_prefix("0b").map(|digits| i64::from_str_radix(digits, 2)) {
         return Some(signed.into());
     }
-    let digits = unsigned(text);
+    let digits = without_sign(text);
     let (radix, digits) = match digits.as_bytes() {
         [b'0', b'x' | b'X', ..] => (16, &digits[2..]),
         [b'0', b'o' | b'O', ..] => (8, &digits[2..]),
@@ -80,16 +87,38 @@ pub(crate) fn float_value(float: f64) -> Value {
 
 /// Whether some YAML reader takes this for a date, a time of day or a number in base 60.
 pub(crate) fn looks_like_time(text: &str) -> bool {
-    let digits = |part: &str, most: usize| (1..=most).contains(&part.len()) && part.bytes().all(|b| b.is_ascii_digit());
-    let date = text.split(['T', 't', ' ']).next().unwrap_or(text);
-    let mut parts = date.split('-');
+    let first_word = text.split(['T', 't', ' ']).next().unwrap_or(text);
+    let mut parts = first_word.split('-');
     if let (Some(year), Some(month), Some(day), None) = (parts.next(), parts.next(), parts.next(), parts.next()) {
-        return year.len() == 4 && digits(year, 4) && digits(month, 2) && digits(day, 2);
+        return is_digits(year, 4..=4) && is_digits(month, 1..=2) && is_digits(day, 1..=2);
     }
-    let whole = unsigned(text).split('.').next().unwrap_or(text);
-    let fraction_is_digits = text.split_once('.').is_none_or(|(_, rest)| rest.bytes().all(|b| b.is_ascii_digit()));
-    whole.split_once(':').is_some_and(|(first, rest)| {
-        let sixtieths = |part: &str| digits(part, 2) && (part.len() == 1 || part < "60");
-        fraction_is_digits && digits(first, usize::MAX) && rest.split(':').all(sixtieths)
-    })
+    is_base_60(text)
+}
+
+/// Whether this is a number such as `12:30` or `-1:05:00.5`.
+fn is_base_60(text: &str) -> bool {
+    let unsigned = without_sign(text);
+    let (whole, fraction) = unsigned.split_once('.').unwrap_or((unsigned, ""));
+    let Some((first, rest)) = whole.split_once(':') else { return false };
+    let is_below_60 = |part: &str| is_digits(part, 1..=2) && (part.len() == 1 || part < "60");
+    is_digits(first, 1..=usize::MAX) && rest.split(':').all(is_below_60) && is_digits(fraction, 0..=usize::MAX)
+}
+
+fn is_digits(text: &str, length: RangeInclusive<usize>) -> bool {
+    length.contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_digit())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn dates_and_base_60_look_like_times() {
+        for text in ["2024-01-02", "2024-1-2T03:04:05Z", "2024-01-02 x", "12:30", "-1:5:59.25", "190:20."] {
+            assert!(looks_like_time(text), "{text}");
+        }
+        for text in ["24-01-02", "2024-01-002", "a-b-c", "12:60", "12:300", ":30", "1:30.5x", "host:80", "1.5:30"] {
+            assert!(!looks_like_time(text), "{text}");
+        }
+    }
 }

@@ -8,6 +8,7 @@ use crate::{Dialect, go};
 /// How to lay a document out. Keys keep the order that they have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Style {
+    /// How many spaces each level is indented by.
     pub indent: usize,
     /// Whether a list's dashes stand to the right of its key.
     pub indent_lists: bool,
@@ -36,6 +37,7 @@ impl Style {
 /// YAML allows an implicit key 1,024 characters.
 const LONGEST_IMPLICIT_KEY: usize = 1000;
 
+/// Writes a value as one document, with no `---` before it and a line feed at its end.
 pub fn write(value: &Value, style: Style) -> String {
     let mut writer = Writer { out: String::new(), style };
     writer.node(value, 0);
@@ -68,6 +70,7 @@ impl Writer {
         }
     }
 
+    /// Writes one key and its value. The cursor stands at `column`.
     fn field(&mut self, key: &str, value: &Value, column: usize) {
         let start = self.out.len();
         self.text(key);
@@ -96,6 +99,7 @@ impl Writer {
         self.out.extend(std::iter::repeat_n(' ', width));
     }
 
+    /// Writes a scalar or an empty collection, and ends the line. The lines of a block start at `block_column`.
     fn scalar(&mut self, value: &Value, block_column: usize) {
         match value {
             Value::String(text) if self.style.like_go => go::push_text(&mut self.out, text, Some(block_column)),
@@ -116,6 +120,7 @@ impl Writer {
         }
     }
 
+    /// Writes a string on one line, with quotes if it needs them.
     fn text(&mut self, text: &str) {
         if self.style.like_go {
             go::push_text(&mut self.out, text, None)
@@ -152,7 +157,8 @@ pub fn is_unprintable(character: char) -> bool {
     character.is_control() || is_separator || is_bidi_control
 }
 
-/// Blank space at a block's edges needs indicators and does not survive editors, so such text is quoted instead.
+/// Whether to write text as a literal block. Blank space at a block's edges needs indicators and does not survive
+/// editors, so such text is quoted instead.
 fn suits_block(text: &str, style: Style) -> bool {
     text.contains('\n')
         && !text.starts_with([' ', '\n'])
@@ -161,6 +167,7 @@ fn suits_block(text: &str, style: Style) -> bool {
         && !text.chars().any(|character| character != '\n' && style.escapes(character))
 }
 
+/// Whether any reader could take this text, unquoted, for something else.
 fn needs_quotes(text: &str, style: Style) -> bool {
     !matches!(scalar::resolve(text, Dialect::Kubectl), Plain::Text)
         || scalar::looks_like_time(text)

@@ -57,6 +57,14 @@ fn a_byte_order_mark_names_the_encoding_and_bad_text_is_refused() {
     assert!(unmarked.unwrap_err().cause.contains("UTF-8"));
 }
 
+#[test]
+fn a_config_and_each_joined_file_may_start_with_a_byte_order_mark() {
+    assert_eq!(parse("\u{feff}a: 1", Dialect::Collector), Ok(json!({"a": 1})));
+    let found = documents("a: 1\n\u{feff}---\nb: 2\n---\n\u{feff}c: 3\n").unwrap();
+    assert_eq!(Vec::from_iter(found.iter().map(|document| document.text)), ["a: 1\n", "b: 2\n", "c: 3\n"]);
+    assert_eq!(found[2].value, json!({"c": 3}));
+}
+
 /// Each value is what kubectl 1.34 reads.
 #[test]
 fn odd_syntax_means_what_it_means_to_kubectl() {
@@ -140,6 +148,24 @@ fn a_manifest_escapes_what_a_terminal_would_obey_and_a_config_keeps_its_spelling
     let value = json!({"a": "x\u{202e}y\n"});
     assert_eq!(write(&value, Style::MANIFEST), "a: \"x\\u202ey\\n\"\n");
     assert_eq!(write(&value, Style::COLLECTOR), "a: |\n  x\u{202e}y\n");
+}
+
+#[test]
+fn gos_spelling_quotes_escapes_and_folds() {
+    let long = "x".repeat(80);
+    for (text, expected) in [
+        ("plain text", "plain text".to_owned()),
+        ("it's: here", "'it''s: here'".into()),
+        ("yes", "\"yes\"".into()),
+        ("\t\u{1b}\u{7f}\u{feff}😀", r#""\t\e\x7F\uFEFF\U0001F600""#.into()),
+        ("a\nb", "|-\n  a\n  b".into()),
+        ("a\n\n", "|+\n  a\n".into()),
+        (&format!("{long} a b"), format!("{long}\n  a b")),
+        (&format!("{long}  a"), format!("{long}  a")),
+        (&format!("{long}  \t"), format!("\"{long}\n  \\ \\t\"")),
+    ] {
+        assert_eq!(write(&json!({"v": text}), Style::GO), format!("v: {expected}\n"));
+    }
 }
 
 #[test]
