@@ -1,3 +1,5 @@
+//! The operator's audit trail: one record for each change that it makes to the cluster.
+
 use serde::{Deserialize, Serialize};
 
 /// One real change that binnacle made. Users' programs parse these: add fields, never rename them.
@@ -5,42 +7,57 @@ use serde::{Deserialize, Serialize};
 /// It names the fields that changed and never their values, since configs and variables hold credentials.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Record {
-    /// RFC 3339.
+    /// When the change was made, in RFC 3339.
     pub time: String,
     /// The process that made the change.
     pub actor: String,
+    /// What was done.
     pub action: Action,
+    /// The object that was changed.
     pub target: Target,
     /// The resource on whose behalf it was made.
     pub owner: Target,
-    /// The target's `resourceVersion`s; null where it did not exist.
+    /// The target's `resourceVersion` before the change, or null if it did not exist.
     pub before: Option<String>,
+    /// The target's `resourceVersion` after the change, or null if it does not exist.
     pub after: Option<String>,
+    /// The paths of the fields that changed.
     pub fields: Vec<String>,
+    /// Why the change was made.
     pub reason: Cause,
-    /// The line was written later, from what the object then showed, because the write's answer never arrived.
+    /// Whether the record was written later, from what the object then showed, because the write's answer never
+    /// arrived.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub recovered: bool,
 }
 
+/// Names an object.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Target {
+    /// Its kind, such as `Deployment`.
     pub kind: String,
-    /// Empty for a cluster-scoped object.
+    /// Its namespace, which is empty for a cluster-scoped object.
     pub namespace: String,
+    /// Its name.
     pub name: String,
 }
 
+/// What was done to an object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Action {
+    /// It was created.
     Create,
+    /// Some of its fields were changed.
     Update,
+    /// It was deleted.
     Delete,
 }
 
+/// Why an object was changed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Cause {
+    /// It should exist, and did not.
     Missing,
     /// The resource, or the operator's settings, ask for something else now.
     SpecChanged,
@@ -48,9 +65,11 @@ pub enum Cause {
     Drift,
     /// It existed before binnacle managed it.
     Adopted,
+    /// Its resource has stopped asking for it.
     NoLongerWanted,
-    /// It is deleted in order to be created again.
+    /// A field that cannot be changed must differ, so it is deleted in order to be created again.
     ImmutableField,
+    /// The resource that it belonged to was deleted.
     OwnerDeleted,
     /// A collector's spec is brought up to the default release of the collector.
     Upgraded,

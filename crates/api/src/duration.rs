@@ -1,28 +1,44 @@
 //! Durations as Go prints them, which is how the OpenTelemetry Operator writes them into hashed files.
 
-const UNITS: [(&str, f64); 7] =
-    [("ns", 1.0), ("us", 1e3), ("µs", 1e3), ("ms", 1e6), ("s", 1e9), ("m", 6e10), ("h", 3.6e12)];
+use std::time::Duration;
 
-/// `None` if Go would not read it.
-pub fn parse(text: &str) -> Option<std::time::Duration> {
-    let (mut rest, mut nanos) = (if text == "0" { "0s" } else { text }, 0.0);
-    loop {
-        let is_numeric = |character: char| character.is_ascii_digit() || character == '.';
-        let (number, after) = rest.split_at(rest.find(|character| !is_numeric(character))?);
-        let unit;
-        (unit, rest) = after.split_at(after.find(is_numeric).unwrap_or(after.len()));
-        nanos += number.parse::<f64>().ok()? * UNITS.iter().find(|(name, _)| *name == unit)?.1;
-        if rest.is_empty() {
-            break;
-        }
+/// Reads a duration such as `1h30m`. Returns `None` if it has a sign, or if Go would not read it.
+pub fn parse(text: &str) -> Option<Duration> {
+    if text == "0" {
+        return Some(Duration::ZERO);
     }
-    Some(std::time::Duration::from_nanos(nanos.round() as u64))
+    let is_numeric = |character: char| character.is_ascii_digit() || character == '.';
+    let mut rest = text;
+    let mut nanos = 0.0;
+    loop {
+        let (number, after_number) = rest.split_at(rest.find(|character| !is_numeric(character))?);
+        let (unit, after_unit) = after_number.split_at(after_number.find(is_numeric).unwrap_or(after_number.len()));
+        nanos += number.parse::<f64>().ok()? * nanos_in(unit)?;
+        if after_unit.is_empty() {
+            return Some(Duration::from_nanos(nanos.round() as u64));
+        }
+        rest = after_unit;
+    }
 }
 
-/// `90s` becomes `1m30s`.
+fn nanos_in(unit: &str) -> Option<f64> {
+    match unit {
+        "ns" => Some(1.0),
+        "us" | "µs" => Some(1e3),
+        "ms" => Some(1e6),
+        "s" => Some(1e9),
+        "m" => Some(60e9),
+        "h" => Some(3600e9),
+        _ => None,
+    }
+}
+
+/// Respells a duration as Go would print it, so `90s` becomes `1m30s`.
 pub fn normalized(text: &str) -> Option<String> {
+    const NANOS_PER_MINUTE: u128 = 60_000_000_000;
     let nanos = parse(text)?.as_nanos();
-    let (minutes, seconds) = (nanos / 60_000_000_000, (nanos % 60_000_000_000) as f64 / 1e9);
+    let minutes = nanos / NANOS_PER_MINUTE;
+    let seconds = (nanos % NANOS_PER_MINUTE) as f64 / 1e9;
     Some(match nanos {
         1..1_000 => format!("{nanos}ns"),
         1_000..1_000_000 => format!("{}µs", nanos as f64 / 1e3),

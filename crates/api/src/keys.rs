@@ -1,16 +1,27 @@
-//! Annotation and label keys. Those of each language are on [`Language`].
+//! Annotation and label keys. Those that each language has are methods of [`Language`].
 
-use crate::Language;
+mod misspelling;
 
+pub use self::misspelling::intended_key;
+use crate::{Injection, Language};
+
+/// On a pod or namespace: asks for a sidecar collector, and may name it.
 pub const INJECT_SIDECAR: &str = "sidecar.opentelemetry.io/inject";
+/// On a pod or namespace: the containers to instrument, for any language.
 pub const CONTAINER_NAMES: &str = "instrumentation.opentelemetry.io/container-names";
+/// On a pod or namespace: the C library that the Python agent must be built for.
 pub const PYTHON_PLATFORM: &str = "instrumentation.opentelemetry.io/otel-python-platform";
+/// On a pod or namespace: the runtime identifier that the .NET agent must be built for.
 pub const DOTNET_RUNTIME: &str = "instrumentation.opentelemetry.io/otel-dotnet-auto-runtime";
+/// On a pod: the path of the Go program to trace.
 pub const GO_TARGET: &str = "instrumentation.opentelemetry.io/otel-go-auto-target-exe";
+/// Followed by a resource attribute's name: the value of that attribute.
 pub const RESOURCE_PREFIX: &str = "resource.opentelemetry.io/";
 /// Followed by a language: its `inject-` annotation was added by auto-annotation.
 pub const MARKER_PREFIX: &str = "cloudwatch.aws.amazon.com/auto-annotate-";
+/// On a pod: the container that kubectl picks when none is named.
 pub const DEFAULT_CONTAINER: &str = "kubectl.kubernetes.io/default-container";
+/// On any object: what `kubectl apply` last wrote.
 pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 /// On a pod: what was injected or refused.
@@ -35,7 +46,7 @@ pub const RIGHTS_CHECKED: &str = "binnacle.dev/rights-checked";
 
 /// On a collector's pods: whether, where and at which path to scrape them.
 pub const PROMETHEUS: [&str; 3] = ["prometheus.io/scrape", "prometheus.io/port", "prometheus.io/path"];
-/// Marks those as the operator's own.
+/// Marks the [`PROMETHEUS`] annotations as the operator's own.
 pub const PROMETHEUS_ADDED: &str = "operator.opentelemetry.io/prometheus-annotations-added";
 
 /// Label on a pod: the collector that its sidecar came from.
@@ -47,15 +58,69 @@ pub const RESTARTED_AT: &str = "kubectl.kubernetes.io/restartedAt";
 /// On a pod template: restarted because its namespace's annotations changed.
 pub const SWEPT_AT: &str = "cloudwatch.aws.amazon.com/restartedAt";
 
-/// The OpenTelemetry Operator's, on a collector. binnacle adds none, so that nothing needs it in order to be deleted.
+/// The OpenTelemetry Operator's finalizer on a collector. binnacle adds none, so no deletion ever waits for it.
 pub const FINALIZER: &str = "opentelemetrycollector.opentelemetry.io/finalizer";
 
-/// A label, and its value on the objects of collectors, allocators and bridges.
+/// Label: the tool that manages an object.
 pub const MANAGED_BY: &str = "app.kubernetes.io/managed-by";
+/// The value of [`MANAGED_BY`] on the objects of collectors, allocators and bridges.
 pub const OPERAND_MANAGER: &str = "opentelemetry-operator";
-/// Label on a namespace.
+/// Label on a namespace: the Pod Security level that is enforced there.
 pub const POD_SECURITY: &str = "pod-security.kubernetes.io/enforce";
 
+impl Language {
+    /// The annotation that asks for this language's agent.
+    pub fn inject_key(self) -> &'static str {
+        match self {
+            Self::Java => "instrumentation.opentelemetry.io/inject-java",
+            Self::Nodejs => "instrumentation.opentelemetry.io/inject-nodejs",
+            Self::Python => "instrumentation.opentelemetry.io/inject-python",
+            Self::Dotnet => "instrumentation.opentelemetry.io/inject-dotnet",
+            Self::Go => "instrumentation.opentelemetry.io/inject-go",
+            Self::ApacheHttpd => "instrumentation.opentelemetry.io/inject-apache-httpd",
+            Self::Nginx => "instrumentation.opentelemetry.io/inject-nginx",
+            Self::Sdk => "instrumentation.opentelemetry.io/inject-sdk",
+        }
+    }
+
+    /// The annotation which says that auto-annotation added the [`Language::inject_key`].
+    pub fn marker_key(self) -> String {
+        format!("{MARKER_PREFIX}{}", self.name())
+    }
+
+    /// The annotation that lists the containers to instrument with this language.
+    pub fn containers_key(self) -> &'static str {
+        match self {
+            Self::Java => "instrumentation.opentelemetry.io/java-container-names",
+            Self::Nodejs => "instrumentation.opentelemetry.io/nodejs-container-names",
+            Self::Python => "instrumentation.opentelemetry.io/python-container-names",
+            Self::Dotnet => "instrumentation.opentelemetry.io/dotnet-container-names",
+            Self::Go => "instrumentation.opentelemetry.io/go-container-names",
+            Self::ApacheHttpd => "instrumentation.opentelemetry.io/apache-httpd-container-names",
+            // Irregular upstream, and so in users' manifests.
+            Self::Nginx => "instrumentation.opentelemetry.io/inject-nginx-container-names",
+            Self::Sdk => "instrumentation.opentelemetry.io/sdk-container-names",
+        }
+    }
+
+    /// The annotation in which the OpenTelemetry Operator noted, on an Instrumentation, the default image that it
+    /// wrote.
+    pub fn default_image_key(self) -> String {
+        format!("instrumentation.opentelemetry.io/default-auto-instrumentation-{}-image", self.name())
+    }
+}
+
+impl Injection {
+    /// The annotation that asks for it.
+    pub fn key(self) -> &'static str {
+        match self {
+            Self::Sidecar => INJECT_SIDECAR,
+            Self::Agent(language) => language.inject_key(),
+        }
+    }
+}
+
+/// The whole keys that injection reads from a pod.
 fn pod_keys() -> impl Iterator<Item = &'static str> {
     [INJECT_SIDECAR, CONTAINER_NAMES, PYTHON_PLATFORM, DOTNET_RUNTIME, GO_TARGET, SECRET_ENV, TLS_SECRET, STATUS]
         .into_iter()
@@ -67,50 +132,15 @@ pub fn is_pod_key(key: &str) -> bool {
     key.starts_with(RESOURCE_PREFIX) || key.starts_with(MARKER_PREFIX) || pod_keys().any(|known| known == key)
 }
 
-/// For an annotation of a pod or namespace that looks like a slip for one of ours, the key that was probably meant.
-pub fn intended_key(key: &str) -> Option<String> {
-    // Pods carry many annotations of other projects; this spares them the edit distances.
-    let related = ["telem", "Telem", "instrumentation.", "binnacle.", "otel."].iter().any(|part| key.contains(part));
-    if !related || key.len() > 120 || is_pod_key(key) {
-        return None;
-    }
-    let lower = key.to_lowercase();
-    let (prefix, name) = lower.split_once('/').unwrap_or((&lower, ""));
-    if strsim::damerau_levenshtein(prefix, RESOURCE_PREFIX.trim_end_matches('/')) <= 2 {
-        return key.split_once('/').map(|(_, name)| format!("{RESOURCE_PREFIX}{name}"));
-    }
-    if Language::ALL.iter().any(|language| language.default_image_key() == key) {
-        return None;
-    }
-    let (distance, nearest) = pod_keys().map(|known| (strsim::damerau_levenshtein(&lower, known), known)).min()?;
-    let renamed = (name == "nginx-container-names").then_some(Language::Nginx.containers_key());
-    let same_name = pod_keys().find(|known| name.contains('-') && known.split('/').nth(1) == Some(name));
-    let in_our_domain = matches!(prefix, "instrumentation.opentelemetry.io" | "sidecar.opentelemetry.io");
-    renamed.or(same_name).or((distance <= 4 || in_our_domain).then_some(nearest)).map(Into::into)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
-    fn slips_are_matched_and_other_projects_are_left_alone() {
-        let java = Language::Java.inject_key();
-        for (written, meant) in [
-            ("instrumentation.opentelemetry.io/inject-jav", Some(java)),
-            ("instrumentation.opentelemtry.io/inject-java", Some(java)),
-            ("opentelemetry.io/inject-java", Some(java)),
-            ("instrumentation.opentelemetry.io/inject-Java", Some(java)),
-            ("instrumentation.opentelemetry.io/nginx-container-names", Some(Language::Nginx.containers_key())),
-            ("sidecar.opentelemetry.io/injected", Some(INJECT_SIDECAR)),
-            ("resources.opentelemetry.io/Team", Some("resource.opentelemetry.io/Team")),
-            (java, None),
-            ("resource.opentelemetry.io/service.name", None),
-            ("opentelemetry-operator-config/sha256", None),
-            ("operator.opentelemetry.io/prometheus-annotations-added", None),
-            ("sidecar.istio.io/inject", None),
-        ] {
-            assert_eq!(intended_key(written).as_deref(), meant, "{written}");
+    fn each_language_is_asked_for_by_its_name() {
+        for language in Language::ALL {
+            assert_eq!(language.inject_key(), format!("instrumentation.opentelemetry.io/inject-{}", language.name()));
+            assert_eq!(serde_json::json!(language), language.name());
         }
     }
 }

@@ -1,3 +1,5 @@
+//! What can be injected into a pod.
+
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -6,6 +8,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Language {
+    // A doc comment on a variant would change the schema of the CRDs that list languages.
     Java,
     Nodejs,
     Python,
@@ -17,48 +20,22 @@ pub enum Language {
 }
 
 impl Language {
+    /// Every language, in the order of injection.
     pub const ALL: [Self; 8] =
         [Self::Java, Self::Nodejs, Self::Python, Self::Dotnet, Self::Go, Self::ApacheHttpd, Self::Nginx, Self::Sdk];
 
-    /// As it is spelt in annotations and flags.
+    /// The name, as it is spelt in annotations and flags.
     pub fn name(self) -> &'static str {
-        self.inject_key().trim_start_matches("instrumentation.opentelemetry.io/inject-")
-    }
-
-    pub fn inject_key(self) -> &'static str {
         match self {
-            Self::Java => "instrumentation.opentelemetry.io/inject-java",
-            Self::Nodejs => "instrumentation.opentelemetry.io/inject-nodejs",
-            Self::Python => "instrumentation.opentelemetry.io/inject-python",
-            Self::Dotnet => "instrumentation.opentelemetry.io/inject-dotnet",
-            Self::Go => "instrumentation.opentelemetry.io/inject-go",
-            Self::ApacheHttpd => "instrumentation.opentelemetry.io/inject-apache-httpd",
-            Self::Nginx => "instrumentation.opentelemetry.io/inject-nginx",
-            Self::Sdk => "instrumentation.opentelemetry.io/inject-sdk",
+            Self::Java => "java",
+            Self::Nodejs => "nodejs",
+            Self::Python => "python",
+            Self::Dotnet => "dotnet",
+            Self::Go => "go",
+            Self::ApacheHttpd => "apache-httpd",
+            Self::Nginx => "nginx",
+            Self::Sdk => "sdk",
         }
-    }
-
-    pub fn marker_key(self) -> String {
-        format!("{}{}", crate::keys::MARKER_PREFIX, self.name())
-    }
-
-    pub fn containers_key(self) -> &'static str {
-        match self {
-            Self::Java => "instrumentation.opentelemetry.io/java-container-names",
-            Self::Nodejs => "instrumentation.opentelemetry.io/nodejs-container-names",
-            Self::Python => "instrumentation.opentelemetry.io/python-container-names",
-            Self::Dotnet => "instrumentation.opentelemetry.io/dotnet-container-names",
-            Self::Go => "instrumentation.opentelemetry.io/go-container-names",
-            Self::ApacheHttpd => "instrumentation.opentelemetry.io/apache-httpd-container-names",
-            // Irregular upstream, and so in users' manifests.
-            Self::Nginx => "instrumentation.opentelemetry.io/inject-nginx-container-names",
-            Self::Sdk => "instrumentation.opentelemetry.io/sdk-container-names",
-        }
-    }
-
-    /// Where the OpenTelemetry Operator noted, on an Instrumentation, the image that it wrote in as a default.
-    pub fn default_image_key(self) -> String {
-        format!("instrumentation.opentelemetry.io/default-auto-instrumentation-{}-image", self.name())
     }
 }
 
@@ -66,28 +43,24 @@ impl Language {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Injection {
+    /// A collector that runs as a sidecar.
     Sidecar,
+    /// A language's agent.
     #[serde(untagged)]
     Agent(Language),
 }
 
 impl Injection {
+    /// Every injection, in the order in which they are made.
     pub fn all() -> impl Iterator<Item = Self> {
         std::iter::once(Self::Sidecar).chain(Language::ALL.map(Self::Agent))
     }
 
+    /// The name, as it is spelt in the status annotation and in messages.
     pub fn name(self) -> &'static str {
         match self {
             Self::Sidecar => "sidecar",
             Self::Agent(language) => language.name(),
-        }
-    }
-
-    /// The annotation that asks for it.
-    pub fn key(self) -> &'static str {
-        match self {
-            Self::Sidecar => crate::keys::INJECT_SIDECAR,
-            Self::Agent(language) => language.inject_key(),
         }
     }
 }

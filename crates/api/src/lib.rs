@@ -1,4 +1,10 @@
-//! What users write and read: the custom resources, annotation keys, the scope and the reason codes.
+//! What users write and read, and what binnacle's two binaries say to each other. Nothing here does I/O.
+//!
+//! - The custom resources: [`resources`], [`policy`] and [`node_policy`], with [`crds`], [`schema`] and [`convert`].
+//! - What pods ask for and are told: [`keys`], [`Language`], [`Scope`] and [`Reason`].
+//! - Records of changes: [`audit`] and [`node_audit`].
+//! - Values as Kubernetes and Go spell them: [`json`], [`quantity`] and [`duration`].
+//! - Output that is safe on a terminal: [`text`].
 
 pub mod audit;
 pub mod convert;

@@ -8,7 +8,7 @@ pub fn millis(quantity: &Value) -> Option<u128> {
     scaled(quantity, 3).map(|amount| amount.min(1 << 80))
 }
 
-/// As [`millis`], in billionths, which is all the precision that Kubernetes keeps.
+/// A quantity in billionths, which is all the precision that Kubernetes keeps. Otherwise it is like [`millis`].
 pub fn nanos(quantity: &Value) -> Option<u128> {
     scaled(quantity, 9)
 }
@@ -24,24 +24,48 @@ fn scaled(quantity: &Value, places: i32) -> Option<u128> {
 
 fn parse(text: &str, places: i32) -> Option<u128> {
     let text = text.strip_prefix('+').unwrap_or(text);
-    let (number, suffix) = text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len()));
+    let suffix_start = text.find(|character: char| !character.is_ascii_digit() && character != '.');
+    let (number, suffix) = text.split_at(suffix_start.unwrap_or(text.len()));
     let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
-    let digits: u128 = [whole, fraction].concat().parse().ok()?;
-    let rank = |suffixes: [&str; 6]| (1..).zip(suffixes).find(|(_, each)| *each == suffix).map(|(rank, _)| rank);
-    let (binary, decimal): (i32, i32) = match suffix {
-        "" => (0, 0),
-        "m" => (0, -3),
-        "u" => (0, -6),
-        "n" => (0, -9),
-        _ => match (rank(["Ki", "Mi", "Gi", "Ti", "Pi", "Ei"]), rank(["k", "M", "G", "T", "P", "E"])) {
-            (Some(rank), _) => (10 * rank, 0),
-            (_, Some(rank)) => (0, 3 * rank),
-            _ => (0, suffix.strip_prefix(['e', 'E'])?.parse::<i8>().ok()?.into()),
-        },
-    };
-    let exponent = decimal + places - i32::try_from(fraction.len()).ok()?;
-    let (scaled, power) = (digits.checked_mul(1 << binary)?, 10u128.checked_pow(exponent.unsigned_abs())?);
-    if exponent >= 0 { scaled.checked_mul(power) } else { Some(scaled.div_ceil(power)) }
+    // The number is read without its point, and the exponent makes up for that.
+    let mut amount: u128 = [whole, fraction].concat().parse().ok()?;
+    let mut exponent = places - i32::try_from(fraction.len()).ok()?;
+    match Multiplier::of_suffix(suffix)? {
+        Multiplier::PowerOfTwo(power) => amount = amount.checked_mul(1 << power)?,
+        Multiplier::PowerOfTen(power) => exponent += power,
+    }
+    let factor = 10u128.checked_pow(exponent.unsigned_abs())?;
+    if exponent >= 0 { amount.checked_mul(factor) } else { Some(amount.div_ceil(factor)) }
+}
+
+/// What a suffix multiplies its number by.
+enum Multiplier {
+    PowerOfTwo(u32),
+    PowerOfTen(i32),
+}
+
+impl Multiplier {
+    fn of_suffix(suffix: &str) -> Option<Self> {
+        Some(match suffix {
+            "Ki" => Self::PowerOfTwo(10),
+            "Mi" => Self::PowerOfTwo(20),
+            "Gi" => Self::PowerOfTwo(30),
+            "Ti" => Self::PowerOfTwo(40),
+            "Pi" => Self::PowerOfTwo(50),
+            "Ei" => Self::PowerOfTwo(60),
+            "n" => Self::PowerOfTen(-9),
+            "u" => Self::PowerOfTen(-6),
+            "m" => Self::PowerOfTen(-3),
+            "" => Self::PowerOfTen(0),
+            "k" => Self::PowerOfTen(3),
+            "M" => Self::PowerOfTen(6),
+            "G" => Self::PowerOfTen(9),
+            "T" => Self::PowerOfTen(12),
+            "P" => Self::PowerOfTen(15),
+            "E" => Self::PowerOfTen(18),
+            _ => Self::PowerOfTen(suffix.strip_prefix(['e', 'E'])?.parse::<i8>().ok()?.into()),
+        })
+    }
 }
 
 #[cfg(test)]

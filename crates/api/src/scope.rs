@@ -1,3 +1,5 @@
+//! The namespaces that binnacle acts in.
+
 use std::collections::BTreeSet;
 use std::fmt;
 
@@ -12,14 +14,16 @@ pub struct Scope {
     operator_namespace: String,
 }
 
+/// A name in the scope that no namespace can have.
 #[derive(Debug, thiserror::Error)]
 #[error("{0:?} is not a namespace name")]
 pub struct ScopeError(String);
 
 impl Scope {
+    /// Where the operator is installed unless it is told otherwise.
     pub const DEFAULT_OPERATOR_NAMESPACE: &str = "binnacle-system";
 
-    /// `watched` is a comma-separated list; an empty one means every namespace.
+    /// Makes a scope. `watched` is a comma-separated list, and an empty one means every namespace.
     pub fn new(watched: &str, operator_namespace: &str) -> Result<Self, ScopeError> {
         let watched: BTreeSet<String> =
             watched.split(',').map(str::trim).filter(|name| !name.is_empty()).map(Into::into).collect();
@@ -54,6 +58,7 @@ impl Scope {
         Some(namespaces)
     }
 
+    /// The namespace that the operator runs in, which need not be in scope.
     pub fn operator_namespace(&self) -> &str {
         &self.operator_namespace
     }
@@ -67,7 +72,10 @@ impl Default for Scope {
 
 impl fmt::Display for Scope {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.watched().map_or("all namespaces".into(), |names| names.join(", ")))
+        match self.watched() {
+            Some(names) => f.write_str(&names.join(", ")),
+            None => f.write_str("all namespaces"),
+        }
     }
 }
 
@@ -77,4 +85,27 @@ pub fn is_dns_label(name: &str) -> bool {
         && name.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-')
         && !name.starts_with('-')
         && !name.ends_with('-')
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_operators_namespace_may_be_referred_to_without_being_watched() {
+        let scope = Scope::new(" b, a,,", "system").unwrap();
+        assert_eq!(scope.to_string(), "a, b");
+        assert_eq!(scope.referable(), Some(vec!["a", "b", "system"]));
+        assert_eq!(["a", "system", "c"].map(|name| scope.contains(name)), [true, false, false]);
+        assert_eq!(["a", "system", "c"].map(|name| scope.may_refer_to(name)), [true, true, false]);
+        assert_eq!(Scope::new("", "system").unwrap().referable(), None);
+    }
+
+    #[test]
+    fn a_name_must_be_a_dns_label() {
+        for name in ["A", "a.b", "-a", "a-", &"a".repeat(64)] {
+            assert!(Scope::new(name, "system").is_err(), "{name}");
+        }
+        assert!(Scope::new("a", "").is_err());
+    }
 }

@@ -34,14 +34,14 @@ pub fn escape(line: &str) -> Cow<'_, str> {
 pub struct Text(String);
 
 impl Text {
-    /// One line, escaped and ended.
+    /// Makes one line, escaped and ended.
     pub fn line(line: impl Display) -> Self {
         let mut text = Self::default();
         text.push(line);
         text
     }
 
-    /// A value as indented JSON.
+    /// Writes a value as indented JSON.
     pub fn json(value: &impl Serialize) -> serde_json::Result<Self> {
         Ok(serde_json::to_string_pretty(value)?.lines().collect())
     }
@@ -58,10 +58,12 @@ impl Text {
         self.0.push('\n');
     }
 
+    /// Adds text that is safe already.
     pub fn append(&mut self, more: &Self) {
         self.0.push_str(&more.0);
     }
 
+    /// The bytes to write out.
     pub fn as_bytes(&self) -> &[u8] {
         self.0.as_bytes()
     }

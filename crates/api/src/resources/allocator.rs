@@ -1,9 +1,12 @@
+//! The spec of a TargetAllocator, and the part of it that a collector can embed.
+
 use k8s_openapi::api::core::v1 as core;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{AnyMapping, Common, Json};
+use super::common::{Common, DisruptionBudget, Observability};
+use super::untyped::{AnyMapping, Json, Strings};
 
 /// A target allocator, which shares Prometheus scrape targets among collectors.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -36,8 +39,10 @@ pub struct EmbeddedAllocator {
     pub common: AllocatorPod,
 }
 
+/// The fields of [`Common`] that a collector's embedded allocator has.
 #[derive(JsonSchema)]
 #[serde(rename_all = "camelCase")]
+#[schemars(description = "")]
 pub struct AllocatorPod {
     pub image: Option<String>,
     pub env: Option<Vec<core::EnvVar>>,
@@ -45,16 +50,18 @@ pub struct AllocatorPod {
     pub service_account: Option<String>,
     pub security_context: Option<core::SecurityContext>,
     pub pod_security_context: Option<core::PodSecurityContext>,
-    pub pod_disruption_budget: Option<super::DisruptionBudget>,
-    pub node_selector: Option<super::Strings>,
+    pub pod_disruption_budget: Option<DisruptionBudget>,
+    pub node_selector: Option<Strings>,
     pub affinity: Option<core::Affinity>,
     pub tolerations: Option<Vec<core::Toleration>>,
     pub topology_spread_constraints: Option<Vec<core::TopologySpreadConstraint>>,
-    pub observability: Option<super::Observability>,
+    pub observability: Option<Observability>,
 }
 
+/// How an allocator finds targets and shares them out.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
+#[schemars(description = "")]
 pub struct Allocation {
     #[schemars(extend("enum" = ["least-weighted", "consistent-hashing", "per-node"], "x-default" = "consistent-hashing"))]
     pub allocation_strategy: String,
@@ -111,30 +118,37 @@ pub struct Mtls {
     pub tls: Option<OwnCertificates>,
 }
 
+/// The certificates for mutual TLS, if the user brings them.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
+#[schemars(description = "")]
 pub struct OwnCertificates {
     pub certificate_authority_certificate: Option<Authority>,
     pub server_certificate: Option<KeyPair>,
     pub client_certificate: Option<KeyPair>,
 }
 
-/// Exactly one of the two.
+/// Where the certificate of the authority is: in a Secret or in a ConfigMap, but not both.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
+#[schemars(description = "Exactly one of the two.")]
 pub struct Authority {
     pub secret: Option<KeyReference>,
     pub config_map: Option<KeyReference>,
 }
 
+/// Where a certificate and its private key are.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
+#[schemars(description = "")]
 pub struct KeyPair {
     pub certificate_secret: KeyReference,
     pub key_secret: KeyReference,
 }
 
+/// One key of a Secret or a ConfigMap.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[schemars(description = "")]
 pub struct KeyReference {
     #[schemars(length(min = 1))]
     pub name: String,

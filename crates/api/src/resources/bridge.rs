@@ -1,9 +1,12 @@
+//! The spec of an OpAMPBridge.
+
 use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Common, Strings};
+use super::common::Common;
+use super::untyped::Strings;
 
 /// A bridge that lets an OpAMP server see and configure the collectors of this cluster.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -48,21 +51,27 @@ impl BridgeSpec {
     ];
 }
 
+/// How a bridge secures its connection to the OpAMP server.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default)]
+#[schemars(description = "")]
 pub struct BridgeTls {
     pub insecure: bool,
     pub insecure_skip_verify: bool,
 }
 
+/// The proxy through which a bridge reaches the OpAMP server.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default)]
+#[schemars(description = "")]
 pub struct BridgeProxy {
     pub url: String,
     pub headers: Strings,
 }
 
+/// What a bridge reports about itself.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[schemars(description = "")]
 pub struct BridgeDescription {
     pub non_identifying_attributes: Strings,
 }

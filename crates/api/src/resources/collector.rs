@@ -1,3 +1,5 @@
+//! The spec of an OpenTelemetryCollector, in v1beta1.
+
 use std::collections::BTreeMap;
 
 use k8s_openapi::api::apps::v1 as apps;
@@ -7,7 +9,9 @@ use k8s_openapi::api::networking::v1::IngressTLS;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{AnyMapping, Common, EmbeddedAllocator, Json, Strings};
+use super::allocator::EmbeddedAllocator;
+use super::common::Common;
+use super::untyped::{AnyMapping, Json, Strings};
 
 /// An OpenTelemetry Collector, run as a workload or injected as a sidecar.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -46,8 +50,10 @@ pub struct CollectorSpec {
     pub target_allocator: Json<EmbeddedAllocator>,
 }
 
+/// How a collector is run.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
+#[schemars(description = "")]
 pub enum Mode {
     DaemonSet,
     #[default]
@@ -74,7 +80,9 @@ pub struct Config {
     pub service: ConfigService,
 }
 
+/// The `service` section of a collector's config.
 #[derive(JsonSchema)]
+#[schemars(description = "")]
 pub struct ConfigService {
     pub extensions: Option<Vec<String>>,
     pub telemetry: Option<AnyMapping>,
@@ -82,21 +90,27 @@ pub struct ConfigService {
     pub pipelines: BTreeMap<String, Pipeline>,
 }
 
+/// One pipeline of a collector's config.
 #[derive(JsonSchema)]
+#[schemars(description = "")]
 pub struct Pipeline {
     pub receivers: Vec<String>,
     pub processors: Option<Vec<String>>,
     pub exporters: Vec<String>,
 }
 
+/// A ConfigMap to mount in a collector's container.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[schemars(description = "")]
 pub struct ConfigMapMount {
     pub name: String,
     pub mountpath: String,
 }
 
+/// The settings of a collector's HorizontalPodAutoscaler.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
+#[schemars(description = "")]
 pub struct Autoscaler {
     #[schemars(range(min = 1))]
     pub min_replicas: Option<i32>,
@@ -112,7 +126,9 @@ pub struct Autoscaler {
     pub behavior: Json<autoscaling::HorizontalPodAutoscalerBehavior>,
 }
 
+/// A metric to scale on, besides CPU and memory.
 #[derive(JsonSchema)]
+#[schemars(description = "")]
 pub struct CustomMetric {
     /// Only Pods is supported.
     #[serde(rename = "type")]
@@ -136,8 +152,10 @@ pub struct Ingress {
     pub route: Route,
 }
 
+/// The settings of OpenShift Routes.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default)]
+#[schemars(description = "")]
 pub struct Route {
     #[schemars(extend("enum" = ["insecure", "edge", "passthrough", "reencrypt"]))]
     pub termination: String,

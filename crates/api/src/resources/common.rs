@@ -1,10 +1,12 @@
+//! The fields that the resources which run pods have in common.
+
 use k8s_openapi::api::core::v1 as core;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Json, Strings};
+use super::untyped::{Json, Strings};
 
 /// Settings that collectors, allocators and bridges share. Most mean what they mean in a pod or a Service.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -60,9 +62,11 @@ pub struct Common {
     pub observability: Observability,
 }
 
+/// A port of both the container and its Service.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 #[schemars(extend("required" = ["port"]))]
+#[schemars(description = "")]
 pub struct Port {
     pub name: String,
     pub port: i32,
@@ -75,29 +79,36 @@ pub struct Port {
     pub host_port: i32,
 }
 
-/// The default is maxUnavailable 1.
+/// The settings of the pods' PodDisruptionBudget.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
+#[schemars(description = "The default is maxUnavailable 1.")]
 pub struct DisruptionBudget {
     pub min_available: Json<IntOrString>,
     pub max_unavailable: Json<IntOrString>,
 }
 
+/// The settings of the pods' NetworkPolicy.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default)]
+#[schemars(description = "")]
 pub struct NetworkPolicy {
     /// Create a NetworkPolicy that admits traffic to the container's ports.
     pub enabled: Option<bool>,
 }
 
+/// How the pods themselves are monitored.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default)]
+#[schemars(description = "")]
 pub struct Observability {
     pub metrics: MetricsSettings,
 }
 
+/// How Prometheus finds the pods' own metrics.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
+#[schemars(description = "")]
 pub struct MetricsSettings {
     /// Create a ServiceMonitor, or for a sidecar a PodMonitor.
     pub enable_metrics: bool,
@@ -130,8 +141,10 @@ pub struct Availability {
     pub message: String,
 }
 
+/// The part of the status that the `scale` subresource reads.
 #[derive(JsonSchema)]
 #[serde(rename_all = "camelCase")]
+#[schemars(description = "")]
 pub struct ScaleStatus {
     pub selector: Option<String>,
     pub replicas: Option<i32>,

@@ -1,9 +1,11 @@
+//! The spec of an Instrumentation.
+
 use k8s_openapi::api::core::v1 as core;
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Json, Strings};
+use super::untyped::{Json, Strings};
 use crate::Language;
 
 /// How to instrument the pods that refer to this resource.
@@ -89,8 +91,10 @@ pub struct Sampler {
     pub argument: String,
 }
 
+/// The resource attributes that agents report.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
+#[schemars(description = "")]
 pub struct ResourceSettings {
     /// Attributes for every pod. Those of the pod itself win.
     pub resource_attributes: Strings,
@@ -99,15 +103,19 @@ pub struct ResourceSettings {
     pub add_uids: bool,
 }
 
+/// Where resource attributes come from when nothing sets them.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
+#[schemars(description = "")]
 pub struct Defaults {
     /// Take service.name and service.version from the pod's app.kubernetes.io labels.
     pub use_labels_for_resource_attributes: bool,
 }
 
+/// The settings that every language's agent has.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
+#[schemars(description = "")]
 pub struct Agent {
     /// The image that holds the agent. The default is the operator's.
     pub image: String,
@@ -119,8 +127,10 @@ pub struct Agent {
     pub volume_limit_size: Json<Quantity>,
 }
 
+/// An agent's settings and its resources, under the key that every language but Java uses.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
+#[schemars(description = "")]
 pub struct PlainAgent {
     #[serde(flatten)]
     pub agent: Agent,
@@ -128,8 +138,10 @@ pub struct PlainAgent {
     pub resource_requirements: Json<core::ResourceRequirements>,
 }
 
+/// The settings of the Java agent.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default)]
+#[schemars(description = "")]
 pub struct Java {
     #[serde(flatten)]
     pub agent: Agent,
@@ -145,8 +157,10 @@ pub struct JavaExtension {
     pub dir: String,
 }
 
+/// The settings of the Go agent.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
+#[schemars(description = "")]
 pub struct Go {
     #[serde(flatten)]
     pub plain: PlainAgent,
@@ -154,8 +168,10 @@ pub struct Go {
     pub security_context: Json<core::SecurityContext>,
 }
 
+/// The settings of the Apache httpd module.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
+#[schemars(description = "")]
 pub struct ApacheHttpd {
     #[serde(flatten)]
     pub plain: PlainAgent,
@@ -168,8 +184,10 @@ pub struct ApacheHttpd {
     pub config_path: String,
 }
 
+/// The settings of the nginx module.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
+#[schemars(description = "")]
 pub struct Nginx {
     #[serde(flatten)]
     pub plain: PlainAgent,
@@ -180,8 +198,10 @@ pub struct Nginx {
     pub config_file: String,
 }
 
+/// The status of an Instrumentation.
 #[derive(JsonSchema)]
 #[serde(rename_all = "camelCase")]
+#[schemars(description = "")]
 pub struct InstrumentationStatus {
     /// Written by the OpenTelemetry Operator only.
     pub upgrade_blocked_versions: Option<Strings>,
