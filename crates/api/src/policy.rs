@@ -1,150 +1,68 @@
 //! InstrumentationPolicy: which pods get what, with no annotation on them.
+//!
+//! A doc comment on a type with a schema becomes a description in the CRD. Plain comments stay out of it.
 
-use std::sync::LazyLock;
+mod labels;
+mod spec;
+mod status;
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::resources::Strings;
-use crate::{Language, schema};
+pub use self::labels::{Expression, Labels, Operator};
+pub use self::spec::{NAME_OR_PREFIX, REFERENCE, SPEC_SCHEMA, Selector, Spec, Workload};
+pub use self::status::{Policy, Status};
+use crate::schema;
 
+/// The group and version of binnacle's own resources.
 pub const API_VERSION: &str = "binnacle.dev/v1alpha1";
+/// The kind of a policy.
 pub const KIND: &str = "InstrumentationPolicy";
+/// The name of policies in API paths and in RBAC rules.
 pub const PLURAL: &str = "instrumentationpolicies";
-pub const REFERENCE: &str = "^(([a-z0-9-]+/)?[a-z0-9.-]+)?$";
-pub const NAME_OR_PREFIX: &str = "^[a-z0-9.-]*[*]?$";
 
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
-#[serde(default, rename_all = "camelCase")]
-#[schemars(extend("required" = ["selector"]))]
-pub struct Spec {
-    /// The pods to act on. An empty one selects all outside the system namespaces.
-    pub selector: Selector,
-    /// A pod that any of these selects is left out.
-    pub exclude: Vec<Selector>,
-    /// The agents to inject.
-    pub languages: Vec<Language>,
-    /// The containers that get them. The default is the pod's default container.
-    pub containers: Vec<String>,
-    /// As `name` or `namespace/name`. The default is the only one in the pod's namespace.
-    #[schemars(pattern(REFERENCE))]
-    pub instrumentation: String,
-    /// A sidecar collector, as `name` or `namespace/name`.
-    #[schemars(pattern(REFERENCE))]
-    pub sidecar: String,
-    /// Of overlapping policies the highest wins, and then the first by name.
-    pub priority: i32,
-    /// Only report what the policy would do.
-    pub preview: bool,
-    /// Let the operator restart this policy's missed, stale and unwanted workloads.
-    pub repair: bool,
-}
-
-/// Every field that is set must match. A list may not be empty, which would select everything.
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Selector {
-    /// Names of namespaces. A system namespace is selected only by being named here.
-    #[schemars(length(min = 1))]
-    pub namespaces: Vec<String>,
-    /// Labels of the pod's namespace.
-    pub namespace_selector: Labels,
-    /// Labels of the pod.
-    pub pod_selector: Labels,
-    /// One of these must be an owner of the pod.
-    #[schemars(length(min = 1))]
-    pub workloads: Vec<Workload>,
-}
-
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
-#[serde(default)]
-pub struct Workload {
-    /// Such as Deployment or CronJob. The default is any.
-    pub kind: String,
-    /// A name, or a prefix followed by `*`. The default is any.
-    #[schemars(pattern(NAME_OR_PREFIX))]
-    pub name: String,
-}
-
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Labels {
-    pub match_labels: Strings,
-    pub match_expressions: Vec<Expression>,
-}
-
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
-pub struct Expression {
-    pub key: String,
-    pub operator: Operator,
-    #[serde(default)]
-    pub values: Vec<String>,
-}
-
-#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
-pub enum Operator {
-    In,
-    NotIn,
-    Exists,
-    DoesNotExist,
-}
-
-impl Labels {
-    pub fn matches<'a>(&self, label: impl Fn(&str) -> Option<&'a str>) -> bool {
-        let holds = |Expression { key, operator, values }: &Expression| {
-            let is_listed = || label(key).is_some_and(|value| values.iter().any(|each| each == value));
-            match operator {
-                Operator::In => is_listed(),
-                Operator::NotIn => !is_listed(),
-                Operator::Exists => label(key).is_some(),
-                Operator::DoesNotExist => label(key).is_none(),
-            }
-        };
-        self.match_labels.iter().all(|(key, value)| label(key) == Some(value))
-            && self.match_expressions.iter().all(holds)
-    }
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Status {
-    pub observed_generation: i64,
-    /// Workloads for which the policy decides, or in preview would.
-    pub matched: u32,
-    /// Those of them whose pods all have what it asks for. Always 0 in preview.
-    pub injected: u32,
-    /// Those for which something is refused, or in preview would be.
-    pub refused: u32,
-    /// Why the operator's repair is halted, if it is.
-    pub message: String,
-    /// The workload whose restart has not been seen to succeed, and a digest of what it was for.
-    pub restarted: String,
-}
-
-pub static SPEC_SCHEMA: LazyLock<Value> = LazyLock::new(schema::of::<Spec>);
-
+/// The CustomResourceDefinition of policies.
 pub fn crd() -> Value {
     let names = json!({"kind": KIND, "plural": PLURAL, "singular": KIND.to_lowercase(), "shortNames": ["instpolicy"]});
     let columns = [
-        ["Preview", "boolean", ".spec.preview"],
-        ["Matched", "integer", ".status.matched"],
-        ["Injected", "integer", ".status.injected"],
-        ["Refused", "integer", ".status.refused"],
+        Column { name: "Preview", data_type: "boolean", path: ".spec.preview" },
+        Column { name: "Matched", data_type: "integer", path: ".status.matched" },
+        Column { name: "Injected", data_type: "integer", path: ".status.injected" },
+        Column { name: "Refused", data_type: "integer", path: ".status.refused" },
     ];
-    cluster_crd(names, &columns, &SPEC_SCHEMA, Some(schema::of::<Status>()))
+    cluster_scoped_crd(names, &columns, &SPEC_SCHEMA, Some(schema::of::<Status>()))
 }
 
-/// Of a cluster-scoped kind of our own group. A column is its name, its type and its path.
+/// A column that `kubectl get` prints.
+pub(crate) struct Column<'a> {
+    pub name: &'a str,
+    pub data_type: &'a str,
+    /// The JSONPath of its value.
+    pub path: &'a str,
+}
+
+const AGE: Column<'static> = Column { name: "Age", data_type: "date", path: ".metadata.creationTimestamp" };
+
+// SHIM: cluster_crd(.., &[[name, type, path]], ..) -> cluster_scoped_crd(.., &[Column { .. }], ..)
 pub(crate) fn cluster_crd(names: Value, columns: &[[&str; 3]], spec: &Value, status: Option<Value>) -> Value {
-    let mut properties = json!({"apiVersion": {"type": "string"}, "kind": {"type": "string"}, "metadata": {"type": "object"}, "spec": spec});
+    let columns = Vec::from_iter(columns.iter().map(|&[name, data_type, path]| Column { name, data_type, path }));
+    cluster_scoped_crd(names, &columns, spec, status)
+}
+
+/// The CustomResourceDefinition of a cluster-scoped kind of our own group, from the schemas of its spec and status.
+pub(crate) fn cluster_scoped_crd(names: Value, columns: &[Column<'_>], spec: &Value, status: Option<Value>) -> Value {
+    let mut properties = json!({
+        "apiVersion": {"type": "string"},
+        "kind": {"type": "string"},
+        "metadata": {"type": "object"},
+        "spec": spec,
+    });
     let mut version = json!({"name": "v1alpha1", "served": true, "storage": true});
     if let Some(status) = status {
-        (properties["status"], version["subresources"]) = (status, json!({"status": {}}));
+        properties["status"] = status;
+        version["subresources"] = json!({"status": {}});
     }
-    let columns = columns.iter().chain(&[["Age", "date", ".metadata.creationTimestamp"]]);
-    version["additionalPrinterColumns"] =
-        columns.map(|[name, kind, path]| json!({"name": name, "type": kind, "jsonPath": path})).collect();
+    let to_json = |column: &Column<'_>| json!({"name": column.name, "type": column.data_type, "jsonPath": column.path});
+    version["additionalPrinterColumns"] = columns.iter().chain([&AGE]).map(to_json).collect();
     version["schema"] = json!({"openAPIV3Schema": {"type": "object", "required": ["spec"], "properties": properties}});
     let name = format!("{}.binnacle.dev", names["plural"].as_str().unwrap_or_default());
     json!({

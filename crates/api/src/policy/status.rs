@@ -1,0 +1,100 @@
+//! A policy's status, and the view of a stored policy by which the leader keeps it.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::Value;
+
+// The `status` of a policy.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Status {
+    pub observed_generation: i64,
+    /// Workloads for which the policy decides, or in preview would.
+    pub matched: u32,
+    /// Those of them whose pods all have what it asks for. Always 0 in preview.
+    pub injected: u32,
+    /// Those for which something is refused, or in preview would be.
+    pub refused: u32,
+    /// Why the operator's repair is halted, if it is.
+    pub message: String,
+    /// The workload whose restart has not been seen to succeed, and a digest of what it was for.
+    pub restarted: String,
+}
+
+/// A stored policy, as far as the leader's survey reads it.
+///
+/// It leaves out most of the spec, so a policy that the injector cannot read still gets a status.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Policy {
+    metadata: Metadata,
+    spec: Switches,
+    /// The stored status. It is `None` if it is absent or unreadable, so that it gets written anew.
+    #[serde(deserialize_with = "readable_status")]
+    pub status: Option<Status>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+struct Metadata {
+    name: String,
+    generation: i64,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+struct Switches {
+    preview: bool,
+    repair: bool,
+}
+
+fn readable_status<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Status>, D::Error> {
+    Ok(serde_json::from_value(Value::deserialize(deserializer)?).ok())
+}
+
+impl Policy {
+    /// The policy's name.
+    pub fn name(&self) -> &str {
+        &self.metadata.name
+    }
+
+    /// The number that the API server raises with each edit of the spec.
+    pub fn generation(&self) -> i64 {
+        self.metadata.generation
+    }
+
+    /// Whether the operator restarts this policy's workloads. A policy in preview changes nothing.
+    pub fn repairs(&self) -> bool {
+        self.spec.repair && !self.spec.preview
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_policy_repairs_if_it_opts_in_and_is_not_in_preview() {
+        for (spec, repairs) in [
+            (json!({}), false),
+            (json!({"repair": true}), true),
+            (json!({"repair": true, "preview": true}), false),
+            (json!({"repair": true, "languages": ["of a later release"]}), true),
+        ] {
+            assert_eq!(Policy::deserialize(json!({"spec": spec})).unwrap().repairs(), repairs, "{spec}");
+        }
+    }
+
+    #[test]
+    fn an_unreadable_status_counts_as_none() {
+        for (policy, status) in [
+            (json!({}), None),
+            (json!({"status": {"matched": u64::MAX}}), None),
+            (json!({"status": {"matched": 2}}), Some(Status { matched: 2, ..Status::default() })),
+        ] {
+            assert_eq!(Policy::deserialize(&policy).unwrap().status, status, "{policy}");
+        }
+    }
+}
