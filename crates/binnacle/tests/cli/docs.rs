@@ -1,5 +1,7 @@
 //! The docs say what the program does.
 
+use std::path::{Path, PathBuf};
+
 use binnacle_api::{NoteCode, Reason};
 
 use crate::support::{ROOT, output, read};
@@ -12,26 +14,33 @@ fn every_code_is_listed() {
     }
 }
 
+/// The anchor that GitHub gives a heading.
 fn anchor(heading: &str) -> String {
     heading.to_lowercase().replace(' ', "-").replace(|letter: char| !letter.is_alphanumeric() && letter != '-', "")
 }
 
+fn has_anchor(page: &Path, wanted: &str) -> bool {
+    let text = std::fs::read_to_string(page).unwrap();
+    text.lines().filter_map(|line| line.split_once("# ")).any(|(_, heading)| anchor(heading) == wanted)
+}
+
+/// The Markdown files at the top of the repository and in `docs`.
+fn pages() -> Vec<PathBuf> {
+    let root = Path::new(ROOT);
+    let entries = root.join("docs").read_dir().unwrap().chain(root.read_dir().unwrap());
+    let paths = entries.map(|entry| entry.unwrap().path());
+    paths.filter(|path| path.extension().is_some_and(|extension| extension == "md")).collect()
+}
+
 #[test]
 fn every_link_leads_somewhere() {
-    let root = std::path::Path::new(ROOT);
-    let pages =
-        root.join("docs").read_dir().unwrap().chain(root.read_dir().unwrap()).map(|entry| entry.unwrap().path());
-    for page in pages.filter(|path| path.extension().is_some_and(|extension| extension == "md")) {
+    for page in pages() {
         let text = std::fs::read_to_string(&page).unwrap();
         let links = text.split("](").skip(1).map(|rest| rest.split_once(')').unwrap().0);
         for link in links.filter(|link| !link.contains("://")) {
             let (file, wanted) = link.split_once('#').unwrap_or((link, ""));
             let target = if file.is_empty() { page.clone() } else { page.parent().unwrap().join(file) };
-            let has_anchor = || {
-                let text = std::fs::read_to_string(&target).unwrap();
-                text.lines().filter_map(|line| line.split_once("# ")).any(|(_, heading)| anchor(heading) == wanted)
-            };
-            assert!(target.exists() && (wanted.is_empty() || has_anchor()), "{page:?}: {link}");
+            assert!(target.exists() && (wanted.is_empty() || has_anchor(&target, wanted)), "{page:?}: {link}");
         }
     }
 }
