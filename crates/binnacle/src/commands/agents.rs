@@ -1,56 +1,65 @@
-//! Finds the agents' pods.
+//! Finds the node agents, for the commands that talk to them.
 
 use std::collections::BTreeMap;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use binnacle_api::Scope;
 use binnacle_api::json::Lenient;
-use binnacle_daemon::api::{Api, Resource};
+use binnacle_daemon::api::Api;
 use binnacle_daemon::forward::Forward;
+use serde_json::Value;
 
-use crate::cluster::installation::{MUTATING_WEBHOOKS, NAMESPACE_LABEL};
+use crate::cluster::installation::{Injector, Maker};
+use crate::manifests::workload::PODS;
 
-/// On the operator's MutatingWebhookConfiguration.
+/// How many agents a command talks to at a time.
+pub const NODES_AT_ONCE: usize = 16;
+/// The label on the operator's MutatingWebhookConfiguration that says where the agents run.
 const AGENT_NAMESPACE_LABEL: &str = "binnacle.dev/agent-namespace";
-/// The chart names the containers, and the value that turns each on, after the agent's commands.
-const LABELS: &str = "app.kubernetes.io/name=binnacle,app.kubernetes.io/component=agent";
+/// The label selector of the agents' pods.
+const AGENT_SELECTOR: &str = "app.kubernetes.io/name=binnacle,app.kubernetes.io/component=agent";
 
+/// The flag that says where the agents are.
 #[derive(clap::Args)]
-pub struct Agents {
+pub struct AgentFlags {
     /// The namespace of the agents [default: the installation's, or binnacle-system]
     #[arg(long, value_name = "NAME")]
     agent_namespace: Option<String>,
 }
 
-impl Agents {
-    /// By node, the API of each agent that has this container. `Err` says why one cannot answer.
-    pub async fn with(&self, api: &Api, container: &str) -> Result<BTreeMap<String, Result<Forward, String>>> {
-        let mut namespace = self.agent_namespace.clone();
-        if namespace.is_none() {
-            // Few users may list these; the default namespace is the next best guess.
-            let webhooks = api.list(&MUTATING_WEBHOOKS.path("", ""), NAMESPACE_LABEL).await.unwrap_or_default();
-            let labelled = |key| webhooks.iter().find_map(|each| each["metadata"]["labels"][key].as_str());
-            namespace = labelled(AGENT_NAMESPACE_LABEL).or(labelled(NAMESPACE_LABEL)).map(Into::into);
-        }
-        let namespace = namespace.unwrap_or(Scope::DEFAULT_OPERATOR_NAMESPACE.into());
+/// The agents that run one container, by the names of their nodes.
+pub struct Agents(BTreeMap<String, Agent>);
+
+enum Agent {
+    Ready(Forward),
+    /// With the command that shows its log.
+    NotReady {
+        log_command: String,
+    },
+}
+
+impl AgentFlags {
+    /// Finds the agents that have a container, and fails if none has.
+    ///
+    /// The chart names the containers, and the value that turns each on, after the agent's commands.
+    pub async fn find(&self, api: &Api, container: &str) -> Result<Agents> {
+        let namespace = match &self.agent_namespace {
+            Some(name) => name.clone(),
+            None => installed_namespace(api).await,
+        };
         let mut found = BTreeMap::new();
-        for pod in api.list(&Resource("v1", "pods").path(&namespace, ""), LABELS).await? {
-            let named = |list: &'_ serde_json::Value| {
-                list.items().iter().find(|each| each["name"] == container).cloned().unwrap_or_default()
+        for pod in api.list(&PODS.path(&namespace, ""), AGENT_SELECTOR).await? {
+            let (Some(node), Some(port)) = (pod["spec"]["nodeName"].as_str(), listening_port(&pod, container)) else {
+                continue;
             };
-            let listen = named(&pod["spec"]["containers"])["args"]
-                .texts()
-                .find_map(|arg| arg.strip_prefix("--listen=")?.rsplit(':').next()?.parse().ok());
-            let (Some(port), Some(node)) = (listen, pod["spec"]["nodeName"].as_str()) else { continue };
             let name = pod["metadata"]["name"].text();
-            let agent = match named(&pod["status"]["containerStatuses"])["ready"] == true {
-                true => Ok(Forward { api: api.clone(), namespace: namespace.clone(), pod: name.into(), port }),
-                false => {
-                    Err(format!("its agent is not ready; see `kubectl -n {namespace} logs {name} -c {container}`"))
-                }
-            };
-            if agent.is_ok() || !found.contains_key(node) {
-                found.insert(node.to_owned(), agent);
+            // During a rollout a node may have two pods, of which the ready one wins.
+            if named(&pod["status"]["containerStatuses"], container)["ready"] == true {
+                let forward = Forward { api: api.clone(), namespace: namespace.clone(), pod: name.into(), port };
+                found.insert(node.to_owned(), Agent::Ready(forward));
+            } else {
+                let log_command = format!("kubectl -n {namespace} logs {name} -c {container}");
+                found.entry(node.to_owned()).or_insert(Agent::NotReady { log_command });
             }
         }
         ensure!(
@@ -58,6 +67,63 @@ impl Agents {
             "no agent in namespace {namespace} runs `{container}`; set the chart's agent.{container}.enabled, or name another with --agent-namespace. \
              If it is set, `kubectl -n {namespace} describe daemonsets` says why no pod runs"
         );
-        Ok(found)
+        Ok(Agents(found))
+    }
+}
+
+impl Agents {
+    /// The names of the nodes that have an agent, ready or not, in order.
+    pub fn nodes(&self) -> impl Iterator<Item = &String> {
+        self.0.keys()
+    }
+
+    /// The API of the agent on a node, or why it cannot answer.
+    pub fn on(&self, node: &str) -> Result<&Forward> {
+        match self.0.get(node) {
+            Some(Agent::Ready(forward)) => Ok(forward),
+            Some(Agent::NotReady { log_command }) => bail!("its agent is not ready; see `{log_command}`"),
+            None => bail!("it has no agent"),
+        }
+    }
+}
+
+/// The namespace of the agents according to the installation, which is the operator's unless it names another.
+async fn installed_namespace(api: &Api) -> String {
+    // Few users may list these; the default namespace is the next best guess.
+    let mut ours = Injector::all(api).await.unwrap_or_default();
+    ours.retain(|injector| injector.maker == Maker::Binnacle);
+    let named = ours.iter().find_map(|each| each.configuration["metadata"]["labels"][AGENT_NAMESPACE_LABEL].as_str());
+    let operators = ours.first().map(Injector::namespace);
+    named.or(operators).unwrap_or(Scope::DEFAULT_OPERATOR_NAMESPACE).into()
+}
+
+/// The port in a container's `--listen=HOST:PORT`.
+fn listening_port(pod: &Value, container: &str) -> Option<u16> {
+    let arguments = named(&pod["spec"]["containers"], container)["args"].texts();
+    let mut addresses = arguments.filter_map(|argument| argument.strip_prefix("--listen="));
+    addresses.find_map(|address| address.rsplit(':').next()?.parse().ok())
+}
+
+/// The item of a list that has a name, or null.
+fn named<'a>(list: &'a Value, name: &str) -> &'a Value {
+    list.items().iter().find(|each| each["name"] == name).unwrap_or(&Value::Null)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn the_port_is_that_of_the_named_container() {
+        let pod = json!({"spec": {"containers": [
+            {"name": "profile", "args": ["profile", "--listen=127.0.0.1:7071"]},
+            {"name": "qos", "args": ["--listen=[::1]:7072"]},
+            {"name": "silent", "args": ["qos"]},
+        ]}});
+        for (container, port) in [("profile", Some(7071)), ("qos", Some(7072)), ("silent", None), ("absent", None)] {
+            assert_eq!(listening_port(&pod, container), port, "{container}");
+        }
     }
 }

@@ -4,22 +4,27 @@ use std::io::Write;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use binnacle_api::node_audit::{PATH, Page, Query, Record};
 use binnacle_api::text::Text;
-use binnacle_daemon::api::{Api, Resource};
-use binnacle_daemon::forward::Forward;
+use binnacle_daemon::api::Api;
 use futures::{StreamExt, stream};
 use http::Method;
 use k8s_openapi::jiff::Timestamp;
 
-use super::agents::Agents;
-use super::explain::Format;
-use super::{Connection, block_on, exit_code, report};
+use super::agents::{AgentFlags, Agents, NODES_AT_ONCE};
+use super::format::ReportFormat;
+use super::{block_on, exit_code};
+use crate::cluster::survey::connection::Connection;
+use crate::manifests::output::report;
+use crate::manifests::workload::PODS;
 
-const NODES_AT_ONCE: usize = 16;
-const POLL: Duration = Duration::from_secs(2);
+/// The agent's container that keeps the records.
+const CONTAINER: &str = "qos";
+/// How often `--follow` asks for new records.
+const POLL_INTERVAL: Duration = Duration::from_secs(2);
 
+/// The flags of `binnacle audit`.
 #[derive(clap::Args)]
 pub struct Args {
     /// Only this node; can be repeated
@@ -39,109 +44,128 @@ pub struct Args {
     follow: bool,
     /// The format: json gives one record a line
     #[arg(short, long, default_value = "text")]
-    output: Format,
+    output: ReportFormat,
     #[command(flatten)]
-    agents: Agents,
+    agents: AgentFlags,
     #[command(flatten)]
     connection: Connection,
+}
+
+impl Args {
+    /// The pod as a query names it: `namespace/name`, or only the name if any namespace will do.
+    fn qualified_pod(&self) -> Option<String> {
+        let pod = self.pod.as_ref()?;
+        match &self.namespace {
+            Some(namespace) if !pod.contains('/') => Some(format!("{namespace}/{pod}")),
+            _ => Some(pod.clone()),
+        }
+    }
+}
+
+/// Prints the records of all nodes in the order of their times. The exit status is 1 if a node is left out.
+pub fn run(args: &Args) -> Result<ExitCode> {
+    block_on(audit(args))
+}
+
+async fn audit(args: &Args) -> Result<ExitCode> {
+    let (api, default_namespace) = args.connection.connect().await?;
+    let mut agents = args.agents.find(&api, CONTAINER).await?;
+    let mut cursors = start_cursors(args, &api, &default_namespace, &agents).await;
+    loop {
+        let reads = stream::iter(&mut cursors).map(|cursor| cursor.advance(&agents));
+        let mut records: Vec<Record> = reads.buffer_unordered(NODES_AT_ONCE).concat().await;
+        records.sort_by(|a, b| a.time.cmp(&b.time));
+        for record in &records {
+            let text = match args.output {
+                ReportFormat::Json => Text::line(serde_json::to_string(record)?),
+                ReportFormat::Text => record.text(),
+            };
+            // A reader that has had enough, such as `head`, ends `--follow` too.
+            let written = std::io::stdout().write_all(text.as_bytes());
+            if written.is_err() {
+                return Ok(ExitCode::SUCCESS);
+            }
+        }
+        let failing = cursors.iter().filter(|cursor| cursor.is_failing).count();
+        if !args.follow {
+            ensure!(failing < cursors.len(), "no node could be read");
+            if records.is_empty() {
+                report("note", "there is no such record; --since goes further back");
+            }
+            return Ok(exit_code(failing > 0));
+        }
+        tokio::time::sleep(POLL_INTERVAL).await;
+        // An agent's pod may have been replaced.
+        if failing > 0 {
+            agents = args.agents.find(&api, CONTAINER).await.unwrap_or(agents);
+        }
+    }
+}
+
+/// A cursor before the first record of each node that is asked for.
+async fn start_cursors(args: &Args, api: &Api, default_namespace: &str, agents: &Agents) -> Vec<Cursor> {
+    let pod = args.qualified_pod();
+    let limited_node = match &pod {
+        Some(pod) => node_of_best_effort_pod(api, pod, default_namespace).await,
+        None => None,
+    };
+    let age_millis = i64::try_from(args.since.as_millis()).unwrap_or(i64::MAX);
+    let since_millis = Timestamp::now().as_millisecond().saturating_sub(age_millis);
+    let cursor = |node: &String| {
+        let shares_limit = limited_node.as_ref() == Some(node);
+        let query = Query { after: 0, since_millis, pod: pod.clone(), shares_limit };
+        Cursor { node: node.clone(), query, is_failing: false }
+    };
+    if args.node.is_empty() { agents.nodes().map(cursor).collect() } else { args.node.iter().map(cursor).collect() }
+}
+
+/// The node of a pod that still exists and is BestEffort. The limit on all such pods of that node concerns it too.
+async fn node_of_best_effort_pod(api: &Api, pod: &str, default_namespace: &str) -> Option<String> {
+    let (namespace, name) = pod.split_once('/').unwrap_or((default_namespace, pod));
+    let pod = api.get(&PODS.path(namespace, name)).await.ok()??;
+    if pod["status"]["qosClass"] != "BestEffort" {
+        return None;
+    }
+    pod["spec"]["nodeName"].as_str().map(Into::into)
 }
 
 /// Where the reading of one node has got to.
 struct Cursor {
     node: String,
     query: Query,
-    /// So that each is reported once.
-    failure: Option<String>,
+    /// Whether the last read failed. Only the first failure in a row is reported.
+    is_failing: bool,
 }
 
 impl Cursor {
-    async fn advance(&mut self, agent: Option<&Result<Forward, String>>) -> Vec<Record> {
+    /// The node's new records. If a read fails, these are the ones that came before it.
+    async fn advance(&mut self, agents: &Agents) -> Vec<Record> {
         let mut records = Vec::new();
-        let read = async {
-            let agent = agent.context("it has no agent")?.clone().map_err(anyhow::Error::msg)?;
-            loop {
-                let page: Page =
-                    serde_json::from_slice(&agent.send(Method::POST, PATH, serde_json::to_vec(&self.query)?).await?)?;
-                records.extend(page.records);
-                if page.damaged > 0 {
-                    report(
-                        "warning",
-                        format_args!("node {}: {} damaged records are left out", self.node, page.damaged),
-                    );
-                }
-                if std::mem::replace(&mut self.query.after, page.next) >= page.next || !page.has_more {
-                    return anyhow::Ok(());
-                }
-            }
-        };
-        let failure = read.await.err().map(|error| format!("{error:#}"));
-        if let Some(failure) = failure.as_ref().filter(|_| self.failure.is_none()) {
-            report("warning", format_args!("node {} is left out: {failure}", self.node));
+        let result = self.read_pages(agents, &mut records).await;
+        if let Err(error) = &result
+            && !self.is_failing
+        {
+            report("warning", format_args!("node {} is left out: {error:#}", self.node));
         }
-        self.failure = failure;
+        self.is_failing = result.is_err();
         records
     }
-}
 
-/// The node of a BestEffort pod that still exists.
-async fn limited_node(api: &Api, namespace: &str, name: &str) -> Option<String> {
-    let pod = api.get(&Resource("v1", "pods").path(namespace, name)).await.ok()??;
-    pod["spec"]["nodeName"].as_str().filter(|_| pod["status"]["qosClass"] == "BestEffort").map(Into::into)
-}
-
-pub fn run(args: &Args) -> Result<ExitCode> {
-    block_on(async {
-        let (api, default_namespace) = args.connection.connect().await?;
-        let mut agents = args.agents.with(&api, "qos").await?;
-        let pod = args.pod.as_ref().map(|pod| {
-            args.namespace
-                .as_ref()
-                .filter(|_| !pod.contains('/'))
-                .map_or(pod.clone(), |namespace| format!("{namespace}/{pod}"))
-        });
-        let mut its_node = None;
-        if let Some(pod) = &pod {
-            let (namespace, name) = pod.split_once('/').unwrap_or((&default_namespace, pod));
-            its_node = limited_node(&api, namespace, name).await;
-        }
-        let since_millis =
-            Timestamp::now().as_millisecond().saturating_sub(args.since.as_millis().try_into().unwrap_or(i64::MAX));
-        let cursor = |node: &String| {
-            let query =
-                Query { after: 0, since_millis, pod: pod.clone(), shares_limit: its_node.as_ref() == Some(node) };
-            Cursor { node: node.clone(), query, failure: None }
-        };
-        let mut cursors: Vec<Cursor> = if args.node.is_empty() {
-            agents.keys().map(cursor).collect()
-        } else {
-            args.node.iter().map(cursor).collect()
-        };
+    async fn read_pages(&mut self, agents: &Agents, records: &mut Vec<Record>) -> Result<()> {
+        let agent = agents.on(&self.node)?;
         loop {
-            let reads = stream::iter(&mut cursors).map(|cursor| cursor.advance(agents.get(&cursor.node)));
-            let mut records: Vec<Record> = reads.buffer_unordered(NODES_AT_ONCE).concat().await;
-            records.sort_by(|a, b| a.time.cmp(&b.time));
-            for record in &records {
-                let text = match args.output {
-                    Format::Json => Text::line(serde_json::to_string(record)?),
-                    Format::Text => record.text(),
-                };
-                if std::io::stdout().write_all(text.as_bytes()).is_err() {
-                    return Ok(ExitCode::SUCCESS);
-                }
+            let answer = agent.send(Method::POST, PATH, serde_json::to_vec(&self.query)?).await?;
+            let page: Page = serde_json::from_slice(&answer)?;
+            records.extend(page.records);
+            if page.damaged > 0 {
+                report("warning", format_args!("node {}: {} damaged records are left out", self.node, page.damaged));
             }
-            let failed = cursors.iter().filter(|cursor| cursor.failure.is_some()).count();
-            if !args.follow {
-                ensure!(failed < cursors.len(), "no node could be read");
-                if records.is_empty() {
-                    report("note", "there is no such record; --since goes further back");
-                }
-                return Ok(exit_code(failed > 0));
-            }
-            tokio::time::sleep(POLL).await;
-            // An agent's pod may have been replaced.
-            if failed > 0 {
-                agents = args.agents.with(&api, "qos").await.unwrap_or(agents);
+            // An agent that claims to have more but does not move on must not hold the command forever.
+            let has_advanced = page.next > self.query.after;
+            self.query.after = page.next;
+            if !page.has_more || !has_advanced {
+                return Ok(());
             }
         }
-    })
+    }
 }

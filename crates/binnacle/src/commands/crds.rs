@@ -1,4 +1,4 @@
-//! `binnacle crds`
+//! `binnacle crds`: prints the CustomResourceDefinitions.
 
 use std::process::ExitCode;
 
@@ -9,20 +9,25 @@ use binnacle_api::text::Text;
 use binnacle_yaml::Style;
 use serde_json::json;
 
+use crate::cluster::installation::SERVICE;
+use crate::manifests::output::print;
+
+/// The flags of `binnacle crds`.
 #[derive(clap::Args)]
 pub struct Args {
     /// The namespace of the Service that converts collectors between v1alpha1 and v1beta1
     #[arg(short, long, default_value = Scope::DEFAULT_OPERATOR_NAMESPACE)]
     namespace: String,
     /// The name of that Service
-    #[arg(long, default_value = crate::cluster::installation::SERVICE)]
+    #[arg(long, default_value = SERVICE)]
     service: String,
 }
 
+/// Prints every CRD as YAML.
 pub fn run(args: &Args) -> Result<ExitCode> {
     let webhook = json!({"service": {"namespace": args.namespace, "name": args.service, "path": "/convert"}});
     let crds = Kind::ALL.map(|kind| kind.crd(Some(&webhook))).into_iter().chain(binnacle_api::crds::own());
     let documents: Vec<String> = crds.map(|crd| binnacle_yaml::write(&crd, Style::MANIFEST)).collect();
-    super::print(Text::verbatim(documents.join("---\n")))?;
+    print(Text::verbatim(documents.join("---\n")))?;
     Ok(ExitCode::SUCCESS)
 }

@@ -1,21 +1,32 @@
-//! `binnacle inject`
+//! `binnacle inject`: prints manifests with their pods changed as admission would change them.
 
 use std::collections::BTreeMap;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use binnacle_api::text::{Text, escape};
-use binnacle_yaml::{Document, Style};
-use serde_json::{Value, json};
+use binnacle_yaml::Style;
+use serde_json::Value;
 
-use super::{Input, exit_code, print, report};
-use crate::manifests::{self, Manifests};
+use super::format::{ManifestFormat, json_manifests};
+// SHIM: inject::{Format, json_text} -> format::{ManifestFormat, json_manifests}
+pub use super::format::{ManifestFormat as Format, json_manifests as json_text};
+use super::{Input, exit_code};
+use crate::manifests::output::{print, report};
+use crate::manifests::{self, Document, Entry, Manifests};
 
+/// After this long on one document, the diff settles for a result that is not the shortest.
+const DIFF_TIMEOUT: Duration = Duration::from_secs(2);
+/// The characters that end a line in YAML.
+const LINE_BREAKS: [char; 5] = ['\n', '\r', '\u{85}', '\u{2028}', '\u{2029}'];
+
+/// The flags of `binnacle inject`.
 #[derive(clap::Args)]
 pub struct Args {
     /// The format of the output
     #[arg(short, long, default_value = "yaml")]
-    output: Format,
+    output: ManifestFormat,
     /// Print only what changes, as a unified diff
     #[arg(long, conflicts_with = "output")]
     diff: bool,
@@ -26,104 +37,108 @@ pub struct Args {
     input: Input,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-pub enum Format {
-    Yaml,
-    Json,
-}
-
-/// The new values of the documents that change, by their index.
-type Changed = BTreeMap<usize, Value>;
-
+/// Injects the manifests and prints them. Refusals are warnings, unless `--strict` is set.
 pub fn run(args: &Args) -> Result<ExitCode> {
-    ensure!(!args.input.files.is_empty(), "name the manifests with -f FILE, -f FOLDER or -f -");
+    let sources = &args.input.sources;
+    ensure!(!sources.files.is_empty(), "name the manifests with -f FILE, -f FOLDER or -f -");
     let settings = args.input.offline_settings()?;
-    let files = manifests::read(&args.input)?;
-    let manifests = Manifests::parse(&files, &args.input, &settings)?;
-    let mut changed = Changed::new();
+    let files = manifests::read(sources)?;
+    let manifests = Manifests::parse(&files, sources, &settings)?;
+
+    let mut edited = Edited { documents: &manifests.documents, changed: BTreeMap::new() };
     for entry in manifests.entries.iter().filter(|entry| !entry.annotated.is_empty()) {
-        let original = || manifests.documents[entry.document].1.value.clone();
-        entry.annotate_in(changed.entry(entry.document).or_insert_with(original));
+        entry.annotate_in(edited.document_of(entry));
     }
-    let mut refused = false;
+    let mut has_refusal = false;
     for (entry, plan) in manifests.plans(&settings)? {
-        refused |= plan.refusals().next().is_some();
+        has_refusal |= plan.refusals().next().is_some();
         for warning in plan.warnings() {
             report("warning", format_args!("{}: {}: {warning}", manifests.place(entry, &[]), entry.title()));
         }
         if let Some(patch) = &plan.patch {
-            let original = || manifests.documents[entry.document].1.value.clone();
-            let document = changed.entry(entry.document).or_insert_with(original);
             entry
-                .patch_pod(document, patch)
+                .patch_pod(edited.document_of(entry), patch)
                 .with_context(|| format!("{}: patching {}", manifests.place(entry, &[]), entry.title()))?;
         }
     }
-    if refused && args.strict {
+
+    let fails = has_refusal && args.strict;
+    if fails {
         report("error", "something was refused, and --strict is set; `binnacle explain` says how to mend it");
     } else if args.diff {
-        print(diff(&manifests, &changed))?;
+        print(edited.diff())?;
     } else {
         print(match args.output {
-            Format::Yaml => yaml(&manifests, &changed),
-            Format::Json => json(&manifests, changed)?,
+            ManifestFormat::Yaml => edited.yaml(),
+            ManifestFormat::Json => edited.into_json()?,
         })?;
     }
-    Ok(exit_code(refused && args.strict))
+    Ok(exit_code(fails))
 }
 
-fn yaml(manifests: &Manifests<'_>, changed: &Changed) -> Text {
-    let mut out = String::new();
-    for (index, (_, document)) in manifests.documents.iter().enumerate() {
-        if !out.is_empty() && !out.ends_with('\n') {
-            out.push('\n');
-        }
-        out.push_str(if document.separator.is_empty() && index > 0 { "---\n" } else { document.separator });
-        match changed.get(&index).or(document.is_json.then_some(&document.value)) {
-            Some(value) => out.push_str(&rewritten(document, value)),
-            None => out.push_str(document.text),
-        }
+/// The documents of the input, and the changes to them.
+struct Edited<'a> {
+    documents: &'a [Document<'a>],
+    /// The new values of the documents that change, by their index.
+    changed: BTreeMap<usize, Value>,
+}
+
+impl Edited<'_> {
+    /// The new value of the document that holds an entry, to be edited.
+    fn document_of(&mut self, entry: &Entry) -> &mut Value {
+        self.changed.entry(entry.document).or_insert_with(|| self.documents[entry.document].yaml.value.clone())
     }
-    Text::verbatim(out)
+
+    /// All documents as YAML. Those that are YAML already and do not change keep their text.
+    fn yaml(&self) -> Text {
+        let mut out = String::new();
+        for (index, Document { yaml: original, .. }) in self.documents.iter().enumerate() {
+            if !out.is_empty() && !out.ends_with('\n') {
+                out.push('\n');
+            }
+            out.push_str(if original.separator.is_empty() && index > 0 { "---\n" } else { original.separator });
+            match self.changed.get(&index) {
+                Some(value) => out.push_str(&rewritten(original.text, value)),
+                None if original.is_json => out.push_str(&rewritten(original.text, &original.value)),
+                None => out.push_str(original.text),
+            }
+        }
+        Text::verbatim(out)
+    }
+
+    /// All documents that are not empty, as JSON.
+    fn into_json(mut self) -> Result<Text> {
+        let mut values = Vec::new();
+        for (index, Document { yaml: original, .. }) in self.documents.iter().enumerate() {
+            if !original.value.is_null() {
+                values.push(self.changed.remove(&index).unwrap_or_else(|| original.value.clone()));
+            }
+        }
+        json_manifests(values)
+    }
+
+    /// The changes as a unified diff. Both sides are written in one style, so that only real changes show.
+    fn diff(&self) -> Text {
+        let mut out = String::new();
+        for (index, value) in &self.changed {
+            let document = &self.documents[*index];
+            let before = binnacle_yaml::write(&document.yaml.value, Style::MANIFEST);
+            let after = binnacle_yaml::write(value, Style::MANIFEST);
+            let place = escape(&document.place(&[])).into_owned();
+            let lines = similar::TextDiff::configure().timeout(DIFF_TIMEOUT).diff_lines(&before, &after);
+            out += &lines.unified_diff().header(&place, &format!("{place} (injected)")).to_string();
+        }
+        out.lines().collect()
+    }
 }
 
-/// Keeps the comments above the document, such as Helm's `# Source:`, and its line ends.
-fn rewritten(document: &Document<'_>, value: &Value) -> String {
-    let is_comment = |line: &&str| line.trim().is_empty() || line.trim_start().starts_with('#');
-    let line_breaks = ['\n', '\r', '\u{85}', '\u{2028}', '\u{2029}'];
-    let comments: String = document.text.split_inclusive(line_breaks).take_while(is_comment).collect();
-    let text = binnacle_yaml::write(value, Style::MANIFEST);
-    comments + &if document.text.contains("\r\n") { text.replace('\n', "\r\n") } else { text }
-}
-
-fn json(manifests: &Manifests<'_>, mut changed: Changed) -> Result<Text> {
-    let documents = manifests.documents.iter().enumerate().filter(|(_, (_, document))| !document.value.is_null());
-    let values =
-        documents.map(|(index, (_, document))| changed.remove(&index).unwrap_or_else(|| document.value.clone()));
-    json_text(values.collect())
-}
-
-/// As kubectl prints JSON: one object alone, and any other number in one List.
-pub fn json_text(mut values: Vec<Value>) -> Result<Text> {
-    let value = if values.len() == 1 {
-        values.remove(0)
-    } else {
-        let mut list = json!({"apiVersion": "v1", "kind": "List"});
-        list["items"] = values.into_iter().flat_map(manifests::flatten).collect();
-        list
-    };
-    Ok(Text::json(&value)?)
-}
-
-/// Both sides are written in one style, so that only real changes show.
-fn diff(manifests: &Manifests<'_>, changed: &Changed) -> Text {
-    let one = |(index, after): (&usize, &Value)| {
-        let (file, document) = &manifests.documents[*index];
-        let [before, after] = [&document.value, after].map(|value| binnacle_yaml::write(value, Style::MANIFEST));
-        let place = format!("{}:{}", escape(file), document.line_of(&[]));
-        let lines =
-            similar::TextDiff::configure().timeout(std::time::Duration::from_secs(2)).diff_lines(&before, &after);
-        lines.unified_diff().header(&place, &format!("{place} (injected)")).to_string()
-    };
-    changed.iter().map(one).collect::<String>().lines().collect()
+/// A value as YAML, with the line ends of the original text and the comments at its top, such as Helm's `# Source:`.
+fn rewritten(original: &str, value: &Value) -> String {
+    let is_blank_or_comment = |line: &&str| line.trim().is_empty() || line.trim_start().starts_with('#');
+    let comments: String = original.split_inclusive(LINE_BREAKS).take_while(is_blank_or_comment).collect();
+    let mut text = binnacle_yaml::write(value, Style::MANIFEST);
+    if original.contains("\r\n") {
+        text = text.replace('\n', "\r\n");
+    }
+    comments + &text
 }

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use binnacle_api::json::Lenient;
-use binnacle_daemon::api::{Api, Resource};
+use binnacle_daemon::api::Api;
 use binnacle_daemon::forward::Forward;
 use binnacle_daemon::shutdown::Signals;
 use binnacle_profile::session::{self, HIGHEST_FREQUENCY, LONGEST_SECONDS};
@@ -17,13 +17,17 @@ use futures::{StreamExt, stream};
 use http::Method;
 use serde_json::{Value, json};
 
-use super::agents::Agents;
-use super::{Connection, block_on, exit_code, report};
+use super::agents::{AgentFlags, Agents, NODES_AT_ONCE};
+use super::{block_on, exit_code};
 use crate::cluster::installation::selects;
-use crate::manifests::workload::WorkloadKind;
+use crate::cluster::survey::connection::Connection;
+use crate::manifests::output::report;
+use crate::manifests::workload::{PODS, WorkloadKind};
 
-const NODES_AT_ONCE: usize = 16;
+/// The agent's container that takes profiles.
+const CONTAINER: &str = "profile";
 
+/// The flags of `binnacle profile`.
 #[derive(clap::Args)]
 pub struct Args {
     /// A workload or pod, as in deployment/cart or deployment cart
@@ -44,11 +48,12 @@ pub struct Args {
     #[arg(short = 'F', long, value_name = "HZ", default_value_t = 99, value_parser = clap::value_parser!(u32).range(1..=i64::from(HIGHEST_FREQUENCY)))]
     frequency: u32,
     #[command(flatten)]
-    agents: Agents,
+    agents: AgentFlags,
     #[command(flatten)]
     connection: Connection,
 }
 
+/// Profiles the workload and writes the file. The exit status is 1 if a node is left out.
 pub fn run(args: &Args) -> Result<ExitCode> {
     ensure!(args.duration.as_secs() <= LONGEST_SECONDS, "--duration may be at most {LONGEST_SECONDS}s");
     let output = Output::open(&args.output, args.format.as_deref())?;
@@ -57,8 +62,8 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         output.write(&gathered.profile, &gathered.title)?;
         report("wrote", format_args!("{}: {}", args.output.display(), gathered.profile.summary()));
         // A signal may also have come while the profile was being fetched or written.
-        let signal = gathered.signal.or(gathered.signals.pending().await);
-        Ok(signal.unwrap_or(exit_code(gathered.lacks_nodes)))
+        let late_signal = gathered.signals.pending().await;
+        Ok(gathered.signal.or(late_signal).unwrap_or(exit_code(gathered.lacks_nodes)))
     })
 }
 
@@ -72,89 +77,115 @@ struct Gathered {
     signals: Signals,
 }
 
-/// The names of its running pods, by node.
-async fn pods_of(api: &Api, kind: &WorkloadKind, namespace: &str, name: &str) -> Result<BTreeMap<String, Vec<String>>> {
-    let object = api.get(&kind.resource.path(namespace, name)).await?;
-    let object = object.with_context(|| format!("namespace {namespace} has no {} named {name}", kind.name))?;
-    let selector = match kind.name {
-        "Pod" => Value::Null,
-        "CronJob" => bail!("a CronJob has no pods of its own; name one of its Jobs"),
-        "ReplicationController" => json!({"matchLabels": object["spec"]["selector"]}),
-        _ => object["spec"]["selector"].clone(),
-    };
-    let labels: Vec<String> =
-        selector["matchLabels"].fields().map(|(key, value)| format!("{key}={}", value.text())).collect();
-    let pods = if kind.name == "Pod" {
-        vec![object]
-    } else {
-        api.list(&Resource("v1", "pods").path(namespace, ""), &labels.join(",")).await?
-    };
-    let mut by_node: BTreeMap<String, Vec<String>> = BTreeMap::new();
-    for pod in pods.iter().filter(|pod| selects(&selector, pod) && pod["status"]["phase"] == "Running") {
-        by_node.entry(pod["spec"]["nodeName"].text().into()).or_default().push(pod["metadata"]["name"].text().into());
-    }
-    ensure!(!by_node.is_empty(), "{} {namespace}/{name} has no running pod", kind.name);
-    Ok(by_node)
-}
-
 async fn gather(args: &Args) -> Result<Gathered> {
-    let (kind, name) = WorkloadKind::with_name(&args.workload)?;
+    let (kind, name) = WorkloadKind::parse_with_name(&args.workload)?;
     let (api, default_namespace) = args.connection.connect().await?;
-    let namespace = &args.namespace.clone().unwrap_or(default_namespace);
-    let pods = pods_of(&api, kind, namespace, &name).await?;
-    let agents = &args.agents.with(&api, "profile").await?;
-    let (mut signals, nodes) = (Signals::listen()?, pods.len());
-    let start = async |(node, pods): (String, Vec<String>)| {
-        let started = async {
-            let agent = agents.get(&node).context("it has no agent")?.clone().map_err(anyhow::Error::msg)?;
-            let request = session::Request {
-                namespace: namespace.clone(),
-                pods,
-                seconds: args.duration.as_secs().max(1),
-                frequency: args.frequency,
-            };
-            let id = agent.send(Method::POST, session::PATH, serde_json::to_vec(&request)?).await?;
-            anyhow::Ok((agent, str::from_utf8(&id)?.trim().parse::<u64>()?))
-        };
-        or_warn(&node, started.await).map(|(agent, id)| (node, agent, id))
-    };
-    let started: Vec<(String, Forward, u64)> =
-        stream::iter(pods).map(start).buffer_unordered(NODES_AT_ONCE).filter_map(async |each| each).collect().await;
-    ensure!(!started.is_empty(), "no node could be profiled");
+    let namespace = args.namespace.as_deref().unwrap_or(&default_namespace);
+    let title = format!("{} {namespace}/{name}", kind.name);
+    let pods_by_node = running_pods_by_node(&pods_of(&api, kind, namespace, &name).await?);
+    ensure!(!pods_by_node.is_empty(), "{title} has no running pod");
+    let node_count = pods_by_node.len();
+    let agents = args.agents.find(&api, CONTAINER).await?;
+    let mut signals = Signals::listen()?;
+
+    let seconds = args.duration.as_secs().max(1);
+    let sessions = on_each_node(pods_by_node, async |node, pods| {
+        let request = session::Request { namespace: namespace.into(), pods, seconds, frequency: args.frequency };
+        Session::start(&agents, node, &request).await
+    })
+    .await;
+    ensure!(!sessions.is_empty(), "no node could be profiled");
     report(
         "sampling",
         format_args!(
-            "{} of {nodes} nodes for {} s; Ctrl-C stops and writes the file",
-            started.len(),
+            "{} of {node_count} nodes for {} s; Ctrl-C stops and writes the file",
+            sessions.len(),
             args.duration.as_secs()
         ),
     );
     let signal = tokio::select! {
-        () = count_down(args.duration.as_secs().max(1)) => None,
+        () = count_down(seconds) => None,
         signal = signals.next() => Some(signal),
     };
-    let finish = async |(node, agent, id): (String, Forward, u64)| {
-        let fetched = async {
-            let profile: Profile = serde_json::from_slice(
-                &agent.send(Method::POST, &format!("{}/{id}", session::PATH), Vec::new()).await?,
-            )?;
-            ensure!(profile.is_sound(), "its agent's answer is not a profile");
-            Ok(profile)
-        };
-        or_warn(&node, fetched.await)
-    };
-    let profiles: Vec<Profile> =
-        stream::iter(started).map(finish).buffer_unordered(NODES_AT_ONCE).filter_map(async |each| each).collect().await;
+
+    let profiles = on_each_node(sessions, async |_, session: Session| session.finish().await).await;
     ensure!(!profiles.is_empty(), "no node gave a profile");
-    let (lacks_nodes, mut merged) = (profiles.len() < nodes, Profile::default());
-    profiles.into_iter().for_each(|profile| merged.merge(profile));
-    Ok(Gathered { title: format!("{} {namespace}/{name}", kind.name), profile: merged, lacks_nodes, signal, signals })
+    let lacks_nodes = profiles.len() < node_count;
+    let mut merged = Profile::default();
+    for profile in profiles.into_values() {
+        merged.merge(profile);
+    }
+    Ok(Gathered { title, profile: merged, lacks_nodes, signal, signals })
 }
 
-fn or_warn<T>(node: &str, outcome: Result<T>) -> Option<T> {
-    outcome.inspect_err(|error| report("warning", format_args!("node {node} is left out: {error:#}"))).ok()
+/// The pods that a workload selects, or the one pod that is named.
+async fn pods_of(api: &Api, kind: &WorkloadKind, namespace: &str, name: &str) -> Result<Vec<Value>> {
+    let object = api.get(&kind.resource.path(namespace, name)).await?;
+    let object = object.with_context(|| format!("namespace {namespace} has no {} named {name}", kind.name))?;
+    let selector = match kind.name {
+        "Pod" => return Ok(vec![object]),
+        "CronJob" => bail!("a CronJob has no pods of its own; name one of its Jobs"),
+        "ReplicationController" => json!({"matchLabels": object["spec"]["selector"]}),
+        _ => object["spec"]["selector"].clone(),
+    };
+    let labels = selector["matchLabels"].fields().map(|(key, value)| format!("{key}={}", value.text()));
+    let mut pods = api.list(&PODS.path(namespace, ""), &Vec::from_iter(labels).join(",")).await?;
+    pods.retain(|pod| selects(&selector, pod));
+    Ok(pods)
 }
 
+/// The names of the pods that are running, by their nodes.
+fn running_pods_by_node(pods: &[Value]) -> BTreeMap<String, Vec<String>> {
+    let mut by_node: BTreeMap<String, Vec<String>> = BTreeMap::new();
+    for pod in pods.iter().filter(|pod| pod["status"]["phase"] == "Running") {
+        by_node.entry(pod["spec"]["nodeName"].text().into()).or_default().push(pod["metadata"]["name"].text().into());
+    }
+    by_node
+}
+
+/// Takes one step on each node, several at a time. A node on which it fails is left out, with a warning.
+async fn on_each_node<In, Out>(
+    inputs: BTreeMap<String, In>,
+    step: impl AsyncFn(&str, In) -> Result<Out>,
+) -> BTreeMap<String, Out> {
+    let on_node = async |(node, input): (String, In)| {
+        let result = step(&node, input).await;
+        (node, result)
+    };
+    let mut results = stream::iter(inputs).map(on_node).buffer_unordered(NODES_AT_ONCE);
+    let mut outputs = BTreeMap::new();
+    while let Some((node, result)) = results.next().await {
+        match result {
+            Ok(output) => drop(outputs.insert(node, output)),
+            Err(error) => report("warning", format_args!("node {node} is left out: {error:#}")),
+        }
+    }
+    outputs
+}
+
+/// The sampling that one agent does for this command.
+struct Session {
+    agent: Forward,
+    id: u64,
+}
+
+impl Session {
+    async fn start(agents: &Agents, node: &str, request: &session::Request) -> Result<Self> {
+        let agent = agents.on(node)?.clone();
+        let answer = agent.send(Method::POST, session::PATH, serde_json::to_vec(request)?).await?;
+        Ok(Self { agent, id: str::from_utf8(&answer)?.trim().parse()? })
+    }
+
+    /// Ends the sampling, and fetches its profile.
+    async fn finish(self) -> Result<Profile> {
+        let answer = self.agent.send(Method::POST, &format!("{}/{}", session::PATH, self.id), Vec::new()).await?;
+        let profile: Profile = serde_json::from_slice(&answer)?;
+        ensure!(profile.is_sound(), "its agent's answer is not a profile");
+        Ok(profile)
+    }
+}
+
+/// Waits, and shows the time that is left if a person is watching.
 async fn count_down(seconds: u64) {
     for left in (1..=seconds).rev() {
         if std::io::stderr().is_terminal() {

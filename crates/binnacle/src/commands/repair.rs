@@ -1,20 +1,24 @@
-//! `binnacle repair`
+//! `binnacle repair`: shows which workloads need a restart, asks, and restarts them.
 
-use std::cell::Cell;
 use std::collections::HashSet;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use binnacle_api::text::Text;
-use futures::StreamExt;
+use binnacle_plan::fleet::WorkloadId;
+use binnacle_plan::repair::{Batch, DEFAULT_TIMEOUT, Outcome, Selection};
+use futures::stream::FuturesUnordered;
+use futures::{FutureExt, StreamExt};
 
-use super::status::Range;
-use super::{block_on, exit_code, print, report};
-use crate::cluster::survey::repair::{ROLLOUT_PATIENCE, Repair, Repaired};
-use crate::cluster::survey::{Id, Row};
+use super::survey_flags::SurveyFlags;
+use super::{block_on, exit_code};
+use crate::cluster::survey::Row;
+use crate::cluster::survey::repair::Repair;
+use crate::manifests::output::{print, report};
 use crate::manifests::workload::WorkloadKind;
 
+/// The flags of `binnacle repair`.
 #[derive(clap::Args)]
 pub struct Args {
     /// Only these, even if their strategy is Recreate or an earlier restart did not cure them
@@ -33,32 +37,54 @@ pub struct Args {
     #[arg(long, value_name = "DURATION", value_parser = crate::options::duration)]
     timeout: Option<Duration>,
     #[command(flatten)]
-    range: Range,
+    survey: SurveyFlags,
 }
 
+/// Repairs the workloads. The exit status is 1 if a planned restart did not succeed.
 pub fn run(args: &Args) -> Result<ExitCode> {
     block_on(repair(args))
 }
 
-/// The workload that `wanted` names, among the sorted rows of one namespace.
-fn find<'r>(rows: &'r [Row], wanted: &str) -> Result<&'r Id> {
-    let (kind, name) = wanted
-        .split_once('/')
-        .and_then(|(kind, name)| Some((WorkloadKind::called(kind)?, name)))
-        .with_context(|| format!("{wanted} is not KIND/NAME, as in deployment/cart"))?;
-    let found = rows.binary_search_by_key(&(kind.name, name), |row| (&row.id.kind, &row.id.name));
-    found.map(|index| &rows[index].id).map_err(|_| anyhow!("the namespace has no {} named {name}", kind.name))
+async fn repair(args: &Args) -> Result<ExitCode> {
+    let (survey, mut rows) = args.survey.survey().await?;
+    let selection = if args.workloads.is_empty() { Selection::InBulk } else { Selection::ByName };
+    if selection == Selection::ByName {
+        let named = args.workloads.iter().map(|wanted| find(&rows, wanted)).collect::<Result<HashSet<_>>>()?;
+        rows.retain(|row| named.contains(&row.id));
+    }
+    let planned = show_plan(&rows, selection)?;
+    if planned.is_empty() || args.dry_run {
+        return Ok(ExitCode::SUCCESS);
+    }
+    if !args.yes {
+        ensure!(user_agrees(planned.len())?, "nothing was restarted; --yes skips the question");
+    }
+    let timeout = args.timeout.unwrap_or(DEFAULT_TIMEOUT);
+    let repair = Repair { survey: &survey, actor: "binnacle repair", selection, timeout };
+    let batch = restart_all(&repair, &planned, args.parallel.into()).await;
+    let ending = if batch.is_stopped() { "; stopped" } else { "" };
+    print(Text::line(format_args!("{} of {} repaired{ending}.", batch.fixed(), planned.len())))?;
+    Ok(exit_code(batch.fixed() < planned.len()))
 }
 
-async fn repair(args: &Args) -> Result<ExitCode> {
-    let (survey, rows) = args.range.survey().await?;
-    let named = !args.workloads.is_empty();
-    let chosen: HashSet<&Id> = args.workloads.iter().map(|wanted| find(&rows, wanted)).collect::<Result<_>>()?;
+/// The workload that `wanted` names, among the sorted rows of one namespace.
+fn find(rows: &[Row], wanted: &str) -> Result<WorkloadId> {
+    let Some((kind, name)) = WorkloadKind::split(wanted) else {
+        bail!("{wanted} is not KIND/NAME, as in deployment/cart");
+    };
+    match rows.binary_search_by_key(&(kind.name, name), |row| (&row.id.kind, &row.id.name)) {
+        Ok(index) => Ok(rows[index].id.clone()),
+        Err(_) => bail!("the namespace has no {} named {name}", kind.name),
+    }
+}
+
+/// Prints a line for each workload that needs a restart, and returns those that may have one.
+fn show_plan(rows: &[Row], selection: Selection) -> Result<Vec<&Row>> {
     let mut planned = Vec::new();
-    for row in rows.iter().filter(|row| row.state.needs_restart() && (!named || chosen.contains(&row.id))) {
+    for row in rows.iter().filter(|row| row.state.needs_restart()) {
         let about = format!("{} ({}: {})", row.id, row.state.name(), row.detail);
-        match row.restart.obstacles[usize::from(named)] {
-            Some(obstacle) => print(Text::line(format_args!("leave    {about}: {obstacle}")))?,
+        match row.repair.blockers.when(selection) {
+            Some(blocker) => print(Text::line(format_args!("leave    {about}: {blocker}")))?,
             None => {
                 print(Text::line(format_args!("restart  {about}")))?;
                 planned.push(row);
@@ -68,53 +94,49 @@ async fn repair(args: &Args) -> Result<ExitCode> {
     if planned.is_empty() {
         print("Nothing to restart.\n")?;
     }
-    if planned.is_empty() || args.dry_run {
-        return Ok(ExitCode::SUCCESS);
+    Ok(planned)
+}
+
+fn user_agrees(count: usize) -> Result<bool> {
+    print(Text::verbatim(format!("Restart {count} of these? [y/N] ")))?;
+    let mut answer = String::new();
+    std::io::stdin().read_line(&mut answer).context("reading the answer")?;
+    // At the end of the input, no typed line break has ended the question's line.
+    if answer.is_empty() {
+        print("\n")?;
     }
-    if !args.yes {
-        print(Text::verbatim(format!("Restart {} of these? [y/N] ", planned.len())))?;
-        let mut answer = String::new();
-        std::io::stdin().read_line(&mut answer).context("reading the answer")?;
-        print(if answer.is_empty() { "\n" } else { "" })?;
-        ensure!(
-            matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"),
-            "nothing was restarted; --yes skips the question"
-        );
-    }
-    let repair =
-        Repair { survey: &survey, actor: "binnacle repair", patience: args.timeout.unwrap_or(ROLLOUT_PATIENCE) };
-    let (stopped, started, cured) = (Cell::new(false), Cell::new(0), Cell::new(0));
-    // Rollouts under way are waited for even after a failure, and a closed output does not abandon them.
-    let one = async |row: &Row| {
-        if stopped.get() {
-            return;
+    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
+}
+
+/// Restarts the workloads as a [`Batch`] allows. Rollouts that are under way are waited for even after a failure.
+async fn restart_all(repair: &Repair<'_>, planned: &[&Row], parallel: usize) -> Batch {
+    let mut batch = Batch::for_user(planned.len(), parallel);
+    let mut running = FuturesUnordered::new();
+    loop {
+        while let Some(index) = batch.start_next() {
+            let row = planned[index];
+            running.push(restart(repair, row, format!("[{}/{}] {}", index + 1, planned.len(), row.id)));
         }
-        started.set(started.get() + 1);
-        let progress = format!("[{}/{}] {}", started.get(), planned.len(), row.id);
-        drop(print(Text::line(format_args!("{progress}: restarting"))));
-        let outcome = match repair.restart(row, named).await {
-            Ok(Repaired::Cured) => {
-                cured.set(cured.get() + 1);
-                "repaired".into()
-            }
-            Ok(Repaired::LeftAlone(why)) => format!("left alone: {why}"),
-            Ok(Repaired::NotCured(why)) => format!("restarted, but {why}"),
-            Err(error) => {
-                stopped.set(true);
-                return report("error", format_args!("{error:#}"));
-            }
-        };
-        drop(print(Text::line(format_args!("{progress}: {outcome}"))));
-    };
-    let mut waiting = planned.iter().copied();
-    while let Some(row) = waiting.next().filter(|_| !stopped.get()) {
-        one(row).await;
-        if cured.get() > 0 {
-            break;
+        let Some(outcome) = running.next().await else { return batch };
+        batch.finish(&outcome);
+        // A failure that came at the same time must count before the next restart begins.
+        while let Some(outcome) = running.next().now_or_never().flatten() {
+            batch.finish(&outcome);
         }
     }
-    futures::stream::iter(waiting).for_each_concurrent(usize::from(args.parallel), &one).await;
-    let ending = if stopped.get() { "; stopped" } else { "" };
-    print(Text::line(format_args!("{} of {} repaired{ending}.", cured.get(), planned.len())))?;
-    Ok(exit_code(cured.get() < planned.len()))
+}
+
+/// Restarts one workload, and shows its progress in lines that start with `label`.
+async fn restart(repair: &Repair<'_>, row: &Row, label: String) -> Outcome {
+    // A failure to print must not abandon a rollout.
+    let show = |progress: &str| drop(print(Text::line(format_args!("{label}: {progress}"))));
+    show("restarting");
+    let outcome = repair.restart(row).await;
+    match &outcome {
+        Outcome::Fixed => show("repaired"),
+        Outcome::LeftAlone(reason) => show(&format!("left alone: {reason}")),
+        Outcome::NotFixed(problem) => show(&format!("restarted, but {problem}")),
+        Outcome::Failed(failure) => report("error", failure),
+    }
+    outcome
 }

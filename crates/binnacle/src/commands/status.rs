@@ -1,134 +1,113 @@
-//! `binnacle status`
+//! `binnacle status`: lists the cluster's workloads with their states.
 
+use std::collections::BTreeMap;
 use std::process::ExitCode;
-use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use binnacle_api::text::{Text, escape};
-use binnacle_daemon::api::Resource;
-use serde_json::json;
+use binnacle_plan::fleet::Totals;
+use serde::Serialize;
 
-use super::explain::Format;
-use super::{Connection, block_on, exit_code, print, report};
-use crate::cluster::published;
-use crate::cluster::survey::{self, Row, Survey};
-use crate::options::PlanFlags;
+use super::format::ReportFormat;
+use super::survey_flags::SurveyFlags;
+use super::{block_on, exit_code};
+use crate::cluster::survey::Row;
+use crate::manifests::output::print;
 
+const HEADINGS: [&str; 6] = ["NAMESPACE", "WORKLOAD", "STATE", "PODS", "WANTED", "DETAIL"];
+/// The number of spaces between two columns.
+const GAP: usize = 2;
+
+/// One line of the table.
+type Cells = [String; HEADINGS.len()];
+
+/// The flags of `binnacle status`.
 #[derive(clap::Args)]
 pub struct Args {
     /// The format of the output
     #[arg(short, long, default_value = "text")]
-    output: Format,
+    output: ReportFormat,
     /// Exit with 1 if any workload is missed, stale, unwanted or refused
     #[arg(long)]
     strict: bool,
     #[command(flatten)]
-    range: Range,
+    survey: SurveyFlags,
 }
 
-/// Which workloads to survey, and by which settings.
-#[derive(clap::Args)]
-pub struct Range {
-    /// The namespace [default: the kubeconfig's]
-    #[arg(short, long)]
-    namespace: Option<String>,
-    /// Every namespace in the operator's scope
-    #[arg(short = 'A', long, conflicts_with = "namespace")]
-    pub all_namespaces: bool,
-    #[command(flatten)]
-    connection: Connection,
-    #[command(flatten)]
-    flags: PlanFlags,
+/// The output of `-o json`.
+#[derive(Serialize)]
+struct Report<'a> {
+    workloads: &'a [Row],
+    totals: BTreeMap<&'static str, u32>,
 }
 
-impl Range {
-    pub async fn survey(&self) -> Result<(Survey, Vec<Row>)> {
-        let (api, default_namespace) = self.connection.connect().await?;
-        let namespace = self.namespace.clone().unwrap_or(default_namespace);
-        let namespace = Some(namespace.as_str()).filter(|_| !self.all_namespaces);
-        let values = self.flags.resolve()?;
-        let (settings, note) = published::settings(&api, &values).await?;
-        note.into_iter()
-            .map(|note| note.to_string())
-            .chain(values.warnings)
-            .for_each(|warning| report("warning", warning));
-        if let Some(name) = namespace {
-            ensure!(
-                settings.scope.contains(name),
-                "namespace {name} is outside the operator's scope ({})",
-                settings.scope
-            );
-            let is_absent = matches!(api.get(&Resource("v1", "namespaces").path("", name)).await, Ok(None));
-            ensure!(!is_absent, "there is no namespace {name}");
-        }
-        let survey = Survey::new(&api, &Arc::new(settings));
-        let rows = survey.rows(namespace).await?;
-        if let Some(name) = namespace.filter(|_| rows.is_empty()) {
-            report("note", format_args!("namespace {name} has no workloads; -A looks in all"));
-        }
-        if rows.iter().any(|row| row.detail.contains("is forbidden")) {
-            report(
-                "warning",
-                "you may not read all that injection depends on, so `LookupFailed` here is about your rights and not the operator's",
-            );
-        }
-        Ok((survey, rows))
-    }
-}
-
+/// Surveys the workloads and prints them.
 pub fn run(args: &Args) -> Result<ExitCode> {
-    let (_, rows) = block_on(args.range.survey())?;
-    let totals = survey::totals(&rows).map(|(state, count)| (state.name(), count));
+    let (_, rows) = block_on(args.survey.survey())?;
+    let mut totals = Totals::default();
+    for row in &rows {
+        totals.add(row.state);
+    }
+    let totals = totals.iter().map(|(state, count)| (state.name(), count));
     print(match args.output {
-        Format::Text => {
+        ReportFormat::Text => {
             let mut text = table(&rows);
             text.push("");
-            text.push(totals.map(|(state, count)| format!("{count} {state}")).join(", "));
+            text.push(Vec::from_iter(totals.map(|(state, count)| format!("{count} {state}"))).join(", "));
             text
         }
-        Format::Json => {
-            #[derive(serde::Serialize)]
-            struct Report<'a> {
-                workloads: &'a [Row],
-                totals: serde_json::Value,
-            }
-            let totals = json!(std::collections::BTreeMap::from(totals));
-            Text::json(&Report { workloads: &rows, totals })?
-        }
+        ReportFormat::Json => Text::json(&Report { workloads: &rows, totals: totals.collect() })?,
     })?;
-    Ok(exit_code(args.strict && rows.iter().any(|row| row.state > binnacle_plan::fleet::State::Current)))
+    Ok(exit_code(args.strict && rows.iter().any(|row| row.state.is_problem())))
 }
 
 fn table(rows: &[Row]) -> Text {
-    let cells = |row: &Row| {
-        let previews = row.previews.iter().map(|(name, verdict)| {
-            format!("policy {name}, in preview, would {}", if verdict.refused { "be refused" } else { "inject" })
-        });
-        let details: Vec<String> =
-            [row.detail.clone()].into_iter().chain(previews).filter(|text| !text.is_empty()).collect();
-        let injections = row.injections.iter().copied().collect::<Vec<_>>().join(",");
-        [
-            row.id.namespace.clone(),
-            format!("{}/{}", row.id.kind.to_lowercase(), row.id.name),
-            row.state.name().into(),
-            row.pods.to_string(),
-            if injections.is_empty() { "-".into() } else { injections },
-            details.join("; "),
-        ]
-        // Before the columns are measured.
-        .map(|cell: String| escape(&cell).into_owned())
-    };
-    let heading = ["NAMESPACE", "WORKLOAD", "STATE", "PODS", "WANTED", "DETAIL"].map(String::from);
-    let lines: Vec<[String; 6]> = [heading].into_iter().chain(rows.iter().map(cells)).collect();
-    let widths: [usize; 6] =
-        std::array::from_fn(|column| lines.iter().map(|line| line[column].chars().count()).max().unwrap_or(0));
-    let line = |cells: &[String; 6]| {
-        let padded: Vec<String> = cells[..5]
-            .iter()
-            .zip(widths)
-            .map(|(cell, width)| cell.clone() + &" ".repeat(width + 2 - cell.chars().count()))
-            .collect();
-        (padded.concat() + &cells[5]).trim_end().to_owned()
-    };
-    lines.iter().map(line).collect()
+    let mut lines = vec![HEADINGS.map(String::from)];
+    lines.extend(rows.iter().map(cells));
+    let mut widths = [0; HEADINGS.len()];
+    for line in &lines {
+        for (width, cell) in widths.iter_mut().zip(line) {
+            *width = cell.chars().count().max(*width);
+        }
+    }
+    lines.iter().map(|line| aligned(line, &widths)).collect()
+}
+
+/// Joins the cells of a line, each but the last padded to the width of its column.
+fn aligned([padded @ .., last]: &Cells, widths: &[usize]) -> String {
+    let mut line = String::new();
+    // A format's width cannot do this, since it is limited to 16 bits and others choose the names.
+    for (cell, width) in padded.iter().zip(widths) {
+        line += cell;
+        line += &" ".repeat(width + GAP - cell.chars().count());
+    }
+    line += last;
+    line.trim_end().into()
+}
+
+/// The cells of a row. They are escaped here, so that the columns are measured as they are printed.
+fn cells(row: &Row) -> Cells {
+    let injections = Vec::from_iter(row.injections.iter().copied()).join(",");
+    let cells = [
+        row.id.namespace.clone(),
+        row.id.kubectl_name(),
+        row.state.name().into(),
+        row.pods.to_string(),
+        if injections.is_empty() { "-".into() } else { injections },
+        detail(row),
+    ];
+    cells.map(|cell| escape(&cell).into_owned())
+}
+
+/// Why the workload is in its state, and what each policy in preview would do to it.
+fn detail(row: &Row) -> String {
+    let mut parts = Vec::new();
+    if !row.detail.is_empty() {
+        parts.push(row.detail.clone());
+    }
+    for (name, verdict) in &row.coverage.previews {
+        let effect = if verdict.refused { "be refused" } else { "inject" };
+        parts.push(format!("policy {name}, in preview, would {effect}"));
+    }
+    parts.join("; ")
 }

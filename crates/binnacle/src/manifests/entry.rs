@@ -1,99 +1,132 @@
-//! One object of the input: what kind it is, and what the API server would make of it.
-
-use std::sync::LazyLock;
+//! One object of the input: what kind it is, and where it stands in its document.
 
 use anyhow::{Result, bail};
 use binnacle_api::Injection;
 use binnacle_api::crds::{self, GROUP};
 use binnacle_api::json::Lenient;
-use binnacle_api::schema::{self, Finding};
 use binnacle_plan::annotate::{self, Edit};
 use binnacle_plan::pod::facts::Kind;
-use binnacle_plan::{Settings, admission};
-use k8s_openapi::api::core::v1 as core;
 use serde_json::{Value, json};
 
-use super::workload::{Template, WorkloadKind};
+use super::workload::{Template, WorkloadKind, api_group};
 
 /// One object: a whole document, or an item of a List.
 pub struct Entry {
+    /// The index of its document.
     pub document: usize,
+    /// The keys and list indexes that lead to it within its document.
     pub(super) path: Vec<String>,
+    /// Its own namespace, or else the default.
     pub namespace: String,
-    /// A custom resource is as the API server would store it.
+    /// A copy of the object. A custom resource is as the API server would store it.
     pub object: Value,
     /// What auto-annotation has changed in it.
     pub annotated: Edit,
 }
 
 impl Entry {
-    pub fn title(&self) -> String {
-        let (kind, name) = (self.object["kind"].text(), self.object["metadata"]["name"].text());
-        if self.fact_kind().is_some_and(Kind::is_cluster_scoped) {
-            format!("{kind} {name}")
-        } else {
-            format!("{kind} {}/{name}", self.namespace)
-        }
+    pub(super) fn new(document: usize, path: Vec<String>, object: Value, default_namespace: &str) -> Self {
+        let namespace = match object["metadata"]["namespace"].text() {
+            "" => default_namespace.into(),
+            own => own.into(),
+        };
+        Self { document, path, namespace, object, annotated: Edit::new() }
+    }
+
+    pub(super) fn kind(&self) -> &str {
+        self.object["kind"].text()
+    }
+
+    pub(super) fn name(&self) -> &str {
+        self.object["metadata"]["name"].text()
     }
 
     fn group(&self) -> &str {
-        self.object["apiVersion"].text().split_once('/').map_or("", |(group, _)| group)
+        api_group(self.object["apiVersion"].text())
     }
 
-    pub fn custom_kind(&self) -> Option<crds::Kind> {
-        crds::Kind::named(self.object["kind"].text()).filter(|_| self.group() == GROUP)
-    }
-
-    pub(super) fn fact_kind(&self) -> Option<Kind> {
-        Kind::ALL.into_iter().find(|kind| {
-            let (api_version, name, _) = kind.names();
-            self.object["kind"] == name && api_version.split_once('/').map_or("", |(group, _)| group) == self.group()
-        })
-    }
-
-    pub(super) fn workload_kind(&self) -> Option<&'static WorkloadKind> {
-        WorkloadKind::of(self.group(), self.object["kind"].text())
-    }
-
-    /// Why an object that binnacle does not read may have been meant for it.
-    pub(super) fn doubt(&self) -> Option<String> {
-        let written: String = self.object["kind"].text().chars().filter(char::is_ascii_alphabetic).collect();
-        let known = Kind::ALL.map(Kind::name).into_iter().chain(crds::Kind::ALL.map(crds::Kind::name));
-        let mut known = known.chain(WorkloadKind::called(&written).map(|kind| kind.name));
-        let annotations = &self.object["spec"]["template"]["metadata"]["annotations"];
-        if let Some(meant) = known.find(|name| name.eq_ignore_ascii_case(&written) && self.object["kind"] != *name) {
-            Some(format!("this kind is not known; did you mean {meant}?"))
-        } else if self.group() == GROUP {
-            Some(format!("binnacle does not know this kind of {GROUP}"))
+    /// How messages name it, such as `Deployment shop/cart`.
+    pub fn title(&self) -> String {
+        if self.fact_kind().is_some_and(Kind::is_cluster_scoped) {
+            format!("{} {}", self.kind(), self.name())
         } else {
-            let asks = Injection::all().any(|injection| annotations.get(injection.key()).is_some());
-            asks.then(|| "this kind is left as it is here, although the webhook injects its pods".into())
+            format!("{} {}/{}", self.kind(), self.namespace, self.name())
         }
     }
 
+    /// Its kind, if it is one of the `opentelemetry.io` resources.
+    pub fn custom_kind(&self) -> Option<crds::Kind> {
+        if self.group() == GROUP { crds::Kind::named(self.kind()) } else { None }
+    }
+
+    /// Its kind, if injection depends on objects of that kind.
+    pub(super) fn fact_kind(&self) -> Option<Kind> {
+        Kind::ALL.into_iter().find(|kind| {
+            let (api_version, name, _) = kind.names();
+            self.kind() == name && self.group() == api_group(api_version)
+        })
+    }
+
+    /// Its kind, if it is a Pod or has a pod template.
+    pub(super) fn workload_kind(&self) -> Option<&'static WorkloadKind> {
+        WorkloadKind::of(self.group(), self.kind())
+    }
+
+    /// Whether binnacle checks objects of its kind, and keeps them.
+    pub(super) fn is_read(&self) -> bool {
+        self.workload_kind().is_some() || self.fact_kind().is_some() || self.custom_kind().is_some()
+    }
+
+    /// A warning for an object that binnacle does not read, if it may have been meant for binnacle.
+    pub(super) fn unread_kind_warning(&self) -> Option<String> {
+        let annotations = &self.object["spec"]["template"]["metadata"]["annotations"];
+        if let Some(meant) = self.misspelt_kind() {
+            Some(format!("this kind is not known; did you mean {meant}?"))
+        } else if self.group() == GROUP {
+            Some(format!("binnacle does not know this kind of {GROUP}"))
+        } else if Injection::all().any(|injection| annotations.get(injection.key()).is_some()) {
+            Some("this kind is left as it is here, although the webhook injects its pods".into())
+        } else {
+            None
+        }
+    }
+
+    /// The known kind from which this one differs only in case, or in characters that are not letters.
+    fn misspelt_kind(&self) -> Option<&'static str> {
+        let letters: String = self.kind().chars().filter(char::is_ascii_alphabetic).collect();
+        let facts = Kind::ALL.map(Kind::name);
+        let custom = crds::Kind::ALL.map(crds::Kind::name);
+        let workload = WorkloadKind::called(&letters).map(|kind| kind.name);
+        let mut known = facts.into_iter().chain(custom).chain(workload);
+        known.find(|name| name.eq_ignore_ascii_case(&letters) && self.kind() != *name)
+    }
+
+    /// Its pod or pod template, if it has one.
     pub fn template(&self) -> Option<Template<'_>> {
         Template::of(self.workload_kind()?, &self.namespace, &self.object)
     }
 
-    /// Where it is within its document.
+    /// The JSON pointer to it within its document.
     fn pointer(&self) -> String {
         self.path.iter().map(|step| format!("/{step}")).collect()
     }
 
-    pub fn annotate_in(&self, document: &mut Value) {
-        let path = self.pointer();
-        document.pointer_mut(&path).into_iter().for_each(|object| annotate::apply(object, &self.annotated));
-    }
-
+    /// Applies an edit of auto-annotation to the entry's own copy, and remembers it.
     pub(super) fn annotate(&mut self, edit: Edit) {
         annotate::apply(&mut self.object, &edit);
         self.annotated = edit;
     }
 
+    /// Applies the same edit to the object within its document.
+    pub fn annotate_in(&self, document: &mut Value) {
+        if let Some(object) = document.pointer_mut(&self.pointer()) {
+            annotate::apply(object, &self.annotated);
+        }
+    }
+
     /// Applies a pod's patch to this object's pod or template within its document.
     pub fn patch_pod(&self, document: &mut Value, patch: &[u8]) -> Result<()> {
-        let path = self.pointer();
-        let pointer = path + self.workload_kind().map_or("", |kind| kind.pod);
+        let pointer = self.pointer() + self.workload_kind().map_or("", |kind| kind.pod_pointer);
         let Some(Value::Object(fields)) = document.pointer_mut(&pointer) else { bail!("{pointer} is not a mapping") };
         if fields.get("metadata").is_none_or(Value::is_null) {
             fields.shift_insert(0, "metadata".into(), json!({}));
@@ -102,69 +135,5 @@ impl Entry {
         json_patch::patch(&mut pod, &serde_json::from_slice::<json_patch::Patch>(patch)?)?;
         *fields = binnacle_api::json::into_map(pod);
         Ok(())
-    }
-
-    /// Checks the object, and brings a custom resource into its stored form.
-    pub(super) fn admit(&mut self, settings: &Settings) -> schema::Findings {
-        static POD: LazyLock<Value> = LazyLock::new(schema::of::<core::PodTemplateSpec>);
-        static CONFIG_MAP: LazyLock<Value> = LazyLock::new(schema::of::<core::ConfigMap>);
-        let under = |pointer: &str, findings: Vec<Finding>| -> Vec<Finding> {
-            let steps = || pointer.split('/').skip(1).map(String::from);
-            findings.into_iter().map(|each| Finding { path: steps().chain(each.path).collect(), ..each }).collect()
-        };
-        let mut findings = schema::Findings::default();
-        let pod_pointer = self.workload_kind().map(|kind| kind.pod);
-        if let Some((pointer, pod)) = pod_pointer.and_then(|pointer| Some((pointer, self.object.pointer(pointer)?))) {
-            findings.errors = under(pointer, schema::check_types(pod, &POD));
-        }
-        if self.fact_kind() == Some(Kind::ConfigMap) {
-            findings.errors = schema::check_types(&self.object, &CONFIG_MAP);
-        } else if pod_pointer != Some("") {
-            findings.errors.extend(under(
-                "/metadata",
-                schema::check_types(&self.object["metadata"], &POD["properties"]["metadata"]),
-            ));
-        }
-        let name = self.object["metadata"]["name"].text();
-        let is_referred_to = self.fact_kind().is_some() && pod_pointer.is_none() || self.custom_kind().is_some();
-        if findings.errors.is_empty() && is_referred_to && !binnacle_plan::names::is_object_name(name) {
-            findings.error("metadata.name", format!("{name:?} is not a name of lower-case letters, digits, - and ."));
-        }
-        if self.fact_kind() == Some(Kind::Policy) && findings.errors.is_empty() {
-            binnacle_api::json::fill(&mut self.object, "/spec", json!({}));
-            let checked = admission::policy::check(&mut self.object["spec"]);
-            (findings.errors, findings.warnings) = (under("/spec", checked.errors), under("/spec", checked.warnings));
-        }
-        let Some(kind) = self.custom_kind().filter(|_| findings.errors.is_empty()) else { return findings };
-        let version = self.object["apiVersion"].text().trim_start_matches(GROUP).trim_start_matches('/');
-        let Some(spec_schema) = kind.spec_schema(version) else {
-            findings.error("apiVersion", format!("is not served; use {}", kind.api_version()));
-            return findings;
-        };
-        // The API server reads a null in metadata as absent or empty.
-        for pointer in ["/metadata", "/metadata/labels", "/metadata/annotations"] {
-            if let Some(Value::Object(fields)) = self.object.pointer_mut(pointer) {
-                fields.retain(|_, field| !field.is_null());
-            }
-        }
-        if self.object["spec"].is_null() {
-            self.object["spec"] = json!({});
-        }
-        let conformed = schema::conform(&mut self.object["spec"], spec_schema);
-        (findings.errors, findings.warnings) = (under("/spec", conformed.errors), under("/spec", conformed.warnings));
-        if findings.errors.is_empty() {
-            let converts = self.object["apiVersion"] != kind.api_version();
-            binnacle_api::convert::convert(&mut self.object, kind.api_version());
-            // The stored version has defaults of its own.
-            if let Some(stored) = kind.spec_schema(kind.version()).filter(|_| converts) {
-                schema::conform(&mut self.object["spec"], stored);
-            }
-            binnacle_api::convert::put(&mut self.object, "/metadata/namespace", self.namespace.as_str().into());
-            admission::apply_defaults(kind, &mut self.object, settings);
-            let validated = admission::validate(kind, &self.object, None, settings);
-            findings.errors = validated.errors;
-            findings.warnings.extend(validated.warnings);
-        }
-        findings
     }
 }

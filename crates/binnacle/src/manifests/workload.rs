@@ -1,31 +1,38 @@
 //! The kinds that have pods, and the pod that one of them would make.
 
+use anyhow::{Result, bail, ensure};
 use binnacle_api::json::Lenient;
 use binnacle_api::{Injection, NoteCode};
 use binnacle_daemon::api::Resource;
 use binnacle_plan::pod::{Note, Owner, PodJson, Subject, Workload};
 use serde_json::{Value, json};
 
+/// The API's resource for pods.
+pub const PODS: Resource<'_> = Resource("v1", "pods");
+
+/// A built-in kind that is a pod or has a pod template.
 pub struct WorkloadKind {
+    /// The kind as a manifest states it, such as `Deployment`.
     pub name: &'static str,
     pub resource: Resource<'static>,
+    /// kubectl's abbreviation.
     short_name: &'static str,
-    /// A JSON pointer to the pod or its template.
-    pub pod: &'static str,
+    /// The JSON pointer to its pod template. It is empty for a Pod.
+    pub pod_pointer: &'static str,
 }
 
 const fn kind(
     name: &'static str,
     resource: Resource<'static>,
     short_name: &'static str,
-    pod: &'static str,
+    pod_pointer: &'static str,
 ) -> WorkloadKind {
-    WorkloadKind { name, resource, short_name, pod }
+    WorkloadKind { name, resource, short_name, pod_pointer }
 }
 
 const TEMPLATE: &str = "/spec/template";
 static KINDS: [WorkloadKind; 8] = [
-    kind("Pod", Resource("v1", "pods"), "po", ""),
+    kind("Pod", PODS, "po", ""),
     kind("Deployment", Resource("apps/v1", "deployments"), "deploy", TEMPLATE),
     kind("StatefulSet", Resource("apps/v1", "statefulsets"), "sts", TEMPLATE),
     kind("DaemonSet", Resource("apps/v1", "daemonsets"), "ds", TEMPLATE),
@@ -35,33 +42,58 @@ static KINDS: [WorkloadKind; 8] = [
     kind("CronJob", Resource("batch/v1", "cronjobs"), "cj", "/spec/jobTemplate/spec/template"),
 ];
 
+/// The group in an `apiVersion`. The core group's is empty.
+pub fn api_group(api_version: &str) -> &str {
+    api_version.split_once('/').map_or("", |(group, _)| group)
+}
+
 impl WorkloadKind {
+    /// The kind with exactly this group and name.
     pub fn of(group: &str, name: &str) -> Option<&'static Self> {
-        KINDS
-            .iter()
-            .find(|kind| kind.name == name && kind.resource.0.split_once('/').map_or("", |(group, _)| group) == group)
+        KINDS.iter().find(|kind| kind.name == name && api_group(kind.api_version()) == group)
     }
 
-    /// By any name that kubectl takes, such as `deploy` or `deployments.apps`.
+    /// The kind with any name that kubectl takes, such as `deploy` or `deployments.apps`.
     pub fn called(text: &str) -> Option<&'static Self> {
-        let text = text.split('.').next()?;
+        let without_group = text.split('.').next()?;
         KINDS.iter().find(|kind| {
-            [kind.name, kind.resource.1, kind.short_name].iter().any(|name| name.eq_ignore_ascii_case(text))
+            let Resource(_, plural) = kind.resource;
+            [kind.name, plural, kind.short_name].iter().any(|name| name.eq_ignore_ascii_case(without_group))
         })
     }
 
-    /// From the words `KIND/NAME`, or `KIND NAME`.
-    pub fn with_name(words: &[String]) -> anyhow::Result<(&'static Self, String)> {
+    /// Parses the arguments `KIND/NAME`, or `KIND NAME`, into the kind and the name.
+    pub fn parse_with_name(words: &[String]) -> Result<(&'static Self, String)> {
         let wanted = words.join("/");
-        let Some((Some(kind), name)) = wanted.split_once('/').map(|(kind, name)| (Self::called(kind), name)) else {
-            anyhow::bail!("{wanted} is not KIND/NAME with a kind that has pods: {}", Self::names());
+        let Some((kind, name)) = Self::split(&wanted) else {
+            let kinds = Vec::from_iter(KINDS.iter().map(|kind| kind.name.to_lowercase())).join(", ");
+            bail!("{wanted} is not KIND/NAME with a kind that has pods: {kinds}");
         };
-        anyhow::ensure!(binnacle_plan::names::is_object_name(name), "{name:?} is not the name of a {}", kind.name);
+        ensure!(binnacle_plan::names::is_object_name(name), "{name:?} is not the name of a {}", kind.name);
         Ok((kind, name.into()))
     }
 
-    pub fn names() -> String {
-        KINDS.iter().map(|kind| kind.name.to_lowercase()).collect::<Vec<_>>().join(", ")
+    /// Splits `KIND/NAME` into the kind and the name, if the kind is known.
+    pub fn split(text: &str) -> Option<(&'static Self, &str)> {
+        let (kind, name) = text.split_once('/')?;
+        Some((Self::called(kind)?, name))
+    }
+
+    /// The `apiVersion` of its objects.
+    pub fn api_version(&self) -> &'static str {
+        self.resource.0
+    }
+
+    /// Whether it is the kind Pod, which has no template.
+    pub fn is_pod(&self) -> bool {
+        self.pod_pointer.is_empty()
+    }
+}
+
+// SHIM: Id::of(kind, workload) -> WorkloadId::of(kind.name, workload)
+impl AsRef<str> for WorkloadKind {
+    fn as_ref(&self) -> &str {
+        self.name
     }
 }
 
@@ -69,66 +101,81 @@ impl WorkloadKind {
 pub struct Template<'a> {
     pub kind: &'static WorkloadKind,
     pub namespace: &'a str,
+    /// The whole Pod or workload.
     object: &'a Value,
+    /// The Pod, or the template within the workload.
     pub pod: &'a Value,
 }
 
 impl<'a> Template<'a> {
-    /// `None` for an object with no pod spec, such as a kustomize patch.
+    /// The pod of an object. `None` for an object with no pod spec, such as a kustomize patch.
     pub fn of(kind: &'static WorkloadKind, namespace: &'a str, object: &'a Value) -> Option<Self> {
-        let pod = object.pointer(kind.pod).filter(|pod| pod["spec"].is_object())?;
+        let pod = object.pointer(kind.pod_pointer).filter(|pod| pod["spec"].is_object())?;
         Some(Self { kind, namespace, object, pod })
     }
 
+    /// The object's name, or else its `generateName`.
     pub fn name(&self) -> &'a str {
         let metadata = &self.object["metadata"];
         metadata["name"].as_str().unwrap_or_else(|| metadata["generateName"].text())
     }
 
-    fn is_pod(&self) -> bool {
-        self.kind.pod.is_empty()
-    }
-
     /// The pod as JSON. Controllers take only labels and annotations from a template's metadata.
     pub fn pod_text(&self) -> String {
         let metadata = &self.pod["metadata"];
-        let own = json!({"labels": metadata["labels"], "annotations": metadata["annotations"]});
-        format!(
-            r#"{{"metadata":{},"spec":{}}}"#,
-            if self.is_pod() && metadata.is_object() { metadata } else { &own },
-            self.pod["spec"]
-        )
+        let inherited = json!({"labels": metadata["labels"], "annotations": metadata["annotations"]});
+        let metadata = if self.kind.is_pod() && metadata.is_object() { metadata } else { &inherited };
+        format!(r#"{{"metadata":{metadata},"spec":{}}}"#, self.pod["spec"])
     }
 
+    /// What the injector plans for. `pod` is what [`Template::pod_text`] parses to.
     pub fn subject<'s>(&self, pod: &'s PodJson<'s>) -> Subject<'s>
     where
         'a: 's,
     {
+        let template_of = if self.kind.is_pod() { None } else { Some(self.workload()) };
+        Subject { namespace: self.namespace, pod, template_of }
+    }
+
+    fn workload(&self) -> Workload {
         let owner = Owner {
-            api_version: self.kind.resource.0.into(),
+            api_version: self.kind.api_version().into(),
             kind: self.kind.name.into(),
             name: self.name().trim_end_matches('-').into(),
             uid: self.object["metadata"]["uid"].text().into(),
         };
         let claims = self.object["spec"]["volumeClaimTemplates"].items().iter();
-        let claim_names = claims.map(|claim| claim["metadata"]["name"].text().into()).collect();
-        Subject {
-            namespace: self.namespace,
-            pod,
-            template_of: (!self.is_pod()).then_some(Workload { owner, claim_names }),
-        }
+        Workload { owner, claim_names: claims.map(|claim| claim["metadata"]["name"].text().into()).collect() }
     }
 
-    /// The commonest slip: the annotation is on the workload, where no pod sees it.
+    /// A note for each case of the commonest mistake: the annotation is on the workload, where no pod sees it.
     pub fn misplaced_annotations(&self) -> impl Iterator<Item = Note> {
         let has = |object: &Value, key: &str| object["metadata"]["annotations"].get(key).is_some();
         let misplaced =
             Injection::all().map(Injection::key).filter(move |key| has(self.object, key) && !has(self.pod, key));
         misplaced.map(|key| {
-            let template = self.kind.pod[1..].replace('/', ".");
+            let template = self.kind.pod_pointer.trim_start_matches('/').replace('/', ".");
             let message =
                 format!("{key} has no effect on the {}; move it to {template}.metadata.annotations", self.kind.name);
             Note::new(NoteCode::MisplacedAnnotation, message)
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_workload_is_named_as_in_kubectl() {
+        for (text, expected) in [
+            ("deployment/cart", Some(("Deployment", "cart"))),
+            ("deployments.apps/cart", Some(("Deployment", "cart"))),
+            ("STS/store", Some(("StatefulSet", "store"))),
+            ("service/cart", None),
+            ("cart", None),
+        ] {
+            assert_eq!(WorkloadKind::split(text).map(|(kind, name)| (kind.name, name)), expected, "{text}");
+        }
     }
 }

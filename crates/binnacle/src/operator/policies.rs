@@ -4,168 +4,213 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
-use binnacle_api::json::Lenient;
-use binnacle_api::policy::{self, Status};
+use binnacle_api::policy::{self, Policy, Status};
 use binnacle_daemon::api::{Api, Resource};
 use binnacle_daemon::readiness::Readiness;
 use binnacle_daemon::watch::{Keeper, Store, Watch};
 use binnacle_plan::Settings;
-use binnacle_plan::fleet::State;
+use binnacle_plan::fleet::Totals;
+use binnacle_plan::repair::{Batch, DEFAULT_TIMEOUT, Outcome, Selection};
 use futures::FutureExt;
+use serde::Serialize;
 use serde_json::{Value, json};
 use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 
 use super::metrics::Metrics;
-use crate::cluster::survey::repair::{ROLLOUT_PATIENCE, Repair, Repaired};
+use crate::cluster::survey::repair::Repair;
 use crate::cluster::survey::{Row, Survey};
 
 const POLICIES: Resource<'_> = Resource(policy::API_VERSION, policy::PLURAL);
-/// Gathers a burst of changes, and lets every replica's webhook see them first.
-const SETTLE: Duration = Duration::from_secs(2);
+/// The wait before each survey. It gathers a burst of changes, and lets every replica's webhook see them first.
+const DEBOUNCE: Duration = Duration::from_secs(2);
 
+/// The loop that surveys the fleet for one term as leader.
 pub struct Surveyor<'a> {
     pub api: &'a Api,
     pub settings: &'a Arc<Settings>,
     pub metrics: &'a Metrics,
+    /// The leader's identity, for the audit records.
     pub actor: &'a str,
+    /// The time between surveys while no policy changes.
     pub interval: Duration,
 }
 
+/// When the next survey is due.
+#[derive(PartialEq)]
+enum NextSurvey {
+    /// A workload was restarted, which has outdated the counts.
+    AtOnce,
+    AfterInterval,
+}
+
 impl Surveyor<'_> {
+    /// Surveys when a policy changes, and at each interval. It never returns.
     pub async fn run(&self) {
-        let changed = Arc::new(Notify::new());
+        let edited = Arc::new(Notify::new());
         let watch = Watch { resource: POLICIES, namespaces: None, labels: None, metadata_only: true, optional: true };
-        let watch = watch.fill(&Store::default(), self.api, &Readiness::default(), Generations(changed.clone()));
+        let watch = watch.fill(&Store::default(), self.api, &Readiness::default(), Generations(edited.clone()));
         let surveys = async {
             loop {
-                sleep(SETTLE).await;
-                // This survey sees the changes so far.
-                changed.notified().now_or_never();
+                sleep(DEBOUNCE).await;
+                // This survey sees the edits so far, so they need not cause another.
+                edited.notified().now_or_never();
                 match self.survey().await {
-                    Ok(true) => continue,
-                    Ok(false) => {}
+                    Ok(NextSurvey::AtOnce) => continue,
+                    Ok(NextSurvey::AfterInterval) => {}
                     Err(error) => tracing::warn!(error = format!("{error:#}"), "the survey of workloads failed"),
                 }
-                drop(timeout(self.interval, changed.notified()).await);
+                drop(timeout(self.interval, edited.notified()).await);
             }
         };
         tokio::join!(watch, surveys);
     }
 
-    /// Whether it restarted something, which outdates its counts.
-    async fn survey(&self) -> Result<bool> {
-        let policies = self.api.list(&POLICIES.path("", ""), "").await?;
+    async fn survey(&self) -> Result<NextSurvey> {
+        let listed = self.api.list(&POLICIES.path("", ""), "").await?;
+        let policies = listed.into_iter().map(serde_json::from_value).collect::<Result<Vec<Policy>, _>>()?;
         let survey = Survey::new(self.api, self.settings);
-        let mut totals = State::ALL.map(|state| (state, 0));
-        let mut statuses = vec![Status::default(); policies.len()];
-        let tally = |row: &mut Row| {
-            // `kubectl rollout undo` takes the mark off a Deployment, so the policy keeps a copy.
-            let restart = restart_of(row);
-            row.restart.pending |= policies.iter().any(|policy| policy["status"]["restarted"] == restart);
-            totals.iter_mut().for_each(|(state, count)| *count += i64::from(*state == row.state));
-            policies.iter().zip(&mut statuses).for_each(|(policy, status)| count(policy, row, status));
-            (row.restart.pending || row.state.needs_restart()) && policies.iter().any(repairs)
-        };
-        // Only what a repair may need is kept.
-        let rows = survey.rows_where(None, tally).await?;
-        for (state, count) in totals {
-            self.metrics.workloads.get_or_create(&[("state", state.name())]).set(count);
+        let mut tally = Tally::new(&policies);
+        survey.for_each_row(None, |row| tally.add(row)).await?;
+        let Tally { totals, counts, mut rows, .. } = tally;
+        rows.sort_by(|a, b| a.id.cmp(&b.id));
+
+        for (state, count) in totals.iter() {
+            self.metrics.workloads.get_or_create(&[("state", state.name())]).set(i64::from(count));
         }
-        for (policy, counts) in policies.iter().zip(statuses) {
-            let status = json!(status(policy, counts, &rows));
-            if status != policy["status"] {
-                self.set_status(policy, status).await?;
+        for (policy, counts) in policies.iter().zip(counts) {
+            let status = desired_status(policy, counts, &rows);
+            if policy.status.as_ref() != Some(&status) {
+                self.patch_status(policy, &status).await?;
             }
         }
-        let repair = Repair { survey: &survey, actor: self.actor, patience: ROLLOUT_PATIENCE };
-        let mut restarted = false;
-        for policy in policies.iter().filter(|policy| repairs(policy)) {
-            restarted |= self.repair(&repair, policy, &rows).await?;
+
+        let repair =
+            Repair { survey: &survey, actor: self.actor, selection: Selection::InBulk, timeout: DEFAULT_TIMEOUT };
+        let mut next = NextSurvey::AfterInterval;
+        for policy in policies.iter().filter(|policy| policy.repairs()) {
+            let wanted = self.repair(&repair, policy, &rows).await?;
+            if wanted == NextSurvey::AtOnce {
+                next = wanted;
+            }
         }
-        Ok(restarted)
+        Ok(next)
     }
 
-    async fn set_status(&self, policy: &Value, status: Value) -> Result<()> {
-        self.api.merge(&(POLICIES.path_of(policy) + "/status"), &json!({"status": status})).await?;
-        Ok(())
-    }
-
-    async fn repair(&self, repair: &Repair<'_>, policy: &Value, rows: &[Row]) -> Result<bool> {
-        for row in own(policy, rows).filter(|row| row.restart.pending && !halts(row)) {
+    /// Restarts the workloads of one policy that are due, unless an earlier restart halts its repair.
+    async fn repair(&self, repair: &Repair<'_>, policy: &Policy, rows: &[Row]) -> Result<NextSurvey> {
+        for row in rows_of(policy, rows).filter(|row| row.repair.has_recovered()) {
             repair.unmark(row).await?;
         }
-        if own(policy, rows).any(halts) {
-            return Ok(false);
+        if halting_row(policy, rows).is_some() {
+            return Ok(NextSurvey::AfterInterval);
         }
-        let mut restarted = false;
-        let due = own(policy, rows).filter(|row| row.state.needs_restart() && row.restart.obstacles[0].is_none());
-        for row in due {
-            // Editing or deleting the policy stops the repair.
-            let now = self.api.get(&POLICIES.path_of(policy)).await?.unwrap_or_default();
-            if now["metadata"]["generation"] != policy["metadata"]["generation"] {
+        let due: Vec<&Row> = rows_of(policy, rows).filter(|row| row.repair.is_due()).collect();
+        let mut batch = Batch::for_policy(due.len());
+        while let Some(index) = batch.start_next() {
+            if self.was_edited_or_deleted(policy).await? {
                 break;
             }
-            let workload = row.id.to_string();
-            self.set_status(policy, json!({"restarted": restart_of(row)})).await?;
-            let outcome = repair.restart(row, false).await;
-            if matches!(outcome, Ok(Repaired::Cured | Repaired::LeftAlone(_))) {
-                self.set_status(policy, json!({"restarted": ""})).await?;
-            }
-            match outcome {
-                Ok(Repaired::Cured) => restarted = true,
-                Ok(Repaired::LeftAlone(why)) => tracing::warn!(workload, why, "not repaired"),
-                Ok(Repaired::NotCured(why)) => {
-                    tracing::warn!(workload, why, "the repair is halted");
-                    return Ok(true);
-                }
-                Err(error) => {
-                    tracing::warn!(workload, why = format!("{error:#}"), "the repair is halted");
-                    return Ok(true);
-                }
-            }
+            let outcome = self.restart(repair, policy, due[index]).await?;
+            batch.finish(&outcome);
         }
-        Ok(restarted)
+        if batch.fixed() > 0 || batch.is_stopped() { Ok(NextSurvey::AtOnce) } else { Ok(NextSurvey::AfterInterval) }
+    }
+
+    /// Restarts one workload. The policy's status names it from before the restart until that is confirmed.
+    async fn restart(&self, repair: &Repair<'_>, policy: &Policy, row: &Row) -> Result<Outcome> {
+        self.patch_status(policy, &Restarted { restarted: &restart_key(row) }).await?;
+        let outcome = repair.restart(row).await;
+        if !outcome.is_unconfirmed() {
+            self.patch_status(policy, &Restarted { restarted: "" }).await?;
+        }
+        let workload = row.id.to_string();
+        match &outcome {
+            Outcome::Fixed => {}
+            Outcome::LeftAlone(reason) => tracing::warn!(workload, why = reason.to_string(), "not repaired"),
+            Outcome::NotFixed(problem) => tracing::warn!(workload, why = problem.to_string(), "the repair is halted"),
+            Outcome::Failed(failure) => tracing::warn!(workload, why = failure.to_string(), "the repair is halted"),
+        }
+        Ok(outcome)
+    }
+
+    async fn was_edited_or_deleted(&self, policy: &Policy) -> Result<bool> {
+        let Some(live) = self.api.get(&POLICIES.path("", policy.name())).await? else { return Ok(true) };
+        Ok(serde_json::from_value::<Policy>(live)?.generation() != policy.generation())
+    }
+
+    async fn patch_status(&self, policy: &Policy, fields: &impl Serialize) -> Result<()> {
+        let path = POLICIES.path("", policy.name()) + "/status";
+        self.api.merge(&path, &json!({"status": fields})).await?;
+        Ok(())
     }
 }
 
-fn restart_of(row: &Row) -> String {
-    format!("{} {}", row.id, row.restart.intent)
+/// A patch of [`Status::restarted`] alone.
+#[derive(Serialize)]
+struct Restarted<'a> {
+    restarted: &'a str,
 }
 
-fn repairs(policy: &Value) -> bool {
-    policy["spec"]["repair"] == true && policy["spec"]["preview"] != true
+/// What is kept of a survey's rows.
+struct Tally<'a> {
+    policies: &'a [Policy],
+    totals: Totals,
+    /// The counts of each policy, in the order of `policies`.
+    counts: Vec<Status>,
+    /// Only the rows that a repair may need, so that a large fleet takes little memory.
+    rows: Vec<Row>,
+}
+
+impl<'a> Tally<'a> {
+    fn new(policies: &'a [Policy]) -> Self {
+        Self { policies, totals: Totals::default(), counts: vec![Status::default(); policies.len()], rows: Vec::new() }
+    }
+
+    fn add(&mut self, mut row: Row) {
+        self.totals.add(row.state);
+        for (policy, counts) in self.policies.iter().zip(&mut self.counts) {
+            row.coverage.count(policy.name(), row.state, counts);
+        }
+        // `kubectl rollout undo` takes the mark off a Deployment, so the policy keeps a copy.
+        let key = restart_key(&row);
+        let mut statuses = self.policies.iter().filter_map(|policy| policy.status.as_ref());
+        if statuses.any(|status| status.restarted == key) {
+            row.repair.is_unconfirmed = true;
+        }
+        if row.repair.concerns_repair() && self.policies.iter().any(Policy::repairs) {
+            self.rows.push(row);
+        }
+    }
+}
+
+/// Names a workload and the intent of its restart, as [`Status::restarted`] stores them.
+fn restart_key(row: &Row) -> String {
+    format!("{} {}", row.id, row.repair.intent)
 }
 
 /// The workloads that a policy decides for, or did when their pods were made.
-fn own<'a>(policy: &'a Value, rows: &'a [Row]) -> impl Iterator<Item = &'a Row> {
-    let name = policy["metadata"]["name"].text();
-    rows.iter().filter(move |row| row.policies.contains_key(name) || row.restart.earlier_policies.contains(name))
+fn rows_of<'a>(policy: &'a Policy, rows: &'a [Row]) -> impl Iterator<Item = &'a Row> {
+    rows.iter().filter(move |row| row.coverage.belongs_to(policy.name()))
 }
 
-/// What broke or failed to cure one workload would do so to the next.
-fn halts(row: &Row) -> bool {
-    row.restart.pending && (row.state.needs_restart() || !row.restart.rolled_out)
+/// The first workload that halts a policy's repair.
+fn halting_row<'a>(policy: &'a Policy, rows: &'a [Row]) -> Option<&'a Row> {
+    rows_of(policy, rows).find(|row| row.repair.halts_repair())
 }
 
-fn count(policy: &Value, row: &Row, status: &mut Status) {
-    let name = policy["metadata"]["name"].text();
-    if let Some(verdict) = row.policies.get(name).or(row.previews.get(name)) {
-        status.matched += 1;
-        status.refused += u32::from(verdict.refused);
-        status.injected += u32::from(row.policies.contains_key(name) && row.state == State::Current);
-    }
-}
-
-fn status(policy: &Value, counts: Status, rows: &[Row]) -> Status {
-    let mut status = Status { observed_generation: policy["metadata"]["generation"].as_i64().unwrap_or(0), ..counts };
-    if let Some(row) = own(policy, rows).find(|row| halts(row)).filter(|_| repairs(policy)) {
-        status.restarted = restart_of(row);
+fn desired_status(policy: &Policy, counts: Status, rows: &[Row]) -> Status {
+    let mut status = Status { observed_generation: policy.generation(), ..counts };
+    if policy.repairs()
+        && let Some(row) = halting_row(policy, rows)
+    {
+        status.restarted = restart_key(row);
         status.message = format!("repair is halted: {} was restarted, and is not both ready and current", row.id);
     }
     status
 }
 
+/// Notifies when a policy is made, edited or deleted. Our own writes to its status leave its generation as it is.
 #[derive(Clone)]
 struct Generations(Arc<Notify>);
 

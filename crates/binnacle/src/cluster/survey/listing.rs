@@ -1,36 +1,51 @@
-//! A list that is read up to a namespace at a time. The API server pages in the order of its keys, `NAMESPACE/NAME`.
+//! Reads a list up to a given namespace, so that several lists can be walked side by side.
 
 use binnacle_daemon::api::{Api, Error, Pages};
 use binnacle_plan::pod::PodJson;
 use serde_json::value::RawValue;
 
+/// Some objects of a list, as text.
 pub type Page = Vec<Box<RawValue>>;
 
+/// A list of pods or workloads that is being read. It holds at most one page.
 pub struct Listing<'a> {
     pages: Pages<'a>,
     unread: Page,
 }
 
-/// Of a pod or a workload.
-pub fn namespace_of(object: &RawValue) -> String {
-    serde_json::from_str(object.get())
-        .map_or(String::new(), |object: PodJson<'_>| object.metadata.namespace.to_string())
-}
-
 impl<'a> Listing<'a> {
-    pub fn new(api: &'a Api, path: String, fields: &str) -> Self {
-        Self { pages: api.pages(path, fields), unread: Page::new() }
+    /// Lists the collection at `path`. The field selector may be empty.
+    pub fn new(api: &'a Api, path: String, field_selector: &str) -> Self {
+        Self { pages: api.pages(path, field_selector), unread: Page::new() }
     }
 
-    /// Some of the next objects, if any come before the namespace. Without one, until the list ends.
+    /// Takes some of the next objects that come before a namespace, or with `None` before the end of the list.
+    /// It returns `None` once there are no more such objects.
     pub async fn take_before(&mut self, namespace: Option<&str>) -> Result<Option<Page>, Error> {
         while self.unread.is_empty() {
             let Some(page) = self.pages.next().await? else { return Ok(None) };
             self.unread = page;
         }
-        let end = namespace.map(|name| format!("{name}/"));
-        let count =
-            self.unread.partition_point(|object| end.as_ref().is_none_or(|end| namespace_of(object) + "/" < *end));
-        Ok((count > 0).then(|| self.unread.drain(..count).collect()))
+        let count = match namespace.map(key_prefix) {
+            Some(end) => self.unread.partition_point(|object| key_prefix(&namespace_of(object)) < end),
+            None => self.unread.len(),
+        };
+        if count == 0 {
+            return Ok(None);
+        }
+        Ok(Some(self.unread.drain(..count).collect()))
     }
+}
+
+/// The namespace of a pod or a workload.
+pub fn namespace_of(object: &RawValue) -> String {
+    match serde_json::from_str::<PodJson<'_>>(object.get()) {
+        Ok(object) => object.metadata.namespace.to_string(),
+        Err(_) => String::new(),
+    }
+}
+
+/// The API server lists in the order of its keys, `NAMESPACE/NAME`, in which `a-b` comes before `a`.
+fn key_prefix(namespace: &str) -> String {
+    format!("{namespace}/")
 }

@@ -1,124 +1,133 @@
-//! Restarts one workload: a dry-run pod first, then the rollout, then a look at the new pods.
+//! Makes the requests that [`binnacle_plan::repair::Restart`] asks for. It decides nothing.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail, ensure};
-use binnacle_api::audit::{Action, Cause};
+use anyhow::{Context, Result};
+use binnacle_api::audit::{self, Cause};
 use binnacle_api::json::Lenient;
-use binnacle_api::keys;
-use binnacle_plan::fleet::{self, Evidence};
-use binnacle_plan::pod::{Owner, Plan};
+use binnacle_plan::fleet::Evidence;
+use binnacle_plan::pod::Owner;
+use binnacle_plan::repair::{self, Action, Observation, Outcome, Restart, Selection};
 use k8s_openapi::jiff::Timestamp;
-use serde_json::{Value, json};
-use tokio::time::{Instant, sleep};
+use serde_json::Value;
 
-use super::successor::next_pod;
-use super::{PODS, Row, Survey};
+use super::{Row, Survey};
 use crate::audit::{Change, Journal};
-use crate::manifests::workload::WorkloadKind;
+use crate::manifests::output::report;
+use crate::manifests::workload::{PODS, WorkloadKind};
+// SHIM: `Event` and `write` must move from operator::events into cluster
 use crate::operator::events::{self, Event};
 
-pub const ROLLOUT_PATIENCE: Duration = Duration::from_secs(600);
-const POLL: Duration = Duration::from_secs(1);
-
+/// Restarts workloads that a survey found.
 pub struct Repair<'a> {
     pub survey: &'a Survey,
+    /// Who does it, for the audit records.
     pub actor: &'a str,
-    pub patience: Duration,
-}
-
-pub enum Repaired {
-    Cured,
-    /// It was not touched, and why.
-    LeftAlone(String),
-    /// Its new pods are ready, and still not as intended.
-    NotCured(String),
+    /// How the workloads were picked.
+    pub selection: Selection,
+    /// How long each rollout may take.
+    pub timeout: Duration,
 }
 
 impl Repair<'_> {
-    /// Fails if the rollout does not become ready, after which nothing else should be restarted.
-    pub async fn restart(&self, row: &Row, named: bool) -> Result<Repaired> {
-        let (api, id) = (&self.survey.api, &row.id);
-        let kind = WorkloadKind::called(&id.kind).context("it is not a workload")?;
-        let path = kind.resource.path(&id.namespace, &id.name);
-        let Some(before) = api.get(&path).await? else { return Ok(Repaired::LeftAlone("it is gone".into())) };
-        let plan = self.survey.plan(kind, &row.restart.additions.added_to(&before)).await?;
-        let intent = fleet::intent(&plan);
-        let changed = (intent != row.restart.intent).then_some("it has changed since the plan was made");
-        if let Some(obstacle) = changed.or(fleet::obstacle(&before, &intent, named)) {
-            return Ok(Repaired::LeftAlone(obstacle.into()));
+    /// Restarts one workload, and waits for its rollout.
+    pub async fn restart(&self, row: &Row) -> Outcome {
+        let mut restart = Restart::new(&row.id, &row.repair, self.selection, self.timeout);
+        loop {
+            let result = match restart.action() {
+                Action::Plan => self.plan(row).await,
+                Action::DryRun { workload } => self.dry_run(row, workload).await,
+                Action::Restart { workload } => self.write_restart(row, workload).await,
+                Action::ReadWorkload { after } => self.read_workload(row, after).await,
+                Action::ReadPods { workload } => self.read_pods(row, workload).await,
+                Action::Unmark => self.unmark(row).await.map(|()| Observation::Written),
+                Action::Finish(outcome) => return outcome.clone(),
+            };
+            let observation = result.unwrap_or_else(|error| Observation::Error(format!("{error:#}")));
+            restart.observe(observation, Instant::now());
         }
-        if let Err(error) = self.rehearse(row, &before, &plan).await {
-            return Ok(Repaired::LeftAlone(format!("{error:#}")));
-        }
-        // The mark goes on with the restart and comes off with the cure, so that not even a crash can cause a loop.
-        let patch = json!({
-            "metadata": {"resourceVersion": before["metadata"]["resourceVersion"], "annotations": {keys::REPAIRING: intent}},
-            "spec": {"template": {"metadata": {"annotations": {keys::RESTARTED_AT: Timestamp::now().to_string()}}}},
-        });
-        let reason = Cause::Repaired;
-        let change =
-            Change { action: Action::Update, kind: kind.name, path: &path, object: &before, owner: None, reason };
+    }
+
+    /// Takes the mark of a restart off a workload.
+    pub async fn unmark(&self, row: &Row) -> Result<()> {
+        self.survey.api.merge(&path_of(row)?, &repair::unmark_patch()).await?;
+        Ok(())
+    }
+
+    async fn plan(&self, row: &Row) -> Result<Observation> {
+        let Some(workload) = self.survey.api.get(&path_of(row)?).await? else { return Ok(Observation::Gone) };
+        let plan = self.survey.plan_template(kind_of(row)?, &row.sample.additions.added_to(&workload)).await?;
+        Ok(Observation::Planned { workload, plan: Box::new(plan) })
+    }
+
+    async fn dry_run(&self, row: &Row, workload: &Value) -> Result<Observation> {
+        let path = PODS.path(&row.id.namespace, "") + "?dryRun=All";
+        let pod = repair::next_pod(workload, row.sample.owner.as_ref());
+        let admitted = match self.survey.api.create(&path, &pod).await {
+            Ok(admitted) => admitted.to_string(),
+            Err(error) => return Ok(Observation::Rejected(error.cause)),
+        };
+        let evidence = Evidence::of(&serde_json::from_str(&admitted)?)?;
+        Ok(Observation::Pods(vec![evidence.into()]))
+    }
+
+    async fn write_restart(&self, row: &Row, workload: &Value) -> Result<Observation> {
+        let api = &self.survey.api;
+        let kind = kind_of(row)?;
+        let path = path_of(row)?;
+        let patch = repair::restart_patch(workload, &row.repair.intent, &Timestamp::now().to_string());
+        let change = Change {
+            action: audit::Action::Update,
+            kind: kind.name,
+            path: &path,
+            object: workload,
+            owner: None,
+            reason: Cause::Repaired,
+        };
         let journal = Journal::new(api, &self.survey.settings, self.actor);
         match journal.audited_alone(change, api.merge(&path, &patch)).await {
-            Err(error) if error.is_conflict() => return Ok(Repaired::LeftAlone("it is changing; try again".into())),
-            Err(error) if error.code.is_some_and(|code| code < 500) => return Ok(Repaired::LeftAlone(error.cause)),
-            Err(error) => return Err(error.into()),
-            Ok(_) => {}
+            Ok(_) => {
+                self.write_event(row, kind, workload).await;
+                Ok(Observation::Written)
+            }
+            Err(error) if error.is_conflict() => Ok(Observation::Conflict),
+            Err(error) if error.code.is_some_and(|code| code < 500) => Ok(Observation::Rejected(error.cause)),
+            Err(error) => Err(error.into()),
         }
-        let uid = before["metadata"]["uid"].text().into();
-        let about = Owner { api_version: kind.resource.0.into(), kind: kind.name.into(), name: id.name.clone(), uid };
-        let message = format!("restarted, because it was {}: {}", row.state.name(), row.detail);
-        let event = Event { namespace: id.namespace.clone(), about, reason: "InstrumentationRepaired", message };
-        if let Err(error) = events::write(api, "Normal", &event).await {
-            crate::commands::report("warning", format_args!("{id}: its Event was not written: {error}"));
-        }
-        let undo = format!("kubectl -n {} rollout undo {}/{}", id.namespace, id.kind.to_lowercase(), id.name);
-        if let Err(cause) = self.await_rollout(&path).await {
-            bail!(
-                "{id} did not become ready: {cause}. To undo the restart: `{undo}`. Its next pods are injected all the same, so mend the config or opt out too"
-            );
-        }
-        let pods = self.survey.pods_of(id, &before).await?;
-        let (state, detail) = pods.judge(&plan);
-        if state.needs_restart() {
-            return Ok(Repaired::NotCured(format!("it is still {}: {detail}", state.name())));
-        }
-        self.unmark(row).await?;
-        Ok(Repaired::Cured)
     }
 
-    pub async fn unmark(&self, Row { id, .. }: &Row) -> Result<()> {
-        let path =
-            WorkloadKind::called(&id.kind).context("it is not a workload")?.resource.path(&id.namespace, &id.name);
-        self.survey.api.merge(&path, &json!({"metadata": {"annotations": {keys::REPAIRING: null}}})).await?;
-        Ok(())
-    }
-
-    async fn rehearse(&self, row: &Row, workload: &Value, plan: &Plan) -> Result<()> {
-        let path = PODS.path(&row.id.namespace, "") + "?dryRun=All";
-        let pod = self.survey.api.create(&path, &next_pod(workload, row.restart.owner.as_ref())).await;
-        let pod = pod.map_err(|error| anyhow::anyhow!("a dry-run pod was refused: {}", error.cause))?.to_string();
-        let (state, detail) = fleet::judge(plan, &[Evidence::of(&serde_json::from_str(&pod)?)?].into());
-        ensure!(
-            !state.needs_restart(),
-            "a dry-run pod came back {} ({detail}); is the operator running?",
-            state.name()
-        );
-        Ok(())
-    }
-
-    async fn await_rollout(&self, path: &str) -> Result<()> {
-        let started = Instant::now();
-        loop {
-            let cause = match self.survey.api.get(path).await {
-                Ok(Some(workload)) if fleet::is_rolled_out(&workload) => return Ok(()),
-                Ok(Some(_)) => "its rollout has not finished".into(),
-                Ok(None) => bail!("it was deleted"),
-                Err(error) => error.to_string(),
-            };
-            ensure!(started.elapsed() < self.patience, "after {} s, {cause}", self.patience.as_secs());
-            sleep(POLL).await;
+    async fn write_event(&self, row: &Row, kind: &WorkloadKind, workload: &Value) {
+        let event = Event {
+            namespace: row.id.namespace.clone(),
+            about: Owner {
+                api_version: kind.api_version().into(),
+                kind: kind.name.into(),
+                name: row.id.name.clone(),
+                uid: workload["metadata"]["uid"].text().into(),
+            },
+            reason: "InstrumentationRepaired",
+            message: format!("restarted, because it was {}: {}", row.state.name(), row.detail),
+        };
+        if let Err(error) = events::write(&self.survey.api, "Normal", &event).await {
+            report("warning", format_args!("{}: its Event was not written: {error}", row.id));
         }
     }
+
+    async fn read_workload(&self, row: &Row, after: Duration) -> Result<Observation> {
+        tokio::time::sleep(after).await;
+        let workload = self.survey.api.get(&path_of(row)?).await?;
+        Ok(workload.map_or(Observation::Gone, Observation::Workload))
+    }
+
+    async fn read_pods(&self, row: &Row, workload: &Value) -> Result<Observation> {
+        Ok(Observation::Pods(self.survey.pods_of(&row.id, workload).await?.evidence))
+    }
+}
+
+fn kind_of(row: &Row) -> Result<&'static WorkloadKind> {
+    WorkloadKind::called(&row.id.kind).context("it is not a workload")
+}
+
+fn path_of(row: &Row) -> Result<String> {
+    Ok(kind_of(row)?.resource.path(&row.id.namespace, &row.id.name))
 }

@@ -1,130 +1,156 @@
 //! The operator's service account may do all that its settings call for.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 use binnacle_api::crds::{GROUP, Kind};
-use binnacle_plan::Settings;
+use binnacle_api::{Scope, policy};
+use binnacle_daemon::api::Api;
 use binnacle_plan::collector::rights::rule;
 use binnacle_plan::pod::facts;
 use binnacle_plan::render::kinds;
+use binnacle_plan::{Settings, annotate};
 
-use super::{REINSTALL, Subject, Topic};
+use super::installation::{Installation, REINSTALL};
 use crate::cluster::access::{Right, account, describe, lacking};
-use crate::cluster::installation::conversion;
+use crate::cluster::installation::{LEASE, conversion};
+use crate::cluster::published;
+use crate::commands::findings::Topic;
+use crate::manifests::workload::api_group;
 
 const READ: &[&str] = &["get", "list", "watch"];
+const READ_AND_PATCH: &[&str] = &["get", "list", "watch", "patch"];
+/// All that it takes to keep an object by server-side apply.
+const APPLY: &[&str] = &["get", "list", "watch", "create", "patch", "delete"];
 const WRITE: &[&str] = &["get", "list", "watch", "create", "update", "patch", "delete"];
-const KEEP: &[&str] = &["get", "list", "watch", "patch"];
+/// The core API group.
+const CORE: &str = "";
+/// In place of namespaces: all of them, or none for a cluster-scoped kind.
+const CLUSTER_WIDE: &[&str] = &[""];
 
-#[derive(Default)]
-struct Needs(Vec<Right>);
-
-impl Needs {
-    fn add(&mut self, namespaces: &[&str], api_version: &str, resources: &str, verbs: &[&str], name: &str) {
-        let group = api_version.split_once('/').map_or("", |(group, _)| group);
-        for namespace in namespaces {
-            let rights = Right::all_in(&[rule(group, resources, verbs)]);
-            self.0.extend(rights.into_iter().map(|right| right.narrowed(namespace, name)));
-        }
+/// Checks the topic `rights`.
+pub async fn check(api: &Api, installation: &Installation, topic: &mut Topic) -> Result<String> {
+    if installation.deployment.is_none() {
+        topic.warn("not checked, since no Deployment names the operator's account", "see its log for refused requests");
+        return Ok(String::new());
     }
+    let settings = settings_or_flags(installation)?;
+    let mut needs = Needs::default();
+    needs.add_admission(&settings);
+    needs.add_controllers(&settings);
+    needs.add_leadership(&settings);
+    needs.add_registration(api, installation).await?;
+    let count = needs.0.len();
 
-    fn of(settings: &Settings) -> Self {
-        let mut needs = Self::default();
-        let scope = &settings.scope;
-        let (cluster, own) = (vec![""], [scope.operator_namespace()]);
-        let (watched, referable) = (scope.watched().unwrap_or(vec![""]), scope.referable().unwrap_or(vec![""]));
-        for kind in facts::Kind::ALL {
-            let namespaces = match kind {
-                facts::Kind::Instrumentation | facts::Kind::Collector => &referable,
-                _ if kind.is_cluster_scoped() => &cluster,
-                _ => &watched,
-            };
-            needs.add(namespaces, kind.names().0, kind.names().2, READ, "");
-        }
-        for kind in kinds::ALL.iter().filter(|kind| !kind.is_cluster_scoped()) {
-            needs.add(&watched, kind.api_version, kind.plural, WRITE, "");
-        }
-        for plural in [Kind::Collector, Kind::Allocator, Kind::Bridge].map(Kind::plural) {
-            needs.add(&watched, &format!("{GROUP}/"), plural, KEEP, "");
-            needs.add(
-                &watched,
-                &format!("{GROUP}/"),
-                &format!("{plural} {plural}/status {plural}/finalizers"),
-                &["update"],
-                "",
-            );
-        }
-        needs.add(&watched, "v1", "pods", &["get", "list", "watch", "create"], "");
-        needs.add(&watched, "v1", "events", &["create"], "");
-        needs.add(&own, "coordination.k8s.io/v1", "leases", &["create"], "");
-        needs.add(&own, "coordination.k8s.io/v1", "leases", &["get", "update"], crate::cluster::installation::LEASE);
-        needs.add(&own, "v1", "configmaps", &["get", "create", "patch", "delete"], crate::cluster::published::NAME);
-        needs.add(&cluster, binnacle_api::policy::API_VERSION, "instrumentationpolicies/status", &["patch"], "");
-        needs.add(&cluster, "authorization.k8s.io/v1", "subjectaccessreviews", &["create"], "");
-        if settings.create_rbac {
-            let verbs = ["get", "list", "watch", "create", "patch", "delete"];
-            needs.add(&cluster, kinds::CLUSTER_ROLE.api_version, "clusterroles clusterrolebindings", &verbs, "");
-        }
-        if binnacle_plan::annotate::Rules::of(settings).is_some() {
-            watched.iter().for_each(|name| needs.add(&[name], "v1", "namespaces", &["patch"], name));
-        }
-        needs
+    let namespace = installation.injector.namespace();
+    let name = installation.pod_spec()["serviceAccountName"].as_str().unwrap_or("default");
+    let missing = lacking(api, &account(namespace, name), Vec::from_iter(needs.0)).await?;
+    for rights in missing.chunk_by(|a, b| a.namespace == b.namespace) {
+        let place = match rights[0].namespace.as_str() {
+            "" => "cluster-wide".into(),
+            name => format!("in namespace {name}"),
+        };
+        topic.fault(format_args!("account {namespace}/{name} may not, {place}: {}", describe(rights)), REINSTALL);
     }
+    Ok(format!("account {namespace}/{name} has all {count} that it needs"))
 }
 
-impl Subject<'_> {
-    pub(super) async fn rights(&self, topic: &mut Topic) -> Result<String> {
-        let Some(deployment) = &self.deployment else {
-            topic.warn(
-                "not checked, since no Deployment names the operator's account",
-                "see its log for refused requests",
-            );
-            return Ok(String::new());
-        };
-        let namespace = self.ours.namespace();
-        // An operator that lacks a right may never have got as far as publishing its settings.
-        let scope = binnacle_api::Scope::new(self.flag("watch-namespace").unwrap_or_default(), namespace)?;
-        let mut needs =
-            Needs::of(&self.settings.clone().unwrap_or(Settings { scope, create_rbac: false, ..Settings::default() }));
-        if let Some(name) = self.flag("webhook-configuration") {
-            let configurations = "mutatingwebhookconfigurations validatingwebhookconfigurations";
-            let verbs = if self.flag("cert-secret").is_some() { KEEP } else { READ };
-            needs.add(
-                &[""],
-                crate::cluster::installation::MUTATING_WEBHOOKS.0,
-                configurations,
-                &[verbs, &["delete"]].concat(),
-                name,
-            );
-            let crd = self.api.get(&conversion::crd_path()).await?.unwrap_or_default();
-            let converts = self
-                .ours
-                .service()
-                .is_some_and(|(namespace, service)| conversion::is_meant_for(&crd, namespace, service));
-            needs.add(
-                &[""],
-                crate::cluster::installation::CRDS.0,
-                "customresourcedefinitions",
-                if converts { KEEP } else { READ },
-                &Kind::Collector.crd_name(),
-            );
+/// The published settings, or else what the flags tell. An operator that lacks a right may never get to publish.
+fn settings_or_flags(installation: &Installation) -> Result<Settings> {
+    let watched = installation.flag("watch-namespace").unwrap_or_default();
+    let scope = Scope::new(watched, installation.injector.namespace())?;
+    Ok(match &installation.settings {
+        Ok(settings) => settings.clone(),
+        Err(_) => Settings { scope, create_rbac: false, ..Settings::default() },
+    })
+}
+
+/// The rights that the operator needs.
+#[derive(Default)]
+struct Needs(BTreeSet<Right>);
+
+impl Needs {
+    /// Adds verbs on all objects of some resources, whose plurals are separated by spaces.
+    fn add(&mut self, namespaces: &[&str], group: &str, resources: &str, verbs: &[&str]) {
+        self.add_named(namespaces, group, resources, verbs, "");
+    }
+
+    /// As [`Needs::add`], but only on the objects of one name.
+    fn add_named(&mut self, namespaces: &[&str], group: &str, resources: &str, verbs: &[&str], name: &str) {
+        for right in Right::all_in(&[rule(group, resources, verbs)]) {
+            self.0.extend(namespaces.iter().map(|namespace| right.clone().narrowed(namespace, name)));
         }
-        if let Some(name) = self.flag("cert-secret") {
-            needs.add(&[namespace], "v1", "secrets", &["get", "list", "watch", "create", "patch", "delete"], name);
-            needs.add(&[namespace], "v1", "services", &["get"], self.ours.service().unwrap_or_default().1);
-        }
-        needs.0.sort();
-        needs.0.dedup();
-        let name = deployment["spec"]["template"]["spec"]["serviceAccountName"].as_str().unwrap_or("default");
-        let count = needs.0.len();
-        let missing = lacking(self.api, &account(namespace, name), needs.0).await?;
-        for rights in missing.chunk_by(|a, b| a.namespace == b.namespace) {
-            let place = if rights[0].namespace.is_empty() {
-                "cluster-wide".into()
-            } else {
-                format!("in namespace {}", rights[0].namespace)
+    }
+
+    /// Adds what the webhooks need.
+    fn add_admission(&mut self, settings: &Settings) {
+        let watched = settings.scope.watched().unwrap_or(CLUSTER_WIDE.into());
+        let referable = settings.scope.referable().unwrap_or(CLUSTER_WIDE.into());
+        for kind in facts::Kind::ALL {
+            let namespaces: &[&str] = match kind {
+                facts::Kind::Instrumentation | facts::Kind::Collector => &referable,
+                _ if kind.is_cluster_scoped() => CLUSTER_WIDE,
+                _ => &watched,
             };
-            topic.fault(format_args!("account {namespace}/{name} may not, {place}: {}", describe(rights)), REINSTALL);
+            let (api_version, _, plural) = kind.names();
+            self.add(namespaces, api_group(api_version), plural, READ);
         }
-        Ok(format!("account {namespace}/{name} has all {count} that it needs"))
+        self.add(&watched, CORE, "events", &["create"]);
+        self.add(CLUSTER_WIDE, "authorization.k8s.io", "subjectaccessreviews", &["create"]);
+    }
+
+    /// Adds what the leader needs to run collectors, survey and repair, and auto-annotate.
+    fn add_controllers(&mut self, settings: &Settings) {
+        let watched = settings.scope.watched().unwrap_or(CLUSTER_WIDE.into());
+        for kind in kinds::ALL.iter().filter(|kind| !kind.is_cluster_scoped()) {
+            self.add(&watched, api_group(kind.api_version), kind.plural, WRITE);
+        }
+        for plural in [Kind::Collector, Kind::Allocator, Kind::Bridge].map(Kind::plural) {
+            self.add(&watched, GROUP, plural, READ_AND_PATCH);
+            self.add(&watched, GROUP, &format!("{plural} {plural}/status {plural}/finalizers"), &["update"]);
+        }
+        if settings.create_rbac {
+            self.add(CLUSTER_WIDE, "rbac.authorization.k8s.io", "clusterroles clusterrolebindings", APPLY);
+        }
+        self.add(&watched, CORE, "pods", &["get", "list", "watch", "create"]);
+        self.add(CLUSTER_WIDE, api_group(policy::API_VERSION), "instrumentationpolicies/status", &["patch"]);
+        if annotate::Rules::of(settings).is_some() {
+            for name in watched {
+                self.add_named(&[name], CORE, "namespaces", &["patch"], name);
+            }
+        }
+    }
+
+    /// Adds what it takes to hold the Lease and to publish the settings.
+    fn add_leadership(&mut self, settings: &Settings) {
+        let own = [settings.scope.operator_namespace()];
+        self.add(&own, "coordination.k8s.io", "leases", &["create"]);
+        self.add_named(&own, "coordination.k8s.io", "leases", &["get", "update"], LEASE);
+        self.add_named(&own, CORE, "configmaps", &["get", "create", "patch", "delete"], published::NAME);
+    }
+
+    /// Adds what it takes to keep the webhook configurations, the conversion and the certificate, as the flags ask.
+    async fn add_registration(&mut self, api: &Api, installation: &Installation) -> Result<()> {
+        let service = installation.injector.service();
+        let own_secret = installation.flag("cert-secret");
+        if let Some(name) = installation.flag("webhook-configuration") {
+            let configurations = "mutatingwebhookconfigurations validatingwebhookconfigurations";
+            let mut verbs = if own_secret.is_some() { READ_AND_PATCH } else { READ }.to_vec();
+            verbs.push("delete");
+            self.add_named(CLUSTER_WIDE, "admissionregistration.k8s.io", configurations, &verbs, name);
+
+            let crd = api.get(&conversion::crd_path()).await?.unwrap_or_default();
+            let converts = service.is_some_and(|(namespace, name)| conversion::is_meant_for(&crd, namespace, name));
+            let verbs = if converts { READ_AND_PATCH } else { READ };
+            let crd_name = Kind::Collector.crd_name();
+            self.add_named(CLUSTER_WIDE, "apiextensions.k8s.io", "customresourcedefinitions", verbs, &crd_name);
+        }
+        if let Some(name) = own_secret {
+            let own = [installation.injector.namespace()];
+            let (_, service_name) = service.unwrap_or_default();
+            self.add_named(&own, CORE, "secrets", APPLY, name);
+            self.add_named(&own, CORE, "services", &["get"], service_name);
+        }
+        Ok(())
     }
 }

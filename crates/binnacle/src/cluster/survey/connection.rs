@@ -1,6 +1,6 @@
 //! kubectl's flags for choosing a cluster and a user.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -8,6 +8,7 @@ use binnacle_daemon::api::{self, Api};
 use binnacle_daemon::tls::trust;
 use kube::config::{AuthInfo, KubeConfigOptions};
 
+/// The flags that choose a cluster and a user. Each overrides the kubeconfig.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Connection")]
 pub struct Connection {
@@ -54,44 +55,65 @@ pub struct Connection {
     #[arg(long, value_name = "UID", requires = "as_user")]
     as_uid: Option<String>,
     /// How long one request may take; 0 means the default [default: 15s]
-    #[arg(long, value_name = "DURATION", value_parser = timeout)]
+    #[arg(long, value_name = "DURATION", value_parser = parse_timeout)]
     request_timeout: Option<Duration>,
 }
 
-/// kubectl reads a bare number as seconds.
-fn timeout(text: &str) -> Result<Duration> {
-    let seconds = text.parse::<u32>().ok().map(|seconds| Duration::from_secs(seconds.into()));
-    seconds.or_else(|| binnacle_api::duration::parse(text)).context("it is not a duration such as 30s")
+/// Parses a duration. As in kubectl, a bare number means seconds.
+fn parse_timeout(text: &str) -> Result<Duration> {
+    match text.parse::<u32>() {
+        Ok(seconds) => Ok(Duration::from_secs(seconds.into())),
+        Err(_) => binnacle_api::duration::parse(text).context("it is not a duration such as 30s"),
+    }
+}
+
+/// Parses the address of an API server. As in kubectl, it may leave out `https://`.
+fn parse_server(server: &str) -> Result<http::Uri> {
+    let url = if server.contains("://") { server.into() } else { format!("https://{server}") };
+    url.parse().with_context(|| format!("--server: {server:?} is not a URL"))
+}
+
+/// Reads the certificates in a PEM file, as DER.
+fn read_certificates(path: &Path) -> Result<Vec<Vec<u8>>> {
+    let pem = std::fs::read_to_string(path).with_context(|| format!("reading {}", path.display()))?;
+    let certificates: Vec<Vec<u8>> = trust::decode(&pem).iter().map(|der| der.to_vec()).collect();
+    ensure!(!certificates.is_empty(), "{} holds no PEM certificate", path.display());
+    Ok(certificates)
 }
 
 impl Connection {
+    /// The kubeconfig's choice of cluster and user, with these flags over it.
     pub async fn config(&self) -> Result<kube::Config> {
+        let mut config = self.load_config().await?;
+        if let Some(path) = &self.certificate_authority {
+            config.root_cert = Some(read_certificates(path)?);
+            config.root_cert_file = None;
+            config.accept_invalid_certs = false;
+        }
+        if let Some(name) = &self.tls_server_name {
+            config.tls_server_name = Some(name.clone());
+        }
+        if let Some(skip) = self.insecure_skip_tls_verify {
+            config.accept_invalid_certs = skip;
+        }
+        self.override_user(&mut config.auth_info);
+        Ok(config)
+    }
+
+    /// Reads the kubeconfig. With `--server`, none is needed unless another flag refers to one.
+    async fn load_config(&self) -> Result<kube::Config> {
         let options =
             KubeConfigOptions { context: self.context.clone(), cluster: self.cluster.clone(), user: self.user.clone() };
-        let server = self.server.as_deref().map(|server| {
-            let url = if server.contains("://") { server.into() } else { format!("https://{server}") };
-            url.parse::<http::Uri>().with_context(|| format!("--server: {server:?} is not a URL"))
-        });
-        let needs_file =
-            self.kubeconfig.is_some() || [&self.context, &self.cluster, &self.user].iter().any(|name| name.is_some());
-        let mut config = match (api::load_config_with(self.kubeconfig.as_deref(), &options).await, server.transpose()?)
-        {
-            (Ok(mut config), Some(url)) => {
-                config.cluster_url = url;
-                config
-            }
-            (Err(_), Some(url)) if !needs_file => kube::Config::new(url),
-            (config, _) => config?,
-        };
-        if let Some(path) = &self.certificate_authority {
-            let pem = std::fs::read_to_string(path).with_context(|| format!("reading {}", path.display()))?;
-            let roots: Vec<Vec<u8>> = trust::decode(&pem).iter().map(|der| der.to_vec()).collect();
-            ensure!(!roots.is_empty(), "{} holds no PEM certificate", path.display());
-            (config.root_cert, config.root_cert_file, config.accept_invalid_certs) = (Some(roots), None, false);
+        let loaded = api::load_config_with(self.kubeconfig.as_deref(), &options).await;
+        let Some(server) = &self.server else { return Ok(loaded?) };
+        let url = parse_server(server)?;
+        let needs_kubeconfig =
+            self.kubeconfig.is_some() || self.context.is_some() || self.cluster.is_some() || self.user.is_some();
+        if loaded.is_err() && !needs_kubeconfig {
+            return Ok(kube::Config::new(url));
         }
-        config.tls_server_name = self.tls_server_name.clone().or(config.tls_server_name);
-        config.accept_invalid_certs = self.insecure_skip_tls_verify.unwrap_or(config.accept_invalid_certs);
-        self.override_user(&mut config.auth_info);
+        let mut config = loaded?;
+        config.cluster_url = url;
         Ok(config)
     }
 
@@ -111,6 +133,7 @@ impl Connection {
         }
     }
 
+    /// A client for a config, with the timeout of these flags.
     pub fn api(&self, config: kube::Config) -> Result<Api> {
         let api = Api::new(config)?;
         Ok(match self.request_timeout.filter(|timeout| !timeout.is_zero()) {

@@ -1,0 +1,79 @@
+//! What `check` reads of an installation once, for all of its topics.
+
+use anyhow::Result;
+use binnacle_api::json::Lenient;
+use binnacle_daemon::api::{Api, Resource};
+use binnacle_plan::Settings;
+use serde_json::Value;
+
+use crate::cluster::installation::{Injector, VALIDATING_WEBHOOKS};
+use crate::cluster::published;
+
+/// The remedy for a part of the installation that is missing.
+pub const REINSTALL: &str = "run `helm upgrade --install`, or apply install.yaml, again";
+/// How many namespaces a message names before it only counts the rest.
+const MAX_NAMES_SHOWN: usize = 5;
+
+/// The installation that is being checked.
+pub struct Installation {
+    /// Its MutatingWebhookConfiguration.
+    pub injector: Injector,
+    /// Its ValidatingWebhookConfiguration, or null if that is missing.
+    pub validating: Value,
+    /// The operator's Deployment. `None` for an operator outside the cluster, or one that is gone.
+    pub deployment: Option<Value>,
+    /// The settings that the operator has published, or why they could not be read.
+    pub settings: Result<Settings, String>,
+    /// Every Namespace of the cluster.
+    namespaces: Vec<Value>,
+}
+
+impl Installation {
+    /// Reads the rest of the installation that a webhook configuration belongs to.
+    pub async fn read(api: &Api, injector: Injector) -> Result<Self> {
+        Ok(Self {
+            validating: api.get(&VALIDATING_WEBHOOKS.path("", injector.name())).await?.unwrap_or_default(),
+            deployment: injector.deployment(api).await?,
+            settings: published::read(api, injector.namespace()).await,
+            namespaces: api.list(&Resource("v1", "namespaces").path("", ""), "").await?,
+            injector,
+        })
+    }
+
+    /// The spec of the operator's pods, or null if there is no Deployment.
+    pub fn pod_spec(&self) -> &Value {
+        self.deployment.as_ref().map_or(&Value::Null, |deployment| &deployment["spec"]["template"]["spec"])
+    }
+
+    /// The value of a flag that the operator's Deployment gives as `--name=value`.
+    pub fn flag(&self, name: &str) -> Option<&str> {
+        let mut arguments = self.pod_spec()["containers"][0]["args"].texts();
+        arguments.find_map(|argument| argument.strip_prefix("--")?.strip_prefix(name)?.strip_prefix('='))
+    }
+
+    /// The command that shows the operator's log, quoted for a remedy.
+    pub fn log_command(&self) -> String {
+        format!("`kubectl -n {} logs -l app.kubernetes.io/name=binnacle`", self.injector.namespace())
+    }
+
+    /// The Namespaces in the operator's scope or, if its settings are unknown, those that its pod webhook selects.
+    pub fn namespaces_in_scope(&self) -> impl Iterator<Item = &Value> {
+        self.namespaces.iter().filter(|namespace| match &self.settings {
+            Ok(settings) => settings.scope.contains(name_of(namespace)),
+            Err(_) => self.injector.covers(namespace),
+        })
+    }
+}
+
+/// The name of an object.
+pub fn name_of(object: &Value) -> &str {
+    object["metadata"]["name"].text()
+}
+
+/// The first few names, and the number of the others.
+pub fn some_of(names: &[&str]) -> String {
+    if names.len() <= MAX_NAMES_SHOWN {
+        return names.join(", ");
+    }
+    format!("{} and {} more", names[..MAX_NAMES_SHOWN].join(", "), names.len() - MAX_NAMES_SHOWN)
+}

@@ -1,0 +1,47 @@
+//! The flags that `inject`, `explain` and `render` share.
+
+use anyhow::Result;
+use binnacle_plan::{KubeVersion, Settings};
+
+use crate::manifests::Sources;
+use crate::manifests::output::report;
+use crate::options::{PlanFlags, Values};
+
+/// Flags of the commands that plan as the operator would.
+#[derive(clap::Args)]
+pub struct Input {
+    #[command(flatten)]
+    pub sources: Sources,
+    /// The Kubernetes version to plan for [default: 1.34, or the cluster's]
+    #[arg(long, value_name = "VERSION")]
+    pub kube_version: Option<KubeVersion>,
+    #[command(flatten)]
+    pub flags: PlanFlags,
+}
+
+// SHIM: `input.files` -> `input.sources.files`, and `&input` -> `&input.sources` as an argument in manifests
+impl std::ops::Deref for Input {
+    type Target = Sources;
+
+    fn deref(&self) -> &Sources {
+        &self.sources
+    }
+}
+
+impl Input {
+    /// The settings that flags, variables and the config file give. It reports their warnings.
+    pub fn values(&self) -> Result<Values> {
+        let values = self.flags.resolve()?;
+        for warning in &values.warnings {
+            report("warning", warning);
+        }
+        Ok(values)
+    }
+
+    /// The settings for planning from files alone.
+    pub fn offline_settings(&self) -> Result<Settings> {
+        let mut settings = self.values()?.settings(Settings::default())?;
+        settings.kube_version = self.kube_version.unwrap_or(settings.kube_version);
+        Ok(settings)
+    }
+}

@@ -1,0 +1,39 @@
+//! The identity of a workload.
+
+use std::fmt;
+
+use binnacle_api::json::Lenient;
+use serde::Serialize;
+use serde_json::Value;
+
+/// Names a workload: a Deployment, a Job, a bare Pod, or any other owner of pods.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+pub struct WorkloadId {
+    pub namespace: String,
+    pub kind: String,
+    pub name: String,
+}
+
+impl WorkloadId {
+    /// The ID of an object. The kind is given apart, because the items of a list do not state theirs.
+    // SHIM: `kind: impl AsRef<str>` -> `kind: &str`
+    pub fn of(kind: impl AsRef<str>, workload: &Value) -> Self {
+        let metadata = &workload["metadata"];
+        Self {
+            namespace: metadata["namespace"].text().into(),
+            kind: kind.as_ref().into(),
+            name: metadata["name"].text().into(),
+        }
+    }
+
+    /// The name as kubectl takes it, such as `deployment/cart`.
+    pub fn kubectl_name(&self) -> String {
+        format!("{}/{}", self.kind.to_lowercase(), self.name)
+    }
+}
+
+impl fmt::Display for WorkloadId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}/{}", self.kind, self.namespace, self.name)
+    }
+}
