@@ -4,6 +4,7 @@ mod agents;
 pub mod audit;
 pub mod check;
 pub mod completions;
+mod connection;
 pub mod crds;
 pub mod detach;
 pub mod explain;
@@ -19,9 +20,8 @@ pub mod repair;
 pub mod status;
 mod survey_flags;
 
+pub use self::connection::Connection;
 pub use self::input::Input;
 pub use self::process::{block_on, exit_code};
-// SHIM: commands::Connection -> cluster::survey::connection::Connection
-pub use crate::cluster::survey::connection::Connection;
 // SHIM: commands::{print, report} -> manifests::output::{print, report}
 pub use crate::manifests::output::{print, report};

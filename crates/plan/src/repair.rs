@@ -1,7 +1,7 @@
 //! Decides which workloads to restart, and when.
 //!
 //! A survey makes a [`Candidate`] of each workload. A [`Batch`] says which of the chosen ones may start. A [`Restart`]
-//! takes one of them to an [`Outcome`]: its caller performs each [`Action`], and reports an [`Observation`] and the time.
+//! takes one of them to an [`Outcome`]: its caller does each [`Action`], and reports an [`Observation`] and the time.
 //!
 //! ```text
 //! Plan ----> DryRun ----> Restart ----> ReadWorkload ----> ReadPods ----> Unmark ----> Fixed

@@ -3,8 +3,6 @@
 //! It pages through pods and workloads side by side, so it knows the pods of only a namespace or two at a time.
 
 mod changes;
-// SHIM: this file belongs at cluster/connection.rs
-pub mod connection;
 mod listing;
 mod owners;
 mod pods;

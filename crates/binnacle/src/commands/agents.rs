@@ -88,6 +88,7 @@ impl Agents {
 }
 
 /// The namespace of the agents according to the installation, which is the operator's unless it names another.
+// SHIM: installed_namespace(api) -> installation::Location::guess(api).await.agent_namespace
 async fn installed_namespace(api: &Api) -> String {
     // Few users may list these; the default namespace is the next best guess.
     let mut ours = Injector::all(api).await.unwrap_or_default();

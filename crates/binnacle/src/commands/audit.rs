@@ -14,8 +14,7 @@ use k8s_openapi::jiff::Timestamp;
 
 use super::agents::{AgentFlags, Agents, NODES_AT_ONCE};
 use super::format::ReportFormat;
-use super::{block_on, exit_code};
-use crate::cluster::survey::connection::Connection;
+use super::{Connection, block_on, exit_code};
 use crate::manifests::output::report;
 use crate::manifests::workload::PODS;
 

@@ -18,11 +18,10 @@ use binnacle_api::text::Text;
 use serde_json::json;
 
 use self::installation::Installation;
-use super::block_on;
 use super::findings::{Findings, Topic};
 use super::format::ReportFormat;
+use super::{Connection, block_on};
 use crate::cluster::installation::Injector;
-use crate::cluster::survey::connection::Connection;
 use crate::manifests::output::print;
 
 /// The flags of `binnacle check`.

@@ -12,10 +12,9 @@ use binnacle_daemon::api::{self, Api, Resource};
 use binnacle_plan::{Settings, render};
 use serde_json::{Value, json};
 
-use super::block_on;
+use super::{Connection, block_on};
 use crate::cluster::installation::{Injector, MUTATING_WEBHOOKS, SERVICE, VALIDATING_WEBHOOKS, conversion};
 use crate::cluster::published;
-use crate::cluster::survey::connection::Connection;
 use crate::manifests::output::{print, report};
 
 const COLLECTORS: Resource<'_> = Resource("opentelemetry.io/v1beta1", "opentelemetrycollectors");

@@ -15,10 +15,9 @@ use self::explanation::{Explanation, Workload};
 use super::format::ReportFormat;
 // SHIM: explain::Format -> format::ReportFormat
 pub use super::format::ReportFormat as Format;
-use super::{Input, block_on, exit_code};
+use super::{Connection, Input, block_on, exit_code};
 use crate::cluster::lookup::Lookup;
 use crate::cluster::published;
-use crate::cluster::survey::connection::Connection;
 use crate::manifests::output::print;
 use crate::manifests::workload::{Template, WorkloadKind};
 use crate::manifests::{self, Manifests};

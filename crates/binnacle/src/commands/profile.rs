@@ -18,9 +18,8 @@ use http::Method;
 use serde_json::{Value, json};
 
 use super::agents::{AgentFlags, Agents, NODES_AT_ONCE};
-use super::{block_on, exit_code};
+use super::{Connection, block_on, exit_code};
 use crate::cluster::installation::selects;
-use crate::cluster::survey::connection::Connection;
 use crate::manifests::output::report;
 use crate::manifests::workload::{PODS, WorkloadKind};
 

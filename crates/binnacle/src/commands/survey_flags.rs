@@ -6,8 +6,8 @@ use anyhow::{Result, ensure};
 use binnacle_daemon::api::{Api, Resource};
 use binnacle_plan::Settings;
 
+use super::Connection;
 use crate::cluster::published;
-use crate::cluster::survey::connection::Connection;
 use crate::cluster::survey::{Row, Survey};
 use crate::manifests::output::report;
 use crate::options::PlanFlags;

@@ -211,6 +211,7 @@ fn desired_status(policy: &Policy, counts: Status, rows: &[Row]) -> Status {
 }
 
 /// Notifies when a policy is made, edited or deleted. Our own writes to its status leave its generation as it is.
+// SHIM: Generations -> changes::Changes::of_spec()
 #[derive(Clone)]
 struct Generations(Arc<Notify>);
 

@@ -28,7 +28,7 @@ impl Batch {
         Self::new(Driver::User { parallel }, total)
     }
 
-    /// A batch of a policy. Nobody watches it, so it goes one at a time, and also stops at a restart that does not help.
+    /// A batch of a policy. Nobody watches it, so it goes one at a time, and also stops if a restart does not help.
     pub fn for_policy(total: usize) -> Self {
         Self::new(Driver::Policy, total)
     }

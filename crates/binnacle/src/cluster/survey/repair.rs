@@ -15,7 +15,7 @@ use super::{Row, Survey};
 use crate::audit::{Change, Journal};
 use crate::manifests::output::report;
 use crate::manifests::workload::{PODS, WorkloadKind};
-// SHIM: `Event` and `write` must move from operator::events into cluster
+// SHIM: operator::events -> cluster::events
 use crate::operator::events::{self, Event};
 
 /// Restarts workloads that a survey found.
