@@ -7,21 +7,26 @@ use binnacle_plan::pod::facts::{Cluster, Object, Query};
 use binnacle_plan::pod::{self, Subject};
 use serde_json::Value;
 
-struct Objects<'a>(&'a [Value], &'a Settings);
+/// A cluster that has these objects in every namespace.
+struct Objects<'a> {
+    objects: &'a [Value],
+    settings: &'a Settings,
+}
 
 impl Cluster for Objects<'_> {
     fn ask(&self, query: Query<'_>) -> Result<Vec<Object>, String> {
-        let (kind, _, name) = query.parts();
+        let (kind, name) = (query.kind(), query.name());
         let is_asked =
             |each: &&Value| each["kind"] == kind.name() && name.is_none_or(|name| each["metadata"]["name"] == name);
-        Ok(self.0.iter().filter(is_asked).map(|json| Object::new(kind, json, self.1)).collect())
+        Ok(self.objects.iter().filter(is_asked).map(|json| Object::new(kind, json, self.settings)).collect())
     }
 }
 
 fn patch(pod: &Value, cluster: &Objects<'_>) -> Option<json_patch::Patch> {
     let text = pod.to_string();
     let subject = Subject { namespace: "default", pod: &serde_json::from_str(&text).ok()?, template_of: None };
-    Some(serde_json::from_slice(&pod::plan(&subject, cluster.1, cluster).ok()?.patch?).expect("a patch is JSON Patch"))
+    let plan = pod::plan(&subject, cluster.settings, cluster).ok()?;
+    Some(serde_json::from_slice(&plan.patch?).expect("a patch is JSON Patch"))
 }
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
@@ -32,7 +37,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         pod = template.take();
     }
     let settings = Settings { enabled: binnacle_api::Language::ALL.into(), ..Settings::default() };
-    let cluster = Objects(&objects, &settings);
+    let cluster = Objects { objects: &objects, settings: &settings };
     let Some(first) = patch(&pod, &cluster) else { return };
     // serde reads a struct from a list too, which the API server never sends.
     let lists = ["containers", "initContainers"];

@@ -5,10 +5,11 @@ use binnacle_api::json::Lenient;
 use super::field::Field;
 use super::formats::{DNS_LABEL, LABEL_KEY, LABEL_VALUE, OBJECT_NAME, is_annotation_key, is_qualified_name};
 use super::resources::quantity;
-use crate::pod::patch::ANNOTATION_BYTES;
+use crate::pod::model::ANNOTATION_BYTES;
 
 const ACCESS_MODES: &[&str] = &["ReadWriteOnce", "ReadOnlyMany", "ReadWriteMany", "ReadWriteOncePod"];
 
+/// Checks a `volumeClaimTemplate`.
 pub fn template(template: Field<'_>) {
     metadata(template.get("metadata"));
     let spec = template.get("spec");
@@ -51,6 +52,7 @@ fn annotations(annotations: Field<'_>) {
     }
 }
 
+/// Checks a selector of labels.
 pub fn label_selector(selector: Field<'_>) {
     labels(selector.get("matchLabels"));
     for expression in selector.get("matchExpressions").items() {

@@ -8,8 +8,10 @@ use super::formats::{DNS_LABEL, IMAGE, PORT_NAME, PORT_NUMBER};
 use super::security_context::security_context;
 use super::{env, mounts, probes, resources};
 
+/// The protocols that a port can have.
 pub const PROTOCOLS: &[&str] = &["TCP", "UDP", "SCTP"];
 
+/// Checks a regular container.
 pub fn container(container: Field<'_>) {
     container.get("name").required().has_format(&DNS_LABEL);
     container.get("image").required();
@@ -22,7 +24,7 @@ pub fn container(container: Field<'_>) {
     resize_policy(container.get("resizePolicy"));
 }
 
-/// The fields that a collector's spec has in common with a container.
+/// Checks the fields that a collector's spec has in common with a container.
 pub fn settings(container: Field<'_>) {
     container.get("image").has_format(&IMAGE);
     pull_policy(container.get("imagePullPolicy"));
@@ -34,6 +36,7 @@ pub fn settings(container: Field<'_>) {
     mounts::mounts(container);
 }
 
+/// Checks an init container, which may have probes and hooks only if it keeps running.
 pub fn init_container(init: Field<'_>) {
     container(init);
     let (policy, rules) = (init.get("restartPolicy"), init.get("restartPolicyRules").unless_empty());
@@ -51,6 +54,7 @@ pub fn init_container(init: Field<'_>) {
     restart_rules(rules);
 }
 
+/// Checks an image's pull policy.
 pub fn pull_policy(policy: Field<'_>) {
     policy.unless_empty().is_one_of(&["Always", "IfNotPresent", "Never"]);
 }
@@ -71,11 +75,12 @@ fn ports(ports: Field<'_>) {
 pub struct HostPort<'a> {
     protocol: &'a str,
     address: &'a str,
+    /// The port's number on the node.
     pub number: i64,
 }
 
 impl<'a> HostPort<'a> {
-    /// The one that a container's port takes, if any. On the node's network each takes one.
+    /// The node's port that a container's port takes, if any. On the node's network each takes one.
     pub fn of(port: &'a Value, host_network: bool) -> Option<Self> {
         let number = match port["hostPort"].as_i64() {
             None | Some(0) if host_network => port["containerPort"].as_i64()?,

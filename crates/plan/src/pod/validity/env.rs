@@ -35,6 +35,7 @@ const POD_FIELDS: &[&str] = &[
     "status.podIPs",
 ];
 
+/// Checks one entry of `env`.
 pub fn variable(variable: Field<'_>) {
     name(variable.get("name").required());
     let from = variable.get("valueFrom");
@@ -72,7 +73,7 @@ fn file_key_ref(reference: Field<'_>) {
     reference.get("path").required().has_format(&DIRECT_PATH);
 }
 
-/// One item of `envFrom`.
+/// Checks one entry of `envFrom`.
 pub fn source(source: Field<'_>) {
     const KINDS: [&str; 2] = ["configMapRef", "secretRef"];
     name(source.get("prefix").unless_empty());
@@ -82,7 +83,7 @@ pub fn source(source: Field<'_>) {
     }
 }
 
-/// A reference to one of the `offered` fields of the pod, or to one label or annotation.
+/// Checks a reference to one of the `offered` fields of the pod, or to one label or annotation.
 pub fn field_ref(reference: Field<'_>, offered: &[&str]) {
     reference.get("apiVersion").unless_empty().is_one_of(&["v1"]);
     reference.get("fieldPath").required().check(|path| {
@@ -97,7 +98,7 @@ pub fn field_ref(reference: Field<'_>, offered: &[&str]) {
     });
 }
 
-/// A reference to a container's request or limit.
+/// Checks a reference to a container's request or limit.
 pub fn resource_field_ref(reference: Field<'_>) {
     let resource = reference.get("resource").required();
     let name = match resource.text().split_once('.') {
@@ -120,19 +121,22 @@ pub fn resource_field_ref(reference: Field<'_>) {
     }
 }
 
+/// One whole unit, in the billionths that `nanos` gives.
 const ONE: u128 = 1_000_000_000;
 
 fn is_cpu_unit(divisor: &Value) -> bool {
     is_plainly_written(divisor) && nanos(divisor).is_some_and(|amount| amount == ONE || amount == ONE / 1000)
 }
 
-/// Kubernetes compares a divisor's shortest form in its own notation, so 1024Ki is 1Mi but 1024 is not 1Ki.
+/// Whether a divisor is one unit of bytes. Kubernetes compares its shortest form in its own notation, so 1024Ki is
+/// 1Mi but 1024 is not 1Ki.
 fn is_byte_unit(divisor: &Value) -> bool {
     let base: u128 = if divisor.as_str().is_some_and(|text| text.ends_with('i')) { 1024 } else { 1000 };
     is_plainly_written(divisor) && (0..=6).any(|power| nanos(divisor) == Some(ONE * base.pow(power)))
 }
 
-/// Kubernetes keeps `+1`, `01`, `1.` and `1e3` as they are written, so they equal none of its units.
+/// Whether a quantity is in its shortest form. Kubernetes keeps `+1`, `01`, `1.` and `1e3` as they are written, so
+/// they equal none of its units.
 fn is_plainly_written(quantity: &Value) -> bool {
     let Some(text) = quantity.as_str() else { return true };
     let number = text.trim_end_matches(char::is_alphabetic);

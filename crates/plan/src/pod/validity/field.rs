@@ -39,16 +39,19 @@ enum Origin<'a> {
 /// A field that may be absent. An absent one passes every check but [`Field::required`].
 #[derive(Clone, Copy)]
 pub struct Field<'a> {
+    /// The field's value, which is null if it is absent.
     pub value: &'a Value,
     origin: Origin<'a>,
     report: &'a Report,
 }
 
 impl<'a> Field<'a> {
+    /// The field under a key of this mapping.
     pub fn get<'b>(&'b self, key: &'b str) -> Field<'b> {
         Field { value: &self.value[key], origin: Origin::Key(self, key), report: self.report }
     }
 
+    /// The items of this list.
     pub fn items(&self) -> impl Iterator<Item = Field<'_>> {
         let item = |(index, value)| Field { value, origin: Origin::Index(self, index), report: self.report };
         self.value.items().iter().enumerate().map(item)
@@ -59,10 +62,12 @@ impl<'a> Field<'a> {
         self.value.fields().map(|(key, _)| (key.as_str(), self.get(key)))
     }
 
+    /// The value as a string, or the empty string if it is none.
     pub fn text(self) -> &'a str {
         self.value.text()
     }
 
+    /// Whether the field is present and not null.
     pub fn is_set(self) -> bool {
         !self.value.is_null()
     }
@@ -79,7 +84,7 @@ impl<'a> Field<'a> {
         }
     }
 
-    /// For a field in which Kubernetes takes an empty value as none.
+    /// The field, taken as absent if it is empty, as Kubernetes takes many.
     pub fn unless_empty(self) -> Self {
         if self.value.is_blank() { Self { value: &Value::Null, ..self } } else { self }
     }
@@ -92,6 +97,7 @@ impl<'a> Field<'a> {
         self.unless_empty()
     }
 
+    /// Reports a problem at this field.
     pub fn fail(self, problem: impl Into<String>) {
         let mut findings = self.report.findings.borrow_mut();
         if findings.len() < MOST_FINDINGS {
@@ -111,18 +117,21 @@ impl<'a> Field<'a> {
         }
     }
 
+    /// Fails if the field is set to a text of another form.
     pub fn has_format(self, format: &Format) {
         if self.is_set() && !(format.accepts)(self.text()) {
             self.fail_as_not(format.description);
         }
     }
 
+    /// Fails if the field is set to anything else.
     pub fn is_one_of(self, allowed: &[&str]) {
         if self.is_set() && !allowed.contains(&self.text()) {
             self.fail_as_not(&format!("one of {}", allowed.join(", ")));
         }
     }
 
+    /// Fails if the field is set to anything but a whole number in this range.
     pub fn is_within(self, range: RangeInclusive<i64>) {
         if self.is_set() && !self.value.as_i64().is_some_and(|number| range.contains(&number)) {
             self.fail_as_not(&format!("a number from {} to {}", range.start(), range.end()));

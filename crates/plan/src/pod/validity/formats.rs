@@ -6,31 +6,40 @@ use binnacle_api::is_dns_label;
 
 use crate::names::{is_object_name, is_port_name};
 
+/// The numbers that a port can have.
 pub const PORT_NUMBER: RangeInclusive<i64> = 1..=65535;
+/// The permissions that a file in a volume can have.
 pub const FILE_MODE: RangeInclusive<i64> = 0..=0o777;
+/// The values of a 32-bit field that cannot be negative.
 pub const NON_NEGATIVE: RangeInclusive<i64> = 0..=i32::MAX as i64;
 
 /// A kind of text.
 pub struct Format {
+    /// Whether a text is of this kind.
     pub accepts: fn(&str) -> bool,
-    /// Completes "the value is not".
+    /// The words that complete "the value is not".
     pub description: &'static str,
 }
 
+/// The name of a container, volume or namespace.
 pub const DNS_LABEL: Format =
     Format { accepts: is_dns_label, description: "a name of up to 63 lower-case letters, digits and inner hyphens" };
 
+/// The name of a ConfigMap, a Secret or most other objects.
 pub const OBJECT_NAME: Format =
     Format { accepts: is_object_name, description: "a name of lower-case letters, digits, and inner hyphens and dots" };
 
+/// The name of a container's port.
 pub const PORT_NAME: Format = Format {
     accepts: is_port_name,
     description: "a port name: up to 15 lower-case letters, digits and single hyphens, with at least one letter",
 };
 
+/// A label's key.
 pub const LABEL_KEY: Format =
     Format { accepts: is_qualified_name, description: "a label key such as app or example.com/app" };
 
+/// A label's value.
 pub const LABEL_VALUE: Format = Format {
     accepts: |text| text.is_empty() || is_label_word(text),
     description: "a label value: up to 63 letters, digits and inner characters from -_.",
@@ -42,11 +51,14 @@ pub const DATA_KEY: Format = Format {
     description: "a key of letters, digits and -_.",
 };
 
+/// The name of an image. The API server checks no more of it than this.
 pub const IMAGE: Format =
     Format { accepts: |image| image.trim() == image, description: "an image name without surrounding white space" };
 
+/// A path that never goes up a folder.
 pub const DIRECT_PATH: Format = Format { accepts: is_direct_path, description: "a path without \"..\"" };
 
+/// A path that stays within the folder that it starts from.
 pub const RELATIVE_PATH: Format = Format { accepts: is_relative_path, description: "a relative path without \"..\"" };
 
 /// The path of a file that the kubelet writes into a volume. It keeps names that start with `..` for itself.
@@ -63,11 +75,12 @@ pub fn is_qualified_name(text: &str) -> bool {
     }
 }
 
-/// An annotation's key may have capitals in its domain too.
+/// Whether this can be an annotation's key, which unlike a label's may have capitals in its domain.
 pub fn is_annotation_key(key: &str) -> bool {
     is_qualified_name(&key.to_lowercase())
 }
 
+/// Whether this is a letter, a digit, or one of `-_.`.
 pub fn is_word_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || b"-_.".contains(&byte)
 }

@@ -15,6 +15,7 @@ const REGISTRIES: Format = Format {
     description: "a list of host:port with commas between",
 };
 
+/// Checks a volume's source of this kind. A kind that is not known passes.
 pub fn source(kind: &str, source: Field<'_>) {
     for key in required_fields(kind) {
         source.get(key).required();
@@ -115,7 +116,8 @@ fn iscsi(source: Field<'_>) {
     }
 }
 
-/// With an initiator of its own, the volume's interface is named `<volume>:<portal>`, which may have 64 bytes.
+/// Checks the name of an iSCSI volume with an initiator of its own. Its interface is named `<volume>:<portal>`, which
+/// may have 64 bytes.
 pub fn iscsi_name(volume: Field<'_>) {
     let (name, iscsi) = (volume.get("name"), &volume.value["iscsi"]);
     if !iscsi["initiatorName"].is_null() && name.text().len() + 1 + iscsi["targetPortal"].text().len() > 64 {

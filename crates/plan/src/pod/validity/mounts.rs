@@ -7,6 +7,7 @@ use binnacle_api::json::Lenient;
 use super::field::Field;
 use super::formats::{DIRECT_PATH, DNS_LABEL, RELATIVE_PATH};
 
+/// Checks a container's `volumeMounts`.
 pub fn mounts(container: Field<'_>) {
     let is_privileged = container.value["securityContext"]["privileged"] == true;
     let mounts = container.get("volumeMounts");
@@ -41,6 +42,7 @@ fn mount(mount: Field<'_>, is_privileged: bool) {
     }
 }
 
+/// Checks a container's `volumeDevices`.
 pub fn devices(container: Field<'_>) {
     let devices = container.get("volumeDevices");
     if !devices.is_set() {

@@ -3,7 +3,9 @@
 use super::field::Field;
 use super::formats::{Format, NON_NEGATIVE, PORT_NAME, PORT_NUMBER};
 
+/// The keys of a container's probes.
 pub const PROBES: [&str; 3] = ["livenessProbe", "readinessProbe", "startupProbe"];
+/// The keys of the hooks in a container's `lifecycle`.
 pub const HOOKS: [&str; 2] = ["postStart", "preStop"];
 
 const HEADER_NAME: Format = Format {
@@ -13,7 +15,7 @@ const HEADER_NAME: Format = Format {
 
 const SIGNAL: Format = Format { accepts: is_signal, description: "a signal's name, such as SIGTERM" };
 
-/// What each probe of a container does.
+/// Checks what each probe of a container does.
 pub fn actions(container: Field<'_>) {
     for kind in PROBES {
         container.get(kind).check(|probe| {
@@ -23,7 +25,7 @@ pub fn actions(container: Field<'_>) {
     }
 }
 
-/// When each probe of a container runs and gives up. A zero stands for the default.
+/// Checks when each probe of a container runs and gives up. A zero stands for the default.
 pub fn timings(container: Field<'_>) {
     for kind in PROBES {
         container.get(kind).check(|probe| {
@@ -42,6 +44,7 @@ pub fn timings(container: Field<'_>) {
     }
 }
 
+/// Checks a container's `lifecycle`.
 pub fn lifecycle(lifecycle: Field<'_>) {
     for kind in HOOKS {
         lifecycle.get(kind).check(|hook| {

@@ -24,7 +24,7 @@ const TRUST_BUNDLE: Format = Format {
     description: "the name of a ClusterTrustBundle",
 };
 
-/// Keys of the ConfigMap or Secret that the field `name_key` names.
+/// Checks a source of keys from the ConfigMap or Secret that the field `name_key` names.
 pub fn keys(source: Field<'_>, name_key: &str) {
     source.get(name_key).required();
     source.get("defaultMode").is_within(FILE_MODE);
@@ -34,6 +34,7 @@ pub fn keys(source: Field<'_>, name_key: &str) {
     }
 }
 
+/// Checks a source of files that hold the pod's own fields.
 pub fn downward_api(source: Field<'_>) {
     source.get("defaultMode").is_within(FILE_MODE);
     for item in source.get("items").items() {
@@ -52,6 +53,7 @@ fn file(item: Field<'_>) {
     item.get("mode").is_within(FILE_MODE);
 }
 
+/// Checks a projected volume, in which no two sources may write one path.
 pub fn projected(volume: Field<'_>) {
     volume.get("defaultMode").is_within(FILE_MODE);
     let mut paths = HashSet::new();

@@ -11,7 +11,7 @@ use super::formats::{DNS_LABEL, is_qualified_name};
 
 const HUGE_PAGES: &str = "hugepages-";
 
-/// The rules for an amount depend on the kind of its resource.
+/// A kind of resource, on which the rules for an amount depend.
 enum Kind {
     /// A request may be lower than its limit.
     Shared,
@@ -39,6 +39,7 @@ impl Kind {
     }
 }
 
+/// Checks a container's `resources`.
 pub fn requirements(resources: Field<'_>) {
     let (requests, limits) = (resources.get("requests"), resources.get("limits"));
     for (name, field) in limits.entries().chain(requests.entries()) {
@@ -78,7 +79,7 @@ fn amount(name: &str, field: Field<'_>) {
     }
 }
 
-/// A container takes a claim whole, or takes each of its requests once.
+/// Checks a container's claims. It takes a claim whole, or takes each of its requests once.
 fn claims(claims: Field<'_>) {
     let mut taken: HashMap<&str, HashSet<&str>> = HashMap::new();
     for claim in claims.items() {

@@ -16,6 +16,7 @@ const CREDENTIAL_SPEC: Format =
 
 const WINDOWS_USER: Format = Format { accepts: is_windows_user, description: "a Windows user, as in DOMAIN\\name" };
 
+/// Checks a container's `securityContext`.
 pub fn security_context(context: Field<'_>) {
     context.get("runAsUser").is_within(NON_NEGATIVE);
     context.get("runAsGroup").is_within(NON_NEGATIVE);
@@ -31,7 +32,7 @@ pub fn security_context(context: Field<'_>) {
     }
 }
 
-/// A seccomp or AppArmor profile.
+/// Checks a seccomp or AppArmor profile.
 fn profile(profile: Field<'_>, name_format: &Format) {
     let (kind, name) = (profile.get("type"), profile.get("localhostProfile"));
     kind.required().is_one_of(&["RuntimeDefault", "Localhost", "Unconfined"]);

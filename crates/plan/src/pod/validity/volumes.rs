@@ -15,7 +15,7 @@ const CSI_DRIVER: Format = Format {
     description: "a driver's name of up to 63 letters, digits, hyphens and dots",
 };
 
-/// A volume without a source is an `emptyDir`.
+/// Checks a volume. One without a source is an `emptyDir`.
 pub fn volume(volume: Field<'_>) {
     volume.get("name").required().has_format(&DNS_LABEL);
     let sources = volume.entries().filter(|(key, source)| *key != "name" && source.is_set());

@@ -11,8 +11,8 @@ use super::formats::{IMAGE, OBJECT_NAME};
 use super::security_context::security_context;
 use super::{claim, env, probes, resources, volumes};
 use crate::collector::config::{self, Role};
-use crate::collector::container::NAME as SIDECAR;
-use crate::pod::agents::is_claim_template_set;
+use crate::pod::model::instrumentation::{is_claim_template_set, section};
+use crate::pod::model::names::SIDECAR;
 use crate::{KubeVersion, Settings};
 
 /// Checks the fields of an Instrumentation that reach a pod.
@@ -55,7 +55,7 @@ struct AgentKeys {
 fn agent_keys() -> impl Iterator<Item = AgentKeys> {
     Language::ALL.into_iter().filter(|language| *language != Language::Sdk).map(|language| AgentKeys {
         language,
-        section: if language == Language::ApacheHttpd { "apacheHttpd" } else { language.name() },
+        section: section(language),
         resources: if language == Language::Java { "resources" } else { "resourceRequirements" },
     })
 }

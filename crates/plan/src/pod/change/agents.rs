@@ -1,0 +1,36 @@
+//! Language agents. Seven languages are three mechanisms: a copied agent, a Go sidecar and a web server module.
+//!
+//! Each also sets the variables that every SDK reads, which is all that SDK-only injection does.
+
+mod copied;
+mod go;
+mod job;
+mod protocol;
+mod resource_attributes;
+mod runtimes;
+mod sdk;
+mod tls;
+mod web_server;
+
+use binnacle_api::{Language, Reason};
+
+pub use self::job::Job;
+use crate::pod::model::{Applied, Draft, Place, Refusal, refuse};
+
+/// Adds one language's agent for one container.
+pub fn add_agent<'a>(job: &Job<'_, 'a>, draft: &mut Draft<'a>) -> Result<Applied, Refusal> {
+    let needs_regular = matches!(job.language, Language::Go | Language::ApacheHttpd | Language::Nginx);
+    if needs_regular && matches!(job.place, Place::Init(_)) {
+        let message = format!("{} cannot instrument an init container", job.language.name());
+        return refuse(Reason::UnsupportedTarget, message);
+    }
+    match job.language {
+        Language::Java => copied::inject(job, draft, &runtimes::JAVA),
+        Language::Nodejs => copied::inject(job, draft, &runtimes::NODEJS),
+        Language::Python => copied::inject(job, draft, &runtimes::PYTHON),
+        Language::Dotnet => copied::inject(job, draft, &runtimes::DOTNET),
+        Language::Go => go::inject(job, draft),
+        Language::ApacheHttpd | Language::Nginx => web_server::inject(job, draft),
+        Language::Sdk => sdk::inject(job, draft),
+    }
+}

@@ -1,0 +1,102 @@
+//! The answers to the injector's questions.
+
+use std::sync::Arc;
+
+use binnacle_api::json::{Lenient, into_map};
+use binnacle_api::policy;
+use binnacle_api::resources::Instrumentation;
+use serde_json::Value;
+
+use super::config_map::ConfigMap;
+use super::namespace::Namespace;
+use super::query::Kind;
+use super::referable::Referable;
+use super::sidecar::Sidecar;
+use crate::Settings;
+
+/// One object, trimmed to what injection reads. A clone is cheap.
+#[derive(Clone, Debug)]
+pub enum Object {
+    /// A Namespace.
+    Namespace(Arc<Namespace>),
+    /// An Instrumentation.
+    Instrumentation(Arc<Referable<Instrumentation>>),
+    /// A collector. The content is `None` for one that is not a sidecar.
+    Collector(Arc<Referable<Option<Sidecar>>>),
+    /// An InstrumentationPolicy.
+    Policy(Arc<Referable<policy::Spec>>),
+    /// A ConfigMap's keys.
+    ConfigMap(Arc<ConfigMap>),
+    /// A LimitRange's items.
+    LimitRange(Arc<Value>),
+    /// A ResourceQuota's spec, with the `used` of its status.
+    Quota(Arc<Value>),
+    /// A ReplicaSet or Job, of which only the Deployment or CronJob that owns it matters.
+    Owned(Option<Arc<Parent>>),
+    /// An object of which only the existence matters.
+    Present,
+}
+
+/// The Deployment that owns a ReplicaSet, or the CronJob that owns a Job.
+#[derive(Debug)]
+pub struct Parent {
+    pub(super) name: Box<str>,
+    pub(super) uid: Box<str>,
+}
+
+impl Parent {
+    /// The kind of the parent of a ReplicaSet or Job.
+    pub(super) fn kind_above(child: Kind) -> &'static str {
+        if child == Kind::Job { "CronJob" } else { "Deployment" }
+    }
+
+    fn of(child: Kind, metadata: &Value) -> Option<Self> {
+        let owner =
+            metadata["ownerReferences"].items().iter().find(|owner| owner["kind"] == Self::kind_above(child))?;
+        Some(Self { name: owner["name"].text().into(), uid: owner["uid"].text().into() })
+    }
+}
+
+impl Object {
+    /// Trims an object of the stored version.
+    pub fn new(kind: Kind, json: &Value, settings: &Settings) -> Self {
+        match kind {
+            Kind::Namespace => Self::Namespace(Namespace::new(&json["metadata"]).into()),
+            Kind::Instrumentation => Self::Instrumentation(Referable::read_instrumentation(json, settings).into()),
+            Kind::Collector => Self::Collector(Referable::read_collector(json, settings).into()),
+            Kind::Policy => Self::Policy(Referable::read_policy(json).into()),
+            Kind::ConfigMap => Self::ConfigMap(ConfigMap::new(json).into()),
+            Kind::LimitRange => Self::LimitRange(Arc::new(json["spec"]["limits"].clone())),
+            Kind::Quota => {
+                let mut quota = into_map(json["spec"].clone());
+                quota.insert("used".into(), json["status"]["used"].clone());
+                Self::Quota(Arc::new(quota.into()))
+            }
+            Kind::ReplicaSet | Kind::Job => Self::Owned(Parent::of(kind, &json["metadata"]).map(Arc::new)),
+            Kind::Claim => Self::Present,
+        }
+    }
+
+    /// Whether a pod could use it. Only a collector that is not a sidecar is of no use.
+    pub fn is_usable(&self) -> bool {
+        match self {
+            Self::Collector(collector) => !collector.has_other_mode(),
+            _ => true,
+        }
+    }
+
+    /// The Instrumentation, if it is one.
+    pub(crate) fn into_instrumentation(self) -> Option<Arc<Referable<Instrumentation>>> {
+        if let Self::Instrumentation(instrumentation) = self { Some(instrumentation) } else { None }
+    }
+
+    /// The collector, if it is one.
+    pub(crate) fn into_collector(self) -> Option<Arc<Referable<Option<Sidecar>>>> {
+        if let Self::Collector(collector) = self { Some(collector) } else { None }
+    }
+
+    /// The policy, if it is one.
+    pub(super) fn into_policy(self) -> Option<Arc<Referable<policy::Spec>>> {
+        if let Self::Policy(policy) = self { Some(policy) } else { None }
+    }
+}

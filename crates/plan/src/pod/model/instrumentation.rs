@@ -1,0 +1,70 @@
+//! Reading an Instrumentation: where a language's settings are, and which image they stand for.
+
+use binnacle_api::Language;
+use binnacle_api::json::Lenient;
+use binnacle_api::resources::Instrumentation;
+use serde_json::Value;
+
+use crate::Settings;
+use crate::collector::upgrade::release;
+use crate::names::split_image;
+
+/// The key of a language's section in an Instrumentation's spec.
+pub fn section(language: Language) -> &'static str {
+    if language == Language::ApacheHttpd { "apacheHttpd" } else { language.name() }
+}
+
+/// Whether an agent's `volumeClaimTemplate` says anything. Go clients write an empty one into every Instrumentation.
+pub fn is_claim_template_set(template: &Value) -> bool {
+    !template["spec"].fields().all(|(_, field)| field.is_blank())
+}
+
+/// The image of a language's agent.
+#[derive(Debug, PartialEq, Eq)]
+pub struct AgentImage<'i> {
+    /// The image to run.
+    pub name: &'i str,
+    /// Why an older default image is kept in place of the operator's, if it is.
+    pub upgrade_blocked: Option<String>,
+}
+
+impl<'i> AgentImage<'i> {
+    /// Picks the Instrumentation's image, or else the operator's default.
+    ///
+    /// An image that the OpenTelemetry Operator wrote in as its default follows ours, except across a release that
+    /// changed what the agent sends.
+    pub fn of(instrumentation: &'i Instrumentation, language: Language, settings: &'i Settings) -> Self {
+        let default = settings.agent_images.get(&language).map_or("", String::as_str);
+        let stored = instrumentation.spec.agent(language).map_or("", |(agent, _)| &agent.image);
+        if stored.is_empty() {
+            return Self { name: default, upgrade_blocked: None };
+        }
+        let is_pinned = instrumentation.metadata.annotation(&language.default_image_key()) != Some(stored);
+        if is_pinned {
+            return Self { name: stored, upgrade_blocked: None };
+        }
+        match breaking_release_between(language, stored, default) {
+            Some([major, minor]) => {
+                let why = format!(
+                    "{stored} is kept, because {major}.{minor} has breaking changes; clear the image to move on"
+                );
+                Self { name: stored, upgrade_blocked: Some(why) }
+            }
+            None => Self { name: default, upgrade_blocked: None },
+        }
+    }
+}
+
+/// The major and minor version of a release with breaking changes that an upgrade of the image would cross.
+fn breaking_release_between(language: Language, old_image: &str, new_image: &str) -> Option<[u32; 2]> {
+    let breaking = match language {
+        Language::Java => [2, 0],
+        Language::Dotnet => [1, 3],
+        _ => return None,
+    };
+    let (old_repository, old_tag, _) = split_image(old_image);
+    let (new_repository, new_tag, _) = split_image(new_image);
+    let is_crossed =
+        old_repository == new_repository && release(old_tag?)? < breaking && breaking <= release(new_tag?)?;
+    is_crossed.then_some(breaking)
+}

@@ -1,0 +1,111 @@
+//! What a pod is to get. Annotations and policies both become these, and later steps read nothing else of either.
+
+use std::fmt;
+
+use binnacle_api::{Injection, Language, Reason};
+
+use super::report::{Decision, Refusal, RequestedBy};
+
+/// One injection that is asked for, or opted out of. A pod has at most one request for each.
+pub struct Request<'a> {
+    /// The sidecar, or a language.
+    pub injection: Injection,
+    /// Whether to inject it, and from which resource.
+    pub choice: Choice<'a>,
+    /// The containers that it is for, unless an annotation names others. With none, it is for the default container.
+    pub containers: &'a [String],
+    /// Whether other languages may go into the same container. Policies and auto-annotation allow that, since they
+    /// cannot know which language a container runs.
+    pub shares_container: bool,
+    /// Whether an administrator chose the resource, and not whoever may annotate a pod.
+    pub is_trusted: bool,
+    /// Who asked, for the report.
+    pub by: RequestedBy,
+}
+
+impl Request<'_> {
+    /// Whether it says not to inject.
+    pub fn opts_out(&self) -> bool {
+        self.choice == Choice::OptOut
+    }
+
+    /// Makes a decision on this request.
+    pub fn decide(&self, reason: Reason, message: impl Into<String>) -> Decision {
+        Decision::new(self.injection, self.by.clone(), reason, message.into())
+    }
+
+    /// Makes the decision that a refusal stands for.
+    pub fn refuse(&self, refusal: &Refusal) -> Decision {
+        self.decide(refusal.reason, &refusal.message)
+    }
+}
+
+/// One language's agent for one container.
+pub struct ContainerRequest<'a> {
+    /// The agent's language.
+    pub language: Language,
+    /// The name of one of the pod's own containers.
+    pub container: &'a str,
+    /// Whether a Node.js SDK may read the container's variables, whichever language sets them.
+    pub may_run_nodejs: bool,
+}
+
+/// Whether to inject, and from which Instrumentation or collector.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Choice<'a> {
+    /// Do not inject.
+    OptOut,
+    /// Use the only one in the pod's namespace.
+    Unnamed,
+    /// Use this one.
+    Named(Reference<'a>),
+}
+
+impl<'a> Choice<'a> {
+    /// Reads `false` or `true` in any case, or else a reference.
+    pub fn parse(text: &'a str) -> Self {
+        if text.eq_ignore_ascii_case("false") {
+            Self::OptOut
+        } else if text.eq_ignore_ascii_case("true") {
+            Self::Unnamed
+        } else {
+            Self::Named(Reference::parse(text))
+        }
+    }
+
+    /// The resource, if one is named.
+    pub fn reference(self) -> Option<Reference<'a>> {
+        match self {
+            Self::Named(reference) => Some(reference),
+            Self::OptOut | Self::Unnamed => None,
+        }
+    }
+}
+
+/// A resource as a user names it. The parts are not yet known to be valid names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Reference<'a> {
+    /// Its namespace, or `None` for the pod's.
+    pub namespace: Option<&'a str>,
+    /// Its name.
+    pub name: &'a str,
+}
+
+impl<'a> Reference<'a> {
+    /// Reads `name` or `namespace/name`.
+    pub fn parse(text: &'a str) -> Self {
+        match text.split_once('/') {
+            Some((namespace, name)) => Self { namespace: Some(namespace), name },
+            None => Self { namespace: None, name: text },
+        }
+    }
+}
+
+impl fmt::Display for Reference<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.namespace {
+            Some(namespace) => write!(f, "{namespace}/{}", self.name),
+            None => f.write_str(self.name),
+        }
+    }
+}

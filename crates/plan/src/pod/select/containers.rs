@@ -1,0 +1,183 @@
+//! From a request for a language to one request for each of its containers.
+
+use std::collections::{BTreeSet, HashSet};
+
+use binnacle_api::{Language, NoteCode, Reason, keys};
+
+use super::annotations::annotation;
+use crate::Settings;
+use crate::names::excerpt;
+use crate::pod::facts::Namespace;
+use crate::pod::model::names::SIDECAR;
+use crate::pod::model::proxy::is_proxy;
+use crate::pod::model::{ContainerRequest, Metadata, Note, Origin, Pod, PodJson, Refusal, Request, refuse};
+
+/// The most containers that one language is injected into.
+const MOST_TARGETS: usize = 64;
+
+/// The containers that get one language.
+pub struct Targets<'a> {
+    /// A request for each, init containers first.
+    pub containers: Vec<ContainerRequest<'a>>,
+    /// How they were chosen, if that is not plain.
+    pub note: Option<Note>,
+}
+
+impl<'a> Targets<'a> {
+    fn new(language: Language, names: Vec<&'a str>, note: Option<Note>) -> Self {
+        // An application's own SDK may be of any language.
+        let may_run_nodejs = matches!(language, Language::Nodejs | Language::Sdk);
+        let containers = names.into_iter().map(|container| ContainerRequest { language, container, may_run_nodejs });
+        Self { containers: containers.collect(), note }
+    }
+}
+
+/// The container names that one annotation or policy gives.
+struct List<'l> {
+    on: Origin,
+    names: Vec<&'l str>,
+}
+
+impl<'l> List<'l> {
+    /// The list of an annotation, if that names any container.
+    fn annotated(key: &str, pod: &'l Metadata<'_>, namespace: &'l Namespace) -> Option<Self> {
+        let found = annotation(key, pod, namespace)?;
+        let names: Vec<&str> = split_names(found.value).collect();
+        if names.is_empty() { None } else { Some(Self { on: found.on, names }) }
+    }
+}
+
+fn split_names(text: &str) -> impl Iterator<Item = &str> {
+    text.split(',').map(str::trim).filter(|name| !name.is_empty())
+}
+
+/// The lists that name one language's containers.
+pub struct ContainerLists<'l> {
+    language: Language,
+    /// The list that all languages share.
+    shared: Option<List<'l>>,
+    /// The list for this language alone.
+    own: Option<List<'l>>,
+}
+
+impl<'l> ContainerLists<'l> {
+    /// Finds the lists for a request. Its own containers count only if no annotation names any.
+    pub fn new(
+        request: &Request<'l>,
+        language: Language,
+        pod: &'l Metadata<'_>,
+        namespace: &'l Namespace,
+        settings: &Settings,
+    ) -> Self {
+        let mut shared = List::annotated(keys::CONTAINER_NAMES, pod, namespace);
+        let mut own = None;
+        if settings.multi_instrumentation {
+            own = List::annotated(language.containers_key(), pod, namespace);
+        }
+        if shared.is_none() && own.is_none() && !request.containers.is_empty() {
+            let names = request.containers.iter().flat_map(|entry| split_names(entry)).collect();
+            shared = Some(List { on: request.by.on, names });
+        }
+        Self { language, shared, own }
+    }
+
+    /// Whether no list names the language's containers.
+    pub fn is_empty(&self) -> bool {
+        self.shared.is_none() && self.own.is_none()
+    }
+
+    /// Picks the containers to instrument: those that are named, or else the pod's default one.
+    pub fn targets<'a>(&self, pod: &'a Pod<'a>) -> Result<Targets<'a>, Refusal> {
+        if self.is_empty() {
+            return default_target(pod, self.language);
+        }
+        if self.language == Language::Go {
+            return self.go_target(pod);
+        }
+        let lists: Vec<&List<'_>> = self.shared.iter().chain(&self.own).collect();
+        named_targets(pod, self.language, &lists)
+    }
+
+    /// The one container that the Go agent traces.
+    fn go_target<'a>(&self, pod: &'a Pod<'a>) -> Result<Targets<'a>, Refusal> {
+        let list = self.own.as_ref().or(self.shared.as_ref());
+        let named = named_targets(pod, Language::Go, list.as_slice())?;
+        if named.containers.len() == 1 {
+            return Ok(named);
+        }
+        if self.own.is_some() {
+            let message = "the Go agent traces one container, and several are named for it";
+            return refuse(Reason::UnsupportedTarget, message);
+        }
+        // A list that all languages share may well have several.
+        let is_regular = |name: &&str| pod.spec.containers.iter().any(|container| container.name == *name);
+        let Some(first) = named.containers.iter().map(|each| each.container).find(is_regular) else {
+            return refuse(Reason::UnsupportedTarget, "go cannot instrument an init container");
+        };
+        let message = format!("the Go agent traces one container, so of those named it takes {first}");
+        Ok(Targets::new(Language::Go, vec![first], Some(Note::new(NoteCode::FirstContainerOnly, message))))
+    }
+}
+
+/// The pod's containers that any of the lists names.
+fn named_targets<'a>(pod: &'a Pod<'a>, language: Language, lists: &[&List<'_>]) -> Result<Targets<'a>, Refusal> {
+    let listed = || lists.iter().flat_map(|list| list.names.iter().copied());
+    let mut unmatched: BTreeSet<&str> = listed().collect();
+    let mut names = Vec::new();
+    for container in pod.all_containers().filter(|container| container.name != SIDECAR) {
+        let was_listed = unmatched.remove(&*container.name);
+        if was_listed {
+            names.push(&*container.name);
+        }
+    }
+    if names.len() > MOST_TARGETS {
+        return refuse(Reason::InvalidAnnotation, format!("more than {MOST_TARGETS} containers are named"));
+    }
+    // Init containers come first, in the pod's order. The others go in the order of the lists, since the first one
+    // lends its security context.
+    let is_init = |name: &str| pod.spec.init_containers.iter().any(|container| container.name == name);
+    names.sort_by_cached_key(|name| if is_init(name) { None } else { listed().position(|each| each == *name) });
+    if unmatched.is_empty() && !names.is_empty() {
+        return Ok(Targets::new(language, names, None));
+    }
+
+    // The list of a namespace or policy is meant for some of its pods, not for each.
+    let mut own_lists = lists.iter().filter(|list| list.on == Origin::Pod);
+    let is_mistake = own_lists.any(|list| list.names.iter().any(|name| unmatched.contains(name)));
+    let message = format!("the pod has no container named {}", excerpt(&Vec::from_iter(unmatched).join(", ")));
+    if names.is_empty() {
+        return refuse(if is_mistake { Reason::ContainerNotFound } else { Reason::NotApplicable }, message);
+    }
+    let code = if is_mistake { NoteCode::MisspeltAnnotation } else { NoteCode::UnmatchedContainerName };
+    Ok(Targets::new(language, names, Some(Note::new(code, message))))
+}
+
+/// The container that is taken for the application when none is named.
+fn default_target<'a>(pod: &'a Pod<'a>, language: Language) -> Result<Targets<'a>, Refusal> {
+    let names = || pod.spec.containers.iter().map(|container| &*container.name);
+    let applications = || names().filter(|name| !is_proxy(name));
+    let marked = pod.metadata.annotations.get(keys::DEFAULT_CONTAINER);
+    let (name, why) = if let Some(name) = applications().find(|name| Some(*name) == marked) {
+        (name, "kubectl.kubernetes.io/default-container names it")
+    } else if let Some(name) = applications().next() {
+        (name, "it is the first that is not a known proxy")
+    } else {
+        return refuse(Reason::NotApplicable, "the pod runs only proxies or a collector");
+    };
+    let has_others = names().any(|other| other != name && other != SIDECAR);
+    let note = has_others
+        .then(|| Note::new(NoteCode::DefaultContainer, format!("no container is named, so {name} is used: {why}")));
+    Ok(Targets::new(language, vec![name], note))
+}
+
+/// The containers against which a policy's `containers` are matched.
+///
+/// It is `None` if any list will do: because an annotation overrules it, or because the pod cannot be read, which
+/// planning then reports.
+pub fn containers_for_policies(pod: &PodJson<'_>, namespace: &Namespace) -> Option<HashSet<String>> {
+    let mut list_keys = Language::ALL.into_iter().map(Language::containers_key).chain([keys::CONTAINER_NAMES]);
+    if list_keys.any(|key| List::annotated(key, &pod.metadata, namespace).is_some()) {
+        return None;
+    }
+    Some(Pod::read(pod).ok()?.all_containers().map(|container| container.name.to_string()).collect())
+}

@@ -1,0 +1,138 @@
+//! The policies that select a pod, and the requests that each makes.
+
+use std::cell::OnceCell;
+use std::cmp::Reverse;
+use std::sync::Arc;
+
+use binnacle_api::policy::{Selector, Spec, Workload};
+use binnacle_api::{Injection, keys};
+
+use crate::pod::facts::{self, Facts, Namespace, Referable};
+use crate::pod::model::{Choice, Origin, Owner, Request, RequestedBy, Subject};
+use crate::{Settings, names};
+
+/// A well-formed InstrumentationPolicy.
+#[derive(Clone, Copy)]
+pub struct Policy<'p> {
+    /// Its name.
+    pub name: &'p str,
+    /// Its spec.
+    pub spec: &'p Spec,
+}
+
+impl<'p> Policy<'p> {
+    /// A key that sorts the strongest policy first: by priority, and then by name.
+    pub fn rank(self) -> impl Ord {
+        (Reverse(self.spec.priority), self.name)
+    }
+
+    /// Its request for a sidecar.
+    pub fn sidecar_request(self) -> Request<'p> {
+        self.request(Injection::Sidecar, &self.spec.sidecar, &[])
+    }
+
+    /// Its request for each language.
+    pub fn agent_requests(self) -> impl Iterator<Item = Request<'p>> {
+        let Spec { languages, instrumentation, containers, .. } = self.spec;
+        languages.iter().map(move |language| self.request(Injection::Agent(*language), instrumentation, containers))
+    }
+
+    fn request(self, injection: Injection, resource: &'p str, containers: &'p [String]) -> Request<'p> {
+        let (choice, shown) =
+            if resource.is_empty() { (Choice::Unnamed, "true") } else { (Choice::parse(resource), resource) };
+        let by = RequestedBy {
+            on: Origin::Policy,
+            annotation: injection.key(),
+            value: shown.into(),
+            policy: Some(self.name.into()),
+        };
+        Request { injection, choice, containers, shares_container: true, is_trusted: true, by }
+    }
+}
+
+/// Those of `all` policies that select the pod, strongest first.
+pub fn matching_policies<'p>(
+    all: &'p [Arc<Referable<Spec>>],
+    subject: &Subject<'_>,
+    namespace: &Namespace,
+    settings: &Settings,
+    facts: Facts<'_>,
+) -> Vec<Policy<'p>> {
+    if all.is_empty() || subject.pod.metadata.labels.get(keys::MANAGED_BY) == Some(keys::OPERAND_MANAGER) {
+        return Vec::new();
+    }
+    let is_in_system_namespace = ["kube-", "openshift-"].iter().any(|prefix| subject.namespace.starts_with(prefix))
+        || subject.namespace == settings.scope.operator_namespace();
+    let candidate = Candidate { subject, namespace, is_in_system_namespace, facts, owners: OnceCell::new() };
+
+    let well_formed =
+        all.iter().filter_map(|each| Some(Policy { name: &each.name, spec: each.content.as_ref().ok()? }));
+    let mut matching: Vec<Policy<'p>> = well_formed.filter(|policy| candidate.is_selected_by(policy.spec)).collect();
+    matching.sort_by_key(|policy| policy.rank());
+    matching
+}
+
+/// A pod as selectors see it.
+struct Candidate<'a> {
+    subject: &'a Subject<'a>,
+    namespace: &'a Namespace,
+    is_in_system_namespace: bool,
+    facts: Facts<'a>,
+    /// The owners are looked up only if a selector names workloads.
+    owners: OnceCell<Vec<Owner>>,
+}
+
+impl Candidate<'_> {
+    fn is_selected_by(&self, spec: &Spec) -> bool {
+        if self.is_in_system_namespace && !self.is_in_named_namespace(&spec.selector) {
+            return false;
+        }
+        self.matches(&spec.selector) && !spec.exclude.iter().any(|selector| self.matches(selector))
+    }
+
+    fn matches(&self, selector: &Selector) -> bool {
+        (selector.namespaces.is_empty() || self.is_in_named_namespace(selector))
+            && selector.namespace_selector.matches(|key| self.namespace_label(key))
+            && selector.pod_selector.matches(|key| self.pod_label(key))
+            && (selector.workloads.is_empty() || selector.workloads.iter().any(|each| self.belongs_to(each)))
+    }
+
+    fn is_in_named_namespace(&self, selector: &Selector) -> bool {
+        selector.namespaces.iter().any(|name| name == self.subject.namespace)
+    }
+
+    fn namespace_label(&self, key: &str) -> Option<&str> {
+        // The API server gives every namespace this label, and files seldom do.
+        if key == "kubernetes.io/metadata.name" {
+            return Some(self.subject.namespace);
+        }
+        self.namespace.labels.get(key).map(String::as_str)
+    }
+
+    /// A label of the pod. To a selector, one with an empty value exists.
+    fn pod_label(&self, key: &str) -> Option<&str> {
+        self.subject.pod.metadata.labels.iter().find(|(each, _)| *each == key).map(|(_, value)| value)
+    }
+
+    fn belongs_to(&self, workload: &Workload) -> bool {
+        self.owners.get_or_init(|| self.look_up_owners()).iter().any(|owner| {
+            (workload.kind.is_empty() || workload.kind.eq_ignore_ascii_case(&owner.kind))
+                && (workload.name.is_empty() || names::matches(&workload.name, &owner.name))
+        })
+    }
+
+    /// The owners that a selector can name. A pod that has none stands for itself.
+    fn look_up_owners(&self) -> Vec<Owner> {
+        let mut owners = facts::owners(self.subject, self.facts, &mut Vec::new());
+        // A template has no ReplicaSet or Job yet, and must be selected exactly when its pods are.
+        if owners.iter().any(|owner| matches!(owner.kind.as_str(), "Deployment" | "CronJob")) {
+            owners.retain(|owner| !matches!(owner.kind.as_str(), "ReplicaSet" | "Job"));
+        }
+        if owners.is_empty() {
+            let metadata = &self.subject.pod.metadata;
+            let name = if metadata.generate_name.is_empty() { &metadata.name } else { &metadata.generate_name };
+            owners.push(Owner { kind: "Pod".into(), name: name.to_string(), ..Owner::default() });
+        }
+        owners
+    }
+}
