@@ -178,3 +178,27 @@ impl Patch {
 fn key_path(map: &str, key: &str) -> String {
     format!("/metadata/{map}/{}", key.replace('/', "~1"))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::pod::tests::{TestCluster, app_pod};
+
+    #[test]
+    fn unknown_fields_survive_and_the_new_volume_may_be_evicted() {
+        let annotations = format!("inject-java: 'true', {}: own", keys::SAFE_TO_EVICT_VOLUMES);
+        let admitted = TestCluster::with_instrumentation("").admit(app_pod(&annotations, "future: 1"));
+        assert_eq!(admitted.container("app")["future"], 1);
+        let evictable = &admitted.pod["metadata"]["annotations"][keys::SAFE_TO_EVICT_VOLUMES];
+        assert_eq!(evictable, "own,opentelemetry-auto-instrumentation-java");
+    }
+
+    #[test]
+    fn the_status_is_left_out_if_annotations_have_no_room() {
+        for (padding, has_status) in [(ANNOTATION_BYTES - 1000, true), (ANNOTATION_BYTES - 100, false)] {
+            let pod = app_pod(&format!("inject-sdk: 'true', a/b: {}", "x".repeat(padding)), "");
+            let admitted = TestCluster::with_instrumentation("").admit(pod);
+            assert_eq!(admitted.pod["metadata"]["annotations"][keys::STATUS].is_string(), has_status);
+        }
+    }
+}

@@ -20,6 +20,8 @@ mod probes;
 mod projections;
 mod resources;
 mod security_context;
+#[cfg(test)]
+mod tests;
 mod volumes;
 mod written;
 

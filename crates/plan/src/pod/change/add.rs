@@ -1,6 +1,6 @@
 //! The one way in which containers, volumes and mounts enter a draft.
 //!
-//! Each gets a free name, and is fitted to the namespace: its Pod Security level, its limits and the objects that it has.
+//! Each gets a free name, and is fitted to the namespace's Pod Security level, limits and objects.
 
 use binnacle_api::json::{Lenient, contains};
 use binnacle_api::{NoteCode, Reason};
@@ -75,7 +75,8 @@ pub fn volume(context: &Context<'_>, draft: &mut Draft<'_>, mut volume: Value) -
     Ok(name)
 }
 
-/// Whether an existing volume is the wanted one. It may have the API server's defaults besides, but not pick other keys.
+/// Whether an existing volume is the wanted one. It may have the API server's defaults besides, but not pick other
+/// keys.
 fn is_same(existing: &Value, wanted: &Value) -> bool {
     contains(existing, wanted)
         && existing.fields().all(|(source, fields)| fields["items"].is_blank() == wanted[source]["items"].is_blank())
@@ -105,4 +106,25 @@ pub fn mount(container: &mut Container<'_>, volume: &str, path: &str, access: Ac
     }
     container.volume_mounts.push(mount);
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::pod::tests::{TestCluster, pod};
+
+    #[test]
+    fn a_volume_is_shared_only_if_it_is_the_same() {
+        let cluster = TestCluster::with_sidecar(
+            "volumes: [{name: v, secret: {secretName: s}}], volumeMounts: [{name: v, mountPath: /v}]",
+        );
+        for (source, mounted) in [
+            ("secret: {secretName: s, defaultMode: 420}", "v"),
+            ("secret: {secretName: s, items: [{key: k, path: p}]}", "v-2"),
+            ("emptyDir: {}", "v-2"),
+        ] {
+            let spec = format!("containers: [{{name: app}}], volumes: [{{name: v, {source}}}]");
+            let admitted = cluster.admit(pod("sidecar.opentelemetry.io/inject: 'true'", &spec));
+            assert_eq!(admitted.container("otc-container")["volumeMounts"][0]["name"], mounted, "{source}");
+        }
+    }
 }

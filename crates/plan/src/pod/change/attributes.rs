@@ -26,7 +26,8 @@ const OWNER_KINDS: [OwnerKind; 6] = [
     OwnerKind { kind: "Job", name_key: "k8s.job.name", uid_key: "k8s.job.uid" },
 ];
 
-/// The name of a container's service, from the first of these: an annotation, a label, an owner, the pod, the container.
+/// The name of a container's service, from the first of these: an annotation, a label, an owner, the pod, the
+/// container.
 pub fn service_name(context: &Context<'_>, spec: &InstrumentationSpec, app: &Container<'_>) -> String {
     let stated = annotated(context)
         .find(|(key, _)| *key == "service.name")

@@ -31,7 +31,6 @@ pub struct Env<'e, 'a> {
     notes: Vec<Note>,
 }
 
-/// Reading.
 impl<'e, 'a> Env<'e, 'a> {
     /// Starts an edit. It refuses if a ConfigMap of the container's `envFrom` cannot be read.
     pub fn of(context: &'e Context<'a>, container: &'e mut Container<'a>) -> Result<Self, Refusal> {
@@ -116,7 +115,7 @@ impl<'e, 'a> Env<'e, 'a> {
     }
 }
 
-/// Editing.
+// The methods above only read the variables, and those below edit them.
 impl<'a> Env<'_, 'a> {
     /// Adds a variable at the end.
     fn append(&mut self, variable: Variable<'a>) {
@@ -261,4 +260,79 @@ impl<'a> Env<'_, 'a> {
 
 fn config_map_reference<'v>(variable: &'v Variable<'_>) -> Option<&'v Value> {
     variable.value_from()?.get("configMapKeyRef")
+}
+
+#[cfg(test)]
+mod tests {
+    use binnacle_api::{NoteCode, Reason};
+
+    use crate::pod::facts::Kind;
+    use crate::pod::tests::{Admitted, TestCluster, app_pod};
+
+    fn admit(spec: &str, fields: &str) -> Admitted {
+        let data = "data: {NODE_OPTIONS: -x, OTEL_SERVICE_NAME: own, OTEL_PROPAGATORS: '', HTTP_PROXY: ''}";
+        let cluster = TestCluster::with_instrumentation(spec).with(Kind::ConfigMap, "shop/settings", data);
+        cluster.admit(app_pod("inject-nodejs: 'true', binnacle.dev/env-from-secret: 'app/TOKEN, other/MODE'", fields))
+    }
+
+    #[test]
+    fn the_user_s_value_wins_wherever_it_comes_from() {
+        let spec = "propagators: [b3], env: [{name: HTTP_PROXY, value: ours}, {name: TOKEN, value: ours}, {name: MODE, value: ours}]";
+        let (config_map, secret) = ("envFrom: [{configMapRef: {name: settings}}]", "envFrom: [{secretRef: {name: s}}]");
+        for (fields, name, expected) in [
+            ("env: [{name: OTEL_PROPAGATORS, value: own}]", "OTEL_PROPAGATORS", Some("own")),
+            ("env: [{name: OTEL_PROPAGATORS, value: ''}]", "OTEL_PROPAGATORS", Some("b3")),
+            ("env: [{name: HTTP_PROXY, value: ''}]", "HTTP_PROXY", Some("")),
+            (config_map, "OTEL_SERVICE_NAME", None),
+            (config_map, "OTEL_PROPAGATORS", Some("b3")),
+            (config_map, "HTTP_PROXY", None),
+            ("envFrom: [{prefix: X_, configMapRef: {name: settings}}]", "OTEL_SERVICE_NAME", Some("web")),
+            (secret, "TOKEN", None),
+            (secret, "MODE", Some("ours")),
+        ] {
+            assert_eq!(admit(spec, fields).variable(name), expected, "{name} with {fields}");
+        }
+    }
+
+    #[test]
+    fn a_merge_refers_to_a_value_that_lives_elsewhere() {
+        let from_secret = |optional| {
+            format!(
+                "env: [{{name: NODE_OPTIONS, valueFrom: {{secretKeyRef: {{name: s, key: k, optional: {optional}}}}}}}]"
+            )
+        };
+        for (fields, start, holders) in [
+            ("", "", 0),
+            ("env: [{name: NODE_OPTIONS, value: -x}]", "-x", 0),
+            ("envFrom: [{configMapRef: {name: settings}}]", "$(NODE_OPTIONS)", 0),
+            (&from_secret(false), "$(BINNACLE_ORIGINAL_NODE_OPTIONS)", 1),
+            (&from_secret(true), "$(BINNACLE_ORIGINAL_NODE_OPTIONS)", 2),
+        ] {
+            let admitted = admit("", fields);
+            let expected = format!("{start} --require /otel-auto-instrumentation-nodejs/autoinstrumentation.js");
+            assert_eq!(admitted.variable("NODE_OPTIONS"), Some(expected.as_str()));
+            let env = admitted.container("app")["env"].as_array().unwrap();
+            assert_eq!(env.iter().filter(|each| each["name"] == "BINNACLE_ORIGINAL_NODE_OPTIONS").count(), holders);
+        }
+    }
+
+    #[test]
+    fn an_unread_source_gets_a_note_if_it_may_be_shadowed() {
+        for (source, code, is_noted) in [
+            ("secretRef: {name: s}", NoteCode::SecretMayShadow, true),
+            ("prefix: DB_, secretRef: {name: s}", NoteCode::SecretMayShadow, false),
+            ("configMapRef: {name: missing}", NoteCode::ConfigMapNotSeen, true),
+            ("configMapRef: {name: settings}", NoteCode::ConfigMapNotSeen, false),
+        ] {
+            assert_eq!(admit("", &format!("envFrom: [{{{source}}}]")).has_note(code), is_noted, "{source}");
+        }
+    }
+
+    #[test]
+    fn a_variable_may_be_as_large_as_linux_allows() {
+        let most = (128 << 10) - "A=\0".len();
+        for (length, reason) in [(most, Reason::Injected), (most + 1, Reason::VariableTooLarge)] {
+            assert_eq!(admit(&format!("env: [{{name: A, value: {}}}]", "x".repeat(length)), "").reason(), reason);
+        }
+    }
 }

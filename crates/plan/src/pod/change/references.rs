@@ -105,3 +105,35 @@ fn secret_note(context: &Context<'_>, reference: &Value) -> Option<Note> {
     let message = format!("Secret {}/{name} is not checked; if it is missing, {effect}", context.namespace_name);
     Some(Note::new(NoteCode::SecretNotChecked, message))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::pod::tests::{TestCluster, app_pod};
+
+    #[test]
+    fn what_an_addition_refers_to_must_exist() {
+        let variable =
+            |key| format!("env: [{{name: A, valueFrom: {{configMapKeyRef: {{name: settings, key: {key}}}}}}}]");
+        for (fields, reason) in [
+            (variable("text").as_str(), Reason::Injected),
+            (&variable("binary"), Reason::ConfigMapMissing),
+            (&variable("other"), Reason::ConfigMapMissing),
+            ("envFrom: [{configMapRef: {name: missing}}]", Reason::ConfigMapMissing),
+            ("envFrom: [{configMapRef: {name: missing, optional: true}}]", Reason::Injected),
+            ("volumes: [{name: v, configMap: {name: settings, items: [{key: binary, path: p}]}}]", Reason::Injected),
+            ("volumes: [{name: v, projected: {sources: [{configMap: {name: missing}}]}}]", Reason::ConfigMapMissing),
+            ("volumes: [{name: v, persistentVolumeClaim: {claimName: data}}]", Reason::Injected),
+            ("volumes: [{name: v, persistentVolumeClaim: {claimName: missing}}]", Reason::ClaimMissing),
+        ] {
+            let cluster = TestCluster::with_sidecar(fields)
+                .with(Kind::ConfigMap, "shop/settings", "data: {text: a}, binaryData: {binary: YQ==}")
+                .with(Kind::Claim, "shop/data", "");
+            assert_eq!(
+                cluster.admit(app_pod("sidecar.opentelemetry.io/inject: 'true'", "")).reason(),
+                reason,
+                "{fields}"
+            );
+        }
+    }
+}

@@ -58,7 +58,8 @@ fn harden(own: &mut Value, pod: &Value) {
     }
 }
 
-/// Makes a container with `runAsNonRoot` able to start. The kubelet refuses an image whose user is root or has no number.
+/// Makes a container with `runAsNonRoot` able to start. The kubelet refuses an image whose user is root or has no
+/// number.
 fn choose_user(
     context: &Context<'_>,
     container: &mut Container<'_>,
@@ -99,4 +100,48 @@ fn refuse_for_level(context: &Context<'_>, what: &str) -> Result<(), Refusal> {
     let level = if context.namespace.level == SecurityLevel::Baseline { "baseline" } else { "restricted" };
     let message = format!("{what}, which the {level} level of namespace {} forbids", context.namespace_name);
     refuse(Reason::PodSecurity, message)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::pod::tests::{Admitted, TestCluster, app_pod, yaml};
+
+    fn admit(level: &str, context: &str, app_context: &str) -> Admitted {
+        let cluster = TestCluster::with_sidecar(&format!("securityContext: {{{context}}}"))
+            .with_namespace("", &format!("pod-security.kubernetes.io/enforce: {level}"));
+        cluster
+            .admit(app_pod("sidecar.opentelemetry.io/inject: 'true'", &format!("securityContext: {{{app_context}}}")))
+    }
+
+    #[test]
+    fn a_level_refuses_what_it_forbids() {
+        for (level, context, reason) in [
+            ("privileged", "privileged: true", Reason::Injected),
+            ("privileged", "runAsNonRoot: true, runAsUser: 0", Reason::InvalidResource),
+            ("baseline", "privileged: true", Reason::PodSecurity),
+            ("baseline", "capabilities: {add: [CHOWN]}", Reason::Injected),
+            ("baseline", "seccompProfile: {type: Unconfined}", Reason::PodSecurity),
+            ("restricted", "capabilities: {add: [CHOWN]}", Reason::PodSecurity),
+            ("restricted", "runAsUser: 0", Reason::PodSecurity),
+            ("misspelt", "allowPrivilegeEscalation: true", Reason::PodSecurity),
+        ] {
+            assert_eq!(admit(level, context, "").reason(), reason, "{level}: {context}");
+        }
+    }
+
+    #[test]
+    fn a_hardened_container_borrows_a_user_that_is_not_root_or_a_proxy_s() {
+        let hardened = "allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}, runAsNonRoot: true, \
+        seccompProfile: {type: RuntimeDefault}";
+        for (level, app_context, user) in [
+            ("restricted", "runAsUser: 1000", 1000),
+            ("restricted", "runAsUser: 1337", NON_ROOT_USER),
+            ("privileged", hardened, NON_ROOT_USER),
+        ] {
+            let admitted = admit(level, "", app_context);
+            let expected = yaml(&format!("{hardened}, runAsUser: {user}"));
+            assert_eq!(admitted.container("otc-container")["securityContext"], expected, "{level}: {app_context}");
+        }
+    }
 }

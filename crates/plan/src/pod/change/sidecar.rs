@@ -127,3 +127,34 @@ fn check_ports_on_host(ports: &[Port]) -> Result<(), Refusal> {
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::pod::tests::{TestCluster, app_pod};
+
+    const INJECT: &str = "sidecar.opentelemetry.io/inject: 'true'";
+
+    #[test]
+    fn the_application_keeps_its_ports_and_their_names() {
+        for (port, reason, name) in [
+            ("containerPort: 80", Reason::Injected, Some("otlp-grpc")),
+            ("containerPort: 80, name: otlp-grpc", Reason::Injected, Some("tcp-4317")),
+            ("containerPort: 4317, protocol: UDP", Reason::Injected, Some("otlp-grpc")),
+            ("containerPort: 4317", Reason::PortConflict, None),
+        ] {
+            let admitted = TestCluster::with_sidecar("").admit(app_pod(INJECT, &format!("ports: [{{{port}}}]")));
+            let otlp = admitted.container(SIDECAR)["ports"].items().iter().find(|port| port["containerPort"] == 4317);
+            assert_eq!((admitted.reason(), otlp.map(|port| port["name"].text())), (reason, name), "{port}");
+        }
+    }
+
+    #[test]
+    fn it_is_a_native_sidecar_from_kubernetes_1_29() {
+        for (minor, path) in [(28, "/spec/containers/1/name"), (29, "/spec/initContainers/0/name")] {
+            let mut cluster = TestCluster::with_sidecar("");
+            cluster.settings.kube_version.minor = minor;
+            assert_eq!(cluster.admit(app_pod(INJECT, "")).pod.pointer(path).unwrap(), SIDECAR);
+        }
+    }
+}

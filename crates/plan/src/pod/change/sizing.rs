@@ -92,3 +92,66 @@ fn check_class(rules: &ResourceRules<'_>, draft: &mut Draft<'_>, container: &Con
     draft.note(Note::new(NoteCode::QosChanged, message));
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::pod::facts::Kind;
+    use crate::pod::tests::{Admitted, TestCluster, app_pod};
+
+    const GUARANTEED: &str = "limits: {cpu: 1, memory: 1Gi}";
+    const BURSTABLE: &str = "requests: {cpu: 100m, memory: 128Mi}, limits: {cpu: 1, memory: 1Gi}";
+
+    fn admit(cluster: &TestCluster, resources: &str) -> Admitted {
+        cluster.admit(app_pod("sidecar.opentelemetry.io/inject: 'true'", &format!("resources: {{{resources}}}")))
+    }
+
+    /// The sidecar's `request/limit` of CPU and of memory, or the reason that it was refused for.
+    fn amounts(admitted: &Admitted) -> String {
+        if admitted.reason() != Reason::Injected {
+            return admitted.reason().to_string();
+        }
+        let resources = &admitted.container("otc-container")["resources"];
+        [CPU, MEMORY]
+            .map(|name| format!("{}/{}", resources["requests"][name].text(), resources["limits"][name].text()))
+            .join(" ")
+    }
+
+    #[test]
+    fn the_pod_keeps_its_class() {
+        for (own, expected) in [
+            ("", "/ /"),
+            ("requests: {cpu: 100m}", "50m/ /"),
+            (BURSTABLE, "50m/500m 64Mi/256Mi"),
+            (GUARANTEED, "100m/100m 256Mi/256Mi"),
+        ] {
+            assert_eq!(amounts(&admit(&TestCluster::with_sidecar(""), own)), expected, "{own}");
+        }
+    }
+
+    #[test]
+    fn what_the_user_set_stays_even_if_it_changes_the_class() {
+        let admitted = admit(&TestCluster::with_sidecar("resources: {requests: {cpu: 10m}}"), "");
+        assert_eq!(amounts(&admitted), "10m/ /");
+        assert!(admitted.has_note(NoteCode::QosChanged));
+    }
+
+    #[test]
+    fn a_namespace_s_bounds_lead_to_a_fallback_or_a_refusal() {
+        for (kind, spec, expected) in [
+            (Kind::LimitRange, "limits: [{type: Container, min: {cpu: 100m}}]", "100m/500m 64Mi/256Mi"),
+            (
+                Kind::LimitRange,
+                "limits: [{type: Container, maxLimitRequestRatio: {memory: 2}}]",
+                "50m/500m 128Mi/256Mi",
+            ),
+            (Kind::LimitRange, "limits: [{type: Pod, max: {memory: 1100Mi}}]", "LimitRange"),
+            (Kind::Quota, "hard: {limits.memory: 1200Mi}", "50m/500m 64Mi/128Mi"),
+            (Kind::Quota, "hard: {limits.memory: 1100Mi}", "ResourceQuota"),
+            (Kind::Quota, "hard: {limits.memory: 1100Mi}, scopes: [Terminating]", "50m/500m 64Mi/256Mi"),
+        ] {
+            let cluster = TestCluster::with_sidecar("").with(kind, "shop/limits", &format!("spec: {{{spec}}}"));
+            assert_eq!(amounts(&admit(&cluster, BURSTABLE)), expected, "{spec}");
+        }
+    }
+}

@@ -17,19 +17,20 @@ const SECCOMP_ANNOTATION: &str = "container.seccomp.security.alpha.kubernetes.io
 const DEFAULT_GRACE_SECONDS: i64 = 30;
 
 /// Refuses an added container, which is valid alone, for the first of its settings that this pod cannot have.
-pub fn check(around: &Surroundings<'_>, container: &Value) -> Result<(), Refusal> {
+pub fn check(surroundings: &Surroundings<'_>, container: &Value) -> Result<(), Refusal> {
     let rules = [security_conflict, annotation_conflict, resource_conflict, lifecycle_conflict];
-    match rules.into_iter().find_map(|rule| rule(around, container)) {
+    match rules.into_iter().find_map(|rule| rule(surroundings, container)) {
         Some(problem) => refuse(Reason::PodConflict, format!("container {} {problem}", container["name"].text())),
         None => Ok(()),
     }
 }
 
-fn security_conflict(around: &Surroundings<'_>, container: &Value) -> Option<String> {
-    let (spec, context) = (&around.pod.spec, &container["securityContext"]);
+fn security_conflict(surroundings: &Surroundings<'_>, container: &Value) -> Option<String> {
+    let (spec, context) = (&surroundings.pod.spec, &container["securityContext"]);
     let has_own_users = spec.host_users == Some(false);
     // Older releases ignore the field.
-    let unmasks_proc = context["procMount"] == "Unmasked" && around.version >= KubeVersion { major: 1, minor: 33 };
+    let unmasks_proc =
+        context["procMount"] == "Unmasked" && surroundings.version >= KubeVersion { major: 1, minor: 33 };
     if unmasks_proc && !has_own_users {
         Some("has procMount: Unmasked, which needs a pod with hostUsers: false".into())
     } else if has_own_users && !container["volumeDevices"].is_blank() {
@@ -41,12 +42,12 @@ fn security_conflict(around: &Surroundings<'_>, container: &Value) -> Option<Str
     }
 }
 
-/// A pod may name a container's profiles in annotations too, and the two must agree.
-fn annotation_conflict(around: &Surroundings<'_>, container: &Value) -> Option<String> {
+/// Compares a container's seccomp and AppArmor profiles with those that the pod's annotations give it.
+fn annotation_conflict(surroundings: &Surroundings<'_>, container: &Value) -> Option<String> {
     let own = &container["securityContext"];
-    let inherited = &around.pod.spec.security_context["appArmorProfile"];
+    let inherited = &surroundings.pod.spec.security_context["appArmorProfile"];
     let app_armor = own.get("appArmorProfile").unwrap_or(inherited);
-    for (key, value) in around.pod.metadata.annotations.iter() {
+    for (key, value) in surroundings.pod.metadata.annotations.iter() {
         let names_it = |prefix| key.strip_prefix(prefix) == container["name"].as_str();
         let profile = if names_it(SECCOMP_ANNOTATION) {
             &own["seccompProfile"]
@@ -68,8 +69,8 @@ fn annotation_conflict(around: &Surroundings<'_>, container: &Value) -> Option<S
     None
 }
 
-fn resource_conflict(around: &Surroundings<'_>, container: &Value) -> Option<String> {
-    let (spec, resources) = (&around.pod.spec, &container["resources"]);
+fn resource_conflict(surroundings: &Surroundings<'_>, container: &Value) -> Option<String> {
+    let (spec, resources) = (&surroundings.pod.spec, &container["resources"]);
     if has_only_huge_pages(resources) {
         return Some("has huge pages without cpu or memory, and this pod gives it neither".into());
     }
@@ -83,8 +84,8 @@ fn resource_conflict(around: &Surroundings<'_>, container: &Value) -> Option<Str
     None
 }
 
-fn lifecycle_conflict(around: &Surroundings<'_>, container: &Value) -> Option<String> {
-    let spec = &around.pod.spec;
+fn lifecycle_conflict(surroundings: &Surroundings<'_>, container: &Value) -> Option<String> {
+    let spec = &surroundings.pod.spec;
     let grace = match spec.termination_grace_period_seconds {
         None => DEFAULT_GRACE_SECONDS,
         // The API server reads a negative period as one second.

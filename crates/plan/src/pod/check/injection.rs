@@ -15,34 +15,34 @@ use crate::pod::validity;
 ///
 /// `draft` has the injection, and `difference` is what that changed.
 pub fn injection(context: &Context<'_>, draft: &Draft<'_>, difference: &Difference<'_>) -> Result<(), Refusal> {
-    let around = Surroundings::of(context, draft);
+    let surroundings = Surroundings::of(context, draft);
     for volume in difference.volumes {
-        validity::check_volume(volume, around.version)?;
+        validity::check_volume(volume, surroundings.version)?;
     }
-    references::check_volumes(&around, difference.volumes)?;
+    references::check_volumes(&surroundings, difference.volumes)?;
     for container in &difference.init_containers {
-        check_container(&around, container, validity::check_init_container)?;
+        check_container(&surroundings, container, validity::check_init_container)?;
     }
     for container in &difference.containers {
-        check_container(&around, container, validity::check_container)?;
-        ports::check_between_containers(&around, container)?;
+        check_container(&surroundings, container, validity::check_container)?;
+        ports::check_between_containers(&surroundings, container)?;
     }
     Ok(())
 }
 
 /// Checks a container that was added or edited. `check_alone` has the rules for an added one of its kind.
 fn check_container(
-    around: &Surroundings<'_>,
+    surroundings: &Surroundings<'_>,
     container: &Container<'_>,
     check_alone: fn(&Value, KubeVersion) -> Result<(), Refusal>,
 ) -> Result<(), Refusal> {
     for variable in container.env.iter().filter(|variable| !variable.is_own()) {
-        if let Err(refusal) = validity::check_variable(&variable.without_value(), around.version)
-            && !has_source_from(around.pod, variable)
+        if let Err(refusal) = validity::check_variable(&variable.without_value(), surroundings.version)
+            && !has_source_from(surroundings.pod, variable)
         {
             return Err(refusal);
         }
-        references::check_variable(around, variable)?;
+        references::check_variable(surroundings, variable)?;
     }
     mounts::check_paths(container)?;
     if !container.is_added() {
@@ -50,10 +50,10 @@ fn check_container(
     }
     let without_env = Container { env: Vec::new(), ..container.clone() };
     let json = serde_json::to_value(without_env).or_else(|error| refuse(Reason::InternalError, error.to_string()))?;
-    check_alone(&json, around.version)?;
-    mounts::check_volume_uses(around, &json)?;
-    ports::check_within_container(around, container)?;
-    conflicts::check(around, &json)
+    check_alone(&json, surroundings.version)?;
+    mounts::check_volume_uses(surroundings, &json)?;
+    ports::check_within_container(surroundings, container)?;
+    conflicts::check(surroundings, &json)
 }
 
 /// Whether a variable of ours has a `valueFrom` of the pod's own, as after a merge.
@@ -62,4 +62,43 @@ fn check_container(
 fn has_source_from(pod: &Pod<'_>, variable: &Variable<'_>) -> bool {
     let Some(source) = variable.value_from() else { return false };
     pod.all_containers().flat_map(|container| &container.env).any(|own| own.value_from() == Some(source))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::pod::tests::{TestCluster, pod};
+
+    #[test]
+    fn a_sidecar_that_is_valid_alone_must_also_suit_the_pod() {
+        let mount = "volumeMounts: [{name: data, mountPath: /data}]";
+        let device = "initContainers: [{name: i, image: i, volumeDevices: [{name: data, devicePath: /dev/data}]}]";
+        let reads = |name| {
+            format!(
+                "env: [{{name: A, valueFrom: {{resourceFieldRef: {{containerName: {name}, resource: limits.cpu}}}}}}]"
+            )
+        };
+        let unmasked = "securityContext: {procMount: Unmasked}";
+        let sleeps = "lifecycle: {preStop: {sleep: {seconds: 31}}}";
+        let claims = "resources: {claims: [{name: gpu}]}";
+        for (sidecar, spec, reason) in [
+            (mount, "", Reason::VolumeMissing),
+            (mount, "volumes: [{name: data}]", Reason::Injected),
+            (device, "volumes: [{name: data}]", Reason::VolumeMissing),
+            (device, "volumes: [{name: data, persistentVolumeClaim: {claimName: c}}]", Reason::Injected),
+            (&reads("app"), "", Reason::Injected),
+            (&reads("other"), "", Reason::PodConflict),
+            (unmasked, "", Reason::PodConflict),
+            (unmasked, "hostUsers: false", Reason::Injected),
+            (sleeps, "", Reason::PodConflict),
+            (sleeps, "terminationGracePeriodSeconds: 31", Reason::Injected),
+            (claims, "", Reason::PodConflict),
+            (claims, "resourceClaims: [{name: gpu}]", Reason::Injected),
+            ("imagePullPolicy: Sometimes", "", Reason::InvalidResource),
+            ("", "os: {name: windows}", Reason::WindowsPod),
+        ] {
+            let pod = pod("sidecar.opentelemetry.io/inject: 'true'", &format!("containers: [{{name: app}}], {spec}"));
+            assert_eq!(TestCluster::with_sidecar(sidecar).admit(pod).reason(), reason, "{sidecar} | {spec}");
+        }
+    }
 }

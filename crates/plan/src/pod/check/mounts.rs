@@ -10,7 +10,7 @@ use super::surroundings::{Surroundings, Volume};
 use crate::collector::container::clean_path;
 use crate::pod::model::{Container, Refusal, refuse};
 
-/// Checks that no two mounts or devices of a container collide. It may be an added one, or one that has gained mounts.
+/// Checks that no two mounts or devices collide in a container that was added, or that has gained mounts.
 pub fn check_paths(container: &Container<'_>) -> Result<(), Refusal> {
     let name = &container.name;
     let devices = container.volume_devices.items();
@@ -34,13 +34,13 @@ pub fn check_paths(container: &Container<'_>) -> Result<(), Refusal> {
 }
 
 /// Checks that the pod has each volume that an added container uses, in a form that suits that use.
-pub fn check_volume_uses(around: &Surroundings<'_>, container: &Value) -> Result<(), Refusal> {
+pub fn check_volume_uses(surroundings: &Surroundings<'_>, container: &Value) -> Result<(), Refusal> {
     let name = container["name"].text();
     let mounts = container["volumeMounts"].items().iter().map(|mount| mount["name"].text());
-    let mut missing = mounts.filter(|volume| !around.volumes.contains_key(volume)).peekable();
+    let mut missing = mounts.filter(|volume| !surroundings.volumes.contains_key(volume)).peekable();
     if missing.peek().is_some() {
         // A volume that the pod mounts without having it is one that a later webhook adds.
-        let own_mounts = around.pod.all_containers().flat_map(|own| &own.volume_mounts);
+        let own_mounts = surroundings.pod.all_containers().flat_map(|own| &own.volume_mounts);
         let expected: HashSet<&str> = own_mounts.map(|mount| mount["name"].text()).collect();
         if let Some(volume) = missing.find(|volume| !expected.contains(volume)) {
             let message = format!("container {name} mounts {volume}, which the pod does not have");
@@ -49,7 +49,7 @@ pub fn check_volume_uses(around: &Surroundings<'_>, container: &Value) -> Result
     }
     // The API server admits this, and the kubelet then fails to mount it.
     for mount in container["volumeMounts"].items() {
-        if let Some(Volume::Added(volume)) = around.volumes.get(mount["name"].text())
+        if let Some(Volume::Added(volume)) = surroundings.volumes.get(mount["name"].text())
             && volume["ephemeral"]["volumeClaimTemplate"]["spec"]["volumeMode"] == "Block"
         {
             let message = format!("container {name} mounts {}, whose volumeMode is Block", mount["name"].text());
@@ -58,7 +58,7 @@ pub fn check_volume_uses(around: &Surroundings<'_>, container: &Value) -> Result
     }
     for device in container["volumeDevices"].items() {
         let volume = device["name"].text();
-        let source = around.volumes.get(volume).map(Volume::source);
+        let source = surroundings.volumes.get(volume).map(Volume::source);
         if !matches!(source.as_deref(), Some("persistentVolumeClaim" | "ephemeral")) {
             let message = format!("container {name} uses {volume} as a device, which is no claim of the pod");
             return refuse(Reason::VolumeMissing, message);

@@ -11,23 +11,23 @@ use crate::pod::model::{Container, Refusal, refuse};
 use crate::pod::validity::HostPort;
 
 /// Checks the ports of one added container. On the node's network, each of them is a port of the node.
-pub fn check_within_container(around: &Surroundings<'_>, container: &Container<'_>) -> Result<(), Refusal> {
-    if around.pod.spec.host_network != Some(true) {
+pub fn check_within_container(surroundings: &Surroundings<'_>, container: &Container<'_>) -> Result<(), Refusal> {
+    if surroundings.pod.spec.host_network != Some(true) {
         return Ok(());
     }
-    check_unique(around, container.ports.items().iter())
+    check_unique(surroundings, container.ports.items().iter())
 }
 
 /// Checks a regular container against the others, which run together with it.
-pub fn check_between_containers(around: &Surroundings<'_>, regular: &Container<'_>) -> Result<(), Refusal> {
+pub fn check_between_containers(surroundings: &Surroundings<'_>, regular: &Container<'_>) -> Result<(), Refusal> {
     if !regular.is_added() || regular.ports.is_blank() {
         return Ok(());
     }
-    check_unique(around, around.draft.containers.iter().flat_map(|each| each.ports.items()))
+    check_unique(surroundings, surroundings.draft.containers.iter().flat_map(|each| each.ports.items()))
 }
 
-fn check_unique<'p>(around: &Surroundings<'_>, ports: impl Iterator<Item = &'p Value>) -> Result<(), Refusal> {
-    let host_network = around.pod.spec.host_network == Some(true);
+fn check_unique<'p>(surroundings: &Surroundings<'_>, ports: impl Iterator<Item = &'p Value>) -> Result<(), Refusal> {
+    let host_network = surroundings.pod.spec.host_network == Some(true);
     let mut taken = HashSet::new();
     for port in ports.filter_map(|port| HostPort::of(port, host_network)) {
         let number = port.number;

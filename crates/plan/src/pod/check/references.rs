@@ -13,11 +13,11 @@ use crate::names::{excerpt, is_object_name};
 use crate::pod::model::{Pod, Refusal, Variable, refuse};
 
 /// Checks what an added variable refers to.
-pub fn check_variable(around: &Surroundings<'_>, variable: &Variable<'_>) -> Result<(), Refusal> {
+pub fn check_variable(surroundings: &Surroundings<'_>, variable: &Variable<'_>) -> Result<(), Refusal> {
     let Some(from) = variable.value_from() else { return Ok(()) };
-    check_container_name(around, "variable", &variable.name, &from["resourceFieldRef"])?;
+    check_container_name(surroundings, "variable", &variable.name, &from["resourceFieldRef"])?;
     if let Some(name) = from["fileKeyRef"]["volumeName"].as_str()
-        && around.volumes.get(name).is_none_or(|volume| volume.source() != "emptyDir")
+        && surroundings.volumes.get(name).is_none_or(|volume| volume.source() != "emptyDir")
     {
         let message = format!("variable {} is read from {name}, which is no emptyDir of the pod", variable.name);
         return refuse(Reason::VolumeMissing, message);
@@ -27,9 +27,14 @@ pub fn check_variable(around: &Surroundings<'_>, variable: &Variable<'_>) -> Res
 
 /// Checks the container that a `resourceFieldRef` names. The API server allows any, but the kubelet fails on a
 /// missing one.
-fn check_container_name(around: &Surroundings<'_>, kind: &str, name: &str, reference: &Value) -> Result<(), Refusal> {
+fn check_container_name(
+    surroundings: &Surroundings<'_>,
+    kind: &str,
+    name: &str,
+    reference: &Value,
+) -> Result<(), Refusal> {
     let container = reference["containerName"].text();
-    if container.is_empty() || around.containers.contains(container) {
+    if container.is_empty() || surroundings.containers.contains(container) {
         return Ok(());
     }
     let (name, container) = (excerpt(name), excerpt(container));
@@ -37,28 +42,28 @@ fn check_container_name(around: &Surroundings<'_>, kind: &str, name: &str, refer
 }
 
 /// Checks what added volumes refer to. Each is valid alone.
-pub fn check_volumes(around: &Surroundings<'_>, added: &[Rc<Value>]) -> Result<(), Refusal> {
+pub fn check_volumes(surroundings: &Surroundings<'_>, added: &[Rc<Value>]) -> Result<(), Refusal> {
     for volume in added {
         for reference in resource_references(volume) {
-            check_container_name(around, "volume", volume["name"].text(), reference)?;
+            check_container_name(surroundings, "volume", volume["name"].text(), reference)?;
         }
     }
     let has_claim = |volume: &Rc<Value>| !volume["ephemeral"].is_null() || !volume["persistentVolumeClaim"].is_null();
     // A pod's name that is still to be generated is short, and no volume can have foreseen it.
-    if added.iter().any(has_claim) && !around.pod.metadata.name.is_empty() {
-        check_claim_names(around)?;
+    if added.iter().any(has_claim) && !surroundings.pod.metadata.name.is_empty() {
+        check_claim_names(surroundings)?;
     }
     Ok(())
 }
 
 /// Checks the claim of each ephemeral volume. It is named `<pod>-<volume>`, which must be valid and free.
-fn check_claim_names(around: &Surroundings<'_>) -> Result<(), Refusal> {
-    let own: Vec<Value> = own_volumes(around.pod).collect();
-    let all = || own.iter().chain(around.draft.added_volumes.iter().map(AsRef::as_ref));
+fn check_claim_names(surroundings: &Surroundings<'_>) -> Result<(), Refusal> {
+    let own: Vec<Value> = own_volumes(surroundings.pod).collect();
+    let all = || own.iter().chain(surroundings.draft.added_volumes.iter().map(AsRef::as_ref));
     let used: HashSet<&str> = all().map(|volume| volume["persistentVolumeClaim"]["claimName"].text()).collect();
     for volume in all().filter(|volume| !volume["ephemeral"].is_null()) {
         let name = volume["name"].text();
-        let claim = format!("{}-{name}", around.pod.metadata.name);
+        let claim = format!("{}-{name}", surroundings.pod.metadata.name);
         if !is_object_name(&claim) {
             return conflict(format!("the pod's name is too long to name a claim for volume {name}"));
         }

@@ -32,7 +32,8 @@ pub fn json_bytes(value: &impl Serialize) -> usize {
     counter.0
 }
 
-/// The bytes of JSON that a draft adds to its pod. It is a running total, so no injection measures an earlier one again.
+/// The bytes of JSON that a draft adds to its pod. It is a running total, so no injection measures an earlier one
+/// again.
 #[derive(Clone, Copy, Default)]
 pub struct AddedSize {
     /// The added containers, and the added or edited variables of the pod's own.
@@ -74,5 +75,44 @@ fn added_bytes(container: &Container<'_>) -> usize {
         json_bytes(container)
     } else {
         container.env.iter().filter(|variable| !variable.is_untouched()).map(json_bytes).sum()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::pod::model::{Draft, Place, Variable};
+
+    #[test]
+    fn the_running_total_is_the_size_of_all_that_was_added() {
+        let mut draft = Draft::default();
+        draft.insert(Place::Regular(0), serde_json::from_str(r#"{"name":"app","env":[{"name":"OWN"}]}"#).unwrap());
+        type Change = fn(&mut Draft<'_>);
+        let steps: [(Change, &str); 5] = [
+            (|_| {}, "[]"),
+            (
+                |draft| draft.edit(Place::Regular(0)).env.push(Variable::text("A", "long")),
+                r#"[]{"name":"A","value":"long"}"#,
+            ),
+            (|draft| draft.edit(Place::Regular(0)).env[1].set("b".into()), r#"[]{"name":"A","value":"b"}"#),
+            (
+                |draft| (1..=2).for_each(|n| draft.add_volume(n.to_string(), n.into())),
+                r#"[1,2]{"name":"A","value":"b"}"#,
+            ),
+            (
+                |draft| draft.insert(Place::Init(0), Container::from_json(json!({"name": "i"}))),
+                r#"[1,2]{"name":"A","value":"b"}{"name":"i"}"#,
+            ),
+        ];
+        let mut size = AddedSize::default();
+        for (change, added) in steps {
+            let mut copy = draft.clone();
+            change(&mut copy);
+            size = size.after(&Difference::between(&draft, &copy));
+            assert_eq!(size.bytes(), added.len(), "{added}");
+            draft = copy;
+        }
     }
 }

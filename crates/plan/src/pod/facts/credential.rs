@@ -51,7 +51,8 @@ const KEY_KINDS: &[&str] = &[
 const SCHEMES: &[&str] = &["api-token", "apikey", "basic", "bearer", "splunk", "token"];
 /// These turn a setting on or off.
 const SWITCHES: &[&str] = &["false", "none", "true"];
-/// What is below these is never sent as a credential. Processors hold the patterns that scrub credentials from telemetry.
+/// What is below these is never sent as a credential. Processors hold the patterns that scrub credentials from
+/// telemetry.
 const HARMLESS_FIELDS: &[&str] = &["connectors", "podAnnotations", "processors"];
 
 /// The path of the first field of a `spec` that holds a literal credential.
@@ -121,8 +122,8 @@ impl Search<'_> {
         !is_path && words.any(|word| !word.is_empty() && !SCHEMES.contains(&word) && !SWITCHES.contains(&word))
     }
 
-    /// Removes `$(VAR)` and `${provider:name}`. The name of a variable that is written out stays, as does the default in
-    /// `${env:NAME:-default}`.
+    /// Removes `$(VAR)` and `${provider:name}`. The name of a variable that is written out stays, as does the default
+    /// in `${env:NAME:-default}`.
     fn without_references(&self, text: &str) -> String {
         let mut parts = text.split('$');
         let mut kept = parts.next().unwrap_or_default().to_owned();

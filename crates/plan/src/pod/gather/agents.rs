@@ -120,3 +120,23 @@ fn already_injected(pod: &Pod<'_>, request: &Request<'_>, language: Language, si
     }
     decision
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::pod::tests::{TestCluster, pod};
+
+    #[test]
+    fn several_languages_must_each_name_their_containers() {
+        for (annotations, expected) in [
+            ("", "java ContainerNamesRequired, python ContainerNamesRequired"),
+            ("java-container-names: a", "java ContainerNamesRequired, python ContainerNamesRequired"),
+            ("java-container-names: a, python-container-names: b", "java/a Injected, python/b Injected"),
+            ("cloudwatch.aws.amazon.com/auto-annotate-java: 'true'", "java/a Injected, python/a Injected"),
+        ] {
+            let annotations = format!("inject-java: 'true', inject-python: 'true', {annotations}");
+            let admitted =
+                TestCluster::with_instrumentation("").admit(pod(&annotations, "containers: [{name: a}, {name: b}]"));
+            assert_eq!(admitted.summary(), expected, "{annotations}");
+        }
+    }
+}

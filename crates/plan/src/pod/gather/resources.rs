@@ -153,3 +153,70 @@ impl<'s> Search<'s> {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::pod::tests::{TestCluster, app_pod};
+
+    fn cluster() -> TestCluster {
+        let credential = "spec: {env: [{name: API_KEY, value: abc}]}";
+        let allowing =
+            |list| format!("metadata: {{annotations: {{binnacle.dev/allowed-namespaces: '{list}'}}}}, {credential}");
+        TestCluster::new()
+            .with(Kind::Instrumentation, "ops/open", "spec: {}")
+            .with(Kind::Instrumentation, "ops/secret", credential)
+            .with(Kind::Instrumentation, "ops/shared", &allowing("a, sh*"))
+            .with(Kind::Instrumentation, "ops/closed", &allowing("a"))
+            .with(Kind::Instrumentation, "ops/broken", "spec: {env: 1}")
+    }
+
+    #[test]
+    fn a_reference_must_be_well_formed_and_have_its_owner_s_consent() {
+        for (value, reason) in [
+            ("true", Reason::InstrumentationNotFound),
+            ("open", Reason::InstrumentationNotFound),
+            ("ops/open", Reason::Injected),
+            ("ops/shared", Reason::Injected),
+            ("ops/secret", Reason::ReferenceNotAllowed),
+            ("ops/closed", Reason::ReferenceNotAllowed),
+            ("ops/broken", Reason::InvalidResource),
+            ("ops/a/b", Reason::InvalidAnnotation),
+            ("/open", Reason::InvalidAnnotation),
+        ] {
+            assert_eq!(cluster().admit(app_pod(&format!("inject-java: '{value}'"), "")).reason(), reason, "{value}");
+        }
+    }
+
+    #[test]
+    fn true_means_the_only_one_in_the_namespace_or_else_the_trusted_default() {
+        for (own, reason, resource) in [
+            (&[][..], Reason::Injected, Some("ops/secret")),
+            (&["shop/a"], Reason::Injected, Some("shop/a")),
+            (&["shop/a", "shop/b"], Reason::InstrumentationAmbiguous, None),
+        ] {
+            let mut cluster = own.iter().fold(cluster(), |all, id| all.with(Kind::Instrumentation, id, "spec: {}"));
+            cluster.settings.default_instrumentation = Some("ops/secret".into());
+            let admitted = cluster.admit(app_pod("inject-java: 'true'", ""));
+            assert_eq!((admitted.reason(), admitted.plan.decisions[0].resource.as_deref()), (reason, resource));
+        }
+    }
+
+    #[test]
+    fn an_inline_instrumentation_answers_only_true() {
+        let mut cluster = cluster();
+        cluster.settings.inline_instrumentation = Some(serde_json::json!({}));
+        let inline = cluster.admit(app_pod("inject-java: 'true'", ""));
+        assert_eq!(inline.plan.decisions[0].digest_text(), Some("9c8f12edff4e"));
+        assert_eq!(cluster.admit(app_pod("inject-java: ops/open", "")).reason(), Reason::InstrumentationNotFound);
+    }
+
+    #[test]
+    fn a_collector_of_another_mode_is_found_only_by_name() {
+        let cluster = TestCluster::with_sidecar("").with(Kind::Collector, "shop/gateway", "spec: {mode: deployment}");
+        for (value, reason) in [("true", Reason::Injected), ("gateway", Reason::CollectorNotSidecar)] {
+            let pod = app_pod(&format!("sidecar.opentelemetry.io/inject: '{value}'"), "");
+            assert_eq!(cluster.admit(pod).reason(), reason);
+        }
+    }
+}

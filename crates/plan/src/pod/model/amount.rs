@@ -13,7 +13,9 @@ pub const MI: u128 = 1000 << 20;
 /// The request and the limit for one resource, in thousandths.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Amount {
+    /// What the scheduler reserves.
     pub request: Option<u128>,
+    /// The most that may be used.
     pub limit: Option<u128>,
 }
 
@@ -64,6 +66,7 @@ pub fn quantity(name: &str, thousandths: u128) -> Value {
 /// What one container takes of a resource.
 #[derive(Clone, Copy)]
 pub struct Usage {
+    /// The container's request and limit, after defaulting.
     pub amount: Amount,
     /// Whether it still runs when the next container starts, as all but plain init containers do.
     pub keeps_running: bool,
@@ -101,6 +104,51 @@ impl Qos {
             Self::Guaranteed
         } else {
             Self::Burstable
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn amounts_are_written_in_their_largest_whole_unit() {
+        for (name, amount, text) in [
+            (CPU, 50, "50m"),
+            (CPU, 2000, "2"),
+            (MEMORY, 0, "0"),
+            (MEMORY, 1_000_000, "1000"),
+            (MEMORY, 1536 * MI, "1536Mi"),
+            (MEMORY, 2048 * MI, "2Gi"),
+        ] {
+            assert_eq!(quantity(name, amount), text);
+        }
+    }
+
+    #[test]
+    fn an_init_container_counts_only_beside_the_sidecars_before_it() {
+        let init = |amount| Usage { amount: Amount::equal(amount), keeps_running: false };
+        let running = |amount| Usage { amount: Amount::equal(amount), keeps_running: true };
+        for (containers, most) in [
+            ([init(5), running(2), running(2)], 5),
+            ([running(2), init(5), running(2)], 7),
+            ([init(1), running(2), running(2)], 4),
+        ] {
+            assert_eq!(peak(&containers), Amount::equal(most));
+        }
+    }
+
+    #[test]
+    fn the_class_follows_from_every_amount() {
+        let request_only = Amount { request: Some(1), limit: None };
+        for (amounts, class) in [
+            ([Amount::default(), Amount::equal(0)], Qos::BestEffort),
+            ([Amount::equal(1), Amount::equal(2)], Qos::Guaranteed),
+            ([Amount::equal(1), Amount::default()], Qos::Burstable),
+            ([Amount::equal(1), request_only], Qos::Burstable),
+        ] {
+            assert_eq!(Qos::of(&amounts), class);
         }
     }
 }

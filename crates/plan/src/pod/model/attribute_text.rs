@@ -70,3 +70,33 @@ fn push_encoded(out: &mut String, text: &str) {
         if encode { out.push_str(&format!("%{:02X}", u32::from(character))) } else { out.push(character) }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_what_an_sdk_would_misread_is_encoded() {
+        for (value, encoded) in [
+            ("a,b=c", "a%2Cb%3Dc"),
+            (" a b ", "%20a b%20"),
+            ("a%20b", "a%20b"),
+            ("100%", "100%25"),
+            ("10%batch", "10%25batch"),
+            ("a\nb", "a%0Ab"),
+            ("$(VAR)é", "$(VAR)é"),
+        ] {
+            assert_eq!(item("k", value), format!("k={encoded}"));
+        }
+    }
+
+    #[test]
+    fn nodejs_reads_only_short_and_well_formed_items() {
+        let long = |length| format!("k={}", "x".repeat(length));
+        for (item, is_readable) in
+            [("k=%20", true), (&long(255), true), (&long(256), false), ("=v", false), ("k=a=b", false), ("k=5%", false)]
+        {
+            assert_eq!(is_readable_by_nodejs(item), is_readable, "{item}");
+        }
+    }
+}

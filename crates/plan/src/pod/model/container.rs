@@ -9,6 +9,8 @@ use super::text::{Text, or_default};
 use super::variable::Variable;
 
 /// The fields of a container that injection reads or changes.
+///
+/// Those without a comment have the meaning that Kubernetes gives them, and are empty if absent.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Container<'a> {

@@ -11,7 +11,9 @@ use crate::collector::config::{self, Role};
 /// The default amounts of one resource, in thousandths.
 #[derive(Clone, Copy, Debug)]
 pub struct Need {
+    /// The default request.
     pub request: u128,
+    /// The default limit.
     pub limit: u128,
     /// The lowest limit that injection may choose.
     pub least_limit: u128,

@@ -116,3 +116,33 @@ fn hash(mut inputs: Value) -> String {
     inputs.sort_all_objects();
     sha256(&inputs.to_string())[..12].into()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::pod::tests::yaml;
+
+    fn java_inputs(spec: &str) -> AgentInputs {
+        let settings = Settings { agent_images: [(Language::Java, "java:2".into())].into(), ..Settings::default() };
+        let spec = yaml(spec);
+        let instrumentation = binnacle_api::json::read(&json!({"spec": spec})).unwrap();
+        AgentInputs::new(&instrumentation, &spec, Language::Java, &settings)
+    }
+
+    #[test]
+    fn a_digest_matches_every_spelling_of_the_same_injection() {
+        let spec = "propagators: [b3], sampler: {type: always_on}";
+        for digest in [java_inputs(spec).digest_to_keep(), java_inputs(spec).digest_for_one_pod()] {
+            for (recorded, is_same) in [
+                ("sampler: {type: always_on}, propagators: [b3], env: []", true),
+                (&format!("{spec}, python: {{image: other}}"), true),
+                (&format!("{spec}, java: {{image: 'java:2'}}"), true),
+                (&format!("{spec}, java: {{image: ''}}"), true),
+                (&format!("{spec}, java: {{image: 'java:3'}}"), false),
+                ("propagators: [b3]", false),
+            ] {
+                assert_eq!(digest.matches(&java_inputs(recorded).text()), is_same, "{recorded}");
+            }
+        }
+    }
+}

@@ -196,3 +196,34 @@ impl<'de: 'a, 'a> Deserialize<'de> for Volume<'a> {
         Ok(Self { name, json })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::pod::tests::pod;
+
+    #[test]
+    fn the_platform_is_read_from_the_os_the_selector_and_the_affinity() {
+        let affinity = |terms: &[&str]| {
+            let terms: Vec<String> = terms.iter().map(|rule| format!("{{matchExpressions: [{{{rule}}}]}}")).collect();
+            let required =
+                format!("requiredDuringSchedulingIgnoredDuringExecution: {{nodeSelectorTerms: [{}]}}", terms.join(","));
+            format!("affinity: {{nodeAffinity: {{{required}}}}}")
+        };
+        let arm = "key: kubernetes.io/arch, operator: In, values: [arm64]";
+        for (spec, is_for_windows, avoids_amd64) in [
+            ("", false, false),
+            ("os: {name: windows}", true, false),
+            ("nodeSelector: {beta.kubernetes.io/os: windows}", true, false),
+            ("nodeSelector: {kubernetes.io/os: linux, kubernetes.io/arch: arm64}", false, true),
+            (&affinity(&["key: kubernetes.io/os, operator: NotIn, values: [linux]"]), true, false),
+            (&affinity(&[arm]), false, true),
+            (&affinity(&[arm, "key: zone, operator: In, values: [a]"]), false, false),
+        ] {
+            let text = pod("", spec).to_string();
+            let json = serde_json::from_str(&text).unwrap();
+            let pod = Pod::read(&json).unwrap();
+            assert_eq!((pod.is_for_windows(), pod.avoids_amd64()), (is_for_windows, avoids_amd64), "{spec}");
+        }
+    }
+}

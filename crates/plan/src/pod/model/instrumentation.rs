@@ -68,3 +68,29 @@ fn breaking_release_between(language: Language, old_image: &str, new_image: &str
         old_repository == new_repository && release(old_tag?)? < breaking && breaking <= release(new_tag?)?;
     is_crossed.then_some(breaking)
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_written_default_follows_ours_except_across_a_breaking_release() {
+        let settings = Settings { agent_images: [(Language::Java, "java:2.5.0".into())].into(), ..Settings::default() };
+        for (stored, written_default, name, is_blocked) in [
+            ("", "", "java:2.5.0", false),
+            ("java:1.0.0", "", "java:1.0.0", false),
+            ("java:2.1.0", "java:2.0.0", "java:2.1.0", false),
+            ("java:2.0.0", "java:2.0.0", "java:2.5.0", false),
+            ("java:1.33.0", "java:1.33.0", "java:1.33.0", true),
+            ("other:1.33.0", "other:1.33.0", "java:2.5.0", false),
+        ] {
+            let annotations = json!({Language::Java.default_image_key(): written_default});
+            let json = json!({"metadata": {"annotations": annotations}, "spec": {"java": {"image": stored}}});
+            let instrumentation = binnacle_api::json::read(&json).unwrap();
+            let image = AgentImage::of(&instrumentation, Language::Java, &settings);
+            assert_eq!((image.name, image.upgrade_blocked.is_some()), (name, is_blocked), "{stored}");
+        }
+    }
+}

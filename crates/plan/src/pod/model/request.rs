@@ -109,3 +109,23 @@ impl fmt::Display for Reference<'_> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_choice_is_a_switch_or_a_reference() {
+        let named = |namespace, name| Choice::Named(Reference { namespace, name });
+        for (text, choice) in [
+            ("False", Choice::OptOut),
+            ("TRUE", Choice::Unnamed),
+            ("main", named(None, "main")),
+            ("ops/true", named(Some("ops"), "true")),
+            ("a/b/c", named(Some("a"), "b/c")),
+        ] {
+            assert_eq!(Choice::parse(text), choice);
+            assert_eq!(Reference::parse(text).to_string(), text);
+        }
+    }
+}

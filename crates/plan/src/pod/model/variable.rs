@@ -12,7 +12,9 @@ use super::text::Text;
 /// An environment variable of a container.
 #[derive(Clone, Debug)]
 pub struct Variable<'a> {
+    /// The variable's name.
     pub name: Text<'a>,
+    /// Where its value comes from.
     pub source: Source<'a>,
     /// The entry as the pod has it. It is written back as it is unless `edited`.
     original: Option<&'a RawValue>,
@@ -163,5 +165,33 @@ impl Serialize for Variable<'_> {
             map.serialize_entry(key, value)?;
         }
         map.end()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn references_are_those_that_the_kubelet_expands() {
+        for (text, names) in
+            [("$(A)-$(B)", &["A", "B"][..]), ("$$(A)", &[]), ("$$$(A)", &["A"]), ("$A ${B} $(open", &[]), ("$", &[])]
+        {
+            assert_eq!(Variable::text("X", text).references().collect::<Vec<_>>(), names, "{text}");
+        }
+    }
+
+    #[test]
+    fn escaping_doubles_each_dollar_but_one_before_a_brace() {
+        for (text, escaped) in [("a", "a"), ("$(A)", "$$(A)"), ("${env:A}", "${env:A}"), ("$$1", "$$$$1")] {
+            assert_eq!(escape(text), escaped);
+        }
+    }
+
+    #[test]
+    fn an_edit_keeps_unknown_fields() {
+        let mut variable: Variable<'_> = serde_json::from_str(r#"{"future":1,"name":"A","valueFrom":{}}"#).unwrap();
+        variable.set("b".into());
+        assert_eq!(serde_json::to_string(&variable).unwrap(), r#"{"name":"A","value":"b","future":1}"#);
     }
 }

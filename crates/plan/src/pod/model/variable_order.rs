@@ -100,3 +100,39 @@ impl<'d> Dependencies<'d> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Reads entries such as `A=$(B)`. One that starts with `!` is the pod's own.
+    fn variables(text: &str) -> Vec<Variable<'_>> {
+        let entries = text.split_whitespace().map(|entry| {
+            let (name, value) = entry.trim_start_matches('!').split_once('=').unwrap();
+            let mut variable = Variable::text(name, value);
+            variable.keeps_references = entry.starts_with('!');
+            variable
+        });
+        entries.collect()
+    }
+
+    #[test]
+    fn a_definition_moves_up_only_for_a_reference_that_must_resolve() {
+        for (original, edited, expected) in [
+            ("", "A=$(C) B=1 C=2", "C=2 A=$(C) B=1"),
+            ("", "A=$(B) B=$(C) C=1", "C=1 B=$(C) A=$(B)"),
+            ("", "A=$(B) B=$(A)", "B=$(A) A=$(B)"),
+            ("", "B=1 A=$(B) B=2", "B=1 A=$(B) B=2"),
+            ("", "A=$(B) B=1 B=2", "B=1 B=2 A=$(B)"),
+            ("", "A=$(A) B=$(MISSING)", "A=$(A) B=$(MISSING)"),
+            ("!A=$(B) !B=1", "!A=$(B) !B=1", "A=$(B) B=1"),
+            ("!B=1 !A=$(B)", "!A=$(B) !B=1", "B=1 A=$(B)"),
+        ] {
+            let mut env = variables(edited);
+            order_variables(&mut env, &variables(original));
+            let entries: Vec<String> =
+                env.iter().map(|each| format!("{}={}", each.name, each.value().unwrap())).collect();
+            assert_eq!(entries.join(" "), expected, "{edited}");
+        }
+    }
+}

@@ -81,3 +81,37 @@ pub fn annotation_mistakes(pod: &Metadata<'_>, namespace: &Namespace) -> Vec<Not
     }
     notes
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::pod::tests::{TestCluster, app_pod};
+
+    #[test]
+    fn the_pod_wins_unless_it_leaves_the_name_to_the_namespace() {
+        let automatic = "inject-java: 'true', cloudwatch.aws.amazon.com/auto-annotate-java: 'true'";
+        for (on_pod, on_namespace, expected) in [
+            ("inject-java: ' a '", "inject-java: b", "pod a"),
+            ("inject-java: 'true'", "inject-java: b", "namespace b"),
+            ("inject-java: 'true'", "inject-java: 'false'", "pod true"),
+            ("inject-java: 'false'", "inject-java: b", "pod false"),
+            ("inject-java: ' '", "inject-java: 'true'", "namespace true"),
+            (automatic, "inject-java: 'false'", "namespace false"),
+            (automatic, "", "pod true"),
+        ] {
+            let admitted = TestCluster::new().with_namespace(on_namespace, "").admit(app_pod(on_pod, ""));
+            let by = &admitted.plan.decisions[0].requested_by;
+            assert_eq!(format!("{} {}", by.on, by.value), expected, "{on_pod} | {on_namespace}");
+        }
+    }
+
+    #[test]
+    fn misspelt_and_misplaced_annotations_are_noted() {
+        let mut pod = app_pod("inject-jav: 'true'", "");
+        pod["metadata"]["labels"][keys::INJECT_SIDECAR] = "true".into();
+        let admitted = TestCluster::new().with_namespace("inject-pyton: 'true'", "").admit(pod);
+        let codes: Vec<NoteCode> = admitted.plan.notes.iter().map(|note| note.code).collect();
+        assert_eq!(codes, [NoteCode::MisspeltAnnotation, NoteCode::MisspeltAnnotation, NoteCode::MisplacedAnnotation]);
+        assert!(admitted.plan.notes[1].message.starts_with("the namespace's annotation"));
+    }
+}

@@ -181,3 +181,33 @@ pub fn containers_for_policies(pod: &PodJson<'_>, namespace: &Namespace) -> Opti
     }
     Some(Pod::read(pod).ok()?.all_containers().map(|container| container.name.to_string()).collect())
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::pod::tests::{TestCluster, pod};
+
+    #[test]
+    fn the_targets_are_the_named_containers_or_else_the_default_one() {
+        let spec = "initContainers: [{name: init}], containers: [{name: istio-proxy}, {name: a}, {name: b}]";
+        let (sdk, go) = ("inject-sdk: 'true'", "inject-go: 'true', otel-go-auto-target-exe: /app");
+        for (language, on_pod, on_namespace, expected) in [
+            (sdk, "", "", "sdk/a Injected"),
+            (sdk, "container-names: ' , '", "", "sdk/a Injected"),
+            (sdk, "kubectl.kubernetes.io/default-container: b", "", "sdk/b Injected"),
+            (sdk, "kubectl.kubernetes.io/default-container: istio-proxy", "", "sdk/a Injected"),
+            (sdk, "container-names: 'b, a, init, b'", "", "sdk/init Injected, sdk/b Injected, sdk/a Injected"),
+            (sdk, "sdk-container-names: a", "container-names: b", "sdk/b Injected, sdk/a Injected"),
+            (sdk, "container-names: 'a,typo'", "", "sdk/a Injected"),
+            (sdk, "container-names: typo", "", "sdk ContainerNotFound"),
+            (sdk, "", "container-names: other", "sdk NotApplicable"),
+            (go, "container-names: 'init,b,a'", "", "go/b Injected"),
+            (go, "container-names: b, go-container-names: a", "", "go/a Injected"),
+            (go, "go-container-names: 'a,b'", "", "go UnsupportedTarget"),
+            (go, "container-names: init", "", "go/init UnsupportedTarget"),
+        ] {
+            let cluster = TestCluster::with_instrumentation("").with_namespace(on_namespace, "");
+            let admitted = cluster.admit(pod(&format!("{language}, {on_pod}"), spec));
+            assert_eq!(admitted.summary(), expected, "{on_pod} | {on_namespace}");
+        }
+    }
+}

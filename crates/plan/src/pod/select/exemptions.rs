@@ -35,3 +35,31 @@ fn is_collector(pod: &Pod<'_>) -> bool {
         && labels.get(keys::SIDECAR_INJECTED).is_none();
     is_labelled || pod.spec.containers.iter().all(|container| container.name == SIDECAR)
 }
+
+#[cfg(test)]
+mod tests {
+    use binnacle_api::Reason;
+
+    use crate::pod::tests::{TestCluster, pod};
+
+    #[test]
+    fn an_opt_out_removes_only_a_sidecar_that_was_injected() {
+        let opt_out = "sidecar.opentelemetry.io/inject: 'false'";
+        let injected = "containers: [{name: otc-container, env: [{name: OTEL_CONFIG}]}, {name: app}]";
+        let own = "containers: [{name: app}, {name: otc-container}]";
+        let read = "containers: [{name: otc-container}, \
+        {name: app, env: [{name: A, valueFrom: {resourceFieldRef: {containerName: otc-container}}}]}]";
+        for (on_pod, spec, reason) in [
+            (opt_out, own, Reason::SidecarRemoved),
+            ("", injected, Reason::SidecarRemoved),
+            ("", own, Reason::OptedOut),
+            (opt_out, "containers: [{name: otc-container}]", Reason::OptedOut),
+            ("kubernetes.io/config.mirror: x", injected, Reason::OptedOut),
+            (opt_out, read, Reason::PodConflict),
+        ] {
+            let admitted = TestCluster::new().with_namespace(opt_out, "").admit(pod(on_pod, spec));
+            assert_eq!(admitted.reason(), reason, "{on_pod} | {spec}");
+            assert_eq!(admitted.container("otc-container").is_null(), reason == Reason::SidecarRemoved);
+        }
+    }
+}

@@ -136,3 +136,47 @@ impl Candidate<'_> {
         owners
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::pod::facts::Kind;
+    use crate::pod::tests::{TestCluster, app_pod};
+
+    #[test]
+    fn a_policy_selects_a_pod_that_matches_every_field_and_no_exclusion() {
+        for (fields, is_selected) in [
+            ("selector: {}", true),
+            ("selector: {namespaces: [other]}", false),
+            ("selector: {namespaceSelector: {matchLabels: {team: a, kubernetes.io/metadata.name: shop}}}", true),
+            ("selector: {podSelector: {matchExpressions: [{key: empty, operator: Exists}]}}", true),
+            ("selector: {namespaces: [shop], podSelector: {matchLabels: {app: other}}}", false),
+            ("selector: {workloads: [{kind: deployment, name: 'we*'}]}", true),
+            ("selector: {workloads: [{kind: ReplicaSet}]}", false),
+            ("selector: {}, exclude: [{workloads: [{name: web}]}]", false),
+        ] {
+            let cluster = TestCluster::new().with_namespace("", "team: a");
+            let cluster = cluster.with(Kind::Policy, "all", &format!("spec: {{languages: [java], {fields}}}"));
+            let mut pod = app_pod("", "");
+            pod["metadata"]["labels"] = json!({"empty": "", "pod-template-hash": "abc"});
+            pod["metadata"]["ownerReferences"] = json!([{"kind": "ReplicaSet", "name": "web-abc"}]);
+            assert_eq!(!cluster.admit(pod).plan.decisions.is_empty(), is_selected, "{fields}");
+        }
+    }
+
+    #[test]
+    fn a_policy_s_request_has_its_resource_and_containers() {
+        let spec = json!({"languages": ["java"], "instrumentation": "ops/main", "containers": ["a", "b"]});
+        let spec = binnacle_api::json::read(&spec).unwrap();
+        let request = Policy { name: "all", spec: &spec }.agent_requests().next().unwrap();
+        assert_eq!(request.choice, Choice::parse("ops/main"));
+        assert_eq!(request.containers, ["a", "b"]);
+        let annotation = "instrumentation.opentelemetry.io/inject-java";
+        assert_eq!(
+            json!(request.by),
+            json!({"on": "policy", "annotation": annotation, "value": "ops/main", "policy": "all"})
+        );
+    }
+}

@@ -51,3 +51,42 @@ fn keep_stronger<'p>(role: &mut Option<Policy<'p>>, policy: Policy<'p>) {
         *role = Some(policy);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::pod::facts::Kind;
+    use crate::pod::tests::{TestCluster, app_pod};
+
+    fn cluster(first: &str, second: &str) -> TestCluster {
+        TestCluster::with_instrumentation("")
+            .with(Kind::Policy, "a", &format!("spec: {{languages: [java], {first}}}"))
+            .with(Kind::Policy, "b", &format!("spec: {{languages: [python], {second}}}"))
+    }
+
+    #[test]
+    fn the_strongest_policy_that_fits_asks_for_what_no_annotation_speaks_of() {
+        for (annotations, first, second, expected) in [
+            ("", "", "", "java/app Injected"),
+            ("", "", "priority: 1", "python/app Injected"),
+            ("", "containers: [other]", "", "python/app Injected"),
+            ("", "containers: [other]", "containers: [another]", "java NotApplicable"),
+            ("container-names: app", "containers: [other]", "", "java/app Injected"),
+            ("", "", "sidecar: main", "sidecar CollectorNotFound, java/app Injected"),
+            ("inject-nodejs: 'true'", "", "", "nodejs/app Injected"),
+            ("inject-nodejs: 'false'", "", "", "java/app Injected, nodejs OptedOut"),
+            ("inject-java: 'false'", "", "", "java OptedOut"),
+        ] {
+            let admitted = cluster(first, second).admit(app_pod(annotations, ""));
+            assert_eq!(admitted.summary(), expected, "{annotations} | {first} | {second}");
+        }
+    }
+
+    #[test]
+    fn a_preview_changes_nothing_and_reports_only_if_it_would_win() {
+        for (second, previews) in [("preview: true", 0), ("preview: true, priority: 1", 1)] {
+            let admitted = cluster("", second).admit(app_pod("", ""));
+            assert_eq!(admitted.summary(), "java/app Injected");
+            assert_eq!(admitted.plan.previews.len(), previews);
+        }
+    }
+}

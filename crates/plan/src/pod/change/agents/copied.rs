@@ -1,4 +1,4 @@
-//! Java, Node.js, Python and .NET: an init container copies the agent to a volume, and variables make the runtime load it.
+//! Java, Node.js, Python and .NET: an init container copies the agent to a volume, and variables load it from there.
 
 use binnacle_api::json::Lenient;
 use binnacle_api::{Language, NoteCode, Reason};
@@ -199,4 +199,26 @@ fn add_copiers<'a>(
         job.add(draft, copier, draft.before(&job.target.name))?;
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::pod::tests::{TestCluster, app_pod};
+
+    #[test]
+    fn dotnet_s_profiler_depends_on_the_image_and_the_c_library() {
+        for (image, runtime, folder) in [
+            ("autoinstrumentation-dotnet:1.16.0", "linux-x64", Some("linux")),
+            ("autoinstrumentation-dotnet:1.16.0", "linux-musl-x64", Some("linux-musl")),
+            ("autoinstrumentation-dotnet:1.9.0", "", Some("linux-x64")),
+            ("own:latest", "linux-musl-x64", Some("linux-musl-x64")),
+            ("own:latest", "windows", None),
+        ] {
+            let cluster = TestCluster::with_instrumentation(&format!("dotnet: {{image: '{image}'}}"));
+            let admitted =
+                cluster.admit(app_pod(&format!("inject-dotnet: 'true', otel-dotnet-auto-runtime: '{runtime}'"), ""));
+            let path = admitted.variable("CORECLR_PROFILER_PATH");
+            assert_eq!(path.and_then(|path| path.split('/').nth(2)), folder, "{image} {runtime}");
+        }
+    }
 }

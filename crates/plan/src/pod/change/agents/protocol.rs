@@ -118,3 +118,34 @@ fn require_http(job: &Job<'_, '_>, env: &Env<'_, '_>) -> Result<(), Refusal> {
     );
     refuse(Reason::ProtocolMismatch, message)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::pod::tests::{TestCluster, app_pod};
+
+    #[test]
+    fn the_protocol_follows_the_endpoint_s_port() {
+        let old_java = "java: {image: 'r/autoinstrumentation-java:1.33.0'}";
+        let chosen = "env: [{name: OTEL_EXPORTER_OTLP_PROTOCOL, value: own}]";
+        for (language, port, spec, reason, protocol) in [
+            ("java", 4317, "", Reason::Injected, Some("grpc")),
+            ("java", 4318, "", Reason::Injected, None),
+            ("java", 9999, "", Reason::Injected, None),
+            ("java", 4318, old_java, Reason::Injected, Some("http/protobuf")),
+            ("java", 4317, chosen, Reason::Injected, Some("own")),
+            ("python", 4317, "", Reason::ProtocolMismatch, None),
+            ("python", 4317, chosen, Reason::Injected, Some("own")),
+            ("sdk", 4317, "", Reason::Injected, None),
+        ] {
+            let cluster =
+                TestCluster::with_instrumentation(&format!("exporter: {{endpoint: 'http://c:{port}/'}}, {spec}"));
+            let admitted = cluster.admit(app_pod(&format!("inject-{language}: 'true'"), ""));
+            assert_eq!(
+                (admitted.reason(), admitted.variable(PROTOCOL)),
+                (reason, protocol),
+                "{language} {port} {spec}"
+            );
+        }
+    }
+}

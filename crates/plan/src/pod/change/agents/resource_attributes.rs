@@ -42,7 +42,8 @@ impl OwnAttributes {
 
 /// Sets the service's name, unless that would override one among the user's attributes.
 ///
-/// If the user's attributes cannot all be seen, the name is returned instead, to be set as an attribute that those beat.
+/// If the user's attributes cannot all be seen, the name is returned instead, to be set as an attribute that those
+/// beat.
 pub fn set_service_name(job: &Job<'_, '_>, env: &mut Env<'_, '_>, own: &OwnAttributes) -> Option<String> {
     // SDKs decode an attribute but not the variable, so only a name without escapes can be repeated there.
     if let Some(name) = &own.service_name
@@ -121,5 +122,40 @@ fn keep_readable_by_nodejs(job: &Job<'_, '_>, env: &mut Env<'_, '_>, items: &mut
             ATTRIBUTES
         );
         env.note(Note::new(NoteCode::AttributeLeftOut, message));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::pod::tests::{TestCluster, app_pod};
+
+    #[test]
+    fn a_derived_service_name_never_overrides_the_user_s() {
+        for (own, name, has_fallback) in [
+            ("value: team=a", Some("web"), false),
+            ("value: 'service.name=a,service.name=b'", Some("b"), false),
+            ("value: service.name=a%20b", None, false),
+            ("value: $(MORE)", None, true),
+            ("valueFrom: {secretKeyRef: {name: s, key: k}}", None, true),
+        ] {
+            let pod = app_pod("inject-sdk: 'true'", &format!("env: [{{name: {ATTRIBUTES}, {own}}}]"));
+            let admitted = TestCluster::with_instrumentation("").admit(pod);
+            assert_eq!(admitted.variable(SERVICE_NAME), name, "{own}");
+            assert_eq!(admitted.variable(ATTRIBUTES).unwrap().contains("service.name=web"), has_fallback, "{own}");
+        }
+    }
+
+    #[test]
+    fn a_long_attribute_is_left_out_only_where_nodejs_may_read_it() {
+        for (languages, is_left_out) in [
+            ("inject-java: 'true'", false),
+            ("inject-sdk: 'true'", true),
+            ("inject-java: 'true', inject-nodejs: 'true', container-names: app", true),
+        ] {
+            let annotations = format!("{languages}, resource.opentelemetry.io/long: {}", "x".repeat(256));
+            let admitted = TestCluster::with_instrumentation("").admit(app_pod(&annotations, ""));
+            assert_eq!(!admitted.variable(ATTRIBUTES).unwrap().contains("long="), is_left_out, "{languages}");
+        }
     }
 }

@@ -74,7 +74,8 @@ fn secret_source(job: &Job<'_, '_>, tls: &ExporterTls) -> Value {
     if job.language != Language::Sdk || !is_authority_in_secret(tls) {
         return json!({"secret": {"secretName": tls.secret_name, "optional": true}});
     }
-    // Every namespace has the cluster's own authority. It stands in until the Secret has the file, as a later source wins.
+    // Every namespace has the cluster's own authority. It stands in until the Secret has the file, as a later source
+    // wins.
     let stand_in =
         json!({"name": "kube-root-ca.crt", "optional": true, "items": [{"key": "ca.crt", "path": tls.ca_file}]});
     let secret = json!({"name": tls.secret_name, "optional": true});
@@ -121,6 +122,33 @@ pub fn set_variables(job: &Job<'_, '_>, env: &mut Env<'_, '_>) {
     ] {
         if !file.is_empty() {
             env.set_default(Variable::text(name, if is_key(file) { format!("{folder}/{file}") } else { file.clone() }));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::pod::facts::Kind;
+    use crate::pod::tests::{TestCluster, app_pod};
+
+    #[test]
+    fn an_sdk_is_never_left_without_a_file() {
+        let client = "secretName: s, cert_file: tls.crt, key_file: tls.key";
+        for (annotations, tls, reason) in [
+            ("inject-java: 'true'", client, Reason::Injected),
+            ("inject-sdk: 'true'", client, Reason::SecretNotConfirmed),
+            ("inject-sdk: 'true', binnacle.dev/tls-secret: other", client, Reason::SecretNotConfirmed),
+            ("inject-sdk: 'true', binnacle.dev/tls-secret: s", client, Reason::Injected),
+            ("inject-sdk: 'true'", "secretName: s, ca_file: ca.crt", Reason::Injected),
+            ("inject-sdk: 'true'", "ca_file: ca.crt", Reason::InvalidResource),
+            ("inject-sdk: 'true'", "secretName: s, cert_file: tls.crt", Reason::InvalidResource),
+            ("inject-sdk: 'true'", "configMapName: ca, ca_file: ca.crt", Reason::Injected),
+            ("inject-sdk: 'true'", "configMapName: ca, ca_file: other.crt", Reason::ConfigMapMissing),
+        ] {
+            let cluster = TestCluster::with_instrumentation(&format!("exporter: {{tls: {{{tls}}}}}"));
+            let cluster = cluster.with(Kind::ConfigMap, "shop/ca", "data: {ca.crt: a}");
+            assert_eq!(cluster.admit(app_pod(annotations, "")).reason(), reason, "{annotations} | {tls}");
         }
     }
 }

@@ -72,3 +72,24 @@ impl Merge<'_> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn our_items_surround_the_user_s_unless_they_are_there() {
+        for (separator, before, after, own, expected) in [
+            (Separator::Space, None, "--require /a", "-x", "-x --require /a"),
+            (Separator::Space, None, "--require /a", "--require  /a -x", "--require  /a -x"),
+            (Separator::Space, None, "--require /a", "--require /ab", "--require /ab --require /a"),
+            (Separator::Colon, Some("/a"), "/z", "/own", "/a:/own:/z"),
+            (Separator::Colon, Some("/a"), "/z", "/a/:/own:", "/a/:/own::/z"),
+            (Separator::Comma, None, "b=2", "a=1,", "a=1,b=2"),
+        ] {
+            let before = before.map(String::from);
+            let merge = Merge { separator, before: before.as_slice(), after: &[after.into()], neutral: "" };
+            assert_eq!(merge.around(own), expected);
+        }
+    }
+}

@@ -34,7 +34,8 @@ impl LimitRanges {
 
     /// A container's amount after the API server's defaulting and the LimitRanges'.
     pub fn effective(&self, name: &str, written: Amount) -> Amount {
-        // The API server fills a missing default from the keys after it, which a file of manifests has not been through.
+        // The API server fills a missing default from the keys after it, which a file of manifests has not been
+        // through.
         let default = |keys: &[&str]| {
             self.of_type("Container").find_map(|range| keys.iter().find_map(|key| millis(&range[key][name])))
         };
@@ -149,5 +150,47 @@ fn broken_bound(range: &Value, name: &str, Amount { request, limit }: Amount) ->
     match (request, limit) {
         (Some(request), Some(limit)) if limit > 0 && limit * 1000 <= request.saturating_mul(ratio) => None,
         _ => Some(RATIO),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::pod::tests::yaml;
+
+    fn ranges(item: &str) -> LimitRanges {
+        LimitRanges::new(vec![yaml(&format!("type: Container, {item}"))])
+    }
+
+    fn amount(request: u128, limit: u128) -> Amount {
+        Amount { request: Some(request), limit: Some(limit) }
+    }
+
+    #[test]
+    fn an_amount_moves_just_far_enough_to_meet_the_bounds() {
+        let fixed_request = Amount { request: Some(50), limit: None };
+        for (item, fixed, expected) in [
+            ("max: {cpu: 1}", Amount::default(), amount(50, 500)),
+            ("max: {cpu: 200m}", Amount::default(), amount(50, 200)),
+            ("min: {cpu: 600m}", Amount::default(), amount(600, 600)),
+            ("maxLimitRequestRatio: {cpu: 2}", Amount::default(), amount(250, 500)),
+            ("maxLimitRequestRatio: {cpu: 2}", fixed_request, amount(50, 100)),
+            ("maxLimitRequestRatio: {cpu: 1250m}", Amount::default(), amount(401, 500)),
+        ] {
+            let ranges = ranges(item);
+            assert_eq!(ranges.bring_within(CPU, amount(50, 500), fixed), expected, "{item}");
+            assert_eq!(ranges.breach(CPU, expected, expected), None, "{item}");
+        }
+    }
+
+    #[test]
+    fn a_breach_names_its_bound() {
+        for (key, bound) in [("min", "100m"), ("max", "400m"), (RATIO, "9")] {
+            let message = ranges(&format!("{key}: {{cpu: '{bound}'}}")).breach(CPU, amount(50, 500), Amount::default());
+            assert_eq!(
+                message,
+                Some(format!("cpu would break a LimitRange's {key} of \"{bound}\" for each Container"))
+            );
+        }
     }
 }

@@ -54,7 +54,8 @@ impl Quotas {
         Some(format!("a ResourceQuota would demand {} of every container", bound.key))
     }
 
-    /// Names a quota that has room for the pod's total `before`, but not `after`. Both are without the pod's `overhead`.
+    /// Names a quota that has room for the pod's total `before`, but not `after`. Both are without the pod's
+    /// `overhead`.
     pub fn breach(&self, name: &str, before: Amount, after: Amount, overhead: u128) -> Option<String> {
         let bound = self.bounds(name).find(|bound| {
             let Some(hard) = millis(bound.hard) else { return false };
@@ -93,5 +94,42 @@ fn is_in_scope(scope: &str, rule: &Value, pod: &Pod<'_>, qos: Qos) -> bool {
         },
         // The other scopes are for claims.
         _ => false,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::pod::tests::{pod, yaml};
+
+    #[test]
+    fn a_quota_counts_a_pod_that_is_in_all_its_scopes() {
+        let text = pod("", "priorityClassName: high, activeDeadlineSeconds: 60").to_string();
+        let json = serde_json::from_str(&text).unwrap();
+        let pod = Pod::read(&json).unwrap();
+        let priority = |rule| format!("scopeSelector: {{matchExpressions: [{{scopeName: PriorityClass, {rule}}}]}}");
+        for (quota, counts) in [
+            ("", true),
+            ("scopes: [NotBestEffort, Terminating]", true),
+            ("scopes: [NotBestEffort, NotTerminating]", false),
+            ("scopes: [BestEffort]", false),
+            ("scopes: [CrossNamespacePodAffinity]", false),
+            (&priority("operator: In, values: [high]"), true),
+            (&priority("operator: NotIn, values: [high]"), false),
+            (&priority("operator: DoesNotExist"), false),
+        ] {
+            assert_eq!(!Quotas::counting(&[yaml(quota)], &pod, Qos::Burstable).is_empty(), counts, "{quota}");
+        }
+    }
+
+    #[test]
+    fn only_a_breach_that_the_injection_causes_counts() {
+        let quotas = Quotas(vec![yaml("hard: {requests.cpu: 1}, used: {requests.cpu: 500m}")]);
+        for (before, after, overhead, is_breach) in
+            [(400, 500, 0, false), (400, 501, 0, true), (400, 500, 1, true), (600, 700, 0, false)]
+        {
+            let breach = quotas.breach(CPU, Amount::equal(before), Amount::equal(after), overhead);
+            assert_eq!(breach.is_some(), is_breach, "{before} {after} {overhead}");
+        }
     }
 }

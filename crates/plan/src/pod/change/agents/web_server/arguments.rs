@@ -122,3 +122,33 @@ pub fn quoted(text: &str) -> String {
         text.into()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_value_is_checked_and_quoted_for_its_directive() {
+        for (name, value, expected) in [
+            ("Enabled", "Off", "Off"),
+            ("Enabled", "yes", "(invalid)"),
+            ("OtelExportTimeoutMillis", "+5s", "5s"),
+            ("OtelMaxQueueSize", "5s", "(invalid)"),
+            (CONTEXT, "a 'b' c;", "a b \"c;\""),
+            (CONTEXT, "a b", "(invalid)"),
+            ("ServiceName", "'my shop'", "\"my shop\""),
+            ("ServiceName", "a\"\nb", "\"a\\\" b\""),
+            ("ServiceName", "", "\"\""),
+            ("ServiceName", "$(NAME)", "(deferred)"),
+        ] {
+            let found = match Argument::from_attr(name, &json!({"value": value})) {
+                Ok(Argument::Written(text)) => text,
+                Ok(Argument::Deferred(_)) => "(deferred)".into(),
+                Err(_) => "(invalid)".into(),
+            };
+            assert_eq!(found, expected, "{name} {value}");
+        }
+    }
+}
