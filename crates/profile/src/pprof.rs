@@ -1,211 +1,200 @@
-//! pprof's `profile.proto`, gzipped. Only the fields that are written are declared.
+//! Writes a profile in pprof's format, which is gzipped protobuf.
 
-use std::io::Write;
+mod proto;
 
+use std::hash::Hash;
+use std::io::{self, Write};
+
+use flate2::write::GzEncoder;
 use indexmap::{IndexMap, IndexSet};
 use prost::Message;
 
-use crate::{File, key};
+use crate::key;
+use crate::model::{File, Line, Profile, Sample};
 
-#[derive(Message)]
-struct Profile {
-    #[prost(message, repeated, tag = 1)]
-    sample_types: Vec<Pair>,
-    #[prost(message, repeated, tag = 2)]
-    samples: Vec<Sample>,
-    #[prost(message, repeated, tag = 3)]
-    mappings: Vec<Mapping>,
-    #[prost(message, repeated, tag = 4)]
-    locations: Vec<Location>,
-    #[prost(message, repeated, tag = 5)]
-    functions: Vec<Function>,
-    #[prost(string, repeated, tag = 6)]
-    strings: Vec<String>,
-    #[prost(uint64, tag = 9)]
-    time_nanos: u64,
-    #[prost(uint64, tag = 10)]
-    duration_nanos: u64,
-    #[prost(message, optional, tag = 11)]
-    period_type: Option<Pair>,
-    #[prost(uint64, tag = 12)]
-    period: u64,
-    #[prost(uint64, repeated, tag = 13)]
-    comments: Vec<u64>,
+/// The profile as the bytes of a pprof file.
+pub fn write(profile: &Profile) -> io::Result<Vec<u8>> {
+    let mut gzip = GzEncoder::new(Vec::new(), flate2::Compression::default());
+    gzip.write_all(&convert(profile).encode_to_vec())?;
+    gzip.finish()
 }
 
-/// A ValueType (type, unit), a Label (key, text) or a Line (function, number).
-#[derive(Clone, Message)]
-struct Pair(#[prost(uint64, tag = 1)] u64, #[prost(uint64, tag = 2)] u64);
+fn convert(profile: &Profile) -> proto::Profile {
+    let mut tables = Tables::new();
+    let cpu_time = tables.value_type("cpu", "nanoseconds");
+    let sample_count = tables.value_type("samples", "count");
+    let summary = tables.string(&profile.summary());
+    let mapping_of_file = tables.add_mappings(profile);
+    let locations = tables.locations(profile, &mapping_of_file);
+    let samples = profile.samples.iter().map(|sample| tables.sample(profile, sample)).collect();
 
-#[derive(Message)]
-struct Sample {
-    #[prost(uint64, repeated, tag = 1)]
-    locations: Vec<u64>,
-    #[prost(uint64, repeated, tag = 2)]
-    values: Vec<u64>,
-    #[prost(message, repeated, tag = 3)]
-    labels: Vec<Pair>,
+    let function = |(index, FunctionKey { name, file })| proto::Function { id: id(index), name, file };
+    proto::Profile {
+        sample_types: vec![sample_count, cpu_time],
+        samples,
+        mappings: tables.mappings,
+        locations,
+        functions: tables.functions.into_iter().enumerate().map(function).collect(),
+        strings: tables.strings.into_iter().collect(),
+        time_nanos: profile.start_nanos,
+        duration_nanos: profile.duration_nanos,
+        period_type: Some(cpu_time),
+        period: profile.period_nanos,
+        comments: vec![summary],
+    }
 }
 
-#[derive(Message)]
-struct Mapping {
-    #[prost(uint64, tag = 1)]
-    id: u64,
-    #[prost(uint64, tag = 2)]
-    start: u64,
-    #[prost(uint64, tag = 3)]
-    limit: u64,
-    #[prost(uint64, tag = 4)]
-    offset: u64,
-    #[prost(uint64, tag = 5)]
-    path: u64,
-    #[prost(uint64, tag = 6)]
-    build_id: u64,
-    #[prost(bool, tag = 7)]
-    has_functions: bool,
-}
-
-#[derive(Message)]
-struct Location {
-    #[prost(uint64, tag = 1)]
-    id: u64,
-    #[prost(uint64, tag = 2)]
-    mapping: u64,
-    #[prost(uint64, tag = 3)]
-    address: u64,
-    #[prost(message, repeated, tag = 4)]
-    lines: Vec<Pair>,
-}
-
-#[derive(Message)]
-struct Function {
-    #[prost(uint64, tag = 1)]
-    id: u64,
-    #[prost(uint64, tag = 2)]
-    name: u64,
-    #[prost(uint64, tag = 4)]
-    file: u64,
-}
-
-/// IDs start at 1.
+/// The ID of the entry at an index.
 fn id(index: usize) -> u64 {
     index as u64 + 1
 }
 
-/// The key with the largest sum of counts.
-fn most_sampled<K: std::hash::Hash + Eq>(counts: impl Iterator<Item = (K, u64)>) -> Option<K> {
-    let mut sums: IndexMap<K, u64> = IndexMap::new();
-    for (key, count) in counts {
-        *sums.entry(key).or_default() += count;
-    }
-    sums.into_iter().max_by_key(|(_, sum)| *sum).map(|(key, _)| key)
+/// The lists that locations and samples refer to. No entry is repeated.
+struct Tables {
+    strings: IndexSet<String>,
+    functions: IndexSet<FunctionKey>,
+    mappings: Vec<proto::Mapping>,
 }
 
-/// The executable whose processes have the most samples. `go tool pprof PROGRAM` takes the first mapping to be PROGRAM.
-fn main_executable(profile: &crate::Profile) -> Option<File> {
-    let executable = |sample: &crate::Sample| profile.processes[sample.process].get(key::EXECUTABLE);
-    let path = most_sampled(profile.samples.iter().filter_map(|sample| Some((executable(sample)?, sample.count))))?;
-    // Containers can have different programs at one path.
-    let file_in = |sample: &crate::Sample| {
-        let files = sample.stack.iter().filter_map(|index| profile.locations[*index].file);
-        files.map(|index| &profile.files[index]).find(|file| file.path == *path)
-    };
-    let file = most_sampled(profile.samples.iter().filter_map(|sample| Some((file_in(sample)?, sample.count))));
-    // Even with no frame of its own it comes first, or a library's addresses would be looked up in it.
-    Some(file.cloned().unwrap_or_else(|| File { path: path.clone(), ..File::default() }))
+/// A function, by the indexes of its strings.
+#[derive(PartialEq, Eq, Hash)]
+struct FunctionKey {
+    name: u64,
+    file: u64,
 }
 
-pub fn write(profile: &crate::Profile) -> std::io::Result<Vec<u8>> {
-    let mut strings = IndexSet::from([String::new()]);
-    let mut text = |text: &str| strings.get_index_of(text).unwrap_or_else(|| strings.insert_full(text.into()).0) as u64;
-    let mut functions = IndexSet::new();
-    let mut out = Profile {
-        time_nanos: profile.start_nanos,
-        duration_nanos: profile.duration_nanos,
-        period: profile.period_nanos,
-        ..Profile::default()
-    };
-    let cpu = Pair(text("cpu"), text("nanoseconds"));
-    (out.sample_types, out.period_type) = (vec![Pair(text("samples"), text("count")), cpu.clone()], Some(cpu));
-    out.comments.push(text(&profile.summary()));
-    // A profile that is merged from several nodes has each file several times.
-    let main = main_executable(profile);
-    let mut files: IndexSet<&File> = main.iter().collect();
-    let mapping_of: Vec<usize> = profile.files.iter().map(|file| files.insert_full(file).0).collect();
-    for (index, file) in files.iter().enumerate() {
-        let build_id = text(if file.build_id.is_empty() { &file.go_build_id } else { &file.build_id });
-        let (start, limit, offset) = (file.start, file.limit, file.offset);
-        out.mappings.push(Mapping {
-            id: id(index),
-            start,
-            limit,
-            offset,
-            path: text(&file.path),
-            build_id,
-            has_functions: false,
-        });
+impl Tables {
+    fn new() -> Self {
+        // The format requires the empty string to come first.
+        Self { strings: IndexSet::from([String::new()]), functions: IndexSet::new(), mappings: Vec::new() }
     }
-    for (index, location) in profile.locations.iter().enumerate() {
-        let line = |line: &crate::Line| {
-            Pair(id(functions.insert_full((text(&line.function), text(&line.file))).0), line.line.into())
+
+    /// The index of a string, which is added if it is new.
+    fn string(&mut self, text: &str) -> u64 {
+        let index = match self.strings.get_index_of(text) {
+            Some(index) => index,
+            None => self.strings.insert_full(text.into()).0,
         };
-        let lines: Vec<Pair> = location.lines.iter().map(line).collect();
-        // pprof looks on its own machine for a file that has no names, and would overwrite ours.
-        let mapping = location.file.map(|file| mapping_of[file]);
-        if let Some(mapping) = mapping {
-            out.mappings[mapping].has_functions |= !lines.is_empty();
+        index as u64
+    }
+
+    fn value_type(&mut self, name: &str, unit: &str) -> proto::ValueType {
+        proto::ValueType { name: self.string(name), unit: self.string(unit) }
+    }
+
+    /// Adds a mapping for each distinct file, and gives the index of the mapping for each of the profile's files.
+    fn add_mappings(&mut self, profile: &Profile) -> Vec<usize> {
+        // `go tool pprof PROGRAM` takes the first mapping to be PROGRAM.
+        let main = main_executable(profile);
+        let mut distinct: IndexSet<&File> = main.iter().collect();
+        // A profile that is merged from several nodes has each file several times.
+        let mapping_of_file = profile.files.iter().map(|file| distinct.insert_full(file).0).collect();
+        for (index, file) in distinct.into_iter().enumerate() {
+            let build_id = if file.build_id.is_empty() { &file.go_build_id } else { &file.build_id };
+            let mapping = proto::Mapping {
+                id: id(index),
+                start: file.start,
+                limit: file.limit,
+                offset: file.offset,
+                build_id: self.string(build_id),
+                path: self.string(&file.path),
+                has_functions: false,
+            };
+            self.mappings.push(mapping);
         }
-        out.locations.push(Location {
-            id: id(index),
-            mapping: mapping.map_or(0, id),
-            address: location.address,
-            lines,
-        });
+        mapping_of_file
     }
-    for sample in &profile.samples {
-        let attributes = profile.processes[sample.process].iter().map(|(key, value)| (key.as_str(), value));
-        out.samples.push(Sample {
+
+    fn locations(&mut self, profile: &Profile, mapping_of_file: &[usize]) -> Vec<proto::Location> {
+        let mut locations = Vec::with_capacity(profile.locations.len());
+        for (index, location) in profile.locations.iter().enumerate() {
+            let lines: Vec<_> = location.lines.iter().map(|line| self.line(line)).collect();
+            let mapping = location.file.map(|file| mapping_of_file[file]);
+            // pprof looks on its own machine for a file that has no names, and would overwrite ours.
+            if let Some(mapping) = mapping
+                && !lines.is_empty()
+            {
+                self.mappings[mapping].has_functions = true;
+            }
+            let mapping = mapping.map_or(0, id);
+            locations.push(proto::Location { id: id(index), mapping, address: location.address, lines });
+        }
+        locations
+    }
+
+    fn line(&mut self, line: &Line) -> proto::Line {
+        let function = FunctionKey { name: self.string(&line.function), file: self.string(&line.file) };
+        let (index, _) = self.functions.insert_full(function);
+        proto::Line { function: id(index), number: line.line.into() }
+    }
+
+    fn sample(&mut self, profile: &Profile, sample: &Sample) -> proto::Sample {
+        let of_process = profile.processes[sample.process].iter().map(|(key, text)| (key.as_str(), text));
+        let attributes = of_process.chain([(key::THREAD_NAME, &sample.thread)]);
+        let cpu_nanos = sample.count.saturating_mul(profile.period_nanos);
+        proto::Sample {
             locations: sample.stack.iter().copied().map(id).collect(),
-            values: vec![sample.count, sample.count.saturating_mul(profile.period_nanos)],
-            labels: attributes
-                .chain([(key::THREAD_NAME, &sample.thread)])
-                .map(|(key, value)| Pair(text(key), text(value)))
-                .collect(),
-        });
+            values: vec![sample.count, cpu_nanos],
+            labels: attributes.map(|(key, text)| self.label(key, text)).collect(),
+        }
     }
-    out.functions =
-        functions.into_iter().enumerate().map(|(index, (name, file))| Function { id: id(index), name, file }).collect();
-    out.strings = strings.into_iter().collect();
-    let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
-    gzip.write_all(&out.encode_to_vec())?;
-    gzip.finish()
+
+    fn label(&mut self, key: &str, text: &str) -> proto::Label {
+        proto::Label { key: self.string(key), text: self.string(text) }
+    }
+}
+
+/// The executable whose processes have the most samples.
+fn main_executable(profile: &Profile) -> Option<File> {
+    let path = most_sampled(profile, |sample| profile.processes[sample.process].get(key::EXECUTABLE))?;
+    // Containers can have different programs at one path.
+    let file = most_sampled(profile, |sample| {
+        let indexes = sample.stack.iter().filter_map(|index| profile.locations[*index].file);
+        indexes.map(|index| &profile.files[index]).find(|file| file.path == *path)
+    });
+    match file {
+        Some(file) => Some(file.clone()),
+        // Even with no frame of its own it comes first, or a library's addresses would be looked up in it.
+        None => Some(File { path: path.clone(), ..File::default() }),
+    }
+}
+
+/// The key that the most samples have. Samples without a key do not count.
+fn most_sampled<K: Hash + Eq>(profile: &Profile, key_of: impl Fn(&Sample) -> Option<K>) -> Option<K> {
+    let mut counts: IndexMap<K, u64> = IndexMap::new();
+    for sample in &profile.samples {
+        if let Some(key) = key_of(sample) {
+            *counts.entry(key).or_default() += sample.count;
+        }
+    }
+    counts.into_iter().max_by_key(|(_, count)| *count).map(|(key, _)| key)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Kind;
+    use crate::model::{Kind, Location};
 
     /// One process, with one stack that has a frame in each of the files.
-    fn profile(executable: &str, files: &[&str], count: u64) -> crate::Profile {
-        let location = |file| crate::Location { kind: Kind::Native, file: Some(file), address: 1, lines: Vec::new() };
-        crate::Profile {
+    fn profile(executable: &str, files: &[&str], count: u64) -> Profile {
+        let location = |file| Location { kind: Kind::Native, file: Some(file), address: 1, lines: Vec::new() };
+        Profile {
             period_nanos: 1,
             processes: vec![[(key::EXECUTABLE.into(), executable.into())].into()],
             files: files.iter().map(|path| File { path: (*path).into(), ..File::default() }).collect(),
             locations: (0..files.len()).map(location).collect(),
-            samples: vec![crate::Sample { stack: (0..files.len()).collect(), count, ..crate::Sample::default() }],
-            ..crate::Profile::default()
+            samples: vec![Sample { stack: (0..files.len()).collect(), count, ..Sample::default() }],
+            ..Profile::default()
         }
     }
 
-    fn decoded(profile: &crate::Profile) -> Profile {
+    fn decoded(profile: &Profile) -> proto::Profile {
         let mut unzipped = flate2::write::GzDecoder::new(Vec::new());
         unzipped.write_all(&write(profile).unwrap()).unwrap();
-        Profile::decode(&unzipped.finish().unwrap()[..]).unwrap()
+        proto::Profile::decode(&unzipped.finish().unwrap()[..]).unwrap()
     }
 
-    fn paths(profile: &Profile) -> Vec<&str> {
+    fn paths(profile: &proto::Profile) -> Vec<&str> {
         profile.mappings.iter().map(|mapping| profile.strings[mapping.path as usize].as_str()).collect()
     }
 
