@@ -1,6 +1,6 @@
 //! The cgroup paths of real container runtimes.
 
-use binnacle_linux::cgroup::Identity;
+use binnacle_linux::cgroup::{Identity, most_specific_path, paths_in};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
@@ -10,9 +10,9 @@ fn every_runtimes_cgroup_file_is_read() {
     let cases: Vec<Value> = serde_json::from_str(include_str!("cgroup-paths.json")).unwrap();
     assert_eq!(cases.len(), 32);
     for case in cases {
-        let paths = Identity::paths_in(case["cgroup_file"].as_str().unwrap()).map(Result::unwrap);
+        let paths = paths_in(case["cgroup_file"].as_str().unwrap()).map(Result::unwrap);
         let expected = json!({"container_id": case["container_id"], "pod_uid": case["pod_uid"], "qos": case["qos"]});
-        assert_eq!(json!(Identity::of_paths(paths).0), expected, "{}", case["name"]);
+        assert_eq!(json!(Identity::of_path(most_specific_path(paths))), expected, "{}", case["name"]);
     }
 }
 
