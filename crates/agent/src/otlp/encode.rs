@@ -1,154 +1,86 @@
-//! OTLP's profile schema, which is still changing, and so is known only here. This is that of release 1.10 and 1.11.
+//! Turns a profile into OTLP requests.
+//!
+//! OTLP's profile schema is still changing, so it is known only in this module. This is that of releases 1.10 and 1.11.
 
-use std::collections::{BTreeMap, HashMap};
+mod dictionary;
 
-use binnacle_profile::{Attributes, Kind, Profile, key};
+use std::collections::BTreeMap;
+
+use binnacle_profile::{Attributes, Profile, Sample, key};
 use opentelemetry_proto::tonic::collector::profiles::v1development::ExportProfilesServiceRequest;
-use opentelemetry_proto::tonic::common::v1::{AnyValue, InstrumentationScope, KeyValue, any_value};
+use opentelemetry_proto::tonic::common::v1::{InstrumentationScope, KeyValue};
 use opentelemetry_proto::tonic::profiles::v1development as otlp;
 use opentelemetry_proto::tonic::resource::v1::Resource;
 use prost::Message;
 
+use self::dictionary::{Dictionary, attribute_value};
+
 /// A request is closed once it is about this large. gRPC servers take 4 MiB unless told otherwise.
-const REQUEST_BYTES: usize = 2 << 20;
-/// A request grows by at most so many stacks at a time, each with at most so many times.
-const STACKS_AT_ONCE: usize = 256;
-const TIMES_AT_ONCE: usize = 256;
+const FULL_REQUEST_BYTES: usize = 2 << 20;
+/// A request grows by one resource at a time. These two limits keep that step small.
+const MAX_STACKS_IN_RESOURCE: usize = 256;
+const MAX_TIMES_OF_STACK: usize = 256;
+
+/// A profile, or a part of a large one, as the endpoint takes it.
+pub struct Request {
+    /// What is sent.
+    pub message: ExportProfilesServiceRequest,
+    /// How many samples it holds.
+    pub samples: u64,
+}
 
 /// A stack with some of the times at which it was sampled. Backends such as Elasticsearch store an event for each time.
-struct Events<'a> {
-    sample: &'a binnacle_profile::Sample,
+struct TimedStack<'a> {
+    sample: &'a Sample,
     times: &'a [u64],
 }
 
-/// Entry 0 is the empty value, and no entry is repeated.
-struct Table<T> {
-    items: Vec<T>,
-    indexes: HashMap<Vec<u8>, i32>,
-    bytes: usize,
-}
-
-impl<T: Message + Default> Default for Table<T> {
-    fn default() -> Self {
-        Self { items: vec![T::default()], indexes: [(Vec::new(), 0)].into(), bytes: 0 }
+/// Splits a profile into requests, and hands each to `take` before it builds the next.
+///
+/// Each process is a resource, with the `common` attributes and its own, which win. The profile must have its samples'
+/// times.
+pub fn for_each_request(profile: &Profile, common: &Attributes, mut take: impl FnMut(Request)) {
+    let mut builder = RequestBuilder::default();
+    for (process, stacks) in stacks_by_process(profile) {
+        for stacks in stacks.chunks(MAX_STACKS_IN_RESOURCE) {
+            let mut attributes = common.clone();
+            attributes.extend(profile.processes[process].clone());
+            builder.add_resource(profile, attributes, stacks);
+            if builder.is_full() {
+                take(std::mem::take(&mut builder).finish());
+            }
+        }
+    }
+    if builder.samples > 0 {
+        take(builder.finish());
     }
 }
 
-impl<T: Message> Table<T> {
-    fn index(&mut self, item: T) -> i32 {
-        *self.indexes.entry(item.encode_to_vec()).or_insert_with_key(|encoded| {
-            self.bytes += encoded.len() + 4;
-            self.items.push(item);
-            self.items.len() as i32 - 1
-        })
+/// The profile's stacks, by the index of their process.
+fn stacks_by_process(profile: &Profile) -> BTreeMap<usize, Vec<TimedStack<'_>>> {
+    let mut by_process: BTreeMap<usize, Vec<_>> = BTreeMap::new();
+    for sample in &profile.samples {
+        let stacks = sample.times.chunks(MAX_TIMES_OF_STACK).map(|times| TimedStack { sample, times });
+        by_process.entry(sample.process).or_default().extend(stacks);
     }
+    by_process
 }
 
 #[derive(Default)]
-struct Request {
-    strings: Table<String>,
-    attributes: Table<otlp::KeyValueAndUnit>,
-    mappings: Table<otlp::Mapping>,
-    functions: Table<otlp::Function>,
-    locations: Table<otlp::Location>,
-    stacks: Table<otlp::Stack>,
-    /// From the profile's indexes to those in `locations`.
-    located: HashMap<usize, i32>,
+struct RequestBuilder {
+    dictionary: Dictionary,
     resources: Vec<otlp::ResourceProfiles>,
+    /// The size of `resources` when encoded.
     resource_bytes: usize,
     samples: u64,
 }
 
-fn value(key: &str, text: &str) -> Option<AnyValue> {
-    let number = text.parse().ok().filter(|_| key == key::PID).map(any_value::Value::IntValue);
-    Some(AnyValue { value: number.or_else(|| Some(any_value::Value::StringValue(text.into()))) })
-}
-
-fn frame_type(kind: Kind) -> &'static str {
-    match kind {
-        Kind::Native | Kind::Jit => "native",
-        Kind::Kernel => "kernel",
-        Kind::Go => "go",
-        Kind::Cpython => "cpython",
-        Kind::Jvm => "jvm",
-        Kind::V8js => "v8js",
-        Kind::Dotnet => "dotnet",
-        Kind::Marker => "abort-marker",
-    }
-}
-
-impl Request {
-    fn text(&mut self, text: &str) -> i32 {
-        self.strings.index(text.into())
-    }
-
-    fn attributes<const N: usize>(&mut self, pairs: [(&str, &str); N]) -> Vec<i32> {
-        let index = |(key, text): (&str, &str)| {
-            let attribute =
-                otlp::KeyValueAndUnit { key_strindex: self.text(key), value: value(key, text), unit_strindex: 0 };
-            self.attributes.index(attribute)
-        };
-        pairs.into_iter().filter(|(_, text)| !text.is_empty()).map(index).collect()
-    }
-
-    fn mapping(&mut self, file: &binnacle_profile::File) -> i32 {
-        let mapping = otlp::Mapping {
-            memory_start: file.start,
-            memory_limit: file.limit,
-            file_offset: file.offset,
-            filename_strindex: self.text(file.path.rsplit('/').next().unwrap_or_default()),
-            attribute_indices: self.attributes([
-                ("process.executable.build_id.gnu", &file.build_id),
-                ("process.executable.build_id.go", &file.go_build_id),
-                ("process.executable.build_id.htlhash", &file.htlhash),
-            ]),
-        };
-        self.mappings.index(mapping)
-    }
-
-    fn location(&mut self, profile: &Profile, index: usize) -> i32 {
-        if let Some(known) = self.located.get(&index) {
-            return *known;
-        }
-        let location = &profile.locations[index];
-        let line = |line: &binnacle_profile::Line| {
-            let function = otlp::Function {
-                name_strindex: self.text(&line.function),
-                filename_strindex: self.text(&line.file),
-                ..Default::default()
-            };
-            otlp::Line { function_index: self.functions.index(function), line: line.line.into(), column: 0 }
-        };
-        let location = otlp::Location {
-            lines: location.lines.iter().map(line).collect(),
-            mapping_index: location.file.map_or(0, |file| self.mapping(&profile.files[file])),
-            address: location.address,
-            attribute_indices: self.attributes([("profile.frame.type", frame_type(location.kind))]),
-        };
-        *self.located.entry(index).or_insert(self.locations.index(location))
-    }
-
-    fn value_type(&mut self, name: &str, unit: &str) -> Option<otlp::ValueType> {
-        Some(otlp::ValueType { type_strindex: self.text(name), unit_strindex: self.text(unit) })
-    }
-
-    fn add(&mut self, profile: &Profile, attributes: Attributes, samples: &[Events<'_>]) {
-        let sample = |Events { sample, times }: &Events<'_>| {
-            self.samples += times.len() as u64;
-            let location_indices = sample.stack.iter().map(|index| self.location(profile, *index)).collect();
-            otlp::Sample {
-                stack_index: self.stacks.index(otlp::Stack { location_indices }),
-                attribute_indices: self.attributes([(key::THREAD_NAME, &sample.thread)]),
-                // Other backends add up the values, of which there must then be one for each time.
-                values: vec![1; times.len()],
-                timestamps_unix_nano: times.to_vec(),
-                ..Default::default()
-            }
-        };
+impl RequestBuilder {
+    fn add_resource(&mut self, profile: &Profile, attributes: Attributes, stacks: &[TimedStack<'_>]) {
         let profiles = vec![otlp::Profile {
-            samples: samples.iter().map(sample).collect(),
-            sample_type: self.value_type("samples", "count"),
-            period_type: self.value_type("cpu", "nanoseconds"),
+            samples: stacks.iter().map(|stack| self.add_sample(profile, stack)).collect(),
+            sample_type: Some(self.dictionary.value_type("samples", "count")),
+            period_type: Some(self.dictionary.value_type("cpu", "nanoseconds")),
             period: profile.period_nanos.cast_signed(),
             time_unix_nano: profile.start_nanos,
             duration_nano: profile.duration_nanos,
@@ -161,7 +93,7 @@ impl Request {
         };
         let attributes = attributes
             .into_iter()
-            .map(|(key, text)| KeyValue { value: value(&key, &text), key, ..Default::default() })
+            .map(|(key, text)| KeyValue { value: Some(attribute_value(&key, &text)), key, ..Default::default() })
             .collect();
         let resource = otlp::ResourceProfiles {
             resource: Some(Resource { attributes, ..Default::default() }),
@@ -172,57 +104,40 @@ impl Request {
         self.resources.push(resource);
     }
 
-    fn bytes(&self) -> usize {
-        self.resource_bytes + self.strings.bytes + self.functions.bytes + self.locations.bytes + self.stacks.bytes
-    }
-
-    fn finish(self) -> (Vec<u8>, u64) {
-        let dictionary = otlp::ProfilesDictionary {
-            mapping_table: self.mappings.items,
-            location_table: self.locations.items,
-            function_table: self.functions.items,
-            link_table: vec![otlp::Link { trace_id: vec![0; 16], span_id: vec![0; 8] }],
-            string_table: self.strings.items,
-            attribute_table: self.attributes.items,
-            stack_table: self.stacks.items,
-        };
-        (
-            ExportProfilesServiceRequest { resource_profiles: self.resources, dictionary: Some(dictionary) }
-                .encode_to_vec(),
-            self.samples,
-        )
-    }
-}
-
-/// Each with its number of samples. A process is a resource, and has `common` beneath its own attributes.
-///
-/// The profile must have its samples' times.
-pub fn requests(profile: &Profile, common: &Attributes) -> Vec<(Vec<u8>, u64)> {
-    let mut by_process: BTreeMap<usize, Vec<_>> = BTreeMap::new();
-    for sample in &profile.samples {
-        let events = sample.times.chunks(TIMES_AT_ONCE).map(|times| Events { sample, times });
-        by_process.entry(sample.process).or_default().extend(events);
-    }
-    let (mut done, mut request) = (Vec::new(), Request::default());
-    for (process, samples) in &by_process {
-        for samples in samples.chunks(STACKS_AT_ONCE) {
-            request.add(
-                profile,
-                common.clone().into_iter().chain(profile.processes[*process].clone()).collect(),
-                samples,
-            );
-            done.extend((request.bytes() > REQUEST_BYTES).then(|| std::mem::take(&mut request).finish()));
+    fn add_sample(&mut self, profile: &Profile, TimedStack { sample, times }: &TimedStack<'_>) -> otlp::Sample {
+        self.samples += times.len() as u64;
+        otlp::Sample {
+            stack_index: self.dictionary.stack(profile, &sample.stack),
+            attribute_indices: self.dictionary.attributes(&[(key::THREAD_NAME, &sample.thread)]),
+            // Some backends add up the values and ignore the times, so there must be one value for each time.
+            values: vec![1; times.len()],
+            timestamps_unix_nano: times.to_vec(),
+            ..Default::default()
         }
     }
-    done.extend((request.samples > 0).then(|| request.finish()));
-    done
+
+    fn is_full(&self) -> bool {
+        self.resource_bytes + self.dictionary.encoded_bytes() > FULL_REQUEST_BYTES
+    }
+
+    fn finish(self) -> Request {
+        let dictionary = Some(self.dictionary.finish());
+        let message = ExportProfilesServiceRequest { resource_profiles: self.resources, dictionary };
+        Request { message, samples: self.samples }
+    }
 }
 
 #[cfg(test)]
 mod tests {
-    use binnacle_profile::{File, Line, Location, Sample};
+    use binnacle_profile::{File, Kind, Line, Location};
 
     use super::*;
+
+    fn requests(profile: &Profile) -> Vec<Request> {
+        let mut requests = Vec::new();
+        for_each_request(profile, &Attributes::new(), |request| requests.push(request));
+        requests
+    }
 
     #[test]
     fn every_sample_has_its_time_however_many_share_a_stack() {
@@ -233,9 +148,9 @@ mod tests {
             ..Profile::default()
         };
         let mut sent = Vec::new();
-        for (bytes, _) in requests(&profile, &Attributes::new()) {
-            assert!(bytes.len() < 4 << 20);
-            let resources = ExportProfilesServiceRequest::decode(&bytes[..]).unwrap().resource_profiles;
+        for request in requests(&profile) {
+            assert!(request.message.encoded_len() < 4 << 20);
+            let resources = request.message.resource_profiles;
             for sample in resources.iter().flat_map(|resource| &resource.scope_profiles[0].profiles[0].samples) {
                 assert_eq!(sample.values, vec![1; sample.timestamps_unix_nano.len()]);
                 sent.extend_from_slice(&sample.timestamps_unix_nano);
@@ -261,10 +176,10 @@ mod tests {
                 .collect(),
             ..Profile::default()
         };
-        let parts = requests(&profile, &Attributes::new());
-        assert_eq!((parts.len(), parts.iter().map(|part| part.1).sum::<u64>()), (2, 24_000));
-        for (bytes, _) in parts {
-            let tables = ExportProfilesServiceRequest::decode(&bytes[..]).unwrap().dictionary.unwrap();
+        let parts = requests(&profile);
+        assert_eq!((parts.len(), parts.iter().map(|part| part.samples).sum::<u64>()), (2, 24_000));
+        for part in parts {
+            let tables = part.message.dictionary.unwrap();
             assert!(
                 tables.string_table[0].is_empty()
                     && tables.location_table[0] == Default::default()
@@ -276,11 +191,11 @@ mod tests {
             };
             assert_eq!(
                 attribute(&tables.mapping_table[1].attribute_indices),
-                ("process.executable.build_id.gnu", value("", "feed"))
+                ("process.executable.build_id.gnu", Some(attribute_value("", "feed")))
             );
             assert_eq!(
                 attribute(&tables.location_table[1].attribute_indices),
-                ("profile.frame.type", value("", "native"))
+                ("profile.frame.type", Some(attribute_value("", "native")))
             );
         }
     }
