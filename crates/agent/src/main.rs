@@ -1,6 +1,7 @@
 //! `binnacle-agent`: what runs on each node, or by hand on any Linux machine.
 
 mod commands;
+mod console;
 mod guard;
 mod metrics;
 mod otlp;
@@ -10,7 +11,10 @@ mod sessions;
 
 use std::process::ExitCode;
 
+use anyhow::Result;
 use clap::{CommandFactory, Parser};
+
+const ERROR_STATUS: u8 = 2;
 
 /// Profiles the CPU of every container on a node, or of one command, and limits best-effort pods to what others leave.
 #[derive(Parser)]
@@ -35,22 +39,31 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    let outcome = match Command::parse() {
+    let status = match run(Command::parse()) {
+        Ok(status) => status,
+        Err(error) => {
+            console::say(format_args!("error: {error:#}"));
+            ExitCode::from(ERROR_STATUS)
+        }
+    };
+    binnacle_daemon::log::flush();
+    status
+}
+
+fn run(command: Command) -> Result<ExitCode> {
+    match command {
         Command::Profile(args) => commands::profile::run(&args),
         Command::Qos(args) => commands::qos::run(&args),
         Command::Audit(args) => commands::audit::run(&args),
         Command::Identify(args) => commands::identify::run(&args),
+        Command::Completions { shell } => print_completions(shell),
         Command::ReadDwarf(args) => profiler::dwarf::serve(&args),
-        Command::Completions { shell } => {
-            let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Command::command(), "binnacle-agent", &mut script);
-            commands::print(&script).map(|()| ExitCode::SUCCESS)
-        }
-    };
-    let code = outcome.unwrap_or_else(|error| {
-        commands::say(format_args!("error: {error:#}"));
-        ExitCode::from(2)
-    });
-    binnacle_daemon::log::flush();
-    code
+    }
+}
+
+fn print_completions(shell: clap_complete::Shell) -> Result<ExitCode> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Command::command(), "binnacle-agent", &mut script);
+    console::print(&script)?;
+    Ok(ExitCode::SUCCESS)
 }

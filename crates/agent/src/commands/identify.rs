@@ -1,15 +1,19 @@
-//! `binnacle-agent identify`
+//! `binnacle-agent identify`: prints the container, pod and QoS class that a process's cgroups name.
 
-use std::io::Read;
-use std::path::PathBuf;
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, anyhow};
 use binnacle_api::text::Text;
-use binnacle_linux::cgroup::Identity;
+use binnacle_linux::cgroup::{self, Identity, MalformedLine};
 
-const LARGEST_FILE: u64 = 1 << 20;
+use crate::console;
 
+const MAX_FILE_BYTES: u64 = 1 << 20;
+
+/// The flags of `identify`, of which exactly one is given.
 #[derive(clap::Args)]
 #[group(required = true, multiple = false)]
 pub struct Args {
@@ -21,24 +25,36 @@ pub struct Args {
     cgroup_file: Option<PathBuf>,
 }
 
+/// Prints the identity as one line of JSON.
 pub fn run(args: &Args) -> Result<ExitCode> {
-    let path = args.cgroup_file.clone().unwrap_or_else(|| format!("/proc/{}/cgroup", args.pid.unwrap_or(0)).into());
-    let name = path.display();
-    let mut bytes = Vec::new();
-    let read = match path.as_os_str() == "-" {
-        true => std::io::stdin().take(LARGEST_FILE).read_to_end(&mut bytes),
-        false => std::fs::File::open(&path).and_then(|file| file.take(LARGEST_FILE).read_to_end(&mut bytes)),
+    let path = match &args.cgroup_file {
+        Some(path) => path.clone(),
+        None => format!("/proc/{}/cgroup", args.pid.unwrap_or(0)).into(),
     };
-    read.with_context(|| format!("reading {name}"))?;
+    let name = path.display();
+    let bytes = read(&path).with_context(|| format!("reading {name}"))?;
     let text = if args.pid.is_some() {
         // To the kernel, a cgroup's name is any bytes.
         String::from_utf8_lossy(&bytes).into_owned()
     } else {
         binnacle_yaml::decode(bytes).map_err(|error| anyhow!("{name}:{}: {}", error.line, error.cause))?
     };
-    let paths: Result<Vec<&str>, usize> = Identity::paths_in(&text).collect();
-    let paths =
-        paths.map_err(|line| anyhow!("{name}:{line}: this is not a line of /proc/PID/cgroup, as in 0::/path"))?;
-    super::print(Text::line(serde_json::to_string(&Identity::of_paths(paths).0)?).as_bytes())?;
+    let paths = cgroup::paths_in(&text).collect::<Result<Vec<_>, _>>().map_err(|MalformedLine { number }| {
+        anyhow!("{name}:{number}: this is not a line of /proc/PID/cgroup, as in 0::/path")
+    })?;
+
+    let identity = Identity::of_path(cgroup::most_specific_path(paths));
+    console::print(Text::line(serde_json::to_string(&identity)?).as_bytes())?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// Reads the start of a file, or of standard input for `-`.
+fn read(path: &Path) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    if path.as_os_str() == "-" {
+        io::stdin().take(MAX_FILE_BYTES).read_to_end(&mut bytes)?;
+    } else {
+        File::open(path)?.take(MAX_FILE_BYTES).read_to_end(&mut bytes)?;
+    }
+    Ok(bytes)
 }
