@@ -2,50 +2,61 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use binnacle_daemon::api::{self, Api, Resource};
 use serde_json::{Value, json};
 
-use crate::eventually;
+use crate::wait::eventually;
 
+/// A client that takes whole objects, and finds their paths by itself.
 #[derive(Clone)]
 pub struct Cluster {
+    /// The client beneath it, for requests by path.
     pub api: Api,
 }
 
-/// The objects in YAML text, with Lists opened.
+/// The objects in YAML text. A List gives its items, and an empty document nothing.
 pub fn objects(text: &str) -> Result<Vec<Value>> {
-    let open = |mut value: Value| match value["kind"] == "List" {
-        true => serde_json::from_value(value["items"].take()).unwrap_or_default(),
-        false => Vec::from_iter(Some(value).filter(|value| !value.is_null())),
-    };
-    Ok(binnacle_yaml::documents(text)?.into_iter().flat_map(|document| open(document.value)).collect())
+    let mut objects = Vec::new();
+    for document in binnacle_yaml::documents(text)? {
+        let mut value = document.value;
+        if value["kind"] == "List" {
+            if let Value::Array(items) = value["items"].take() {
+                objects.extend(items);
+            }
+        } else if !value.is_null() {
+            objects.push(value);
+        }
+    }
+    Ok(objects)
 }
 
 impl Cluster {
+    /// A client from a kubeconfig, which impersonates `as_user` if that is given.
     pub async fn new(kubeconfig: &Path, as_user: Option<&str>) -> Result<Self> {
         let mut config = api::load_config(Some(kubeconfig), None).await?;
         config.auth_info.impersonate = as_user.map(Into::into);
         Ok(Self { api: Api::new(config)? })
     }
 
-    /// The path of the collection that an object belongs to. `namespace` is for one that names none.
+    /// The path of the collection that an object belongs to. `namespace` is for an object that names none.
     pub async fn collection(&self, object: &Value, namespace: &str) -> Result<String> {
         let version = object["apiVersion"].as_str().context("an object has no apiVersion")?;
-        let served = self.api.get(&Resource(version, "").group_path()).await?.unwrap_or_default();
-        let is_it = |each: &&Value| {
-            each["kind"] == object["kind"] && each["name"].as_str().is_some_and(|name| !name.contains('/'))
-        };
-        let found = served["resources"].as_array().into_iter().flatten().find(is_it);
-        let found = found.with_context(|| format!("{version} has no {}", object["kind"]))?;
-        let namespace = if found["namespaced"] == true {
+        let discovery = self.api.get(&Resource(version, "").group_path()).await?.unwrap_or_default();
+        let mut resources = discovery["resources"].as_array().into_iter().flatten();
+        let resource = resources
+            .find(|resource| is_main_resource_of(resource, &object["kind"]))
+            .with_context(|| format!("{version} has no {}", object["kind"]))?;
+        let namespace = if resource["namespaced"] == true {
             object["metadata"]["namespace"].as_str().unwrap_or(namespace)
         } else {
             ""
         };
-        Ok(Resource(version, found["name"].as_str().unwrap_or_default()).path(namespace, ""))
+        let plural = resource["name"].as_str().unwrap_or_default();
+        Ok(Resource(version, plural).path(namespace, ""))
     }
 
+    /// The path of an object. `namespace` is for an object that names none.
     pub async fn path(&self, object: &Value, namespace: &str) -> Result<String> {
         let name = object["metadata"]["name"].as_str().context("an object has no name")?;
         Ok(format!("{}/{}", self.collection(object, namespace).await?, api::encode(name)))
@@ -54,18 +65,24 @@ impl Cluster {
     /// Creates the object, or merge-patches it if it exists. `query` is empty or starts with `?`.
     pub async fn apply(&self, object: &Value, namespace: &str, query: &str) -> Result<Value> {
         let path = self.path(object, namespace).await?;
-        let stored = match self.api.get(&path).await? {
-            Some(_) => self.api.merge(&(path + query), object).await?,
-            None => self.api.create(&(self.collection(object, namespace).await? + query), object).await?,
+        let exists = self.api.get(&path).await?.is_some();
+        let stored = if exists {
+            self.api.merge(&(path + query), object).await?
+        } else {
+            let collection = self.collection(object, namespace).await?;
+            self.api.create(&(collection + query), object).await?
         };
-        if let Some(name) =
-            object["metadata"]["name"].as_str().filter(|_| object["kind"] == "Namespace" && query.is_empty())
+        // With a query it may be a dry run, after which there is no namespace to wait for.
+        if object["kind"] == "Namespace"
+            && query.is_empty()
+            && let Some(name) = object["metadata"]["name"].as_str()
         {
             self.await_namespace(name).await?;
         }
         Ok(stored)
     }
 
+    /// Applies the objects in YAML text, in their order.
     pub async fn apply_all(&self, text: &str, namespace: &str) -> Result<()> {
         for object in objects(text)? {
             self.apply(&object, namespace, "").await?;
@@ -73,34 +90,45 @@ impl Cluster {
         Ok(())
     }
 
+    /// Creates a namespace unless it exists, and waits until it takes pods.
     pub async fn create_namespace(&self, name: &str) -> Result<()> {
-        self.apply(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}), "", "")
-            .await
-            .map(drop)
+        let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}});
+        self.apply(&namespace, "", "").await?;
+        Ok(())
     }
 
-    /// Pods are refused until their namespace has its default account.
+    /// Waits for a namespace's default service account, without which its pods are refused.
     pub(crate) async fn await_namespace(&self, name: &str) -> Result<()> {
-        self.await_object(&format!("/api/v1/namespaces/{name}/serviceaccounts/default")).await.map(drop)
+        self.await_object(&format!("/api/v1/namespaces/{name}/serviceaccounts/default")).await?;
+        Ok(())
     }
 
+    /// Waits until there is something at a path, and gives it.
     pub async fn await_object(&self, path: &str) -> Result<Value> {
         eventually(60, async || self.api.get(path).await?.with_context(|| format!("{path} does not exist"))).await
     }
 
+    /// Waits until there is nothing at a path.
     pub async fn await_absence(&self, path: &str) -> Result<()> {
-        eventually(60, async || {
-            self.api.get(path).await?.is_none().then_some(()).with_context(|| format!("{path} still exists"))
-        })
-        .await
+        let is_absent = async || {
+            ensure!(self.api.get(path).await?.is_none(), "{path} still exists");
+            Ok(())
+        };
+        eventually(60, is_absent).await
     }
 
-    /// Waits for a pod with the label `key=value`.
+    /// Waits for a pod with the label `key=value`, and gives it.
     pub async fn await_pod(&self, namespace: &str, label: &str) -> Result<Value> {
         let path = Resource("v1", "pods").path(namespace, "");
-        eventually(30, async || {
-            self.api.list(&path, label).await?.pop().with_context(|| format!("{namespace} has no pod with {label}"))
-        })
-        .await
+        let find = async || {
+            let mut pods = self.api.list(&path, label).await?;
+            pods.pop().with_context(|| format!("{namespace} has no pod with {label}"))
+        };
+        eventually(30, find).await
     }
+}
+
+/// Whether an entry of discovery is the resource of a kind. A subresource, such as `pods/status`, has that kind too.
+fn is_main_resource_of(resource: &Value, kind: &Value) -> bool {
+    resource["kind"] == *kind && resource["name"].as_str().is_some_and(|name| !name.contains('/'))
 }

@@ -1,156 +1,85 @@
 //! etcd, kube-apiserver and kube-controller-manager on free loopback ports, with RBAC on. They end when it is dropped.
 
-use std::collections::BTreeSet;
-use std::fs::{self, File};
-use std::net::TcpListener;
-use std::path::{Path, PathBuf};
-use std::process::{Output, Stdio};
-use std::sync::{Mutex, PoisonError};
+mod audit;
+mod credentials;
 
-use anyhow::{Context, Result, bail, ensure};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
 use binnacle_daemon::tls::Identity;
 use serde_json::json;
 use tempfile::TempDir;
-use tokio::io::AsyncWriteExt;
-use tokio::process::{Child, Command};
+use tokio::process::Child;
 
-use crate::{Cluster, eventually};
+use self::credentials::write_kubeconfig;
+use crate::cluster::Cluster;
+use crate::process::{self, free_port};
+use crate::wait::eventually;
 
 const LOOPBACK: &str = "127.0.0.1";
-const START_SECONDS: u64 = 120;
+const START_TIMEOUT_SECONDS: u64 = 120;
+const LOG_TAIL_BYTES: usize = 2000;
 
+/// A Kubernetes control plane of its own, with no kubelet. Its programs must be on `PATH`.
 pub struct ControlPlane {
+    /// A client that may do anything.
     pub admin: Cluster,
     api_server: Child,
-    controllers: Option<Child>,
+    controller_manager: Option<Child>,
     _etcd: Child,
-    address: &'static str,
-    ports: [u16; 3],
+    endpoints: Endpoints,
+    /// This is the last field, so that it is removed only after the programs are killed.
     folder: TempDir,
 }
 
-/// None is given twice, since the program that got it first may not have bound it yet.
-pub(crate) fn free_ports<const N: usize>() -> Result<[u16; N]> {
-    static GIVEN: Mutex<BTreeSet<u16>> = Mutex::new(BTreeSet::new());
-    let (mut given, mut ports) = (GIVEN.lock().unwrap_or_else(PoisonError::into_inner), Vec::new());
-    for _ in 0..1000 {
-        let port = TcpListener::bind("127.0.0.1:0")?.local_addr()?.port();
-        ports.extend(given.insert(port).then_some(port));
-        if let Ok(ports) = ports[..].try_into() {
-            return Ok(ports);
-        }
+/// Where the programs listen.
+struct Endpoints {
+    api_address: &'static str,
+    api_port: u16,
+    etcd_client_port: u16,
+    etcd_peer_port: u16,
+}
+
+impl Endpoints {
+    fn api_url(&self) -> String {
+        format!("https://{}:{}", self.api_address, self.api_port)
     }
-    bail!("no unused port was found on loopback")
-}
-
-/// Starts a program in the folder, with its log there. `args` is split at white space.
-pub(crate) fn spawn(folder: &Path, program: &str, args: &str) -> Result<Child> {
-    let log = File::options().create(true).append(true).open(folder.join(format!("{program}.log")))?;
-    let mut command = Command::new(program);
-    command.args(args.split_whitespace()).current_dir(folder).stdin(Stdio::null()).stdout(Stdio::null()).stderr(log);
-    command.kill_on_drop(true).spawn().with_context(|| format!("starting {program}, which must be on PATH"))
-}
-
-pub(crate) async fn signal(child: &Child, name: &str) -> Result<()> {
-    let pid = child.id().context("the process has ended")?;
-    let status = Command::new("sh").args(["-c", &format!("kill -s {name} {pid}")]).status().await?;
-    ensure!(status.success(), "process {pid} could not be signalled");
-    Ok(())
-}
-
-fn spawn_api_server(folder: &Path, address: &str, [etcd, _, port]: [u16; 3]) -> Result<Child> {
-    // Endpoints may not hold a loopback address.
-    let reconciler = if address == LOOPBACK { "none" } else { "lease" };
-    // Aggregator routing reaches a webhook's Service by its endpoints. Without it the API server dials the cluster IP,
-    // which with no node is an address outside this machine.
-    let args = format!(
-        "--etcd-servers=http://127.0.0.1:{etcd} --bind-address={address} --advertise-address={address} --secure-port={port}
-         --endpoint-reconciler-type={reconciler} --service-cluster-ip-range=10.96.0.0/16 --allow-privileged
-         --enable-aggregator-routing
-         --tls-cert-file=serving.crt --tls-private-key-file=serving.key --token-auth-file=tokens.csv
-         --authorization-mode=RBAC --enable-admission-plugins=OwnerReferencesPermissionEnforcement
-         --service-account-issuer=https://kubernetes.default.svc
-         --service-account-key-file=accounts.pub --service-account-signing-key-file=accounts.key
-         --audit-policy-file=audit.json --audit-log-path=audit.log --kubelet-preferred-address-types=InternalIP"
-    );
-    spawn(folder, "kube-apiserver", &args)
-}
-
-fn write_kubeconfig(folder: &Path, name: &str, address: &str, port: u16, token: &str) -> Result<PathBuf> {
-    let cluster =
-        json!({"server": format!("https://{address}:{port}"), "certificate-authority": folder.join("serving.crt")});
-    let config = json!({
-        "apiVersion": "v1",
-        "kind": "Config",
-        "current-context": "test",
-        "contexts": [{"name": "test", "context": {"cluster": "test", "user": name}}],
-        "clusters": [{"name": "test", "cluster": cluster}],
-        "users": [{"name": name, "user": {"token": token}}],
-    });
-    let path = folder.join(format!("{name}.kubeconfig"));
-    fs::write(&path, config.to_string())?;
-    Ok(path)
 }
 
 impl ControlPlane {
-    /// Also creates one Node, so that a DaemonSet gets a pod.
+    /// Starts a control plane on loopback. It has one Node, so that a DaemonSet gets a pod.
     pub async fn start() -> Result<Self> {
         let plane = Self::start_at(LOOPBACK).await?;
-        plane.feign_node().await?;
+        plane.add_fake_node().await?;
         Ok(plane)
     }
 
-    /// Any address but loopback's belongs in a private network namespace.
+    /// Starts a control plane with no Node. Any address but loopback's belongs in a private network namespace.
     pub(crate) async fn start_at(address: &'static str) -> Result<Self> {
         let folder = tempfile::Builder::new().prefix("binnacle-").tempdir()?;
-        let dir = folder.path();
-        let ports @ [client, peer, port] = free_ports()?;
-        let serving = Identity::self_signed(&[address, "10.96.0.1"])?;
-        let accounts = rcgen::KeyPair::generate()?;
-        let token: String =
-            rcgen::KeyPair::generate()?.serialize_pem().chars().filter(char::is_ascii_alphanumeric).collect();
-        let audit = json!({"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "omitStages": ["RequestReceived"], "rules": [
-            {"level": "Metadata", "userGroups": ["system:serviceaccounts:binnacle-system"]},
-            {"level": "Metadata", "users": ["system:serviceaccount:default:peer"]},
-        ]});
-        for (name, text) in [
-            ("serving.crt", serving.certificate),
-            ("serving.key", serving.key),
-            ("accounts.key", accounts.serialize_pem()),
-            ("accounts.pub", accounts.public_key_pem()),
-            ("tokens.csv", format!("{token},admin,admin,system:masters\n")),
-            ("audit.json", audit.to_string()),
-        ] {
-            fs::write(dir.join(name), text)?;
-        }
-        let admin = Cluster::new(&write_kubeconfig(dir, "admin", address, port, &token)?, None).await?;
-        let (client, peer) = (format!("http://127.0.0.1:{client}"), format!("http://127.0.0.1:{peer}"));
-        let etcd = format!(
-            "--data-dir=etcd --logger=zap --listen-client-urls={client} --advertise-client-urls={client}
-             --listen-peer-urls={peer} --initial-advertise-peer-urls={peer} --initial-cluster=default={peer}"
-        );
-        let etcd = spawn(dir, "etcd", &etcd)?;
-        let mut plane = Self {
-            admin,
-            api_server: spawn_api_server(dir, address, ports)?,
-            controllers: None,
-            _etcd: etcd,
-            address,
-            ports,
-            folder,
+        let endpoints = Endpoints {
+            api_address: address,
+            api_port: free_port()?,
+            etcd_client_port: free_port()?,
+            etcd_peer_port: free_port()?,
         };
+        let token = credentials::write_server_files(folder.path(), address)?;
+        audit::write_policy(folder.path())?;
+        let kubeconfig = write_kubeconfig(folder.path(), "admin", &endpoints.api_url(), &token)?;
+        let admin = Cluster::new(&kubeconfig, None).await?;
+
+        let etcd = spawn_etcd(folder.path(), &endpoints)?;
+        let api_server = spawn_api_server(folder.path(), &endpoints)?;
+        let mut plane = Self { admin, api_server, controller_manager: None, _etcd: etcd, endpoints, folder };
         plane.await_api_server().await?;
-        // Without a kubelet, the lifecycle controller would mark the Node unreachable.
-        let manager = "--kubeconfig=admin.kubeconfig --secure-port=0 --leader-elect=false --kube-api-qps=200
-            --kube-api-burst=400 --controllers=*,-node-lifecycle-controller --root-ca-file=serving.crt
-            --service-account-private-key-file=accounts.key --flex-volume-plugin-dir=flex";
-        plane.controllers = Some(spawn(plane.folder(), "kube-controller-manager", manager)?);
+        plane.controller_manager = Some(spawn_controller_manager(plane.folder())?);
         let namespace = plane.admin.await_namespace("default").await;
         namespace.with_context(|| plane.log_tail("kube-controller-manager"))?;
         Ok(plane)
     }
 
-    async fn feign_node(&self) -> Result<()> {
+    async fn add_fake_node(&self) -> Result<()> {
         let node = json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": "node", "labels": {"kubernetes.io/os": "linux"}}});
         self.admin.api.create("/api/v1/nodes", &node).await?;
         self.admin.api.merge("/api/v1/nodes/node", &json!({"spec": {"taints": null}})).await?;
@@ -166,30 +95,36 @@ impl ControlPlane {
     }
 
     async fn await_api_server(&self) -> Result<()> {
-        let ready =
-            async || Ok(self.admin.api.client().request_text(http::Request::get("/readyz").body(Vec::new())?).await?);
-        eventually(START_SECONDS, ready).await.map(drop).with_context(|| self.log_tail("kube-apiserver"))
+        let is_ready = async || {
+            let request = http::Request::get("/readyz").body(Vec::new())?;
+            self.admin.api.client().request_text(request).await?;
+            Ok(())
+        };
+        eventually(START_TIMEOUT_SECONDS, is_ready).await.with_context(|| self.log_tail("kube-apiserver"))
     }
 
+    /// The message for a program that did not become ready, with the end of its log.
     pub(crate) fn log_tail(&self, program: &str) -> String {
         let log = fs::read_to_string(self.folder().join(format!("{program}.log"))).unwrap_or_default();
-        format!("{program} did not become ready:\n{}", &log[log.floor_char_boundary(log.len().saturating_sub(2000))..])
+        let start = log.floor_char_boundary(log.len().saturating_sub(LOG_TAIL_BYTES));
+        format!("{program} did not become ready:\n{}", &log[start..])
     }
 
     /// Kills the API server, and starts it again on the same data.
     pub async fn restart_api_server(&mut self) -> Result<()> {
         self.api_server.kill().await?;
-        self.api_server = spawn_api_server(self.folder.path(), self.address, self.ports)?;
+        self.api_server = spawn_api_server(self.folder.path(), &self.endpoints)?;
         self.await_api_server().await
     }
 
+    /// Sends the API server the signal of this name, such as `STOP`.
     pub async fn signal_api_server(&self, name: &str) -> Result<()> {
-        signal(&self.api_server, name).await
+        process::signal(&self.api_server, name).await
     }
 
-    /// From now on, objects stay as they are written.
+    /// Kills the controller manager, so that objects stay as they are written.
     pub fn end_controllers(&mut self) {
-        self.controllers = None;
+        self.controller_manager = None;
     }
 
     /// A folder with `tls.crt` and `tls.key` for loopback, where the OpenTelemetry Operator looks for them.
@@ -204,55 +139,68 @@ impl ControlPlane {
         Ok(folder)
     }
 
+    /// The temporary folder with the programs' data, keys and logs.
     pub fn folder(&self) -> &Path {
         self.folder.path()
     }
 
+    /// The path of the admin's kubeconfig.
     pub fn kubeconfig(&self) -> PathBuf {
         self.folder().join("admin.kubeconfig")
     }
 
+    /// A new token for a service account, valid for ten hours.
     pub async fn token(&self, namespace: &str, account: &str) -> Result<String> {
         let path = format!("/api/v1/namespaces/{namespace}/serviceaccounts/{account}/token");
-        let answer = self.admin.api.create(&path, &json!({"spec": {"expirationSeconds": 36000}})).await?;
-        Ok(answer["status"]["token"].as_str().context("no token")?.into())
+        let response = self.admin.api.create(&path, &json!({"spec": {"expirationSeconds": 36000}})).await?;
+        Ok(response["status"]["token"].as_str().context("no token")?.into())
     }
 
-    /// A kubeconfig for a service account.
+    /// Writes a kubeconfig for a service account, and gives its path.
     pub async fn kubeconfig_of(&self, namespace: &str, account: &str) -> Result<PathBuf> {
-        write_kubeconfig(self.folder(), account, self.address, self.ports[2], &self.token(namespace, account).await?)
+        let token = self.token(namespace, account).await?;
+        write_kubeconfig(self.folder(), account, &self.endpoints.api_url(), &token)
     }
 
     /// The requests of the operators' service accounts so far, each as `verb resource namespace/name`.
     pub fn operator_requests(&self) -> Result<Vec<String>> {
-        let log = fs::read_to_string(self.folder().join("audit.log"))?;
-        let events = log.lines().filter_map(|line| serde_json::from_str::<serde_json::Value>(line).ok());
-        let line = |event: serde_json::Value| {
-            let [resource, namespace, name] =
-                ["resource", "namespace", "name"].map(|key| event["objectRef"][key].as_str().unwrap_or_default());
-            format!("{} {resource} {namespace}/{name}", event["verb"].as_str().unwrap_or_default())
-        };
-        Ok(events.map(line).collect())
+        audit::requests(self.folder())
     }
+}
 
-    /// Runs kubectl as the admin. `args` is split at white space.
-    pub async fn kubectl(&self, args: &str, input: &[u8]) -> Result<Output> {
-        let mut command = Command::new("kubectl");
-        command
-            .args(args.split_whitespace())
-            .env("KUBECONFIG", self.kubeconfig())
-            .env("KUBECACHEDIR", self.folder().join("cache"));
-        let piped = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let mut child = piped.spawn().context("starting kubectl, which must be on PATH")?;
-        child.stdin.take().context("no standard input")?.write_all(input).await?;
-        Ok(child.wait_with_output().await?)
-    }
+fn spawn_etcd(folder: &Path, endpoints: &Endpoints) -> Result<Child> {
+    let client = format!("http://127.0.0.1:{}", endpoints.etcd_client_port);
+    let peer = format!("http://127.0.0.1:{}", endpoints.etcd_peer_port);
+    let args = format!(
+        "--data-dir=etcd --logger=zap --listen-client-urls={client} --advertise-client-urls={client}
+         --listen-peer-urls={peer} --initial-advertise-peer-urls={peer} --initial-cluster=default={peer}"
+    );
+    process::spawn(folder, "etcd", &args)
+}
 
-    /// As [`ControlPlane::kubectl`], but it must succeed. Returns its standard output and standard error.
-    pub async fn kubectl_ok(&self, args: &str, input: &str) -> Result<(String, String)> {
-        let output = self.kubectl(args, input.as_bytes()).await?;
-        let (out, errors) = (String::from_utf8(output.stdout)?, String::from_utf8(output.stderr)?);
-        ensure!(output.status.success(), "kubectl {args}: {errors}");
-        Ok((out, errors))
-    }
+fn spawn_api_server(folder: &Path, endpoints: &Endpoints) -> Result<Child> {
+    let Endpoints { api_address: address, api_port: port, etcd_client_port: etcd, .. } = *endpoints;
+    // A Service's endpoints may not hold a loopback address.
+    let reconciler = if address == LOOPBACK { "none" } else { "lease" };
+    // Aggregator routing reaches a webhook's Service by its endpoints. Without it the API server dials the cluster IP,
+    // which with no node is an address outside this machine.
+    let args = format!(
+        "--etcd-servers=http://127.0.0.1:{etcd} --bind-address={address} --advertise-address={address} --secure-port={port}
+         --endpoint-reconciler-type={reconciler} --service-cluster-ip-range=10.96.0.0/16 --allow-privileged
+         --enable-aggregator-routing
+         --tls-cert-file=serving.crt --tls-private-key-file=serving.key --token-auth-file=tokens.csv
+         --authorization-mode=RBAC --enable-admission-plugins=OwnerReferencesPermissionEnforcement
+         --service-account-issuer=https://kubernetes.default.svc
+         --service-account-key-file=accounts.pub --service-account-signing-key-file=accounts.key
+         --audit-policy-file=audit.json --audit-log-path=audit.log --kubelet-preferred-address-types=InternalIP"
+    );
+    process::spawn(folder, "kube-apiserver", &args)
+}
+
+fn spawn_controller_manager(folder: &Path) -> Result<Child> {
+    // Without a kubelet, the lifecycle controller would mark the Node unreachable.
+    let args = "--kubeconfig=admin.kubeconfig --secure-port=0 --leader-elect=false --kube-api-qps=200
+        --kube-api-burst=400 --controllers=*,-node-lifecycle-controller --root-ca-file=serving.crt
+        --service-account-private-key-file=accounts.key --flex-volume-plugin-dir=flex";
+    process::spawn(folder, "kube-controller-manager", args)
 }

@@ -5,26 +5,17 @@ pub mod cases;
 mod cluster;
 mod control_plane;
 pub mod demo;
+mod kubectl;
 pub mod node;
 mod operator;
+mod process;
 mod ready;
 mod usage;
+mod wait;
 
-use std::time::Duration;
-
-pub use cluster::{Cluster, objects};
-pub use control_plane::ControlPlane;
-pub use operator::Operator;
-pub use ready::ReadyMarker;
-pub use usage::Usage;
-
-/// Repeats a check until it passes, or fails with its last error.
-pub async fn eventually<T>(seconds: u64, mut check: impl AsyncFnMut() -> anyhow::Result<T>) -> anyhow::Result<T> {
-    let deadline = tokio::time::Instant::now() + Duration::from_secs(seconds);
-    loop {
-        match check().await {
-            Err(_) if tokio::time::Instant::now() < deadline => tokio::time::sleep(Duration::from_millis(100)).await,
-            outcome => return outcome,
-        }
-    }
-}
+pub use self::cluster::{Cluster, objects};
+pub use self::control_plane::ControlPlane;
+pub use self::operator::Operator;
+pub use self::ready::ReadyMarker;
+pub use self::usage::Usage;
+pub use self::wait::eventually;

@@ -1,5 +1,8 @@
+//! `binnacle-harness`: the command that runs the demo, cases, a one-node cluster and benchmarks.
+
 use std::process::ExitCode;
 
+use anyhow::Result;
 use binnacle_harness::{ControlPlane, bench, cases, demo, node};
 use clap::Parser;
 
@@ -25,26 +28,32 @@ enum Command {
 }
 
 #[tokio::main(flavor = "current_thread")]
-async fn main() -> anyhow::Result<ExitCode> {
-    let work = async {
-        match Command::parse() {
-            Command::ControlPlane => {
-                let plane = ControlPlane::start().await?;
-                println!("export KUBECONFIG={}", plane.kubeconfig().display());
-                std::future::pending().await
-            }
-            Command::BenchStatus(options) => bench::status::run(&options).await.map(|()| true),
-            Command::Demo(options) => demo::run(&options).await.map(|()| true),
-            Command::Node(options) => node::run(&options).await,
-            Command::BenchProfile(options) => bench::profile::run(&options).await.map(|()| true),
-            Command::BenchQos(options) => bench::qos::run(&options).await.map(|()| true),
-            Command::Cases(options) => cases::run(&options).await,
-            Command::Bench(options) => bench::run(&options).await.map(|()| true),
-        }
-    };
+async fn main() -> Result<ExitCode> {
+    let command = Command::parse();
     // Dropping the work ends the processes that it started.
     tokio::select! {
-        passed = work => Ok(ExitCode::from(u8::from(!passed?))),
+        passed = run(command) => Ok(if passed? { ExitCode::SUCCESS } else { ExitCode::FAILURE }),
         () = binnacle_daemon::shutdown::signalled()? => Ok(ExitCode::FAILURE),
     }
+}
+
+/// Runs a command, and gives whether what it tested passed.
+async fn run(command: Command) -> Result<bool> {
+    match command {
+        Command::Node(options) => return node::run(&options).await,
+        Command::Cases(options) => return cases::run(&options).await,
+        Command::ControlPlane => keep_control_plane().await?,
+        Command::Demo(options) => demo::run(&options).await?,
+        Command::Bench(options) => bench::run(&options).await?,
+        Command::BenchProfile(options) => bench::profile::run(&options).await?,
+        Command::BenchQos(options) => bench::qos::run(&options).await?,
+        Command::BenchStatus(options) => bench::status::run(&options).await?,
+    }
+    Ok(true)
+}
+
+async fn keep_control_plane() -> Result<()> {
+    let plane = ControlPlane::start().await?;
+    println!("export KUBECONFIG={}", plane.kubeconfig().display());
+    std::future::pending().await
 }

@@ -4,13 +4,19 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use base64::Engine;
+use futures::future::try_join_all;
 use serde_json::{Value, json};
 
-use super::{Figures, Options, fleet};
+use super::contender::Contender;
+use super::figures::Figures;
+use super::fleet;
+use super::options::Options;
+use crate::control_plane::ControlPlane;
+use crate::operator::Operator;
 use crate::usage::cpu_time;
-use crate::{ControlPlane, Operator, eventually};
+use crate::wait::eventually;
 
-const ROUND: Duration = Duration::from_secs(3);
+const ROUND_TIME: Duration = Duration::from_secs(3);
 const POD_BYTES: usize = 6000;
 const IN_FLIGHT: usize = 32;
 
@@ -40,8 +46,8 @@ pub async fn review(plane: &ControlPlane) -> Result<Vec<u8>> {
         "sidecar.opentelemetry.io/inject": "telemetry/sidecar",
         "instrumentation.opentelemetry.io/inject-java": "telemetry/standard",
     });
-    pod["metadata"]["annotations"]["example.com/notes"] =
-        "x".repeat(POD_BYTES.saturating_sub(pod.to_string().len())).into();
+    let padding = "x".repeat(POD_BYTES.saturating_sub(pod.to_string().len()));
+    pod["metadata"]["annotations"]["example.com/notes"] = padding.into();
     let request = json!({
         "uid": "benchmark",
         "kind": {"group": "", "version": "v1", "kind": "Pod"},
@@ -69,41 +75,54 @@ pub async fn check_injection(client: &kube::Client, review: &[u8]) -> Result<()>
     Ok(())
 }
 
-/// The milliseconds of each request of one round, one after another.
-async fn round(client: &kube::Client, review: &[u8]) -> Result<Vec<f64>> {
-    let (started, mut times) = (Instant::now(), Vec::new());
-    while started.elapsed() < ROUND {
+/// Sends one review after another for the time of a round, and gives the milliseconds that each took.
+async fn admit_for_a_round(client: &kube::Client, review: &[u8]) -> Result<Vec<f64>> {
+    let started = Instant::now();
+    let mut times = Vec::new();
+    while started.elapsed() < ROUND_TIME {
         let sent = Instant::now();
-        ensure!(admit(client, review).await?.contains("JSONPatch"), "an answer had no patch");
+        let answer = admit(client, review).await?;
+        ensure!(answer.contains("JSONPatch"), "an answer had no patch");
         times.push(sent.elapsed().as_secs_f64() * 1e3);
     }
     Ok(times)
 }
 
+/// The operator's CPU time for one admission, in microseconds, with one request at a time.
+async fn cpu_for_each(operator: &Operator, client: &kube::Client, review: &[u8]) -> Result<f64> {
+    let before = cpu_time(operator.pid())?;
+    let count = admit_for_a_round(client, review).await?.len();
+    let cpu = cpu_time(operator.pid())?.saturating_sub(before);
+    Ok(cpu.as_secs_f64() * 1e6 / count as f64)
+}
+
+/// The 99th percentile of the latency, in milliseconds, with many requests in flight.
+async fn p99_latency(client: &kube::Client, review: &[u8]) -> Result<f64> {
+    // This opens the connections, so that no handshake is timed.
+    try_join_all((0..IN_FLIGHT).map(|_| check_injection(client, review))).await?;
+    let mut times = try_join_all((0..IN_FLIGHT).map(|_| admit_for_a_round(client, review))).await?.concat();
+    times.sort_by(f64::total_cmp);
+    Ok(times[times.len() * 99 / 100])
+}
+
+/// Starts all contenders, measures them by turns, and prints the table.
 pub async fn run(options: &Options) -> Result<()> {
     let plane = ControlPlane::start().await?;
     let local = fleet::prepare(&plane, options).await?;
     let review = review(&plane).await?;
     local.stop().await?;
-    let (mut running, mut figures) = (Vec::new(), Figures::default());
-    for contender in options.contenders() {
-        running.push((contender, options.launch(&plane, contender).await?));
+
+    let mut running = Vec::new();
+    for contender in Contender::all(options) {
+        running.push((contender, contender.launch(&plane, options).await?));
     }
+    let mut figures = Figures::default();
     for _ in 0..options.rounds {
         for (contender, operator) in &running {
             let client = Operator::client("https", operator.webhook_port)?;
             eventually(60, async || check_injection(&client, &review).await).await?;
-            let before = cpu_time(operator.pid())?;
-            let count = round(&client, &review).await?.len();
-            let cpu = cpu_time(operator.pid())?.saturating_sub(before);
-            figures.add(*contender, "CPU for each, µs", cpu.as_secs_f64() * 1e6 / count as f64);
-
-            // This opens the connections, so that no handshake is timed.
-            futures::future::try_join_all((0..IN_FLIGHT).map(|_| check_injection(&client, &review))).await?;
-            let mut times =
-                futures::future::try_join_all((0..IN_FLIGHT).map(|_| round(&client, &review))).await?.concat();
-            times.sort_by(f64::total_cmp);
-            figures.add(*contender, "p99 latency with 32 in flight, ms", times[times.len() * 99 / 100]);
+            figures.add(*contender, "CPU for each, µs", cpu_for_each(operator, &client, &review).await?);
+            figures.add(*contender, "p99 latency with 32 in flight, ms", p99_latency(&client, &review).await?);
         }
     }
     figures.print(&format!("Admissions over TLS, of a review of {} bytes", review.len()));

@@ -6,13 +6,19 @@ use anyhow::{Result, ensure};
 use serde_json::json;
 use tokio::time::sleep;
 
+use super::contender::Contender;
+use super::figures::Figures;
 use super::fleet::{self, COLLECTORS};
-use super::{Figures, Options};
-use crate::{ControlPlane, Operator, eventually};
+use super::options::Options;
+use crate::control_plane::ControlPlane;
+use crate::operator::Operator;
+use crate::wait::eventually;
 
-const QUIET: Duration = Duration::from_secs(5);
-const REST: Duration = Duration::from_secs(30);
+/// The time without a request after which an operator counts as done.
+const QUIET_TIME: Duration = Duration::from_secs(5);
+const REST_TIME: Duration = Duration::from_secs(30);
 
+/// Waits until every collector in the namespace `telemetry` has a pod.
 pub async fn await_pods(plane: &ControlPlane) -> Result<()> {
     let all_exist = async || {
         sleep(Duration::from_secs(1)).await;
@@ -23,53 +29,64 @@ pub async fn await_pods(plane: &ControlPlane) -> Result<()> {
     eventually(300, all_exist).await
 }
 
-/// The Lease is left out, since its requests count time and not work.
+/// The operator's requests so far. Those for the Lease are left out, since they count time and not work.
 fn requests(plane: &ControlPlane) -> Result<Vec<String>> {
     Ok(plane.operator_requests()?.into_iter().filter(|request| !request.contains(" leases ")).collect())
 }
 
-/// How many requests there have been, once no more come.
+/// Waits until no more requests come, and gives how many there have been.
 async fn await_quiet(plane: &ControlPlane) -> Result<usize> {
     let quiet = async || {
         let before = requests(plane)?.len();
-        sleep(QUIET).await;
+        sleep(QUIET_TIME).await;
         ensure!(requests(plane)?.len() == before, "the requests do not end");
         Ok(before)
     };
     eventually(300, quiet).await
 }
 
-fn writes(requests: &[String]) -> f64 {
-    requests.iter().filter(|request| !["get ", "list ", "watch "].iter().any(|verb| request.starts_with(verb))).count()
-        as f64
+fn count_writes(requests: &[String]) -> f64 {
+    let is_read = |request: &str| ["get ", "list ", "watch "].iter().any(|verb| request.starts_with(verb));
+    requests.iter().filter(|request| !is_read(request)).count() as f64
 }
 
+/// Measures the contenders by turns, and prints the table.
 pub async fn run(options: &Options) -> Result<()> {
     let mut figures = Figures::default();
-    for contender in (0..options.rounds).flat_map(|_| options.contenders()) {
-        let (plane, path) = (ControlPlane::start().await?, fleet::collectors_path("telemetry"));
-        let local = Operator::local(&plane, &options.binary, &[]).await?;
-        plane.admin.create_namespace("telemetry").await?;
-        // No webhook is registered later, so both get a resource that already has its defaults.
-        let defaulted = plane.admin.api.create(&format!("{path}?dryRun=All"), &fleet::collector("any")).await?;
-        local.stop().await?;
-        let operator = options.launch(&plane, contender).await?;
-        let before = await_quiet(&plane).await?;
-        let add = async |number| {
-            let mut collector = defaulted.clone();
-            collector["metadata"] = json!({"name": format!("gateway-{number}")});
-            Ok(plane.admin.api.create(&path, &collector).await.map(drop)?)
-        };
-        fleet::for_each(0..COLLECTORS, add).await?;
-        await_pods(&plane).await?;
-        let after = await_quiet(&plane).await?;
-        sleep(REST).await;
-        let all = requests(&plane)?;
-        figures.add(contender, "Requests", (after - before) as f64);
-        figures.add(contender, "Of those, writes", writes(&all[before..after]));
-        figures.add(contender, "Writes in 30 s at rest", writes(&all[after..]));
-        operator.stop().await?;
+    for _ in 0..options.rounds {
+        for contender in Contender::all(options) {
+            measure(options, contender, &mut figures).await?;
+        }
     }
     figures.print(&format!("Bringing {COLLECTORS} collectors up"));
     Ok(())
+}
+
+async fn measure(options: &Options, contender: Contender, figures: &mut Figures) -> Result<()> {
+    let plane = ControlPlane::start().await?;
+    let path = fleet::collectors_path("telemetry");
+    let local = Operator::local(&plane, &options.binary, &[]).await?;
+    plane.admin.create_namespace("telemetry").await?;
+    // No webhook is registered later, so both get a resource that already has its defaults.
+    let defaulted = plane.admin.api.create(&format!("{path}?dryRun=All"), &fleet::collector("any")).await?;
+    local.stop().await?;
+
+    let operator = contender.launch(&plane, options).await?;
+    let before = await_quiet(&plane).await?;
+    let add_collector = async |number| {
+        let mut collector = defaulted.clone();
+        collector["metadata"] = json!({"name": format!("gateway-{number}")});
+        plane.admin.api.create(&path, &collector).await?;
+        Ok(())
+    };
+    fleet::for_each(0..COLLECTORS, add_collector).await?;
+    await_pods(&plane).await?;
+    let after = await_quiet(&plane).await?;
+    sleep(REST_TIME).await;
+
+    let all = requests(&plane)?;
+    figures.add(contender, "Requests", (after - before) as f64);
+    figures.add(contender, "Of those, writes", count_writes(&all[before..after]));
+    figures.add(contender, "Writes in 30 s at rest", count_writes(&all[after..]));
+    operator.stop().await
 }

@@ -4,11 +4,13 @@ use anyhow::Result;
 use futures::{StreamExt, TryStreamExt, stream};
 use serde_json::{Value, json};
 
-use super::Options;
-use crate::{ControlPlane, Operator};
+use super::options::Options;
+use crate::control_plane::ControlPlane;
+use crate::operator::Operator;
 
+/// How many collectors a benchmark creates.
 pub const COLLECTORS: usize = 200;
-const WRITERS: usize = 24;
+const CONCURRENT_WRITES: usize = 24;
 
 /// Starts a registered binnacle, and applies the examples of annotations and of a policy.
 pub async fn prepare(plane: &ControlPlane, options: &Options) -> Result<Operator> {
@@ -18,20 +20,20 @@ pub async fn prepare(plane: &ControlPlane, options: &Options) -> Result<Operator
     Ok(operator)
 }
 
+/// Does the work for several items at a time, and stops at the first failure.
 pub async fn for_each<T>(items: impl IntoIterator<Item = T>, work: impl AsyncFn(T) -> Result<()>) -> Result<()> {
-    stream::iter(items).map(|item| work(item)).buffer_unordered(WRITERS).try_collect().await
+    stream::iter(items).map(|item| work(item)).buffer_unordered(CONCURRENT_WRITES).try_collect().await
 }
 
-/// One that the example's policy selects.
+/// A Namespace that the example's policy selects.
 pub fn namespace(name: &str) -> Value {
     json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, "labels": {"tier": "apps"}}})
 }
 
-/// Of a pod that the example's policy selects.
+/// The template of a pod that the example's policy selects.
 pub fn template(name: &str) -> Value {
-    let env = Vec::from_iter(
-        (0..8).map(|n| json!({"name": format!("SETTING_{n}"), "value": format!("https://service-{n}.svc/api")})),
-    );
+    let variable = |n| json!({"name": format!("SETTING_{n}"), "value": format!("https://service-{n}.svc/api")});
+    let env: Vec<Value> = (0..8).map(variable).collect();
     let probe = json!({"httpGet": {"path": "/healthz", "port": 8080}});
     let container = json!({
         "name": "app", "image": format!("registry.example/{name}:1"), "env": env,
@@ -41,6 +43,7 @@ pub fn template(name: &str) -> Value {
     json!({"metadata": {"labels": {"app": name, "runtime": "jvm"}}, "spec": {"containers": [container]}})
 }
 
+/// A Deployment with one pod of [`template`].
 pub fn deployment(namespace: &str, name: &str) -> Value {
     json!({
         "apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": name, "namespace": namespace},
@@ -48,6 +51,7 @@ pub fn deployment(namespace: &str, name: &str) -> Value {
     })
 }
 
+/// A collector with one pipeline, from OTLP to the debug exporter.
 pub fn collector(name: &str) -> Value {
     let config = json!({
         "receivers": {"otlp": {"protocols": {"grpc": {}, "http": {}}}}, "processors": {"batch": {}}, "exporters": {"debug": {}},
@@ -56,6 +60,7 @@ pub fn collector(name: &str) -> Value {
     json!({"apiVersion": "opentelemetry.io/v1beta1", "kind": "OpenTelemetryCollector", "metadata": {"name": name}, "spec": {"config": config}})
 }
 
+/// The path of a namespace's collectors.
 pub fn collectors_path(namespace: &str) -> String {
     format!("/apis/opentelemetry.io/v1beta1/namespaces/{namespace}/opentelemetrycollectors")
 }

@@ -4,15 +4,17 @@ use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 use tokio::process::Command;
 
-use super::{Options, spread};
+use super::options::Options;
+use super::statistics::spread;
 use crate::usage::run_measured;
 
 /// Ten times the input may cost this many times as much. Quadratic work costs towards a hundred.
-const MOST_GROWTH: f64 = 20.0;
+const MAX_GROWTH: f64 = 20.0;
 
 /// One list, and the manifests that have so many items in it.
 struct Shape {
     name: &'static str,
+    /// The number of items in the smaller of the two inputs.
     small: usize,
     manifests: fn(usize) -> Vec<Value>,
 }
@@ -23,16 +25,18 @@ const SHAPES: [Shape; 3] = [
     Shape { name: "Preview policies", small: 500, manifests: previews },
 ];
 
+/// Prints by how much the cost grows with each list. It fails if one grows too much in every round.
 pub async fn run(options: &Options) -> Result<()> {
     println!("\n| Ten times the | Times the cost |\n|---|---|");
     let mut too_steep = Vec::new();
     for shape in SHAPES {
         let mut ratios = Vec::new();
         for _ in 0..options.rounds {
-            let small = seconds(options, &(shape.manifests)(shape.small)).await?;
-            ratios.push(seconds(options, &(shape.manifests)(shape.small * 10)).await? / small);
+            let small = seconds_to_explain(options, &(shape.manifests)(shape.small)).await?;
+            let large = seconds_to_explain(options, &(shape.manifests)(shape.small * 10)).await?;
+            ratios.push(large / small);
         }
-        if ratios.iter().all(|ratio| *ratio > MOST_GROWTH) {
+        if ratios.iter().all(|ratio| *ratio > MAX_GROWTH) {
             too_steep.push(shape.name);
         }
         println!("| {} | {} |", shape.name, spread(ratios, 1));
@@ -41,13 +45,12 @@ pub async fn run(options: &Options) -> Result<()> {
     Ok(())
 }
 
-async fn seconds(options: &Options, manifests: &[Value]) -> Result<f64> {
+async fn seconds_to_explain(options: &Options, manifests: &[Value]) -> Result<f64> {
     let input = tempfile::NamedTempFile::new()?;
     std::fs::write(&input, json!({"apiVersion": "v1", "kind": "List", "items": manifests}).to_string())?;
-    let (seconds, _, output) =
-        run_measured(Command::new(&options.binary).args(["explain", "-f"]).arg(input.path())).await?;
-    ensure!(output.contains("injected (Injected)"), "the pod was not injected: {output}");
-    Ok(seconds)
+    let run = run_measured(Command::new(&options.binary).args(["explain", "-f"]).arg(input.path())).await?;
+    ensure!(run.output.contains("injected (Injected)"), "the pod was not injected: {}", run.output);
+    Ok(run.seconds)
 }
 
 fn list(count: usize, item: impl Fn(usize) -> Value) -> Vec<Value> {

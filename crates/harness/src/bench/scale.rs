@@ -6,45 +6,149 @@ use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 use tokio::time::sleep;
 
+use super::contender::Contender;
+use super::figures::Figures;
 use super::fleet::{self, COLLECTORS};
-use super::{Contender, Figures, Options, admission};
+use super::options::Options;
+use super::{admission, collectors};
+use crate::control_plane::ControlPlane;
+use crate::operator::Operator;
 use crate::usage::{Usage, cpu_time};
-use crate::{ControlPlane, Operator, eventually};
+use crate::wait::eventually;
 
 const WORKLOADS_IN_NAMESPACE: usize = 50;
-const REST: Duration = Duration::from_secs(10);
+const TEMPLATE_HASH: &str = "7d9f8b6c54";
+/// An operator is at rest once it has used under 2% of a core for this long.
+const REST_TIME: Duration = Duration::from_secs(10);
 /// Go gives memory back only after its next collection, which at rest comes every two minutes.
-const LONG_REST: Duration = Duration::from_secs(150);
+const LONG_REST_TIME: Duration = Duration::from_secs(150);
 
-fn team(workload: usize) -> String {
+/// Grows one cluster to each size in turn, and prints a table for each.
+pub async fn run(options: &Options) -> Result<()> {
+    let mut plane = ControlPlane::start().await?;
+    let local = fleet::prepare(&plane, options).await?;
+    let review = admission::review(&plane).await?;
+    let largest = *options.workloads.last().context("no size is given")?;
+    add_namespaces(&plane, largest).await?;
+    add_collectors(&plane).await?;
+    plane.end_controllers();
+    local.stop().await?;
+
+    let mut present = 0;
+    for &workloads in &options.workloads {
+        let local = Operator::local(&plane, &options.binary, &[]).await?;
+        fleet::for_each(present..workloads, async |number| add_workload(&plane, number).await).await?;
+        local.stop().await?;
+        present = workloads;
+
+        let mut figures = Figures::default();
+        for round in 1..=options.rounds {
+            let is_last = workloads == largest && round == options.rounds;
+            for contender in Contender::all(options) {
+                let mut record = |name, value| figures.add(contender, name, value);
+                let operator = contender.launch(&plane, options).await?;
+                let clients = Clients::of(&operator)?;
+                measure_start(&operator, &clients, &review, &mut record).await?;
+                if contender == Contender::Binnacle {
+                    await_survey(&operator, workloads).await?;
+                }
+                measure_rest(&operator, &mut record).await?;
+                drop(clients);
+                if is_last {
+                    sleep(LONG_REST_TIME).await;
+                    record("Resident memory 150 s later, MB", Usage::of(operator.pid())?.resident_mb);
+                }
+                operator.stop().await?;
+            }
+        }
+        figures.print(&format!("{workloads} Deployments with their ReplicaSets and pods, and {COLLECTORS} collectors"));
+    }
+    Ok(())
+}
+
+fn namespace_of(workload: usize) -> String {
     format!("team-{}", workload / WORKLOADS_IN_NAMESPACE)
 }
 
-/// A Deployment, its ReplicaSet and its pod, as the controllers would make them but with a third of the writes.
-async fn add_workload(plane: &ControlPlane, number: usize) -> Result<()> {
-    let (api, namespace, name) = (&plane.admin.api, team(number), format!("app-{number}"));
-    let owned_by = |owner: &Value| {
-        let metadata = &owner["metadata"];
-        json!([{"apiVersion": "apps/v1", "kind": owner["kind"], "name": metadata["name"], "uid": metadata["uid"], "controller": true}])
+async fn add_namespaces(plane: &ControlPlane, workloads: usize) -> Result<()> {
+    let names = (0..workloads).step_by(WORKLOADS_IN_NAMESPACE).map(namespace_of);
+    fleet::for_each(names, async |name| plane.admin.apply(&fleet::namespace(&name), "", "").await.map(drop)).await
+}
+
+async fn add_collectors(plane: &ControlPlane) -> Result<()> {
+    let add_collector = async |number| {
+        let collector = fleet::collector(&format!("gateway-{number}"));
+        plane.admin.api.create(&fleet::collectors_path("telemetry"), &collector).await?;
+        Ok(())
     };
+    fleet::for_each(0..COLLECTORS, add_collector).await?;
+    collectors::await_pods(plane).await
+}
+
+/// Creates a Deployment, its ReplicaSet and its pod, as the controllers would but with a third of the writes.
+async fn add_workload(plane: &ControlPlane, number: usize) -> Result<()> {
+    let api = &plane.admin.api;
+    let namespace = namespace_of(number);
+    let name = format!("app-{number}");
     let apps = format!("/apis/apps/v1/namespaces/{namespace}");
     let deployment = api.create(&format!("{apps}/deployments"), &fleet::deployment(&namespace, &name)).await?;
+
     let mut pod = fleet::template(&name);
-    pod["metadata"]["labels"]["pod-template-hash"] = "7d9f8b6c54".into();
+    pod["metadata"]["labels"]["pod-template-hash"] = TEMPLATE_HASH.into();
     let labels = &pod["metadata"]["labels"];
-    let metadata =
-        json!({"name": format!("{name}-7d9f8b6c54"), "labels": labels, "ownerReferences": owned_by(&deployment)});
-    let set = json!({"metadata": metadata, "spec": {"selector": {"matchLabels": labels}, "template": pod}});
-    let set = api.create(&format!("{apps}/replicasets"), &set).await?;
-    pod["metadata"]["generateName"] = format!("{name}-7d9f8b6c54-").into();
-    pod["metadata"]["ownerReferences"] = owned_by(&set);
+    let replica_set = json!({
+        "metadata": {"name": format!("{name}-{TEMPLATE_HASH}"), "labels": labels, "ownerReferences": owned_by(&deployment)},
+        "spec": {"selector": {"matchLabels": labels}, "template": pod},
+    });
+    let replica_set = api.create(&format!("{apps}/replicasets"), &replica_set).await?;
+
+    pod["metadata"]["generateName"] = format!("{name}-{TEMPLATE_HASH}-").into();
+    pod["metadata"]["ownerReferences"] = owned_by(&replica_set);
     let pod = api.create(&format!("/api/v1/namespaces/{namespace}/pods"), &pod).await?;
     ensure!(pod["spec"]["initContainers"].is_array(), "the policy did not inject {}", pod["metadata"]);
     Ok(())
 }
 
-/// The milliseconds from the operator's start until a check first passes.
-async fn time_until(operator: &Operator, check: impl AsyncFn() -> Result<()>) -> Result<f64> {
+/// The `ownerReferences` of an object that `owner` controls.
+fn owned_by(owner: &Value) -> Value {
+    let metadata = &owner["metadata"];
+    json!([{"apiVersion": "apps/v1", "kind": owner["kind"], "name": metadata["name"], "uid": metadata["uid"], "controller": true}])
+}
+
+/// Clients of an operator's ports. Their connections stay open while it comes to rest, as an API server's would.
+struct Clients {
+    health: kube::Client,
+    webhook: kube::Client,
+}
+
+impl Clients {
+    fn of(operator: &Operator) -> Result<Self> {
+        Ok(Self {
+            health: Operator::client("http", operator.health_port)?,
+            webhook: Operator::client("https", operator.webhook_port)?,
+        })
+    }
+}
+
+/// Times an operator that was just launched, until it is ready and until it injects.
+async fn measure_start(
+    operator: &Operator,
+    clients: &Clients,
+    review: &[u8],
+    record: &mut impl FnMut(&'static str, f64),
+) -> Result<()> {
+    let is_ready = async || {
+        clients.health.request_text(http::Request::get("/readyz").body(Vec::new())?).await?;
+        Ok(())
+    };
+    record("Start to `/readyz`, ms", milliseconds_until(operator, is_ready).await?);
+    let injects = async || admission::check_injection(&clients.webhook, review).await;
+    record("Start to the first injected pod, ms", milliseconds_until(operator, injects).await?);
+    Ok(())
+}
+
+/// The time from the operator's start until a check first passes.
+async fn milliseconds_until(operator: &Operator, check: impl AsyncFn() -> Result<()>) -> Result<f64> {
     while let Err(error) = check().await {
         ensure!(operator.started.elapsed().as_secs() < 300, "{error:#}\n{}", operator.log());
         sleep(Duration::from_millis(5)).await;
@@ -52,78 +156,32 @@ async fn time_until(operator: &Operator, check: impl AsyncFn() -> Result<()>) ->
     Ok(operator.started.elapsed().as_secs_f64() * 1e3)
 }
 
-async fn round(
-    plane: &ControlPlane,
-    options: &Options,
-    contender: Contender,
-    review: &[u8],
-    workloads: usize,
-    figures: &mut Figures,
-) -> Result<Operator> {
-    let operator = options.launch(plane, contender).await?;
-    let (health, webhook) =
-        (Operator::client("http", operator.health_port)?, Operator::client("https", operator.webhook_port)?);
-    let is_ready = async || Ok(health.request_text(http::Request::get("/readyz").body(Vec::new())?).await.map(drop)?);
-    figures.add(contender, "Start to `/readyz`, ms", time_until(&operator, is_ready).await?);
-    let injects = async || admission::check_injection(&webhook, review).await;
-    figures.add(contender, "Start to the first injected pod, ms", time_until(&operator, injects).await?);
-    if contender == Contender::Ours {
+/// Waits until binnacle's survey has found every workload, so that its cost is counted.
+async fn await_survey(operator: &Operator, workloads: usize) -> Result<()> {
+    let has_surveyed = async || {
+        let current = operator.metric(r#"binnacle_workloads{state="current"}"#).await?;
         // The peer writes its own default images into the Instrumentation as it starts, which makes the pods stale.
-        let surveyed = async || {
-            let count = operator.metric(r#"binnacle_workloads{state="current"}"#).await?
-                + operator.metric(r#"binnacle_workloads{state="stale"}"#).await?;
-            ensure!(count >= workloads as u64, "the survey found only {count} injected workloads");
-            Ok(())
-        };
-        eventually(120, surveyed).await?;
-    }
-    let rests = async || {
-        let before = cpu_time(operator.pid())?;
-        sleep(REST).await;
-        ensure!(cpu_time(operator.pid())?.saturating_sub(before) < REST / 50, "it never came to rest");
+        let stale = operator.metric(r#"binnacle_workloads{state="stale"}"#).await?;
+        let count = current + stale;
+        ensure!(count >= workloads as u64, "the survey found only {count} injected workloads");
         Ok(())
     };
-    eventually(300, rests).await?;
-    let usage = Usage::of(operator.pid())?;
-    figures.add(contender, "Resident memory at rest, MB", usage.resident_mb);
-    figures.add(contender, "Its peak since the start, MB", usage.peak_mb);
-    figures.add(contender, "CPU from start to rest, s", usage.cpu_seconds);
-    Ok(operator)
+    eventually(120, has_surveyed).await
 }
 
-pub async fn run(options: &Options) -> Result<()> {
-    let mut plane = ControlPlane::start().await?;
-    let local = fleet::prepare(&plane, options).await?;
-    let review = admission::review(&plane).await?;
-    let most = *options.workloads.last().context("no size is given")?;
-    let teams = (0..most).step_by(WORKLOADS_IN_NAMESPACE).map(team);
-    fleet::for_each(teams, async |name| plane.admin.apply(&fleet::namespace(&name), "", "").await.map(drop)).await?;
-    let add_collector = async |number| {
-        let collector = fleet::collector(&format!("gateway-{number}"));
-        Ok(plane.admin.api.create(&fleet::collectors_path("telemetry"), &collector).await.map(drop)?)
+/// Waits until the operator is at rest, and records what it has used by then.
+async fn measure_rest(operator: &Operator, record: &mut impl FnMut(&'static str, f64)) -> Result<()> {
+    let is_at_rest = async || {
+        let before = cpu_time(operator.pid())?;
+        sleep(REST_TIME).await;
+        let used = cpu_time(operator.pid())?.saturating_sub(before);
+        ensure!(used < REST_TIME / 50, "it never came to rest");
+        Ok(())
     };
-    fleet::for_each(0..COLLECTORS, add_collector).await?;
-    super::collectors::await_pods(&plane).await?;
-    plane.end_controllers();
-    local.stop().await?;
-    let mut present = 0;
-    for &workloads in &options.workloads {
-        let local = Operator::local(&plane, &options.binary, &[]).await?;
-        fleet::for_each(present..workloads, async |number| add_workload(&plane, number).await).await?;
-        local.stop().await?;
-        present = workloads;
-        let mut figures = Figures::default();
-        for number in 1..=options.rounds {
-            for contender in options.contenders() {
-                let operator = round(&plane, options, contender, &review, workloads, &mut figures).await?;
-                if workloads == most && number == options.rounds {
-                    sleep(LONG_REST).await;
-                    figures.add(contender, "Resident memory 150 s later, MB", Usage::of(operator.pid())?.resident_mb);
-                }
-                operator.stop().await?;
-            }
-        }
-        figures.print(&format!("{workloads} Deployments with their ReplicaSets and pods, and {COLLECTORS} collectors"));
-    }
+    eventually(300, is_at_rest).await?;
+    let usage = Usage::of(operator.pid())?;
+    record("Resident memory at rest, MB", usage.resident_mb);
+    record("Its peak since the start, MB", usage.peak_mb);
+    record("CPU from start to rest, s", usage.cpu_seconds);
     Ok(())
 }

@@ -5,18 +5,18 @@ use serde_json::Value;
 
 use super::expression::{self, Bindings};
 
-/// Drops what only running pods could satisfy.
-pub fn without_runtime_status(expected: &mut Value) {
+/// Removes what only running pods could satisfy.
+pub fn remove_runtime_status(expected: &mut Value) {
     let is_ours = expected["apiVersion"].as_str().is_some_and(|version| version.starts_with("opentelemetry.io/"));
-    let (pointer, key) = if is_ours { ("/status/scale", "statusReplicas") } else { ("", "status") };
-    if let Some(Value::Object(fields)) = expected.pointer_mut(pointer) {
+    let (parent, key) = if is_ours { ("/status/scale", "statusReplicas") } else { ("", "status") };
+    if let Some(Value::Object(fields)) = expected.pointer_mut(parent) {
         fields.shift_remove(key);
     }
 }
 
-/// Drops a field in which binnacle departs from the cases: where a resource names no image, its version label is
+/// Removes a field in which binnacle departs from the cases: where a resource names no image, its version label is
 /// the default image's tag and not `latest`.
-pub fn without_departures(expected: &mut Value) {
+pub fn remove_departures(expected: &mut Value) {
     for pointer in ["/metadata/labels", "/spec/template/metadata/labels"] {
         if let Some(Value::Object(labels)) = expected.pointer_mut(pointer) {
             labels.retain(|key, value| key != "app.kubernetes.io/version" || value != "latest");
@@ -24,15 +24,18 @@ pub fn without_departures(expected: &mut Value) {
     }
 }
 
-/// Drops the variable that the cases do not expect in a pod: they give agents that speak HTTP an endpoint for gRPC, and
+/// Removes the variable that the cases do not expect in a pod: they give agents that speak HTTP an endpoint for gRPC, and
 /// binnacle makes the protocol follow it.
-pub fn without_followed_protocol(actual: &mut Value) {
+pub fn remove_followed_protocol(actual: &mut Value) {
     let containers = actual.pointer_mut("/spec/containers").and_then(Value::as_array_mut);
     for env in containers.into_iter().flatten().filter_map(|container| container.get_mut("env")?.as_array_mut()) {
         env.retain(|variable| variable["name"] != "OTEL_EXPORTER_OTLP_PROTOCOL" || variable["value"] != "grpc");
     }
 }
 
+/// Fails at the first difference, which it names by its place below `path`.
+///
+/// A key in parentheses is an expression, whose result on the actual value must match.
 pub fn check(expected: &Value, actual: &Value, path: &str, bindings: &Bindings) -> Result<()> {
     match (expected, actual) {
         (Value::Object(fields), _) => {
