@@ -76,3 +76,6 @@ impl Transport {
         Ok(request)
     }
 }
+
+#[cfg(test)]
+mod tests;
