@@ -1,11 +1,18 @@
-//! Derived names. They equal the OpenTelemetry Operator's wherever its names are valid.
+//! Rules for names, image references and paths.
+//!
+//! Derived names equal the OpenTelemetry Operator's wherever its names are valid.
 
-const LONGEST: usize = 63;
+/// The longest label value or DNS label that Kubernetes accepts.
+const MAX_LABEL_LENGTH: usize = 63;
+const MAX_OBJECT_NAME_LENGTH: usize = 253;
+const MAX_PORT_NAME_LENGTH: usize = 15;
+const MAX_EXCERPT_LENGTH: usize = 200;
 
 /// Fills each `{}` of the pattern, shortening the parts from the left so that the result is a valid label value.
 pub fn shortened(pattern: &str, parts: &[&str]) -> String {
-    let fixed = pattern.len() - 2 * parts.len();
-    let mut excess = (fixed + parts.iter().map(|part| part.len()).sum::<usize>()).saturating_sub(LONGEST);
+    let literal_length = pattern.len() - "{}".len() * parts.len();
+    let parts_length: usize = parts.iter().map(|part| part.len()).sum();
+    let mut excess = (literal_length + parts_length).saturating_sub(MAX_LABEL_LENGTH);
     let mut name = String::new();
     for (text, part) in pattern.split("{}").zip(parts.iter().chain([&""])) {
         let cut = excess.min(part.len());
@@ -24,7 +31,7 @@ pub fn dns_label(pattern: &str, parts: &[&str]) -> String {
 
 /// Whether Kubernetes takes this as the name of a port.
 pub fn is_port_name(name: &str) -> bool {
-    name.len() <= 15
+    name.len() <= MAX_PORT_NAME_LENGTH
         && binnacle_api::is_dns_label(name)
         && !name.contains("--")
         && name.bytes().any(|byte| byte.is_ascii_lowercase())
@@ -36,26 +43,54 @@ pub fn is_object_name(name: &str) -> bool {
         let is_inner = |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-';
         !part.is_empty() && part.bytes().all(is_inner) && !part.starts_with('-') && !part.ends_with('-')
     };
-    name.len() <= 253 && name.split('.').all(is_part)
+    name.len() <= MAX_OBJECT_NAME_LENGTH && name.split('.').all(is_part)
 }
 
 /// As much of a user's text as belongs in a message.
 pub fn excerpt(text: &str) -> &str {
-    &text[..text.floor_char_boundary(200)]
+    &text[..text.floor_char_boundary(MAX_EXCERPT_LENGTH)]
 }
 
 /// Splits an image reference into repository, tag and digest.
 pub fn split_image(image: &str) -> (&str, Option<&str>, Option<&str>) {
-    let (named, digest) = image.split_once('@').map_or((image, None), |(named, digest)| (named, Some(digest)));
+    let (named, digest) = match image.split_once('@') {
+        Some((named, digest)) => (named, Some(digest)),
+        None => (image, None),
+    };
     match named.rsplit_once(':') {
         Some((repository, tag)) if !tag.contains('/') => (repository, Some(tag), digest),
         _ => (named, None, digest),
     }
 }
 
-/// `pattern` is a name, or a prefix followed by `*`.
+/// Whether a name matches a pattern, which is a name, or a prefix followed by `*`.
 pub fn matches(pattern: &str, name: &str) -> bool {
-    pattern.strip_suffix('*').map_or(pattern == name, |prefix| name.starts_with(prefix))
+    match pattern.strip_suffix('*') {
+        Some(prefix) => name.starts_with(prefix),
+        None => pattern == name,
+    }
+}
+
+/// Makes a path absolute, and removes `.`, `..` and repeated slashes.
+pub fn clean_path(path: &str) -> String {
+    let mut parts = Vec::new();
+    for part in path.split('/') {
+        match part {
+            "" | "." => {}
+            ".." => {
+                parts.pop();
+            }
+            _ => parts.push(part),
+        }
+    }
+    format!("/{}", parts.join("/"))
+}
+
+/// Escapes a key for use as one segment of a JSON pointer.
+///
+/// Only `/` is escaped, because [`binnacle_api::convert::put`] unescapes nothing else.
+pub fn pointer_segment(key: &str) -> String {
+    key.replace('/', "~1")
 }
 
 #[cfg(test)]
@@ -68,6 +103,29 @@ mod tests {
         assert_eq!(dns_label("{}-collector", &[&long]), format!("{}-collector", &long[..53]));
         assert_eq!(dns_label("configmap-{}", &["My.config"]), "configmap-my-config");
         assert_eq!(shortened("{}.{}", &["shop", &long]), &long[..62]);
+    }
+
+    #[test]
+    fn a_path_cannot_climb_above_the_root() {
+        for (path, cleaned) in [("", "/"), ("a//b/./c/", "/a/b/c"), ("/a/../../b", "/b")] {
+            assert_eq!(clean_path(path), cleaned);
+        }
+    }
+
+    #[test]
+    fn names_follow_the_rules_of_kubernetes() {
+        for (name, is_port, is_object) in [
+            ("otlp-grpc", true, true),
+            ("4317", false, true),
+            ("a--b", false, true),
+            ("a.b", false, true),
+            ("sixteen-letters1", false, true),
+            ("Upper", false, false),
+            ("a..b", false, false),
+            ("-a", false, false),
+        ] {
+            assert_eq!((is_port_name(name), is_object_name(name)), (is_port, is_object), "{name}");
+        }
     }
 
     #[test]

@@ -1,3 +1,5 @@
+//! The operator's settings, as far as they change a plan.
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::str::FromStr;
@@ -17,33 +19,46 @@ pub const OPERAND_VERSION: &str = "0.158.0";
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Settings {
+    /// The namespaces that binnacle acts on.
     pub scope: Scope,
+    /// The release of the API server.
     pub kube_version: KubeVersion,
+    /// The languages that may be injected.
     pub enabled: BTreeSet<Language>,
+    /// Whether one pod may get the agents of several languages.
     pub multi_instrumentation: bool,
+    /// The default image of each language's agent.
     pub agent_images: BTreeMap<Language, String>,
+    /// The default image of a collector.
     pub collector_image: String,
-    /// With `enable-instrumentation-crds: false`, the spec that answers `"true"`.
+    /// The Instrumentation spec that `"true"` means when `enable-instrumentation-crds` is false.
     pub inline_instrumentation: Option<Value>,
-    /// Passed on to collectors, in order.
+    /// The names and values of the proxy variables, which are passed on to collectors in this order.
     pub proxy_env: Vec<(String, String)>,
+    /// Whether a new collector gets a NetworkPolicy by default.
     pub operand_network_policy: bool,
+    /// The default image of a target allocator.
     pub allocator_image: String,
+    /// The default image of an OpAMP bridge.
     pub bridge_image: String,
-    /// Regular expressions for a resource's labels and annotations that its objects do not get.
+    /// Regular expressions for the labels of a resource that its objects do not get.
     pub labels_filter: Vec<String>,
+    /// Regular expressions for the annotations of a resource that its objects do not get.
     pub annotations_filter: Vec<String>,
     /// Whether collectors get ClusterRoles for what their configs need.
     pub create_rbac: bool,
-    /// Known to the operator's replicas alone, so that nobody else can mark a collector's rights as checked.
+    /// A secret that only the operator's replicas know, so that nobody else can mark a collector's rights as checked.
     #[serde(skip)]
     pub grant_key: String,
+    /// Whether allocators use consistent hashing for targets that their own strategy cannot place.
     pub allocator_fallback: bool,
     /// Components that collectors may not use, as in `receiver.name`.
     pub banned_components: Vec<String>,
-    /// As `namespace/name`: what `"true"` means in a namespace that has no Instrumentation.
+    /// The Instrumentation, as `namespace/name`, that `"true"` means in a namespace that has none.
     pub default_instrumentation: Option<String>,
+    /// The namespaces and workloads to annotate, by name.
     pub auto_annotation: Option<Selection>,
+    /// The rules for annotating workloads that a Service selects. A non-empty `auto_annotation` overrides them.
     pub auto_monitor: Option<Monitor>,
 }
 
@@ -86,6 +101,7 @@ impl Default for Settings {
 }
 
 impl Settings {
+    /// The image that a resource of this kind runs if it names none.
     pub fn default_image(&self, kind: Kind) -> &str {
         match kind {
             Kind::Allocator => &self.allocator_image,
@@ -95,13 +111,17 @@ impl Settings {
     }
 }
 
+/// A release of Kubernetes, without its patch number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct KubeVersion {
+    /// The 1 of 1.34.
     pub major: u32,
+    /// The 34 of 1.34.
     pub minor: u32,
 }
 
 impl KubeVersion {
+    /// Whether an init container can keep running beside the others, with `restartPolicy: Always`.
     pub fn has_native_sidecars(self) -> bool {
         self >= Self { major: 1, minor: 29 }
     }
@@ -123,5 +143,24 @@ impl FromStr for KubeVersion {
 impl fmt::Display for KubeVersion {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}.{}", self.major, self.minor)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_version_is_read_in_each_vendors_form() {
+        for (text, expected) in [
+            ("1.29", Some("1.29")),
+            ("v1.30.3-eks-1", Some("1.30")),
+            ("v1.28+k3s", Some("1.28")),
+            ("1", None),
+            ("1.x", None),
+        ] {
+            let version = text.parse::<KubeVersion>().ok();
+            assert_eq!(version.map(|version| version.to_string()).as_deref(), expected, "{text}");
+        }
     }
 }

@@ -1,29 +1,42 @@
-//! The collector's own config: which components run, their defaults, and the text that the collector reads.
+//! The collector's own config: which components run, and the text that the collector reads.
 
 use std::collections::BTreeSet;
 
-use binnacle_api::convert::{ordered, put};
-use binnacle_api::json::{Lenient, fill};
-use binnacle_api::resources::CollectorSpec;
+use binnacle_api::convert::ordered;
+use binnacle_api::json::Lenient;
 use binnacle_yaml::Style;
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::ports::{self, Listens, Ports};
+// SHIM: collector::config::apply_defaults -> collector::defaults::fill_endpoints
+pub use super::defaults::fill_endpoints as apply_defaults;
+use crate::names::pointer_segment;
 
-pub const SECTIONS: [&str; 6] = ["receivers", "exporters", "processors", "connectors", "extensions", "service"];
-pub const DEFAULT_METRICS_PORT: u16 = 8888;
+/// The sections of a config that define components.
+pub const COMPONENT_SECTIONS: [&str; 5] = ["receivers", "exporters", "processors", "connectors", "extensions"];
 
+/// Whether a collector's config can have a section of this name.
+pub fn is_section(name: &str) -> bool {
+    name == "service" || COMPONENT_SECTIONS.contains(&name)
+}
+
+/// The part that a component plays. A connector plays both receiver and exporter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
+    /// Takes telemetry into a pipeline.
     Receiver,
+    /// Sends telemetry out of a pipeline.
     Exporter,
+    /// Changes telemetry within a pipeline.
     Processor,
+    /// Runs beside the pipelines.
     Extension,
 }
 
 impl Role {
+    /// Every role.
     pub const ALL: [Self; 4] = [Self::Receiver, Self::Exporter, Self::Processor, Self::Extension];
 
+    /// The section of the config that defines the components of this role.
     pub fn section(self) -> &'static str {
         match self {
             Self::Receiver => "receivers",
@@ -37,21 +50,33 @@ impl Role {
 /// A component that a pipeline or `service.extensions` names.
 #[derive(Clone, Copy, Debug)]
 pub struct Component<'a> {
+    /// The part that it plays.
     pub role: Role,
-    /// `type` or `type/name`
+    /// Its ID, as `type` or `type/name`.
     pub id: &'a str,
-    /// Null if it has no settings or is not defined.
+    /// Its settings, which are null if it has none or is not defined.
     pub settings: &'a Value,
 }
 
 impl<'a> Component<'a> {
+    /// The `type` of its ID.
     pub fn kind(&self) -> &'a str {
         self.id.split('/').next().unwrap_or(self.id)
     }
 
-    /// Where its settings are in the config.
+    /// The JSON pointer to its settings in the config.
     pub fn pointer(&self) -> String {
-        format!("/{}/{}", self.role.section(), self.id.replace('/', "~1"))
+        format!("/{}/{}", self.role.section(), pointer_segment(self.id))
+    }
+
+    /// Whether the section of its role has an entry for it, even an empty one.
+    pub fn is_defined_in(&self, config: &Value) -> bool {
+        config[self.role.section()].get(self.id).is_some()
+    }
+
+    /// Whether its ID has a reference to a variable, so that only the running collector knows which it is.
+    pub fn has_variable_id(&self) -> bool {
+        self.id.contains("${")
     }
 }
 
@@ -65,116 +90,56 @@ pub fn enabled(config: &Value, role: Role) -> impl Iterator<Item = Component<'_>
     ids.into_iter().map(move |id| Component { role, id, settings: &config[role.section()][id] })
 }
 
-/// What is certain to stop a collector as it starts, each with its path in the config.
-pub fn faults(config: &Value) -> Vec<(String, String)> {
-    let mut faults = Vec::new();
-    for Component { role, id, .. } in Role::ALL.into_iter().flat_map(|role| enabled(config, role)) {
+/// The components that run, in the order of [`Role::ALL`].
+pub fn all_enabled(config: &Value) -> impl Iterator<Item = Component<'_>> {
+    Role::ALL.into_iter().flat_map(|role| enabled(config, role))
+}
+
+/// A mistake in a config that is certain to stop the collector as it starts.
+#[derive(Debug, PartialEq, Eq)]
+pub struct StartupError {
+    /// Where it is in the config, with dots between the keys.
+    pub path: String,
+    /// What is wrong, worded to follow the path or the config's name.
+    pub problem: String,
+}
+
+/// Finds undefined components and incomplete pipelines.
+pub fn startup_errors(config: &Value) -> Vec<StartupError> {
+    let mut errors = Vec::new();
+    for component in all_enabled(config) {
+        let Component { role, id, .. } = component;
         let is_connector = matches!(role, Role::Receiver | Role::Exporter) && config["connectors"].get(id).is_some();
-        if config[role.section()].get(id).is_none() && !is_connector && !id.contains("${") {
-            faults.push(("service".into(), format!("names {id}, which is not under {}", role.section())));
+        if !component.is_defined_in(config) && !is_connector && !component.has_variable_id() {
+            let problem = format!("names {id}, which is not under {}", role.section());
+            errors.push(StartupError { path: "service".into(), problem });
         }
     }
     for (name, pipeline) in config["service"]["pipelines"].fields() {
-        let mut fault =
-            |what: &str| faults.push((format!("service.pipelines.{name}"), format!("has a pipeline {what}")));
+        let error = |problem: String| StartupError { path: format!("service.pipelines.{name}"), problem };
         if !matches!(name.split('/').next(), Some("traces" | "metrics" | "logs" | "profiles")) {
-            fault("that is not named for traces, metrics, logs or profiles");
+            errors.push(error("has a pipeline that is not named for traces, metrics, logs or profiles".into()));
         }
-        for end in ["receivers", "exporters"].into_iter().filter(|end| pipeline[end].is_blank()) {
-            fault(&format!("without {end}"));
+        for section in [Role::Receiver.section(), Role::Exporter.section()] {
+            if pipeline[section].is_blank() {
+                errors.push(error(format!("has a pipeline without {section}")));
+            }
         }
     }
-    faults
+    errors
 }
 
-/// Makes known listeners reachable from other pods, and the collector's own metrics too.
-pub fn apply_defaults(config: &mut Value) {
-    let mut endpoints = Vec::new();
-    let mut health_checks = Vec::new();
-    for component in Role::ALL.into_iter().flat_map(|role| enabled(config, role)) {
-        if config[component.role.section()].get(component.id).is_none() {
-            continue;
-        }
-        let at = component.pointer();
-        match ports::listens(&component) {
-            Listens::Protocols(known) => {
-                let used = known.iter().filter(|each| component.settings["protocols"].get(each.name).is_some());
-                endpoints.extend(used.map(|each| (format!("{at}/protocols/{}/endpoint", each.name), Some(each.port))));
-            }
-            // An exporter gets its port below, once the others are known.
-            Listens::One(_) if component.role == Role::Exporter => endpoints.push((format!("{at}/endpoint"), None)),
-            Listens::One(listener) if listener.port != 0 => {
-                endpoints.push((format!("{at}/endpoint"), Some(listener.port)));
-            }
-            Listens::JaegerQuery => {
-                endpoints.push((format!("{at}/http/endpoint"), Some(ports::JAEGER_QUERY.port)));
-                endpoints.push((format!("{at}/grpc/endpoint"), None));
-            }
-            _ => {}
-        }
-        if component.role == Role::Extension && component.kind() == "health_check" {
-            health_checks.push(format!("{at}/path"));
-        }
-    }
-    for (at, default_port) in endpoints {
-        let endpoint =
-            config.pointer(&at).map_or(Some(""), |found| if found.is_null() { Some("") } else { found.as_str() });
-        let port = match endpoint {
-            Some("") => default_port.map(|port| port.to_string()),
-            Some(text) if text.bytes().all(|byte| byte.is_ascii_digit()) => Some(text.into()),
-            Some(text) => text.strip_prefix(':').map(Into::into),
-            None => None,
-        };
-        if let Some(port) = port {
-            put(config, &at, format!("0.0.0.0:{port}").into());
-        }
-    }
-    for at in health_checks {
-        fill(config, &at, "/");
-    }
-    assign_metrics_ports(config);
-}
-
-/// The collector's own metrics and the Prometheus exporters all default to one port. Each gets the first that is free.
-fn assign_metrics_ports(config: &mut Value) {
-    let spec = CollectorSpec { config: config.clone().into(), ..CollectorSpec::default() };
-    let ports = Ports::of(&spec);
-    let mut taken: BTreeSet<i32> = ports
-        .inferred(&[Role::Receiver, Role::Extension])
-        .iter()
-        .filter(|port| port.certain)
-        .map(|port| port.number)
-        .collect();
-    let mut without_port = Vec::new();
-    for exporter in enabled(&spec.config, Role::Exporter).filter(|each| each.kind() == "prometheus") {
-        if !exporter.settings["endpoint"].is_blank() {
-            taken.extend(ports.number(exporter.settings["endpoint"].text()));
-        } else if spec.config["exporters"].get(exporter.id).is_some() {
-            without_port.push(exporter.pointer());
-        }
-    }
-    let metrics = &spec.config["service"]["telemetry"]["metrics"];
-    let needs_reader = metrics["address"].is_blank() && metrics["readers"].is_blank();
-    let own = ports.metrics();
-    if own.certain && !needs_reader {
-        taken.insert(own.number);
-    }
-    let mut free = (i32::from(DEFAULT_METRICS_PORT)..).filter(|port| !taken.contains(port));
-    if needs_reader {
-        let port = if own.certain { free.next() } else { Some(own.number) };
-        let prometheus = json!({"host": "0.0.0.0", "port": port});
-        put(config, "/service/telemetry/metrics/readers", json!([{"pull": {"exporter": {"prometheus": prometheus}}}]));
-    }
-    for (at, port) in without_port.into_iter().zip(free) {
-        put(config, &format!("{at}/endpoint"), format!("0.0.0.0:{port}").into());
-    }
+// SHIM: collector::config::faults -> collector::config::startup_errors, whose items have `path` and `problem`
+#[doc(hidden)]
+pub fn faults(config: &Value) -> Vec<(String, String)> {
+    startup_errors(config).into_iter().map(|error| (error.path, error.problem)).collect()
 }
 
 /// The config as it is written and hashed: known sections only, in a fixed order, without empty optional lists.
 pub fn canonical(config: &Value) -> Value {
     let mut config = ordered(config);
     if let Some(sections) = config.as_object_mut() {
-        sections.retain(|name, section| SECTIONS.contains(&name.as_str()) && !section.is_null());
+        sections.retain(|name, section| is_section(name) && !section.is_null());
     }
     if let Some(service) = config.get_mut("service").and_then(Value::as_object_mut) {
         service.retain(|name, part| !part.is_null() && (name != "extensions" || !part.is_blank()));
@@ -186,40 +151,39 @@ pub fn canonical(config: &Value) -> Value {
     config
 }
 
+/// The config as the YAML that the collector reads.
 pub fn text(config: &Value) -> String {
     binnacle_yaml::write(&canonical(config), Style::COLLECTOR)
 }
 
-/// The OpenTelemetry Operator's hash of a config: SHA-256 of the JSON that Go writes for it.
-pub fn hash(config: &Value) -> String {
-    fn write(value: &Value, out: &mut String) {
-        match value {
-            Value::Object(fields) => {
-                out.push('{');
-                for (index, (key, field)) in fields.iter().enumerate() {
-                    out.push_str(&format!("{}{}:", if index > 0 { "," } else { "" }, json!(key)));
-                    write(field, out);
-                }
-                out.push('}');
-            }
-            Value::Array(items) => {
-                out.push('[');
-                for (index, item) in items.iter().enumerate() {
-                    out.push_str(if index > 0 { "," } else { "" });
-                    write(item, out);
-                }
-                out.push(']');
-            }
-            Value::Number(number) => out.push_str(&match number.as_f64().unwrap_or_default() {
-                large if large.abs() >= 1e21 => format!("{large:e}").replace('e', "e+"),
-                small if small != 0.0 && small.abs() < 1e-6 => format!("{small:e}"),
-                ordinary => ordinary.to_string(),
-            }),
-            _ => out.push_str(&value.to_string()),
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn undefined_components_and_incomplete_pipelines_stop_a_collector() {
+        for (name, receivers, expected) in [
+            ("traces/a", json!(["otlp", "count", "${env:R}"]), None),
+            ("traces", json!(["zipkin"]), Some("names zipkin, which is not under receivers")),
+            ("logs", json!([]), Some("has a pipeline without receivers")),
+            ("spans", json!(["otlp"]), Some("has a pipeline that is not named for traces, metrics, logs or profiles")),
+        ] {
+            let config = json!({
+                "receivers": {"otlp": null}, "connectors": {"count": null}, "exporters": {"debug": null},
+                "service": {"pipelines": {name: {"receivers": receivers, "exporters": ["debug"]}}},
+            });
+            let problems = Vec::from_iter(startup_errors(&config).into_iter().map(|error| error.problem));
+            assert_eq!(problems, expected.as_slice(), "{name}");
         }
     }
-    let mut text = String::new();
-    write(&canonical(config), &mut text);
-    let escape = |text: String, character: char| text.replace(character, &format!("\\u{:04x}", u32::from(character)));
-    binnacle_api::json::sha256(&['<', '>', '&', '\u{2028}', '\u{2029}'].into_iter().fold(text, escape))
+
+    #[test]
+    fn the_canonical_form_is_ordered_and_lacks_what_is_unknown_or_empty() {
+        let service = json!({"pipelines": {"logs": {"processors": []}}, "extensions": [], "telemetry": null});
+        let config = json!({"service": service, "extra": 1, "processors": null, "receivers": {"b": 1, "a": 2}});
+        let expected = r#"{"receivers":{"a":2,"b":1},"service":{"pipelines":{"logs":{}}}}"#;
+        assert_eq!(canonical(&config).to_string(), expected);
+    }
 }

@@ -1,24 +1,27 @@
 //! The collector's container, apart from how its config gets there.
 
 use binnacle_api::json::{Lenient, compact, field_var};
-use binnacle_api::resources::{CollectorSpec, Common, Strings};
+use binnacle_api::resources::{CollectorSpec, Strings};
 use serde_json::{Value, json};
 
 use super::config::{self, Role};
-use super::correction::{Correction, Deferred};
-use super::health::probe;
+use super::correction::{Correction, CorrectionSet};
 use super::ports::{Port, Ports};
+use super::probe::probe;
+// SHIM: collector::container::clean_path -> names::clean_path
+pub use crate::names::clean_path;
 use crate::{Settings, names};
 
+/// The name of the collector's container, in its own pods and as a sidecar.
 pub const NAME: &str = "otc-container";
 
-/// `args` and `mounts` go before the spec's own.
+/// The collector's container. `args` are all of its arguments, and `mounts` go before the spec's own.
 pub fn container(ports: Ports<'_>, settings: &Settings, args: Vec<String>, mounts: Vec<Value>) -> Value {
     let spec = ports.spec;
     let common = &spec.common;
     let config_maps = spec.configmaps.iter().map(|each| {
         let name = volume_name(&each.name);
-        json!({"name": name, "mountPath": clean_path(&format!("/var/conf/{}/{name}", each.mountpath))})
+        json!({"name": name, "mountPath": names::clean_path(&format!("/var/conf/{}/{name}", each.mountpath))})
     });
     let mounts = mounts.into_iter().chain(common.volume_mounts.iter().map(|mount| mount.0.clone())).chain(config_maps);
     compact(json!({
@@ -48,8 +51,10 @@ pub fn container(ports: Ports<'_>, settings: &Settings, args: Vec<String>, mount
 pub struct DigestedFields(Value);
 
 impl DigestedFields {
+    /// Infers the fields without the corrections that stored digests do not cover.
     pub fn of(spec: &CollectorSpec) -> Self {
-        let ports = Ports { spec, deferred: Deferred(&[Correction::Listeners, Correction::HealthChecks]) };
+        let corrections = CorrectionSet::without(&[Correction::Listeners, Correction::HealthChecks]);
+        let ports = Ports { spec, corrections };
         Self(json!({
             "ports": ports.of_container().iter().map(container_port).collect::<Value>(),
             "livenessProbe": probe(ports, &spec.liveness_probe),
@@ -72,7 +77,7 @@ impl DigestedFields {
     }
 }
 
-/// `--key=value` for each, sorted.
+/// The spec's `args` as `--key=value`, sorted.
 pub fn flags(args: &Strings) -> Vec<String> {
     let mut flags: Vec<String> = args.iter().map(|(key, value)| format!("--{key}={value}")).collect();
     flags.sort();
@@ -90,45 +95,35 @@ fn volume_name(config_map: &str) -> String {
     names::dns_label("configmap-{}", &[config_map])
 }
 
-/// An absolute path without `.`, `..` or repeated slashes.
-pub fn clean_path(path: &str) -> String {
-    let mut parts = Vec::new();
-    for part in path.split('/') {
-        match part {
-            "" | "." => {}
-            ".." => drop(parts.pop()),
-            _ => parts.push(part),
-        }
-    }
-    format!("/{}", parts.join("/"))
-}
-
+/// A port as an item of a container's `ports`.
 pub fn container_port(port: &Port) -> Value {
-    let host_port = Some(port.host_port).filter(|port| *port != 0);
+    let host_port = (port.host_port != 0).then_some(port.host_port);
     compact(json!({"name": port.name, "containerPort": port.number, "protocol": port.protocol, "hostPort": host_port}))
 }
 
+/// The spec's variables, then the inferred and proxy ones that it does not set.
 fn env(spec: &CollectorSpec, settings: &Settings) -> Vec<Value> {
-    let mut inferred = vec![field_var("POD_NAME", "metadata.name")];
-    inferred.extend(go_limits(NAME));
-    if config::enabled(&spec.config, Role::Receiver).any(|each| matches!(each.kind(), "kubeletstats" | "kubelet_stats"))
-    {
-        inferred.push(field_var("K8S_NODE_NAME", "spec.nodeName"));
+    let mut added = vec![field_var("POD_NAME", "metadata.name")];
+    added.extend(go_limits(NAME));
+    let mut receivers = config::enabled(&spec.config, Role::Receiver);
+    if receivers.any(|receiver| matches!(receiver.kind(), "kubeletstats" | "kubelet_stats")) {
+        added.push(field_var("K8S_NODE_NAME", "spec.nodeName"));
     }
-    env_with(&spec.common, inferred, settings)
+    added.extend(proxy_variables(settings));
+
+    let own = &spec.common.env;
+    added.retain(|variable| own.iter().all(|own| own["name"] != variable["name"]));
+    own.iter().map(|variable| variable.0.clone()).chain(added).collect()
 }
 
-/// Tells a Go runtime its container's limits.
+/// The variables that tell a Go runtime its container's limits.
 pub fn go_limits(container: &str) -> [Value; 2] {
     [("GOMEMLIMIT", "limits.memory"), ("GOMAXPROCS", "limits.cpu")].map(|(name, resource)| {
         json!({"name": name, "valueFrom": {"resourceFieldRef": {"containerName": container, "resource": resource}}})
     })
 }
 
-/// The spec's variables, then the inferred and proxy ones that it does not set.
-fn env_with(common: &Common, inferred: Vec<Value>, settings: &Settings) -> Vec<Value> {
-    let proxy = settings.proxy_env.iter().map(|(name, value)| compact(json!({"name": name, "value": value})));
-    let unset =
-        inferred.into_iter().chain(proxy).filter(|ours| common.env.iter().all(|own| own["name"] != ours["name"]));
-    common.env.iter().map(|variable| variable.0.clone()).chain(unset).collect()
+/// The operator's proxy variables, which the containers that it runs get too.
+pub fn proxy_variables(settings: &Settings) -> impl Iterator<Item = Value> {
+    settings.proxy_env.iter().map(|(name, value)| compact(json!({"name": name, "value": value})))
 }

@@ -6,8 +6,14 @@ use serde_json::Value;
 
 use super::config::{self, Component, Role};
 
+const GET: &[&str] = &["get"];
+const LIST: &[&str] = &["list"];
+const GET_LIST: &[&str] = &["get", "list"];
+const LIST_GET: &[&str] = &["list", "get"];
+const LIST_WATCH: &[&str] = &["list", "watch"];
+const READ_WRITE: &[&str] = &["get", "list", "watch", "create", "update", "patch", "delete"];
 const READ: &[&str] = &["get", "list", "watch"];
-/// The same rights. The order of verbs is kept as the OpenTelemetry Operator has it, so that adoption changes no rule.
+/// The same verbs as [`READ`]. Their order is kept as the OpenTelemetry Operator has it, so that adoption changes no rule.
 const READ_REORDERED: &[&str] = &["get", "watch", "list"];
 
 /// Kubernetes' own resources that can be listed, by API group.
@@ -36,25 +42,30 @@ const GROUPS: [(&str, &str); 18] = [
     ("storage.k8s.io", "csidrivers csinodes csistoragecapacities storageclasses volumeattachments volumeattributesclasses"),
 ];
 
+/// One rule of a ClusterRole.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Rule<'a> {
+    /// The API group, which is empty for the core one.
     pub api_groups: [&'a str; 1],
+    /// The plural names of the resources.
     pub resources: Vec<&'a str>,
+    /// What may be done to them.
     pub verbs: &'a [&'a str],
 }
 
-/// `resources` is separated by spaces.
+/// Makes a rule. The names in `resources` are separated by spaces.
 pub fn rule<'a>(group: &'a str, resources: &'a str, verbs: &'a [&'a str]) -> Rule<'a> {
     Rule { api_groups: [group], resources: resources.split_whitespace().collect(), verbs }
 }
 
+/// The rules that the enabled components of a config need.
 pub fn of_config(config: &Value) -> Vec<Rule<'_>> {
-    let components = Role::ALL.into_iter().flat_map(|role| config::enabled(config, role));
-    components.flat_map(|component| of_component(&component)).filter(|rule| !rule.resources.is_empty()).collect()
+    let rules = config::all_enabled(config).flat_map(|component| of_component(&component));
+    rules.filter(|rule| !rule.resources.is_empty()).collect()
 }
 
-/// What an allocator that reads the Prometheus Operator's resources needs. binnacle never grants these.
+/// The rules that an allocator needs to read the Prometheus Operator's resources. binnacle never grants these.
 pub fn of_allocator() -> Vec<Rule<'static>> {
     vec![
         rule("monitoring.coreos.com", "servicemonitors podmonitors", READ),
@@ -66,14 +77,7 @@ pub fn of_allocator() -> Vec<Rule<'static>> {
 fn of_component<'a>(component: &Component<'a>) -> Vec<Rule<'a>> {
     let settings = component.settings;
     match (component.role, component.kind()) {
-        (Role::Receiver, "kubeletstats" | "kubelet_stats") => {
-            let is_utilization =
-                |name: &str| name.ends_with("_limit_utilization") || name.ends_with("_request_utilization");
-            let needs_pod_specs = !settings["extra_metadata_labels"].is_blank()
-                || settings["metrics"].fields().any(|(name, metric)| is_utilization(name) && metric["enabled"] == true);
-            let proxy = needs_pod_specs.then(|| rule("", "nodes/proxy", &["get"]));
-            [rule("", "nodes/stats", &["get"])].into_iter().chain(proxy).collect()
-        }
+        (Role::Receiver, "kubeletstats" | "kubelet_stats") => kubelet_stats_receiver(settings),
         (Role::Receiver, "k8s_events") => vec![rule("", "events", READ)],
         (Role::Receiver, "k8s_cluster") => cluster_receiver(settings),
         (Role::Receiver, "k8sobjects" | "k8s_objects") => {
@@ -92,30 +96,41 @@ fn of_component<'a>(component: &Component<'a>) -> Vec<Rule<'a>> {
         (Role::Exporter, "loadbalancing" | "load_balancing") if settings["resolver"].get("k8s").is_some() => {
             vec![rule("discovery.k8s.io", "endpointslices", READ)]
         }
-        (Role::Extension, "k8s_observer") => {
-            // It observes pods unless it is told not to.
-            let is_observed = |kind: &&str| settings[format!("observe_{kind}")].as_bool().unwrap_or(*kind == "pods");
-            let observed = ["pods", "services", "nodes", "ingresses"].into_iter().filter(is_observed);
-            observed.map(|kind| rule(group_of(kind).unwrap_or_default(), kind, &["list", "watch"])).collect()
-        }
-        (Role::Extension, "k8s_leader_elector") => {
-            vec![rule(
-                "coordination.k8s.io",
-                "leases",
-                &["get", "list", "watch", "create", "update", "patch", "delete"],
-            )]
-        }
+        (Role::Extension, "k8s_observer") => observer_extension(settings),
+        (Role::Extension, "k8s_leader_elector") => vec![rule("coordination.k8s.io", "leases", READ_WRITE)],
         _ => Vec::new(),
     }
+}
+
+fn kubelet_stats_receiver(settings: &Value) -> Vec<Rule<'static>> {
+    let is_utilization = |name: &str| name.ends_with("_limit_utilization") || name.ends_with("_request_utilization");
+    let needs_pod_specs = !settings["extra_metadata_labels"].is_blank()
+        || settings["metrics"].fields().any(|(name, metric)| is_utilization(name) && metric["enabled"] == true);
+    let mut rules = vec![rule("", "nodes/stats", GET)];
+    if needs_pod_specs {
+        rules.push(rule("", "nodes/proxy", GET));
+    }
+    rules
+}
+
+fn observer_extension(settings: &Value) -> Vec<Rule<'static>> {
+    let mut rules = Vec::new();
+    for resource in ["pods", "services", "nodes", "ingresses"] {
+        let is_observed_by_default = resource == "pods";
+        if settings[format!("observe_{resource}")].as_bool().unwrap_or(is_observed_by_default) {
+            rules.push(rule(group_of(resource).unwrap_or_default(), resource, LIST_WATCH));
+        }
+    }
+    rules
 }
 
 fn detector(name: &str, settings: &Value) -> Vec<Rule<'static>> {
     match name {
         "k8snode" | "k8s_api" => {
-            let mut rules = vec![rule("", "nodes", &["get", "list"])];
+            let mut rules = vec![rule("", "nodes", GET_LIST)];
             // The cluster's UID is that of the namespace kube-system.
             if settings["resource_attributes"]["k8s.cluster.uid"]["enabled"].as_bool().unwrap_or(name == "k8s_api") {
-                rules.push(rule("", "namespaces", &["get"]));
+                rules.push(rule("", "namespaces", GET));
             }
             rules
         }
@@ -127,25 +142,28 @@ fn detector(name: &str, settings: &Value) -> Vec<Rule<'static>> {
 fn cluster_receiver(settings: &Value) -> Vec<Rule<'static>> {
     let core = "events namespaces namespaces/status nodes nodes/spec persistentvolumeclaims persistentvolumes pods \
         pods/status replicationcontrollers replicationcontrollers/status resourcequotas services";
-    let quotas = if settings["distribution"] == "openshift" { "clusterresourcequotas" } else { "" };
-    let counts_endpoints = settings["metrics"]["k8s.service.endpoint.count"]["enabled"] == true;
-    vec![
+    let mut rules = vec![
         rule("", core, READ),
         rule("apps", "daemonsets deployments replicasets statefulsets", READ),
         rule("extensions", "daemonsets deployments replicasets", READ),
         rule("batch", "jobs cronjobs", READ),
         rule("autoscaling", "horizontalpodautoscalers", READ),
-        rule("quota.openshift.io", quotas, READ),
-        rule("discovery.k8s.io", if counts_endpoints { "endpointslices" } else { "" }, READ),
-    ]
+    ];
+    if settings["distribution"] == "openshift" {
+        rules.push(rule("quota.openshift.io", "clusterresourcequotas", READ));
+    }
+    if settings["metrics"]["k8s.service.endpoint.count"]["enabled"] == true {
+        rules.push(rule("discovery.k8s.io", "endpointslices", READ));
+    }
+    rules
 }
 
 fn watched_object(object: &Value) -> Rule<'_> {
     let name = object["name"].text();
-    let verbs: &[&str] = match object["mode"].text() {
-        "watch" => &["list", "watch"],
-        "pull" if !matches!(name, "events" | "events.k8s.io") => &["list", "get"],
-        _ => &["list"],
+    let verbs = match object["mode"].text() {
+        "watch" => LIST_WATCH,
+        "pull" if !matches!(name, "events" | "events.k8s.io") => LIST_GET,
+        _ => LIST,
     };
     let group = if object["group"].is_blank() { group_of(name).unwrap_or_default() } else { object["group"].text() };
     rule(group, name, verbs)
@@ -202,3 +220,6 @@ fn attributes_processor(settings: &Value) -> Vec<Rule<'static>> {
     }
     rules
 }
+
+#[cfg(test)]
+mod tests;

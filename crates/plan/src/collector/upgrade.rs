@@ -4,54 +4,98 @@ use binnacle_api::convert::{put, take};
 use binnacle_api::json::Lenient;
 use serde_json::{Value, json};
 
-use super::config::DEFAULT_METRICS_PORT;
+use super::listeners::DEFAULT_METRICS_PORT;
+use super::view::ResourceView;
 
 /// Gates that old operators added, and that collectors have since removed.
 const REMOVED_GATES: [&str; 2] = ["-confmap.unifyEnvVarExpansion", "-component.UseLocalHostAsDefaultHost"];
-const LAST_MIGRATION: [u32; 2] = [0, 122];
-const FIRST_MIGRATION: [u32; 2] = [0, 61];
+/// The oldest release whose specs binnacle can migrate.
+const FIRST_MIGRATION: Release = Release { major: 0, minor: 61 };
+/// The oldest release whose specs need no migration.
+const LAST_MIGRATION: Release = Release { major: 0, minor: 122 };
 
+/// A release of an OpenTelemetry component, without its patch number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Release {
+    /// The 0 of 0.158.0.
+    pub major: u32,
+    /// The 158 of 0.158.0.
+    pub minor: u32,
+}
+
+impl Release {
+    /// Reads a version such as `0.158.0` or `v0.24`.
+    pub fn parse(version: &str) -> Option<Self> {
+        let mut numbers = version.trim_start_matches('v').split('.');
+        Some(Self { major: numbers.next()?.parse().ok()?, minor: numbers.next()?.parse().ok()? })
+    }
+}
+
+// SHIM: collector::upgrade::release -> collector::upgrade::Release::parse, which has `major` and `minor`
+#[doc(hidden)]
 pub fn release(version: &str) -> Option<[u32; 2]> {
-    let mut numbers = version.trim_start_matches('v').split('.');
-    Some([numbers.next()?.parse().ok()?, numbers.next()?.parse().ok()?])
+    Release::parse(version).map(|release| [release.major, release.minor])
 }
 
-fn last_ran_before(collector: &Value, migration: [u32; 2]) -> bool {
-    collector["spec"]["upgradeStrategy"] != "none"
-        && release(collector["status"]["version"].text()).is_some_and(|release| release < migration)
+/// Whether a collector is to be upgraded, and last ran under a release before this one.
+fn is_upgrading_from_before(collector: &Value, release: Release) -> bool {
+    let collector = ResourceView(collector);
+    collector.allows_upgrades() && Release::parse(collector.status_version()).is_some_and(|last| last < release)
 }
 
-/// Whether it needs migrations that binnacle does not have.
+/// Whether a collector needs migrations that binnacle does not have.
 pub fn is_too_old(collector: &Value) -> bool {
-    last_ran_before(collector, FIRST_MIGRATION)
+    is_upgrading_from_before(collector, FIRST_MIGRATION)
 }
 
-/// The collector with its new spec, if that differs.
+/// The collector with its migrated spec, if that differs.
 pub fn upgraded(collector: &Value) -> Option<Value> {
-    let mut upgraded = Some(collector).filter(|collector| last_ran_before(collector, LAST_MIGRATION))?.clone();
-    if let Some(gates) = take(&mut upgraded, "/spec/args/feature-gates") {
-        let kept: Vec<&str> = gates.text().split(',').filter(|gate| !REMOVED_GATES.contains(gate)).collect();
-        if !kept.is_empty() {
-            put(&mut upgraded, "/spec/args/feature-gates", kept.join(",").into());
-        }
+    if !is_upgrading_from_before(collector, LAST_MIGRATION) {
+        return None;
     }
-    const METRICS: &str = "/spec/config/service/telemetry/metrics";
-    if let Some(address) = take(&mut upgraded, &format!("{METRICS}/address")) {
-        let address = address.text();
-        let (host, port) = match address.rsplit_once(':').filter(|(_, port)| !port.ends_with(['}', ']'])) {
-            Some((host, port)) => (host, port.parse().map_or_else(|_| json!(port), |port: u16| json!(port))),
-            None => address.split_once(":${").map_or((address, json!(DEFAULT_METRICS_PORT)), |(host, variable)| {
-                (host, json!(format!("${{{variable}")))
-            }),
-        };
-        let reader = json!({"pull": {"exporter": {"prometheus": {"host": host, "port": port}}}});
-        let mut readers = take(&mut upgraded, &format!("{METRICS}/readers")).unwrap_or_default().items().to_vec();
-        if !readers.iter().any(|existing| binnacle_api::json::contains(existing, &reader)) {
-            readers.push(reader);
-        }
-        put(&mut upgraded, &format!("{METRICS}/readers"), readers.into());
-    }
+    let mut upgraded = collector.clone();
+    drop_removed_gates(&mut upgraded);
+    replace_metrics_address(&mut upgraded);
     (upgraded != *collector).then_some(upgraded)
+}
+
+fn drop_removed_gates(collector: &mut Value) {
+    const GATES: &str = "/spec/args/feature-gates";
+    let Some(gates) = take(collector, GATES) else { return };
+    let kept: Vec<&str> = gates.text().split(',').filter(|gate| !REMOVED_GATES.contains(gate)).collect();
+    if !kept.is_empty() {
+        put(collector, GATES, kept.join(",").into());
+    }
+}
+
+/// Turns the `address` of the collector's own metrics, which collectors have removed, into a reader.
+fn replace_metrics_address(collector: &mut Value) {
+    const ADDRESS: &str = "/spec/config/service/telemetry/metrics/address";
+    const READERS: &str = "/spec/config/service/telemetry/metrics/readers";
+    let Some(address) = take(collector, ADDRESS) else { return };
+    let reader = json!({"pull": {"exporter": {"prometheus": host_and_port(address.text())}}});
+    let mut readers = take(collector, READERS).unwrap_or_default().items().to_vec();
+    if !readers.iter().any(|existing| binnacle_api::json::contains(existing, &reader)) {
+        readers.push(reader);
+    }
+    put(collector, READERS, readers.into());
+}
+
+/// Splits an address into the `host` and `port` of a reader. Either may be a reference to a variable.
+fn host_and_port(address: &str) -> Value {
+    // The last colon may be inside `${env:NAME}` or an IPv6 literal.
+    if let Some((host, port)) = address.rsplit_once(':')
+        && !port.ends_with(['}', ']'])
+    {
+        return match port.parse::<u16>() {
+            Ok(number) => json!({"host": host, "port": number}),
+            Err(_) => json!({"host": host, "port": port}),
+        };
+    }
+    match address.split_once(":${") {
+        Some((host, reference)) => json!({"host": host, "port": format!("${{{reference}")}),
+        None => json!({"host": address, "port": DEFAULT_METRICS_PORT}),
+    }
 }
 
 #[cfg(test)]
