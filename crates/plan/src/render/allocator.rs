@@ -5,106 +5,118 @@ use binnacle_api::json::Lenient;
 use binnacle_api::resources::{Allocator, Collector};
 use serde_json::{Value, json};
 
+use super::companion::ALLOCATOR;
+use super::context::Surroundings;
 use super::kinds::{NETWORK_POLICY, SERVICE};
-use super::parent::{self, Parent};
-use super::workload::{self, Helper};
-use super::{Surroundings, allocator_config, mtls, network_policy};
+use super::parent::Parent;
+use super::pod_template::{PodField, PodParts};
+use super::{allocator_config, labels, mtls, network_policy, shared};
 use crate::collector::container::container_port;
 use crate::collector::correction::Correction;
 use crate::collector::ports::Port;
+use crate::collector::view::Strategy;
 
-const PROGRAM: Helper = Helper {
-    container: "ta-container",
-    volume: "ta-internal",
-    file: "targetallocator.yaml",
-    hash_annotation: "opentelemetry-targetallocator-config/hash",
-};
+const HTTP_PORT: i32 = 8080;
+const HTTPS_PORT: i32 = 8443;
+const SERVICE_PORT_NAME: &str = "targetallocation";
 
+/// The objects of an allocator that serves `collector`, in the order in which to apply them.
 pub fn objects(
     parent: &Parent<'_>,
     allocator: &Allocator,
     collector: Option<&Collector>,
     surroundings: &Surroundings,
 ) -> Result<Vec<Value>, String> {
-    let spec = &allocator.spec;
-    let common = &spec.common;
+    mtls::check_cert_manager(allocator, surroundings)?;
     let name = parent.main_name();
-    let mtls = mtls::settings(allocator);
-    let mut ports = vec![Port::tcp("http", 8080)];
-    ports.extend(common.ports.iter().map(Port::from));
-    ports.extend(mtls.map(|_| Port::tcp("https", 8443)));
+    let service_ports = service_ports(allocator);
+    let config = allocator_config::for_allocator(parent, allocator, collector)?;
+    let deployment = ALLOCATOR.deployment(parent, &config, pod(parent, allocator));
 
-    let mut objects = Vec::from_iter(workload::service_account(parent));
-    if mtls::is_issued(allocator, surroundings)? {
+    let mut objects = Vec::from_iter(shared::service_account(parent));
+    if mtls::uses_cert_manager(allocator) {
         objects.extend(mtls::cert_manager_objects(parent));
     }
-    let mut served = vec![Port { target: "http".into(), ..Port::tcp("targetallocation", 80) }];
-    served.extend(mtls.map(|_| Port { target: "https".into(), ..Port::tcp("targetallocation-https", 443) }));
-    objects.push(parent.object(SERVICE, &name, json!({"spec": workload::service_spec(parent, &served)})));
+    objects.push(parent.object(SERVICE, &name, json!({"spec": shared::service_spec(parent, &service_ports)})));
+    if parent.common.network_policy.enabled == Some(true) {
+        let jobs = allocator_config::scrape_jobs(parent, allocator, collector)?;
+        let template = &deployment["spec"]["template"];
+        let spec = json!({
+            "podSelector": {"matchLabels": labels::selector(Kind::Allocator, &allocator.metadata)},
+            "ingress": network_policy::ingress(template, &service_ports, surroundings.is_ambient),
+            "egress": [egress(allocator, &jobs, surroundings)],
+            "policyTypes": ["Ingress", "Egress"],
+        });
+        let policy_name = parent.name("{}-targetallocator-networkpolicy");
+        objects.push(parent.object(NETWORK_POLICY, &policy_name, json!({"spec": spec})));
+    }
+    objects.push(ALLOCATOR.config_map(parent, &config));
+    objects.push(deployment);
+    // Replicas of that strategy disagree, so there is only one, which a budget would pin to its node.
+    if Strategy::of(&allocator.spec.allocation) != Strategy::LeastWeighted {
+        objects.push(shared::disruption_budget(parent));
+    }
+    if parent.common.observability.metrics.enable_metrics {
+        let selector = parent.selector();
+        objects.push(shared::service_monitor(parent, &name, parent.annotations(), &selector, &[SERVICE_PORT_NAME]));
+    }
+    Ok(objects)
+}
 
+fn service_ports(allocator: &Allocator) -> Vec<Port> {
+    let mut ports = vec![Port { target: "http".into(), ..Port::tcp(SERVICE_PORT_NAME, 80) }];
+    if mtls::is_enabled(allocator) {
+        ports.push(Port { target: "https".into(), ..Port::tcp("targetallocation-https", 443) });
+    }
+    ports
+}
+
+fn pod(parent: &Parent<'_>, allocator: &Allocator) -> PodParts {
+    let spec = &allocator.spec;
+    let mut ports = vec![Port::tcp("http", HTTP_PORT)];
+    ports.extend(spec.common.ports.iter().map(Port::from));
+    if mtls::is_enabled(allocator) {
+        ports.push(Port::tcp("https", HTTPS_PORT));
+    }
     let probe = |own: &Value, path: &str| {
-        if own.is_null() { json!({"httpGet": {"path": path, "port": 8080}}) } else { own.clone() }
+        if own.is_null() { json!({"httpGet": {"path": path, "port": HTTP_PORT}}) } else { own.clone() }
     };
     let fields = json!({
         "ports": ports.iter().map(container_port).collect::<Value>(),
         "livenessProbe": probe(&spec.liveness_probe, "/livez"),
         "readinessProbe": probe(&spec.readiness_probe, "/readyz"),
     });
-    let certificates = mtls::server_files(allocator);
-    let container = PROGRAM.container(parent, fields, certificates.mounts);
-    let containers = common.additional_containers.iter().map(|each| each.0.clone()).chain([container]).collect();
-    let volumes = certificates.volumes.into_iter().chain(common.volumes.iter().map(|each| each.0.clone())).collect();
-    let ignored: &[&str] =
-        if parent.deferred.applies(Correction::IgnoredFields) { &[] } else { &["dnsPolicy", "hostPID"] };
-    let config = allocator_config::for_allocator(parent, allocator, collector)?;
-    let [config_map, deployment] = PROGRAM.objects(parent, &config, containers, volumes, ignored);
-    if common.network_policy.enabled == Some(true) {
-        let policy = json!({
-            "podSelector": {"matchLabels": parent::selector(Kind::Allocator, &allocator.metadata)},
-            "ingress": network_policy::ingress(&deployment["spec"]["template"], &served, surroundings.is_ambient),
-            "egress": [egress(allocator, &allocator_config::scrape_jobs(parent, allocator, collector)?, surroundings)],
-            "policyTypes": ["Ingress", "Egress"],
-        });
-        objects.push(parent.object(
-            NETWORK_POLICY,
-            &parent.name("{}-targetallocator-networkpolicy"),
-            json!({"spec": policy}),
-        ));
+    let mtls::Files { mut volumes, mounts } = mtls::server_files(allocator);
+    volumes.extend(spec.common.volumes.iter().map(|volume| volume.0.clone()));
+    let mut containers: Vec<Value> = spec.common.additional_containers.iter().map(|each| each.0.clone()).collect();
+    containers.push(ALLOCATOR.container(parent, fields, mounts));
+    let is_corrected = parent.corrections.contains(Correction::IgnoredFields);
+    PodParts {
+        containers,
+        volumes,
+        ignored: if is_corrected { &[] } else { &[PodField::DnsPolicy, PodField::HostPid] },
     }
-    objects.extend([config_map, deployment]);
-    // Replicas of that strategy disagree, so there is only one, which a budget would pin to its node.
-    if spec.allocation.allocation_strategy != "least-weighted" {
-        objects.push(workload::disruption_budget(parent));
-    }
-    if common.observability.metrics.enable_metrics {
-        objects.push(workload::service_monitor(
-            parent,
-            &name,
-            parent.annotations(),
-            &parent.selector(),
-            &["targetallocation"],
-        ));
-    }
-    Ok(objects)
 }
 
-/// The API server's ports, or everything if some job may discover its targets elsewhere.
+/// The egress rule: the API server's ports, or everything if some job may discover its targets elsewhere.
 fn egress(allocator: &Allocator, jobs: &[Value], surroundings: &Surroundings) -> Value {
-    let is_outside = |(key, entries): (&String, &Value)| match key.as_str() {
-        "kubernetes_sd_configs" => {
-            entries.items().iter().any(|entry| !entry["api_server"].is_blank() || !entry["kubeconfig_file"].is_blank())
-        }
-        key => key.ends_with("_sd_configs") && key != "file_sd_configs",
-    };
-    let resources = &allocator.spec.allocation.prometheus_cr;
-    if jobs.iter().any(|job| job.fields().any(is_outside))
-        || resources.enabled && !resources.scrape_config_selector.is_null()
-    {
+    let discovery = &allocator.spec.allocation.prometheus_cr;
+    let reads_scrape_configs = discovery.enabled && !discovery.scrape_config_selector.is_null();
+    if reads_scrape_configs || jobs.iter().any(discovers_outside_cluster) {
         return json!({});
     }
-    // No addresses: some network plugins judge a packet before the Service's address is translated, and Cilium does
-    // not match a node by its address.
+    // The rule has no addresses: some network plugins judge a packet before the Service's address is translated, and
+    // Cilium does not match a node by its address.
     let mut ports = vec![443, 6443];
     ports.extend(surroundings.api_server_port.filter(|port| !ports.contains(port)));
     json!({"ports": ports.iter().map(|port| json!({"port": port, "protocol": "TCP"})).collect::<Value>()})
+}
+
+fn discovers_outside_cluster(job: &Value) -> bool {
+    let names_other_cluster = |entry: &Value| !entry["api_server"].is_blank() || !entry["kubeconfig_file"].is_blank();
+    job.fields().any(|(key, entries)| match key.as_str() {
+        "kubernetes_sd_configs" => entries.items().iter().any(names_other_cluster),
+        "file_sd_configs" => false,
+        key => key.ends_with("_sd_configs"),
+    })
 }

@@ -8,26 +8,34 @@ use binnacle_api::resources::{Allocator, Collector, CollectorSpec, PrometheusCr}
 use binnacle_yaml::{Style, sort_naturally};
 use serde_json::{Value, json};
 
-use super::mtls;
-use super::parent::{self, Parent};
+use super::parent::Parent;
+use super::{labels, mtls};
 use crate::collector::config;
 use crate::collector::correction::Correction;
 use crate::collector::variables::Expander;
+use crate::collector::view::AllocatorView;
 use crate::names::dns_label;
 
 const RECEIVER: &str = "/receivers/prometheus";
+const DEFAULT_STRATEGY: &str = "consistent-hashing";
 
+/// The Prometheus receiver of a collector's config.
 fn receiver(config: &Value) -> Result<&Value, String> {
     let found = config.pointer(RECEIVER).filter(|receiver| receiver.is_object());
     found.ok_or_else(|| "a collector with a target allocator needs a receiver named exactly prometheus".into())
 }
 
+/// A duration as Go writes it. `field` is for the error.
 fn duration(field: &str, text: &str) -> Result<String, String> {
     duration::normalized(text).ok_or_else(|| format!("{field}: {text:?} is not a duration such as 30s or 1m30s"))
 }
 
+fn optional_duration(field: &str, text: &Option<String>) -> Result<Option<String>, String> {
+    text.as_deref().map(|text| duration(field, text)).transpose()
+}
+
 fn reload_interval(spec: &CollectorSpec) -> &str {
-    spec.target_allocator["collectorTargetReloadInterval"].as_str().unwrap_or("30s")
+    AllocatorView::of(spec).reload_interval().unwrap_or("30s")
 }
 
 /// The collector's config, with its scrape jobs replaced by the allocator's address.
@@ -42,7 +50,7 @@ pub fn for_collector(spec: &CollectorSpec, allocator: &Allocator) -> Result<Stri
     set("endpoint", &format!("http://{service}:80"));
     set("interval", &duration("collectorTargetReloadInterval", interval)?);
     set("collector_id", "${POD_NAME}");
-    if mtls::settings(allocator).is_some() {
+    if mtls::is_enabled(allocator) {
         set("endpoint", &format!("https://{service}:443"));
         set("tls/ca_file", mtls::CA_FILE);
         set("tls/cert_file", mtls::CERTIFICATE_FILE);
@@ -54,9 +62,9 @@ pub fn for_collector(spec: &CollectorSpec, allocator: &Allocator) -> Result<Stri
 }
 
 /// A digest of what [`for_collector`] adds.
-pub fn link(spec: &CollectorSpec, allocator: &Allocator) -> String {
+pub fn link_digest(spec: &CollectorSpec, allocator: &Allocator) -> String {
     let interval = reload_interval(spec);
-    let link = json!([allocator.metadata.name, duration::normalized(interval), mtls::settings(allocator).is_some()]);
+    let link = json!([allocator.metadata.name, duration::normalized(interval), mtls::is_enabled(allocator)]);
     binnacle_api::json::sha256(&link.to_string())[..16].into()
 }
 
@@ -64,7 +72,7 @@ pub fn link(spec: &CollectorSpec, allocator: &Allocator) -> String {
 fn inherited(parent: &Parent<'_>, collector: Option<&Collector>, section: &str) -> Result<Value, String> {
     let Some(Collector { spec, .. }) = collector else { return Ok(Value::Null) };
     let mut section = receiver(&spec.config)?["config"][section].clone();
-    if parent.deferred.applies(Correction::JobVariables) {
+    if parent.corrections.contains(Correction::JobVariables) {
         let mut expander = Expander::new(&spec.common);
         expander.expand(&mut section);
         if expander.is_too_large() {
@@ -81,19 +89,23 @@ pub fn scrape_jobs(
     collector: Option<&Collector>,
 ) -> Result<Vec<Value>, String> {
     let mut from_collector = inherited(parent, collector, "scrape_configs")?.items().to_vec();
-    // The collector would have undone this escape, and the allocator does not.
-    for job in &mut from_collector {
-        for list in ["relabel_configs", "metric_relabel_configs"] {
-            let rules = job.get_mut(list).and_then(Value::as_array_mut).into_iter().flatten();
-            for replacement in rules.filter_map(|rule| rule.get_mut("replacement")).filter(|text| text.is_string()) {
-                *replacement = replacement.text().replace("$$", "$").into();
-            }
-        }
-    }
+    from_collector.iter_mut().for_each(unescape_replacements);
     Ok(allocator.spec.scrape_configs.iter().map(|job| job.0.clone()).chain(from_collector).collect())
 }
 
-/// `targetallocator.yaml`
+/// Turns `$$` into `$` in a job's relabelling. The collector would have done so, and the allocator does not.
+fn unescape_replacements(job: &mut Value) {
+    for list in ["relabel_configs", "metric_relabel_configs"] {
+        let Some(Value::Array(rules)) = job.get_mut(list) else { continue };
+        for rule in rules {
+            if let Some(Value::String(replacement)) = rule.get_mut("replacement") {
+                *replacement = replacement.replace("$$", "$");
+            }
+        }
+    }
+}
+
+/// The text of the allocator's own config file.
 pub fn for_allocator(
     parent: &Parent<'_>,
     allocator: &Allocator,
@@ -102,7 +114,7 @@ pub fn for_allocator(
     let allocation = &allocator.spec.allocation;
     let own_global = &allocator.spec.global.0;
     let global = if own_global.is_blank() { inherited(parent, collector, "global")? } else { own_global.clone() };
-    let https = mtls::settings(allocator).map(|_| {
+    let https = mtls::is_enabled(allocator).then(|| {
         json!({
             "enabled": true,
             "listen_addr": ":8443",
@@ -111,33 +123,43 @@ pub fn for_allocator(
             "tls_key_file_path": mtls::KEY_FILE,
         })
     });
-    let grace = allocation.collector_not_ready_grace_period.as_deref();
-    let strategy = Some(allocation.allocation_strategy.as_str()).filter(|strategy| !strategy.is_empty());
+    let jobs = scrape_jobs(parent, allocator, collector)?;
+    let prometheus_cr =
+        if allocation.prometheus_cr.enabled { Some(discovery(&allocation.prometheus_cr)?) } else { None };
+    let grace_period = optional_duration("collectorNotReadyGracePeriod", &allocation.collector_not_ready_grace_period)?;
+    let strategy = match allocation.allocation_strategy.as_str() {
+        "" => DEFAULT_STRATEGY,
+        named => named,
+    };
     let mut file = compact(json!({
-        "config": compact(json!({"global": global, "scrape_configs": scrape_jobs(parent, allocator, collector)?})),
-        "allocation_strategy": strategy.unwrap_or("consistent-hashing"),
-        "allocation_fallback_strategy": parent.settings.allocator_fallback.then_some("consistent-hashing"),
-        "prometheus_cr": allocation.prometheus_cr.enabled.then(|| discovery(&allocation.prometheus_cr)).transpose()?,
+        "config": compact(json!({"global": global, "scrape_configs": jobs})),
+        "allocation_strategy": strategy,
+        "allocation_fallback_strategy": parent.settings.allocator_fallback.then_some(DEFAULT_STRATEGY),
+        "prometheus_cr": prometheus_cr,
         "https": https,
         "allow_insecure_auth_secrets": allocation.allow_insecure_auth_secrets.then_some(true),
-        "collector_not_ready_grace_period": grace.map(|text| duration("collectorNotReadyGracePeriod", text)).transpose()?,
+        "collector_not_ready_grace_period": grace_period,
     }));
+    // These two are written even when they are blank.
     file["filter_strategy"] = allocation.filter_strategy.as_str().into();
-    file["collector_selector"] = json!(
-        collector.map(|collector| json!({"matchLabels": parent::selector(Kind::Collector, &collector.metadata)}))
-    );
+    file["collector_selector"] = match collector {
+        Some(collector) => json!({"matchLabels": labels::selector(Kind::Collector, &collector.metadata)}),
+        None => Value::Null,
+    };
     sort_naturally(&mut file);
-    spell_selectors(&mut file);
-    file.get_mut("prometheus_cr").into_iter().for_each(spell_selectors);
+    respell_selectors(&mut file);
+    if let Some(section) = file.get_mut("prometheus_cr") {
+        respell_selectors(section);
+    }
     Ok(binnacle_yaml::write(&file, Style::GO))
 }
 
+/// The file's `prometheus_cr` section.
 fn discovery(settings: &PrometheusCr) -> Result<Value, String> {
-    let interval = |field, text: &Option<String>| text.as_deref().map(|text| duration(field, text)).transpose();
     let mut section = into_map(json!({
         "enabled": true,
-        "scrape_interval": interval("scrapeInterval", &settings.scrape_interval)?,
-        "evaluation_interval": interval("evaluationInterval", &settings.evaluation_interval)?,
+        "scrape_interval": optional_duration("scrapeInterval", &settings.scrape_interval)?,
+        "evaluation_interval": optional_duration("evaluationInterval", &settings.evaluation_interval)?,
         "scrape_protocols": settings.scrape_protocols,
         "scrape_classes": settings.scrape_classes,
         "allow_namespaces": settings.allow_namespaces,
@@ -158,8 +180,8 @@ fn discovery(settings: &PrometheusCr) -> Result<Value, String> {
     Ok(section.into())
 }
 
-/// The allocator reads selectors with lower-case keys. Null selects nothing, so it stays.
-fn spell_selectors(section: &mut Value) {
+/// Gives a section's selectors the lower-case keys that the allocator reads. Null selects nothing, so it stays.
+fn respell_selectors(section: &mut Value) {
     let fields = section.as_object_mut().into_iter().flatten();
     for (_, selector) in fields.filter(|(key, selector)| key.ends_with("_selector") && !selector.is_null()) {
         let expression =

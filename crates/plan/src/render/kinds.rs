@@ -2,16 +2,24 @@
 
 use serde_json::Value;
 
+/// A kind of object that a resource can become.
 #[derive(Debug, PartialEq, Eq)]
 pub struct ChildKind {
+    /// Its `apiVersion`.
     pub api_version: &'static str,
+    /// Its `kind`.
     pub name: &'static str,
+    /// Its name in the API's paths.
     pub plural: &'static str,
 }
 
 macro_rules! kinds {
     ($($constant:ident: $api_version:literal $name:literal $plural:literal,)*) => {
-        $(pub const $constant: &ChildKind = &ChildKind { api_version: $api_version, name: $name, plural: $plural };)*
+        $(
+            #[doc = concat!("The kind `", $name, "`.")]
+            pub const $constant: &ChildKind = &ChildKind { api_version: $api_version, name: $name, plural: $plural };
+        )*
+        /// Every kind that is rendered.
         pub const ALL: &[&ChildKind] = &[$($constant),*];
     };
 }
@@ -42,6 +50,7 @@ kinds! {
 pub const MANAGED: &str = "app.kubernetes.io/managed-by=opentelemetry-operator";
 
 impl ChildKind {
+    /// The kind of an object, if it is one that is rendered.
     pub fn of(object: &Value) -> Option<&'static Self> {
         ALL.iter().copied().find(|kind| object["kind"] == kind.name)
     }
@@ -51,10 +60,12 @@ impl ChildKind {
         [ALLOCATOR, SERVICE_MONITOR, POD_MONITOR, ROUTE, HTTP_ROUTE, ISSUER, CERTIFICATE].contains(&self)
     }
 
+    /// Whether its objects have no namespace.
     pub fn is_cluster_scoped(&self) -> bool {
         [CLUSTER_ROLE, CLUSTER_ROLE_BINDING].contains(&self)
     }
 
+    /// Whether it runs pods.
     pub fn is_workload(&self) -> bool {
         [DEPLOYMENT, STATEFUL_SET, DAEMON_SET].contains(&self)
     }

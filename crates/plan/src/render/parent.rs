@@ -1,67 +1,45 @@
 //! The resource being rendered, and the names, labels and annotations that its objects get from it.
 
-use binnacle_api::convert::STASH_PREFIX;
 use binnacle_api::crds::Kind;
 use binnacle_api::json::{compact, into_map};
-use binnacle_api::keys;
 use binnacle_api::resources::{Common, Metadata, Strings};
 use regex::RegexSet;
 use serde_json::{Value, json};
 
 use super::kinds::ChildKind;
+use super::labels;
 use crate::Settings;
-use crate::collector::correction::{Correction, Deferred};
+use crate::collector::correction::{Correction, CorrectionSet};
 use crate::names::{dns_label, shortened, split_image};
 
-/// On a cluster-scoped object, which cannot have a namespaced owner: its collector, as `namespace/name`.
-pub const OWNER_ANNOTATION: &str = "binnacle.dev/owner";
-pub const NAME_LABEL: &str = "app.kubernetes.io/name";
-pub const VERSION_LABEL: &str = "app.kubernetes.io/version";
-
+/// The collector, allocator or bridge whose objects are being made.
 pub struct Parent<'a> {
     kind: Kind,
+    /// Its metadata.
     pub metadata: &'a Metadata,
+    /// The part of its spec that the three kinds share.
     pub common: &'a Common,
+    /// The operator's settings.
     pub settings: &'a Settings,
-    /// What its pod template goes without.
-    pub deferred: Deferred<'a>,
+    /// The corrections that its pod template gets.
+    pub corrections: CorrectionSet<'a>,
     label_filter: RegexSet,
     annotation_filter: RegexSet,
 }
 
-pub fn instance_label(namespace: &str, name: &str) -> String {
-    shortened("{}.{}", &[namespace, name])
-}
-
-/// The labels that select the pods of a collector, allocator or bridge.
-pub fn selector(kind: Kind, metadata: &Metadata) -> Strings {
-    let instance = instance_label(&metadata.namespace, &metadata.name);
-    let labels = [
-        ("managed-by", keys::OPERAND_MANAGER),
-        ("instance", &instance),
-        ("part-of", "opentelemetry"),
-        ("component", kind.component()),
-    ];
-    labels.into_iter().map(|(key, value)| (format!("app.kubernetes.io/{key}"), value.into())).collect()
-}
-
-/// Annotations that are about the resource itself, and so never reach its objects.
-pub fn is_private(key: &str) -> bool {
-    key.starts_with(STASH_PREFIX) || key.starts_with("binnacle.dev/")
-}
-
 impl<'a> Parent<'a> {
+    /// Makes the parent for a resource. Fails if a filter in the settings is no regular expression.
     pub fn new(
         kind: Kind,
         metadata: &'a Metadata,
         common: &'a Common,
         settings: &'a Settings,
-        deferred: Deferred<'a>,
+        corrections: CorrectionSet<'a>,
     ) -> Result<Self, String> {
-        let filter = |patterns| RegexSet::new(patterns).map_err(|error| error.to_string());
-        let (label_filter, annotation_filter) =
-            (filter(&settings.labels_filter)?, filter(&settings.annotations_filter)?);
-        Ok(Self { kind, metadata, common, settings, deferred, label_filter, annotation_filter })
+        let compile = |patterns| RegexSet::new(patterns).map_err(|error| error.to_string());
+        let label_filter = compile(&settings.labels_filter)?;
+        let annotation_filter = compile(&settings.annotations_filter)?;
+        Ok(Self { kind, metadata, common, settings, corrections, label_filter, annotation_filter })
     }
 
     /// Fills the pattern with the resource's name.
@@ -74,29 +52,70 @@ impl<'a> Parent<'a> {
         self.name(&format!("{{}}-{}", self.kind.component().trim_start_matches("opentelemetry-")))
     }
 
+    /// The account that its pods run as.
     pub fn service_account(&self) -> String {
         if self.common.service_account.is_empty() { self.main_name() } else { self.common.service_account.clone() }
     }
 
+    /// The image of its main container.
     pub fn image(&self) -> &str {
         if self.common.image.is_empty() { self.settings.default_image(self.kind) } else { &self.common.image }
     }
 
-    /// An allocator's selector has its name too.
+    /// The labels that select its pods. An allocator's include its name.
     pub fn selector(&self) -> Strings {
-        let mut labels = selector(self.kind, self.metadata);
+        let mut selector = labels::selector(self.kind, self.metadata);
         if self.kind == Kind::Allocator {
-            labels.insert(
-                NAME_LABEL.into(),
-                self.metadata.labels.get(NAME_LABEL).cloned().unwrap_or_else(|| self.main_name()),
-            );
+            let name = self.metadata.labels.get(labels::NAME).cloned().unwrap_or_else(|| self.main_name());
+            selector.insert(labels::NAME.into(), name);
+        }
+        selector
+    }
+
+    /// The labels of the object of this name.
+    pub fn labels(&self, name: &str) -> Strings {
+        let mut labels = self.with_standard_labels(self.filtered_labels(), name);
+        // The allocator's ServiceMonitor finds its Service by the selector's labels.
+        if name == self.main_name() {
+            labels.extend(self.selector());
         }
         labels
     }
 
+    /// The labels of its pods.
+    pub fn pod_labels(&self) -> Strings {
+        // The OpenTelemetry Operator does not filter the labels of an allocator's pods.
+        let skips_filter = self.kind == Kind::Allocator && !self.corrections.contains(Correction::IgnoredFields);
+        let own = if skips_filter { self.metadata.labels.clone() } else { self.filtered_labels() };
+        let mut pod_labels = self.with_standard_labels(own, &self.main_name());
+        pod_labels.extend(self.selector());
+        if !self.corrections.contains(Correction::VersionLabel) {
+            pod_labels.insert(labels::VERSION.into(), self.uncorrected_version());
+        }
+        pod_labels
+    }
+
+    fn filtered_labels(&self) -> Strings {
+        let mut kept = self.metadata.labels.clone();
+        kept.retain(|key, _| !self.label_filter.is_match(key));
+        kept
+    }
+
+    fn with_standard_labels(&self, mut own: Strings, name: &str) -> Strings {
+        own.extend(labels::selector(self.kind, self.metadata));
+        own.insert(labels::VERSION.into(), self.version());
+        own.entry(labels::NAME.into()).or_insert_with(|| name.into());
+        own
+    }
+
+    /// The image's tag, or else its digest.
     fn version(&self) -> String {
-        let (_, tag, digest) = split_image(self.image());
-        shortened("{}", &[tag.or(digest.and_then(|digest| digest.rsplit(':').next())).unwrap_or("latest")])
+        let version = match split_image(self.image()) {
+            (_, Some(tag), _) => tag,
+            (_, None, Some(digest)) => digest.rsplit(':').next().unwrap_or(digest),
+            (_, None, None) => "latest",
+        };
+        shortened("{}", &[version])
     }
 
     /// The version as the OpenTelemetry Operator reads it, from `spec.image` alone.
@@ -110,45 +129,17 @@ impl<'a> Parent<'a> {
         if tag.contains('/') { self.version() } else { shortened("{}", &[tag]) }
     }
 
-    fn labels_with(&self, name: &str, filtered: bool) -> Strings {
-        let mut labels = self.metadata.labels.clone();
-        labels.retain(|key, _| !filtered || !self.label_filter.is_match(key));
-        labels.extend(selector(self.kind, self.metadata));
-        labels.insert(VERSION_LABEL.into(), self.version());
-        labels.entry(NAME_LABEL.into()).or_insert_with(|| name.into());
-        labels
-    }
-
-    pub fn labels(&self, name: &str) -> Strings {
-        let mut labels = self.labels_with(name, true);
-        // The allocator's ServiceMonitor finds its Service by the selector's labels.
-        if name == self.main_name() {
-            labels.extend(self.selector());
-        }
-        labels
-    }
-
-    pub fn pod_labels(&self) -> Strings {
-        let mut labels = self.labels_with(
-            &self.main_name(),
-            self.kind != Kind::Allocator || self.deferred.applies(Correction::IgnoredFields),
-        );
-        labels.extend(self.selector());
-        if !self.deferred.applies(Correction::VersionLabel) {
-            labels.insert(VERSION_LABEL.into(), self.uncorrected_version());
-        }
-        labels
-    }
-
-    pub fn filtered(&self, annotations: &Strings) -> Strings {
+    /// Those of the annotations that the operator's filter lets through.
+    pub fn filtered_annotations(&self, annotations: &Strings) -> Strings {
         let mut kept = annotations.clone();
         kept.retain(|key, _| !self.annotation_filter.is_match(key));
         kept
     }
 
+    /// The resource's annotations that its objects get.
     pub fn annotations(&self) -> Strings {
-        let mut annotations = self.filtered(&self.metadata.annotations);
-        annotations.retain(|key, _| !is_private(key));
+        let mut annotations = self.filtered_annotations(&self.metadata.annotations);
+        annotations.retain(|key, _| !labels::is_private_annotation(key));
         annotations
     }
 
@@ -157,43 +148,53 @@ impl<'a> Parent<'a> {
         self.object_with(kind, name, self.labels(name), self.annotations(), body)
     }
 
+    /// As [`Self::object`], with other labels and annotations. Blank fields of its `spec` are left out.
     pub fn object_with(
         &self,
         kind: &ChildKind,
         name: &str,
-        mut labels: Strings,
-        mut annotations: Strings,
-        body: Value,
+        labels: Strings,
+        annotations: Strings,
+        mut body: Value,
     ) -> Value {
-        let Metadata { namespace, uid, .. } = self.metadata;
-        let owner = json!({
-            "apiVersion": self.kind.api_version(),
-            "kind": self.kind.name(),
-            "name": self.metadata.name,
-            "uid": uid,
-            "controller": true,
-            "blockOwnerDeletion": true,
-        });
-        let namespaced = !kind.is_cluster_scoped();
-        if !namespaced {
-            // A label of the user's could aggregate the role into view, edit or admin.
-            labels = selector(self.kind, self.metadata);
-            labels.extend([(NAME_LABEL.into(), name.into()), (VERSION_LABEL.into(), self.version())]);
-            annotations.insert(OWNER_ANNOTATION.into(), self.metadata.id());
+        let metadata = if kind.is_cluster_scoped() {
+            self.cluster_scoped_metadata(name, annotations)
+        } else {
+            self.namespaced_metadata(name, &labels, &annotations)
+        };
+        if let Some(spec) = body.get_mut("spec") {
+            *spec = compact(spec.take());
         }
-        let metadata = compact(json!({
+        let mut object = into_map(json!({"apiVersion": kind.api_version, "kind": kind.name, "metadata": metadata}));
+        object.extend(into_map(body));
+        object.into()
+    }
+
+    fn namespaced_metadata(&self, name: &str, labels: &Strings, annotations: &Strings) -> Value {
+        let mut metadata = compact(json!({
             "name": name,
-            "namespace": namespaced.then_some(namespace),
+            "namespace": self.metadata.namespace,
             "labels": labels,
             "annotations": annotations,
-            "ownerReferences": (namespaced && !uid.is_empty()).then_some([owner]),
         }));
-        let mut object = into_map(json!({"apiVersion": kind.api_version, "kind": kind.name, "metadata": metadata}));
-        object.extend(
-            into_map(body)
-                .into_iter()
-                .map(|(key, value)| if key == "spec" { (key, compact(value)) } else { (key, value) }),
-        );
-        object.into()
+        // A resource from a file has no UID to refer to.
+        if !self.metadata.uid.is_empty() {
+            metadata["ownerReferences"] = json!([{
+                "apiVersion": self.kind.api_version(),
+                "kind": self.kind.name(),
+                "name": self.metadata.name,
+                "uid": self.metadata.uid,
+                "controller": true,
+                "blockOwnerDeletion": true,
+            }]);
+        }
+        metadata
+    }
+
+    fn cluster_scoped_metadata(&self, name: &str, mut annotations: Strings) -> Value {
+        // It gets none of the user's labels, one of which could aggregate a role into view, edit or admin.
+        let standard_labels = self.with_standard_labels(Strings::new(), name);
+        annotations.insert(labels::OWNER_ANNOTATION.into(), self.metadata.id());
+        compact(json!({"name": name, "labels": standard_labels, "annotations": annotations}))
     }
 }
