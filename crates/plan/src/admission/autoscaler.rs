@@ -6,26 +6,37 @@ use binnacle_api::resources::{Autoscaler, CollectorSpec, Mode};
 use binnacle_api::schema::{Finding, Findings};
 use serde_json::Value;
 
-/// The field of each utilization target, and the resource whose request it is measured against.
-const TARGETS: [(&str, &str); 2] = [("targetCPUUtilization", "cpu"), ("targetMemoryUtilization", "memory")];
+const DEFAULT_CPU_PERCENT: i32 = 90;
 
+/// A target for the utilization of one resource.
+struct UtilizationTarget {
+    /// Its field in `spec.autoscaler`.
+    field: &'static str,
+    /// The resource whose request it is a share of.
+    resource: &'static str,
+}
+
+const CPU: UtilizationTarget = UtilizationTarget { field: "targetCPUUtilization", resource: "cpu" };
+const MEMORY: UtilizationTarget = UtilizationTarget { field: "targetMemoryUtilization", resource: "memory" };
+
+/// Gives an autoscaler that has a maximum its minimum and a target. `old` is the spec that this one replaces.
 pub(super) fn apply_defaults(spec: &mut Value, old: Option<&Value>) {
-    let Some(most) = spec["autoscaler"]["maxReplicas"].as_i64() else { return };
-    let mut least = spec["replicas"].as_i64().unwrap_or(1);
+    let Some(max_replicas) = spec["autoscaler"]["maxReplicas"].as_i64() else { return };
+    let mut min_replicas = spec["replicas"].as_i64().unwrap_or(1);
     // In a collector that exists, `replicas` may be the autoscaler's doing and not a floor that anyone asked for.
     if let Some(old) = old.filter(|old| old["replicas"] == spec["replicas"]) {
-        least = old["autoscaler"]["minReplicas"].as_i64().unwrap_or(least).min(most);
+        min_replicas = old["autoscaler"]["minReplicas"].as_i64().unwrap_or(min_replicas).min(max_replicas);
     }
-    fill(spec, "/autoscaler/minReplicas", least);
+    fill(spec, "/autoscaler/minReplicas", min_replicas);
     if spec.pointer("/autoscaler/targetMemoryUtilization").is_none() {
-        fill(spec, "/autoscaler/targetCPUUtilization", 90);
+        fill(spec, "/autoscaler/targetCPUUtilization", DEFAULT_CPU_PERCENT);
     }
 }
 
-/// `old` is the spec that this one replaces.
+/// Checks a collector's autoscaler. `old` is the spec that this one replaces.
 pub(super) fn validate(spec: &CollectorSpec, old: Option<&Value>, findings: &mut Findings) {
     let Some(autoscaler) = &spec.autoscaler else { return };
-    let Some(most) = autoscaler.max_replicas else {
+    let Some(max_replicas) = autoscaler.max_replicas else {
         if autoscaler.min_replicas.is_some() {
             findings.error("spec.autoscaler.maxReplicas", "is required with minReplicas");
         }
@@ -34,8 +45,8 @@ pub(super) fn validate(spec: &CollectorSpec, old: Option<&Value>, findings: &mut
     // The autoscaler writes `replicas`, so a count that this write leaves as it is may be above a lowered maximum.
     let new_replicas = spec.common.replicas.filter(|count| old.is_none_or(|old| old["replicas"] != *count));
     for (field, count) in [("spec.replicas", new_replicas), ("spec.autoscaler.minReplicas", autoscaler.min_replicas)] {
-        if count.is_some_and(|count| count > most) {
-            findings.error(field, format!("must not be greater than maxReplicas, which is {most}"));
+        if count.is_some_and(|count| count > max_replicas) {
+            findings.error(field, format!("must not be greater than maxReplicas, which is {max_replicas}"));
         }
     }
     for direction in ["scaleUp", "scaleDown"] {
@@ -63,22 +74,28 @@ fn check_requests(spec: &CollectorSpec, autoscaler: &Autoscaler, findings: &mut 
             containers.push((format!("spec.initContainers[{index}].resources"), &container["resources"]));
         }
     }
-    let percents = [autoscaler.target_cpu_utilization, autoscaler.target_memory_utilization];
-    for ((field, resource), _) in TARGETS.into_iter().zip(percents).filter(|(_, percent)| percent.is_some()) {
-        // A limit alone is the request too.
-        let lacks =
-            |resources: &Value| resources["requests"][resource].is_null() && resources["limits"][resource].is_null();
-        for (at, _) in containers.iter().filter(|(_, resources)| lacks(resources)) {
-            let problem =
-                format!("is a share of the {resource} request, so nothing would scale; set {at}.requests.{resource}");
-            findings.error(&format!("spec.autoscaler.{field}"), problem);
+    for (target, percent) in [(CPU, autoscaler.target_cpu_utilization), (MEMORY, autoscaler.target_memory_utilization)]
+    {
+        if percent.is_none() {
+            continue;
+        }
+        let UtilizationTarget { field, resource } = target;
+        for (path, resources) in &containers {
+            // A limit alone is the request too.
+            if resources["requests"][resource].is_null() && resources["limits"][resource].is_null() {
+                let problem = format!(
+                    "is a share of the {resource} request, so nothing would scale; set {path}.requests.{resource}"
+                );
+                findings.error(&format!("spec.autoscaler.{field}"), problem);
+            }
         }
     }
 }
 
 fn check_metrics(autoscaler: &Autoscaler, findings: &mut Findings) {
     for (index, metric) in autoscaler.metrics.iter().enumerate() {
-        let (at, target) = (format!("spec.autoscaler.metrics.{index}"), &metric["pods"]["target"]);
+        let at = format!("spec.autoscaler.metrics.{index}");
+        let target = &metric["pods"]["target"];
         let value = match (metric["type"].text(), target["type"].text()) {
             ("Pods", "AverageValue") => &target["averageValue"],
             ("Pods", "Value") => &target["value"],
@@ -91,20 +108,25 @@ fn check_metrics(autoscaler: &Autoscaler, findings: &mut Findings) {
 }
 
 /// If this is the finding that a utilization target has no request to go by, the resource that is not requested.
-pub fn unrequested(finding: &Finding) -> Option<&'static str> {
-    let target = TARGETS.into_iter().find(|(field, _)| finding.path == ["spec", "autoscaler", field]);
-    target.map(|(_, resource)| resource)
+fn missing_request(finding: &Finding) -> Option<&'static str> {
+    let target = [CPU, MEMORY].into_iter().find(|target| finding.path == ["spec", "autoscaler", target.field]);
+    target.map(|target| target.resource)
+}
+
+/// Whether some error is about a missing request, so that [`excuse_defaulted`] may drop it.
+pub fn reports_missing_request(findings: &Findings) -> bool {
+    findings.errors.iter().any(|error| missing_request(error).is_some())
 }
 
 /// Drops the errors about requests that one of the namespace's LimitRanges gives each container.
 pub fn excuse_defaulted(findings: &mut Findings, limit_ranges: &[Value]) {
-    let is_supplied = |resource: &str| {
-        let mut limits = limit_ranges.iter().flat_map(|range| range["spec"]["limits"].items());
-        // The API server fills `defaultRequest` in from the others, which a file has not been through.
-        let supplies = |limit: &Value| {
-            ["defaultRequest", "default", "max", "min"].iter().any(|key| !limit[key][resource].is_null())
-        };
-        limits.any(|limit| limit["type"] == "Container" && supplies(limit))
-    };
-    findings.errors.retain(|error| !unrequested(error).is_some_and(is_supplied));
+    let is_supplied = |resource: &str| limit_ranges.iter().any(|range| supplies_request(range, resource));
+    findings.errors.retain(|error| !missing_request(error).is_some_and(is_supplied));
+}
+
+fn supplies_request(limit_range: &Value, resource: &str) -> bool {
+    // The API server fills `defaultRequest` in from the others, which a file has not been through.
+    const SOURCES: [&str; 4] = ["defaultRequest", "default", "max", "min"];
+    let mut limits = limit_range["spec"]["limits"].items().iter();
+    limits.any(|limit| limit["type"] == "Container" && SOURCES.iter().any(|key| !limit[key][resource].is_null()))
 }

@@ -1,9 +1,14 @@
+//! Defaults and checks for an OpAMPBridge.
+
 use binnacle_api::convert::put;
 use binnacle_api::json::fill;
 use binnacle_api::resources::Bridge;
 use binnacle_api::schema::Findings;
 use serde_json::Value;
 
+use super::common;
+
+/// Writes the defaults of a bridge's spec.
 pub fn apply_defaults(spec: &mut Value) {
     fill(spec, "/upgradeStrategy", "automatic");
     fill(spec, "/replicas", 1);
@@ -11,9 +16,10 @@ pub fn apply_defaults(spec: &mut Value) {
     put(spec, "/capabilities/ReportsStatus", true.into());
 }
 
+/// Checks a bridge.
 pub fn validate(bridge: &Bridge, findings: &mut Findings) {
     let spec = &bridge.spec;
-    super::check_ports(&spec.common, findings);
+    common::check_ports(&spec.common, findings);
     if spec.endpoint.trim().is_empty() {
         findings.error("spec.endpoint", "must name the OpAMP server");
     }

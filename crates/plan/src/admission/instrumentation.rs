@@ -1,3 +1,5 @@
+//! Checks of an Instrumentation.
+
 use binnacle_api::Language;
 use binnacle_api::json::Lenient;
 use binnacle_api::resources::{Exporter, Instrumentation, Sampler};
@@ -6,13 +8,14 @@ use binnacle_api::schema::Findings;
 use crate::Settings;
 use crate::pod::agent_image;
 
+/// Checks the sampler, the exporter and the settings of each agent.
 pub fn validate(instrumentation: &Instrumentation, settings: &Settings, findings: &mut Findings) {
     let spec = &instrumentation.spec;
     check_sampler(&spec.sampler, findings);
     check_exporter(&spec.exporter, findings);
     for language in Language::ALL {
         let Some((agent, _)) = spec.agent(language) else { continue };
-        let at = format!("spec.{}", language.name().replace("-h", "H"));
+        let at = format!("spec.{}", spec_field(language));
         if !agent.volume_claim_template.is_blank() && !agent.volume_limit_size.is_null() {
             findings.error(&format!("{at}.volumeLimitSize"), "cannot be combined with volumeClaimTemplate");
         }
@@ -29,8 +32,12 @@ pub fn validate(instrumentation: &Instrumentation, settings: &Settings, findings
     }
 }
 
+/// The field of the spec that has a language's settings.
+fn spec_field(language: Language) -> &'static str {
+    if language == Language::ApacheHttpd { "apacheHttpd" } else { language.name() }
+}
+
 fn check_sampler(sampler: &Sampler, findings: &mut Findings) {
-    let is_ratio = |text: &str| text.parse::<f64>().is_ok_and(|ratio| (0.0..=1.0).contains(&ratio));
     let Sampler { kind, argument } = sampler;
     match kind.trim_start_matches("parentbased_") {
         "" => findings.advise("spec.sampler.type", "is not set, so each agent uses its own default"),
@@ -38,30 +45,43 @@ fn check_sampler(sampler: &Sampler, findings: &mut Findings) {
             findings.error("spec.sampler.argument", format!("{argument:?} is not a number from 0 to 1"));
         }
         "jaeger_remote" if !argument.is_empty() => {
-            for part in argument.split(',') {
-                let problem = match part.split('=').collect::<Vec<_>>()[..] {
-                    ["endpoint", ""] => "names no endpoint",
-                    ["pollingIntervalMs", value] if value.parse::<i64>().is_err() => "needs a whole number",
-                    ["initialSamplingRate", value] if !is_ratio(value) => "needs a number from 0 to 1",
-                    [_, _] => continue,
-                    _ => "is not of the form key=value",
-                };
-                findings.error("spec.sampler.argument", format!("{part:?} {problem}"));
+            for setting in argument.split(',') {
+                if let Some(problem) = jaeger_setting_problem(setting) {
+                    findings.error("spec.sampler.argument", format!("{setting:?} {problem}"));
+                }
             }
         }
         _ => {}
     }
 }
 
-fn check_exporter(exporter: &Exporter, findings: &mut Findings) {
-    match (&exporter.tls, exporter.endpoint.starts_with("https://")) {
-        (Some(_), false) => {
-            findings.warn("spec.exporter.endpoint", "does not start with https://, although tls is set")
-        }
-        (None, true) => findings.advise("spec.exporter.tls", "is not set, although the endpoint starts with https://"),
-        _ => {}
+/// What is wrong with one `key=value` of the `jaeger_remote` sampler's argument.
+fn jaeger_setting_problem(setting: &str) -> Option<&'static str> {
+    match setting.split('=').collect::<Vec<_>>()[..] {
+        ["endpoint", ""] => Some("names no endpoint"),
+        ["pollingIntervalMs", value] if value.parse::<i64>().is_err() => Some("needs a whole number"),
+        ["initialSamplingRate", value] if !is_ratio(value) => Some("needs a number from 0 to 1"),
+        [_, _] => None,
+        _ => Some("is not of the form key=value"),
     }
-    if exporter.tls.as_ref().is_some_and(|tls| tls.cert_file.is_empty() != tls.key_file.is_empty()) {
+}
+
+fn is_ratio(text: &str) -> bool {
+    text.parse::<f64>().is_ok_and(|ratio| (0.0..=1.0).contains(&ratio))
+}
+
+fn check_exporter(exporter: &Exporter, findings: &mut Findings) {
+    let is_https = exporter.endpoint.starts_with("https://");
+    let Some(tls) = &exporter.tls else {
+        if is_https {
+            findings.advise("spec.exporter.tls", "is not set, although the endpoint starts with https://");
+        }
+        return;
+    };
+    if !is_https {
+        findings.warn("spec.exporter.endpoint", "does not start with https://, although tls is set");
+    }
+    if tls.cert_file.is_empty() != tls.key_file.is_empty() {
         findings.warn("spec.exporter.tls", "has only one of cert_file and key_file; a client certificate needs both");
     }
 }

@@ -5,16 +5,20 @@ use std::collections::HashMap;
 use binnacle_api::json::Lenient;
 use serde_json::Value;
 
+/// The number of the node at which every path starts.
+const ROOT: usize = 0;
+
 /// The selectors of a namespace's Services.
 ///
 /// They form a tree in which each selector is a path, with its labels in order. A search follows only the labels that
 /// the pod has, so other Services cost it nothing.
 #[derive(Debug, Default)]
 pub struct Services {
-    /// The root is node 0.
+    /// The node that each step leads to.
     steps: HashMap<Step, Node>,
 }
 
+/// An edge of the tree: one label, followed from the node numbered `from`.
 #[derive(Debug, PartialEq, Eq, Hash)]
 struct Step {
     from: usize,
@@ -33,7 +37,7 @@ impl Services {
     pub fn add(&mut self, service: &Value) {
         let mut labels = Vec::from_iter(service["spec"]["selector"].fields().map(|(key, value)| (key, value.text())));
         labels.sort_unstable();
-        let mut from = 0;
+        let mut from = ROOT;
         for (index, (key, value)) in labels.iter().enumerate() {
             let unused = Node { number: self.steps.len() + 1, ends_selector: false };
             let node =
@@ -45,7 +49,7 @@ impl Services {
 
     /// Whether a pod with these labels is behind one of them.
     pub fn select(&self, labels: &Value) -> bool {
-        let mut unvisited = vec![0];
+        let mut unvisited = vec![ROOT];
         while let Some(from) = unvisited.pop() {
             for (key, value) in labels.fields() {
                 match self.steps.get(&Step { from, key: key.to_string(), value: value.text().into() }) {
