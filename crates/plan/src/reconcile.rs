@@ -3,6 +3,9 @@
 pub mod deferral;
 pub mod drift;
 pub mod grant;
+pub mod managed_fields;
 pub mod ownership;
+pub mod pod_problem;
+pub mod prune;
 pub mod restart;
 pub mod status;

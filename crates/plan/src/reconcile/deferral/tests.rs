@@ -36,17 +36,17 @@ fn collector() -> Value {
     }))
 }
 
-fn render(kind: Kind, resource: &Value, deferred: Deferred<'_>) -> Result<Rendered, String> {
-    render::render_without(deferred, kind, resource, &Scraper, &Settings::default(), &Surroundings::default())
+fn render(kind: Kind, resource: &Value, corrections: CorrectionSet<'_>) -> Result<Rendered, String> {
+    render::render_with(corrections, kind, resource, &Scraper, &Settings::default(), &Surroundings::default())
 }
 
-fn held(kind: Kind, resource: &Value, live: &Value) -> Option<Held> {
-    let corrected = render(kind, resource, Deferred::NONE).unwrap();
-    hold(&|deferred| render(kind, resource, deferred), &corrected, live, "binnacle").unwrap()
+fn deferred(kind: Kind, resource: &Value, live: &Value) -> Option<DeferredRendering> {
+    let corrected = render(kind, resource, CorrectionSet::FULL).unwrap();
+    defer(&|corrections| render(kind, resource, corrections), &corrected, live, "binnacle").unwrap()
 }
 
-fn as_written(deferral: &Deferral, mut rendered: Rendered) -> Value {
-    deferral.record(&mut rendered);
+fn as_written(record: &DeferralRecord, mut rendered: Rendered) -> Value {
+    record.write(&mut rendered);
     let mut workload = rendered.workload().unwrap().clone();
     drift::stamp(&mut workload);
     workload
@@ -66,15 +66,15 @@ fn whichever_corrections_a_workload_has_its_template_stays() {
             [&[Ports, Probes, VersionLabel, IgnoredFields][..], &[Ports, Probes], &[VersionLabel], &[IgnoredFields]]
         {
             let lacking = [optional, lacking].concat();
-            let running = render(kind, &resource, Deferred(&lacking)).unwrap();
+            let running = render(kind, &resource, CorrectionSet::without(&lacking)).unwrap();
             let mut live = running.workload().unwrap().clone();
             // Another tool's variable must not hide which corrections the pods have.
             live["spec"]["template"]["spec"]["containers"][0]["env"]
                 .as_array_mut()
                 .unwrap()
                 .push(json!({"name": "THEIRS"}));
-            let applied = held(kind, &resource, &live).map(|held| held.rendered);
-            let applied = applied.unwrap_or_else(|| render(kind, &resource, Deferred::NONE).unwrap());
+            let applied = deferred(kind, &resource, &live).map(|deferred| deferred.rendered);
+            let applied = applied.unwrap_or_else(|| render(kind, &resource, CorrectionSet::FULL).unwrap());
             assert_eq!(template(&applied), template(&running), "{kind:?} {lacking:?}");
         }
     }
@@ -82,10 +82,10 @@ fn whichever_corrections_a_workload_has_its_template_stays() {
 
 #[test]
 fn only_a_change_of_the_template_ends_the_wait() {
-    let running = render(Kind::Collector, &collector(), Deferred(&Correction::ALL)).unwrap();
-    let first = held(Kind::Collector, &collector(), running.workload().unwrap()).unwrap();
-    assert_eq!(first.deferral.corrections, Correction::ALL[..7]);
-    let live = as_written(&first.deferral, first.rendered);
+    let running = render(Kind::Collector, &collector(), CorrectionSet::without(&Correction::ALL)).unwrap();
+    let first = deferred(Kind::Collector, &collector(), running.workload().unwrap()).unwrap();
+    assert_eq!(first.record.corrections, Correction::ALL[..7]);
+    let live = as_written(&first.record, first.rendered);
     for (pointer, value, still_waits) in [
         ("/spec/networkPolicy/enabled", json!(true), true),
         ("/spec/image", json!("other:1"), false),
@@ -95,7 +95,7 @@ fn only_a_change_of_the_template_ends_the_wait() {
     ] {
         let mut edited = collector();
         put(&mut edited, pointer, value);
-        assert_eq!(held(Kind::Collector, &edited, &live).is_some(), still_waits, "{pointer}");
+        assert_eq!(deferred(Kind::Collector, &edited, &live).is_some(), still_waits, "{pointer}");
     }
 }
 
@@ -103,6 +103,21 @@ fn only_a_change_of_the_template_ends_the_wait() {
 fn an_edit_is_never_taken_for_a_correction() {
     let mut plain = collector();
     plain["spec"]["topologySpreadConstraints"] = json!([]);
-    let live = as_written(&Deferral::NONE, render(Kind::Collector, &plain, Deferred::NONE).unwrap());
-    assert!(held(Kind::Collector, &collector(), &live).is_none());
+    let live = as_written(&DeferralRecord::EMPTY, render(Kind::Collector, &plain, CorrectionSet::FULL).unwrap());
+    assert!(deferred(Kind::Collector, &collector(), &live).is_none());
+}
+
+#[test]
+fn a_label_that_an_earlier_operator_left_stays_until_the_template_changes() {
+    let collector = resource(json!({"config": {}}));
+    let mut live = render(Kind::Collector, &collector, CorrectionSet::FULL).unwrap().workload().unwrap().clone();
+    live["spec"]["template"]["metadata"]["labels"]["x/old"] = "1".into();
+    let fields = json!({"f:spec": {"f:template": {"f:metadata": {"f:labels": {"f:x/old": {}}}}}});
+    live["metadata"]["managedFields"] = json!([{"manager": "manager", "operation": "Update", "fieldsV1": fields}]);
+    let waiting = deferred(Kind::Collector, &collector, &live).unwrap();
+    assert_eq!(template(&waiting.rendered), &live["spec"]["template"]);
+    assert_eq!(
+        waiting.notices,
+        ["the correction stale-metadata (the pods lose x/old) waits until the pod template next changes"]
+    );
 }
