@@ -1,30 +1,38 @@
 //! The controllers of collectors, allocators and bridges. They run, with their caches, only while the Lease is held.
+//!
+//! ```text
+//! watches --> caches --> queue --> pass: desired --> apply --> prune --> status
+//! ```
 
 mod apply;
+mod caches;
 mod desired;
 mod discovery;
+mod key;
 mod mesh;
 mod pass;
+mod prune;
+mod term;
 mod watches;
 
+use std::hash::{BuildHasher, RandomState};
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
 
-use binnacle_api::crds::Kind;
 use binnacle_daemon::api::Api;
 use binnacle_daemon::lease::Lease;
-use binnacle_daemon::queue::Queue;
-use binnacle_daemon::readiness::Readiness;
 use binnacle_daemon::shutdown::Stopping;
 use binnacle_plan::Settings;
 use futures::FutureExt;
 use futures::future::join_all;
 use tokio::time::{sleep, timeout};
 
+use self::caches::Caches;
 use self::discovery::Discovery;
 use self::mesh::Mesh;
-use self::watches::Caches;
+use self::term::Term;
+use self::watches::Listed;
 use super::auto_annotation::Sweep;
 use super::metrics::Metrics;
 use super::policies::Surveyor;
@@ -32,79 +40,81 @@ use crate::audit::Journal;
 use crate::cluster::installation::LEASE;
 
 const WORKERS: usize = 8;
-/// A pass that finds nothing to do costs no request.
-const RESYNC: Duration = Duration::from_secs(600);
-/// Without its cache, a kind's objects are fetched one by one. So a watch that lacks a right delays nothing for long.
-const CHILD_CACHE_PATIENCE: Duration = Duration::from_secs(10);
+/// How often every resource gets a pass. One that finds nothing to do costs no request.
+const RESYNC_INTERVAL: Duration = Duration::from_secs(600);
+/// How long the workers wait for the caches of owned objects. Without its cache, a kind's objects are fetched one by
+/// one, so a watch that lacks a right delays nothing for long.
+const CHILD_CACHE_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// A resource to reconcile.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-struct Key {
-    kind: Kind,
-    namespace: String,
-    name: String,
-}
-
+/// Everything that only the leader runs: the controllers, the auto-annotation sweep and the survey of pods.
 pub struct Controllers {
+    /// The cluster.
     pub api: Api,
+    /// The operator's settings.
     pub settings: Arc<Settings>,
+    /// Where to count passes, and to say who leads.
     pub metrics: Arc<Metrics>,
+    /// Whether to wait for the Lease. Without it, this replica takes itself to be the only one.
     pub leader_election: bool,
+    /// How often the running pods are surveyed.
     pub survey_interval: Duration,
 }
 
-/// What the workers share during one term as leader.
-struct Term<'a> {
-    api: &'a Api,
-    settings: &'a Settings,
-    journal: Journal,
-    mesh: Mesh,
-    caches: Arc<Caches>,
-    discovery: Discovery,
+/// A name for this process in the Lease and the audit. The random part tells it from an earlier one in the same pod.
+fn identity() -> String {
+    let host = std::env::var("HOSTNAME").unwrap_or_else(|_| "binnacle".into());
+    format!("{host}_{:016x}", RandomState::new().hash_one(0))
 }
 
 impl Controllers {
+    /// Leads whenever it can until the operator stops, and then releases the Lease.
     pub async fn run(self, mut stopping: Stopping) {
-        let host = std::env::var("HOSTNAME").unwrap_or_else(|_| "binnacle".into());
-        let identity = format!("{host}_{:016x}", std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), 0));
+        let identity = identity();
         let namespace = self.settings.scope.operator_namespace();
         let mut lease = self.leader_election.then(|| Lease::new(self.api.clone(), namespace, LEASE, &identity));
-        let terms = async {
-            let Some(lease) = &mut lease else { return self.reconcile(&identity).await };
-            loop {
-                tracing::info!(lease = format!("{namespace}/{LEASE}"), "waiting for the Lease");
-                lease.acquire().await;
-                tokio::select! {
-                    // First, so that after a stall no request goes out before the deadline is checked.
-                    biased;
-                    () = lease.hold() => tracing::warn!("the Lease is lost, so reconciling stops"),
-                    () = self.reconcile(&identity) => {}
-                }
-                self.metrics.leader.set(0);
-                self.metrics.workloads.clear();
+        let leading = async {
+            match &mut lease {
+                Some(lease) => self.lead_while_elected(lease, &identity).await,
+                None => self.lead(&identity).await,
             }
         };
         tokio::select! {
-            () = terms => {}
+            () = leading => {}
             () = stopping.wait() => {}
         }
-        if let Some(lease) = lease
-            && let Err(error) = lease.release().await
-        {
+        let Some(lease) = lease else { return };
+        if let Err(error) = lease.release().await {
             tracing::warn!(%error, "the Lease was not released, so a standby waits for it to expire");
         }
     }
 
-    /// Never returns. Dropping it ends the watches and workers.
-    async fn reconcile(&self, identity: &str) {
+    /// Leads for one term each time that it wins the Lease. Never returns.
+    async fn lead_while_elected(&self, lease: &mut Lease, identity: &str) {
+        let namespace = self.settings.scope.operator_namespace();
+        loop {
+            tracing::info!(lease = format!("{namespace}/{LEASE}"), "waiting for the Lease");
+            lease.acquire().await;
+            tokio::select! {
+                // The Lease is polled first, so that after a stall no request goes out before its deadline is checked.
+                biased;
+                () = lease.hold() => tracing::warn!("the Lease is lost, so reconciling stops"),
+                () = self.lead(identity) => {}
+            }
+            self.metrics.leader.set(0);
+            self.metrics.workloads.clear();
+        }
+    }
+
+    /// Runs one term as leader. Never returns: dropping the future ends the watches and workers.
+    async fn lead(&self, identity: &str) {
         tracing::info!(identity, "reconciling");
         self.metrics.leader.set(1);
-        let (resources_listed, children_listed) = (Readiness::default(), Readiness::default());
-        let caches = Arc::new(Caches::new(Queue::default()));
+        let listed = Listed::default();
+        let caches = Arc::new(Caches::new());
         let discovery = Discovery::first(&self.api).await;
-        let watches = caches.watch(&self.api, &self.settings, &discovery, &resources_listed, &children_listed);
+        let watches = watches::fill(&caches, &self.api, &self.settings, &discovery, &listed);
         let mesh = Mesh::default();
-        let mesh_watch = mesh.watch(&self.api, &children_listed);
+        let mesh_watch = mesh.watch(&self.api, &listed.children);
         let term = Term {
             api: &self.api,
             settings: &self.settings,
@@ -113,19 +123,19 @@ impl Controllers {
             caches: caches.clone(),
             discovery: discovery.clone(),
         };
-        // Before any write of this term, which an earlier leader's note could be taken to mean.
+        // This comes before any write of this term, which an earlier leader's note could be taken to mean.
         term.journal.recover().await;
         let work = async {
-            resources_listed.ready().await;
-            if timeout(CHILD_CACHE_PATIENCE, children_listed.ready()).await.is_err() {
-                tracing::warn!(waiting_for = children_listed.blockers().join(", "), "reconciling without some caches");
+            listed.resources.ready().await;
+            if timeout(CHILD_CACHE_TIMEOUT, listed.children.ready()).await.is_err() {
+                tracing::warn!(waiting_for = listed.children.blockers().join(", "), "reconciling without some caches");
             }
             join_all((0..WORKERS).map(|_| self.work(&term))).await;
         };
         let resync = async {
             loop {
                 tokio::select! {
-                    () = sleep(RESYNC) => term.journal.recover().await,
+                    () = sleep(RESYNC_INTERVAL) => term.journal.recover().await,
                     () = term.mesh.next_change() => {}
                     () = discovery.next_change(&self.api) => {}
                 }
@@ -138,10 +148,11 @@ impl Controllers {
         tokio::join!(watches, mesh_watch, work, resync, sweep.run(), surveyor.run());
     }
 
+    /// Takes resources from the queue, one at a time. Never returns.
     async fn work(&self, term: &Term<'_>) {
         loop {
             let key = term.caches.queue.next().await;
-            let _turn = term.caches.turn(&key).await;
+            let _large_pass = term.caches.lock_if_large(&key).await;
             let outcome = AssertUnwindSafe(term.pass(&key)).catch_unwind().await;
             term.journal.flush().await;
             let outcome = outcome.unwrap_or_else(|_| Err(anyhow::anyhow!("the pass panicked")));

@@ -3,34 +3,65 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use binnacle_api::audit::{Action, Cause, Target};
+use binnacle_api::audit::{Action, Cause};
 use binnacle_api::json::Lenient;
-use binnacle_daemon::api::{self, MANAGER, Resource};
-use binnacle_plan::reconcile::{drift, ownership, restart};
+use binnacle_daemon::api::{self, MANAGER};
+use binnacle_plan::reconcile::{drift, managed_fields, ownership, restart};
 use binnacle_plan::render::kinds::{ChildKind, STATEFUL_SET};
 use http::Method;
+use serde::Serialize;
 use serde_json::{Value, json};
 use tokio::time::{sleep, timeout};
 
-use super::{Key, Term};
+use super::key::{Key, api_resource};
+use super::term::Term;
 use crate::audit::Change;
 
-/// A workload's own controller writes its status often, and each such write voids the version that we read.
-const ATTEMPTS: usize = 5;
+/// How often a write is tried. A workload's own controller writes its status often, and each such write voids the
+/// version that we read.
+const MAX_ATTEMPTS: usize = 5;
 /// How long the garbage collector may take to release a StatefulSet's pods and claims.
 const RELEASE_TIMEOUT: Duration = Duration::from_secs(30);
 const RELEASE_POLL: Duration = Duration::from_millis(200);
 /// The field manager of what others had set on an object that was created again.
-const CARRIER: &str = "binnacle-carried-over";
+const CARRY_OVER_MANAGER: &str = "binnacle-carried-over";
 
-fn resource(kind: &ChildKind) -> Resource<'static> {
-    Resource(kind.api_version, kind.plural)
+/// Whether the API server stores a write, or only says what it would store.
+#[derive(Clone, Copy)]
+enum WriteMode {
+    Store,
+    DryRun,
 }
 
+impl WriteMode {
+    /// What it adds to a query that has other parameters already.
+    fn query_suffix(self) -> &'static str {
+        match self {
+            Self::Store => "",
+            Self::DryRun => "&dryRun=All",
+        }
+    }
+}
+
+/// What becomes of the objects that a deleted one owns. The names are the API's.
+#[derive(Clone, Copy, Serialize)]
+enum Propagation {
+    /// They are deleted afterwards.
+    Background,
+    /// They stay, without an owner.
+    Orphan,
+}
+
+/// Whether the API server refused to change a field that is fixed at creation.
 fn is_immutable(error: &api::Error) -> bool {
     let signs =
         ["field is immutable", "updates to statefulset spec", "may not change once set", "cannot change roleRef"];
     error.code == Some(422) && signs.iter().any(|sign| error.cause.contains(sign))
+}
+
+/// Whether server-side apply refused a list because two items have one key.
+fn has_duplicate_entries(error: &api::Error) -> bool {
+    error.cause.contains("duplicate entries")
 }
 
 /// What is sent to make a live object as rendered.
@@ -42,45 +73,39 @@ fn body_for(kind: &ChildKind, desired: &Value, live: &Value) -> Value {
     body
 }
 
-impl Key {
-    /// A change to one of this resource's objects.
-    fn change<'a>(
-        &self,
-        action: Action,
-        kind: &'a ChildKind,
-        path: &'a str,
-        object: &'a Value,
-        reason: Cause,
-    ) -> Change<'a> {
-        let owner =
-            Target { kind: self.kind.name().into(), namespace: self.namespace.clone(), name: self.name.clone() };
-        Change { action, kind: kind.name, path, object, owner: Some(owner), reason }
-    }
+/// A change to one of a resource's objects, for the audit.
+fn change<'a>(
+    owner: &Key,
+    action: Action,
+    kind: &'a ChildKind,
+    path: &'a str,
+    object: &'a Value,
+    reason: Cause,
+) -> Change<'a> {
+    Change { action, kind: kind.name, path, object, owner: Some(owner.audit_target()), reason }
 }
 
 impl Term<'_> {
     /// Makes one object as rendered, and returns it as it then is.
     pub async fn apply(&self, owner: &Key, kind: &ChildKind, mut desired: Value) -> Result<Value> {
         drift::stamp(&mut desired);
-        let (namespace, name) = (desired["metadata"]["namespace"].text(), desired["metadata"]["name"].text());
-        if let Some(cached) =
-            self.caches.child(kind, namespace, name).filter(|cached| drift::cause(&desired, cached).is_none())
+        if let Some(cached) = self.caches.counterpart(kind, &desired)
+            && drift::cause(&desired, &cached).is_none()
         {
             return Ok(cached);
         }
-        let mut attempt = 1;
-        loop {
+        for _ in 1..MAX_ATTEMPTS {
             match self.write(owner, kind, &desired).await {
-                Err(error) if attempt < ATTEMPTS && error.downcast_ref().is_some_and(api::Error::is_conflict) => {
-                    attempt += 1
-                }
+                Err(error) if error.downcast_ref().is_some_and(api::Error::is_conflict) => {}
                 outcome => return outcome,
             }
         }
+        self.write(owner, kind, &desired).await
     }
 
+    /// Reads an object from the API server, and creates, updates or recreates it as needed.
     async fn write(&self, owner: &Key, kind: &ChildKind, desired: &Value) -> Result<Value> {
-        let path = resource(kind).path_of(desired);
+        let path = api_resource(kind).path_of(desired);
         let Some(before) = self.api.get(&path).await? else { return self.create(owner, kind, desired).await };
         if let Some(obstacle) = ownership::obstacle(desired, &before) {
             bail!(obstacle);
@@ -89,11 +114,11 @@ impl Term<'_> {
         let mut body = body_for(kind, desired, &before);
         let update = async {
             let live = self.prepare(&path, desired, &before).await?;
-            // With the version, the audit's difference is ours alone.
+            // The write is tied to the version that was read, so that the audited difference is ours alone.
             body["metadata"]["resourceVersion"] = live["metadata"]["resourceVersion"].clone();
-            self.put(kind, body, Some(&live), "").await
+            self.put(kind, body, Some(&live), WriteMode::Store).await
         };
-        match self.journal.audited(owner.change(Action::Update, kind, &path, &before, cause), update).await {
+        match self.journal.audited(change(owner, Action::Update, kind, &path, &before, cause), update).await {
             Err(error) if is_immutable(&error) => self.recreate(owner, kind, desired).await,
             outcome => Ok(outcome?),
         }
@@ -102,7 +127,7 @@ impl Term<'_> {
     /// Whether applying this workload is certain to change the live one's pod template. Only the API server can tell,
     /// since its defaults and its webhooks have a say.
     pub async fn would_restart(&self, kind: &ChildKind, desired: &Value, live: &Value) -> bool {
-        let trial = self.put(kind, body_for(kind, desired, live), Some(live), "&dryRun=All").await;
+        let trial = self.put(kind, body_for(kind, desired, live), Some(live), WriteMode::DryRun).await;
         let is_current = |after: &Value| after["metadata"]["uid"] == live["metadata"]["uid"];
         trial.is_ok_and(|after| is_current(&after) && after["spec"]["template"] != live["spec"]["template"])
     }
@@ -111,12 +136,11 @@ impl Term<'_> {
     /// strategy forbids.
     async fn prepare(&self, path: &str, desired: &Value, live: &Value) -> Result<Value, api::Error> {
         let mut patch = json!({});
-        if let Some(fields) = ownership::inherited_fields(live, MANAGER) {
+        if let Some(fields) = managed_fields::inherited(live, MANAGER) {
             patch["metadata"]["managedFields"] = fields;
         }
-        if desired["spec"]["strategy"] == json!({"type": "Recreate"})
-            && !live["spec"]["strategy"]["rollingUpdate"].is_null()
-        {
+        let wants_recreate = desired["spec"]["strategy"] == json!({"type": "Recreate"});
+        if wants_recreate && !live["spec"]["strategy"]["rollingUpdate"].is_null() {
             patch["spec"]["strategy"] = json!({"type": "Recreate", "rollingUpdate": null});
         }
         if patch.is_blank() {
@@ -126,40 +150,46 @@ impl Term<'_> {
         self.api.merge(&format!("{path}?fieldManager={MANAGER}"), &patch).await
     }
 
-    /// Server-side apply. It refuses a repeated port or variable, which Kubernetes allows and adopted pods may have,
-    /// and it merges an edited port or variable with ours into something invalid. Such an object is written whole.
-    /// `options` is empty or starts with `&`.
+    /// Writes an object by server-side apply, or whole where that cannot work.
+    ///
+    /// Server-side apply refuses a repeated port or variable, which Kubernetes allows and adopted pods may have. It
+    /// also merges an edited port or variable with ours into something invalid.
     async fn put(
         &self,
         kind: &ChildKind,
         mut body: Value,
         live: Option<&Value>,
-        options: &str,
+        mode: WriteMode,
     ) -> Result<Value, api::Error> {
-        let path = resource(kind).path_of(&body);
-        let query = format!("?fieldManager={MANAGER}{options}");
-        match (self.api.apply_with(&path, &body, options).await, live) {
-            (Err(error), Some(live))
-                if error.cause.contains("duplicate entries") || error.code == Some(422) && !is_immutable(&error) =>
-            {
-                ownership::keep_others_metadata(&mut body, live, MANAGER);
+        let path = api_resource(kind).path_of(&body);
+        let error = match self.api.apply_with(&path, &body, mode.query_suffix()).await {
+            Ok(written) => return Ok(written),
+            Err(error) => error,
+        };
+        let query = format!("?fieldManager={MANAGER}{}", mode.query_suffix());
+        let may_be_bad_merge = error.code == Some(422) && !is_immutable(&error);
+        match live {
+            Some(live) if has_duplicate_entries(&error) || may_be_bad_merge => {
+                managed_fields::keep_others_metadata(&mut body, live, MANAGER);
                 self.api.replace(&(path + &query), &body).await
             }
-            (Err(error), None) if error.cause.contains("duplicate entries") => {
-                self.api.create(&(resource(kind).path(body["metadata"]["namespace"].text(), "") + &query), &body).await
+            None if has_duplicate_entries(&error) => {
+                let collection = api_resource(kind).path(body["metadata"]["namespace"].text(), "");
+                self.api.create(&(collection + &query), &body).await
             }
-            (outcome, _) => outcome,
+            _ => Err(error),
         }
     }
 
     async fn create(&self, owner: &Key, kind: &ChildKind, desired: &Value) -> Result<Value> {
-        let path = resource(kind).path_of(desired);
-        let change = owner.change(Action::Create, kind, &path, desired, Cause::Missing);
-        Ok(self.journal.audited(change, self.put(kind, desired.clone(), None, "")).await?)
+        let path = api_resource(kind).path_of(desired);
+        let creation = change(owner, Action::Create, kind, &path, desired, Cause::Missing);
+        Ok(self.journal.audited(creation, self.put(kind, desired.clone(), None, WriteMode::Store)).await?)
     }
 
+    /// Deletes an object and creates it again, because a field of it cannot be changed.
     async fn recreate(&self, owner: &Key, kind: &ChildKind, desired: &Value) -> Result<Value> {
-        let path = resource(kind).path_of(desired);
+        let path = api_resource(kind).path_of(desired);
         let Some(live) = self.api.get(&path).await? else { return self.create(owner, kind, desired).await };
         if let Some(obstacle) = ownership::obstacle(desired, &live) {
             bail!(obstacle);
@@ -170,7 +200,7 @@ impl Term<'_> {
         // What runs is given up only for something that the API server will take.
         let mut trial = desired.clone();
         trial["metadata"]["name"] = "binnacle-dry-run".into();
-        self.put(kind, trial, None, "&dryRun=All").await?;
+        self.put(kind, trial, None, WriteMode::DryRun).await?;
         if kind == STATEFUL_SET {
             return self.replace_stateful_set(owner, desired, &live).await;
         }
@@ -180,8 +210,8 @@ impl Term<'_> {
 
     /// Replaces a StatefulSet alone. Its pods and claims are orphaned, and the new one adopts them.
     async fn replace_stateful_set(&self, owner: &Key, desired: &Value, live: &Value) -> Result<Value> {
-        let path = resource(STATEFUL_SET).path_of(desired);
-        self.delete_with("Orphan", owner, STATEFUL_SET, live, Cause::ImmutableField).await?;
+        let path = api_resource(STATEFUL_SET).path_of(desired);
+        self.delete_with(Propagation::Orphan, owner, STATEFUL_SET, live, Cause::ImmutableField).await?;
         let released = async {
             while self.api.get(&path).await?.is_some() {
                 sleep(RELEASE_POLL).await;
@@ -193,35 +223,36 @@ impl Term<'_> {
         // The pods would restart if the template lost what others set, such as the mark of a `kubectl rollout restart`.
         let ours = body_for(STATEFUL_SET, desired, live);
         let mut whole = ours.clone();
-        ownership::copy_others_metadata(&mut whole, &ours, live, MANAGER);
+        managed_fields::copy_others_metadata(&mut whole, &ours, live, MANAGER);
         let created = self.create(owner, STATEFUL_SET, &whole).await?;
         if whole == ours {
             return Ok(created);
         }
-        // With a second manager, those outlast the next apply.
+        // A second manager makes those labels and annotations outlast the next apply.
         let mut others = json!({"apiVersion": STATEFUL_SET.api_version, "kind": STATEFUL_SET.name});
-        ownership::copy_others_metadata(&mut others, &ours, live, MANAGER);
+        managed_fields::copy_others_metadata(&mut others, &ours, live, MANAGER);
         let body = Some(("application/apply-patch+yaml", &others));
-        Ok(self.api.send(Method::PATCH, &format!("{path}?fieldManager={CARRIER}"), body).await?)
+        Ok(self.api.send(Method::PATCH, &format!("{path}?fieldManager={CARRY_OVER_MANAGER}"), body).await?)
     }
 
+    /// Deletes an object, and in the background what it owns.
     pub async fn delete(&self, owner: &Key, kind: &ChildKind, object: &Value, cause: Cause) -> Result<()> {
-        self.delete_with("Background", owner, kind, object, cause).await
+        self.delete_with(Propagation::Background, owner, kind, object, cause).await
     }
 
-    /// `propagation` says what becomes of the objects that it owns.
+    /// Deletes this very object, and not a later one of its name. One that is gone already is no error.
     async fn delete_with(
         &self,
-        propagation: &str,
+        propagation: Propagation,
         owner: &Key,
         kind: &ChildKind,
         object: &Value,
         cause: Cause,
     ) -> Result<()> {
-        let path = resource(kind).path_of(object);
+        let path = api_resource(kind).path_of(object);
         let options = json!({"propagationPolicy": propagation, "preconditions": {"uid": object["metadata"]["uid"]}});
         let delete = self.api.send(Method::DELETE, &path, Some(("application/json", &options)));
-        match self.journal.audited(owner.change(Action::Delete, kind, &path, object, cause), delete).await {
+        match self.journal.audited(change(owner, Action::Delete, kind, &path, object, cause), delete).await {
             Err(error) if !error.is_not_found() => Err(error.into()),
             _ => Ok(()),
         }

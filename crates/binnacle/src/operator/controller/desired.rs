@@ -1,39 +1,40 @@
 //! The objects that a resource should have now: its rendering, less the corrections and the rights that must wait.
 
-use anyhow::{Result, anyhow};
+use anyhow::{Error, Result};
 use binnacle_api::crds::Kind;
-use binnacle_api::json::Lenient;
 use binnacle_daemon::api::{MANAGER, Resource};
-use binnacle_plan::collector::correction::Deferred;
-use binnacle_plan::reconcile::deferral::{self, Deferral, Held, Render};
+use binnacle_plan::collector::correction::CorrectionSet;
+use binnacle_plan::reconcile::deferral::{self, DeferralRecord, DeferredRendering, Render};
 use binnacle_plan::reconcile::{drift, grant, ownership};
 use binnacle_plan::render::kinds::{CLUSTER_ROLE, CLUSTER_ROLE_BINDING, ChildKind, ROUTE};
 use binnacle_plan::render::{self, Rendered, Surroundings};
 use serde_json::Value;
 
-use super::watches::InNamespace;
-use super::{Key, Term};
+use super::caches::InNamespace;
+use super::key::{Key, api_resource};
+use super::term::Term;
 
 impl Term<'_> {
+    /// The objects to apply for a resource, with warnings of what it does not get yet.
     pub async fn desired(&self, key: &Key, resource: &Value) -> Result<Rendered> {
         let surroundings = self.surroundings(key).await?;
-        let neighbours = InNamespace(&self.caches, &key.namespace);
-        let render = |deferred: Deferred<'_>| {
-            render::render_without(deferred, key.kind, resource, &neighbours, self.settings, &surroundings)
+        let neighbours = InNamespace { caches: &self.caches, namespace: &key.namespace };
+        let render = |corrections: CorrectionSet<'_>| {
+            render::render_with(corrections, key.kind, resource, &neighbours, self.settings, &surroundings)
         };
-        let corrected = render(Deferred::NONE).map_err(|error| anyhow!(error))?;
-        let (mut rendered, deferral) = match self.held(&render, &corrected).await? {
-            Some(Held { mut rendered, deferral, notices }) => {
+        let corrected = render(CorrectionSet::FULL).map_err(Error::msg)?;
+        let (mut rendered, record) = match self.deferred(&render, &corrected).await? {
+            Some(DeferredRendering { mut rendered, record, notices }) => {
                 rendered.warnings.extend(notices);
-                (rendered, deferral)
+                (rendered, record)
             }
-            None => (corrected, Deferral::NONE),
+            None => (corrected, DeferralRecord::EMPTY),
         };
         // A collector's own TargetAllocator is rewritten when it is adopted, which must not count as an edit.
         let is_collectors_own =
             ownership::controller(resource).is_some_and(|owner| owner["kind"] == Kind::Collector.name());
         if !is_collectors_own || drift::is_stamped(resource) {
-            deferral.record(&mut rendered);
+            record.write(&mut rendered);
         }
         if key.kind == Kind::Collector && !grant::is_checked(resource, self.settings) {
             let role = self.live(&rendered, CLUSTER_ROLE).await?;
@@ -45,9 +46,10 @@ impl Term<'_> {
     }
 
     async fn surroundings(&self, key: &Key) -> Result<Surroundings> {
-        let mut surroundings = self.discovery.now();
+        let mut surroundings = self.discovery.surroundings();
         surroundings.is_ambient = self.mesh.contains(&key.namespace);
-        if key.kind == Kind::Collector && !self.discovery.lacks(ROUTE) {
+        let is_openshift = !self.discovery.lacks(ROUTE);
+        if key.kind == Kind::Collector && is_openshift {
             let namespace = self.api.get(&Resource("v1", "namespaces").path("", &key.namespace)).await?;
             surroundings.fs_group = namespace.as_ref().and_then(Surroundings::openshift_group);
         }
@@ -55,43 +57,40 @@ impl Term<'_> {
     }
 
     /// The rendering that leaves the running pods alone, if corrections wait for them.
-    async fn held(&self, render: &Render<'_>, corrected: &Rendered) -> Result<Option<Held>> {
+    async fn deferred(&self, render: &Render<'_>, corrected: &Rendered) -> Result<Option<DeferredRendering>> {
         let Some(workload) = corrected.workload() else { return Ok(None) };
         let Some(kind) = ChildKind::of(workload) else { return Ok(None) };
         // Judging a workload anew takes its managedFields, which the cache lacks.
-        let live = match self.cached(kind, workload).filter(|cached| Deferral::recorded(cached).is_some()) {
-            Some(cached) => cached,
-            None => self.fetch(kind, workload).await?,
+        let live = match self.caches.counterpart(kind, workload) {
+            Some(cached) if DeferralRecord::read(&cached).is_some() => cached,
+            _ => self.fetch(kind, workload).await?,
         };
-        let is_new_to_us = Deferral::recorded(&live).is_none();
-        if live.is_null() || is_new_to_us && ownership::obstacle(workload, &live).is_some() {
+        let is_new_to_us = DeferralRecord::read(&live).is_none();
+        if live.is_null() || (is_new_to_us && ownership::obstacle(workload, &live).is_some()) {
             return Ok(None);
         }
-        let held = deferral::hold(render, corrected, &live, MANAGER).map_err(|error| anyhow!(error))?;
-        if is_new_to_us
-            && let Some(unchanged) = held.as_ref().and_then(|held| held.rendered.workload())
-            && self.would_restart(kind, unchanged, &live).await
-        {
+        let Some(deferred) = deferral::defer(render, corrected, &live, MANAGER).map_err(Error::msg)? else {
             return Ok(None);
-        }
-        Ok(held)
+        };
+        // Pods that restart anyway may as well get every correction.
+        let restarts_anyway = match deferred.rendered.workload() {
+            Some(uncorrected) if is_new_to_us => self.would_restart(kind, uncorrected, &live).await,
+            _ => false,
+        };
+        Ok(if restarts_anyway { None } else { Some(deferred) })
     }
 
     /// The live counterpart of the rendered object of a kind, or null.
     async fn live(&self, rendered: &Rendered, kind: &ChildKind) -> Result<Value> {
         let Some(object) = rendered.find(kind) else { return Ok(Value::Null) };
-        match self.cached(kind, object) {
+        match self.caches.counterpart(kind, object) {
             Some(cached) => Ok(cached),
             None => self.fetch(kind, object).await,
         }
     }
 
-    fn cached(&self, kind: &ChildKind, object: &Value) -> Option<Value> {
-        self.caches.child(kind, object["metadata"]["namespace"].text(), object["metadata"]["name"].text())
-    }
-
-    /// Null if it does not exist.
+    /// The live counterpart of a rendered object from the API server, or null.
     async fn fetch(&self, kind: &ChildKind, object: &Value) -> Result<Value> {
-        Ok(self.api.get(&Resource(kind.api_version, kind.plural).path_of(object)).await?.unwrap_or_default())
+        Ok(self.api.get(&api_resource(kind).path_of(object)).await?.unwrap_or_default())
     }
 }

@@ -11,13 +11,17 @@ use futures::future::join_all;
 use tokio::sync::watch;
 use tokio::time::sleep;
 
-/// Routes are not a CRD, so there is nothing to watch.
-const EVERY: Duration = Duration::from_secs(10);
+/// How often to look. Routes are not a CRD, so there is nothing to watch.
+const POLL_INTERVAL: Duration = Duration::from_secs(10);
+const FIRST_LOOK_RETRY: Duration = Duration::from_secs(2);
 const GROUP_TIMEOUT: Duration = Duration::from_secs(5);
-const API_SERVER: &str = "/apis/discovery.k8s.io/v1/namespaces/default/endpointslices/kubernetes";
+const API_SERVER_ENDPOINTS: &str = "/apis/discovery.k8s.io/v1/namespaces/default/endpointslices/kubernetes";
 
+/// The latest findings about the cluster. Clones share them.
 #[derive(Clone)]
-pub struct Discovery(watch::Sender<Found>);
+pub struct Discovery {
+    found: watch::Sender<Found>,
+}
 
 #[derive(Clone, Default, PartialEq)]
 struct Found {
@@ -28,26 +32,27 @@ struct Found {
 }
 
 impl Discovery {
-    /// Rendering without this would prune what it took for uninstalled, so it is retried until it works.
+    /// Looks until it succeeds. Rendering without these findings would prune what it took for uninstalled.
     pub async fn first(api: &Api) -> Self {
         loop {
             match look(api, &Found::default()).await {
-                Ok(found) => return Self(watch::Sender::new(found)),
+                Ok(found) => return Self { found: watch::Sender::new(found) },
                 Err(error) => tracing::warn!(%error, "the cluster's APIs could not be listed"),
             }
-            sleep(EVERY / 5).await;
+            sleep(FIRST_LOOK_RETRY).await;
         }
     }
 
-    pub fn now(&self) -> Surroundings {
-        self.0.borrow().surroundings.clone()
+    /// The findings as rendering takes them. What depends on the namespace is not filled in.
+    pub fn surroundings(&self) -> Surroundings {
+        self.found.borrow().surroundings.clone()
     }
 
     /// Keeps looking, and returns when something has changed.
     pub async fn next_change(&self, api: &Api) {
         loop {
-            sleep(EVERY).await;
-            let earlier = self.0.borrow().clone();
+            sleep(POLL_INTERVAL).await;
+            let earlier = self.found.borrow().clone();
             match look(api, &earlier).await {
                 Ok(found) if found == earlier => {}
                 Ok(found) => {
@@ -55,59 +60,71 @@ impl Discovery {
                         missing = Vec::from_iter(found.surroundings.missing.iter().copied()).join(", "),
                         "the cluster's APIs have changed"
                     );
-                    return drop(self.0.send_replace(found));
+                    self.found.send_replace(found);
+                    return;
                 }
                 Err(error) => tracing::warn!(%error, "the cluster's APIs could not be listed"),
             }
         }
     }
 
+    /// Whether an optional kind is not installed.
     pub fn lacks(&self, kind: &ChildKind) -> bool {
-        self.0.borrow().surroundings.missing.contains(kind.name)
+        self.found.borrow().surroundings.missing.contains(kind.name)
     }
 
     /// Whether the kind is installed and its API answers.
     pub fn serves(&self, kind: &ChildKind) -> bool {
-        !self.lacks(kind) && !self.0.borrow().unanswered.contains(kind.name)
+        !self.lacks(kind) && !self.found.borrow().unanswered.contains(kind.name)
     }
 
+    /// Returns once the kind is installed.
     pub async fn installed(&self, kind: &ChildKind) {
         // The sender is ours, so the channel cannot close.
-        drop(self.0.subscribe().wait_for(|found| !found.surroundings.missing.contains(kind.name)).await);
+        drop(self.found.subscribe().wait_for(|found| !found.surroundings.missing.contains(kind.name)).await);
     }
 }
 
 async fn look(api: &Api, earlier: &Found) -> Result<Found, api::Error> {
-    let optional = || kinds::ALL.iter().filter(|kind| kind.is_optional());
-    let impatient = &api.clone().with_timeout(GROUP_TIMEOUT);
-    let groups: BTreeSet<&'static str> = optional().map(|kind| kind.api_version).collect();
+    let optional_kinds = || kinds::ALL.iter().filter(|kind| kind.is_optional());
+    let group_api = &api.clone().with_timeout(GROUP_TIMEOUT);
+    let groups: BTreeSet<&'static str> = optional_kinds().map(|kind| kind.api_version).collect();
     let mut requests = Vec::new();
     for group in groups {
-        requests.push(async move { (group, impatient.get(&Resource(group, "").group_path()).await) });
+        requests.push(async move { (group, group_api.get(&Resource(group, "").group_path()).await) });
     }
-    let served: HashMap<_, _> = join_all(requests).await.into_iter().collect();
-    let (mut missing, mut unanswered) = (BTreeSet::new(), BTreeSet::new());
-    for kind in optional() {
-        let is_missing = match &served[kind.api_version] {
-            Ok(list) => !list.iter().flat_map(|list| list["resources"].items()).any(|each| each["name"] == kind.plural),
+    let answers: HashMap<_, _> = join_all(requests).await.into_iter().collect();
+
+    let mut found = Found::default();
+    for kind in optional_kinds() {
+        let is_missing = match &answers[kind.api_version] {
+            Ok(Some(group)) => !group["resources"].items().iter().any(|each| each["name"] == kind.plural),
+            Ok(None) => true,
             // An aggregated API is a server of its own. However it fails, that must not hold up the other kinds.
             Err(error) => {
                 if !earlier.unanswered.contains(kind.name) {
                     tracing::warn!(kind = kind.name, %error, "an API does not answer, so only its objects wait");
                 }
-                unanswered.insert(kind.name);
+                found.unanswered.insert(kind.name);
                 earlier.surroundings.missing.contains(kind.name)
             }
         };
-        missing.extend(is_missing.then_some(kind.name));
+        if is_missing {
+            found.surroundings.missing.insert(kind.name);
+        }
     }
     // If it is the API server itself that fails, it does so here too.
-    let endpoints = match api.get(API_SERVER).await {
-        Err(error) if error.code == Some(403) => None,
-        other => other?,
+    found.surroundings.api_server_port = api_server_port(api).await?.or(earlier.surroundings.api_server_port);
+    Ok(found)
+}
+
+/// The port on which the API server listens behind its Service, if the operator may read that.
+async fn api_server_port(api: &Api) -> Result<Option<i64>, api::Error> {
+    let endpoints = match api.get(API_SERVER_ENDPOINTS).await {
+        Ok(endpoints) => endpoints.unwrap_or_default(),
+        Err(error) if error.code == Some(403) => return Ok(None),
+        Err(error) => return Err(error),
     };
-    let port = endpoints
-        .and_then(|slice| slice["ports"].items().iter().find(|port| port["name"] == "https")?["port"].as_i64());
-    let api_server_port = port.or(earlier.surroundings.api_server_port);
-    Ok(Found { surroundings: Surroundings { missing, api_server_port, ..Surroundings::default() }, unanswered })
+    let https = endpoints["ports"].items().iter().find(|port| port["name"] == "https");
+    Ok(https.and_then(|port| port["port"].as_i64()))
 }

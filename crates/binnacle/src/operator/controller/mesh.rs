@@ -5,10 +5,11 @@ use std::sync::Arc;
 use binnacle_daemon::api::{Api, Resource};
 use binnacle_daemon::readiness::Readiness;
 use binnacle_daemon::watch::{Keeper, Store, Watch};
-use binnacle_plan::render::AMBIENT;
+use binnacle_plan::render::labels::AMBIENT_SELECTOR;
 use serde_json::Value;
 use tokio::sync::Notify;
 
+/// The names of the namespaces in the mesh. Clones share them.
 #[derive(Clone, Default)]
 pub struct Mesh {
     namespaces: Store<()>,
@@ -18,11 +19,17 @@ pub struct Mesh {
 impl Mesh {
     /// Follows the namespaces for as long as the future runs.
     pub fn watch(&self, api: &Api, listed: &Readiness) -> impl Future<Output = ()> + use<> {
-        let (resource, labels) = (Resource("v1", "namespaces"), Some(AMBIENT.join("=")));
-        let watch = Watch { resource, namespaces: None, labels, metadata_only: true, optional: false };
+        let watch = Watch {
+            resource: Resource("v1", "namespaces"),
+            namespaces: None,
+            labels: Some(AMBIENT_SELECTOR.into()),
+            metadata_only: true,
+            optional: false,
+        };
         watch.fill(&self.namespaces, api, listed, self.clone())
     }
 
+    /// Whether a namespace is in the mesh.
     pub fn contains(&self, namespace: &str) -> bool {
         self.namespaces.get("", namespace).is_some()
     }

@@ -4,191 +4,140 @@ use anyhow::{Result, ensure};
 use binnacle_api::audit::{Action, Cause};
 use binnacle_api::crds::Kind;
 use binnacle_api::json::Lenient;
-use binnacle_api::keys::FINALIZER;
-use binnacle_daemon::api::{self, MANAGER, Resource};
+use binnacle_daemon::api::{self, MANAGER};
 use binnacle_plan::admission;
 use binnacle_plan::collector::upgrade;
+use binnacle_plan::collector::view::ResourceView;
+use binnacle_plan::reconcile::ownership;
 use binnacle_plan::reconcile::status::Observed;
-use binnacle_plan::render::kinds::{self, CONFIG_MAP, ChildKind, SERVICE_ACCOUNT};
-use binnacle_plan::render::{self, Rendered};
+use binnacle_plan::render::Rendered;
+use binnacle_plan::render::kinds::{CLUSTER_ROLE, ChildKind};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::{Key, Term};
+use super::key::Key;
+use super::term::{Term, ignore_outdated};
 use crate::audit::Change;
 use crate::operator::resource_webhooks::excuse_defaulted_requests;
 
-impl Key {
-    fn path(&self) -> String {
-        Resource(self.kind.api_version(), self.kind.plural()).path(&self.namespace, &self.name)
-    }
-}
-
-/// The cache was behind. The event that brings it up to date starts another pass.
-fn unless_outdated(written: Result<Value, api::Error>) -> Result<Option<Value>> {
-    written
-        .map(Some)
-        .or_else(|error| if error.is_conflict() || error.is_not_found() { Ok(None) } else { Err(error.into()) })
+/// What came of applying a resource's objects.
+#[derive(Default)]
+struct Outcome {
+    /// The workload as it now is, if it was applied.
+    workload: Option<Value>,
+    errors: Vec<String>,
+    warnings: Vec<String>,
 }
 
 impl Term<'_> {
+    /// Brings a resource's objects and status up to date. An error means that the pass must be retried.
     pub async fn pass(&self, key: &Key) -> Result<()> {
         if !self.settings.scope.contains(&key.namespace) {
             return Ok(());
         }
         let resource = match self.caches.resource(key) {
-            Some(resource) if resource["metadata"]["deletionTimestamp"].is_null() => resource,
+            Some(resource) if !ownership::is_being_deleted(&resource) => resource,
             cached => return self.clean_up(key, cached.is_some()).await,
         };
-        if resource["spec"]["managementState"] == "unmanaged" {
+        if ResourceView(&resource).is_unmanaged() {
             return Ok(());
         }
-        if let Some(upgraded) = upgrade::upgraded(&resource).filter(|_| key.kind == Kind::Collector) {
-            let (path, kind) = (key.path(), key.kind.name());
-            let change = Change {
-                action: Action::Update,
-                kind,
-                path: &path,
-                object: &resource,
-                owner: None,
-                reason: Cause::Upgraded,
-            };
-            let query = format!("{path}?fieldManager={MANAGER}");
-            unless_outdated(self.journal.audited(change, self.api.replace(&query, &upgraded)).await)?;
-            return Ok(());
+        if key.kind == Kind::Collector
+            && let Some(upgraded) = upgrade::upgraded(&resource)
+        {
+            // The write starts another pass, which renders the new spec.
+            return self.store_upgrade(key, &resource, &upgraded).await;
         }
-        let mut errors = Vec::new();
-        let mut warnings = Vec::new();
-        let mut workload = None;
-        match self.desired(key, &resource).await {
-            Ok(rendered) => {
-                workload = self.converge(key, &resource, &rendered, &mut errors).await;
-                warnings.extend(rendered.warnings);
-            }
-            Err(error) => errors.push(format!("{error:#}")),
-        }
-        // A resource that was stored before a check existed can have a fault that a new one is refused for.
-        let mut findings = admission::validate(key.kind, &resource, Some(&resource), self.settings);
-        excuse_defaulted_requests(self.api, &key.namespace, &mut findings).await;
-        warnings.extend(findings.errors.iter().chain(&findings.warnings).map(ToString::to_string));
+
+        let mut outcome = self.converge(key, &resource).await;
+        outcome.warnings.extend(self.validation_warnings(key, &resource).await);
         // Pods from an earlier spec may still be running.
-        let running = || {
-            kinds::ALL
-                .iter()
-                .filter(|kind| kind.is_workload())
-                .find_map(|kind| self.caches.children_of(key, kind).pop())
-        };
-        let workload = workload.or_else(|| running().map(|child| child.value()));
+        let workload = outcome.workload.or_else(|| self.caches.workload_of(key));
         let pods = self.caches.pod_problems(key);
         let observed = Observed {
             kind: key.kind,
             resource: &resource,
             workload: workload.as_ref(),
             pods: &pods,
-            errors: &errors,
-            warnings: &warnings,
+            errors: &outcome.errors,
+            warnings: &outcome.warnings,
         };
-        self.report(key, &resource, observed.status(json!(Time(Timestamp::now())).text())).await?;
-        ensure!(errors.is_empty(), errors.join("; "));
+        let now = json!(Time(Timestamp::now()));
+        self.store_status(key, &resource, observed.status(now.text())).await?;
+        ensure!(outcome.errors.is_empty(), outcome.errors.join("; "));
         Ok(())
     }
 
-    /// Returns the workload, if it was applied. One object's failure does not hold back those that do not need it.
-    async fn converge(
-        &self,
-        key: &Key,
-        resource: &Value,
-        rendered: &Rendered,
-        errors: &mut Vec<String>,
-    ) -> Option<Value> {
-        let mut workload = None;
-        for (kind, object) in rendered.objects.iter().filter_map(|object| Some((ChildKind::of(object)?, object))) {
+    /// Applies the desired objects, and prunes the others if that succeeded.
+    async fn converge(&self, key: &Key, resource: &Value) -> Outcome {
+        let rendered = match self.desired(key, resource).await {
+            Ok(rendered) => rendered,
+            Err(error) => return Outcome { errors: vec![format!("{error:#}")], ..Outcome::default() },
+        };
+        let mut outcome = self.apply_all(key, &rendered).await;
+        if outcome.errors.is_empty() {
+            let pruned = self.prune(key, ResourceView(resource), &rendered).await;
+            outcome.errors.extend(pruned.err().map(|error| error.to_string()));
+        }
+        Outcome { warnings: rendered.warnings, ..outcome }
+    }
+
+    /// Applies the objects in order. One object's failure does not hold back those that do not need it.
+    async fn apply_all(&self, key: &Key, rendered: &Rendered) -> Outcome {
+        let mut outcome = Outcome::default();
+        for object in &rendered.objects {
+            let Some(kind) = ChildKind::of(object) else { continue };
             match self.apply(key, kind, object.clone()).await {
-                Ok(live) if kind.is_workload() => workload = Some(live),
+                Ok(live) if kind.is_workload() => outcome.workload = Some(live),
                 Ok(_) => {}
                 Err(error) => {
-                    let cause = error
-                        .downcast_ref::<api::Error>()
-                        .map_or_else(|| error.to_string(), |error| error.cause.clone());
-                    errors.push(format!("{} {}: {cause}", kind.name, object["metadata"]["name"].text()));
+                    let cause = match error.downcast_ref::<api::Error>() {
+                        Some(request) => request.cause.clone(),
+                        None => error.to_string(),
+                    };
+                    outcome.errors.push(format!("{} {}: {cause}", kind.name, object["metadata"]["name"].text()));
                     // New pods would lack what they need, and a binding is made only to a role that was just written.
-                    if kind.is_prerequisite() || kind == kinds::CLUSTER_ROLE {
+                    if kind.is_prerequisite() || kind == CLUSTER_ROLE {
                         break;
                     }
                 }
             }
         }
-        if errors.is_empty()
-            && let Err(error) = self.prune(key, resource, rendered).await
-        {
-            errors.push(error.to_string());
-        }
-        workload
+        outcome
     }
 
-    async fn prune(&self, key: &Key, resource: &Value, rendered: &Rendered) -> Result<()> {
-        let spec = &resource["spec"];
-        for &kind in kinds::ALL.iter().filter(|kind| !self.discovery.lacks(kind)) {
-            let is_wanted = |name: &str| {
-                rendered.objects.iter().any(|object| object["kind"] == kind.name && object["metadata"]["name"] == name)
-                    || kind == SERVICE_ACCOUNT && spec["serviceAccount"] == name
-            };
-            let children = self.caches.children_of(key, kind).into_iter().filter(|child| !is_wanted(&child.name));
-            let mut unwanted: Vec<Value> = children.map(|child| child.value()).collect();
-            unwanted.retain(|object| object["metadata"]["deletionTimestamp"].is_null());
-            // Pods of earlier revisions, and a rollback, still mount the earlier configs.
-            if kind == CONFIG_MAP && key.kind == Kind::Collector {
-                let version = |object: &Value| object["metadata"]["resourceVersion"].text().parse::<u64>().ok();
-                unwanted.sort_by_cached_key(|object| {
-                    (object["metadata"]["creationTimestamp"].text().to_owned(), version(object))
-                });
-                let kept = spec["configVersions"].as_u64().and_then(|count| usize::try_from(count).ok()).unwrap_or(3);
-                unwanted.truncate(unwanted.len().saturating_sub(kept));
-                unwanted.retain(|object| !self.caches.is_mounted(&key.namespace, object["metadata"]["name"].text()));
-            }
-            for object in &unwanted {
-                self.delete(key, kind, object, Cause::NoLongerWanted).await?;
-            }
-        }
-        Ok(())
+    /// What admission would say of a resource. One that was stored before a check existed can fail that check.
+    async fn validation_warnings(&self, key: &Key, resource: &Value) -> Vec<String> {
+        let mut findings = admission::validate(key.kind, resource, Some(resource), self.settings);
+        excuse_defaulted_requests(self.api, &key.namespace, &mut findings).await;
+        findings.errors.iter().chain(&findings.warnings).map(ToString::to_string).collect()
     }
 
-    async fn report(&self, key: &Key, resource: &Value, status: Value) -> Result<()> {
-        if status != resource["status"] {
-            let metadata = json!({"name": key.name, "resourceVersion": resource["metadata"]["resourceVersion"]});
-            let object = json!({"apiVersion": key.kind.api_version(), "kind": key.kind.name(), "metadata": metadata, "status": status});
-            unless_outdated(self.api.replace(&format!("{}/status?fieldManager={MANAGER}", key.path()), &object).await)?;
-        }
-        Ok(())
+    async fn store_upgrade(&self, key: &Key, resource: &Value, upgraded: &Value) -> Result<()> {
+        let path = key.path();
+        let change = Change {
+            action: Action::Update,
+            kind: key.kind.name(),
+            path: &path,
+            object: resource,
+            owner: None,
+            reason: Cause::Upgraded,
+        };
+        let query = format!("{path}?fieldManager={MANAGER}");
+        ignore_outdated(self.journal.audited(change, self.api.replace(&query, upgraded)).await)
     }
 
-    /// Kubernetes collects a deleted resource's namespaced objects. Its cluster-scoped ones are ours to remove.
-    async fn clean_up(&self, key: &Key, is_being_deleted: bool) -> Result<()> {
-        let cluster_scoped = kinds::ALL.iter().rev().filter(|kind| kind.is_cluster_scoped());
-        let children: Vec<_> = cluster_scoped
-            .flat_map(|kind| self.caches.children_of(key, kind).into_iter().map(move |child| (kind, child)))
-            .collect();
-        if children.is_empty() && !is_being_deleted {
+    async fn store_status(&self, key: &Key, resource: &Value, status: Value) -> Result<()> {
+        if status == resource["status"] {
             return Ok(());
         }
-        let live = self.api.get(&key.path()).await?;
-        if live.as_ref().is_some_and(|live| live["metadata"]["deletionTimestamp"].is_null()) {
-            return Ok(());
-        }
-        for (kind, child) in children {
-            self.delete(key, kind, &child.value(), Cause::OwnerDeleted).await?;
-        }
-        if let Some(live) = live.filter(|live| live["metadata"]["finalizers"].texts().any(|each| each == FINALIZER)) {
-            if !self.settings.create_rbac {
-                let [role, binding] = render::collector_role_names(&key.namespace, &key.name);
-                tracing::warn!(role, binding, "roles are not managed, so delete these by hand if they exist");
-            }
-            let others: Vec<&str> = live["metadata"]["finalizers"].texts().filter(|each| *each != FINALIZER).collect();
-            let patch =
-                json!({"metadata": {"finalizers": others, "resourceVersion": live["metadata"]["resourceVersion"]}});
-            unless_outdated(self.api.merge(&key.path(), &patch).await)?;
-        }
-        Ok(())
+        let object = json!({
+            "apiVersion": key.kind.api_version(),
+            "kind": key.kind.name(),
+            "metadata": {"name": key.name, "resourceVersion": resource["metadata"]["resourceVersion"]},
+            "status": status,
+        });
+        ignore_outdated(self.api.replace(&format!("{}/status?fieldManager={MANAGER}", key.path()), &object).await)
     }
 }
