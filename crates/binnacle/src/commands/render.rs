@@ -1,13 +1,14 @@
-//! `binnacle render`
+//! `binnacle render`: prints the objects that the collectors, allocators and bridges in some manifests would become.
 
+use std::collections::HashMap;
 use std::process::ExitCode;
 
 use anyhow::{Result, anyhow, ensure};
 use binnacle_api::crds::Kind;
-use binnacle_api::json::Lenient;
 use binnacle_api::text::Text;
 use binnacle_plan::Settings;
-use binnacle_plan::render::{self, ALLOCATOR_LABEL, Neighbours, Surroundings};
+use binnacle_plan::collector::view::ResourceView;
+use binnacle_plan::render::{self, ResourceList, Surroundings};
 use binnacle_yaml::Style;
 use serde_json::{Value, json};
 
@@ -15,6 +16,7 @@ use super::inject::{Format, json_text};
 use super::{Input, print, report};
 use crate::manifests::{self, Entry, Manifests};
 
+// The arguments of `binnacle render`. clap would show a doc comment here as help.
 #[derive(clap::Args)]
 pub struct Args {
     /// The format of the output
@@ -24,46 +26,13 @@ pub struct Args {
     input: Input,
 }
 
-/// The resources of one namespace of the input.
-struct Namespace<'a>(Vec<(Kind, &'a Entry)>);
-
-impl Neighbours for Namespace<'_> {
-    fn find(&self, kind: Kind, name: &str) -> Option<Value> {
-        let found = self.0.iter().rfind(|(other, entry)| *other == kind && entry.object["metadata"]["name"] == name);
-        found.map(|(_, entry)| entry.object.clone())
-    }
-
-    fn collectors_labelled_for(&self, allocator: &str) -> Vec<Value> {
-        let collectors = self.0.iter().filter(|(kind, _)| *kind == Kind::Collector).map(|(_, entry)| &entry.object);
-        collectors.filter(|collector| collector["metadata"]["labels"][ALLOCATOR_LABEL] == allocator).cloned().collect()
-    }
-}
-
+/// Runs the command.
 pub fn run(args: &Args) -> Result<ExitCode> {
     ensure!(!args.input.files.is_empty(), "name the manifests with -f FILE, -f FOLDER or -f -");
     let settings = args.input.offline_settings()?;
     let files = manifests::read(&args.input)?;
     let manifests = Manifests::parse(&files, &args.input, &settings)?;
-    let resources = manifests.entries.iter().filter_map(|entry| Some((entry.custom_kind()?, entry)));
-    let resources: Vec<(Kind, &Entry)> = resources.filter(|(kind, _)| *kind != Kind::Instrumentation).collect();
-    ensure!(!resources.is_empty(), "the input has no OpenTelemetryCollector, TargetAllocator or OpAMPBridge");
-    let mut namespaces = std::collections::HashMap::new();
-    for resource in &resources {
-        namespaces.entry(&resource.1.namespace).or_insert(Namespace(Vec::new())).0.push(*resource);
-    }
-    let mut objects = Vec::new();
-    for (kind, entry) in resources.iter().filter(|(_, entry)| settings.scope.contains(&entry.namespace)) {
-        let place = || format!("{}: {}", manifests.place(entry, &[]), entry.title());
-        if entry.object["spec"]["managementState"] == "unmanaged" {
-            report(
-                "warning",
-                format_args!("{}: it is unmanaged, so the operator would not apply these objects", place()),
-            );
-        }
-        let surroundings = manifests.namespace(&entry.namespace).map(Surroundings::of_namespace).unwrap_or_default();
-        let rendered = with_allocator(*kind, &entry.object, &namespaces[&entry.namespace], &settings, &surroundings);
-        objects.extend(rendered.map_err(|error| anyhow!("{}: {error}", place()))?);
-    }
+    let objects = render_all(&manifests, &settings)?;
     print(match args.output {
         Format::Yaml => {
             let documents = objects.iter().map(|object| binnacle_yaml::write(object, Style::MANIFEST));
@@ -74,18 +43,44 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// A collector's own TargetAllocator is followed by what that becomes in turn.
-fn with_allocator(
+/// The objects of every resource in scope, in the order of the input.
+fn render_all(manifests: &Manifests, settings: &Settings) -> Result<Vec<Value>> {
+    let resources = manifests.entries.iter().filter_map(|entry| Some((entry.custom_kind()?, entry)));
+    let resources: Vec<(Kind, &Entry)> = resources.filter(|(kind, _)| *kind != Kind::Instrumentation).collect();
+    ensure!(!resources.is_empty(), "the input has no OpenTelemetryCollector, TargetAllocator or OpAMPBridge");
+    let mut by_namespace: HashMap<&String, ResourceList<'_>> = HashMap::new();
+    for &(kind, entry) in &resources {
+        by_namespace.entry(&entry.namespace).or_default().push(kind, &entry.object);
+    }
+    let mut objects = Vec::new();
+    for &(kind, entry) in resources.iter().filter(|(_, entry)| settings.scope.contains(&entry.namespace)) {
+        let place = || format!("{}: {}", manifests.place(entry, &[]), entry.title());
+        if ResourceView(&entry.object).is_unmanaged() {
+            report(
+                "warning",
+                format_args!("{}: it is unmanaged, so the operator would not apply these objects", place()),
+            );
+        }
+        let surroundings = manifests.namespace(&entry.namespace).map(Surroundings::of_namespace).unwrap_or_default();
+        let rendered = render_one(kind, &entry.object, &by_namespace[&entry.namespace], settings, &surroundings);
+        objects.extend(rendered.map_err(|error| anyhow!("{}: {error}", place()))?);
+    }
+    Ok(objects)
+}
+
+/// The objects of one resource. A collector's own TargetAllocator is followed by what that becomes in turn.
+fn render_one(
     kind: Kind,
     resource: &Value,
-    neighbours: &Namespace<'_>,
+    neighbours: &ResourceList<'_>,
     settings: &Settings,
     surroundings: &Surroundings,
 ) -> Result<Vec<Value>, String> {
     let mut objects = render::render(kind, resource, neighbours, settings, surroundings)?.objects;
     if let Some(mut allocator) = objects.iter().find(|object| object["kind"] == Kind::Allocator.name()).cloned() {
+        // A resource from a file has no UID, so its allocator has no owner reference to find it by.
         allocator["metadata"]["ownerReferences"] =
-            json!([{"kind": kind.name(), "name": resource["metadata"]["name"].text()}]);
+            json!([{"kind": kind.name(), "name": ResourceView(resource).name()}]);
         objects.extend(render::render(Kind::Allocator, &allocator, neighbours, settings, surroundings)?.objects);
     }
     Ok(objects)

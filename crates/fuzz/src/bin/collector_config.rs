@@ -1,25 +1,14 @@
-//! Custom resources through conversion, defaults, validation and rendering. What is written as YAML must read back the same.
+//! Puts custom resources through conversion, defaults, validation and rendering.
+//!
+//! None may panic, and what is written as YAML must read back the same.
 #![no_main]
 
 use binnacle_api::convert::convert;
 use binnacle_api::crds::Kind;
 use binnacle_api::json::Lenient;
-use binnacle_plan::render::{self, Neighbours, Surroundings};
+use binnacle_plan::render::{self, ResourceList, Surroundings};
 use binnacle_plan::{Settings, admission};
 use binnacle_yaml::{Dialect, Style};
-use serde_json::Value;
-
-struct Alone;
-
-impl Neighbours for Alone {
-    fn find(&self, _: Kind, _: &str) -> Option<Value> {
-        None
-    }
-
-    fn collectors_labelled_for(&self, _: &str) -> Vec<Value> {
-        Vec::new()
-    }
-}
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let settings = Settings::default();
@@ -32,6 +21,6 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         convert(&mut object, kind.api_version());
         admission::apply_defaults(kind, &mut object, &settings);
         admission::validate(kind, &object, None, &settings);
-        drop(render::render(kind, &object, &Alone, &settings, &Surroundings::default()));
+        drop(render::render(kind, &object, &ResourceList::default(), &settings, &Surroundings::default()));
     }
 });
