@@ -1,32 +1,50 @@
 //! Runs the guard on a thread of its own, and brings it the cluster or a file.
 
+mod audit_api;
 mod cluster;
+mod eviction;
 mod file;
 mod metrics;
+mod policies;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use binnacle_api::node_audit::{self, Query};
-use binnacle_daemon::server::{Handler, Request, Response, respond, text};
-use binnacle_qos::executor::audit;
 use binnacle_qos::guard::{Guard, Inputs};
-use http::StatusCode;
 
+pub use self::audit_api::AuditApi;
 pub use self::cluster::Cluster;
 pub use self::file::ConfigFile;
 pub use self::metrics::QosMetrics;
 
+/// Where the guard's inputs come from.
 pub enum Source {
+    /// A file with a policy, on a machine with no cluster.
     File(ConfigFile),
+    /// Watches on a cluster.
     Cluster(Cluster),
 }
 
-/// Until `signalled`. Then, and after a panic too, it restores. True if nothing is left.
+impl Source {
+    fn inputs(&mut self) -> Inputs {
+        match self {
+            Self::File(file) => file.inputs(),
+            Self::Cluster(cluster) => cluster.inputs(),
+        }
+    }
+
+    fn has_bad_config(&self) -> bool {
+        match self {
+            Self::File(file) => file.is_bad(),
+            Self::Cluster(cluster) => cluster.has_bad_config(),
+        }
+    }
+}
+
+/// Runs the guard until `signalled`. Then, and after a panic too, it restores every file. True if none is left.
 pub async fn run(
     mut guard: Guard,
     mut source: Source,
@@ -36,22 +54,7 @@ pub async fn run(
 ) -> Result<bool> {
     let (stop, stopping) = channel::<()>();
     let mut thread = tokio::task::spawn_blocking(move || {
-        let ticks = catch_unwind(AssertUnwindSafe(|| {
-            loop {
-                let began = Instant::now();
-                let (inputs, is_bad): (Inputs, bool) = match &mut source {
-                    Source::File(file) => file.inputs(),
-                    Source::Cluster(cluster) => cluster.inputs(),
-                };
-                metrics.observe(&guard.tick(inputs), is_bad);
-                // A reading over a much shorter time would be mostly noise.
-                if stopping.recv_timeout(tick.saturating_sub(began.elapsed()).max(tick / 2))
-                    != Err(RecvTimeoutError::Timeout)
-                {
-                    break;
-                }
-            }
-        }));
+        let ticks = catch_unwind(AssertUnwindSafe(|| tick_until(&stopping, &mut guard, &mut source, tick, &metrics)));
         let is_restored = guard.stop();
         ensure!(ticks.is_ok(), "the guard failed, and has restored what it could");
         Ok(is_restored)
@@ -63,25 +66,17 @@ pub async fn run(
     thread.await?
 }
 
-/// With the state folder.
-pub struct AuditApi(pub PathBuf);
-
-impl Handler for AuditApi {
-    async fn handle(&self, request: Request) -> Response {
-        let query =
-            serde_json::from_slice::<Query>(request.body()).ok().filter(|_| request.uri().path() == node_audit::PATH);
-        let (Some(query), folder) = (query, self.0.clone()) else {
-            return text(
-                StatusCode::BAD_REQUEST,
-                format_args!("this port takes a POST of a query to {}", node_audit::PATH),
-            );
-        };
-        let page = async {
-            anyhow::Ok(serde_json::to_vec(&tokio::task::spawn_blocking(move || audit::read(&folder, &query)).await??)?)
-        };
-        page.await.map_or_else(
-            |error| text(StatusCode::INTERNAL_SERVER_ERROR, error),
-            |page| respond(StatusCode::OK, "application/json", page),
-        )
+/// Ticks until the sender of `stopping` is dropped.
+fn tick_until(stopping: &Receiver<()>, guard: &mut Guard, source: &mut Source, tick: Duration, metrics: &QosMetrics) {
+    loop {
+        let began = Instant::now();
+        let report = guard.tick(source.inputs());
+        metrics.observe(&report, source.has_bad_config());
+        // A reading over much less than a tick would be mostly noise.
+        let pause = tick.saturating_sub(began.elapsed()).max(tick / 2);
+        match stopping.recv_timeout(pause) {
+            Err(RecvTimeoutError::Timeout) => {}
+            Ok(()) | Err(RecvTimeoutError::Disconnected) => return,
+        }
     }
 }

@@ -1,4 +1,6 @@
 //! NodePolicy: how a node limits its best-effort pods. A control that is left out is off.
+//!
+//! The doc comments on the types and their fields become the CRD's descriptions. Plain comments do not.
 
 use std::sync::LazyLock;
 
@@ -9,10 +11,14 @@ use serde_json::{Value, json};
 use crate::policy::Labels;
 use crate::schema::{self, Findings};
 
+/// The group and version of a NodePolicy.
 pub const API_VERSION: &str = crate::policy::API_VERSION;
+/// Its kind.
 pub const KIND: &str = "NodePolicy";
+/// Its name in URLs.
 pub const PLURAL: &str = "nodepolicies";
 
+// A NodePolicy's spec.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Spec {
@@ -42,6 +48,7 @@ pub struct Spec {
     pub watermark_scale_factor: Option<u32>,
 }
 
+// How the limit is put on the BestEffort class.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum Mechanism {
@@ -50,6 +57,7 @@ pub enum Mechanism {
     Cpuset,
 }
 
+// The settings of `cpuSuppression`.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Suppression {
@@ -72,6 +80,7 @@ impl Default for Suppression {
     }
 }
 
+// The settings of `cpuBurst`.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Burst {
@@ -86,6 +95,7 @@ impl Default for Burst {
     }
 }
 
+// The settings of `memoryEviction`.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct MemoryEviction {
@@ -105,6 +115,7 @@ impl Default for MemoryEviction {
     }
 }
 
+// The settings of `cpuEviction`.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct CpuEviction {
@@ -136,6 +147,14 @@ pub struct Classes<T: Default> {
     pub best_effort: Option<T>,
 }
 
+impl<T: Default> Classes<T> {
+    /// Whether no class has a setting, so that the control is off.
+    pub fn is_empty(&self) -> bool {
+        self.guaranteed.is_none() && self.burstable.is_none() && self.best_effort.is_none()
+    }
+}
+
+// One class's settings of `memoryProtection`.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Protection {
@@ -150,6 +169,7 @@ pub struct Protection {
     pub throttling_percent: u32,
 }
 
+// One class's settings of `resctrl`.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Shares {
@@ -170,12 +190,24 @@ impl Default for Shares {
     }
 }
 
-/// Each is a mapping, a field of it that must be below another, and that other's default.
-const ORDERED: [(&str, &str, &str, u64); 4] = [
-    ("memoryEviction", "lowerPercent", "thresholdPercent", 70),
-    ("resctrl.guaranteed", "cacheStartPercent", "cacheEndPercent", 100),
-    ("resctrl.burstable", "cacheStartPercent", "cacheEndPercent", 100),
-    ("resctrl.bestEffort", "cacheStartPercent", "cacheEndPercent", 100),
+/// A rule that one field of a mapping must be below another.
+struct Ordered {
+    /// The mapping's path in the spec.
+    path: &'static str,
+    lower: &'static str,
+    upper: &'static str,
+    upper_default: u64,
+}
+
+const fn cache_range(path: &'static str) -> Ordered {
+    Ordered { path, lower: "cacheStartPercent", upper: "cacheEndPercent", upper_default: 100 }
+}
+
+const ORDERED: [Ordered; 4] = [
+    Ordered { path: "memoryEviction", lower: "lowerPercent", upper: "thresholdPercent", upper_default: 70 },
+    cache_range("resctrl.guaranteed"),
+    cache_range("resctrl.burstable"),
+    cache_range("resctrl.bestEffort"),
 ];
 const NEEDS_SUPPRESSION: &str = "cpuEviction needs cpuSuppression, since only that starves pods";
 /// What is wrong with a floor above the threshold.
@@ -183,14 +215,14 @@ pub const FLOOR_TOO_HIGH: &str = "must not be above the threshold, or the limit 
 
 static SPEC_SCHEMA: LazyLock<Value> = LazyLock::new(schema::of::<Spec>);
 
-/// What the CRD checks at admission, for a spec from elsewhere, apart from the floor. The findings' paths start within the spec.
+/// Checks a spec as the CRD would at admission, apart from the floor. The findings' paths start within the spec.
 pub fn check(spec: &mut Value) -> Findings {
     let mut findings = schema::conform(spec, &SPEC_SCHEMA);
     // A misspelt control would be off without a word.
     findings.errors.append(&mut findings.warnings);
-    for (path, lower, upper, default) in ORDERED {
+    for Ordered { path, lower, upper, upper_default } in ORDERED {
         let parent = path.split('.').fold(&*spec, |parent, key| &parent[key]);
-        if parent[lower].as_u64().is_some_and(|lower| lower >= parent[upper].as_u64().unwrap_or(default)) {
+        if parent[lower].as_u64().is_some_and(|lower| lower >= parent[upper].as_u64().unwrap_or(upper_default)) {
             findings.error(&format!("{path}.{lower}"), format!("must be below {upper}"));
         }
     }
@@ -200,10 +232,11 @@ pub fn check(spec: &mut Value) -> Findings {
     findings
 }
 
+/// The CustomResourceDefinition.
 pub fn crd() -> Value {
     let mut spec = SPEC_SCHEMA.clone();
-    for (path, lower, upper, default) in ORDERED {
-        let rule = format!("!has(self.{lower}) || self.{lower} < (has(self.{upper}) ? self.{upper} : {default})");
+    for Ordered { path, lower, upper, upper_default } in ORDERED {
+        let rule = format!("!has(self.{lower}) || self.{lower} < (has(self.{upper}) ? self.{upper} : {upper_default})");
         let parent = path.split('.').fold(&mut spec, |parent, key| &mut parent["properties"][key]);
         parent["x-kubernetes-validations"] =
             json!([{"rule": rule, "message": format!("{lower} must be below {upper}")}]);

@@ -1,176 +1,146 @@
-//! The kinds of file that are written, and their values. Values are compared parsed, never as text.
+//! The kinds of file that the guard writes, and how each is read and written.
 
-use std::collections::{BTreeMap, BTreeSet};
+mod schemata;
+mod set;
+mod value;
+
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::Path;
 
+use rustix::io::Errno;
 use serde::{Deserialize, Serialize};
 
-pub const UNLIMITED: u64 = u64::MAX;
-const MOST_IN_RANGE: u32 = 1 << 16;
+pub use self::schemata::Schemata;
+pub use self::set::{Set, format_set, parse_set};
+pub use self::value::{UNLIMITED, Value};
 
-pub type Set = BTreeSet<u32>;
+/// The texts that stand for a resctrl group's folder, which has no content of its own.
+const PRESENT: &str = "present";
+const ABSENT: &str = "absent";
 
-/// Saved originals name these: add, never rename.
+/// A kind of file. The saved originals store these names, so add to them but never rename one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Knob {
     /// `cpu.cfs_quota_us`, or the first word of `cpu.max`.
     Quota,
+    /// `cpuset.cpus`.
     Cpus,
+    /// `cpu.idle`.
     Idle,
     /// `cpu.shares` or `cpu.weight`. It is only ever restored, since the kernel resets it with `cpu.idle`.
     Weight,
+    /// `memory.min`.
     MemoryMin,
+    /// `memory.low`.
     MemoryLow,
+    /// `memory.high`.
     MemoryHigh,
     /// Any other file with one number.
     Number,
-    /// Whether a resctrl group's folder exists.
+    /// Whether a resctrl group's folder exists: 1 or 0.
     Group,
+    /// A resctrl group's shares of cache and bandwidth.
     Schemata,
     /// A resctrl group's threads. They are only added, and leave when the group goes.
     Tasks,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Value {
-    Amount(u64),
-    Set(Set),
-    /// By resource and domain.
-    Schemata(BTreeMap<(String, String), u64>),
-}
-
-/// As in `0-2,5`, or with line breaks between.
-pub fn parse_set(text: &str) -> Option<Set> {
-    let mut set = Set::new();
-    for item in text.split([',', '\n']).map(str::trim).filter(|item| !item.is_empty()) {
-        let (first, last) = item.split_once('-').unwrap_or((item, item));
-        let (first, last): (u32, u32) = (first.parse().ok()?, last.parse().ok()?);
-        set.extend((last.checked_sub(first)? < MOST_IN_RANGE).then_some(first..=last)?);
-    }
-    Some(set)
-}
-
-pub fn format_set(set: &Set) -> String {
-    let items = Vec::from_iter(set);
-    let range = |run: &[&u32]| if let [first, .., last] = run { format!("{first}-{last}") } else { run[0].to_string() };
-    items.chunk_by(|a, b| **a + 1 == **b).map(range).collect::<Vec<_>>().join(",")
-}
-
-fn is_mask(resource: &str) -> bool {
-    resource.starts_with('L')
-}
-
-fn parse_schemata(text: &str) -> Option<Value> {
-    let mut all = BTreeMap::new();
-    for (resource, domains) in text.lines().filter_map(|line| line.trim().split_once(':')) {
-        for domain in domains.split(';') {
-            let (id, amount) = domain.split_once('=')?;
-            all.insert(
-                (resource.into(), id.trim().into()),
-                u64::from_str_radix(amount.trim(), if is_mask(resource) { 16 } else { 10 }).ok()?,
-            );
-        }
-    }
-    Some(Value::Schemata(all))
+/// What a file holds.
+#[derive(Clone, Debug)]
+pub struct Content {
+    /// The parsed value, for comparing.
+    pub value: Value,
+    /// The file's own spelling of it, for the audit and the saved originals.
+    pub text: String,
 }
 
 impl Knob {
+    /// Parses the text of a file of this kind.
     pub fn parse(self, text: &str) -> Option<Value> {
-        match (self, text.split(' ').next()?) {
-            (Self::Cpus | Self::Tasks, _) => parse_set(text).map(Value::Set),
-            (Self::Schemata, _) => parse_schemata(text),
-            (Self::Group, word) => Some(Value::Amount((word == "present").into())),
-            (_, "max" | "-1") => Some(Value::Amount(UNLIMITED)),
-            (_, word) => word.parse().ok().map(Value::Amount),
+        let first_word = text.split(' ').next()?;
+        match self {
+            Self::Cpus | Self::Tasks => parse_set(text).map(Value::Set),
+            Self::Schemata => Schemata::parse(text).map(Value::Schemata),
+            Self::Group => Some(Value::Amount(u64::from(first_word == PRESENT))),
+            _ if matches!(first_word, "max" | "-1") => Some(Value::Amount(UNLIMITED)),
+            _ => first_word.parse().ok().map(Value::Amount),
         }
     }
 
-    pub fn read(self, path: &Path) -> io::Result<(Value, String)> {
-        let text = match self {
-            Self::Group => if fs::exists(path)? { "present" } else { "absent" }.into(),
+    /// Reads a file of this kind.
+    pub fn read(self, path: &Path) -> io::Result<Content> {
+        let mut text = match self {
+            Self::Group => presence(fs::exists(path)?),
             _ => fs::read_to_string(path)?.trim().to_owned(),
         };
         let value = self.parse(&text).ok_or_else(|| io::Error::other(format!("it holds {text:?}")))?;
-        Ok(match &value {
-            Value::Set(set) if self == Self::Tasks => (value.clone(), format_set(set)),
-            _ => (value, text),
-        })
+        // The kernel lists one thread on each line, which is too long for a record.
+        if let (Self::Tasks, Value::Set(threads)) = (self, &value) {
+            text = format_set(threads);
+        }
+        Ok(Content { value, text })
     }
 
-    /// As the file would show it, given what it shows now.
-    pub fn format(self, value: &Value, now: &str) -> String {
+    /// Spells a value as the file would, given the text that it holds at present.
+    pub fn format(self, value: &Value, current: &str) -> String {
         match (self, value) {
-            (Self::Group, _) => if *value == Value::Amount(1) { "present" } else { "absent" }.into(),
-            (Self::Quota, Value::Amount(amount)) => match (now.split_once(' '), *amount == UNLIMITED) {
-                (Some((_, period)), true) => format!("max {period}"),
-                (Some((_, period)), false) => format!("{amount} {period}"),
-                (None, true) => "-1".into(),
-                (None, false) => amount.to_string(),
-            },
+            (Self::Group, _) => presence(*value == Value::Amount(1)),
+            (Self::Quota, Value::Amount(quota)) => format_quota(*quota, current),
             (_, Value::Amount(UNLIMITED)) => "max".into(),
             (_, Value::Amount(amount)) => amount.to_string(),
             (_, Value::Set(set)) => format_set(set),
-            (_, Value::Schemata(all)) => {
-                let line = |domains: &[(&(String, String), &u64)]| {
-                    let resource = &domains[0].0.0;
-                    let domain = |((_, id), amount): &(&(String, String), &u64)| {
-                        if is_mask(resource) { format!("{id}={amount:x}") } else { format!("{id}={amount}") }
-                    };
-                    format!("{resource}:{}", domains.iter().map(domain).collect::<Vec<_>>().join(";"))
-                };
-                Vec::from_iter(all).chunk_by(|a, b| a.0.0 == b.0.0).map(line).collect::<Vec<_>>().join("\n")
-            }
+            (_, Value::Schemata(schemata)) => schemata.format(),
         }
     }
 
-    /// Only the executor calls this.
-    pub(crate) fn write(self, path: &Path, value: &Value, now: &str) -> io::Result<()> {
+    /// Writes a value to a file that holds the text `current`. Only the executor calls this.
+    pub(crate) fn write(self, path: &Path, value: &Value, current: &str) -> io::Result<()> {
         match (self, value) {
             (Self::Group, Value::Amount(1)) => fs::create_dir(path),
-            // resctrl removes a group's files with it. Any other filesystem does not.
-            (Self::Group, _) => fs::remove_dir(path).or_else(|error| {
-                if error.kind() == io::ErrorKind::DirectoryNotEmpty { fs::remove_dir_all(path) } else { Err(error) }
-            }),
-            (Self::Tasks, Value::Set(wanted)) => {
-                let mut file = File::options().append(true).open(path)?;
-                let present = parse_set(now).unwrap_or_default();
-                let mut add = |id: &u32| {
-                    file.write_all(format!("{id}\n").as_bytes()).or_else(|error| {
-                        if error.raw_os_error() == Some(NO_SUCH_PROCESS) { Ok(()) } else { Err(error) }
-                    })
-                };
-                wanted.difference(&present).try_for_each(&mut add)
+            (Self::Group, _) => remove_group(path),
+            (Self::Tasks, Value::Set(threads)) => add_threads(path, threads, current),
+            _ => {
+                let line = self.format(value, current) + "\n";
+                File::options().write(true).truncate(true).open(path)?.write_all(line.as_bytes())
             }
-            _ => File::options()
-                .write(true)
-                .truncate(true)
-                .open(path)?
-                .write_all((self.format(value, now) + "\n").as_bytes()),
         }
     }
 }
 
-const NO_SUCH_PROCESS: i32 = 3;
+fn presence(exists: bool) -> String {
+    String::from(if exists { PRESENT } else { ABSENT })
+}
 
-impl Value {
-    pub fn amount(&self) -> Option<u64> {
-        if let Self::Amount(amount) = self { Some(*amount) } else { None }
+/// Spells a quota. On v2 the file also holds the period, which is kept.
+fn format_quota(quota: u64, current: &str) -> String {
+    match (current.split_once(' '), quota) {
+        (Some((_, period)), UNLIMITED) => format!("max {period}"),
+        (Some((_, period)), _) => format!("{quota} {period}"),
+        (None, UNLIMITED) => "-1".into(),
+        (None, _) => quota.to_string(),
     }
+}
 
-    pub fn set(&self) -> Option<&Set> {
-        if let Self::Set(set) = self { Some(set) } else { None }
+fn remove_group(path: &Path) -> io::Result<()> {
+    match fs::remove_dir(path) {
+        // resctrl removes a group's files with it, but no other filesystem does.
+        Err(error) if error.kind() == io::ErrorKind::DirectoryNotEmpty => fs::remove_dir_all(path),
+        removed => removed,
     }
+}
 
-    /// The least value that allows all that either allows. On v2 an empty cpuset has no value of its own to keep.
-    pub fn widened_by(&self, other: &Self) -> Self {
-        match (self, other) {
-            (Self::Amount(a), Self::Amount(b)) => Self::Amount(*a.max(b)),
-            (Self::Set(a), Self::Set(b)) if !a.is_empty() && !b.is_empty() => Self::Set(a | b),
-            _ => self.clone(),
+/// Adds the threads that a group lacks, one for each write. A thread that has ended meanwhile is no error.
+fn add_threads(path: &Path, threads: &Set, current: &str) -> io::Result<()> {
+    let mut file = File::options().append(true).open(path)?;
+    let present = parse_set(current).unwrap_or_default();
+    for id in threads.difference(&present) {
+        match file.write_all(format!("{id}\n").as_bytes()) {
+            Err(error) if Errno::from_io_error(&error) == Some(Errno::SRCH) => {}
+            written => written?,
         }
     }
+    Ok(())
 }
 
 #[cfg(test)]

@@ -1,20 +1,26 @@
-//! Limits best-effort pods to what the other pods leave, and audits each change.
+//! The guard: limits best-effort pods to what the other pods leave, and audits each change.
 //!
 //! ```text
-//! config --> a policy --+
-//! node ----> readings --+--> plan --> wishes --> executor --> files, or systemd
-//! pods -----------------+                           |-------> saved originals
-//!                                                   +-------> audit
+//! config ---> a policy ----+
+//!                          +--> plan --> desired values --> executor --> files, or systemd
+//! observe --> a snapshot --+                                   |-------> saved originals
+//!                                                              +-------> audit
 //! ```
 //!
-//! A planner says what files should hold, and never writes one. The executor restores whatever is no longer wished for.
-//! [`guard::Guard`] runs one tick of all that. Nothing here is async or talks to the API server.
+//! A planner is a plain function of a policy and a [`snapshot::Snapshot`], and says what some files should hold. The
+//! executor writes those that differ, and restores any file that no planner asks for any more. [`guard::Guard`] runs
+//! one tick of all that. Nothing here is async or talks to the API server.
 
 pub mod config;
+pub mod desired;
 pub mod executor;
 pub mod guard;
 pub mod knob;
+pub mod layout;
 pub mod node;
+mod observe;
 pub mod plan;
 pub mod pod;
-pub mod pool;
+pub mod snapshot;
+#[cfg(test)]
+mod testing;

@@ -1,121 +1,238 @@
 //! What the planners need to know of a pod.
 
 use std::collections::HashMap;
+use std::fmt;
 use std::sync::Arc;
 
 use binnacle_api::json::Lenient;
 use binnacle_api::quantity::millis;
-use binnacle_linux::cgroup::Qos;
+use binnacle_linux::cgroup::{Qos, pod_uid};
 use serde_json::Value;
 
-const CLASS_LABEL: &str = "koordinator.sh/qosClass";
-/// That of `system-cluster-critical`.
-const CRITICAL: i64 = 2_000_000_000;
+/// The priority of `system-cluster-critical`.
+const CRITICAL_PRIORITY: i64 = 2_000_000_000;
 
-/// By the UID that their cgroups are named for.
+/// A node's pods, by the UID that their cgroups are named for.
 pub type Pods = HashMap<String, Arc<Pod>>;
 
+/// A value of Koordinator's label `koordinator.sh/qosClass`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ClassLabel {
+    /// `SYSTEM`.
+    System,
+    /// `LSE` or `LSR`: latency-sensitive, with CPUs of its own.
+    Reserved,
+    /// `LS`.
+    LatencySensitive,
+    /// `BE`.
+    BestEffort,
+}
+
+/// Why a pod is never evicted or starved.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Essential {
+    /// It has a system-critical priority.
+    Critical,
+    /// The kubelet runs it from a file.
+    Static,
+    /// A DaemonSet owns it.
+    Daemon,
+    /// Its class, by Koordinator's label or else by Kubernetes, is not BestEffort.
+    HigherClass,
+}
+
+/// A container that runs for as long as its pod does.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Container {
+    /// Its name in the pod.
     pub name: String,
+    /// The runtime's ID for it, which is empty until it has started.
     pub id: String,
-    /// In bytes.
+    /// Its request for memory, in bytes.
     pub memory_request: u64,
+    /// Its limit on memory, in bytes.
     pub memory_limit: Option<u64>,
-    /// In cores.
+    /// Its limit on CPU, in cores.
     pub cpu_limit: Option<f64>,
 }
 
+/// A pod, reduced to the fields that the guard reads.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Pod {
+    /// Its namespace.
     pub namespace: String,
+    /// Its name.
     pub name: String,
+    /// Its UID in the API server.
     pub uid: String,
+    /// The UID in its cgroup's name, which differs for a static pod.
     pub cgroup_uid: String,
-    /// Koordinator's label, or empty.
-    pub label: String,
-    /// By that label, or else by Kubernetes. `None` for the label `SYSTEM`.
+    /// Koordinator's label, if it has one with a known value.
+    pub label: Option<ClassLabel>,
+    /// Its class by that label, or else by Kubernetes. The label `SYSTEM` puts it in no class.
     pub class: Option<Qos>,
+    /// Whether Kubernetes classes it as BestEffort, so that the class's limit holds for it.
     pub is_best_effort: bool,
-    /// Why it is never evicted, and is not starved.
-    pub essential: Option<&'static str>,
+    /// Why it is essential, if it is.
+    pub essential: Option<Essential>,
+    /// Its scheduling priority.
     pub priority: i64,
+    /// Whether its phase is `Running`.
     pub is_running: bool,
+    /// Whether it is being deleted.
     pub is_terminating: bool,
-    /// Koordinator's `kubernetes.io/batch-cpu`, in cores.
+    /// Its request for Koordinator's `kubernetes.io/batch-cpu`, in cores.
     pub batch_cpu: Option<f64>,
+    /// Its containers and sidecars.
     pub containers: Vec<Container>,
 }
 
+impl ClassLabel {
+    fn parse(text: &str) -> Option<Self> {
+        match text {
+            "SYSTEM" => Some(Self::System),
+            "LSE" | "LSR" => Some(Self::Reserved),
+            "LS" => Some(Self::LatencySensitive),
+            "BE" => Some(Self::BestEffort),
+            _ => None,
+        }
+    }
+}
+
+impl fmt::Display for Essential {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Critical => "it is critical",
+            Self::Static => "it is a static pod",
+            Self::Daemon => "it belongs to a DaemonSet",
+            Self::HigherClass => "its label koordinator.sh/qosClass says so",
+        })
+    }
+}
+
+impl Container {
+    fn new(spec: &Value, pod_status: &Value) -> Self {
+        let mut statuses =
+            pod_status["containerStatuses"].items().iter().chain(pod_status["initContainerStatuses"].items());
+        let status = statuses.find(|status| status["name"] == spec["name"]).unwrap_or(&Value::Null);
+        let (_runtime, id) = status["containerID"].text().split_once("://").unwrap_or_default();
+        Self {
+            name: spec["name"].text().into(),
+            id: id.into(),
+            memory_request: resource(spec, "requests", "memory").unwrap_or(0.0) as u64,
+            memory_limit: resource(spec, "limits", "memory").map(|bytes| bytes as u64),
+            cpu_limit: resource(spec, "limits", "cpu"),
+        }
+    }
+}
+
 impl Pod {
+    /// Reads a Pod object. A field that is missing counts as empty.
     pub fn new(pod: &Value) -> Self {
-        let (metadata, spec, status) = (&pod["metadata"], &pod["spec"], &pod["status"]);
-        let label = metadata["labels"][CLASS_LABEL].text();
-        let class = match (label, status["qosClass"].text()) {
-            ("SYSTEM", _) => None,
-            ("LSE" | "LSR", _) => Some(Qos::Guaranteed),
-            ("LS", _) => Some(Qos::Burstable),
-            ("BE", _) | (_, "BestEffort") => Some(Qos::BestEffort),
-            (_, "Guaranteed") => Some(Qos::Guaranteed),
-            _ => Some(Qos::Burstable),
-        };
-        let (priority, mirror) =
-            (spec["priority"].as_i64().unwrap_or(0), metadata["annotations"]["kubernetes.io/config.mirror"].as_str());
-        let reasons = [
-            (priority >= CRITICAL, "it is critical"),
-            (mirror.is_some(), "it is a static pod"),
-            (
-                metadata["ownerReferences"].items().iter().any(|owner| owner["kind"] == "DaemonSet"),
-                "it belongs to a DaemonSet",
-            ),
-            (class != Some(Qos::BestEffort), "its label koordinator.sh/qosClass says so"),
-        ];
-        let amount = |container: &Value, list: &str, name: &str| {
-            millis(&container["resources"][list][name]).map(|millis| millis as f64 / 1000.0)
-        };
-        let is_lasting = |container: &&Value| container["restartPolicy"] == "Always";
-        let containers =
-            spec["containers"].items().iter().chain(spec["initContainers"].items().iter().filter(is_lasting));
-        let container = |container: &Value| {
-            let mut statuses =
-                status["containerStatuses"].items().iter().chain(status["initContainerStatuses"].items());
-            let id = statuses
-                .find(|status| status["name"] == container["name"])
-                .and_then(|status| status["containerID"].text().split_once("://"));
-            Container {
-                name: container["name"].text().into(),
-                id: id.unwrap_or_default().1.into(),
-                memory_request: amount(container, "requests", "memory").unwrap_or(0.0) as u64,
-                memory_limit: amount(container, "limits", "memory").map(|bytes| bytes as u64),
-                cpu_limit: amount(container, "limits", "cpu"),
-            }
-        };
+        let metadata = &pod["metadata"];
+        let spec = &pod["spec"];
+        let status = &pod["status"];
+
+        let label = ClassLabel::parse(metadata["labels"]["koordinator.sh/qosClass"].text());
+        let class = class_of(label, status["qosClass"].text());
+        let priority = spec["priority"].as_i64().unwrap_or(0);
+        let sidecars = spec["initContainers"].items().iter().filter(|each| each["restartPolicy"] == "Always");
+        let containers = spec["containers"].items().iter().chain(sidecars);
+        // Koordinator counts this resource in thousandths of a core.
+        let batch_millicores =
+            containers.clone().filter_map(|each| resource(each, "requests", "kubernetes.io/batch-cpu"));
         Self {
             namespace: metadata["namespace"].text().into(),
             name: metadata["name"].text().into(),
             uid: metadata["uid"].text().into(),
-            cgroup_uid: binnacle_linux::cgroup::pod_uid(metadata).into(),
-            label: label.into(),
+            cgroup_uid: pod_uid(metadata).into(),
+            label,
             class,
             is_best_effort: status["qosClass"] == "BestEffort",
-            essential: reasons.into_iter().find(|(holds, _)| *holds).map(|(_, why)| why),
+            essential: why_essential(metadata, priority, class),
             priority,
             is_running: status["phase"] == "Running",
             is_terminating: !metadata["deletionTimestamp"].is_null(),
-            batch_cpu: containers
-                .clone()
-                .filter_map(|each| amount(each, "requests", "kubernetes.io/batch-cpu"))
-                .map(|millis| millis / 1000.0)
-                .reduce(|a, b| a + b),
-            containers: containers.map(container).collect(),
+            batch_cpu: batch_millicores.map(|millicores| millicores / 1000.0).reduce(|a, b| a + b),
+            containers: containers.map(|each| Container::new(each, status)).collect(),
         }
     }
 
+    /// The pod as `namespace/name`.
     pub fn id(&self) -> String {
         format!("{}/{}", self.namespace, self.name)
     }
 
+    /// Whether the guard may evict it. With `labelled_only`, it must have the label `BE`.
     pub fn may_be_evicted(&self, labelled_only: bool) -> bool {
-        self.is_running && self.essential.is_none() && (!labelled_only || self.label == "BE")
+        let is_labelled = self.label == Some(ClassLabel::BestEffort);
+        self.is_running && self.essential.is_none() && (is_labelled || !labelled_only)
+    }
+
+    /// The container that a cgroup belongs to.
+    pub fn container_of(&self, cgroup: &str) -> Option<&Container> {
+        self.containers.iter().find(|container| !container.id.is_empty() && cgroup.contains(&container.id))
+    }
+
+    /// The CPU limit, in cores, of the container that a cgroup belongs to, or else of the whole pod.
+    pub fn cpu_limit_of(&self, cgroup: &str) -> Option<f64> {
+        match self.container_of(cgroup) {
+            Some(container) => container.cpu_limit,
+            None => self.containers.iter().map(|container| container.cpu_limit).sum(),
+        }
+    }
+}
+
+fn class_of(label: Option<ClassLabel>, kubernetes_class: &str) -> Option<Qos> {
+    match (label, kubernetes_class) {
+        (Some(ClassLabel::System), _) => None,
+        (Some(ClassLabel::Reserved), _) | (None, "Guaranteed") => Some(Qos::Guaranteed),
+        (Some(ClassLabel::BestEffort), _) | (None, "BestEffort") => Some(Qos::BestEffort),
+        (Some(ClassLabel::LatencySensitive) | None, _) => Some(Qos::Burstable),
+    }
+}
+
+fn why_essential(metadata: &Value, priority: i64, class: Option<Qos>) -> Option<Essential> {
+    if priority >= CRITICAL_PRIORITY {
+        Some(Essential::Critical)
+    } else if metadata["annotations"]["kubernetes.io/config.mirror"].is_string() {
+        Some(Essential::Static)
+    } else if metadata["ownerReferences"].items().iter().any(|owner| owner["kind"] == "DaemonSet") {
+        Some(Essential::Daemon)
+    } else if class != Some(Qos::BestEffort) {
+        Some(Essential::HigherClass)
+    } else {
+        None
+    }
+}
+
+/// A quantity in a container's `requests` or `limits`.
+fn resource(container: &Value, list: &str, name: &str) -> Option<f64> {
+    millis(&container["resources"][list][name]).map(|millis| millis as f64 / 1000.0)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn koordinators_label_wins_over_the_class() {
+        for (label, kubernetes_class, class, essential) in [
+            ("", "BestEffort", Some(Qos::BestEffort), None),
+            ("other", "Guaranteed", Some(Qos::Guaranteed), Some(Essential::HigherClass)),
+            ("", "", Some(Qos::Burstable), Some(Essential::HigherClass)),
+            ("BE", "Guaranteed", Some(Qos::BestEffort), None),
+            ("LS", "BestEffort", Some(Qos::Burstable), Some(Essential::HigherClass)),
+            ("LSR", "Burstable", Some(Qos::Guaranteed), Some(Essential::HigherClass)),
+            ("SYSTEM", "BestEffort", None, Some(Essential::HigherClass)),
+        ] {
+            let pod = Pod::new(&json!({
+                "metadata": {"labels": {"koordinator.sh/qosClass": label}},
+                "status": {"qosClass": kubernetes_class},
+            }));
+            assert_eq!((pod.class, pod.essential), (class, essential), "{label} {kubernetes_class}");
+        }
     }
 }

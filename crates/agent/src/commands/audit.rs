@@ -1,4 +1,4 @@
-//! `binnacle-agent audit`
+//! `binnacle-agent audit`: prints the records in a state folder.
 
 use std::process::ExitCode;
 use std::time::Duration;
@@ -11,13 +11,14 @@ use binnacle_qos::executor::audit;
 use super::qos::State;
 use super::{duration, print, say};
 
+// The flags of `binnacle-agent audit`. A doc comment here would become part of the help.
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
     state: State,
     /// The format: json gives one record a line
-    #[arg(short, long, default_value = "text", value_parser = ["text", "json"])]
-    output: String,
+    #[arg(short, long, default_value = "text")]
+    output: Format,
     /// Only what concerns this pod: its name, namespace/name or, without a cluster, its UID
     #[arg(long)]
     pod: Option<String>,
@@ -26,35 +27,47 @@ pub struct Args {
     since: Option<Duration>,
 }
 
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+}
+
+/// Runs the command.
 pub fn run(args: &Args) -> Result<ExitCode> {
+    let folder = &args.state.state_dir;
+    ensure!(
+        folder.join(audit::FILE).exists(),
+        "{} has no audit; name the agent's folder with --state-dir",
+        folder.display()
+    );
     let now = k8s_openapi::jiff::Timestamp::now().as_millisecond();
     let mut query = Query {
         since_millis: args.since.map_or(0, |since| now - since.as_millis() as i64),
         pod: args.pod.clone(),
         ..Query::default()
     };
-    let (folder, mut is_empty) = (&args.state.state_dir, true);
-    ensure!(
-        folder.join("audit.db").exists(),
-        "{} has no audit; name the agent's folder with --state-dir",
-        folder.display()
-    );
+    let mut printed = 0;
     loop {
         let page = audit::read(folder, &query)?;
-        is_empty &= page.records.is_empty();
         for record in &page.records {
-            let text = if args.output == "json" { Text::line(serde_json::to_string(record)?) } else { record.text() };
+            let text = match args.output {
+                Format::Text => record.text(),
+                Format::Json => Text::line(serde_json::to_string(record)?),
+            };
             print(text.as_bytes())?;
+            printed += 1;
         }
         if page.damaged > 0 {
             say(format_args!("warning: {} damaged records are left out", page.damaged));
         }
         if !page.has_more {
-            if is_empty {
-                say("No record matches.");
-            }
-            return Ok(ExitCode::SUCCESS);
+            break;
         }
         query.after = page.next;
     }
+    if printed == 0 {
+        say("No record matches.");
+    }
+    Ok(ExitCode::SUCCESS)
 }

@@ -1,4 +1,4 @@
-//! `binnacle-agent qos`
+//! `binnacle-agent qos`: runs the guard, or restores what one has left behind.
 
 use std::net::SocketAddr;
 use std::path::PathBuf;
@@ -10,13 +10,19 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use binnacle_daemon::shutdown::{self, Shutdown};
 use binnacle_linux::cgroup::Mounts;
-use binnacle_qos::executor::{Executor, Options, has_leftovers};
+use binnacle_qos::config::Labels;
+use binnacle_qos::executor::{Executor, ORIGINALS_FILE, Options, has_leftovers};
 use binnacle_qos::guard::Guard;
-use binnacle_qos::node::{Node, Roots};
+use binnacle_qos::layout::{Controller, Roots};
+use binnacle_qos::node::Node;
 
 use super::{address, block_on, duration, loopback, serve, start_logging};
 use crate::guard::{self, AuditApi, Cluster, ConfigFile, QosMetrics, Source};
 
+/// The shortest tick. The kernel counts idle time too coarsely for a shorter one.
+const MIN_TICK: Duration = Duration::from_millis(100);
+
+// The flags of `binnacle-agent qos`. A doc comment here would become part of the help.
 #[derive(clap::Args)]
 #[command(args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
 pub struct Args {
@@ -71,6 +77,7 @@ enum Command {
     Restore(State),
 }
 
+// The flag that names the state folder, which `binnacle-agent audit` shares.
 #[derive(clap::Args)]
 pub struct State {
     /// The folder for the audit and the saved originals
@@ -86,107 +93,142 @@ fn host_name() -> String {
     std::fs::read_to_string("/proc/sys/kernel/hostname").unwrap_or_default().trim().into()
 }
 
-fn executor(state: &State, node: String, dry_run: bool, metrics: &Arc<QosMetrics>) -> Result<Executor> {
-    Ok(Executor::open(Options { state: state.state_dir.clone(), node, dry_run, log: metrics.clone().log() })?)
-}
-
-fn restored(is_whole: bool) -> Result<ExitCode> {
+/// Runs the command.
+pub fn run(args: &Args) -> Result<ExitCode> {
+    start_logging(args.command.is_none());
+    let metrics = Arc::new(QosMetrics::new());
+    let is_restored = match &args.command {
+        Some(Command::Restore(state)) => restore(state, &metrics)?,
+        None => {
+            ensure!(args.tick >= MIN_TICK, "--tick must be at least 100ms");
+            block_on(run_guard(args, &metrics))?
+        }
+    };
     ensure!(
-        is_whole,
+        is_restored,
         "some files could not be restored; the audit says why, and `binnacle-agent qos restore` tries again"
     );
     Ok(ExitCode::SUCCESS)
 }
 
-/// Opens the executor, and restores what a killed agent has left. That comes before anything else that can fail or wait,
-/// so that no limit stays without an agent to raise it.
-fn start_afresh(args: &Args, metrics: &Arc<QosMetrics>) -> Result<Executor> {
-    let open = |dry_run| executor(&args.state, args.node_name.clone().unwrap_or_else(host_name), dry_run, metrics);
-    let restore = |mut executor: Executor| {
-        if executor.held() > 0 && !executor.restore_all("an earlier agent left it behind") {
-            tracing::error!(files = executor.held(), "an earlier agent's changes could not all be restored");
-        }
-        executor
+/// Restores the files that a state folder lists. True if none is left.
+fn restore(state: &State, metrics: &Arc<QosMetrics>) -> Result<bool> {
+    ensure!(
+        state.state_dir.join(ORIGINALS_FILE).exists(),
+        "{} has no saved originals; name the agent's with --state-dir",
+        state.state_dir.display()
+    );
+    let mut executor = Executor::open(executor_options(state, host_name(), metrics))?;
+    let changed_files = executor.changed_files();
+    let is_restored = executor.restore_all("`binnacle-agent qos restore` was run");
+    tracing::info!("{changed_files} files had saved originals.");
+    Ok(is_restored)
+}
+
+/// Guards the node until a signal comes. True if every file is restored then.
+async fn run_guard(args: &Args, metrics: &Arc<QosMetrics>) -> Result<bool> {
+    let mut signalled = pin!(shutdown::signalled()?);
+    let shutdown = Shutdown::default();
+    let executor = open_executor(args, metrics)?;
+    let prepare = async {
+        let source = open_source(args).await?;
+        let node = find_node(args)?;
+        start_servers(args, metrics, &shutdown).await?;
+        anyhow::Ok((source, node))
     };
+    // Preparing may wait long for the API server.
+    let (source, node) = tokio::select! {
+        prepared = prepare => prepared?,
+        () = &mut signalled => return Ok(executor.changed_files() == 0),
+    };
+    tracing::info!(kubepods = node.layout.kubepods, dry_run = args.dry_run, "guarding");
+    let evict = match &source {
+        Source::Cluster(cluster) if args.evict => Some(cluster.evictor()),
+        _ => None,
+    };
+    let guard = Guard::new(node, executor, args.tick, evict);
+    guard::run(guard, source, args.tick, metrics.clone(), signalled).await
+}
+
+fn executor_options(state: &State, node: String, metrics: &Arc<QosMetrics>) -> Options {
+    Options { state: state.state_dir.clone(), node, dry_run: false, log: metrics.clone().log() }
+}
+
+/// Opens the executor, and restores what a killed agent has left.
+///
+/// That comes before anything else that can fail or wait, so that no limit stays without an agent to raise it.
+fn open_executor(args: &Args, metrics: &Arc<QosMetrics>) -> Result<Executor> {
+    let options = || executor_options(&args.state, args.node_name.clone().unwrap_or_else(host_name), metrics);
     if !args.dry_run {
-        return open(false).map(restore);
+        let mut executor = Executor::open(options())?;
+        restore_leftovers(&mut executor);
+        return Ok(executor);
     }
-    // A dry run may also be started beside an agent that is at work, whose changes must stay.
-    if has_leftovers(&args.state.state_dir)
-        && let Err(error) = open(false).map(restore)
-    {
-        tracing::warn!(%error, "another run's changes stay in place, and this dry run starts from them");
-    }
-    open(true)
-}
-
-pub fn run(args: &Args) -> Result<ExitCode> {
-    start_logging(args.command.is_none());
-    let metrics = Arc::new(QosMetrics::new());
-    if let Some(Command::Restore(state)) = &args.command {
-        ensure!(
-            state.state_dir.join("originals.json").exists(),
-            "{} has no saved originals; name the agent's with --state-dir",
-            state.state_dir.display()
-        );
-        let mut executor = executor(state, host_name(), false, &metrics)?;
-        let held = executor.held();
-        let is_whole = executor.restore_all("`binnacle-agent qos restore` was run");
-        tracing::info!("{held} files had saved originals.");
-        return restored(is_whole);
-    }
-    ensure!(args.tick >= Duration::from_millis(100), "--tick must be at least 100ms");
-    block_on(async {
-        let (mut signalled, shutdown) = (pin!(shutdown::signalled()?), Shutdown::default());
-        let executor = start_afresh(args, &metrics)?;
-        // Preparing may wait long for the API server.
-        let (node, source) = tokio::select! {
-            prepared = prepare(args, &metrics, &shutdown) => prepared?,
-            () = &mut signalled => return restored(executor.held() == 0),
-        };
-        tracing::info!(kubepods = node.kubepods, dry_run = args.dry_run, "guarding");
-        let evict =
-            if let (Source::Cluster(cluster), true) = (&source, args.evict) { Some(cluster.evictor()) } else { None };
-        restored(
-            guard::run(Guard::new(node, executor, args.tick, evict), source, args.tick, metrics.clone(), signalled)
-                .await?,
-        )
-    })
-}
-
-async fn prepare(args: &Args, metrics: &Arc<QosMetrics>, shutdown: &Shutdown) -> Result<(Node, Source)> {
-    let source = match (&args.config, &args.node_name) {
-        (Some(path), _) => {
-            let labels = [("kubernetes.io/hostname".into(), host_name())].into_iter().chain(args.node_label.clone());
-            Source::File(ConfigFile::open(path, labels.collect())?)
-        }
-        (None, node) => Source::Cluster(
-            Cluster::watch(node.as_deref().unwrap_or_default(), args.koordinator_config.as_deref()).await?,
-        ),
-    };
-    let (sysctl, resctrl, kubelet) =
-        (std::path::absolute(&args.sysctl_dir)?, std::path::absolute(&args.resctrl_dir)?, args.kubelet_dir.clone());
-    let roots = Roots { proc: "/proc".into(), cpus: "/sys/devices/system/cpu".into(), sysctl, resctrl, kubelet };
-    let node = Node::find(roots, Mounts::read()?, args.kubepods_cgroup.as_deref()).with_context(|| {
-        match &args.kubepods_cgroup {
-            Some(path) => {
-                format!("--kubepods-cgroup: the cpu controller has no cgroup {path}; give it as in /proc/PID/cgroup")
+    if has_leftovers(&args.state.state_dir) {
+        match Executor::open(options()) {
+            Ok(mut executor) => restore_leftovers(&mut executor),
+            // A dry run may also be started beside an agent that is at work, whose changes must stay.
+            Err(error) => {
+                tracing::warn!(%error, "another run's changes stay in place, and this dry run starts from them")
             }
-            None => "the pods' cgroup is in none of the usual places; name it with --kubepods-cgroup".into(),
         }
+    }
+    Ok(Executor::open(Options { dry_run: true, ..options() })?)
+}
+
+fn restore_leftovers(executor: &mut Executor) {
+    if executor.changed_files() == 0 {
+        return;
+    }
+    let is_restored = executor.restore_all("an earlier agent left it behind");
+    if !is_restored {
+        tracing::error!(files = executor.changed_files(), "an earlier agent's changes could not all be restored");
+    }
+}
+
+async fn open_source(args: &Args) -> Result<Source> {
+    if let Some(path) = &args.config {
+        let mut labels = Labels::from([("kubernetes.io/hostname".into(), host_name())]);
+        labels.extend(args.node_label.clone());
+        return Ok(Source::File(ConfigFile::open(path, labels)?));
+    }
+    let node = args.node_name.as_deref().unwrap_or_default();
+    Ok(Source::Cluster(Cluster::watch(node, args.koordinator_config.as_deref()).await?))
+}
+
+/// Finds the pods' cgroups, and checks that the guard can work on them.
+fn find_node(args: &Args) -> Result<Node> {
+    let roots = Roots {
+        proc: "/proc".into(),
+        cpus: "/sys/devices/system/cpu".into(),
+        sysctl: std::path::absolute(&args.sysctl_dir)?,
+        resctrl: std::path::absolute(&args.resctrl_dir)?,
+        kubelet: args.kubelet_dir.clone(),
+    };
+    let kubepods = args.kubepods_cgroup.as_deref();
+    let node = Node::find(roots, Mounts::read()?, kubepods).with_context(|| match kubepods {
+        Some(path) => {
+            format!("--kubepods-cgroup: the cpu controller has no cgroup {path}; give it as in /proc/PID/cgroup")
+        }
+        None => "the pods' cgroup is in none of the usual places; name it with --kubepods-cgroup".into(),
     })?;
-    let class = node.folder("cpu", &node.class("besteffort"));
+    let class = node.layout.folder(Controller::Cpu, &node.layout.best_effort());
     ensure!(class.is_dir(), "there is no {}; --kubepods-cgroup names the parent of the QoS classes", class.display());
     ensure!(
         args.dry_run || rustix::fs::access(&class, rustix::fs::Access::WRITE_OK).is_ok(),
         "{} cannot be written; run as root, or use --dry-run",
         class.display()
     );
+    Ok(node)
+}
+
+async fn start_servers(args: &Args, metrics: &QosMetrics, shutdown: &Shutdown) -> Result<()> {
     if let Some(address) = args.listen {
-        serve(address, "the audit", Arc::new(AuditApi(args.state.state_dir.clone())), shutdown).await?;
+        let api = AuditApi { state_dir: args.state.state_dir.clone() };
+        serve(address, "the audit", Arc::new(api), shutdown).await?;
     }
     if let Some(address) = args.metrics_addr {
         serve(address, "metrics", metrics.server.clone(), shutdown).await?;
     }
-    Ok((node, source))
+    Ok(())
 }

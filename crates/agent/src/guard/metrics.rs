@@ -3,14 +3,18 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
-use binnacle_api::node_audit::{Record, action};
+use binnacle_api::node_audit::{Action, Record};
+use binnacle_api::text::Text;
+use binnacle_qos::executor::audit::Log;
 use binnacle_qos::guard::Report;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
+use serde_json::json;
 
 use crate::metrics::Server;
 
+/// The guard's metrics.
 pub struct QosMetrics {
     budget: Gauge<f64, AtomicU64>,
     limit: Gauge<f64, AtomicU64>,
@@ -18,10 +22,12 @@ pub struct QosMetrics {
     bad_config: Gauge,
     writes: Family<[(&'static str, String); 3], Counter>,
     evictions: Family<[(&'static str, String); 2], Counter>,
+    /// The handler that serves them.
     pub server: Arc<Server>,
 }
 
 impl QosMetrics {
+    /// Registers the metrics with a new server.
     pub fn new() -> Self {
         let mut server = Server::new();
         Self {
@@ -35,7 +41,7 @@ impl QosMetrics {
         }
     }
 
-    /// While nothing is suppressed, there is no budget and no limit.
+    /// Takes one tick's report. While nothing is suppressed, there is no budget and no limit.
     pub fn observe(&self, report: &Report, is_config_bad: bool) {
         self.budget.set(report.budget.unwrap_or(f64::NAN));
         self.limit.set(report.limit.unwrap_or(f64::NAN));
@@ -43,18 +49,23 @@ impl QosMetrics {
         self.bad_config.set(is_config_bad.into());
     }
 
-    pub fn log(self: Arc<Self>) -> Box<dyn FnMut(&Record) + Send> {
+    /// A log for the audit, which counts each record and writes it to standard error.
+    pub fn log(self: Arc<Self>) -> Log {
         Box::new(move |record| {
-            let (control, outcome) = (("control", record.control.clone()), ("outcome", record.outcome.clone()));
-            if record.action == action::EVICT {
-                self.evictions.get_or_create(&[control, outcome]).inc();
-            } else {
-                self.writes.get_or_create(&[control, ("action", record.action.clone()), outcome]).inc();
-            }
+            self.count(record);
             let level = if record.error.is_some() { "WARN" } else { "INFO" };
-            crate::commands::say(
-                serde_json::json!({"timestamp": record.time, "level": level, "message": "audit", "audit": record}),
-            );
+            let line = json!({"timestamp": record.time, "level": level, "message": "audit", "audit": record});
+            binnacle_daemon::log::write(Text::line(line).as_bytes());
         })
+    }
+
+    fn count(&self, record: &Record) {
+        let control = ("control", record.control.to_string());
+        let outcome = ("outcome", record.outcome.to_string());
+        if record.action == Action::Evict {
+            self.evictions.get_or_create(&[control, outcome]).inc();
+        } else {
+            self.writes.get_or_create(&[control, ("action", record.action.to_string()), outcome]).inc();
+        }
     }
 }

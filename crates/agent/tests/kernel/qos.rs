@@ -10,16 +10,17 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use binnacle_api::node_audit::Record;
+use binnacle_api::node_audit::{Outcome, Record};
 use binnacle_linux::cgroup::Mounts;
 use binnacle_qos::knob::Knob;
-use binnacle_qos::node::{Node, Roots, period_beside};
+use binnacle_qos::layout::{Controller, Roots};
+use binnacle_qos::node::{Node, period_beside};
 
 use crate::support::*;
 
 const JOB: &str = "besteffort/pod00000000-0000-0000-0000-000000000001";
 const SERVICE: &str = "burstable/pod00000000-0000-0000-0000-000000000002";
-const CONTROLLERS: [&str; 3] = ["cpu", "cpuacct", "cpuset"];
+const CONTROLLERS: [Controller; 3] = [Controller::Cpu, Controller::Cpuacct, Controller::Cpuset];
 
 struct Pods {
     bench: Bench,
@@ -31,8 +32,10 @@ struct Pods {
 impl Pods {
     fn new() -> Self {
         let mounts = Mounts::read().unwrap();
-        let mut hierarchies: Vec<_> =
-            CONTROLLERS.iter().map(|name| mounts.v1(name).or(mounts.v2()).unwrap().clone()).collect();
+        let mut hierarchies: Vec<_> = CONTROLLERS
+            .iter()
+            .map(|controller| mounts.v1(controller.name()).or(mounts.v2()).unwrap().clone())
+            .collect();
         hierarchies.dedup();
         // One path must name the tree in every hierarchy, so it starts at their roots.
         let name = format!("binnacle-test-{}", std::process::id());
@@ -40,8 +43,7 @@ impl Pods {
             hierarchies.iter().map(|hierarchy| Cgroups(hierarchy.folder(&name).unwrap())).collect();
         roots.iter().for_each(|root| make(root.0.clone()));
         roots.iter().for_each(|root| make(root.0.join("kubepods")));
-        let places =
-            Roots { proc: "/proc".into(), sysctl: "".into(), cpus: "".into(), resctrl: "".into(), kubelet: "".into() };
+        let places = Roots { proc: "/proc".into(), ..Roots::default() };
         let node = Node::find(places, mounts, Some(&format!("/{name}/kubepods"))).unwrap();
         let pods = Self {
             bench: Bench::new(CC),
@@ -60,21 +62,21 @@ impl Pods {
     }
 
     fn cgroup(&self, path: &str) -> String {
-        format!("{}/{path}", self.node.kubepods)
+        format!("{}/{path}", self.node.layout.kubepods)
     }
 
     fn file(&self, path: &str, name: &str) -> PathBuf {
-        self.node.folder(name.split('.').next().unwrap(), &self.cgroup(path)).join(name)
+        self.node.layout.folder(controller_of(name), &self.cgroup(path)).join(name)
     }
 
     fn set_quota(&self, path: &str, quota: u64) {
-        fs::write(self.node.quota_file(&self.cgroup(path)), quota.to_string()).unwrap();
+        fs::write(self.node.layout.quota_file(&self.cgroup(path)), quota.to_string()).unwrap();
     }
 
     /// In cores.
     fn limit(&self) -> f64 {
-        let path = self.node.quota_file(&self.cgroup("besteffort"));
-        Knob::Quota.read(&path).unwrap().0.amount().unwrap() as f64 / period_beside(&path) as f64
+        let path = self.node.layout.quota_file(&self.cgroup("besteffort"));
+        Knob::Quota.read(&path).unwrap().value.amount().unwrap() as f64 / period_beside(&path) as f64
     }
 
     fn hogs(&self, pod: &str) -> Vec<Background> {
@@ -109,7 +111,7 @@ impl Pods {
     /// An agent's command line, without the source of its policy.
     fn command(&self) -> String {
         let places = "--state-dir state --sysctl-dir absent --resctrl-dir absent";
-        format!("$AGENT qos --kubepods-cgroup {} {places}", self.node.kubepods)
+        format!("$AGENT qos --kubepods-cgroup {} {places}", self.node.layout.kubepods)
     }
 
     fn stop(&self, mut agent: Background) {
@@ -135,10 +137,11 @@ impl Pods {
             "cpu.weight",
             "cpuset.cpus",
         ];
-        let paths =
-            self.node.descendants("cpu", &self.node.kubepods).into_iter().flat_map(|cgroup| {
-                names.map(|name| self.node.folder(name.split('.').next().unwrap(), &cgroup).join(name))
-            });
+        let paths = self
+            .node
+            .descendants(Controller::Cpu, &self.node.layout.kubepods)
+            .into_iter()
+            .flat_map(|cgroup| names.map(|name| self.node.layout.folder(controller_of(name), &cgroup).join(name)));
         paths
             .filter_map(|path| Some((path.display().to_string(), fs::read_to_string(path).ok()?.trim().into())))
             .collect()
@@ -169,7 +172,13 @@ impl Drop for Pods {
     }
 }
 
-/// As a kubelet would.
+/// The controller that a cgroup's file belongs to.
+fn controller_of(file: &str) -> Controller {
+    let prefix = file.split('.').next().unwrap();
+    CONTROLLERS.into_iter().find(|controller| controller.name() == prefix).unwrap()
+}
+
+/// Makes a cgroup, as a kubelet would.
 fn make(folder: PathBuf) {
     let parent = folder.parent().unwrap();
     if parent.join("cgroup.controllers").exists() {
@@ -184,7 +193,7 @@ fn make(folder: PathBuf) {
 #[test]
 fn a_hog_is_held_to_its_budget_and_the_audit_has_what_a_watcher_saw() {
     let pods = Pods::new();
-    let (first, quota) = (pods.files(), pods.node.quota_file(&pods.cgroup("besteffort")));
+    let (first, quota) = (pods.files(), pods.node.layout.quota_file(&pods.cgroup("besteffort")));
     let (is_done, _hogs) = (AtomicBool::new(false), pods.hogs(JOB));
     pods.policy("cpuSuppression: {holdSeconds: 3}");
     let seen = std::thread::scope(|scope| {
@@ -249,7 +258,7 @@ fn after_a_kill_at_any_point_no_change_is_lost_or_invented_and_all_is_restored()
         pods.policy(if was_on { EVERYTHING } else { "" });
         let agent = pods.launch("--tick 100ms");
         // In the midst of a batch: shortly after its first write.
-        let watched = pods.node.burst_file(&pods.cgroup(&format!("burstable/pod{:032x}", 0)));
+        let watched = pods.node.layout.burst_file(&pods.cgroup(&format!("burstable/pod{:032x}", 0)));
         until("a write, or a start with nothing to write there", || {
             let (has_started, since) = (pods.starts() > starts, Instant::now());
             while since.elapsed().as_millis() < 400 {
@@ -287,7 +296,7 @@ fn after_a_kill_at_any_point_no_change_is_lost_or_invented_and_all_is_restored()
 fn a_cpuset_narrows_the_whole_class_avoids_pinned_cpus_and_frees_newcomers_too() {
     let pods = Pods::new();
     assert!(pods.cpus >= 2.0, "this needs two CPUs");
-    let (first, hogs, all) = (pods.files(), pods.hogs(JOB), pods.node.cpus_of(&pods.node.kubepods).unwrap());
+    let (first, hogs, all) = (pods.files(), pods.hogs(JOB), pods.node.cpus_of(&pods.node.layout.kubepods).unwrap());
     let allowed = || {
         Knob::Cpus
             .parse(pods.bench.sh(&format!("grep Cpus_allowed_list /proc/{}/status | cut -f2", hogs[0].0.id())).trim())
@@ -323,7 +332,7 @@ fn a_cpuset_narrows_the_whole_class_avoids_pinned_cpus_and_frees_newcomers_too()
     let agent = pods.agent("--tick 200ms");
     until("the pinned CPU to be left", || pods.node.cpus_of(&pods.cgroup(&container)).unwrap().is_disjoint(&chosen));
     pods.stop(agent);
-    assert!(pods.records().iter().all(|record| record.outcome == "done"));
+    assert!(pods.records().iter().all(|record| record.outcome == Outcome::Done));
 }
 
 #[test]
@@ -331,8 +340,10 @@ fn with_a_log_that_nobody_reads_it_limits_restores_and_stops() {
     let pods = Pods::new();
     let first = pods.files();
     pods.policy(EVERYTHING);
-    let flags =
-        format!("--kubepods-cgroup {} --kubelet-dir . --sysctl-dir absent --resctrl-dir absent", pods.node.kubepods);
+    let flags = format!(
+        "--kubepods-cgroup {} --kubelet-dir . --sysctl-dir absent --resctrl-dir absent",
+        pods.node.layout.kubepods
+    );
     // `dd` ends when the pipe is full, so the agent's very first line finds no room.
     let agent = pods.bench.spawn(&format!(
         "mkfifo unread; exec 3<>unread; dd if=/dev/zero of=unread bs=4096 oflag=nonblock 2>/dev/null || true
@@ -346,7 +357,7 @@ fn with_a_log_that_nobody_reads_it_limits_restores_and_stops() {
 #[test]
 fn idle_and_burst_are_set_on_pods_and_follow_the_policy_file() {
     let pods = Pods::new();
-    let weight = pods.file(JOB, if pods.node.is_v1("cpu") { "cpu.shares" } else { "cpu.weight" });
+    let weight = pods.file(JOB, if pods.node.layout.is_v1(Controller::Cpu) { "cpu.shares" } else { "cpu.weight" });
     fs::write(&weight, "2").unwrap();
     pods.set_quota(SERVICE, 50_000);
     let (first, read) = (pods.files(), |path: PathBuf| fs::read_to_string(path).unwrap().trim().to_owned());
@@ -369,7 +380,7 @@ fn idle_and_burst_are_set_on_pods_and_follow_the_policy_file() {
 
     pods.policy("cpuIdle: true, cpuBurst: {percent: 50}");
     let _agent = pods.agent("--tick 100ms");
-    until("a burst", || read(pods.node.burst_file(&pods.cgroup(SERVICE))) == "25000");
+    until("a burst", || read(pods.node.layout.burst_file(&pods.cgroup(SERVICE))) == "25000");
     assert_eq!([JOB, "besteffort"].map(|path| read(pods.file(path, "cpu.idle"))), ["1", "0"]);
     pods.policy("cpuIdle: maybe");
     until("the complaint", || pods.bench.read("log").contains("policy.yaml:1: NodePolicy test: spec.cpuIdle"));
@@ -383,7 +394,7 @@ fn a_full_disk_stops_changes_but_no_restore() {
     let pods = Pods::new();
     pods.set_quota("besteffort", 100_000);
     pods.policy("cpuSuppression: {thresholdPercent: 0}");
-    let quota = pods.node.quota_file(&pods.cgroup("besteffort"));
+    let quota = pods.node.layout.quota_file(&pods.cgroup("besteffort"));
     let script = format!(
         r#"mkdir disk; mount -t tmpfs -o size=4m tmpfs disk; limit() {{ cut -d' ' -f1 {}; }}
         start() {{ $AGENT qos --config policy.yaml --state-dir disk --kubepods-cgroup {} --tick 100ms 2>> full.log & }}
@@ -393,7 +404,7 @@ fn a_full_disk_stops_changes_but_no_restore() {
         fill; : > full.log; start; until grep -q 'its original cannot be saved' full.log; do sleep 0.1; done
         echo unchanged $(limit); kill $!; wait $!"#,
         quota.display(),
-        pods.node.kubepods
+        pods.node.layout.kubepods
     );
     fs::write(pods.bench.path("script"), script).unwrap();
     let said = pods.bench.sh("timeout 60 unshare --mount bash -e script || cat full.log");

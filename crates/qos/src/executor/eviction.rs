@@ -1,46 +1,51 @@
 //! Evictions are audited as writes are: an intent first, and one record after.
 
-use binnacle_api::node_audit::{Record, Target, action, outcome};
+use binnacle_api::node_audit::{Action, Control, Outcome, Record, Target};
 
-use super::{Executor, Why, audit};
+use super::state::Executor;
+use crate::desired::Rationale;
 
 /// Why an eviction is not known to have happened.
 #[derive(Debug)]
 pub enum NotEvicted {
+    /// The API server has refused it, for this cause.
     Refused(String),
     /// No answer came, so the pod may be going.
     InDoubt(String),
 }
 
 impl Executor {
-    /// Runs `evict`, and records that. A pod's refusal is recorded once for each cause. True unless the pod is staying.
+    /// Calls `evict`, with true in a dry run, and records the result. True unless the pod is known to stay.
+    ///
+    /// A pod's refusal is recorded once for each cause.
     pub fn evict(
         &mut self,
-        control: &str,
+        control: &Control,
         target: &Target,
-        why: &Why,
+        rationale: &Rationale,
         evict: impl FnOnce(bool) -> Result<(), NotEvicted>,
     ) -> bool {
-        let record = audit::stamped(self.record(control, action::EVICT, target, why));
-        self.ledger.state.unrecorded = self.audit.flush();
-        self.ledger.state.unrecorded.push(Record { outcome: outcome::UNKNOWN.into(), ..record.clone() });
+        let record = self.record(control, Action::Evict, target, rationale);
+        // If the agent is killed during the call, the next start adds this record.
+        let mut unrecorded = self.audit.flush();
+        unrecorded.push(Record { outcome: Outcome::Unknown, ..record.clone() });
         // Memory pressure does not wait for room on the disk.
-        drop(self.ledger.save());
-        let evicted = evict(self.imagined.is_some());
-        match &evicted {
-            Ok(()) => self.audit.add(Record {
-                outcome: if self.imagined.is_some() { outcome::DRY_RUN } else { outcome::DONE }.into(),
-                ..record
-            }),
+        drop(self.originals.save(unrecorded));
+
+        let is_dry_run = self.dry_run.is_some();
+        let result = evict(is_dry_run);
+        let is_going = !matches!(result, Err(NotEvicted::Refused(_)));
+        match result {
+            Ok(()) if is_dry_run => self.audit.add(Record { outcome: Outcome::DryRun, ..record }),
+            Ok(()) => self.audit.add(record),
             Err(NotEvicted::InDoubt(error)) => {
-                self.audit.add(Record { outcome: outcome::UNKNOWN.into(), error: Some(error.clone()), ..record })
+                self.audit.add(Record { outcome: Outcome::Unknown, error: Some(error), ..record });
             }
-            Err(NotEvicted::Refused(error)) if self.audit.is_new_refusal(target, error) => {
-                self.audit.add(Record { outcome: outcome::FAILED.into(), error: Some(error.clone()), ..record })
+            Err(NotEvicted::Refused(error)) => {
+                self.audit.add_refusal(Record { outcome: Outcome::Failed, error: Some(error), ..record });
             }
-            Err(_) => {}
         }
-        self.save();
-        !matches!(evicted, Err(NotEvicted::Refused(_)))
+        drop(self.save());
+        is_going
     }
 }

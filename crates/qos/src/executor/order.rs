@@ -1,25 +1,64 @@
 //! The order in which the kernel takes writes.
 
+use std::cmp::Reverse;
 use std::path::Path;
 
 use crate::knob::Value;
 
-/// How many levels enclose a file. A cgroup's burst must fit within its quota, as a child must within its parent.
-fn depth(path: &Path) -> (usize, bool) {
-    let is_burst = path.ends_with("cpu.cfs_burst_us") || path.ends_with("cpu.max.burst");
-    (path.components().count(), is_burst)
+/// A file that is to go from one value to another.
+pub struct Transition<'a> {
+    /// The file.
+    pub path: &'a Path,
+    /// What it holds.
+    pub from: &'a Value,
+    /// What it is to hold.
+    pub to: &'a Value,
 }
 
-/// The kernel wants a parent to allow at least what its children do. So first what widens, from the top down, and then
-/// what narrows, from the bottom up. A cpuset that does both passes through the union.
-pub fn in_order(changes: &[(&Path, &Value, &Value)]) -> [Vec<(usize, Value)>; 2] {
-    let (mut widening, mut narrowing) = (Vec::new(), Vec::new());
-    for (index, (_, live, wanted)) in changes.iter().enumerate() {
-        let union = wanted.widened_by(live);
-        widening.extend((union != **live).then(|| (index, union.clone())));
-        narrowing.extend((union != **wanted).then(|| (index, (*wanted).clone())));
+/// One write.
+pub struct Step {
+    /// The index of its transition.
+    pub index: usize,
+    /// The value to write.
+    pub value: Value,
+}
+
+/// The writes for some transitions, in two passes.
+#[derive(Default)]
+pub struct Passes {
+    /// The first pass: what allows more, from the top down.
+    pub widening: Vec<Step>,
+    /// The second pass: what allows less, from the bottom up.
+    pub narrowing: Vec<Step>,
+}
+
+/// How many levels enclose a file. A cgroup's burst must fit within its quota, as a child must within its parent.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Depth {
+    folders: usize,
+    is_burst: bool,
+}
+
+fn depth(path: &Path) -> Depth {
+    let is_burst = path.ends_with("cpu.cfs_burst_us") || path.ends_with("cpu.max.burst");
+    Depth { folders: path.components().count(), is_burst }
+}
+
+/// Orders writes so that a parent always allows at least what its children do, as the kernel demands.
+///
+/// A cpuset that both gains and loses CPUs is written twice, and passes through the union.
+pub fn in_order(transitions: &[Transition<'_>]) -> Passes {
+    let mut passes = Passes::default();
+    for (index, &Transition { from, to, .. }) in transitions.iter().enumerate() {
+        let union = to.widened_by(from);
+        if union != *to {
+            passes.narrowing.push(Step { index, value: to.clone() });
+        }
+        if union != *from {
+            passes.widening.push(Step { index, value: union });
+        }
     }
-    widening.sort_by_cached_key(|(index, _)| depth(changes[*index].0));
-    narrowing.sort_by_cached_key(|(index, _)| std::cmp::Reverse(depth(changes[*index].0)));
-    [widening, narrowing]
+    passes.widening.sort_by_cached_key(|step| depth(transitions[step.index].path));
+    passes.narrowing.sort_by_cached_key(|step| Reverse(depth(transitions[step.index].path)));
+    passes
 }

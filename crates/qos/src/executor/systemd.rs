@@ -5,115 +5,160 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use zbus::blocking::Connection;
+use zbus::blocking::connection::Builder;
 use zbus::zvariant::Value as Variant;
 
-use crate::knob::{Knob, UNLIMITED, Value};
+use crate::knob::{Knob, Set, UNLIMITED, Value};
+use crate::node::period_beside;
 
 const BUS: &str = "/run/dbus/system_bus_socket";
-const PATIENCE: Duration = Duration::from_secs(5);
-/// After the bus has failed, so that a batch waits for it only once.
-const REST: Duration = Duration::from_secs(10);
+/// How long systemd may take to answer.
+const CALL_TIMEOUT: Duration = Duration::from_secs(5);
+/// How long systemd may take to write the file, once it has answered.
+const WRITE_TIMEOUT: Duration = Duration::from_secs(1);
+const WRITE_POLL: Duration = Duration::from_millis(5);
+/// How long the bus is not called after it has failed, so that a batch of writes waits for it only once.
+const BACKOFF: Duration = Duration::from_secs(10);
 /// systemd's CPUWeight for `idle`, from version 252.
 const IDLE_WEIGHT: u64 = 0;
+/// The weight that the kernel gives a cgroup when `cpu.idle` is turned off. Its own is restored next.
+const DEFAULT_WEIGHT: u64 = 100;
 
+/// A connection to systemd, which is made when it is first needed.
 #[derive(Default)]
 pub struct Systemd {
     bus: Option<Connection>,
     failed_at: Option<Instant>,
 }
 
-/// `None` for what systemd does not manage: bursts, and on v1 cpusets and cpu.idle.
-fn property(knob: Knob, path: &Path, value: &Value) -> Option<(&'static str, Variant<'static>)> {
-    let is_v2 = path.with_file_name("cgroup.controllers").exists();
-    Some(match (knob, value) {
-        (Knob::Quota, Value::Amount(UNLIMITED)) => ("CPUQuotaPerSecUSec", UNLIMITED.into()),
-        (Knob::Quota, Value::Amount(quota)) => {
-            ("CPUQuotaPerSecUSec", (quota.saturating_mul(1_000_000) / crate::node::period_beside(path)).into())
-        }
-        (Knob::Cpus, Value::Set(cpus)) if is_v2 => {
-            let mut mask = vec![0u8; cpus.last().map_or(0, |last| *last as usize / 8 + 1)];
-            cpus.iter().for_each(|cpu| mask[*cpu as usize / 8] |= 1 << (cpu % 8));
-            ("AllowedCPUs", mask.into())
-        }
-        (Knob::Idle, Value::Amount(1)) if is_v2 => ("CPUWeight", IDLE_WEIGHT.into()),
-        // The weight that the kernel falls back to. Its own is restored next.
-        (Knob::Idle, _) if is_v2 => ("CPUWeight", 100u64.into()),
-        (Knob::Weight, Value::Amount(weight)) => (if is_v2 { "CPUWeight" } else { "CPUShares" }, (*weight).into()),
-        (Knob::MemoryMin, Value::Amount(bytes)) => ("MemoryMin", (*bytes).into()),
-        (Knob::MemoryLow, Value::Amount(bytes)) => ("MemoryLow", (*bytes).into()),
-        (Knob::MemoryHigh, Value::Amount(bytes)) => ("MemoryHigh", (*bytes).into()),
-        _ => return None,
-    })
+/// A setting of a unit.
+struct Property {
+    name: &'static str,
+    value: Variant<'static>,
+}
+
+/// What came of telling systemd a file's value.
+#[derive(PartialEq, Eq)]
+enum Told {
+    /// The file is not systemd's.
+    Unmanaged,
+    Accepted,
+    /// systemd has refused, or cannot be reached.
+    Failed,
 }
 
 impl Systemd {
-    /// Through systemd if the file is a unit's. If that fails the file is written directly, so that the outcome is known
-    /// even when systemd acts late.
-    pub fn write(&mut self, knob: Knob, path: &Path, value: &Value, now: &str) -> io::Result<()> {
-        let asked = self.tell(knob, path, value) == Some(true);
+    /// Writes a value to a file that holds the text `current`, through systemd if the file is a unit's.
+    ///
+    /// If that fails the file is written directly, so that the outcome is known even when systemd acts late.
+    pub fn write(&mut self, knob: Knob, path: &Path, value: &Value, current: &str) -> io::Result<()> {
+        let told = self.tell(knob, path, value);
         // Before version 252, systemd leaves cpu.idle alone. It cannot empty a cpuset that the kernel will not.
-        let is_awaited = asked && knob != Knob::Idle && !value.set().is_some_and(|cpus| cpus.is_empty());
-        if is_awaited && comes_to_hold(knob, path, value) { Ok(()) } else { knob.write(path, value, now) }
+        let will_write = told == Told::Accepted && knob != Knob::Idle && !value.is_empty_set();
+        if will_write && wait_for_value(knob, path, value) {
+            return Ok(());
+        }
+        knob.write(path, value, current)
     }
 
-    /// Whether systemd took it. `None` if the file is not systemd's.
-    fn tell(&mut self, knob: Knob, path: &Path, value: &Value) -> Option<bool> {
-        let unit =
-            path.parent()?.file_name()?.to_str().filter(|name| name.ends_with(".slice") || name.ends_with(".scope"))?;
-        let property = property(knob, path, value)?;
-        let is_resting = self.failed_at.is_some_and(|at| at.elapsed() < REST);
-        Some(!is_resting && self.ask(unit, property).inspect_err(|error| self.report(unit, knob, error)).is_ok())
+    /// Tells systemd what a file holds. False if it needs to know and cannot be reached.
+    pub fn catch_up(&mut self, knob: Knob, path: &Path, value: &Value) -> bool {
+        let told = self.tell(knob, path, value);
+        told != Told::Failed || !self.is_unreachable()
     }
 
-    /// There is a bus, and it has just failed.
+    /// Whether there is a bus, and it has just failed.
     pub fn is_unreachable(&self) -> bool {
-        self.failed_at.is_some_and(|at| at.elapsed() < REST) && Path::new(BUS).exists()
+        self.is_backing_off() && Path::new(BUS).exists()
     }
 
-    /// Tells systemd what the file holds. False while it cannot be reached.
-    pub fn agrees(&mut self, knob: Knob, path: &Path, value: &Value) -> bool {
-        self.tell(knob, path, value) != Some(false) || !self.is_unreachable()
+    fn is_backing_off(&self) -> bool {
+        self.failed_at.is_some_and(|at| at.elapsed() < BACKOFF)
     }
 
-    fn report(&mut self, unit: &str, knob: Knob, error: &zbus::Error) {
+    fn tell(&mut self, knob: Knob, path: &Path, value: &Value) -> Told {
+        let Some(unit) = unit_of(path) else { return Told::Unmanaged };
+        let Some(property) = property(knob, path, value) else { return Told::Unmanaged };
+        if self.is_backing_off() {
+            return Told::Failed;
+        }
+        let Err(error) = self.set_property(unit, property) else { return Told::Accepted };
+
         let is_refusal = matches!(error, zbus::Error::MethodError(..));
         if !is_refusal {
             self.failed_at = Some(Instant::now());
         }
-        if !(is_refusal && knob == Knob::Idle) {
+        // Before version 252, systemd refuses the weight that stands for idle.
+        let is_expected = is_refusal && knob == Knob::Idle;
+        if !is_expected {
             tracing::warn!(unit, %error, "systemd was not told through {BUS}, so the file is written directly; systemd may put back what `systemctl show` has for the unit");
         }
+        Told::Failed
     }
 
-    fn ask(&mut self, unit: &str, property: (&str, Variant<'_>)) -> zbus::Result<()> {
-        let connect = || {
-            zbus::blocking::connection::Builder::address(format!("unix:path={BUS}").as_str())?
-                .method_timeout(PATIENCE)
-                .build()
-        };
+    fn set_property(&mut self, unit: &str, Property { name, value }: Property) -> zbus::Result<()> {
         // A failed call drops the connection, so that the next one makes a new one.
-        let bus = self.bus.take().map_or_else(connect, Ok)?;
-        let (service, manager, until_reboot) = ("org.freedesktop.systemd1", "org.freedesktop.systemd1.Manager", true);
+        let bus = match self.bus.take() {
+            Some(bus) => bus,
+            None => Builder::address(format!("unix:path={BUS}").as_str())?.method_timeout(CALL_TIMEOUT).build()?,
+        };
+        let until_reboot = true;
         bus.call_method(
-            Some(service),
+            Some("org.freedesktop.systemd1"),
             "/org/freedesktop/systemd1",
-            Some(manager),
+            Some("org.freedesktop.systemd1.Manager"),
             "SetUnitProperties",
-            &(unit, until_reboot, vec![property]),
+            &(unit, until_reboot, vec![(name, value)]),
         )?;
         self.bus = Some(bus);
         Ok(())
     }
 }
 
-/// systemd answers first and writes afterwards, and only logs a write that fails.
-fn comes_to_hold(knob: Knob, path: &Path, value: &Value) -> bool {
-    let asked = Instant::now();
-    while knob.read(path).is_ok_and(|(live, _)| live != *value) {
-        if asked.elapsed() > PATIENCE / 5 {
+/// The unit whose cgroup holds a file, if it is a unit's.
+fn unit_of(path: &Path) -> Option<&str> {
+    let folder = path.parent()?.file_name()?.to_str()?;
+    (folder.ends_with(".slice") || folder.ends_with(".scope")).then_some(folder)
+}
+
+/// The property that gives a file a value. `None` for what systemd does not manage: bursts, and on v1 cpusets and cpu.idle.
+fn property(knob: Knob, path: &Path, value: &Value) -> Option<Property> {
+    let is_v2 = path.with_file_name("cgroup.controllers").exists();
+    let (name, value) = match (knob, value) {
+        (Knob::Quota, Value::Amount(UNLIMITED)) => ("CPUQuotaPerSecUSec", UNLIMITED.into()),
+        (Knob::Quota, Value::Amount(quota)) => {
+            ("CPUQuotaPerSecUSec", (quota.saturating_mul(1_000_000) / period_beside(path)).into())
+        }
+        (Knob::Cpus, Value::Set(cpus)) if is_v2 => ("AllowedCPUs", bit_mask(cpus).into()),
+        (Knob::Idle, Value::Amount(1)) if is_v2 => ("CPUWeight", IDLE_WEIGHT.into()),
+        (Knob::Idle, _) if is_v2 => ("CPUWeight", DEFAULT_WEIGHT.into()),
+        (Knob::Weight, Value::Amount(weight)) if is_v2 => ("CPUWeight", (*weight).into()),
+        (Knob::Weight, Value::Amount(shares)) => ("CPUShares", (*shares).into()),
+        (Knob::MemoryMin, Value::Amount(bytes)) => ("MemoryMin", (*bytes).into()),
+        (Knob::MemoryLow, Value::Amount(bytes)) => ("MemoryLow", (*bytes).into()),
+        (Knob::MemoryHigh, Value::Amount(bytes)) => ("MemoryHigh", (*bytes).into()),
+        _ => return None,
+    };
+    Some(Property { name, value })
+}
+
+/// A set of CPUs as systemd takes it: one bit for each, the lowest first.
+fn bit_mask(cpus: &Set) -> Vec<u8> {
+    let mut mask = vec![0; cpus.last().map_or(0, |last| *last as usize / 8 + 1)];
+    for cpu in cpus {
+        mask[*cpu as usize / 8] |= 1 << (cpu % 8);
+    }
+    mask
+}
+
+/// Waits for a file to hold a value, and says whether it does. systemd answers before it writes, and only logs a failure.
+fn wait_for_value(knob: Knob, path: &Path, value: &Value) -> bool {
+    let started = Instant::now();
+    while knob.read(path).is_ok_and(|live| live.value != *value) {
+        if started.elapsed() > WRITE_TIMEOUT {
             return false;
         }
-        std::thread::sleep(Duration::from_millis(5));
+        std::thread::sleep(WRITE_POLL);
     }
     path.exists()
 }

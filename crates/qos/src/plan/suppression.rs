@@ -1,119 +1,68 @@
-//! Holds BestEffort pods to the CPU that the others leave, by a quota or a cpuset.
+//! `cpuSuppression`: holds BestEffort pods to the CPU that the others leave, by a quota or a cpuset.
 
-use std::path::Path;
+#[cfg(test)]
+mod tests;
+
 use std::sync::Arc;
-use std::time::Duration;
 
 use binnacle_api::node_policy::{Mechanism, Suppression};
 
 use super::limit::{Limiter, Move};
-use super::{View, Wishes, cpuset};
-use crate::executor::{Executor, Why, Wish};
-use crate::knob::{Knob, Set, UNLIMITED, Value};
-use crate::node::{Counters, period_beside};
-use crate::pool::Pool;
+use super::{cpuset, quota};
+use crate::desired::{Plan, Rationale, Unsupported};
+use crate::knob::Set;
+use crate::pod::Pod;
+use crate::snapshot::{PodUse, Snapshot, Usage};
 
-/// Koordinator's least quota, in cores.
-const LEAST: f64 = 0.02;
-/// What each essential pod adds to the floor.
-const ESSENTIAL_CORES: f64 = 0.25;
-/// The kernel's least quota, in microseconds.
-const LEAST_QUOTA: u64 = 1000;
-const GLANCE: Duration = Duration::from_millis(100);
-const MOST_AFFECTED: usize = 100;
+/// The lowest floor, in cores. It is Koordinator's least quota.
+const MIN_FLOOR: f64 = 0.02;
+/// The cores that each essential pod adds to the floor.
+const CORES_PER_ESSENTIAL_POD: f64 = 0.25;
+/// A record lists at most this many affected pods.
+const MAX_AFFECTED: usize = 100;
+/// A reason names at most this many of the other pods.
+const MAX_CONSUMERS: usize = 3;
+/// A pod that uses fewer cores than this is not named.
+const MIN_CONSUMER_CORES: f64 = 0.01;
 
-/// The use of the shared pool over one tick, in cores.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Usage {
-    pub capacity: f64,
-    pub services: f64,
-    pub system: f64,
-    pub best_effort: f64,
-}
-
-impl Usage {
-    /// `reserved` is what the kubelet keeps back for the system. `None` if a counter was reset, or a CPU came or went.
-    pub fn between(earlier: &Counters, now: &Counters, pool: &Pool, reserved: f64) -> Option<Self> {
-        if !now.idle.keys().eq(earlier.idle.keys()) {
-            return None;
-        }
-        let seconds = (now.at - earlier.at).as_secs_f64();
-        let rate = |used: f64| Some(used / seconds).filter(|rate| *rate >= 0.0 && rate.is_finite());
-        let pods = rate(now.pods - earlier.pods)?;
-        let best_effort = rate(now.best_effort - earlier.best_effort)?;
-        let busy = |cpus: &Set| {
-            let idle = cpus.iter().map(|cpu| now.idle[cpu] - earlier.idle[cpu]).sum();
-            // The kernel's count of waiting for I/O can go back.
-            (cpus.len() as f64 - rate(idle).unwrap_or(0.0)).max(0.0)
-        };
-
-        let online: Set = now.idle.keys().copied().collect();
-        let shared = if pool.shared.is_disjoint(&online) { online.clone() } else { &pool.shared & &online };
-        let outside = &online - &shared;
-        // What runs outside the pool takes nothing from it.
-        let services = (pods - best_effort - busy(&outside)).max(0.0);
-        // A CPU that is neither shared nor pinned is kept for the system, so it covers that much of the reservation.
-        let reserved = (reserved - outside.difference(&pool.pinned).count() as f64).max(0.0);
-        let system = (busy(&shared) - best_effort - services).max(reserved);
-        Some(Self { capacity: shared.len() as f64, services, system, best_effort })
-    }
-
-    pub fn budget(&self, threshold_percent: u32) -> f64 {
-        self.capacity * f64::from(threshold_percent) / 100.0 - self.services - self.system
-    }
-}
-
+/// The planner for suppression, with what it remembers from tick to tick.
+///
+/// Each tick calls [`Suppressor::advance`], then [`Suppressor::explain`] if the limit has moved, then [`Suppressor::plan`].
 #[derive(Default)]
 pub struct Suppressor {
     limiter: Limiter,
-    /// In cores.
-    pub limit: f64,
+    /// The limit, in cores.
+    limit: f64,
+    /// The CPUs that were last chosen for a cpuset.
     cpus: Set,
-    why: Arc<Why>,
+    /// Why the limit last moved.
+    rationale: Arc<Rationale>,
 }
 
-/// The other pods that use most of the pool. Looking only when a limit changes spares every other tick their files.
-fn top_consumers(view: &View<'_>) -> String {
-    let others = [view.node.kubepods.clone(), view.node.class("burstable")];
-    let mut pods: Vec<_> = others.iter().flat_map(|parent| view.node.pods_under(parent)).collect();
-    pods.retain(|pod| !view.pool.pinned_pods.contains(&pod.path));
-    if pods.is_empty() {
-        return String::new();
-    }
-    let read = || {
-        Vec::from_iter(
-            pods.iter().map(|pod| (view.node.cpu_seconds(&pod.path).unwrap_or(0.0), std::time::Instant::now())),
-        )
-    };
-    let before = read();
-    std::thread::sleep(GLANCE);
-    let rates =
-        read().into_iter().zip(before).map(|(now, before)| (now.0 - before.0) / (now.1 - before.1).as_secs_f64());
-    let mut busy: Vec<_> = rates.zip(&pods).filter(|(cores, _)| *cores >= 0.01).collect();
-    busy.sort_by(|a, b| b.0.total_cmp(&a.0));
-    let named: Vec<String> = busy
-        .iter()
-        .take(3)
-        .map(|(cores, pod)| format!("{} {cores:.2}", view.target(&pod.path).pod.unwrap_or_default()))
-        .collect();
-    if named.is_empty() { String::new() } else { format!("; top consumers: {}", named.join(", ")) }
+/// A move of the limit, with the figures behind it.
+pub struct Adjustment {
+    change: Move,
+    usage: Usage,
+    floor: f64,
+    essential_pods: usize,
 }
 
 impl Suppressor {
-    /// True if the limit has changed.
-    pub fn advance(&mut self, policy: &Suppression, usage: &Usage, tick: Duration, view: &View<'_>) -> bool {
-        let share = |percent: u32| usage.capacity * f64::from(percent) / 100.0;
-        let class =
-            || view.pods.into_iter().flat_map(|pods| pods.values()).filter(|pod| pod.is_best_effort && pod.is_running);
-        let essential = class().filter(|pod| pod.essential.is_some()).count();
-        let floor = (share(policy.min_percent).max(LEAST) + ESSENTIAL_CORES * essential as f64).min(usage.capacity);
-        let (budget, hold_ticks) = (
-            usage.budget(policy.threshold_percent),
-            (f64::from(policy.hold_seconds) / tick.as_secs_f64()).ceil() as usize,
-        );
-        let change;
-        (self.limit, change) = self.limiter.next(budget, floor, usage.capacity, hold_ticks);
-        let Some(change) = change else { return false };
+    /// Takes one tick's usage, and says how the limit has moved, if it has.
+    pub fn advance(&mut self, policy: &Suppression, snapshot: &Snapshot) -> Option<Adjustment> {
+        let usage = snapshot.usage?;
+        let essential_pods = limited_pods(snapshot).filter(|pod| pod.essential.is_some()).count();
+        let floor = floor(policy, &usage, essential_pods);
+        let hold_ticks = (f64::from(policy.hold_seconds) / snapshot.tick.as_secs_f64()).ceil() as usize;
+
+        let limit = self.limiter.next(usage.budget(policy.threshold_percent), floor, usage.capacity, hold_ticks);
+        self.limit = limit.cores;
+        Some(Adjustment { change: limit.change?, usage, floor, essential_pods })
+    }
+
+    /// Words the reason for a move. Every write gives that reason until the next move.
+    pub fn explain(&mut self, adjustment: &Adjustment, policy: &Suppression, snapshot: &Snapshot) {
+        let Adjustment { change, usage, floor, essential_pods } = adjustment;
         let what = match change {
             Move::First => "limit set",
             Move::Cut => "limit cut",
@@ -121,122 +70,87 @@ impl Suppressor {
             Move::Raise => "after a lasting higher budget, limit raised",
             Move::Floor => "with the floor, limit raised",
         };
+        let mut reason = format!("{}: {what} to {:.2} cores", snapshot.source, self.limit);
+        if policy.policy == Mechanism::Cpuset {
+            reason += &format!(", a cpuset of {}", cpuset::whole_cpus(self.limit));
+        }
+
         let Usage { capacity, services, system, .. } = usage;
-        let essential = if essential > 0 { format!(" with {essential} essential pods") } else { String::new() };
-        let rounded = if policy.policy == Mechanism::Cpuset {
-            format!(", a cpuset of {}", self.whole_cpus())
-        } else {
-            String::new()
-        };
-        let pinned = match view.pool.pinned.len() {
-            0 => String::new(),
-            count => format!("; {count} more CPUs are pinned"),
-        };
-        let reason = format!(
-            "{}: {what} to {:.2} cores{rounded}; budget {budget:.2} = {capacity} CPUs x {}% - {services:.2} by other pods - {system:.2} by the system{pinned}; floor {floor:.2}{essential}{}",
-            view.source,
-            self.limit,
-            policy.threshold_percent,
-            top_consumers(view)
+        let threshold = policy.threshold_percent;
+        let budget = usage.budget(threshold);
+        reason += &format!(
+            "; budget {budget:.2} = {capacity} CPUs x {threshold}% - {services:.2} by other pods - {system:.2} by the system"
         );
-        let mut affected: Vec<String> = class().map(|pod| pod.id()).collect();
-        if view.pods.is_none() {
-            affected.extend(view.node.pods_under(&view.node.class("besteffort")).into_iter().map(|pod| pod.uid));
+        if !snapshot.pool.pinned.is_empty() {
+            reason += &format!("; {} more CPUs are pinned", snapshot.pool.pinned.len());
         }
-        affected.sort();
-        affected.truncate(MOST_AFFECTED);
-        self.why = Arc::new(Why { reason, affected });
-        true
+        reason += &format!("; floor {floor:.2}");
+        if *essential_pods > 0 {
+            reason += &format!(" with {essential_pods} essential pods");
+        }
+        let consumers = top_consumers(snapshot);
+        if !consumers.is_empty() {
+            reason += &format!("; top consumers: {}", consumers.join(", "));
+        }
+        self.rationale = Arc::new(Rationale { reason, affected: affected_pods(snapshot) });
     }
 
-    /// On v1 the cgroups below the class have to follow it. Without `whole` they are left out, which is far cheaper.
-    pub fn wishes(&mut self, mechanism: Mechanism, whole: bool, view: &View<'_>, executor: &Executor) -> Wishes {
+    /// The desired values that put the limit in force.
+    pub fn plan(&mut self, mechanism: Mechanism, snapshot: &Snapshot) -> Plan {
         match mechanism {
-            Mechanism::CfsQuota => Ok(self.quotas(whole, view, executor)),
-            Mechanism::Cpuset => self.cpusets(whole, view),
+            Mechanism::CfsQuota => Ok(quota::plan(self.limit, &self.rationale, snapshot)),
+            Mechanism::Cpuset => self.plan_cpuset(snapshot),
         }
     }
 
-    /// In cores. `None` if the class has no limit, as when its write has failed.
-    pub fn in_force(&self, mechanism: Mechanism, view: &View<'_>, executor: &Executor) -> Option<f64> {
-        match mechanism {
-            Mechanism::Cpuset => {
-                let path = view.node.cpuset_file(&view.node.class("besteffort"));
-                let is_set = executor.read(Knob::Cpus, &path).is_ok_and(|(live, _)| live.set() == Some(&self.cpus));
-                // On v1 it may be that only the containers have it.
-                (is_set || executor.holds_cpusets_below(&path)).then_some(self.cpus.len() as f64)
-            }
-            Mechanism::CfsQuota => {
-                let path = view.node.quota_file(&view.node.class("besteffort"));
-                let quota = executor.read(Knob::Quota, &path).ok()?.0.amount().filter(|quota| *quota != UNLIMITED)?;
-                Some(quota as f64 / period_beside(&path) as f64)
-            }
-        }
+    /// The CPUs that were last chosen for a cpuset. There are none before the first choice.
+    pub fn cpus(&self) -> &Set {
+        &self.cpus
     }
 
-    fn whole_cpus(&self) -> usize {
-        (self.limit - 0.005).ceil().max(1.0) as usize
+    fn plan_cpuset(&mut self, snapshot: &Snapshot) -> Plan {
+        let readings = &snapshot.suppression.cpusets;
+        if readings.pool.shared.is_empty() {
+            return Err(Unsupported("the pods have no cpuset controller".into()));
+        }
+        if let Some(topology) = &readings.topology {
+            let current = if self.cpus.is_empty() { &readings.class_cpus } else { &self.cpus };
+            self.cpus = cpuset::choose(current, cpuset::whole_cpus(self.limit), topology);
+        }
+        Ok(cpuset::plan(&self.cpus, &self.rationale, snapshot))
     }
+}
 
-    fn own_reason(&self) -> Arc<Why> {
-        Arc::new(Why { reason: self.why.reason.clone(), affected: Vec::new() })
-    }
+/// The cores that the class keeps whatever the others use.
+fn floor(policy: &Suppression, usage: &Usage, essential_pods: usize) -> f64 {
+    let base = usage.share(policy.min_percent).max(MIN_FLOOR);
+    (base + CORES_PER_ESSENTIAL_POD * essential_pods as f64).min(usage.capacity)
+}
 
-    fn quotas(&self, whole: bool, view: &View<'_>, executor: &Executor) -> Vec<Wish> {
-        let (node, class) = (view.node, view.node.class("besteffort"));
-        let original = |knob, path: &Path| executor.original(knob, path).and_then(|value| value.amount());
-        // On v1 the kernel refuses the class a quota below that of any cgroup within it.
-        let mut cgroups = if whole && node.is_v1("cpu") { node.descendants("cpu", &class) } else { Vec::new() };
-        cgroups.push(class.clone());
-        let (mut wishes, reason_below) = (Vec::new(), self.own_reason());
-        for cgroup in &cgroups {
-            let path = node.quota_file(cgroup);
-            let own = original(Knob::Quota, &path).unwrap_or(UNLIMITED);
-            if own == UNLIMITED && *cgroup != class {
-                continue;
-            }
-            // In hundredths of a core, which is all that systemd keeps when it reloads.
-            let quota = ((self.limit * 100.0).round() as u64 * period_beside(&path) / 100).max(LEAST_QUOTA);
-            if *cgroup == class {
-                // An administrator's own, lower quota is never raised.
-                wishes.push(view.wish(cgroup, path, Knob::Quota, Value::Amount(quota.min(own)), &self.why));
-            } else if own > quota {
-                wishes.push(view.wish(cgroup, path, Knob::Quota, Value::Amount(quota), &reason_below));
-            }
-            // The kernel also refuses a quota below the same cgroup's burst.
-            let path = node.burst_file(cgroup);
-            if original(Knob::Number, &path).is_some_and(|burst| burst > quota) {
-                wishes.push(view.wish(cgroup, path, Knob::Number, Value::Amount(quota), &reason_below));
-            }
-        }
-        wishes
-    }
+/// The listed pods that run under the limit.
+fn limited_pods(snapshot: &Snapshot) -> impl Iterator<Item = &Arc<Pod>> {
+    snapshot.listed_pods().filter(|pod| pod.is_best_effort && pod.is_running)
+}
 
-    fn cpusets(&mut self, whole: bool, view: &View<'_>) -> Wishes {
-        let (node, class) = (view.node, view.node.class("besteffort"));
-        if view.pool.shared.is_empty() {
-            return Err("the pods have no cpuset controller".into());
-        }
-        if whole {
-            // The choice starts from the CPUs that the class has.
-            if self.cpus.is_empty() {
-                self.cpus = node.cpus_of(&class).unwrap_or_default();
-            }
-            self.cpus = cpuset::choose(&self.cpus, self.whole_cpus(), &node.topology(&view.pool.shared));
-        }
-        let is_v1 = node.is_v1("cpuset");
-        let mut cgroups = if whole && is_v1 { node.descendants("cpuset", &class) } else { Vec::new() };
-        // The static policy starts a container on all shared CPUs, which on v1 fails under a narrower parent.
-        if is_v1 && view.pool.may_be_static {
-            cgroups.retain(|cgroup| node.is_container(cgroup));
-        } else {
-            cgroups.push(class.clone());
-        }
-        let reason_below = self.own_reason();
-        let wish = |cgroup: &String| {
-            let why = if *cgroup == class { &self.why } else { &reason_below };
-            view.wish(cgroup, node.cpuset_file(cgroup), Knob::Cpus, Value::Set(self.cpus.clone()), why)
-        };
-        Ok(cgroups.iter().map(wish).collect())
-    }
+/// The pods under the limit, by name, or by UID where there is no cluster.
+fn affected_pods(snapshot: &Snapshot) -> Vec<String> {
+    let mut affected: Vec<String> = match snapshot.pods {
+        Some(_) => limited_pods(snapshot).map(|pod| pod.id()).collect(),
+        None => snapshot.suppression.best_effort_pods.iter().map(|cgroup| cgroup.uid.clone()).collect(),
+    };
+    affected.sort();
+    affected.truncate(MAX_AFFECTED);
+    affected
+}
+
+/// The other pods that use most of the pool, each with its cores.
+fn top_consumers(snapshot: &Snapshot) -> Vec<String> {
+    let mut busy: Vec<&PodUse<f64>> =
+        snapshot.suppression.consumers.iter().filter(|pod| pod.amount >= MIN_CONSUMER_CORES).collect();
+    busy.sort_by(|a, b| b.amount.total_cmp(&a.amount));
+    let describe = |pod: &PodUse<f64>| {
+        let name = snapshot.target(&pod.cgroup.path).pod.unwrap_or_default();
+        format!("{name} {:.2}", pod.amount)
+    };
+    busy.into_iter().take(MAX_CONSUMERS).map(describe).collect()
 }

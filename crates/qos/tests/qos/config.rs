@@ -92,7 +92,7 @@ fn koordinators_config_evicts_only_if_it_names_a_threshold() {
 }
 
 #[test]
-fn a_slip_that_would_change_the_meaning_is_refused_with_its_line() {
+fn a_mistake_that_would_change_the_meaning_is_refused_with_its_line() {
     let policy =
         |rest: &str| format!("apiVersion: binnacle.dev/v1alpha1\nkind: NodePolicy\nmetadata:\n  name: p\n{rest}\n");
     let selecting = |selector: &str| policy(&format!("spec:\n  nodeSelector:\n    {selector}"));
@@ -148,7 +148,7 @@ fn a_stored_policy_with_a_floor_above_its_threshold_is_followed_with_a_warning()
 }
 
 #[test]
-fn a_slip_in_an_entry_after_the_nodes_own_keeps_its_limit() {
+fn a_mistake_in_an_entry_after_the_nodes_own_keeps_its_limit() {
     let json = r#"{"nodeStrategies": [{"nodeSelector": {"matchLabels": {"pool": "batch"}}, "enable": true},
         {"nodeSelector": {"matchExpressions": [{"key": "a", "operator": "In", "values": []}]}}]}"#;
     let policy = read(json).unwrap().unwrap();

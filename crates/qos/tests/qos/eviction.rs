@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
+use binnacle_api::node_audit::Control;
 use binnacle_qos::executor::NotEvicted;
 use binnacle_qos::guard::{Guard, Inputs};
 use serde_json::{Value, json};
@@ -116,7 +117,7 @@ impl Starving {
     }
 
     fn evictions(&self) -> Vec<String> {
-        let records = self.tree.records().into_iter().filter(|record| record.control == "cpuEviction");
+        let records = self.tree.records().into_iter().filter(|record| record.control == Control::CpuEviction);
         records.map(|record| format!("{} {}", record.target.pod.unwrap(), record.outcome)).collect()
     }
 }

@@ -1,12 +1,12 @@
 //! The floor, the bound on changes and the order of writes, on simulated load.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use binnacle_qos::executor::in_order;
+use binnacle_qos::executor::{Passes, Step, Transition, in_order};
 use binnacle_qos::knob::{Set, Value};
 use binnacle_qos::node::Cpu;
 use binnacle_qos::plan::cpuset::choose;
-use binnacle_qos::plan::limit::{Limiter, Move};
+use binnacle_qos::plan::limit::{Limit, Limiter, Move};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
@@ -41,7 +41,7 @@ proptest! {
         let (capacity, mut limiter) = (f64::from(capacity), Limiter::default());
         let (floor, mut last, mut since_cut) = (floor * capacity, None::<f64>, 0);
         for budget in shares.into_iter().flat_map(|(share, ticks)| vec![share * capacity; ticks]) {
-            let (limit, change) = limiter.next(budget, floor, capacity, HOLD);
+            let Limit { cores: limit, change } = limiter.next(budget, floor, capacity, HOLD);
             since_cut = if change == Some(Move::Cut) { 0 } else { since_cut + 1 };
             prop_assert!(limit >= floor && limit <= budget.max(floor) + 0.25 * capacity + 1e-9);
             prop_assert_eq!(change.is_some(), last != Some(limit));
@@ -57,7 +57,7 @@ proptest! {
     ) {
         let (mut limiter, centre) = (Limiter::default(), capacity / 2.0);
         let budgets: Vec<f64> = noise.iter().map(|parts| centre + parts.iter().sum::<f64>() / 3.0 * spread * capacity).collect();
-        let limits: Vec<f64> = budgets.iter().map(|budget| limiter.next(*budget, 0.02, capacity, HOLD).0).collect();
+        let limits: Vec<f64> = budgets.iter().map(|budget| limiter.next(*budget, 0.02, capacity, HOLD).cores).collect();
         let changes = |values: &[f64]| values.windows(2).filter(|pair| pair[0].ceil() != pair[1].ceil()).count();
         prop_assert!(20 * changes(&limits) <= changes(&budgets), "{} and {}", changes(&limits), changes(&budgets));
         prop_assert!(limits.windows(2).filter(|pair| pair[0] != pair[1]).count() <= 20);
@@ -67,9 +67,10 @@ proptest! {
     #[test]
     fn after_every_write_each_child_is_within_its_parent((live, wanted) in prop_oneof![(nested_sets(), nested_sets()), (nested_amounts(), nested_amounts())]) {
         let paths = ["/a/file", "/a/b/file", "/a/b/c/file"].map(PathBuf::from);
-        let changes: Vec<(&Path, &Value, &Value)> = [1, 2, 0].map(|level| (&*paths[level], &live[level], &wanted[level])).into();
+        let transitions = [1, 2, 0].map(|level| Transition { path: &paths[level], from: &live[level], to: &wanted[level] });
+        let Passes { widening, narrowing } = in_order(&transitions);
         let mut now = live.clone();
-        for (index, value) in in_order(&changes).concat() {
+        for Step { index, value } in widening.into_iter().chain(narrowing) {
             let level = [1, 2, 0][index];
             prop_assert_ne!(&now[level], &value);
             now[level] = value;

@@ -5,8 +5,7 @@ use std::time::{Duration, Instant};
 use binnacle_qos::guard::{Guard, Report};
 use binnacle_qos::knob::parse_set;
 use binnacle_qos::node::Counters;
-use binnacle_qos::plan::suppression::Usage;
-use binnacle_qos::pool::Pool;
+use binnacle_qos::snapshot::{Pool, Usage};
 use serde_json::Value;
 
 use crate::tree::Tree;

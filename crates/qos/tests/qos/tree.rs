@@ -10,7 +10,8 @@ use binnacle_linux::cgroup::Mounts;
 use binnacle_qos::config;
 use binnacle_qos::executor::{Executor, Options, audit};
 use binnacle_qos::guard::{Evict, Guard, Inputs};
-use binnacle_qos::node::{Node, Roots};
+use binnacle_qos::layout::Roots;
+use binnacle_qos::node::Node;
 use binnacle_qos::pod::Pod;
 use serde_json::{Value, json};
 

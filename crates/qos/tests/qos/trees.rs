@@ -4,7 +4,9 @@ use std::os::unix::fs::symlink;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use binnacle_qos::executor::{Executor, Options, Wish};
+use binnacle_api::node_audit::{Control, Outcome};
+use binnacle_qos::desired::Desired;
+use binnacle_qos::executor::{Executor, Options};
 use binnacle_qos::guard::Inputs;
 use binnacle_qos::knob::{self, Knob};
 use serde_json::{Value, json};
@@ -66,7 +68,7 @@ fn resctrl_gets_a_group_with_its_shares_and_threads_and_loses_it_again() {
 }
 
 #[test]
-fn a_rival_is_mended_three_times_and_then_left_its_value() {
+fn a_value_is_reapplied_three_times_and_then_the_file_is_left_to_the_other_writer() {
     let tree = Tree::new();
     let (mut guard, policy) = (tree.guard(None), tree.inputs("watermarkScaleFactor: 150").policy);
     for _ in 0..8 {
@@ -93,7 +95,10 @@ fn a_refused_write_is_recorded_once_and_tried_again() {
     std::fs::remove_file(tree.path(WATERMARK)).unwrap();
     tree.write(WATERMARK, "10");
     guard.tick(tree.inputs("watermarkScaleFactor: 150"));
-    assert_eq!(Vec::from_iter(tree.records().into_iter().map(|record| record.outcome)), ["failed", "done"]);
+    assert_eq!(
+        Vec::from_iter(tree.records().into_iter().map(|record| record.outcome)),
+        [Outcome::Failed, Outcome::Done]
+    );
 }
 
 #[test]
@@ -112,16 +117,16 @@ fn a_dry_run_gets_through_a_very_large_number_of_files() {
     // A dry run writes nothing, so all the paths can lead to one file.
     tree.write("links/cpu.idle", "0");
     (0..LINKS).for_each(|name| symlink(".", tree.path(&format!("links/{name}"))).unwrap());
-    let wish = |number: usize| Wish {
+    let desired = |number: usize| Desired {
         path: tree.path(&format!("links/{}/{}/cpu.idle", number / LINKS, number % LINKS)),
         knob: Knob::Idle,
         value: knob::Value::Amount(1),
         target: Default::default(),
-        why: Default::default(),
+        rationale: Default::default(),
     };
     let counted = records.clone();
     let log = Box::new(move |_: &_| _ = counted.fetch_add(1, Ordering::Relaxed));
     let mut executor = Executor::open(Options { dry_run: true, log, ..tree.options() }).unwrap();
-    executor.apply("cpuIdle", (0..LINKS * LINKS).map(wish).collect(), "");
+    executor.apply(&Control::CpuIdle, (0..LINKS * LINKS).map(desired).collect(), "");
     assert_eq!((records.load(Ordering::Relaxed), tree.read("links/cpu.idle")), (LINKS * LINKS, "0".into()));
 }

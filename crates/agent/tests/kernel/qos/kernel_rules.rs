@@ -29,7 +29,7 @@ fn the_class_is_limited_though_it_and_a_container_have_higher_bursts() {
     let pods = Pods::new();
     for cgroup in ["besteffort", &format!("{JOB}/app")] {
         pods.set_quota(cgroup, pods.cpus as u64 * 75_000);
-        fs::write(pods.node.burst_file(&pods.cgroup(cgroup)), (pods.cpus as u64 * 50_000).to_string()).unwrap();
+        fs::write(pods.node.layout.burst_file(&pods.cgroup(cgroup)), (pods.cpus as u64 * 50_000).to_string()).unwrap();
     }
     limit_and_restore(&pods);
 }
@@ -38,7 +38,7 @@ fn the_class_is_limited_though_it_and_a_container_have_higher_bursts() {
 fn under_a_cpuset_the_static_policy_can_start_a_container_on_all_shared_cpus() {
     let pods = Pods::new();
     assert!(pods.cpus >= 2.0, "this needs two CPUs");
-    let all = pods.node.cpus_of(&pods.node.kubepods).unwrap();
+    let all = pods.node.cpus_of(&pods.node.layout.kubepods).unwrap();
     let shared = binnacle_qos::knob::format_set(&all);
     let state = format!(r#"{{"policyName": "static", "defaultCpuSet": "{shared}"}}"#);
     fs::write(pods.bench.path("cpu_manager_state"), state).unwrap();

@@ -5,13 +5,14 @@ use rusqlite::{Connection, ErrorCode};
 
 /// One row of the table `records`.
 pub struct Row {
+    /// Its number, which rises with each record.
     pub sequence: i64,
-    /// `None` if it cannot be read.
+    /// Its record. `None` if that cannot be read.
     pub record: Option<Record>,
 }
 
 /// More rows than a full database has. It bounds the search for the end of the damage, even if the numbers are damaged too.
-const MOST_ROWS: i64 = 1 << 20;
+const MAX_ROWS: i64 = 1 << 20;
 
 /// A walk through the table, which can be resumed after an error.
 struct Scan {
@@ -19,12 +20,12 @@ struct Scan {
     /// The number of the last row that was visited, whether or not it was recent enough to keep.
     position: i64,
     since_millis: i64,
-    most: usize,
+    limit: usize,
 }
 
-/// Up to `most` rows that follow the number `after` and are not older than `since_millis`.
-pub fn read(database: &Connection, after: i64, since_millis: i64, most: usize) -> rusqlite::Result<Vec<Row>> {
-    let mut scan = Scan { rows: Vec::new(), position: after, since_millis, most };
+/// Reads up to `limit` rows that follow the number `after` and are not older than `since_millis`.
+pub fn read(database: &Connection, after: i64, since_millis: i64, limit: usize) -> rusqlite::Result<Vec<Row>> {
+    let mut scan = Scan { rows: Vec::new(), position: after, since_millis, limit };
     loop {
         match scan.run_until_error(database) {
             Ok(()) => return Ok(scan.rows),
@@ -37,8 +38,8 @@ pub fn read(database: &Connection, after: i64, since_millis: i64, most: usize) -
             Err(error) if scan.rows.is_empty() => return Err(error),
             Err(_) => return Ok(scan.rows),
         };
-        scan.position = scan.position.max(newest.saturating_sub(MOST_ROWS));
-        if scan.position >= newest || scan.rows.len() == most {
+        scan.position = scan.position.max(newest.saturating_sub(MAX_ROWS));
+        if scan.position >= newest || scan.rows.len() == limit {
             return Ok(scan.rows);
         }
         scan.position += 1;
@@ -47,13 +48,14 @@ pub fn read(database: &Connection, after: i64, since_millis: i64, most: usize) -
 }
 
 impl Scan {
+    /// Visits rows from the position on, until it has enough or SQLite fails.
     fn run_until_error(&mut self, database: &Connection) -> rusqlite::Result<()> {
         // With `>=` the search starts at the next row itself. With `>` it would first visit the damaged one.
         let mut statement =
             database.prepare("SELECT sequence, millis, json FROM records WHERE sequence >= ? ORDER BY sequence")?;
         let mut found = statement.query([self.position.saturating_add(1)])?;
         let mut position_before = self.position;
-        while self.rows.len() < self.most
+        while self.rows.len() < self.limit
             && let Some(row) = found.next()?
         {
             let sequence: i64 = row.get(0)?;

@@ -1,0 +1,54 @@
+//! When to survey: to check the files of every pod, which costs too much for each tick.
+
+use crate::layout::Controller;
+use crate::node::Node;
+
+/// The ticks from one regular survey to the next. A change of the pods or the policy brings on another.
+const SURVEY_TICKS: u32 = 30;
+
+/// Counts the ticks to the next survey, and notices new pods where no cluster reports them.
+#[derive(Default)]
+pub struct Schedule {
+    ticks_to_wait: u32,
+    /// The cgroups directly below the BestEffort class, as they were last listed.
+    best_effort_cgroups: Vec<String>,
+}
+
+impl Schedule {
+    /// Counts a tick. True if a regular survey is due on it.
+    pub fn advance(&mut self) -> bool {
+        let is_due = self.ticks_to_wait == 0;
+        if is_due {
+            self.ticks_to_wait = SURVEY_TICKS;
+        }
+        self.ticks_to_wait -= 1;
+        is_due
+    }
+
+    /// Makes the next tick a survey.
+    pub fn survey_next(&mut self) {
+        self.ticks_to_wait = 0;
+    }
+
+    /// Lists the BestEffort pods' cgroups. True if they differ from the last list.
+    pub fn note_best_effort_cgroups(&mut self, node: &Node) -> bool {
+        let cgroups = node.children(Controller::Cpu, &node.layout.best_effort());
+        let have_changed = cgroups != self.best_effort_cgroups;
+        self.best_effort_cgroups = cgroups;
+        have_changed
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_survey_is_due_every_thirty_ticks_counted_from_one_that_was_asked_for() {
+        let mut schedule = Schedule::default();
+        let due_among = |schedule: &mut Schedule, ticks| Vec::from_iter((0..ticks).filter(|_| schedule.advance()));
+        assert_eq!(due_among(&mut schedule, 70), [0, 30, 60]);
+        schedule.survey_next();
+        assert_eq!(due_among(&mut schedule, 40), [0, 30]);
+    }
+}
