@@ -11,8 +11,7 @@ use serde_json::{Map, Value, json};
 use self::config::empty_config;
 pub use self::config::{ordered, read_config};
 use self::fields::{PROMETHEUS_CR, RENAMED, SELECTORS, V1BETA1_ONLY};
-// SHIM: convert::{put, take} -> json::{put, take}. This file still needs a private `use` of both.
-pub use crate::json::{put, take};
+use crate::json::{put, take};
 
 /// The prefix of the annotations that the conversion keeps for itself.
 pub const STASH_PREFIX: &str = "conversion.binnacle.dev/";

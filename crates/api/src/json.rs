@@ -50,10 +50,20 @@ pub fn compact(mut value: Value) -> Value {
     value
 }
 
+/// Escapes a key for use as one segment of a JSON pointer.
+pub fn pointer_segment(key: &str) -> String {
+    key.replace('~', "~0").replace('/', "~1")
+}
+
+/// The key that one segment of a JSON pointer stands for.
+fn key_of(segment: &str) -> String {
+    segment.replace("~1", "/").replace("~0", "~")
+}
+
 /// Removes and returns what a JSON pointer points to.
 pub fn take(root: &mut Value, pointer: &str) -> Option<Value> {
     let (parent, key) = pointer.rsplit_once('/')?;
-    root.pointer_mut(parent)?.as_object_mut()?.shift_remove(&key.replace("~1", "/"))
+    root.pointer_mut(parent)?.as_object_mut()?.shift_remove(&key_of(key))
 }
 
 /// Sets what a JSON pointer points to, making mappings on the way. It never overwrites a list or scalar on the way.
@@ -63,7 +73,7 @@ pub fn put(root: &mut Value, pointer: &str, value: Value) {
         if !at.is_null() && !at.is_object() {
             return;
         }
-        at = &mut at[key.replace("~1", "/")];
+        at = &mut at[key_of(key)];
     }
     *at = value;
 }

@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::policy::Labels;
+use crate::policy::{Column, Labels, cluster_scoped_crd};
 use crate::schema::{self, Findings};
 
 /// The group and version of a NodePolicy.
@@ -249,5 +249,6 @@ pub fn crd() -> Value {
     spec["x-kubernetes-validations"] =
         json!([{"rule": "!has(self.cpuEviction) || has(self.cpuSuppression)", "message": NEEDS_SUPPRESSION}]);
     let names = json!({"kind": KIND, "plural": PLURAL, "singular": KIND.to_lowercase()});
-    crate::policy::cluster_crd(names, &[["Priority", "integer", ".spec.priority"]], &spec, None)
+    let priority = Column { name: "Priority", data_type: "integer", path: ".spec.priority" };
+    cluster_scoped_crd(names, &[priority], &spec, None)
 }

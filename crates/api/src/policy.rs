@@ -42,12 +42,6 @@ pub(crate) struct Column<'a> {
 
 const AGE: Column<'static> = Column { name: "Age", data_type: "date", path: ".metadata.creationTimestamp" };
 
-// SHIM: cluster_crd(.., &[[name, type, path]], ..) -> cluster_scoped_crd(.., &[Column { .. }], ..)
-pub(crate) fn cluster_crd(names: Value, columns: &[[&str; 3]], spec: &Value, status: Option<Value>) -> Value {
-    let columns = Vec::from_iter(columns.iter().map(|&[name, data_type, path]| Column { name, data_type, path }));
-    cluster_scoped_crd(names, &columns, spec, status)
-}
-
 /// The CustomResourceDefinition of a cluster-scoped kind of our own group, from the schemas of its spec and status.
 pub(crate) fn cluster_scoped_crd(names: Value, columns: &[Column<'_>], spec: &Value, status: Option<Value>) -> Value {
     let mut properties = json!({

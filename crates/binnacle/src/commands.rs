@@ -1,4 +1,4 @@
-//! The commands that run once and end. Each public module is one of them, with its `Args` and its `run`.
+//! The commands. Each public module is one of them, with its `Args` and its `run`.
 
 mod agents;
 pub mod audit;
@@ -13,6 +13,7 @@ mod format;
 pub mod inject;
 mod input;
 pub mod migrate;
+pub mod operator;
 mod process;
 pub mod profile;
 pub mod render;
@@ -23,5 +24,3 @@ mod survey_flags;
 pub use self::connection::Connection;
 pub use self::input::Input;
 pub use self::process::{block_on, exit_code};
-// SHIM: commands::{print, report} -> manifests::output::{print, report}
-pub use crate::manifests::output::{print, report};

@@ -3,7 +3,7 @@
 //! Modules import only from the layers to their right:
 //!
 //! ```text
-//! commands -> operator -> cluster -> manifests, options, audit -> well_known
+//! commands -> operator -> cluster -> manifests, options, audit -> output, well_known
 //! ```
 
 mod audit;
@@ -11,9 +11,8 @@ mod cluster;
 mod commands;
 mod manifests;
 mod operator;
-// SHIM: operator_command -> commands::operator (move the file to commands/operator.rs)
-mod operator_command;
 mod options;
+mod output;
 mod well_known;
 
 use std::ffi::OsString;
@@ -66,9 +65,9 @@ enum Command {
     /// Print the CustomResourceDefinitions
     Crds(commands::crds::Args),
     /// Serve the admission webhooks and run collectors
-    Operator(operator_command::Args),
+    Operator(commands::operator::Args),
     /// Serve the admission webhooks alone
-    WebhookServer(operator_command::Args),
+    WebhookServer(commands::operator::Args),
 }
 
 /// Moves the flags that stand before the command to the end.
@@ -110,11 +109,11 @@ fn main() -> ExitCode {
         Command::Completions(args) => commands::completions::run(&args, Cli::command()),
         Command::Crds(args) => commands::crds::run(&args),
         Command::Render(args) => commands::render::run(&args),
-        Command::Operator(args) => operator_command::run(&args, Role::WebhooksAndControllers),
-        Command::WebhookServer(args) => operator_command::run(&args, Role::WebhooksOnly),
+        Command::Operator(args) => commands::operator::run(&args, Role::WebhooksAndControllers),
+        Command::WebhookServer(args) => commands::operator::run(&args, Role::WebhooksOnly),
     };
     let code = outcome.unwrap_or_else(|error| {
-        commands::report("error", format_args!("{error:#}"));
+        output::report("error", format_args!("{error:#}"));
         ExitCode::from(ERROR)
     });
     binnacle_daemon::log::flush();

@@ -9,8 +9,6 @@ mod entry;
 mod facts;
 mod files;
 mod lists;
-// SHIM: this file belongs at src/output.rs
-pub mod output;
 pub mod workload;
 
 use std::collections::BTreeMap;
@@ -28,8 +26,8 @@ pub use self::entry::Entry;
 use self::facts::Facts;
 pub use self::files::{File, Sources, read};
 pub use self::lists::flatten;
-use self::output::report;
 use self::workload::Template;
+use crate::output::report;
 
 /// How many errors are shown before the rest are only counted.
 const MAX_ERRORS_SHOWN: usize = 20;

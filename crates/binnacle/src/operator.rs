@@ -7,8 +7,7 @@ mod auto_annotation;
 mod changes;
 mod config;
 mod controller;
-// SHIM: `pub mod events` -> `mod events`, once cluster/survey imports cluster::events
-pub mod events;
+mod events;
 mod health;
 mod lifecycle;
 mod local;

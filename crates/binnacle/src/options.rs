@@ -12,7 +12,6 @@ mod parse;
 mod planner;
 mod proxy;
 pub mod setting;
-mod shims;
 #[cfg(test)]
 pub mod tests;
 mod values;

@@ -3,25 +3,29 @@
 use binnacle_daemon::api::Resource;
 
 /// ConfigMaps.
-pub const CONFIG_MAPS: Resource<'_> = Resource("v1", "configmaps");
+pub const CONFIG_MAPS: Resource<'_> = Resource::new("v1", "configmaps");
 /// CustomResourceDefinitions.
-pub const CRDS: Resource<'_> = Resource("apiextensions.k8s.io/v1", "customresourcedefinitions");
+pub const CRDS: Resource<'_> = Resource::new("apiextensions.k8s.io/v1", "customresourcedefinitions");
 /// Deployments.
-pub const DEPLOYMENTS: Resource<'_> = Resource("apps/v1", "deployments");
+pub const DEPLOYMENTS: Resource<'_> = Resource::new("apps/v1", "deployments");
 /// Events.
-pub const EVENTS: Resource<'_> = Resource("v1", "events");
+pub const EVENTS: Resource<'_> = Resource::new("v1", "events");
+/// LimitRanges.
+pub const LIMIT_RANGES: Resource<'_> = Resource::new("v1", "limitranges");
 /// MutatingWebhookConfigurations.
 pub const MUTATING_WEBHOOKS: Resource<'_> =
-    Resource("admissionregistration.k8s.io/v1", "mutatingwebhookconfigurations");
+    Resource::new("admissionregistration.k8s.io/v1", "mutatingwebhookconfigurations");
 /// Namespaces.
-pub const NAMESPACES: Resource<'_> = Resource("v1", "namespaces");
+pub const NAMESPACES: Resource<'_> = Resource::new("v1", "namespaces");
+/// Pods.
+pub const PODS: Resource<'_> = Resource::new("v1", "pods");
 /// Secrets.
-pub const SECRETS: Resource<'_> = Resource("v1", "secrets");
+pub const SECRETS: Resource<'_> = Resource::new("v1", "secrets");
 /// Services.
-pub const SERVICES: Resource<'_> = Resource("v1", "services");
+pub const SERVICES: Resource<'_> = Resource::new("v1", "services");
 /// ValidatingWebhookConfigurations.
 pub const VALIDATING_WEBHOOKS: Resource<'_> =
-    Resource("admissionregistration.k8s.io/v1", "validatingwebhookconfigurations");
+    Resource::new("admissionregistration.k8s.io/v1", "validatingwebhookconfigurations");
 
 /// The default name of the webhooks' Service.
 pub const SERVICE: &str = "binnacle-webhook";

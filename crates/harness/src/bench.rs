@@ -19,8 +19,6 @@ use anyhow::Result;
 
 use self::options::Measure;
 pub use self::options::Options;
-// SHIM: bench::spread -> bench::statistics::spread
-pub(crate) use self::statistics::spread;
 
 /// Runs the chosen benchmarks of the operator, and prints their figures.
 pub async fn run(options: &Options) -> Result<()> {

@@ -16,8 +16,7 @@ use serde_json::Value;
 
 pub use self::options::Options;
 use self::setup::Setup;
-// SHIM: install_stand_in -> StandIn::install
-pub use self::stand_in::{StandIn, install_stand_in};
+pub use self::stand_in::StandIn;
 use self::steps::Run;
 use crate::cluster::objects;
 use crate::control_plane::ControlPlane;

@@ -42,7 +42,7 @@ impl Cluster {
     /// The path of the collection that an object belongs to. `namespace` is for an object that names none.
     pub async fn collection(&self, object: &Value, namespace: &str) -> Result<String> {
         let version = object["apiVersion"].as_str().context("an object has no apiVersion")?;
-        let discovery = self.api.get(&Resource(version, "").group_path()).await?.unwrap_or_default();
+        let discovery = self.api.get(&Resource::new(version, "").group_path()).await?.unwrap_or_default();
         let mut resources = discovery["resources"].as_array().into_iter().flatten();
         let resource = resources
             .find(|resource| is_main_resource_of(resource, &object["kind"]))
@@ -53,7 +53,7 @@ impl Cluster {
             ""
         };
         let plural = resource["name"].as_str().unwrap_or_default();
-        Ok(Resource(version, plural).path(namespace, ""))
+        Ok(Resource::new(version, plural).path(namespace, ""))
     }
 
     /// The path of an object. `namespace` is for an object that names none.
@@ -119,7 +119,7 @@ impl Cluster {
 
     /// Waits for a pod with the label `key=value`, and gives it.
     pub async fn await_pod(&self, namespace: &str, label: &str) -> Result<Value> {
-        let path = Resource("v1", "pods").path(namespace, "");
+        let path = Resource::new("v1", "pods").path(namespace, "");
         let find = async || {
             let mut pods = self.api.list(&path, label).await?;
             pods.pop().with_context(|| format!("{namespace} has no pod with {label}"))

@@ -135,7 +135,7 @@ fn spawn_proxy(folder: &Path, oom_score: i32) -> Result<Child> {
 
 async fn await_ready(plane: &ControlPlane) -> Result<()> {
     let is_ready = async || {
-        let node = plane.admin.api.get(&Resource("v1", "nodes").path("", "node")).await?.unwrap_or_default();
+        let node = plane.admin.api.get(&Resource::new("v1", "nodes").path("", "node")).await?.unwrap_or_default();
         let mut conditions = node["status"]["conditions"].as_array().into_iter().flatten();
         let has_ready = conditions.any(|condition| condition["type"] == "Ready" && condition["status"] == "True");
         ensure!(has_ready, "the node is not Ready");

@@ -8,7 +8,7 @@ use tokio::task::JoinHandle;
 
 use crate::cluster::Cluster;
 
-const PODS: Resource<'_> = Resource("v1", "pods");
+const PODS: Resource<'_> = Resource::new("v1", "pods");
 const POLL_INTERVAL: Duration = Duration::from_millis(200);
 
 /// A task that marks pending pods Running and Ready. It stops when this is dropped.

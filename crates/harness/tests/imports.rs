@@ -1,5 +1,7 @@
 //! No source files of a crate import each other in a circle, so each can be understood from the ones below it.
 
+#![allow(clippy::unwrap_used)]
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::Path;

@@ -21,9 +21,3 @@ pub use self::coverage::{Coverage, Verdict};
 pub use self::evidence::Evidence;
 pub use self::id::WorkloadId;
 pub use self::state::{State, Totals};
-
-// SHIM: judge(plan, pods).0 -> assess(plan, pods).state
-pub fn judge(plan: &crate::pod::Plan, pods: &std::collections::BTreeSet<Evidence>) -> (State, String) {
-    let Assessment { state, detail } = assess(plan, pods);
-    (state, detail)
-}

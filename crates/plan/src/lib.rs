@@ -18,6 +18,7 @@ pub mod migrate;
 pub mod names;
 pub mod pod;
 pub mod reconcile;
+mod release;
 pub mod render;
 pub mod repair;
 mod settings;

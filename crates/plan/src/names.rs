@@ -86,13 +86,6 @@ pub fn clean_path(path: &str) -> String {
     format!("/{}", parts.join("/"))
 }
 
-/// Escapes a key for use as one segment of a JSON pointer.
-///
-/// Only `/` is escaped, because [`binnacle_api::convert::put`] unescapes nothing else.
-pub fn pointer_segment(key: &str) -> String {
-    key.replace('/', "~1")
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -37,23 +37,3 @@ pub use self::model::{
 };
 pub use self::planner::plan;
 pub use self::validity::{check_instrumentation, check_sidecar};
-
-// SHIM: agent_image(..) -> AgentImage::of(..), with the fields `name` and `upgrade_blocked`
-pub fn agent_image<'i>(
-    instrumentation: &'i binnacle_api::resources::Instrumentation,
-    language: binnacle_api::Language,
-    settings: &'i crate::Settings,
-) -> (&'i str, Option<String>) {
-    let image = AgentImage::of(instrumentation, language, settings);
-    (image.name, image.upgrade_blocked)
-}
-
-// SHIM: injected_containers(pod) -> InjectionSigns::of(pod), with the fields `containers` and `has_sdk_variables`
-#[allow(clippy::type_complexity)]
-pub fn injected_containers(
-    pod: &PodJson<'_>,
-) -> Result<Vec<(binnacle_api::Injection, Option<(String, String)>)>, UnreadablePod> {
-    let signs = InjectionSigns::of(pod)?;
-    let sdk = signs.has_sdk_variables.then_some((binnacle_api::Injection::Agent(binnacle_api::Language::Sdk), None));
-    Ok(signs.containers.into_iter().map(|each| (each.injection, Some((each.name, each.image)))).chain(sdk).collect())
-}

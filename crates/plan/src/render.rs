@@ -30,8 +30,6 @@ use binnacle_api::resources::{Allocator, Bridge, Collector};
 use serde_json::Value;
 
 pub use self::context::{Neighbours, ResourceList, Surroundings};
-// SHIM: render::instance_label -> render::labels::instance_label
-pub use self::labels::instance_label;
 use self::parent::Parent;
 pub use self::rendered::Rendered;
 pub use self::roles::{RoleNames, collector_account};
@@ -42,13 +40,6 @@ use crate::collector::view::{ALLOCATOR_LABEL, ResourceView};
 /// The names of the main container of a collector, an allocator and a bridge.
 pub const MAIN_CONTAINERS: [&str; 3] =
     [crate::collector::container::NAME, companion::ALLOCATOR.container, companion::BRIDGE.container];
-
-// SHIM: render::collector_role_names -> render::RoleNames::of, which has `role` and `binding`
-#[doc(hidden)]
-pub fn collector_role_names(namespace: &str, collector: &str) -> [String; 2] {
-    let RoleNames { role, binding } = RoleNames::of(namespace, collector);
-    [role, binding]
-}
 
 /// The objects of a new resource, which is given as the API server stores it.
 pub fn render(

@@ -68,19 +68,20 @@ impl Cluster {
         let all = |resource| Watch { resource, namespaces: None, labels: None, metadata_only: false, optional: false };
         let named = |name: &str| Some(format!("metadata.name={name}"));
 
-        tokio::spawn(all(Resource("v1", "nodes")).fill_where(named(node), &self.node, api, listed, trim_node));
+        tokio::spawn(all(Resource::new("v1", "nodes")).fill_where(named(node), &self.node, api, listed, trim_node));
 
         let on_node = Some(format!("spec.nodeName={node}"));
         let trim_pod = |pod: Value| Arc::new(Pod::new(&pod));
-        tokio::spawn(all(Resource("v1", "pods")).fill_where(on_node, &self.pods, api, listed, trim_pod));
+        tokio::spawn(all(Resource::new("v1", "pods")).fill_where(on_node, &self.pods, api, listed, trim_pod));
 
-        let policies = Watch { optional: true, ..all(Resource(node_policy::API_VERSION, node_policy::PLURAL)) };
+        let policies = Watch { optional: true, ..all(Resource::new(node_policy::API_VERSION, node_policy::PLURAL)) };
         let trim_policy = |object: Value| trim_config(node_policy::KIND, &object);
         tokio::spawn(policies.fill(&self.node_policies, api, listed, trim_policy));
 
         if let Some(reference) = koordinator {
             let (namespace, name) = reference.split_once('/').context("--koordinator-config takes namespace/name")?;
-            let config_maps = Watch { namespaces: Some(vec![namespace.into()]), ..all(Resource("v1", "configmaps")) };
+            let config_maps =
+                Watch { namespaces: Some(vec![namespace.into()]), ..all(Resource::new("v1", "configmaps")) };
             let trim_map = |object: Value| trim_config("ConfigMap", &object);
             tokio::spawn(config_maps.fill_where(named(name), &self.koordinator_config, api, listed, trim_map));
         }

@@ -6,6 +6,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
+use binnacle_api::json::pointer_segment;
 use binnacle_api::keys;
 use binnacle_plan::pod::PodJson;
 use serde::Deserialize;
@@ -59,7 +60,7 @@ impl<'a> Authorship<'a> {
     /// The JSON pointers to the records that a client wrote an annotation.
     pub fn records_of_annotation(&self, key: &str) -> Vec<String> {
         let field = format!("f:{key}");
-        let segment = field.replace('~', "~0").replace('/', "~1");
+        let segment = pointer_segment(&field);
         let entries = self.managed_fields.iter().enumerate();
         entries
             .filter(|(_, entry)| entry.fields.metadata.annotations.contains_key(field.as_str()))
@@ -111,9 +112,9 @@ impl Additions {
         let mut workload = Cow::Borrowed(workload);
         for (field, pairs) in [("labels", &self.labels), ("annotations", &self.annotations)] {
             for (key, value) in pairs {
-                let pointer = format!("/spec/template/metadata/{field}/{}", key.replace('/', "~1"));
+                let pointer = format!("/spec/template/metadata/{field}/{}", pointer_segment(key));
                 if workload.pointer(&pointer).is_none() {
-                    binnacle_api::convert::put(workload.to_mut(), &pointer, value.as_str().into());
+                    binnacle_api::json::put(workload.to_mut(), &pointer, value.as_str().into());
                 }
             }
         }

@@ -13,17 +13,7 @@ use binnacle_api::policy::Labels;
 use binnacle_daemon::api::{self, Api};
 use serde_json::Value;
 
-use crate::well_known::{AGENT_NAMESPACE_LABEL, POD_PATH};
-// SHIM: cluster::installation::X -> well_known::X. This file itself uses DEPLOYMENTS, MUTATING_WEBHOOKS, NAMESPACE_LABEL and SERVICES.
-#[allow(unused_imports)]
-pub use crate::well_known::{
-    CRDS, DEPLOYMENTS, LEASE, MUTATING_WEBHOOKS, NAMESPACE_LABEL, SECRETS, SERVICE, SERVICES, VALIDATING_WEBHOOKS,
-};
-
-// SHIM: installation::decoded -> cluster::encoding::decode, whose error `check` should report
-pub fn decoded(field: &Value) -> String {
-    super::encoding::decode(field).unwrap_or_default()
-}
+use crate::well_known::{AGENT_NAMESPACE_LABEL, DEPLOYMENTS, MUTATING_WEBHOOKS, NAMESPACE_LABEL, POD_PATH, SERVICES};
 
 /// The API group of the CloudWatch agent operator's resources.
 pub const CLOUDWATCH_GROUP: &str = "cloudwatch.aws.amazon.com";
@@ -162,8 +152,6 @@ pub struct Location {
     /// Where the operator and its published settings are.
     pub operator_namespace: String,
     /// Where the node agents are.
-    // SHIM: commands/agents.rs's own search -> Location::guess(api).await.agent_namespace
-    #[allow(dead_code)]
     pub agent_namespace: String,
 }
 

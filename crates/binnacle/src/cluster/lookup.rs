@@ -61,11 +61,6 @@ pub enum Failure {
 }
 
 impl Lookup {
-    // SHIM: Lookup::new(api, settings, None, Default::default()) -> Lookup::uncached(api, settings)
-    pub fn new(api: Api, settings: Arc<Settings>, _: Option<Caches>, _: Counter) -> Self {
-        Self::uncached(api, settings)
-    }
-
     /// A lookup that asks the API server for all that each plan needs.
     pub fn uncached(api: Api, settings: Arc<Settings>) -> Self {
         Self {

@@ -10,11 +10,7 @@ use serde_json::{Value, json};
 
 use super::installation::Location;
 use crate::options::{Values, setting};
-// SHIM: published::CONFIG_MAPS -> well_known::CONFIG_MAPS, which this file itself uses
-pub use crate::well_known::CONFIG_MAPS;
-use crate::well_known::SETTINGS_CONFIG_MAP;
-// SHIM: published::NAME -> well_known::SETTINGS_CONFIG_MAP
-pub use crate::well_known::SETTINGS_CONFIG_MAP as NAME;
+use crate::well_known::{CONFIG_MAPS, SETTINGS_CONFIG_MAP};
 
 /// The key in the ConfigMap.
 const KEY: &str = "settings.json";

@@ -16,8 +16,6 @@ use anyhow::Result;
 use binnacle_api::json::Lenient;
 use binnacle_daemon::api::Api;
 use binnacle_plan::fleet::WorkloadId;
-// SHIM: cluster::survey::Id -> binnacle_plan::fleet::WorkloadId
-pub use binnacle_plan::fleet::WorkloadId as Id;
 use binnacle_plan::pod::{Plan, PodJson, Subject};
 use binnacle_plan::{Settings, annotate};
 use futures::{StreamExt, TryStreamExt, stream};
@@ -29,7 +27,8 @@ use self::owners::{Owners, label_selector};
 use self::pods::{Pods, PodsByWorkload};
 pub use self::row::Row;
 use crate::cluster::lookup::Lookup;
-use crate::manifests::workload::{PODS, Template, WorkloadKind};
+use crate::manifests::workload::{Template, WorkloadKind};
+use crate::well_known::PODS;
 
 /// The field selector that leaves out finished pods.
 const UNFINISHED: &str = "status.phase!=Succeeded,status.phase!=Failed";

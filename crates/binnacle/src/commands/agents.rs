@@ -3,19 +3,16 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Result, bail, ensure};
-use binnacle_api::Scope;
 use binnacle_api::json::Lenient;
 use binnacle_daemon::api::Api;
 use binnacle_daemon::forward::Forward;
 use serde_json::Value;
 
-use crate::cluster::installation::{Injector, Maker};
-use crate::manifests::workload::PODS;
+use crate::cluster::installation::Location;
+use crate::well_known::PODS;
 
 /// How many agents a command talks to at a time.
 pub const NODES_AT_ONCE: usize = 16;
-/// The label on the operator's MutatingWebhookConfiguration that says where the agents run.
-const AGENT_NAMESPACE_LABEL: &str = "binnacle.dev/agent-namespace";
 /// The label selector of the agents' pods.
 const AGENT_SELECTOR: &str = "app.kubernetes.io/name=binnacle,app.kubernetes.io/component=agent";
 
@@ -45,7 +42,7 @@ impl AgentFlags {
     pub async fn find(&self, api: &Api, container: &str) -> Result<Agents> {
         let namespace = match &self.agent_namespace {
             Some(name) => name.clone(),
-            None => installed_namespace(api).await,
+            None => Location::guess(api).await.agent_namespace,
         };
         let mut found = BTreeMap::new();
         for pod in api.list(&PODS.path(&namespace, ""), AGENT_SELECTOR).await? {
@@ -85,17 +82,6 @@ impl Agents {
             None => bail!("it has no agent"),
         }
     }
-}
-
-/// The namespace of the agents according to the installation, which is the operator's unless it names another.
-// SHIM: installed_namespace(api) -> installation::Location::guess(api).await.agent_namespace
-async fn installed_namespace(api: &Api) -> String {
-    // Few users may list these; the default namespace is the next best guess.
-    let mut ours = Injector::all(api).await.unwrap_or_default();
-    ours.retain(|injector| injector.maker == Maker::Binnacle);
-    let named = ours.iter().find_map(|each| each.configuration["metadata"]["labels"][AGENT_NAMESPACE_LABEL].as_str());
-    let operators = ours.first().map(Injector::namespace);
-    named.or(operators).unwrap_or(Scope::DEFAULT_OPERATOR_NAMESPACE).into()
 }
 
 /// The port in a container's `--listen=HOST:PORT`.

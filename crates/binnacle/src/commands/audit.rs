@@ -15,8 +15,8 @@ use k8s_openapi::jiff::Timestamp;
 use super::agents::{AgentFlags, Agents, NODES_AT_ONCE};
 use super::format::ReportFormat;
 use super::{Connection, block_on, exit_code};
-use crate::manifests::output::report;
-use crate::manifests::workload::PODS;
+use crate::output::report;
+use crate::well_known::PODS;
 
 /// The agent's container that keeps the records.
 const CONTAINER: &str = "qos";

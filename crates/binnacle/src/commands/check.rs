@@ -22,7 +22,7 @@ use super::findings::{Findings, Topic};
 use super::format::ReportFormat;
 use super::{Connection, block_on};
 use crate::cluster::installation::Injector;
-use crate::manifests::output::print;
+use crate::output::print;
 
 /// The flags of `binnacle check`.
 #[derive(clap::Args)]

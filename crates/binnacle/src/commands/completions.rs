@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use binnacle_api::text::Text;
 
-use crate::manifests::output::print;
+use crate::output::print;
 
 /// The flags of `binnacle completions`.
 #[derive(clap::Args)]

@@ -9,8 +9,8 @@ use binnacle_api::text::Text;
 use binnacle_yaml::Style;
 use serde_json::json;
 
-use crate::cluster::installation::SERVICE;
-use crate::manifests::output::print;
+use crate::output::print;
+use crate::well_known::SERVICE;
 
 /// The flags of `binnacle crds`.
 #[derive(clap::Args)]

@@ -9,15 +9,17 @@ use binnacle_api::json::Lenient;
 use binnacle_api::keys::FINALIZER;
 use binnacle_api::text::Text;
 use binnacle_daemon::api::{self, Api, Resource};
-use binnacle_plan::{Settings, render};
+use binnacle_plan::Settings;
+use binnacle_plan::render::RoleNames;
 use serde_json::{Value, json};
 
 use super::{Connection, block_on};
-use crate::cluster::installation::{Injector, MUTATING_WEBHOOKS, SERVICE, VALIDATING_WEBHOOKS, conversion};
+use crate::cluster::installation::{Injector, conversion};
 use crate::cluster::published;
-use crate::manifests::output::{print, report};
+use crate::output::{print, report};
+use crate::well_known::{MUTATING_WEBHOOKS, SERVICE, SETTINGS_CONFIG_MAP, VALIDATING_WEBHOOKS};
 
-const COLLECTORS: Resource<'_> = Resource("opentelemetry.io/v1beta1", "opentelemetrycollectors");
+const COLLECTORS: Resource<'_> = Resource::new("opentelemetry.io/v1beta1", "opentelemetrycollectors");
 /// How often a write to the CRD is tried while it conflicts with someone else's.
 const CRD_ATTEMPTS: usize = 5;
 
@@ -150,7 +152,11 @@ impl Detach {
             let path = resource.path("", name);
             let Some(found) = self.api.get(&path).await? else { continue };
             let serving = found["webhooks"][0]["clientConfig"]["service"]["namespace"].as_str().unwrap_or(namespace);
-            ensure!(serving == namespace, "{} {name} calls an operator in {serving}; name that with -n", resource.1);
+            ensure!(
+                serving == namespace,
+                "{} {name} calls an operator in {serving}; name that with -n",
+                resource.plural
+            );
             self.steps.announce(format_args!("delete {} {name}", found["kind"].text()))?;
             if !self.steps.is_dry_run {
                 self.api.delete(&path, json!({"uid": found["metadata"]["uid"]})).await?;
@@ -235,7 +241,7 @@ impl Detach {
         if published::read(&self.api, namespace).await.is_err() {
             return Ok(());
         }
-        self.steps.announce(format_args!("delete ConfigMap {namespace}/{}", published::NAME))?;
+        self.steps.announce(format_args!("delete ConfigMap {namespace}/{}", SETTINGS_CONFIG_MAP))?;
         if !self.steps.is_dry_run {
             published::withdraw(&self.api, &self.settings).await?;
         }
@@ -245,7 +251,7 @@ impl Detach {
 
 /// Tells the user what a collector's finalizer would have cleaned up.
 fn note_remaining_roles(namespace: &str, name: &str) {
-    let [role, binding] = render::collector_role_names(namespace, name);
+    let RoleNames { role, binding } = RoleNames::of(namespace, name);
     report(
         "note",
         format_args!(

@@ -13,14 +13,12 @@ use binnacle_plan::pod::Note;
 
 use self::explanation::{Explanation, Workload};
 use super::format::ReportFormat;
-// SHIM: explain::Format -> format::ReportFormat
-pub use super::format::ReportFormat as Format;
 use super::{Connection, Input, block_on, exit_code};
 use crate::cluster::lookup::Lookup;
 use crate::cluster::published;
-use crate::manifests::output::print;
 use crate::manifests::workload::{Template, WorkloadKind};
 use crate::manifests::{self, Manifests};
+use crate::output::print;
 
 /// How long the lookups for a plan may take.
 const LOOKUP_TIMEOUT: Duration = Duration::from_secs(30);
@@ -88,7 +86,7 @@ async fn from_cluster(args: &Args) -> Result<Explanation> {
     let template = Template::of(kind, &namespace, &object).with_context(|| format!("{name} has no pod template"))?;
     let pod = template.pod_text();
     let pod = serde_json::from_str(&pod)?;
-    let lookup = Lookup::new(api, Arc::new(settings), None, Default::default());
+    let lookup = Lookup::uncached(api, Arc::new(settings));
     let mut plan = lookup.plan(&template.subject(&pod), LOOKUP_TIMEOUT).await?;
     plan.notes.extend(template.misplaced_annotations());
     if kind.is_pod() && plan.decisions.iter().any(|decision| decision.outcome == Outcome::Injected) {

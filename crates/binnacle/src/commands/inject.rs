@@ -10,11 +10,9 @@ use binnacle_yaml::Style;
 use serde_json::Value;
 
 use super::format::{ManifestFormat, json_manifests};
-// SHIM: inject::{Format, json_text} -> format::{ManifestFormat, json_manifests}
-pub use super::format::{ManifestFormat as Format, json_manifests as json_text};
 use super::{Input, exit_code};
-use crate::manifests::output::{print, report};
 use crate::manifests::{self, Document, Entry, Manifests};
+use crate::output::{print, report};
 
 /// After this long on one document, the diff settles for a result that is not the shortest.
 const DIFF_TIMEOUT: Duration = Duration::from_secs(2);

@@ -4,8 +4,8 @@ use anyhow::Result;
 use binnacle_plan::{KubeVersion, Settings};
 
 use crate::manifests::Sources;
-use crate::manifests::output::report;
 use crate::options::{PlanFlags, Values};
+use crate::output::report;
 
 /// Flags of the commands that plan as the operator would.
 #[derive(clap::Args)]
@@ -17,15 +17,6 @@ pub struct Input {
     pub kube_version: Option<KubeVersion>,
     #[command(flatten)]
     pub flags: PlanFlags,
-}
-
-// SHIM: `input.files` -> `input.sources.files`, and `&input` -> `&input.sources` as an argument in manifests
-impl std::ops::Deref for Input {
-    type Target = Sources;
-
-    fn deref(&self) -> &Sources {
-        &self.sources
-    }
 }
 
 impl Input {

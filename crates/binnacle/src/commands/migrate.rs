@@ -18,10 +18,11 @@ use serde_json::{Value, json};
 
 use self::predecessor::Predecessor;
 use self::resources::Resources;
-use super::explain::Format;
 use super::findings::Findings;
-use super::{Connection, block_on, print};
+use super::format::ReportFormat;
+use super::{Connection, block_on};
 use crate::options::PlanFlags;
+use crate::output::print;
 
 // The subcommands of `binnacle migrate`. clap would show a doc comment on this type or the next as help.
 #[derive(clap::Subcommand)]
@@ -40,7 +41,7 @@ pub struct Args {
     values_file: Option<std::path::PathBuf>,
     /// The format of the output
     #[arg(short, long, default_value = "text")]
-    output: Format,
+    output: ReportFormat,
     #[command(flatten)]
     connection: Connection,
     #[command(flatten)]
@@ -55,11 +56,11 @@ pub fn run(Command::Check(args): &Command) -> Result<ExitCode> {
         std::fs::write(path, &yaml).map_err(|error| anyhow!("writing {}: {error}", path.display()))?;
     }
     match args.output {
-        Format::Text => {
+        ReportFormat::Text => {
             print(findings.text())?;
             print(Text::verbatim(format!("\n# Chart values\n{yaml}")))?;
         }
-        Format::Json => print(Text::json(&json!({"findings": findings, "values": values}))?)?,
+        ReportFormat::Json => print(Text::json(&json!({"findings": findings, "values": values}))?)?,
     }
     Ok(findings.exit_code())
 }

@@ -20,8 +20,9 @@ use serde_json::{Value, json};
 use super::agents::{AgentFlags, Agents, NODES_AT_ONCE};
 use super::{Connection, block_on, exit_code};
 use crate::cluster::installation::selects;
-use crate::manifests::output::report;
-use crate::manifests::workload::{PODS, WorkloadKind};
+use crate::manifests::workload::WorkloadKind;
+use crate::output::report;
+use crate::well_known::PODS;
 
 /// The agent's container that takes profiles.
 const CONTAINER: &str = "profile";

@@ -12,33 +12,34 @@ use binnacle_plan::render::{self, ResourceList, Surroundings};
 use binnacle_yaml::Style;
 use serde_json::{Value, json};
 
-use super::inject::{Format, json_text};
-use super::{Input, print, report};
+use super::Input;
+use super::format::{ManifestFormat, json_manifests};
 use crate::manifests::{self, Entry, Manifests};
+use crate::output::{print, report};
 
 // The arguments of `binnacle render`. clap would show a doc comment here as help.
 #[derive(clap::Args)]
 pub struct Args {
     /// The format of the output
     #[arg(short, long, default_value = "yaml")]
-    output: Format,
+    output: ManifestFormat,
     #[command(flatten)]
     input: Input,
 }
 
 /// Runs the command.
 pub fn run(args: &Args) -> Result<ExitCode> {
-    ensure!(!args.input.files.is_empty(), "name the manifests with -f FILE, -f FOLDER or -f -");
+    ensure!(!args.input.sources.files.is_empty(), "name the manifests with -f FILE, -f FOLDER or -f -");
     let settings = args.input.offline_settings()?;
-    let files = manifests::read(&args.input)?;
-    let manifests = Manifests::parse(&files, &args.input, &settings)?;
+    let files = manifests::read(&args.input.sources)?;
+    let manifests = Manifests::parse(&files, &args.input.sources, &settings)?;
     let objects = render_all(&manifests, &settings)?;
     print(match args.output {
-        Format::Yaml => {
+        ManifestFormat::Yaml => {
             let documents = objects.iter().map(|object| binnacle_yaml::write(object, Style::MANIFEST));
             Text::verbatim(Vec::from_iter(documents).join("---\n"))
         }
-        Format::Json => json_text(objects)?,
+        ManifestFormat::Json => json_manifests(objects)?,
     })?;
     Ok(ExitCode::SUCCESS)
 }

@@ -15,8 +15,8 @@ use super::survey_flags::SurveyFlags;
 use super::{block_on, exit_code};
 use crate::cluster::survey::Row;
 use crate::cluster::survey::repair::Repair;
-use crate::manifests::output::{print, report};
 use crate::manifests::workload::WorkloadKind;
+use crate::output::{print, report};
 
 /// The flags of `binnacle repair`.
 #[derive(clap::Args)]

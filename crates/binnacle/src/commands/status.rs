@@ -12,7 +12,7 @@ use super::format::ReportFormat;
 use super::survey_flags::SurveyFlags;
 use super::{block_on, exit_code};
 use crate::cluster::survey::Row;
-use crate::manifests::output::print;
+use crate::output::print;
 
 const HEADINGS: [&str; 6] = ["NAMESPACE", "WORKLOAD", "STATE", "PODS", "WANTED", "DETAIL"];
 /// The number of spaces between two columns.

@@ -3,14 +3,15 @@
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
-use binnacle_daemon::api::{Api, Resource};
+use binnacle_daemon::api::Api;
 use binnacle_plan::Settings;
 
 use super::Connection;
 use crate::cluster::published;
 use crate::cluster::survey::{Row, Survey};
-use crate::manifests::output::report;
 use crate::options::PlanFlags;
+use crate::output::report;
+use crate::well_known::NAMESPACES;
 
 /// Which workloads to survey, and by which settings.
 #[derive(clap::Args)]
@@ -69,7 +70,7 @@ impl SurveyFlags {
 /// Fails if a namespace is out of scope or known not to exist. A user who may not read it can still survey it.
 async fn check_namespace(api: &Api, settings: &Settings, name: &str) -> Result<()> {
     ensure!(settings.scope.contains(name), "namespace {name} is outside the operator's scope ({})", settings.scope);
-    let is_absent = matches!(api.get(&Resource("v1", "namespaces").path("", name)).await, Ok(None));
+    let is_absent = matches!(api.get(&NAMESPACES.path("", name)).await, Ok(None));
     ensure!(!is_absent, "there is no namespace {name}");
     Ok(())
 }

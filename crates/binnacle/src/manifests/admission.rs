@@ -2,10 +2,10 @@
 
 use std::sync::LazyLock;
 
-use binnacle_api::convert;
 use binnacle_api::crds::{self, GROUP};
 use binnacle_api::json::Lenient;
 use binnacle_api::schema::{self, Finding, Findings};
+use binnacle_api::{convert, json};
 use binnacle_plan::pod::facts::Kind;
 use binnacle_plan::{Settings, admission, names};
 use k8s_openapi::api::core::v1 as core;
@@ -78,7 +78,7 @@ fn admit_custom_resource(kind: crds::Kind, resource: &mut Value, namespace: &str
         return findings;
     }
     convert_to_stored_version(kind, resource);
-    convert::put(resource, "/metadata/namespace", namespace.into());
+    json::put(resource, "/metadata/namespace", namespace.into());
     admission::apply_defaults(kind, resource, settings);
     let validated = admission::validate(kind, resource, None, settings);
     findings.errors = validated.errors;

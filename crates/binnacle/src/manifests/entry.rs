@@ -61,10 +61,7 @@ impl Entry {
 
     /// Its kind, if injection depends on objects of that kind.
     pub(super) fn fact_kind(&self) -> Option<Kind> {
-        Kind::ALL.into_iter().find(|kind| {
-            let (api_version, name, _) = kind.names();
-            self.kind() == name && self.group() == api_group(api_version)
-        })
+        Kind::ALL.into_iter().find(|kind| self.kind() == kind.name() && self.group() == api_group(kind.api_version()))
     }
 
     /// Its kind, if it is a Pod or has a pod template.

@@ -30,9 +30,10 @@ impl Facts {
 
 impl Cluster for Facts {
     fn ask(&self, query: Query<'_>) -> Result<Vec<Object>, String> {
-        let (kind, namespace, name) = query.parts();
-        let Some(objects) = self.objects.get(&(kind, namespace.to_owned())) else { return Ok(Vec::new()) };
-        Ok(match name {
+        let Some(objects) = self.objects.get(&(query.kind(), query.namespace().to_owned())) else {
+            return Ok(Vec::new());
+        };
+        Ok(match query.name() {
             Some(name) => objects.get(name).into_iter().cloned().collect(),
             None => objects.values().cloned().collect(),
         })

@@ -7,8 +7,7 @@ use binnacle_daemon::api::Resource;
 use binnacle_plan::pod::{Note, Owner, PodJson, Subject, Workload};
 use serde_json::{Value, json};
 
-/// The API's resource for pods.
-pub const PODS: Resource<'_> = Resource("v1", "pods");
+use crate::well_known::PODS;
 
 /// A built-in kind that is a pod or has a pod template.
 pub struct WorkloadKind {
@@ -33,13 +32,13 @@ const fn kind(
 const TEMPLATE: &str = "/spec/template";
 static KINDS: [WorkloadKind; 8] = [
     kind("Pod", PODS, "po", ""),
-    kind("Deployment", Resource("apps/v1", "deployments"), "deploy", TEMPLATE),
-    kind("StatefulSet", Resource("apps/v1", "statefulsets"), "sts", TEMPLATE),
-    kind("DaemonSet", Resource("apps/v1", "daemonsets"), "ds", TEMPLATE),
-    kind("ReplicaSet", Resource("apps/v1", "replicasets"), "rs", TEMPLATE),
-    kind("ReplicationController", Resource("v1", "replicationcontrollers"), "rc", TEMPLATE),
-    kind("Job", Resource("batch/v1", "jobs"), "job", TEMPLATE),
-    kind("CronJob", Resource("batch/v1", "cronjobs"), "cj", "/spec/jobTemplate/spec/template"),
+    kind("Deployment", Resource::new("apps/v1", "deployments"), "deploy", TEMPLATE),
+    kind("StatefulSet", Resource::new("apps/v1", "statefulsets"), "sts", TEMPLATE),
+    kind("DaemonSet", Resource::new("apps/v1", "daemonsets"), "ds", TEMPLATE),
+    kind("ReplicaSet", Resource::new("apps/v1", "replicasets"), "rs", TEMPLATE),
+    kind("ReplicationController", Resource::new("v1", "replicationcontrollers"), "rc", TEMPLATE),
+    kind("Job", Resource::new("batch/v1", "jobs"), "job", TEMPLATE),
+    kind("CronJob", Resource::new("batch/v1", "cronjobs"), "cj", "/spec/jobTemplate/spec/template"),
 ];
 
 /// The group in an `apiVersion`. The core group's is empty.
@@ -57,7 +56,7 @@ impl WorkloadKind {
     pub fn called(text: &str) -> Option<&'static Self> {
         let without_group = text.split('.').next()?;
         KINDS.iter().find(|kind| {
-            let Resource(_, plural) = kind.resource;
+            let plural = kind.resource.plural;
             [kind.name, plural, kind.short_name].iter().any(|name| name.eq_ignore_ascii_case(without_group))
         })
     }
@@ -81,19 +80,12 @@ impl WorkloadKind {
 
     /// The `apiVersion` of its objects.
     pub fn api_version(&self) -> &'static str {
-        self.resource.0
+        self.resource.api_version
     }
 
     /// Whether it is the kind Pod, which has no template.
     pub fn is_pod(&self) -> bool {
         self.pod_pointer.is_empty()
-    }
-}
-
-// SHIM: Id::of(kind, workload) -> WorkloadId::of(kind.name, workload)
-impl AsRef<str> for WorkloadKind {
-    fn as_ref(&self) -> &str {
-        self.name
     }
 }
 

@@ -24,8 +24,6 @@ impl Changes {
     }
 
     /// A signal that an object was created or deleted, or that its spec was changed.
-    // SHIM: policies::Generations(notify) -> Changes::of_spec(), which is the keeper; `notified()` -> `next()`
-    #[allow(dead_code)]
     pub fn of_spec() -> Self {
         Self { signal: Arc::default(), only_spec: true }
     }
@@ -50,8 +48,6 @@ impl Changes {
     }
 
     /// Forgets the changes so far, and returns whether there were any.
-    // SHIM: policies' `changed.notified().now_or_never()` -> Changes::take
-    #[allow(dead_code)]
     pub fn take(&self) -> bool {
         self.next().now_or_never().is_some()
     }

@@ -37,7 +37,7 @@ use super::auto_annotation::Sweep;
 use super::metrics::Metrics;
 use super::policies::Surveyor;
 use crate::audit::Journal;
-use crate::cluster::installation::LEASE;
+use crate::well_known::LEASE;
 
 const WORKERS: usize = 8;
 /// How often every resource gets a pass. One that finds nothing to do costs no request.

@@ -11,14 +11,7 @@ use parking_lot::Mutex;
 use tokio::sync::mpsc;
 
 use super::metrics::Metrics;
-// SHIM: operator::events::Event -> cluster::events::Event, which this file itself uses
-pub use crate::cluster::events::Event;
-use crate::cluster::events::Severity;
-
-// SHIM: operator::events::write(api, "Normal", &event) -> event.write(api, cluster::events::Severity::Normal)
-pub async fn write(api: &Api, level: &str, event: &Event) -> Result<(), binnacle_daemon::api::Error> {
-    event.write(api, if level == "Normal" { Severity::Normal } else { Severity::Warning }).await
-}
+use crate::cluster::events::{Event, Severity};
 
 const MAX_QUEUED: usize = 1024;
 /// The pause after each write, which bounds their rate.

@@ -82,7 +82,7 @@ impl Local {
                 "metadata": metadata,
                 "spec": {"mode": "sidecar", "config": "null"},
             });
-            self.dry_run(Resource(old_version, Kind::Collector.plural()), &collector).await?;
+            self.dry_run(Resource::new(old_version, Kind::Collector.plural()), &collector).await?;
         }
         Ok(())
     }

@@ -7,21 +7,20 @@ use anyhow::Result;
 use binnacle_api::policy::{self, Policy, Status};
 use binnacle_daemon::api::{Api, Resource};
 use binnacle_daemon::readiness::Readiness;
-use binnacle_daemon::watch::{Keeper, Store, Watch};
+use binnacle_daemon::watch::{Store, Watch};
 use binnacle_plan::Settings;
 use binnacle_plan::fleet::Totals;
 use binnacle_plan::repair::{Batch, DEFAULT_TIMEOUT, Outcome, Selection};
-use futures::FutureExt;
 use serde::Serialize;
-use serde_json::{Value, json};
-use tokio::sync::Notify;
+use serde_json::json;
 use tokio::time::{sleep, timeout};
 
+use super::changes::Changes;
 use super::metrics::Metrics;
 use crate::cluster::survey::repair::Repair;
 use crate::cluster::survey::{Row, Survey};
 
-const POLICIES: Resource<'_> = Resource(policy::API_VERSION, policy::PLURAL);
+const POLICIES: Resource<'_> = Resource::new(policy::API_VERSION, policy::PLURAL);
 /// The wait before each survey. It gathers a burst of changes, and lets every replica's webhook see them first.
 const DEBOUNCE: Duration = Duration::from_secs(2);
 
@@ -47,20 +46,20 @@ enum NextSurvey {
 impl Surveyor<'_> {
     /// Surveys when a policy changes, and at each interval. It never returns.
     pub async fn run(&self) {
-        let edited = Arc::new(Notify::new());
+        let edited = Changes::of_spec();
         let watch = Watch { resource: POLICIES, namespaces: None, labels: None, metadata_only: true, optional: true };
-        let watch = watch.fill(&Store::default(), self.api, &Readiness::default(), Generations(edited.clone()));
+        let watch = watch.fill(&Store::default(), self.api, &Readiness::default(), edited.clone());
         let surveys = async {
             loop {
                 sleep(DEBOUNCE).await;
                 // This survey sees the edits so far, so they need not cause another.
-                edited.notified().now_or_never();
+                edited.take();
                 match self.survey().await {
                     Ok(NextSurvey::AtOnce) => continue,
                     Ok(NextSurvey::AfterInterval) => {}
                     Err(error) => tracing::warn!(error = format!("{error:#}"), "the survey of workloads failed"),
                 }
-                drop(timeout(self.interval, edited.notified()).await);
+                drop(timeout(self.interval, edited.next()).await);
             }
         };
         tokio::join!(watch, surveys);
@@ -208,24 +207,4 @@ fn desired_status(policy: &Policy, counts: Status, rows: &[Row]) -> Status {
         status.message = format!("repair is halted: {} was restarted, and is not both ready and current", row.id);
     }
     status
-}
-
-/// Notifies when a policy is made, edited or deleted. Our own writes to its status leave its generation as it is.
-// SHIM: Generations -> changes::Changes::of_spec()
-#[derive(Clone)]
-struct Generations(Arc<Notify>);
-
-impl Keeper for Generations {
-    type Kept = Option<i64>;
-    const WANTS_CHANGES: bool = true;
-
-    fn trim(&self, policy: Value) -> Option<i64> {
-        policy["metadata"]["generation"].as_i64()
-    }
-
-    fn changed(&self, old: Option<&Option<i64>>, new: Option<&Option<i64>>) {
-        if old != new {
-            self.0.notify_one();
-        }
-    }
 }

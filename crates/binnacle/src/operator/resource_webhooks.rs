@@ -6,7 +6,7 @@ use binnacle_api::crds::Kind;
 use binnacle_api::json::{Lenient, into_map};
 use binnacle_api::keys;
 use binnacle_api::schema::Findings;
-use binnacle_daemon::api::{Api, Resource};
+use binnacle_daemon::api::Api;
 use binnacle_plan::admission::autoscaler;
 use binnacle_plan::reconcile::grant;
 use binnacle_plan::{Settings, admission};
@@ -16,6 +16,7 @@ use serde_json::{Value, json};
 
 pub use self::conversion::convert;
 use super::webhooks::{Review, Verdict, check_size};
+use crate::well_known::LIMIT_RANGES;
 
 /// Answers the mutating webhook: writes a resource's defaults, and marks a collector's rights as checked.
 pub fn mutate(kind: Kind, review: &Review<'_>, settings: &Settings) -> Verdict {
@@ -108,7 +109,7 @@ pub async fn excuse_defaulted_requests(api: &Api, namespace: &str, findings: &mu
         return;
     }
     // If they cannot be read the error stands, and its remedy works either way.
-    let ranges = api.list(&Resource("v1", "limitranges").path(namespace, ""), "").await.unwrap_or_default();
+    let ranges = api.list(&LIMIT_RANGES.path(namespace, ""), "").await.unwrap_or_default();
     autoscaler::excuse_defaulted(findings, &ranges);
 }
 

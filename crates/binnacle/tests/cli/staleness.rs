@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use binnacle_plan::Settings;
-use binnacle_plan::fleet::{Evidence, State, judge};
+use binnacle_plan::fleet::{Evidence, State, assess};
 use binnacle_plan::pod::facts::{Cluster, Kind, Object, Query};
 use binnacle_plan::pod::{Subject, plan};
 use serde_json::json;
@@ -20,7 +20,7 @@ struct Only(Object);
 
 impl Cluster for Only {
     fn ask(&self, query: Query<'_>) -> Result<Vec<Object>, String> {
-        Ok(Vec::from_iter((query.parts().0 == Kind::Instrumentation).then(|| self.0.clone())))
+        Ok(Vec::from_iter((query.kind() == Kind::Instrumentation).then(|| self.0.clone())))
     }
 }
 
@@ -39,7 +39,7 @@ fn state(digest: &str, spec: &str) -> State {
     let pod = pod.to_string();
     let pod = serde_json::from_str(&pod).unwrap();
     let plan = plan(&Subject { namespace: "shop", pod: &pod, template_of: None }, &settings, &cluster).unwrap();
-    judge(&plan, &BTreeSet::from([Evidence::of(&pod).unwrap()])).0
+    assess(&plan, &BTreeSet::from([Evidence::of(&pod).unwrap()])).state
 }
 
 #[test]

@@ -4,7 +4,7 @@ mod audit;
 mod edits;
 mod takeover;
 
-use binnacle_harness::cases::install_stand_in;
+use binnacle_harness::cases::StandIn;
 use serde_json::json;
 
 use crate::support::{Lenient, objects, output, read};
@@ -167,7 +167,7 @@ async fn status_says_why_and_a_bad_resource_stalls_no_other() {
     assert!(good["status"]["availability"]["message"].text().contains("quota"), "{good}");
     assert!(good["status"]["warnings"].to_string().contains("ServiceMonitor"), "{good}");
 
-    install_stand_in(&plane, ["monitoring.coreos.com", "v1", "ServiceMonitor"]).await.unwrap();
+    StandIn { group: "monitoring.coreos.com", version: "v1", kind: "ServiceMonitor" }.install(&plane).await.unwrap();
     let monitor = "/apis/monitoring.coreos.com/v1/namespaces/default/servicemonitors/good-monitoring-collector";
     plane.admin.await_object(monitor).await.unwrap();
     await_value(&plane, &path("good"), |good| good["status"]["warnings"].is_null()).await;

@@ -13,29 +13,12 @@ pub struct Resource<'a> {
     pub api_version: &'a str,
     /// The lower-case plural of the kind, such as `deployments`.
     pub plural: &'a str,
-    // SHIM: delete this field with the `Deref` below.
-    positional: (&'a str, &'a str),
-}
-
-// SHIM: Resource(a, b) -> Resource::new(a, b)
-#[allow(non_snake_case)]
-pub const fn Resource<'a>(api_version: &'a str, plural: &'a str) -> Resource<'a> {
-    Resource::new(api_version, plural)
-}
-
-// SHIM: resource.0 -> resource.api_version, resource.1 -> resource.plural
-impl<'a> std::ops::Deref for Resource<'a> {
-    type Target = (&'a str, &'a str);
-
-    fn deref(&self) -> &Self::Target {
-        &self.positional
-    }
 }
 
 impl<'a> Resource<'a> {
     /// Names a kind, as in `Resource::new("apps/v1", "deployments")`.
     pub const fn new(api_version: &'a str, plural: &'a str) -> Self {
-        Self { api_version, plural, positional: (api_version, plural) }
+        Self { api_version, plural }
     }
 
     /// The API group, which is empty for the core group.

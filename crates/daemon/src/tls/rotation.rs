@@ -73,11 +73,6 @@ impl Rotation {
         Ok(Stored { identity: stored.identity.clone(), bundle })
     }
 
-    // SHIM: Rotation::wanted -> Rotation::desired
-    pub fn wanted(&self, stored: &Stored, published: &str, date: SystemTime, now: Instant) -> Result<Stored, Error> {
-        self.desired(stored, published, date, now)
-    }
-
     fn needs_renewal(&self, identity: &Identity, date: SystemTime) -> bool {
         let certificate = &identity.certificate;
         identity.check().is_err() || trust::verify(certificate, certificate, &self.host, date + RENEW_BEFORE).is_err()

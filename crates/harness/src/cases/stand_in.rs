@@ -42,8 +42,3 @@ impl StandIn<'_> {
         Ok(())
     }
 }
-
-// SHIM: cases::install_stand_in(plane, [group, version, kind]) -> cases::StandIn { group, version, kind }.install(plane)
-pub async fn install_stand_in(plane: &ControlPlane, [group, version, kind]: [&str; 3]) -> Result<()> {
-    StandIn { group, version, kind }.install(plane).await
-}

@@ -1,7 +1,6 @@
 //! Defaults and checks for an OpAMPBridge.
 
-use binnacle_api::convert::put;
-use binnacle_api::json::fill;
+use binnacle_api::json::{fill, put};
 use binnacle_api::resources::Bridge;
 use binnacle_api::schema::Findings;
 use serde_json::Value;

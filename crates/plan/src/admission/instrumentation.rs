@@ -6,7 +6,7 @@ use binnacle_api::resources::{Exporter, Instrumentation, Sampler};
 use binnacle_api::schema::Findings;
 
 use crate::Settings;
-use crate::pod::agent_image;
+use crate::pod::AgentImage;
 
 /// Checks the sampler, the exporter and the settings of each agent.
 pub fn validate(instrumentation: &Instrumentation, settings: &Settings, findings: &mut Findings) {
@@ -19,7 +19,7 @@ pub fn validate(instrumentation: &Instrumentation, settings: &Settings, findings
         if !agent.volume_claim_template.is_blank() && !agent.volume_limit_size.is_null() {
             findings.error(&format!("{at}.volumeLimitSize"), "cannot be combined with volumeClaimTemplate");
         }
-        if let (_, Some(why)) = agent_image(instrumentation, language, settings) {
+        if let Some(why) = AgentImage::of(instrumentation, language, settings).upgrade_blocked {
             findings.warn(&format!("{at}.image"), why);
         }
     }

@@ -2,14 +2,13 @@
 //!
 //! The collector reads one as "on, with default settings", but `kubectl apply` and kustomize drop it.
 
-use binnacle_api::json::Lenient;
+use binnacle_api::json::{Lenient, pointer_segment};
 use binnacle_api::keys;
 use binnacle_api::schema::Findings;
 use serde_json::Value;
 
 use crate::collector::config::COMPONENT_SECTIONS;
 use crate::collector::view::ResourceView;
-use crate::names::pointer_segment;
 
 const MAX_REPORTED_PATHS: usize = 20;
 

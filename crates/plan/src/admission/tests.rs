@@ -1,5 +1,5 @@
 use binnacle_api::Scope;
-use binnacle_api::convert::put;
+use binnacle_api::json::put;
 use binnacle_yaml::Dialect;
 use serde_json::json;
 

@@ -1,7 +1,6 @@
 //! Reading and editing the pairs of an `inject-<language>` annotation and its marker.
 
-use binnacle_api::convert::{put, take};
-use binnacle_api::json::Lenient;
+use binnacle_api::json::{Lenient, put, take};
 use serde_json::{Map, Value};
 
 use super::config::Annotatable;

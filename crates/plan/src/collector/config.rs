@@ -3,13 +3,9 @@
 use std::collections::BTreeSet;
 
 use binnacle_api::convert::ordered;
-use binnacle_api::json::Lenient;
+use binnacle_api::json::{Lenient, pointer_segment};
 use binnacle_yaml::Style;
 use serde_json::Value;
-
-// SHIM: collector::config::apply_defaults -> collector::defaults::fill_endpoints
-pub use super::defaults::fill_endpoints as apply_defaults;
-use crate::names::pointer_segment;
 
 /// The sections of a config that define components.
 pub const COMPONENT_SECTIONS: [&str; 5] = ["receivers", "exporters", "processors", "connectors", "extensions"];
@@ -127,12 +123,6 @@ pub fn startup_errors(config: &Value) -> Vec<StartupError> {
         }
     }
     errors
-}
-
-// SHIM: collector::config::faults -> collector::config::startup_errors, whose items have `path` and `problem`
-#[doc(hidden)]
-pub fn faults(config: &Value) -> Vec<(String, String)> {
-    startup_errors(config).into_iter().map(|error| (error.path, error.problem)).collect()
 }
 
 /// The config as it is written and hashed: known sections only, in a fixed order, without empty optional lists.

@@ -8,8 +8,6 @@ use super::config::{self, Role};
 use super::correction::{Correction, CorrectionSet};
 use super::ports::{Port, Ports};
 use super::probe::probe;
-// SHIM: collector::container::clean_path -> names::clean_path
-pub use crate::names::clean_path;
 use crate::{Settings, names};
 
 /// The name of the collector's container, in its own pods and as a sidecar.

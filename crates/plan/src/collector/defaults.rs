@@ -2,8 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use binnacle_api::convert::put;
-use binnacle_api::json::{Lenient, fill};
+use binnacle_api::json::{Lenient, fill, pointer_segment, put};
 use binnacle_api::resources::CollectorSpec;
 use serde_json::{Value, json};
 
@@ -11,7 +10,6 @@ use super::config::{self, COMPONENT_SECTIONS, Component, Role};
 use super::health;
 use super::listeners::{DEFAULT_METRICS_PORT, JAEGER_QUERY_PORT, Listens, listens};
 use super::ports::Ports;
-use crate::names::pointer_segment;
 
 /// Adds everything that a collector's workload adds to its stored config.
 pub fn complete(config: &mut Value) {

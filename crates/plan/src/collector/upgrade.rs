@@ -1,41 +1,18 @@
 //! Brings the spec of a collector that last ran under an old operator up to what today's default image accepts.
 
-use binnacle_api::convert::{put, take};
-use binnacle_api::json::Lenient;
+use binnacle_api::json::{Lenient, put, take};
 use serde_json::{Value, json};
 
 use super::listeners::DEFAULT_METRICS_PORT;
 use super::view::ResourceView;
+use crate::release::Release;
 
 /// Gates that old operators added, and that collectors have since removed.
 const REMOVED_GATES: [&str; 2] = ["-confmap.unifyEnvVarExpansion", "-component.UseLocalHostAsDefaultHost"];
 /// The oldest release whose specs binnacle can migrate.
-const FIRST_MIGRATION: Release = Release { major: 0, minor: 61 };
+const FIRST_MIGRATION: Release = Release::new(0, 61);
 /// The oldest release whose specs need no migration.
-const LAST_MIGRATION: Release = Release { major: 0, minor: 122 };
-
-/// A release of an OpenTelemetry component, without its patch number.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Release {
-    /// The 0 of 0.158.0.
-    pub major: u32,
-    /// The 158 of 0.158.0.
-    pub minor: u32,
-}
-
-impl Release {
-    /// Reads a version such as `0.158.0` or `v0.24`.
-    pub fn parse(version: &str) -> Option<Self> {
-        let mut numbers = version.trim_start_matches('v').split('.');
-        Some(Self { major: numbers.next()?.parse().ok()?, minor: numbers.next()?.parse().ok()? })
-    }
-}
-
-// SHIM: collector::upgrade::release -> collector::upgrade::Release::parse, which has `major` and `minor`
-#[doc(hidden)]
-pub fn release(version: &str) -> Option<[u32; 2]> {
-    Release::parse(version).map(|release| [release.major, release.minor])
-}
+const LAST_MIGRATION: Release = Release::new(0, 122);
 
 /// Whether a collector is to be upgraded, and last ran under a release before this one.
 fn is_upgrading_from_before(collector: &Value, release: Release) -> bool {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use binnacle_api::{Injection, Language, Outcome, keys};
 
-use crate::pod::{Decision, Plan, PodJson, Status, UnreadablePod, injected_containers};
+use crate::pod::{Decision, InjectedContainer, InjectionSigns, Plan, PodJson, Status, UnreadablePod};
 
 const SDK: Injection = Injection::Agent(Language::Sdk);
 
@@ -21,19 +21,12 @@ pub struct Evidence {
 enum Provenance {
     /// The OpenTelemetry Operator records nothing, so only images can be compared.
     Images {
-        images: BTreeSet<ContainerImage>,
+        images: BTreeSet<InjectedContainer>,
         /// Users and agents set these too, so they can satisfy a request for the SDK but never make it unwanted.
         has_sdk_variables: bool,
     },
     /// binnacle records a digest of each injection's inputs.
     Digests(BTreeSet<RecordedDigest>),
-}
-
-/// A container that an injection added.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-struct ContainerImage {
-    container: String,
-    image: String,
 }
 
 /// The digest of one injection into one container, or into the whole pod.
@@ -62,18 +55,9 @@ impl Evidence {
             return Ok(Self { injections, provenance: Provenance::Digests(digests), policies });
         }
 
-        let mut images = BTreeSet::new();
-        let mut has_sdk_variables = false;
-        for (injection, container) in injected_containers(pod)? {
-            if injection == SDK {
-                has_sdk_variables = true;
-            } else {
-                injections.insert(injection);
-            }
-            if let Some((container, image)) = container {
-                images.insert(ContainerImage { container, image });
-            }
-        }
+        let InjectionSigns { containers, has_sdk_variables } = InjectionSigns::of(pod)?;
+        injections.extend(containers.iter().map(|container| container.injection));
+        let images = containers.into_iter().collect();
         Ok(Self { injections, provenance: Provenance::Images { images, has_sdk_variables }, policies })
     }
 
@@ -102,9 +86,9 @@ impl Evidence {
     }
 }
 
-fn has_planned_images(running: &BTreeSet<ContainerImage>, injection: Injection, plan: &Plan) -> bool {
-    let mut planned = plan.added.iter().filter(|(added_by, ..)| *added_by == injection);
-    planned.all(|(_, name, image)| running.iter().any(|each| each.container == *name && each.image == *image))
+fn has_planned_images(running: &BTreeSet<InjectedContainer>, injection: Injection, plan: &Plan) -> bool {
+    let mut planned = plan.added_containers.iter().filter(|container| container.injection == injection);
+    planned.all(|container| running.contains(container))
 }
 
 fn has_planned_digests(digests: &BTreeSet<RecordedDigest>, injection: Injection, plan: &Plan) -> bool {

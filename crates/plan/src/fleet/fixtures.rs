@@ -16,7 +16,7 @@ struct Objects(Vec<(Kind, Object)>);
 
 impl Cluster for Objects {
     fn ask(&self, query: Query<'_>) -> Result<Vec<Object>, String> {
-        let of_kind = self.0.iter().filter(|(kind, _)| *kind == query.parts().0);
+        let of_kind = self.0.iter().filter(|(kind, _)| *kind == query.kind());
         Ok(of_kind.map(|(_, object)| object.clone()).collect())
     }
 }

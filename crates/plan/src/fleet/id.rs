@@ -16,14 +16,9 @@ pub struct WorkloadId {
 
 impl WorkloadId {
     /// The ID of an object. The kind is given apart, because the items of a list do not state theirs.
-    // SHIM: `kind: impl AsRef<str>` -> `kind: &str`
-    pub fn of(kind: impl AsRef<str>, workload: &Value) -> Self {
+    pub fn of(kind: &str, workload: &Value) -> Self {
         let metadata = &workload["metadata"];
-        Self {
-            namespace: metadata["namespace"].text().into(),
-            kind: kind.as_ref().into(),
-            name: metadata["name"].text().into(),
-        }
+        Self { namespace: metadata["namespace"].text().into(), kind: kind.into(), name: metadata["name"].text().into() }
     }
 
     /// The name as kubectl takes it, such as `deployment/cart`.

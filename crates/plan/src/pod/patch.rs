@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::rc::Rc;
 
-use binnacle_api::json::into_map;
+use binnacle_api::json::{into_map, pointer_segment};
 use binnacle_api::keys;
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -176,7 +176,7 @@ impl Patch {
 
 /// The JSON pointer to a key of the pod's `labels` or `annotations`.
 fn key_path(map: &str, key: &str) -> String {
-    format!("/metadata/{map}/{}", key.replace('/', "~1"))
+    format!("/metadata/{map}/{}", pointer_segment(key))
 }
 
 #[cfg(test)]

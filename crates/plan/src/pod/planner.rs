@@ -119,9 +119,6 @@ impl Planner<'_> {
                 plan.containers.push(container.name.to_string());
             }
         }
-        // SHIM: Plan::added -> Plan::added_containers
-        plan.added =
-            plan.added_containers.iter().map(|each| (each.injection, each.name.clone(), each.image.clone())).collect();
         let status = Status::annotation(&plan.decisions, pod.metadata.annotations.get(keys::STATUS));
         plan.patch = patch::between(&pod, &draft, status.as_deref())?;
         Ok(plan)

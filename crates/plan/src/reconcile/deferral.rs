@@ -8,8 +8,7 @@
 
 use std::collections::BTreeSet;
 
-use binnacle_api::convert::put;
-use binnacle_api::json::{Lenient, sha256};
+use binnacle_api::json::{Lenient, pointer_segment, put, sha256};
 use binnacle_api::keys;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -18,7 +17,6 @@ use super::drift;
 use super::managed_fields::{self, MetadataMap};
 use crate::collector::correction::{Correction, CorrectionSet};
 use crate::migrate::restarting_changes;
-use crate::names::pointer_segment;
 use crate::render::Rendered;
 
 /// The version of the record. Raise it with each new [`Correction`]: a workload with another is judged anew.

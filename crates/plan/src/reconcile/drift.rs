@@ -6,8 +6,7 @@
 use std::collections::BTreeSet;
 
 use binnacle_api::audit::Cause;
-use binnacle_api::convert::put;
-use binnacle_api::json::{Lenient, sha256};
+use binnacle_api::json::{Lenient, put, sha256};
 use binnacle_api::quantity::millis;
 use serde_json::Value;
 

@@ -118,7 +118,7 @@ mod tests {
             ("/metadata/namespace", json!("other"), false),
         ] {
             let mut edited = marked.clone();
-            binnacle_api::convert::put(&mut edited, pointer, value);
+            binnacle_api::json::put(&mut edited, pointer, value);
             assert_eq!(is_checked(&edited, &settings), expected, "{pointer}");
         }
     }

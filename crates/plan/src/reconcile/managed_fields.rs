@@ -1,11 +1,9 @@
 //! Whose an object's fields are, by its `managedFields`.
 
-use binnacle_api::convert::put;
-use binnacle_api::json::{Lenient, into_map};
+use binnacle_api::json::{Lenient, into_map, pointer_segment, put};
 use serde_json::{Value, json};
 
 use super::drift;
-use crate::names::pointer_segment;
 
 /// The OpenTelemetry Operator's field manager: the name of its binary in its image, and as it is built by hand.
 const PREDECESSORS: [&str; 2] = ["manager", "opentelemetry-operator"];

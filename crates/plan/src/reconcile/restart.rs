@@ -3,12 +3,11 @@
 //! The config's hash, which must equal the OpenTelemetry Operator's, does not cover that. Nor can every pod template
 //! carry a second one, which would restart adopted pods. So it enters the template with the first such change.
 
-use binnacle_api::convert::put;
+use binnacle_api::json::{pointer_segment, put};
 use binnacle_api::keys::ALLOCATOR_LINK;
 use serde_json::Value;
 
 use super::drift::is_stamped;
-use crate::names::pointer_segment;
 
 /// Copies the digest of a workload's allocator into its pod template, if it has changed now or ever before.
 pub fn mark_allocator_change(desired: &mut Value, live: &Value) {

@@ -6,9 +6,10 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::pod_problem::PodProblem;
-use crate::collector::upgrade::{self, Release};
+use crate::collector::upgrade::{self};
 use crate::collector::view::ResourceView;
 use crate::names::split_image;
+use crate::release::Release;
 use crate::render::MAIN_CONTAINERS;
 use crate::settings::OPERAND_VERSION;
 

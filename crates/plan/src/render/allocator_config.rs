@@ -1,9 +1,8 @@
 //! The two sides of target allocation: the allocator's own file, and the collector's config that points at it.
 
-use binnacle_api::convert::{put, take};
 use binnacle_api::crds::Kind;
 use binnacle_api::duration;
-use binnacle_api::json::{Lenient, compact, into_map};
+use binnacle_api::json::{Lenient, compact, into_map, put, take};
 use binnacle_api::resources::{Allocator, Collector, CollectorSpec, PrometheusCr};
 use binnacle_yaml::{Style, sort_naturally};
 use serde_json::{Value, json};

@@ -1,8 +1,7 @@
 //! An OpenTelemetryCollector's objects.
 
-use binnacle_api::convert::put;
 use binnacle_api::crds::Kind;
-use binnacle_api::json::{compact, fill, into_map, read};
+use binnacle_api::json::{compact, fill, into_map, put, read};
 use binnacle_api::keys;
 use binnacle_api::resources::{Allocator, Collector, CollectorSpec, Mode};
 use binnacle_api::schema::conform;

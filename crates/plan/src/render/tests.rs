@@ -1,4 +1,4 @@
-use binnacle_api::convert::put;
+use binnacle_api::json::put;
 use binnacle_yaml::Dialect;
 use serde_json::json;
 

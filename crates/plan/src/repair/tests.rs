@@ -19,7 +19,7 @@ fn deployment(available: u32) -> Value {
 }
 
 fn with(mut workload: Value, pointer: &str, value: impl Into<Value>) -> Value {
-    binnacle_api::convert::put(&mut workload, pointer, value.into());
+    binnacle_api::json::put(&mut workload, pointer, value.into());
     workload
 }
 

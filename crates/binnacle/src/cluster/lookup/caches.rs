@@ -62,7 +62,7 @@ impl Caches {
 
     /// The objects that answer a query. `None` if only the API server can tell.
     pub(super) fn answer(&self, query: Query<'_>) -> Option<Vec<Kept>> {
-        let (kind, ..) = query.parts();
+        let kind = query.kind();
         if self.is_stale(kind) {
             return None;
         }

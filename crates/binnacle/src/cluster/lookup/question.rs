@@ -16,8 +16,7 @@ pub struct Question {
 impl Question {
     /// The question that answers a query.
     pub fn of(query: Query<'_>) -> Self {
-        let (kind, namespace, name) = query.parts();
-        Self { kind, namespace: namespace.into(), name: name.map(Into::into) }
+        Self { kind: query.kind(), namespace: query.namespace().into(), name: query.name().map(Into::into) }
     }
 
     /// The question as the caches take it.
@@ -38,6 +37,5 @@ impl Question {
 
 /// A kind's resource in the API.
 pub fn resource(kind: Kind) -> Resource<'static> {
-    let (api_version, _, plural) = kind.names();
-    Resource(api_version, plural)
+    Resource::new(kind.api_version(), kind.plural())
 }

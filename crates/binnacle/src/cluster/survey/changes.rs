@@ -5,7 +5,8 @@ use binnacle_plan::migrate::{self, PodChanges};
 use binnacle_plan::repair::next_pod;
 
 use super::{Row, Survey};
-use crate::manifests::workload::{PODS, WorkloadKind};
+use crate::manifests::workload::WorkloadKind;
+use crate::well_known::PODS;
 
 impl Survey {
     /// How the next pod would differ from one that runs. `None` for a row with no pod or no template.

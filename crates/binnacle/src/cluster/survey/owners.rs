@@ -9,7 +9,7 @@ use binnacle_plan::fleet::WorkloadId;
 use binnacle_plan::pod::{Owner, PodJson};
 use serde_json::Value;
 
-const REPLICA_SETS: Resource<'_> = Resource("apps/v1", "replicasets");
+const REPLICA_SETS: Resource<'_> = Resource::new("apps/v1", "replicasets");
 /// The longest name of a ReplicaSet. Its Deployment's name is cut short in it, if that is what it takes to fit.
 const MAX_NAME_LENGTH: usize = 253;
 

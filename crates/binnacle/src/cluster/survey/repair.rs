@@ -13,10 +13,10 @@ use serde_json::Value;
 
 use super::{Row, Survey};
 use crate::audit::{Change, Journal};
-use crate::manifests::output::report;
-use crate::manifests::workload::{PODS, WorkloadKind};
-// SHIM: operator::events -> cluster::events
-use crate::operator::events::{self, Event};
+use crate::cluster::events::{Event, Severity};
+use crate::manifests::workload::WorkloadKind;
+use crate::output::report;
+use crate::well_known::PODS;
 
 /// Restarts workloads that a survey found.
 pub struct Repair<'a> {
@@ -108,7 +108,7 @@ impl Repair<'_> {
             reason: "InstrumentationRepaired",
             message: format!("restarted, because it was {}: {}", row.state.name(), row.detail),
         };
-        if let Err(error) = events::write(&self.survey.api, "Normal", &event).await {
+        if let Err(error) = event.write(&self.survey.api, Severity::Normal).await {
             report("warning", format_args!("{}: its Event was not written: {error}", row.id));
         }
     }

@@ -7,10 +7,12 @@ use binnacle_api::json::Lenient;
 use binnacle_daemon::api::Api;
 use binnacle_daemon::tls::{Identity, trust};
 use k8s_openapi::jiff::Timestamp;
+use serde_json::Value;
 
 use super::installation::Installation;
-use crate::cluster::installation::{SECRETS, decoded};
+use crate::cluster::encoding::{NotText, decode};
 use crate::commands::findings::Topic;
+use crate::well_known::SECRETS;
 
 /// A certificate that expires within this time gets a warning.
 const TWO_WEEKS: Duration = Duration::from_secs(14 * 24 * 60 * 60);
@@ -23,7 +25,13 @@ pub async fn check(api: &Api, installation: &Installation, topic: &mut Topic) ->
         Some(_) => format!("a running operator mends this within seconds; see {}", installation.log_command()),
         None => "renew the certificate, and set certificate.caBundle to its authority; with cert-manager, see its Certificate's status".into(),
     };
-    let bundles = ca_bundles(installation);
+    let bundles = match ca_bundles(installation) {
+        Ok(bundles) => bundles,
+        Err(why) => {
+            topic.fault(format_args!("a webhook's CA bundle is of no use: {why}"), remedy);
+            return String::new();
+        }
+    };
     if bundles.iter().any(|bundle| trust::certificates(bundle).next().is_none()) {
         topic.fault("a webhook has no CA bundle, so the API server cannot call it", &remedy);
     }
@@ -45,8 +53,13 @@ pub async fn check(api: &Api, installation: &Installation, topic: &mut Topic) ->
         }
     };
 
-    let data = &secret["data"];
-    let identity = Identity { certificate: decoded(&data["tls.crt"]), key: decoded(&data["tls.key"]) };
+    let identity = match identity_in(&secret) {
+        Ok(identity) => identity,
+        Err(why) => {
+            topic.fault(format_args!("the certificate in {title} is of no use: {why}"), remedy);
+            return String::new();
+        }
+    };
     let now = SystemTime::now();
     let expiry = trust::expiry(&identity.certificate).unwrap_or(now);
     let state =
@@ -60,10 +73,15 @@ pub async fn check(api: &Api, installation: &Installation, topic: &mut Topic) ->
 }
 
 /// The distinct CA bundles of all the webhooks, as PEM. That of a webhook with none is empty.
-fn ca_bundles(installation: &Installation) -> BTreeSet<String> {
+fn ca_bundles(installation: &Installation) -> Result<BTreeSet<String>, NotText> {
     let configurations = [&installation.injector.configuration, &installation.validating];
     let webhooks = configurations.into_iter().flat_map(|each| each["webhooks"].items());
-    webhooks.map(|webhook| decoded(&webhook["clientConfig"]["caBundle"])).collect()
+    webhooks.map(|webhook| decode(&webhook["clientConfig"]["caBundle"])).collect()
+}
+
+fn identity_in(secret: &Value) -> Result<Identity, NotText> {
+    let data = &secret["data"];
+    Ok(Identity { certificate: decode(&data["tls.crt"])?, key: decode(&data["tls.key"])? })
 }
 
 fn mounted_secret(installation: &Installation) -> Option<&str> {

@@ -7,8 +7,9 @@ use binnacle_daemon::api::Api;
 use serde_json::Value;
 
 use super::installation::{Installation, REINSTALL, name_of};
-use crate::cluster::installation::{CRDS, conversion};
+use crate::cluster::installation::conversion;
 use crate::commands::findings::Topic;
+use crate::well_known::CRDS;
 
 /// The annotation that asks cert-manager to write an object's CA bundle.
 const CA_INJECTION: &str = "cert-manager.io/inject-ca-from";

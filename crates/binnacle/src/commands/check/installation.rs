@@ -2,12 +2,13 @@
 
 use anyhow::Result;
 use binnacle_api::json::Lenient;
-use binnacle_daemon::api::{Api, Resource};
+use binnacle_daemon::api::Api;
 use binnacle_plan::Settings;
 use serde_json::Value;
 
-use crate::cluster::installation::{Injector, VALIDATING_WEBHOOKS};
+use crate::cluster::installation::Injector;
 use crate::cluster::published;
+use crate::well_known::{NAMESPACES, VALIDATING_WEBHOOKS};
 
 /// The remedy for a part of the installation that is missing.
 pub const REINSTALL: &str = "run `helm upgrade --install`, or apply install.yaml, again";
@@ -35,7 +36,7 @@ impl Installation {
             validating: api.get(&VALIDATING_WEBHOOKS.path("", injector.name())).await?.unwrap_or_default(),
             deployment: injector.deployment(api).await?,
             settings: published::read(api, injector.namespace()).await,
-            namespaces: api.list(&Resource("v1", "namespaces").path("", ""), "").await?,
+            namespaces: api.list(&NAMESPACES.path("", ""), "").await?,
             injector,
         })
     }

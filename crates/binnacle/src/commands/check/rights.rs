@@ -13,10 +13,10 @@ use binnacle_plan::{Settings, annotate};
 
 use super::installation::{Installation, REINSTALL};
 use crate::cluster::access::{Right, account, describe, lacking};
-use crate::cluster::installation::{LEASE, conversion};
-use crate::cluster::published;
+use crate::cluster::installation::conversion;
 use crate::commands::findings::Topic;
 use crate::manifests::workload::api_group;
+use crate::well_known::{LEASE, SETTINGS_CONFIG_MAP};
 
 const READ: &[&str] = &["get", "list", "watch"];
 const READ_AND_PATCH: &[&str] = &["get", "list", "watch", "patch"];
@@ -92,8 +92,7 @@ impl Needs {
                 _ if kind.is_cluster_scoped() => CLUSTER_WIDE,
                 _ => &watched,
             };
-            let (api_version, _, plural) = kind.names();
-            self.add(namespaces, api_group(api_version), plural, READ);
+            self.add(namespaces, api_group(kind.api_version()), kind.plural(), READ);
         }
         self.add(&watched, CORE, "events", &["create"]);
         self.add(CLUSTER_WIDE, "authorization.k8s.io", "subjectaccessreviews", &["create"]);
@@ -126,7 +125,7 @@ impl Needs {
         let own = [settings.scope.operator_namespace()];
         self.add(&own, "coordination.k8s.io", "leases", &["create"]);
         self.add_named(&own, "coordination.k8s.io", "leases", &["get", "update"], LEASE);
-        self.add_named(&own, CORE, "configmaps", &["get", "create", "patch", "delete"], published::NAME);
+        self.add_named(&own, CORE, "configmaps", &["get", "create", "patch", "delete"], SETTINGS_CONFIG_MAP);
     }
 
     /// Adds what it takes to keep the webhook configurations, the conversion and the certificate, as the flags ask.

@@ -17,6 +17,7 @@ use serde_json::Value;
 
 use super::resources::{Resources, title};
 use crate::commands::findings::Topic;
+use crate::well_known::NAMESPACES;
 
 /// Renders each managed resource as the controller would, and compares the result with what runs.
 pub async fn check(api: &Api, resources: &Resources, settings: &Settings, topic: &mut Topic) -> Result<String> {
@@ -24,13 +25,13 @@ pub async fn check(api: &Api, resources: &Resources, settings: &Settings, topic:
     for (kind, resource) in &resources.all {
         by_namespace.entry(ResourceView(resource).namespace()).or_default().push(*kind, resource);
     }
-    let is_openshift = api.get(&Resource(kinds::ROUTE.api_version, "").group_path()).await?.is_some();
+    let is_openshift = api.get(&Resource::new(kinds::ROUTE.api_version, "").group_path()).await?.is_some();
     let mut compared = 0;
     for (kind, resource) in resources.all.iter().filter(|(_, each)| !ResourceView(each).is_unmanaged()) {
         let namespace = ResourceView(resource).namespace();
         let mut surroundings = Surroundings::default();
         if is_openshift {
-            let found = api.get(&Resource("v1", "namespaces").path("", namespace)).await?;
+            let found = api.get(&NAMESPACES.path("", namespace)).await?;
             surroundings.fs_group = found.as_ref().and_then(Surroundings::openshift_group);
         }
         let upgraded = if *kind == Kind::Collector { upgrade::upgraded(resource) } else { None };
@@ -61,7 +62,7 @@ pub async fn check(api: &Api, resources: &Resources, settings: &Settings, topic:
 async fn live(api: &Api, object: Option<&Value>) -> Result<Value> {
     let Some(object) = object else { return Ok(Value::Null) };
     let Some(kind) = ChildKind::of(object) else { return Ok(Value::Null) };
-    Ok(api.get(&Resource(kind.api_version, kind.plural).path_of(object)).await?.unwrap_or_default())
+    Ok(api.get(&Resource::new(kind.api_version, kind.plural).path_of(object)).await?.unwrap_or_default())
 }
 
 /// Says whether a resource's pods would restart, and if not, which corrections would wait.

@@ -9,8 +9,9 @@ use binnacle_daemon::api::{Api, Resource};
 use serde_json::Value;
 
 use super::resources::title;
-use crate::cluster::installation::{CRDS, conversion};
+use crate::cluster::installation::conversion;
 use crate::commands::findings::Topic;
+use crate::well_known::CRDS;
 
 /// A kind of another operator that binnacle does not act on.
 struct ForeignKind {
@@ -43,7 +44,7 @@ const FOREIGN_KINDS: [ForeignKind; 5] = [
 /// Reports each resource of a kind that binnacle does not act on.
 pub async fn check_foreign_kinds(api: &Api, topic: &mut Topic) -> Result<String> {
     for ForeignKind { api_version, plural, remedy } in FOREIGN_KINDS {
-        for object in api.list(&Resource(api_version, plural).path("", ""), "").await? {
+        for object in api.list(&Resource::new(api_version, plural).path("", ""), "").await? {
             topic.fault(format_args!("binnacle does not act on {} of {api_version}", title(&object)), remedy);
         }
     }

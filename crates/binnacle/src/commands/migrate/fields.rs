@@ -3,7 +3,7 @@
 use anyhow::Result;
 use binnacle_api::crds::Kind;
 use binnacle_api::{keys, schema};
-use binnacle_daemon::api::{Api, Resource};
+use binnacle_daemon::api::Api;
 use binnacle_plan::admission::autoscaler;
 use binnacle_plan::collector::view::ResourceView;
 use binnacle_plan::{Settings, admission, migrate};
@@ -11,6 +11,7 @@ use serde_json::Value;
 
 use super::resources::{Resources, title};
 use crate::commands::findings::Topic;
+use crate::well_known::LIMIT_RANGES;
 
 /// Reports the fields that binnacle's CRDs or its validation would drop, refuse or warn of.
 pub async fn check(api: &Api, resources: &Resources, settings: &Settings, topic: &mut Topic) -> Result<String> {
@@ -27,7 +28,7 @@ pub async fn check(api: &Api, resources: &Resources, settings: &Settings, topic:
         }
         let mut findings = admission::validate(*kind, &conformed, Some(&conformed), settings);
         if autoscaler::reports_missing_request(&findings) {
-            let path = Resource("v1", "limitranges").path(ResourceView(object).namespace(), "");
+            let path = LIMIT_RANGES.path(ResourceView(object).namespace(), "");
             autoscaler::excuse_defaulted(&mut findings, &api.list(&path, "").await?);
         }
         for finding in &findings.errors {

@@ -11,7 +11,7 @@ use self::deployment::OperatorDeployment;
 use self::environment::{Environment, mounted_file};
 use crate::cluster::installation::Maker;
 use crate::commands::findings::Topic;
-use crate::options::{OperatorFlags, Values};
+use crate::options::{OperatorFlags, Values, setting};
 
 /// The other operator's settings. They are all defaults if its Deployment was not found.
 #[derive(Default)]
@@ -57,12 +57,12 @@ impl Predecessor {
         }
         let mut values = flags.resolve_with(file, |name| environment.get(name))?;
         // binnacle gets a namespace of its own, and whether roles are managed shows in the cluster.
-        values.forget("operator-namespace");
-        values.forget("create-rbac-permissions");
+        values.remove(setting::OPERATOR_NAMESPACE);
+        values.remove(setting::CREATE_RBAC_PERMISSIONS);
         // The CloudWatch agent operator ignores a single namespace.
-        let watches_several = values.text("watch-namespace").is_some_and(|names| names.contains(','));
+        let watches_several = values.get(setting::WATCH_NAMESPACE).is_some_and(|names| names.contains(','));
         if maker == Maker::CloudWatch && !watches_several {
-            values.forget("watch-namespace");
+            values.remove(setting::WATCH_NAMESPACE);
         }
         Ok(Self {
             title: Some(format!("{maker}, Deployment {}", deployment.id())),
@@ -94,13 +94,15 @@ impl Predecessor {
                 topic.fault(message, remedy)
             }
         }
-        if self.values.switch("metrics-secure") == Some(true) || self.values.text("metrics-tls-cert-file").is_some() {
+        if self.values.get(setting::METRICS_SECURE) == Some(true)
+            || self.values.get(setting::METRICS_TLS_CERT_FILE).is_some()
+        {
             topic.warn(
                 "its metrics are served over TLS, and the chart serves them as plain HTTP",
                 "limit port 8080 with a NetworkPolicy, if that matters",
             );
         }
-        if self.values.switch("enable-webhooks") == Some(false) {
+        if self.values.get(setting::ENABLE_WEBHOOKS) == Some(false) {
             topic.fault(
                 "its webhooks are off, and the chart always registers them",
                 "make sure that annotated pods are to be injected",

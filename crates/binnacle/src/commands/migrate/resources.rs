@@ -10,7 +10,7 @@ use binnacle_plan::collector::view::ResourceView;
 use binnacle_plan::render::kinds;
 use serde_json::Value;
 
-use crate::options::Values;
+use crate::options::{Values, setting};
 
 const RUNNING_DEFAULT: &str = "the running operator's default";
 
@@ -33,7 +33,8 @@ impl Resources {
         let mut all = Vec::new();
         for kind in Kind::ALL {
             for namespace in scope.watched().unwrap_or(vec![""]) {
-                let listed = api.list(&Resource(kind.api_version(), kind.plural()).path(namespace, ""), "").await?;
+                let listed =
+                    api.list(&Resource::new(kind.api_version(), kind.plural()).path(namespace, ""), "").await?;
                 all.extend(listed.into_iter().map(|object| (kind, object)));
             }
         }
@@ -50,23 +51,23 @@ impl Resources {
         let defaults = Settings::default();
         self.pin_workload_images(&defaults, values);
         self.pin_agent_images(&defaults, values);
-        let roles = Resource(kinds::CLUSTER_ROLE.api_version, kinds::CLUSTER_ROLE.plural);
+        let roles = Resource::new(kinds::CLUSTER_ROLE.api_version, kinds::CLUSTER_ROLE.plural);
         let has_roles = !api.list(&roles.path("", ""), kinds::MANAGED).await?.is_empty();
-        values.fill("create-rbac-permissions", &has_roles.to_string(), "the cluster's roles");
+        values.set_default(setting::CREATE_RBAC_PERMISSIONS, &has_roles.to_string(), "the cluster's roles");
         Ok(())
     }
 
     fn pin_workload_images(&self, defaults: &Settings, values: &mut Values) {
-        for (kind, flag) in [
-            (Kind::Collector, "collector-image"),
-            (Kind::Allocator, "target-allocator-image"),
-            (Kind::Bridge, "operator-opamp-bridge-image"),
+        for (kind, image_setting) in [
+            (Kind::Collector, setting::COLLECTOR_IMAGE),
+            (Kind::Allocator, setting::TARGET_ALLOCATOR_IMAGE),
+            (Kind::Bridge, setting::OPERATOR_OPAMP_BRIDGE_IMAGE),
         ] {
             let resources = self.of_kind(kind).map(ResourceView);
             let mut with_default = resources.filter(|each| each.uses_default_image() && !each.is_unmanaged());
             let running = with_default.find_map(ResourceView::status_image);
             if let Some(image) = running.filter(|image| *image != defaults.default_image(kind)) {
-                values.fill(flag, image, RUNNING_DEFAULT);
+                values.set_default(image_setting, image, RUNNING_DEFAULT);
             }
         }
     }
@@ -74,11 +75,12 @@ impl Resources {
     /// The other operator notes its default agent images in annotations of each Instrumentation.
     fn pin_agent_images(&self, defaults: &Settings, values: &mut Values) {
         for language in Language::ALL {
+            let Some(agent) = setting::agent(language) else { continue };
             let Some(default) = defaults.agent_images.get(&language) else { continue };
             let key = language.default_image_key();
             let noted = self.of_kind(Kind::Instrumentation).find_map(|each| ResourceView(each).annotation(&key));
             if let Some(image) = noted.filter(|image| image != default && !image.is_empty()) {
-                values.fill(&format!("auto-instrumentation-{}-image", language.name()), image, RUNNING_DEFAULT);
+                values.set_default(agent.image, image, RUNNING_DEFAULT);
             }
         }
     }

@@ -1,14 +1,11 @@
 //! Reads what the rules of auto-annotation need to know of a namespace.
 
 use anyhow::Result;
-use binnacle_daemon::api::{Api, Resource};
+use binnacle_daemon::api::Api;
 use binnacle_plan::annotate::{Rules, Services};
 use serde_json::Value;
 
-/// Where Namespaces are in the API.
-pub const NAMESPACES: Resource<'_> = Resource("v1", "namespaces");
-/// Where Services are in the API.
-pub const SERVICES: Resource<'_> = Resource("v1", "services");
+use crate::well_known::{NAMESPACES, SERVICES};
 
 /// The Namespace of this name, if it exists.
 pub async fn get(api: &Api, name: &str) -> Result<Option<Value>> {

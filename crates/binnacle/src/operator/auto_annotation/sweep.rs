@@ -14,14 +14,16 @@ use binnacle_daemon::readiness::Readiness;
 use binnacle_daemon::watch::{Keeper, Store, Watch};
 use binnacle_plan::Settings;
 use binnacle_plan::annotate::{self, Around, Edit, Rules};
+use binnacle_plan::fleet::WorkloadId;
 use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
 use tokio::time::sleep;
 
-use super::namespace::{self, NAMESPACES, SERVICES};
+use super::namespace::{self};
 use crate::audit::{Change, Journal};
-use crate::cluster::survey::{Id, Survey};
+use crate::cluster::survey::Survey;
 use crate::manifests::workload::WorkloadKind;
+use crate::well_known::{NAMESPACES, SERVICES};
 
 /// The pause after each write, since each may start a rollout.
 const PAUSE_AFTER_WRITE: Duration = Duration::from_millis(200);
@@ -43,7 +45,7 @@ struct SweptNamespace<'a> {
     /// Its annotations before that.
     earlier_annotations: &'a Value,
     /// The workloads whose pods differ from new ones. It is filled only if the annotations changed.
-    outdated: HashSet<Id>,
+    outdated: HashSet<WorkloadId>,
 }
 
 impl SweptNamespace<'_> {
@@ -54,7 +56,7 @@ impl SweptNamespace<'_> {
         let inherits_change = annotate::requested_languages(own, self.earlier_annotations)
             != annotate::requested_languages(own, self.around.annotations);
         // A policy may give the pods what the namespace no longer does, or the language may be refused anyway.
-        let needs_restart = inherits_change && self.outdated.contains(&Id::of(kind, workload));
+        let needs_restart = inherits_change && self.outdated.contains(&WorkloadId::of(kind.name, workload));
         let can_restart = workload["spec"]["paused"] != true && !annotate::is_operand(workload);
         if edit.is_empty() && needs_restart && can_restart {
             edit.insert(keys::SWEPT_AT.into(), Timestamp::now().to_string().into());

@@ -2,7 +2,7 @@
 
 use anyhow::{Error, Result};
 use binnacle_api::crds::Kind;
-use binnacle_daemon::api::{MANAGER, Resource};
+use binnacle_daemon::api::MANAGER;
 use binnacle_plan::collector::correction::CorrectionSet;
 use binnacle_plan::reconcile::deferral::{self, DeferralRecord, DeferredRendering, Render};
 use binnacle_plan::reconcile::{drift, grant, ownership};
@@ -13,6 +13,7 @@ use serde_json::Value;
 use super::caches::InNamespace;
 use super::key::{Key, api_resource};
 use super::term::Term;
+use crate::well_known::NAMESPACES;
 
 impl Term<'_> {
     /// The objects to apply for a resource, with warnings of what it does not get yet.
@@ -50,7 +51,7 @@ impl Term<'_> {
         surroundings.is_ambient = self.mesh.contains(&key.namespace);
         let is_openshift = !self.discovery.lacks(ROUTE);
         if key.kind == Kind::Collector && is_openshift {
-            let namespace = self.api.get(&Resource("v1", "namespaces").path("", &key.namespace)).await?;
+            let namespace = self.api.get(&NAMESPACES.path("", &key.namespace)).await?;
             surroundings.fs_group = namespace.as_ref().and_then(Surroundings::openshift_group);
         }
         Ok(surroundings)

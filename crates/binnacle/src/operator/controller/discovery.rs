@@ -91,7 +91,7 @@ async fn look(api: &Api, earlier: &Found) -> Result<Found, api::Error> {
     let groups: BTreeSet<&'static str> = optional_kinds().map(|kind| kind.api_version).collect();
     let mut requests = Vec::new();
     for group in groups {
-        requests.push(async move { (group, group_api.get(&Resource(group, "").group_path()).await) });
+        requests.push(async move { (group, group_api.get(&Resource::new(group, "").group_path()).await) });
     }
     let answers: HashMap<_, _> = join_all(requests).await.into_iter().collect();
 

@@ -24,7 +24,7 @@ impl Key {
 
     /// The resource's path in the API.
     pub fn path(&self) -> String {
-        Resource(self.kind.api_version(), self.kind.plural()).path(&self.namespace, &self.name)
+        Resource::new(self.kind.api_version(), self.kind.plural()).path(&self.namespace, &self.name)
     }
 
     /// The resource as the audit names it.
@@ -35,5 +35,5 @@ impl Key {
 
 /// Where the objects of a rendered kind are in the API.
 pub fn api_resource(kind: &ChildKind) -> Resource<'static> {
-    Resource(kind.api_version, kind.plural)
+    Resource::new(kind.api_version, kind.plural)
 }

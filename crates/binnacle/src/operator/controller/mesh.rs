@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
-use binnacle_daemon::api::{Api, Resource};
+use binnacle_daemon::api::Api;
 use binnacle_daemon::readiness::Readiness;
 use binnacle_daemon::watch::{Keeper, Store, Watch};
 use binnacle_plan::render::labels::AMBIENT_SELECTOR;
 use serde_json::Value;
 use tokio::sync::Notify;
+
+use crate::well_known::NAMESPACES;
 
 /// The names of the namespaces in the mesh. Clones share them.
 #[derive(Clone, Default)]
@@ -20,7 +22,7 @@ impl Mesh {
     /// Follows the namespaces for as long as the future runs.
     pub fn watch(&self, api: &Api, listed: &Readiness) -> impl Future<Output = ()> + use<> {
         let watch = Watch {
-            resource: Resource("v1", "namespaces"),
+            resource: NAMESPACES,
             namespaces: None,
             labels: Some(AMBIENT_SELECTOR.into()),
             metadata_only: true,

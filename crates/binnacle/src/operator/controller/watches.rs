@@ -18,6 +18,7 @@ use serde_json::Value;
 use super::caches::{CachedChild, CachedPod, CachedResource, Caches, KINDS};
 use super::discovery::Discovery;
 use super::key::api_resource;
+use crate::well_known::PODS;
 
 /// Whether the caches have had their first lists.
 #[derive(Default)]
@@ -47,7 +48,7 @@ pub fn fill(
     };
     let mut runs: Vec<BoxFuture<'static, ()>> = Vec::new();
     for kind in KINDS {
-        let watch = watch_in_scope(Resource(kind.api_version(), kind.plural()), None);
+        let watch = watch_in_scope(Resource::new(kind.api_version(), kind.plural()), None);
         let keeper = ResourceKeeper { caches: caches.clone(), kind };
         runs.push(watch.fill(&caches.resources[&kind], api, &listed.resources, keeper).boxed());
     }
@@ -66,7 +67,7 @@ pub fn fill(
         };
         runs.push(run_once_installed.boxed());
     }
-    let pods = watch_in_scope(Resource("v1", "pods"), Some(format!("{MANAGED},{PART_OF}=opentelemetry")));
+    let pods = watch_in_scope(PODS, Some(format!("{MANAGED},{PART_OF}=opentelemetry")));
     runs.push(pods.fill(&caches.pods, api, &listed.children, PodKeeper { caches: caches.clone() }).boxed());
     join_all(runs).map(drop)
 }

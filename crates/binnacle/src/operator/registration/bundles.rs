@@ -32,7 +32,7 @@ pub async fn update(
         return Ok(Some(configuration));
     }
     let updated = api.patch(&resource.path_of(&configuration), &operations.into()).await?;
-    tracing::info!(resource = resource.1, name = names.configuration, "brought the webhooks up to date");
+    tracing::info!(resource = resource.plural, name = names.configuration, "brought the webhooks up to date");
     Ok(Some(updated))
 }
 

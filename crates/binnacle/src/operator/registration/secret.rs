@@ -24,7 +24,7 @@ pub async fn update(api: &Api, names: &Names, name: &str, rotation: &Rotation, p
         None => create(api, names, name).await?,
     };
     let found = read(&secret, name);
-    let desired = rotation.wanted(&found, published, SystemTime::now(), Instant::now())?;
+    let desired = rotation.desired(&found, published, SystemTime::now(), Instant::now())?;
     if desired == found {
         return Ok(desired);
     }

@@ -11,7 +11,7 @@ use binnacle_qos::snapshot::{Pool, Usage};
 
 use super::nginx::{self, Load};
 use super::sandbox::{JOB, SERVICE, Sandbox};
-use crate::bench::spread;
+use crate::bench::statistics::spread;
 
 const ROUNDS: usize = 5;
 const ROUND: Duration = Duration::from_secs(8);

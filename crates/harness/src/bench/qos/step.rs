@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::sandbox::{JOB, SERVICE, Sandbox};
-use crate::bench::spread;
+use crate::bench::statistics::spread;
 
 const ROUNDS: u64 = 5;
 const TIMEOUT: Duration = Duration::from_secs(30);

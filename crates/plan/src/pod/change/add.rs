@@ -7,8 +7,7 @@ use binnacle_api::{NoteCode, Reason};
 use serde_json::{Value, json};
 
 use super::{env, references, security, sizing};
-use crate::collector::container::clean_path;
-use crate::names::dns_label;
+use crate::names::{clean_path, dns_label};
 use crate::pod::gather::{Context, OwnVolume};
 use crate::pod::model::{Container, Defaults, Draft, Note, Place, Refusal, refuse};
 use crate::pod::validity;

@@ -3,8 +3,7 @@
 mod standards;
 
 use binnacle_api::Reason;
-use binnacle_api::convert::put;
-use binnacle_api::json::{Lenient, fill};
+use binnacle_api::json::{Lenient, fill, put};
 use serde_json::{Value, json};
 
 use self::standards::{effective, forbidden_source, violation};

@@ -7,7 +7,7 @@ use binnacle_api::json::Lenient;
 use serde_json::Value;
 
 use super::surroundings::{Surroundings, Volume};
-use crate::collector::container::clean_path;
+use crate::names::clean_path;
 use crate::pod::model::{Container, Refusal, refuse};
 
 /// Checks that no two mounts or devices collide in a container that was added, or that has gained mounts.

@@ -86,11 +86,6 @@ impl Kind {
         }
     }
 
-    // SHIM: kind.names() -> kind.api_version(), kind.name(), kind.plural()
-    pub fn names(self) -> (&'static str, &'static str, &'static str) {
-        (self.api_version(), self.name(), self.plural())
-    }
-
     /// Whether its objects have no namespace.
     pub fn is_cluster_scoped(self) -> bool {
         matches!(self, Self::Namespace | Self::Policy)
@@ -141,10 +136,5 @@ impl<'a> Query<'a> {
             Self::Get(_, _, name) | Self::Keys(_, name) => Some(name),
             Self::List(..) => None,
         }
-    }
-
-    // SHIM: query.parts() -> query.kind(), query.namespace(), query.name()
-    pub fn parts(self) -> (Kind, &'a str, Option<&'a str>) {
-        (self.kind(), self.namespace(), self.name())
     }
 }

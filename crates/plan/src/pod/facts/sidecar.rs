@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use crate::collector::config;
 use crate::collector::container::{self, DigestedFields};
+use crate::collector::defaults::fill_endpoints;
 use crate::collector::ports::{Port, Ports};
 use crate::pod::model::names::{ATTRIBUTES, NODE_NAME, POD_NAME, POD_UID, SIDECAR_CONFIG};
 use crate::pod::model::{Container, Defaults, Digest, Variable, escape, order_variables};
@@ -34,7 +35,7 @@ pub struct Sidecar {
 impl Sidecar {
     /// Prepares a collector for injection, or says why no pod could run it.
     pub(super) fn new(mut collector: Collector, settings: &Settings) -> Result<Self, String> {
-        config::apply_defaults(&mut collector.spec.config.0);
+        fill_endpoints(&mut collector.spec.config.0);
         let Collector { metadata, spec } = &collector;
         check_spec(spec, settings)?;
 
@@ -53,7 +54,7 @@ impl Sidecar {
                 .collect(),
             volumes: container::volumes(spec),
             ports: ports.of_container(),
-            label: render::instance_label(&metadata.namespace, &metadata.name),
+            label: render::labels::instance_label(&metadata.namespace, &metadata.name),
             defaults: Defaults::of_collector(spec),
             digested: DigestedFields::of(spec),
         })
@@ -77,8 +78,8 @@ fn check_spec(spec: &CollectorSpec, settings: &Settings) -> Result<(), String> {
     if spec.common.args.contains_key("config") {
         return Ok(());
     }
-    match config::faults(&spec.config).last() {
-        Some((_, fault)) => Err(format!("its config {fault}, so it would not start")),
+    match config::startup_errors(&spec.config).last() {
+        Some(error) => Err(format!("its config {}, so it would not start", error.problem)),
         None => Ok(()),
     }
 }

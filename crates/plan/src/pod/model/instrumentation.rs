@@ -6,8 +6,8 @@ use binnacle_api::resources::Instrumentation;
 use serde_json::Value;
 
 use crate::Settings;
-use crate::collector::upgrade::release;
 use crate::names::split_image;
+use crate::release::Release;
 
 /// The key of a language's section in an Instrumentation's spec.
 pub fn section(language: Language) -> &'static str {
@@ -44,7 +44,7 @@ impl<'i> AgentImage<'i> {
             return Self { name: stored, upgrade_blocked: None };
         }
         match breaking_release_between(language, stored, default) {
-            Some([major, minor]) => {
+            Some(Release { major, minor }) => {
                 let why = format!(
                     "{stored} is kept, because {major}.{minor} has breaking changes; clear the image to move on"
                 );
@@ -55,17 +55,18 @@ impl<'i> AgentImage<'i> {
     }
 }
 
-/// The major and minor version of a release with breaking changes that an upgrade of the image would cross.
-fn breaking_release_between(language: Language, old_image: &str, new_image: &str) -> Option<[u32; 2]> {
+/// The release with breaking changes that an upgrade of the image would cross.
+fn breaking_release_between(language: Language, old_image: &str, new_image: &str) -> Option<Release> {
     let breaking = match language {
-        Language::Java => [2, 0],
-        Language::Dotnet => [1, 3],
+        Language::Java => Release::new(2, 0),
+        Language::Dotnet => Release::new(1, 3),
         _ => return None,
     };
     let (old_repository, old_tag, _) = split_image(old_image);
     let (new_repository, new_tag, _) = split_image(new_image);
-    let is_crossed =
-        old_repository == new_repository && release(old_tag?)? < breaking && breaking <= release(new_tag?)?;
+    let is_crossed = old_repository == new_repository
+        && Release::parse(old_tag?)? < breaking
+        && breaking <= Release::parse(new_tag?)?;
     is_crossed.then_some(breaking)
 }
 

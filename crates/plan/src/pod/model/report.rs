@@ -19,8 +19,6 @@ pub struct Plan {
     pub previews: Vec<Decision>,
     /// The added containers by which the injections can be recognized.
     pub added_containers: Vec<InjectedContainer>,
-    // SHIM: Plan::added -> Plan::added_containers
-    pub added: Vec<(Injection, String, String)>,
     /// Notes on the pod as a whole.
     pub notes: Vec<Note>,
     /// The names of the pod's own containers, if it asked for anything.

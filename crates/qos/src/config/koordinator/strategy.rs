@@ -1,7 +1,6 @@
 //! A strategy: Koordinator's settings of one section for one node. Paths here have dots between their keys.
 
-use binnacle_api::convert::put;
-use binnacle_api::json::Lenient;
+use binnacle_api::json::{Lenient, put};
 use binnacle_api::schema::Finding;
 use serde_json::{Value, json};
 

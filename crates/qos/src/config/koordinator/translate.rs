@@ -1,6 +1,6 @@
 //! Which of Koordinator's fields becomes which field of a NodePolicy.
 
-use binnacle_api::convert::put;
+use binnacle_api::json::put;
 use binnacle_api::schema::Finding;
 use serde_json::{Value, json};
 

@@ -5,7 +5,8 @@ use binnacle_api::json::Lenient;
 use binnacle_daemon::api::Api;
 use serde_json::Value;
 
-use crate::cluster::installation::{DEPLOYMENTS, Injector, Maker};
+use crate::cluster::installation::{Injector, Maker};
+use crate::well_known::DEPLOYMENTS;
 
 /// A Deployment that runs another operator.
 pub struct OperatorDeployment {

@@ -9,9 +9,9 @@ use binnacle_daemon::api::Api;
 use serde_json::{Value, json};
 
 use super::deployment::OperatorDeployment;
-use crate::cluster::published::CONFIG_MAPS;
 use crate::manifests::File;
 use crate::options::{self, PROXY};
+use crate::well_known::CONFIG_MAPS;
 
 /// The variables of a container, as far as they can be known without reading Secrets.
 #[derive(Default)]

@@ -12,6 +12,7 @@ use crate::pod::change::add::{self, Access};
 use crate::pod::change::env::{Env, Merge, Separator};
 use crate::pod::model::names::AGENT;
 use crate::pod::model::{Applied, Container, Draft, Note, Refusal, Variable, refuse};
+use crate::release::Release;
 
 /// Options that contain one of these load an agent that the application brings along.
 const OWN_AGENTS: [&str; 2] = ["opentelemetry-javaagent", "@opentelemetry/auto-instrumentations-node"];
@@ -155,7 +156,7 @@ fn set_profiler_path(job: &Job<'_, '_>, env: &mut Env<'_, '_>, folder: &str) -> 
         return Ok(());
     }
     let release = job.image_release();
-    if job.tagged_release() >= Some([1, 16]) {
+    if job.tagged_release() >= Some(Release::new(1, 16)) {
         env.set_default(Variable::text(PATH, file_in("")));
         return Ok(());
     }

@@ -8,12 +8,12 @@ use binnacle_api::{Language, NoteCode};
 use k8s_openapi::api::core::v1::EnvVar;
 use serde_json::{Value, json};
 
-use crate::collector::upgrade::release;
 use crate::names::split_image;
 use crate::pod::change::add::{self, Addition};
 use crate::pod::gather::Context;
 use crate::pod::model::instrumentation::is_claim_template_set;
 use crate::pod::model::{AgentImage, Container, ContainerRequest, Defaults, Draft, Note, Place, Refusal};
+use crate::release::Release;
 
 /// The injection of one language into one container.
 pub struct Job<'j, 'a> {
@@ -74,13 +74,13 @@ impl<'j, 'a> Job<'j, 'a> {
     }
 
     /// The major and minor version in the image's tag.
-    pub fn tagged_release(&self) -> Option<[u32; 2]> {
+    pub fn tagged_release(&self) -> Option<Release> {
         let (_, tag, _) = split_image(self.image().name);
-        release(tag?)
+        Release::parse(tag?)
     }
 
     /// The agent's version, if the image is named as the published ones are. Another's tag may count anything.
-    pub fn image_release(&self) -> Option<[u32; 2]> {
+    pub fn image_release(&self) -> Option<Release> {
         if self.image_repository().contains("autoinstrumentation-") { self.tagged_release() } else { None }
     }
 

@@ -8,6 +8,7 @@ use binnacle_api::{Language, Reason};
 use super::job::Job;
 use crate::pod::change::env::Env;
 use crate::pod::model::{Refusal, Variable, refuse};
+use crate::release::Release;
 
 /// A collector's usual port for OTLP over gRPC.
 pub const GRPC_PORT: &str = "4317";
@@ -75,8 +76,8 @@ pub fn follow_endpoint(job: &Job<'_, '_>, env: &mut Env<'_, '_>) -> Result<(), R
     let default = match job.language {
         // The Python image leaves gRPC out, as it needs native code. Older .NET agents need the application to have it.
         Language::Python => return require_http(job, env),
-        Language::Dotnet if is_older_than([1, 11]) => return require_http(job, env),
-        Language::Java if is_older_than([2, 0]) => Protocol::Grpc,
+        Language::Dotnet if is_older_than(Release::new(1, 11)) => return require_http(job, env),
+        Language::Java if is_older_than(Release::new(2, 0)) => Protocol::Grpc,
         Language::Java | Language::Nodejs | Language::Dotnet | Language::Go => Protocol::Http,
         // What an application's own SDK speaks is not known, and the web servers' module reads none of these variables.
         Language::Sdk | Language::ApacheHttpd | Language::Nginx => return Ok(()),

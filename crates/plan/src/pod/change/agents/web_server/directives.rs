@@ -17,6 +17,7 @@ use crate::pod::change::attributes;
 use crate::pod::change::env::Env;
 use crate::pod::model::names::ATTRIBUTES;
 use crate::pod::model::{Note, Refusal, Source, Variable, attribute_text, refuse};
+use crate::release::Release;
 
 /// The attach script writes a directive for each variable of this prefix.
 const DEFERRED_PREFIX: &str = "BINNACLE_DIRECTIVE_";
@@ -92,7 +93,9 @@ impl<'a> Directives<'a> {
         }
         let (name, full_name) = match self.known_name(written) {
             Some(name) => (name, self.full_name(name)),
-            None if job.image_release() == Some([1, 0]) => return invalid("is not a directive of this module"),
+            None if job.image_release() == Some(Release::new(1, 0)) => {
+                return invalid("is not a directive of this module");
+            }
             None => (written.strip_prefix(self.prefix()).unwrap_or(written), written.to_owned()),
         };
         match Argument::from_attr(name, attr) {

@@ -3,7 +3,7 @@
 use binnacle_api::resources::InstrumentationSpec;
 use serde_json::{Value, json};
 
-use crate::collector::container::clean_path;
+use crate::names::clean_path;
 use crate::pod::model::names::{APACHE_ATTACHER, NGINX_ATTACHER};
 
 /// The folder of the module's volume.

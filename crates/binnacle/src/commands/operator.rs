@@ -4,9 +4,10 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-use crate::commands::{Connection, print};
+use super::Connection;
 use crate::operator::{self, Config, Host, Role};
 use crate::options::OperatorFlags;
+use crate::output::print;
 
 /// The flags of both commands.
 #[derive(clap::Args)]
