@@ -1,0 +1,109 @@
+//! A process's executable mappings, from `/proc/PID/maps`.
+//!
+//! A process chooses how many mappings it has and how long their paths are, so the file is read with a bound. Its lines
+//! are parsed in place, since a short-lived process may have microseconds left.
+
+use std::fs::File;
+use std::io::Read;
+use std::ops::Range;
+use std::os::unix::fs::MetadataExt;
+
+use crate::root::{Folder, Located};
+
+const MAX_BYTES: u64 = 16 << 20;
+
+/// The text of `/proc/PID/maps` at one moment.
+pub struct Maps(String);
+
+/// One line of `/proc/PID/maps`.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Mapping<'a> {
+    /// Its addresses in the process.
+    pub range: Range<u64>,
+    /// The offset in the file at which it starts.
+    pub offset: u64,
+    /// The file's device, as in `fe:01`.
+    pub device: &'a str,
+    /// The file's inode, or 0 if there is no file.
+    pub inode: u64,
+    /// The file's path, a name such as `[vdso]`, or nothing.
+    pub path: &'a str,
+}
+
+impl Maps {
+    /// Reads the mappings of a process or a thread. `None` if it has none, as when it has ended.
+    pub fn read(pid: u32) -> Option<Self> {
+        let mut bytes = Vec::with_capacity(8192);
+        File::open(format!("/proc/{pid}/maps")).ok()?.take(MAX_BYTES).read_to_end(&mut bytes).ok()?;
+        if bytes.is_empty() {
+            return None;
+        }
+        let text = String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into());
+        Some(Self(text))
+    }
+
+    /// The executable mappings, by rising address.
+    pub fn executable(&self) -> impl Iterator<Item = Mapping<'_>> {
+        self.0.lines().filter_map(parse_if_executable)
+    }
+}
+
+fn parse_if_executable(line: &str) -> Option<Mapping<'_>> {
+    let mut fields = line.splitn(6, ' ');
+    let (start, end) = fields.next()?.split_once('-')?;
+    let permissions = fields.next()?;
+    if !permissions.contains('x') {
+        return None;
+    }
+    let hex = |text| u64::from_str_radix(text, 16).ok();
+    Some(Mapping {
+        range: hex(start)?..hex(end)?,
+        offset: hex(fields.next()?)?,
+        device: fields.next()?,
+        inode: fields.next()?.parse().ok()?,
+        path: fields.next().unwrap_or_default().trim_start().trim_end_matches(" (deleted)"),
+    })
+}
+
+impl Mapping<'_> {
+    /// Whether this is the library that the kernel maps into every process.
+    pub fn is_vdso(&self) -> bool {
+        self.inode == 0 && self.path == "[vdso]"
+    }
+
+    /// Finds the file that process `pid` has mapped here.
+    pub fn locate(&self, pid: u32) -> Option<Located> {
+        // This link reaches a deleted file and any mount namespace, but needs a capability.
+        let link = format!("/proc/{pid}/map_files/{:x}-{:x}", self.range.start, self.range.end);
+        Located::through_link(&link).or_else(|| self.locate_by_name(pid))
+    }
+
+    /// A name may lead to another file by now, so the inode must match.
+    fn locate_by_name(&self, pid: u32) -> Option<Located> {
+        let has_inode = |file: &Located| file.metadata().is_some_and(|metadata| metadata.ino() == self.inode);
+        let in_root_of = |pid| Folder::root_of(pid)?.locate(self.path).filter(has_inode);
+        let as_executable = || Located::through_link(&format!("/proc/{pid}/exe")).filter(has_inode);
+        in_root_of(pid).or_else(as_executable).or_else(|| in_root_of(std::process::id()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_executable_mappings_are_given() {
+        let lines = [
+            "1000-2000 r--p 00000000 fe:01 7    /bin/app",
+            "2000-3000 r-xp 00001000 fe:01 7    /my apps/app (deleted)",
+            "4000-5000 rwxp 00000000 00:00 0",
+            "6000-7000 r-xp 0000",
+        ];
+        let maps = Maps(lines.join("\n"));
+        let expected = [
+            Mapping { range: 0x2000..0x3000, offset: 0x1000, device: "fe:01", inode: 7, path: "/my apps/app" },
+            Mapping { range: 0x4000..0x5000, offset: 0, device: "00:00", inode: 0, path: "" },
+        ];
+        assert_eq!(Vec::from_iter(maps.executable()), expected);
+    }
+}
