@@ -24,7 +24,8 @@ fn main() -> Result<(), Box<dyn Error>> {
         "-Werror",
         "-fdebug-compilation-dir=.",
     ]);
-    command.arg(format!("-I/usr/include/{architecture}-linux-gnu")).arg(format!("-DARCHITECTURE=\"{architecture}.h\""));
+    command.arg(format!("-I/usr/include/{architecture}-linux-gnu"));
+    command.arg(format!("-DARCHITECTURE=\"arch/{architecture}.h\""));
     command.args(["-c", "bpf/profile.c", "-o"]).arg(std::env::var("OUT_DIR")? + "/profile.o");
     let status = command.status().map_err(|error| format!("running {clang}: {error}; install clang, or set CLANG"))?;
     if status.success() { Ok(()) } else { Err("the BPF program did not compile; it needs libbpf-dev's headers".into()) }

@@ -82,7 +82,10 @@ struct task_struct {
         __type(value, value_type);                  \
     } name SEC(".maps")
 
-// 0 if it cannot be read.
+// Makes the compiler check and use one and the same register, which is the only way for the verifier to see the bound.
+#define KEEP_IN_REGISTER(variable) asm volatile("" : "+r"(variable))
+
+// The eight bytes at an address of the current process, or 0 if they cannot be read.
 static __always_inline __u64 user_word(__u64 address)
 {
     __u64 word;

@@ -13,18 +13,24 @@ use prometheus_client::registry::{Metric, Registry};
 
 use crate::profiler::Counts;
 
+const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+
+/// The handler for the metrics port.
 pub struct Server {
     registry: Registry,
     log_lines_dropped: Counter,
 }
 
 impl Server {
+    /// A server with only the metrics that every command has.
     pub fn new() -> Self {
-        let (mut registry, log_lines_dropped) = (Registry::with_prefix("binnacle_agent"), Counter::default());
+        let mut registry = Registry::with_prefix("binnacle_agent");
+        let log_lines_dropped = Counter::default();
         registry.register("log_lines_dropped", "Lines lost as the log was not read", log_lines_dropped.clone());
         Self { registry, log_lines_dropped }
     }
 
+    /// Registers a metric, and gives the handle through which it is updated.
     pub fn add<M: Metric + Clone + Default>(&mut self, name: &str, help: &str) -> M {
         let metric = M::default();
         self.registry.register(name, help, metric.clone());
@@ -37,19 +43,25 @@ impl Handler for Server {
 
     async fn handle(&self, request: Request) -> Response {
         self.log_lines_dropped.inner().store(binnacle_daemon::log::dropped(), Ordering::Relaxed);
-        let mut body = String::new();
+        let not_found = || text(StatusCode::NOT_FOUND, "this port serves /metrics and /healthz");
         match request.uri().path() {
             "/healthz" => text(StatusCode::OK, "ok"),
-            "/metrics" if prometheus_client::encoding::text::encode(&mut body, &self.registry).is_ok() => {
-                respond(StatusCode::OK, "application/openmetrics-text; version=1.0.0; charset=utf-8", body)
+            "/metrics" => {
+                let mut body = String::new();
+                match prometheus_client::encoding::text::encode(&mut body, &self.registry) {
+                    Ok(()) => respond(StatusCode::OK, OPEN_METRICS, body),
+                    Err(_) => not_found(),
+                }
             }
-            _ => text(StatusCode::NOT_FOUND, "this port serves /metrics and /healthz"),
+            _ => not_found(),
         }
     }
 }
 
+/// The metrics of `binnacle-agent profile`.
 pub struct ProfileMetrics {
     taken: Counter,
+    /// The samples that the OTLP endpoint took.
     pub exported: Counter,
     lost: Family<[(&'static str, String); 1], Counter>,
     in_kernel: Counter<f64, AtomicU64>,
@@ -58,6 +70,7 @@ pub struct ProfileMetrics {
 }
 
 impl ProfileMetrics {
+    /// Registers the metrics with a new server.
     pub fn new() -> Self {
         let mut server = Server::new();
         Self {
@@ -70,10 +83,12 @@ impl ProfileMetrics {
         }
     }
 
+    /// The handler that serves them.
     pub fn server(&self) -> Arc<Server> {
         self.server.clone()
     }
 
+    /// Counts samples as lost, and logs that with the detail unless there are none.
     pub fn lose(&self, cause: &str, samples: u64, detail: &str) {
         self.lost.get_or_create(&[("cause", cause.into())]).inc_by(samples);
         if samples > 0 {
@@ -81,6 +96,7 @@ impl ProfileMetrics {
         }
     }
 
+    /// Records a profile and the counts of the subscription that runs all the time.
     pub fn observe(&self, profile: &Profile, counts: &Counts) {
         self.taken.inner().store(counts.taken, Ordering::Relaxed);
         self.in_kernel.inner().store(counts.in_kernel.as_secs_f64().to_bits(), Ordering::Relaxed);
@@ -88,7 +104,10 @@ impl ProfileMetrics {
         self.count_losses(profile);
     }
 
+    /// Counts the samples that were lost on the way to a profile.
     pub fn count_losses(&self, profile: &Profile) {
-        profile.lost.iter().for_each(|(cause, samples)| self.lose(cause, *samples, "the agent could not keep up"));
+        for (cause, samples) in &profile.lost {
+            self.lose(cause, *samples, "the agent could not keep up");
+        }
     }
 }

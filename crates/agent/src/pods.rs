@@ -1,26 +1,28 @@
 //! This node's pods, from a watch.
 
 use std::collections::{HashMap, VecDeque};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use binnacle_daemon::api::{self, Api, Resource, encode};
 use binnacle_daemon::readiness::Readiness;
 use binnacle_daemon::watch::{Keeper, Store, Watch};
-use binnacle_profile::{Profile, key};
-use binnacle_profiler::lock;
-use binnacle_profiler::pod::Pod;
+use binnacle_profile::{Attributes, Profile, key};
+use binnacle_profiler::pod::{LabelRule, Pod};
 use k8s_openapi::jiff::Timestamp;
+use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::sync::Notify;
 
 const PODS: Resource<'_> = Resource("v1", "pods");
-/// Samples of a deleted pod may still be on their way.
-const REMEMBERED: Duration = Duration::from_secs(120);
-const MOST_REMEMBERED: usize = 1024;
-const PATIENCE: Duration = Duration::from_secs(10);
+/// A deleted pod is remembered for this long, since its samples may still be on their way.
+const REMEMBER_DELETED_FOR: Duration = Duration::from_secs(120);
+const MAX_DELETED: usize = 1024;
+/// How long the start waits for the first list of pods.
+const LIST_TIMEOUT: Duration = Duration::from_secs(10);
 
+// The flags that say which pods to watch. A doc comment here would become the command's help.
 #[derive(clap::Args)]
 #[command(next_help_heading = "In a cluster")]
 pub struct PodFlags {
@@ -34,35 +36,42 @@ pub struct PodFlags {
     #[arg(short = 'l', long, value_name = "SELECTOR", requires = "node_name")]
     selector: Option<String>,
     /// An attribute, and the pod label that gives its value; can be repeated
-    #[arg(long, value_name = "ATTRIBUTE=LABEL", value_parser = rule, default_value = "app.label.component=app.kubernetes.io/component")]
-    label_attribute: Vec<(String, String)>,
+    #[arg(long, value_name = "ATTRIBUTE=LABEL", value_parser = parse_label_rule, default_value = "app.label.component=app.kubernetes.io/component")]
+    label_attribute: Vec<LabelRule>,
 }
 
-fn rule(text: &str) -> Result<(String, String)> {
-    let (attribute, label) = text
-        .split_once('=')
-        .filter(|(attribute, label)| !attribute.is_empty() && !label.is_empty())
-        .context("it is not ATTRIBUTE=LABEL")?;
-    Ok((attribute.into(), label.into()))
+fn parse_label_rule(text: &str) -> Result<LabelRule> {
+    let (attribute, label) = text.split_once('=').unwrap_or_default();
+    ensure!(!attribute.is_empty() && !label.is_empty(), "it is not ATTRIBUTE=LABEL");
+    Ok(LabelRule { attribute: attribute.into(), label: label.into() })
 }
 
 impl PodFlags {
+    /// Whether only some of the node's pods are to be sampled.
     pub fn is_filter(&self) -> bool {
         !self.namespace.is_empty() || self.selector.is_some()
     }
 }
 
-/// With a filter, only those that pass it.
+/// This node's pods. With a filter, only those that pass it.
 #[derive(Default)]
 pub struct Pods {
     store: Store<Arc<Pod>>,
-    deleted: Mutex<VecDeque<(Instant, Arc<Pod>)>>,
+    /// Newest first.
+    deleted: Mutex<VecDeque<Deleted>>,
     changes: Notify,
-    label_rules: Vec<(String, String)>,
+    label_rules: Vec<LabelRule>,
+}
+
+struct Deleted {
+    at: Instant,
+    pod: Arc<Pod>,
 }
 
 #[derive(Clone)]
-struct Trimmer(Arc<Pods>);
+struct Trimmer {
+    pods: Arc<Pods>,
+}
 
 impl Keeper for Trimmer {
     type Kept = Arc<Pod>;
@@ -70,40 +79,53 @@ impl Keeper for Trimmer {
 
     fn trim(&self, pod: Value) -> Arc<Pod> {
         let created = pod["metadata"]["creationTimestamp"].as_str().and_then(|time| time.parse::<Timestamp>().ok());
-        Pod::new(&pod, created.map_or(0, |time| time.as_second() / 60), &self.0.label_rules).into()
+        let created_minute = created.map_or(0, |time| time.as_second() / 60);
+        Pod::new(&pod, created_minute, &self.pods.label_rules).into()
     }
 
     fn changed(&self, old: Option<&Arc<Pod>>, new: Option<&Arc<Pod>>) {
         if let (Some(old), None) = (old, new) {
-            let mut deleted = lock(&self.0.deleted);
-            deleted.truncate(MOST_REMEMBERED - 1);
-            deleted.push_front((Instant::now(), old.clone()));
+            let mut deleted = self.pods.deleted.lock();
+            deleted.truncate(MAX_DELETED - 1);
+            deleted.push_front(Deleted { at: Instant::now(), pod: old.clone() });
         }
-        self.0.changes.notify_one();
+        self.pods.changes.notify_one();
     }
 }
 
+/// Lists one pod, and fails for a missing right or a bad selector. An API server that is down is no failure.
+async fn check_access(api: &Api, flags: &PodFlags, field_selector: &str) -> Result<()> {
+    let namespace = flags.namespace.first().map_or("", String::as_str);
+    let label_selector = flags.selector.as_deref().unwrap_or_default();
+    let query = format!("?limit=1&fieldSelector={}&labelSelector={}", encode(field_selector), encode(label_selector));
+    if let Err(error) = api.get(&(PODS.path(namespace, "") + &query)).await {
+        ensure!(!matches!(error.code, Some(400 | 401 | 403)), "listing this node's pods: {}", error.cause);
+    }
+    Ok(())
+}
+
 impl Pods {
-    /// `None` without a node's name. A missing right or a bad selector fails; an API server that is down does not.
+    /// Starts the watch. `None` if the flags name no node.
     pub async fn watch(flags: &PodFlags) -> Result<Option<Arc<Self>>> {
         let Some(node) = &flags.node_name else { return Ok(None) };
         let api = Api::new(api::load_config(None, None).await?)?;
-        let (fields, labels) = (format!("spec.nodeName={node}"), flags.selector.clone());
-        let query = format!(
-            "?limit=1&fieldSelector={}&labelSelector={}",
-            encode(&fields),
-            encode(labels.as_deref().unwrap_or_default())
-        );
-        let trial = api.get(&(PODS.path(flags.namespace.first().map_or("", String::as_str), "") + &query)).await;
-        if let Err(error) = trial {
-            ensure!(!matches!(error.code, Some(400 | 401 | 403)), "listing this node's pods: {}", error.cause);
-        }
+        let field_selector = format!("spec.nodeName={node}");
+        check_access(&api, flags, &field_selector).await?;
+
         let pods = Arc::new(Self { label_rules: flags.label_attribute.clone(), ..Self::default() });
         let namespaces = Some(flags.namespace.clone()).filter(|names| !names.is_empty());
-        let (watch, listed) =
-            (Watch { resource: PODS, namespaces, labels, metadata_only: false, optional: false }, Readiness::default());
-        tokio::spawn(watch.fill_where(Some(fields), &pods.store, &api, &listed, Trimmer(pods.clone())));
-        if tokio::time::timeout(PATIENCE, listed.ready()).await.is_err() {
+        let labels = flags.selector.clone();
+        let watch = Watch { resource: PODS, namespaces, labels, metadata_only: false, optional: false };
+        let listed = Readiness::default();
+        tokio::spawn(watch.fill_where(
+            Some(field_selector),
+            &pods.store,
+            &api,
+            &listed,
+            Trimmer { pods: pods.clone() },
+        ));
+        let in_time = tokio::time::timeout(LIST_TIMEOUT, listed.ready()).await;
+        if in_time.is_err() {
             tracing::warn!(
                 "the pods are not listed yet; until they are, none passes a filter and samples lack their attributes"
             );
@@ -111,31 +133,43 @@ impl Pods {
         Ok(Some(pods))
     }
 
+    /// The pod with a name, unless it has been deleted.
     pub fn get(&self, namespace: &str, name: &str) -> Option<Arc<Pod>> {
         self.store.get(namespace, name)
     }
 
+    /// The UIDs that the pods' cgroups are named for.
     pub fn cgroup_uids(&self) -> Vec<String> {
         self.store.all().iter().map(|pod| pod.cgroup_uid.clone()).collect()
     }
 
+    /// Returns once a pod has changed since the last call. Only one task may wait here.
     pub async fn changed(&self) {
         self.changes.notified().await;
     }
 
+    /// Gives each process of a profile the attributes of its pod.
     pub fn enrich(&self, profile: &mut Profile) {
-        let mut deleted = lock(&self.deleted);
-        deleted.retain(|(time, _)| time.elapsed() < REMEMBERED);
-        let all: Vec<Arc<Pod>> = deleted.iter().rev().map(|(_, pod)| pod.clone()).chain(self.store.all()).collect();
-        let by_uid: HashMap<&str, &Arc<Pod>> = all.iter().map(|pod| (pod.cgroup_uid.as_str(), pod)).collect();
+        // Where two pods match, the later of this list wins.
+        let mut pods = self.recently_deleted();
+        pods.extend(self.store.all());
+        let by_uid: HashMap<&str, &Arc<Pod>> = pods.iter().map(|pod| (pod.cgroup_uid.as_str(), pod)).collect();
+        let find_by_uid = |attributes: &Attributes| by_uid.get(attributes.get(key::POD_UID)?.as_str()).copied();
+        let find_by_container = |attributes: &Attributes| {
+            let id = attributes.get(key::CONTAINER_ID)?;
+            pods.iter().rfind(|pod| pod.has_container(id))
+        };
         for attributes in &mut profile.processes {
-            let by_container =
-                || attributes.get(key::CONTAINER_ID).and_then(|id| all.iter().rfind(|pod| pod.has_container(id)));
-            if let Some(pod) =
-                attributes.get(key::POD_UID).and_then(|uid| by_uid.get(uid.as_str()).copied()).or_else(by_container)
-            {
+            if let Some(pod) = find_by_uid(attributes).or_else(|| find_by_container(attributes)) {
                 pod.enrich(attributes);
             }
         }
+    }
+
+    /// The deleted pods that are still remembered, oldest first.
+    fn recently_deleted(&self) -> Vec<Arc<Pod>> {
+        let mut deleted = self.deleted.lock();
+        deleted.retain(|each| each.at.elapsed() < REMEMBER_DELETED_FOR);
+        deleted.iter().rev().map(|each| each.pod.clone()).collect()
     }
 }

@@ -11,10 +11,12 @@ use std::sync::Arc;
 pub(crate) struct Users(Arc<()>);
 
 impl Users {
+    /// Makes a reference that counts as a user of `file`.
     pub(crate) fn add<T>(&self, file: &Arc<T>) -> InUse<T> {
         InUse { file: file.clone(), user: self.0.clone() }
     }
 
+    /// Whether the last user is gone.
     pub(crate) fn is_empty(&self) -> bool {
         Arc::strong_count(&self.0) == 1
     }

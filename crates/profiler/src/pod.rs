@@ -7,133 +7,169 @@ use binnacle_profile::{Attributes, key};
 use serde_json::Value;
 
 const ANNOTATION_PREFIX: &str = "resource.opentelemetry.io/";
+const MINUTES_IN_A_DAY: u64 = 24 * 60;
+
+/// A rule that copies a pod's label to an attribute.
+#[derive(Clone, Debug)]
+pub struct LabelRule {
+    /// The attribute's name.
+    pub attribute: String,
+    /// The label's key.
+    pub label: String,
+}
 
 /// What is kept of a pod.
 #[derive(Debug, Default)]
 pub struct Pod {
-    /// As in its cgroup's name. A static pod has the hash of its manifest there, and not its mirror's UID.
+    /// The UID in its cgroup's name. A static pod has the hash of its manifest there, and not its mirror's UID.
     pub cgroup_uid: String,
-    pub namespace: String,
-    pub labels: BTreeMap<String, String>,
-    of_pod: Attributes,
-    /// By ID.
-    of_containers: BTreeMap<String, Attributes>,
+    attributes: Attributes,
+    /// By container ID.
+    container_attributes: BTreeMap<String, Attributes>,
+}
+
+/// A workload that a pod belongs to.
+struct Owner<'a> {
+    /// The attribute that holds the name of such a workload.
+    attribute: &'static str,
+    name: &'a str,
+}
+
+impl Pod {
+    /// Works out a pod's attributes. `created_minute` is the time of its creation, in minutes since the epoch.
+    pub fn new(pod: &Value, created_minute: i64, label_rules: &[LabelRule]) -> Self {
+        let mut container_attributes = BTreeMap::new();
+        let statuses = items(&pod["status"]["containerStatuses"]).chain(items(&pod["status"]["initContainerStatuses"]));
+        for status in statuses {
+            // Samples of the run before a restart may still be on their way.
+            for url in [&status["containerID"], &status["lastState"]["terminated"]["containerID"]] {
+                if let Some((_runtime, id)) = text(url).split_once("://") {
+                    container_attributes.insert(id.into(), attributes_of_container(pod, text(&status["name"])));
+                }
+            }
+        }
+        Self {
+            cgroup_uid: pod_uid(&pod["metadata"]).into(),
+            attributes: attributes_of_pod(pod, created_minute, label_rules),
+            container_attributes,
+        }
+    }
+
+    /// Whether one of its containers has this ID, or had it before its last restart.
+    pub fn has_container(&self, id: &str) -> bool {
+        self.container_attributes.contains_key(id)
+    }
+
+    /// Adds what a process's attributes lack. A container that the kubelet has not reported yet gets the pod's alone.
+    pub fn enrich(&self, attributes: &mut Attributes) {
+        // The UID from the cgroup gives way to the API server's, which differs for a static pod.
+        if attributes.get(key::POD_UID) == Some(&self.cgroup_uid) {
+            attributes.remove(key::POD_UID);
+        }
+        let of_container = attributes.get(key::CONTAINER_ID).and_then(|id| self.container_attributes.get(id));
+        for (key, value) in self.attributes.iter().chain(of_container.into_iter().flatten()) {
+            attributes.entry(key.clone()).or_insert_with(|| value.clone());
+        }
+    }
 }
 
 fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
 
-fn items<'a>(parent: &'a Value, lists: [&'a str; 2]) -> impl Iterator<Item = &'a Value> {
-    lists.into_iter().filter_map(|list| parent[list].as_array()).flatten()
+fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
 }
 
-fn pairs(map: &Value) -> impl Iterator<Item = (&String, &str)> {
-    map.as_object().into_iter().flatten().map(|(key, value)| (key, text(value)))
+/// The attributes that have a value. Of two with one name, the later wins.
+fn non_empty<'a>(pairs: impl IntoIterator<Item = (&'a str, &'a str)>) -> Attributes {
+    pairs.into_iter().filter(|(_, value)| !value.is_empty()).map(|(key, value)| (key.into(), value.into())).collect()
 }
 
-fn known<'a>(pairs: impl IntoIterator<Item = (&'a str, &'a str)>) -> impl Iterator<Item = (String, String)> {
-    pairs.into_iter().filter(|(_, value)| !value.is_empty()).map(|(key, value)| (key.into(), value.into()))
+fn attributes_of_pod(pod: &Value, created_minute: i64, label_rules: &[LabelRule]) -> Attributes {
+    let metadata = &pod["metadata"];
+    let name = text(&metadata["name"]);
+    let namespace = text(&metadata["namespace"]);
+    let label = |key: &str| text(&metadata["labels"][key]);
+    let owners = owners(metadata, created_minute);
+
+    let labelled_names = [label("app.kubernetes.io/instance"), label("app.kubernetes.io/name")];
+    let mut service_names = labelled_names.into_iter().chain(owners.iter().map(|owner| owner.name));
+    let built_in = [
+        (key::POD_NAME, name),
+        (key::POD_UID, text(&metadata["uid"])),
+        (key::NAMESPACE, namespace),
+        ("k8s.node.name", text(&pod["spec"]["nodeName"])),
+        ("k8s.pod.start_time", text(&metadata["creationTimestamp"])),
+        ("service.namespace", namespace),
+        ("service.name", service_names.find(|name| !name.is_empty()).unwrap_or(name)),
+        ("service.version", label("app.kubernetes.io/version")),
+    ];
+    let from_owners = owners.iter().map(|owner| (owner.attribute, owner.name));
+    let from_labels = label_rules.iter().map(|rule| (rule.attribute.as_str(), label(&rule.label)));
+    let annotations = metadata["annotations"].as_object().into_iter().flatten();
+    let from_annotations =
+        annotations.filter_map(|(key, value)| Some((key.strip_prefix(ANNOTATION_PREFIX)?, text(value))));
+    non_empty(built_in.into_iter().chain(from_owners).chain(from_labels).chain(from_annotations))
+}
+
+fn attributes_of_container(pod: &Value, container: &str) -> Attributes {
+    let mut specs = items(&pod["spec"]["containers"]).chain(items(&pod["spec"]["initContainers"]));
+    let image = specs.find(|spec| spec["name"] == container).map_or("", |spec| text(&spec["image"]));
+    let instance = format!("{}.{}.{container}", text(&pod["metadata"]["namespace"]), text(&pod["metadata"]["name"]));
+    non_empty([
+        ("k8s.container.name", container),
+        ("service.version", &image_version(image)),
+        ("service.instance.id", &instance),
+    ])
 }
 
 /// `tag@digest`, or the one of them that the image has.
-fn version(image: &str) -> String {
+fn image_version(image: &str) -> String {
     let (name, digest) = image.split_once('@').unwrap_or((image, ""));
-    let tag = name.rsplit('/').next().and_then(|last| last.split_once(':')).map_or("", |(_, tag)| tag);
+    // A colon before the last slash belongs to the registry's port.
+    let last_part = name.rsplit('/').next().unwrap_or_default();
+    let (_, tag) = last_part.split_once(':').unwrap_or_default();
     format!("{tag}@{digest}").trim_matches('@').into()
 }
 
-/// A CronJob's Job is named for the minute at which it was due.
-fn cron_job(job: &str, created_minute: i64) -> Option<&str> {
-    let (name, minute) = job.rsplit_once('-').filter(|(_, minute)| minute.len() == 8)?;
-    (minute.parse::<i64>().ok()?.abs_diff(created_minute) <= 24 * 60).then_some(name)
-}
-
-/// From the outermost owner inwards, each with the attribute for its name.
-fn owners(metadata: &Value, created_minute: i64) -> Vec<(&'static str, &str)> {
+/// A pod's owners, from the outermost inwards.
+fn owners(metadata: &Value, created_minute: i64) -> Vec<Owner<'_>> {
     let mut found = Vec::new();
-    for owner in metadata["ownerReferences"].as_array().into_iter().flatten() {
-        let name = text(&owner["name"]);
-        let hash = text(&metadata["labels"]["pod-template-hash"]);
-        let (outer, attribute) = match text(&owner["kind"]) {
-            "ReplicaSet" => (
-                name.strip_suffix(hash)
-                    .and_then(|name| name.strip_suffix('-'))
-                    .map(|name| ("k8s.deployment.name", name)),
-                "k8s.replicaset.name",
-            ),
-            "StatefulSet" => (None, "k8s.statefulset.name"),
-            "DaemonSet" => (None, "k8s.daemonset.name"),
-            "Job" => (cron_job(name, created_minute).map(|name| ("k8s.cronjob.name", name)), "k8s.job.name"),
-            _ => continue,
-        };
-        found.extend(outer.into_iter().chain([(attribute, name)]));
+    for reference in items(&metadata["ownerReferences"]) {
+        let name = text(&reference["name"]);
+        let mut add = |attribute, name| found.push(Owner { attribute, name });
+        match text(&reference["kind"]) {
+            "ReplicaSet" => {
+                if let Some(deployment) = deployment_of(name, text(&metadata["labels"]["pod-template-hash"])) {
+                    add("k8s.deployment.name", deployment);
+                }
+                add("k8s.replicaset.name", name);
+            }
+            "Job" => {
+                if let Some(cron_job) = cron_job_of(name, created_minute) {
+                    add("k8s.cronjob.name", cron_job);
+                }
+                add("k8s.job.name", name);
+            }
+            "StatefulSet" => add("k8s.statefulset.name", name),
+            "DaemonSet" => add("k8s.daemonset.name", name),
+            _ => {}
+        }
     }
     found
 }
 
-impl Pod {
-    /// Each rule is an attribute, and the label that gives its value. `created_minute` counts from the epoch.
-    pub fn new(pod: &Value, created_minute: i64, label_rules: &[(String, String)]) -> Self {
-        let metadata = &pod["metadata"];
-        let (name, namespace, uid) = (text(&metadata["name"]), text(&metadata["namespace"]), text(&metadata["uid"]));
-        let label = |key: &str| text(&metadata["labels"][key]);
-        let owners = owners(metadata, created_minute);
-        let mut service = [label("app.kubernetes.io/instance"), label("app.kubernetes.io/name")]
-            .into_iter()
-            .chain(owners.iter().map(|owner| owner.1));
-        let own = [
-            (key::POD_NAME, name),
-            (key::POD_UID, uid),
-            (key::NAMESPACE, namespace),
-            ("k8s.node.name", text(&pod["spec"]["nodeName"])),
-            ("k8s.pod.start_time", text(&metadata["creationTimestamp"])),
-            ("service.namespace", namespace),
-            ("service.name", service.find(|name| !name.is_empty()).unwrap_or(name)),
-            ("service.version", label("app.kubernetes.io/version")),
-        ];
-        let ruled = label_rules.iter().map(|(attribute, key)| (attribute.as_str(), label(key)));
-        let annotated = pairs(&metadata["annotations"])
-            .filter_map(|(key, value)| Some((key.strip_prefix(ANNOTATION_PREFIX)?, value)));
-        let of_container = |status: &Value| {
-            let container = text(&status["name"]);
-            let spec = items(&pod["spec"], ["containers", "initContainers"]).find(|each| each["name"] == container);
-            let (version, instance) =
-                (version(spec.map_or("", |spec| text(&spec["image"]))), format!("{namespace}.{name}.{container}"));
-            let attributes: Attributes = known([
-                ("k8s.container.name", container),
-                ("service.version", &version),
-                ("service.instance.id", &instance),
-            ])
-            .collect();
-            // Samples of the run before a restart may still be on their way.
-            let ids = [&status["containerID"], &status["lastState"]["terminated"]["containerID"]]
-                .map(|id| text(id).split_once("://"));
-            ids.into_iter().flatten().map(move |(_, id)| (id.to_owned(), attributes.clone())).collect::<Vec<_>>()
-        };
-        Self {
-            cgroup_uid: pod_uid(metadata).into(),
-            namespace: namespace.into(),
-            labels: pairs(&metadata["labels"]).map(|(key, value)| (key.clone(), value.into())).collect(),
-            of_pod: known(own.into_iter().chain(owners.iter().copied()).chain(ruled).chain(annotated)).collect(),
-            of_containers: items(&pod["status"], ["containerStatuses", "initContainerStatuses"])
-                .flat_map(of_container)
-                .collect(),
-        }
-    }
+/// A Deployment names its ReplicaSet for the hash of the pod's template.
+fn deployment_of<'a>(replica_set: &'a str, template_hash: &str) -> Option<&'a str> {
+    replica_set.strip_suffix(template_hash)?.strip_suffix('-')
+}
 
-    pub fn has_container(&self, id: &str) -> bool {
-        self.of_containers.contains_key(id)
-    }
-
-    /// Adds what a process's attributes lack. A container that the kubelet has not reported yet gets the pod's alone.
-    pub fn enrich(&self, attributes: &mut Attributes) {
-        attributes.retain(|key, value| key != key::POD_UID || *value != self.cgroup_uid);
-        let of_container = attributes.get(key::CONTAINER_ID).and_then(|id| self.of_containers.get(id));
-        for (key, value) in self.of_pod.iter().chain(of_container.into_iter().flatten()) {
-            attributes.entry(key.clone()).or_insert_with(|| value.clone());
-        }
-    }
+/// A CronJob names its Job for the minute at which it was due, which has eight digits.
+fn cron_job_of(job: &str, created_minute: i64) -> Option<&str> {
+    let (name, suffix) = job.rsplit_once('-')?;
+    let due_minute: i64 = suffix.parse().ok()?;
+    (suffix.len() == 8 && due_minute.abs_diff(created_minute) <= MINUTES_IN_A_DAY).then_some(name)
 }
 
 #[cfg(test)]
@@ -159,7 +195,10 @@ mod tests {
     #[test]
     fn each_attribute_has_its_order_of_sources() {
         let job = |name: &str| json!({"name": "p", "ownerReferences": [{"kind": "Job", "name": name}]});
+        let replica_set = |hash: &str| json!({"labels": {"pod-template-hash": hash}, "ownerReferences": [{"kind": "ReplicaSet", "name": "cart-5f"}]});
         for (metadata, image, key, expected) in [
+            (replica_set("5f"), "", "k8s.deployment.name", Some("cart")),
+            (replica_set(""), "", "service.name", Some("cart-5f")),
             (job("nightly-29000100"), "", "service.name", Some("nightly")),
             (job("build-20240101"), "", "service.name", Some("build-20240101")),
             (json!({"name": "p", "labels": {"app.kubernetes.io/name": "n"}}), "", "service.name", Some("n")),

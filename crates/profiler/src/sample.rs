@@ -1,188 +1,121 @@
-//! What the BPF program sends. Its `sample.h` has the same layout and says what the fields mean.
+//! One sample, as it was taken: who ran, and the raw state of its stacks.
 
-use zerocopy::{FromBytes, Immutable, KnownLayout};
+use binnacle_linux::process::ProgramAddresses;
 
+use crate::abi::InterpretedFrame;
 use crate::arch::REGISTERS;
-use crate::{bytes_at, c_text};
+use crate::bytes::u64_at;
 
-const CHAIN_FRAMES: usize = 127;
-const EXITED: u32 = 1;
-const HAS_REGISTERS: u32 = 2;
-const KERNEL_THREAD: u32 = 4;
-const PYTHON_KNOWN: u32 = 8;
-const PYTHON_CUT_OFF: u32 = 16;
-const FOREIGN: u32 = 32;
-const PROGRAM_ENDED: u32 = 64;
-
-#[derive(FromBytes, Immutable, KnownLayout)]
-#[repr(C)]
-struct RawIdentity {
-    flags: u32,
-    pid: u32,
-    start_time: u64,
-    exec_id: u64,
-    executable_pages: u64,
-}
-
-#[derive(FromBytes, Immutable, KnownLayout)]
-#[repr(C)]
-struct Raw {
-    process: RawIdentity,
-    time: u64,
-    tid: u32,
-    parent: u32,
-    start_code: u64,
-    start_stack: u64,
-    process_name: [u8; 16],
-    thread_name: [u8; 16],
-    registers: [u64; REGISTERS],
-    stack_start: u64,
-    stack_bytes: u32,
-    kernel_frames: u32,
-    chain_frames: u32,
-    python_frames: u32,
-    path_bytes: [u32; 2],
-    paths: [[u8; 1280]; 2],
-    kernel: [u64; CHAIN_FRAMES],
-    chain: [u64; CHAIN_FRAMES],
-    python: [PythonFrame; 256],
-}
-
-const _: () = assert!(size_of::<Raw>() == 11000);
-
-#[derive(Clone, Copy, Debug, FromBytes, Immutable, KnownLayout)]
-#[repr(C)]
-pub struct PythonFrame {
-    /// The address of its code object, or 0 for a frame that only has an anchor.
-    pub code: u64,
-    pub anchor: u64,
-    /// From the start of the code object.
-    pub instruction: u32,
-    /// Tells the code object from a later one at the same address.
-    pub fingerprint: u32,
-}
-
-/// A PID alone is used again.
+/// Identifies a process. A PID alone does not, since PIDs are reused.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct ProcessKey {
+    /// Its ID in the agent's PID namespace.
     pub pid: u32,
+    /// When it started, by the kernel's own record.
     pub start_time: u64,
 }
 
-pub enum Record {
-    Sample(Box<Sample>),
-    /// The process has exited or run another program, and so maps none of this one's files.
-    ProgramEnd {
-        key: ProcessKey,
-        exec_id: u64,
-    },
-    /// No sample of this process will follow.
-    Exit(ProcessKey),
-}
-
+/// What one thread was doing at one moment.
 #[derive(Default)]
 pub struct Sample {
+    /// The thread's process.
     pub key: ProcessKey,
-    /// Nanoseconds on the monotonic clock.
+    /// When it was taken, in nanoseconds on the monotonic clock.
     pub time: u64,
-    /// It changes with each exec.
+    /// What it adds to the count of its stack.
+    pub value: u64,
+    /// A number that changes with each exec.
     pub exec_id: u64,
-    /// It changes when code is mapped or unmapped.
+    /// The process's number of pages of code, which changes when code is mapped or unmapped.
     pub executable_pages: u64,
+    /// The thread's ID.
     pub tid: u32,
+    /// The PID of the process's parent.
     pub parent: u32,
-    /// The start of the code and of the stack. They tell one program from the next, and a fork shares them.
-    pub program: [u64; 2],
+    /// Which program the process ran.
+    pub program: ProgramAddresses,
+    /// The name of the process's first thread.
     pub process_name: String,
+    /// The thread's name.
     pub thread_name: String,
-    /// Only in a process's first sample.
+    /// The paths of the thread's cgroups. Only a program's first sample has them.
     pub cgroups: Vec<String>,
+    /// The addresses on the kernel's stack, leaf first.
     pub kernel: Vec<u64>,
+    /// The thread's state in user space.
     pub user: User,
 }
 
+/// A thread's state in user space.
 #[derive(Default)]
 #[expect(clippy::large_enum_variant, reason = "nearly every sample has a stack")]
 pub enum User {
-    /// A kernel thread, or a process in mid-exec or exiting.
+    /// It has none: it is a kernel thread, or its process is in mid-exec or exiting.
     #[default]
     None,
-    /// Of another architecture.
+    /// It runs code of another architecture.
     Foreign,
+    /// It has a stack that can be unwound.
     Stack(Stack),
 }
 
+/// A thread's registers and a copy of its stack.
+///
 /// It holds the process's own data, so it lives only until it is unwound, and has no `Debug`.
 #[derive(Default)]
 pub struct Stack {
+    /// The registers, by DWARF number.
     pub registers: [u64; REGISTERS],
+    /// The address at which `memory` starts.
     pub start: u64,
+    /// The copy.
     pub memory: Vec<u8>,
-    /// The sampled address, and the return addresses along the frame pointers.
+    /// The sampled address, and the return addresses that the kernel found along the frame pointers.
     pub chain: Vec<u64>,
-    /// `None` if the program did not know the process as an interpreter.
-    pub python: Option<Vec<PythonFrame>>,
-    pub python_cut_off: bool,
+    /// The frames of the process's interpreter, leaf first.
+    pub interpreted: Vec<InterpretedFrame>,
+    /// How far the BPF program got with those frames.
+    pub walk: Walk,
+}
+
+/// How far the BPF program walked an interpreter's frames.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Walk {
+    /// It did not know the process as an interpreter.
+    #[default]
+    NotTried,
+    /// It sent all of the thread's frames, which may be none.
+    Whole,
+    /// It sent only the innermost frames.
+    CutOff,
 }
 
 impl Stack {
+    /// The word at an address, if the copy has it.
     pub fn word(&self, address: u64) -> Option<u64> {
-        bytes_at(&self.memory, usize::try_from(address.checked_sub(self.start)?).ok()?).map(u64::from_le_bytes)
-    }
-}
-
-fn first<T>(items: &[T], count: u32) -> &[T] {
-    &items[..items.len().min(count as usize)]
-}
-
-impl Record {
-    /// `bytes` must be aligned to 8, as the ring's records are.
-    pub fn parse(bytes: &[u8]) -> Option<Self> {
-        let (RawIdentity { flags, pid, start_time, exec_id, .. }, _) = RawIdentity::ref_from_prefix(bytes).ok()?;
-        let key = ProcessKey { pid: *pid, start_time: *start_time };
-        if flags & EXITED != 0 {
-            return Some(Self::Exit(key));
-        }
-        if flags & PROGRAM_ENDED != 0 {
-            return Some(Self::ProgramEnd { key, exec_id: *exec_id });
-        }
-        let (raw, memory) = Raw::ref_from_prefix(bytes).ok()?;
-        let user = match flags & (HAS_REGISTERS | FOREIGN | KERNEL_THREAD) {
-            HAS_REGISTERS => User::Stack(Stack {
-                registers: raw.registers,
-                start: raw.stack_start,
-                memory: first(memory, raw.stack_bytes).into(),
-                chain: first(&raw.chain, raw.chain_frames).into(),
-                python: (flags & PYTHON_KNOWN != 0).then(|| first(&raw.python, raw.python_frames).into()),
-                python_cut_off: flags & PYTHON_CUT_OFF != 0,
-            }),
-            FOREIGN => User::Foreign,
-            _ => User::None,
-        };
-        let path = |(names, bytes): (&[u8; 1280], u32)| {
-            let names = first(names, bytes).split(|byte| *byte == 0).filter(|name| !matches!(name, [] | [b'/'])).rev();
-            format!("/{}", names.map(c_text).collect::<Vec<_>>().join("/"))
-        };
-        Some(Self::Sample(Box::new(Sample {
-            key,
-            time: raw.time,
-            exec_id: raw.process.exec_id,
-            executable_pages: raw.process.executable_pages,
-            tid: raw.tid,
-            parent: raw.parent,
-            program: [raw.start_code, raw.start_stack],
-            process_name: c_text(&raw.process_name),
-            thread_name: c_text(&raw.thread_name),
-            cgroups: raw.paths.iter().zip(raw.path_bytes).filter(|(_, bytes)| *bytes > 0).map(path).collect(),
-            kernel: first(&raw.kernel, raw.kernel_frames).into(),
-            user,
-        })))
+        let offset = address.checked_sub(self.start)?;
+        u64_at(&self.memory, offset.try_into().ok()?)
     }
 }
 
 impl Sample {
-    /// Roughly, for bounding a queue of them.
+    /// The user stack, if there is one.
+    pub fn stack(&self) -> Option<&Stack> {
+        match &self.user {
+            User::Stack(stack) => Some(stack),
+            User::None | User::Foreign => None,
+        }
+    }
+
+    /// Whether the process had a program, which a kernel thread or a process in mid-exec or exiting does not.
+    pub fn has_program(&self) -> bool {
+        self.program.start_code != 0
+    }
+
+    /// Roughly the memory that it takes, for bounding a queue of samples.
     pub fn bytes(&self) -> usize {
-        size_of::<Raw>() / 4 + if let User::Stack(stack) = &self.user { stack.memory.len() } else { 0 }
+        let of_stack =
+            |stack: &Stack| stack.memory.len() + size_of_val(&stack.chain[..]) + size_of_val(&stack.interpreted[..]);
+        size_of::<Self>() + size_of_val(&self.kernel[..]) + self.stack().map_or(0, of_stack)
     }
 }

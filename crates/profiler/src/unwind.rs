@@ -1,113 +1,131 @@
 //! From registers and a copy of the stack to the calls that led there.
 //!
-//! Unwind tables come first, then Go's, and frame pointers only for code that has neither.
+//! Each frame is left by Go's table or an unwind table, and by its frame pointer only if its code has neither.
 
-use crate::arch::{FRAME_POINTER, FRAME_RECORD, INSTRUCTION_POINTER, REGISTERS, SIGNAL_CONTEXT, STACK_POINTER, WORD};
+use crate::arch::{self, FRAME_POINTER, INSTRUCTION_POINTER, Registers, STACK_POINTER};
 use crate::binary::Step;
 use crate::process::{Image, Place};
 use crate::sample::Stack;
 
-const MOST_FRAMES: usize = 1024;
-/// A program's entry, which may have no table, runs within this of where the kernel left the stack pointer.
-const ENTRY_FRAME: u64 = 64;
+const MAX_FRAMES: usize = 1024;
+/// A program's entry, which may have no table, runs within this many bytes of where the kernel left the stack pointer.
+const ENTRY_FRAME_BYTES: u64 = 64;
 
-/// `None` for one whose value is lost.
-pub type Registers = [Option<u64>; REGISTERS];
-
+/// One native frame.
 pub struct Frame<'a> {
-    /// In the process. For a return address it is lowered by one, to lie within the call.
+    /// Its address in the process. A return address is lowered by one, to lie within the call.
     pub address: u64,
+    /// What is mapped at that address.
     pub place: Place<'a>,
-    /// Where its part of the stack ends. 0 if that is unknown.
-    pub top: u64,
+    /// The address at which its part of the stack ends, if that is known.
+    pub top: Option<u64>,
 }
 
+/// The native frames of one sample.
 pub struct Calls<'a> {
-    /// Leaf first.
+    /// The frames, leaf first.
     pub frames: Vec<Frame<'a>>,
+    /// Whether the last frame is the thread's outermost.
     pub is_whole: bool,
 }
 
+/// Walks a stack. `start_stack` is where the kernel left the first thread's stack pointer.
+pub fn unwind<'a>(stack: &Stack, image: &'a Image, start_stack: u64) -> Calls<'a> {
+    let mut frames = Vec::new();
+    let mut registers = stack.registers.map(Some);
+    let mut address = stack.registers[INSTRUCTION_POINTER];
+    while frames.len() < MAX_FRAMES {
+        let place = image.place(address);
+        // The sampled address is certain, but a return address outside all code shows that a step went wrong.
+        if matches!(place, Place::Unknown) && !frames.is_empty() {
+            break;
+        }
+        let step = step_at(&place);
+        let caller = caller(&step, &registers, stack);
+        frames.push(Frame { address, place, top: caller.and_then(|caller| caller[STACK_POINTER]) });
+        if is_outermost(&step, &registers, start_stack) {
+            return Calls { frames, is_whole: true };
+        }
+        let return_address = caller.and_then(|caller| caller[INSTRUCTION_POINTER]);
+        let (Some(caller), Some(return_address @ 1..)) = (caller, return_address) else {
+            return finish_by_chain(frames, &step, &registers, stack, image);
+        };
+        registers = caller;
+        address = if step.is_signal() { return_address } else { return_address - 1 };
+    }
+    Calls { frames, is_whole: false }
+}
+
 fn step_at(place: &Place<'_>) -> Step {
-    if let Place::File(binary, address) = place { binary.step(*address) } else { Step::Unknown }
-}
-
-/// For code that says nothing of the other registers.
-fn only(stack_pointer: u64, frame_pointer: Option<u64>, stack: &Stack) -> Option<Registers> {
-    let mut caller = [None; REGISTERS];
-    caller[INSTRUCTION_POINTER] = Some(stack.word(stack_pointer.checked_sub(WORD)?)?);
-    (caller[STACK_POINTER], caller[FRAME_POINTER]) = (Some(stack_pointer), frame_pointer);
-    Some(caller)
-}
-
-fn caller(step: &Step, registers: &Registers, stack: &Stack) -> Option<Registers> {
-    let (stack_pointer, frame_pointer) = (registers[STACK_POINTER]?, registers[FRAME_POINTER]);
-    match step {
-        Step::Table(row) => row.caller(registers, stack),
-        Step::SignalReturn => Some(SIGNAL_CONTEXT.map(|word| stack.word(stack_pointer.checked_add(word * WORD)?))),
-        Step::Go(frame) if !frame.switches_stacks => {
-            let top = stack_pointer.checked_add(frame.size + WORD)?;
-            only(top, if frame.size > 0 { stack.word(top - FRAME_RECORD) } else { frame_pointer }, stack)
-        }
-        Step::Go(_) | Step::Unknown => {
-            let record = frame_pointer.filter(|record| record % WORD == 0)?;
-            only(record.checked_add(FRAME_RECORD)?, stack.word(record), stack)
-        }
+    match place {
+        Place::File(binary, address) => binary.step(*address),
+        Place::Generated | Place::Unknown => Step::Unknown,
     }
 }
 
-/// The return addresses that the kernel found from a frame pointer onwards. It can follow them out of the copy.
-fn chain_from(frame_pointer: u64, stack: &Stack) -> &[u64] {
-    let records = std::iter::successors(Some(stack.registers[FRAME_POINTER]), |record| stack.word(*record));
-    let position = records.take(stack.chain.len()).position(|record| record == frame_pointer);
-    position.and_then(|position| stack.chain.get(position + 1..)).unwrap_or_default()
+/// The registers in the caller's frame.
+fn caller(step: &Step, registers: &Registers, stack: &Stack) -> Option<Registers> {
+    let stack_pointer = registers[STACK_POINTER]?;
+    let read = |address| stack.word(address);
+    let caller = match step {
+        Step::Table(row) => row.caller(registers, stack),
+        Step::SignalReturn => arch::interrupted_by_signal(registers, read),
+        Step::Go(frame) if !frame.switches_stacks => arch::caller_of_go_frame(frame.size, registers, read),
+        Step::Go(_) | Step::Unknown => arch::caller_by_frame_pointer(registers, read),
+    }?;
+    // A stack never grows on the way out, unless a signal handler ran on one of its own. It may stay as it is, since a
+    // leaf whose return address is in a link register needs no frame.
+    let is_plausible = step.is_signal() || caller[STACK_POINTER] >= Some(stack_pointer);
+    is_plausible.then_some(caller)
 }
 
-/// `stack_start` is where the kernel left the first thread's stack pointer.
-pub fn unwind<'a>(stack: &Stack, image: &'a Image, stack_start: u64) -> Calls<'a> {
-    let mut registers = stack.registers.map(Some);
-    let (mut frames, mut address) = (Vec::new(), stack.registers[INSTRUCTION_POINTER]);
-    let step = loop {
-        let place = image.place(address);
-        if matches!(place, Place::Unknown) && !frames.is_empty() || frames.len() == MOST_FRAMES {
-            return Calls { frames, is_whole: false };
-        }
-        let (step, stack_pointer) = (step_at(&place), registers[STACK_POINTER].unwrap_or(0));
-        let is_signal = step.is_signal();
-        let is_outermost = match &step {
-            Step::Table(row) => row.is_outermost(),
-            // Go's scheduler clears the frame pointer when it leaves a goroutine for good.
-            Step::Go(frame) => frame.is_outermost || frame.switches_stacks && registers[FRAME_POINTER] == Some(0),
-            Step::SignalReturn => false,
-            Step::Unknown => stack_start.wrapping_sub(stack_pointer) < ENTRY_FRAME,
-        };
-        // A stack only shrinks on the way out, unless a signal handler ran on one of its own.
-        let next =
-            caller(&step, &registers, stack).filter(|next| is_signal || next[STACK_POINTER] >= Some(stack_pointer));
-        frames.push(Frame { address, place, top: next.and_then(|next| next[STACK_POINTER]).unwrap_or(0) });
-        if is_outermost {
-            return Calls { frames, is_whole: true };
-        }
-        let Some((next, to)) = next.and_then(|next| Some((next, next[INSTRUCTION_POINTER].filter(|to| *to != 0)?)))
-        else {
-            break step;
-        };
-        (registers, address) = (next, to - u64::from(!is_signal));
-    };
+fn is_outermost(step: &Step, registers: &Registers, start_stack: u64) -> bool {
+    match step {
+        Step::Table(row) => row.is_outermost(),
+        // Go's scheduler clears the frame pointer when it leaves a goroutine for good.
+        Step::Go(frame) => frame.is_outermost || (frame.switches_stacks && registers[FRAME_POINTER] == Some(0)),
+        Step::SignalReturn => false,
+        Step::Unknown => start_stack.wrapping_sub(registers[STACK_POINTER].unwrap_or(0)) < ENTRY_FRAME_BYTES,
+    }
+}
+
+/// Goes on from the last frame with the return addresses that the kernel found, since it can leave the copy.
+fn finish_by_chain<'a>(
+    mut frames: Vec<Frame<'a>>,
+    last_step: &Step,
+    registers: &Registers,
+    stack: &Stack,
+    image: &'a Image,
+) -> Calls<'a> {
     // Code with an unwind table may use the frame pointer for anything.
-    let rest = registers[FRAME_POINTER].filter(|_| matches!(step, Step::Go(_) | Step::Unknown));
-    for address in rest.map_or(&[][..], |record| chain_from(record, stack)).iter().map(|to| to.wrapping_sub(1)) {
+    let (Step::Go(_) | Step::Unknown, Some(frame_pointer)) = (last_step, registers[FRAME_POINTER]) else {
+        return Calls { frames, is_whole: false };
+    };
+    for return_address in chain_from(frame_pointer, stack) {
+        let address = return_address.wrapping_sub(1);
         let place = image.place(address);
-        let is_whole = match (&place, step_at(&place)) {
-            (Place::Unknown, _) => break,
-            (_, Step::Go(frame)) => frame.is_outermost,
-            (_, Step::Table(row)) => row.is_outermost(),
-            _ => false,
+        if matches!(place, Place::Unknown) {
+            break;
+        }
+        let is_whole = match step_at(&place) {
+            Step::Go(frame) => frame.is_outermost,
+            Step::Table(row) => row.is_outermost(),
+            Step::SignalReturn | Step::Unknown => false,
         };
-        frames.push(Frame { address, place, top: 0 });
+        frames.push(Frame { address, place, top: None });
         if is_whole {
             return Calls { frames, is_whole };
         }
     }
     Calls { frames, is_whole: false }
+}
+
+/// The return addresses that the kernel found from a frame pointer onwards. Empty if its walk did not pass there.
+fn chain_from(frame_pointer: u64, stack: &Stack) -> &[u64] {
+    let records = std::iter::successors(Some(stack.registers[FRAME_POINTER]), |record| stack.word(*record));
+    match records.take(stack.chain.len()).position(|record| record == frame_pointer) {
+        // The chain starts with the sampled address, which is in no record.
+        Some(position) => &stack.chain[position + 1..],
+        None => &[],
+    }
 }

@@ -1,5 +1,6 @@
 //! `binnacle-agent profile`
 
+mod run;
 mod sink;
 mod target;
 
@@ -12,21 +13,18 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use binnacle_daemon::shutdown::{Shutdown, Signals};
 use binnacle_profile::{Format, Output};
-use tokio::time::{Instant, MissedTickBehavior, interval_at, sleep};
 
-use self::sink::{OutputFile, Sink};
+use self::run::Run;
+use self::sink::Sink;
 use self::target::{Ending, Target};
 use super::{address, block_on, duration, loopback, serve, start_logging};
 use crate::metrics::ProfileMetrics;
 use crate::otlp::{self, Exporter};
 use crate::pods::{PodFlags, Pods};
-use crate::profiler::{self, Budget, Filter, Options, Profiler};
+use crate::profiler::{self, Filter, Options, Sampler};
 use crate::sessions::Sessions;
 
-/// Samples a second, for one file and for profiling all the time.
-const FILE_FREQUENCY: u32 = 99;
-const CONTINUOUS_FREQUENCY: u32 = 19;
-
+// The command's flags. A doc comment here would become its help.
 #[derive(clap::Args)]
 #[command(
     after_help = "Without -o, profiles go to OTEL_EXPORTER_OTLP_ENDPOINT. With no filter, every process is sampled."
@@ -65,122 +63,79 @@ pub struct Args {
     command: Vec<String>,
 }
 
-pub fn run(args: &Args) -> Result<ExitCode> {
-    start_logging(args.output.is_none());
-    block_on(async {
-        let mut signals = Signals::listen()?;
-        let (metrics, shutdown) = (Arc::new(ProfileMetrics::new()), Shutdown::default());
-        let sink = match &args.output {
-            Some(path) => Some(Sink::File(OutputFile::new(Output::open(path, args.format.as_deref())?))),
-            None => otlp::Settings::from_env()?
-                .map(|settings| Exporter::start(settings, &metrics))
-                .transpose()?
-                .map(Sink::Otlp),
-        };
-        ensure!(sink.is_some() || args.listen.is_some(), "name a file with -o, or set OTEL_EXPORTER_OTLP_ENDPOINT");
-        profiler::check_requirements()?;
-        let pods = Pods::watch(&args.pods).await?;
-        if let Some((address, pods)) = args.listen.zip(pods.clone()) {
-            serve(address, "profiles on request", Arc::new(Sessions::new(pods, metrics.clone())), &shutdown).await?;
+impl Args {
+    /// Whether it runs on, and does not write one file.
+    fn is_daemon(&self) -> bool {
+        self.output.is_none()
+    }
+
+    /// Where profiles go. `None` for a daemon that only serves requests.
+    fn open_sink(&self, metrics: &Arc<ProfileMetrics>) -> Result<Option<Sink>> {
+        if let Some(path) = &self.output {
+            return Ok(Some(Sink::file(Output::open(path, self.format.as_deref())?)));
         }
-        let serve_metrics = async || match args.metrics_addr {
-            Some(address) => serve(address, "metrics", metrics.server(), &shutdown).await,
+        let Some(settings) = otlp::Settings::from_env()? else { return Ok(None) };
+        Ok(Some(Sink::Otlp { exporter: Exporter::start(settings, metrics)?, interval: self.export_interval }))
+    }
+
+    fn options(&self, target: &Target) -> Options {
+        let filter = Filter { roots: target.roots(), cgroups: self.cgroup.clone(), by_pod: self.pods.is_filter() };
+        if self.is_daemon() {
+            Options::continuous(filter, self.frequency)
+        } else {
+            Options::one_off(filter, self.frequency)
+        }
+    }
+
+    async fn serve_metrics(&self, metrics: &ProfileMetrics, shutdown: &Shutdown) -> Result<()> {
+        match self.metrics_addr {
+            Some(address) => serve(address, "metrics", metrics.server(), shutdown).await,
             None => Ok(()),
-        };
-        let Some(sink) = sink else {
-            profiler::rehearse()?;
-            serve_metrics().await?;
-            tracing::info!("no OTLP endpoint is set, so nothing is sampled until `binnacle profile` asks");
-            signals.next().await;
-            return Ok(ExitCode::SUCCESS);
-        };
-        let mut target = Target::new(&args.command, &args.pid, args.output.as_ref().is_some_and(|path| path == "-"))?;
-        let filter = Filter { roots: target.roots(), cgroups: args.cgroup.clone(), by_pod: args.pods.is_filter() };
-        let is_daemon = args.output.is_none();
-        let (frequency, budget) =
-            if is_daemon { (CONTINUOUS_FREQUENCY, Budget::CONTINUOUS) } else { (FILE_FREQUENCY, Budget::ONE_OFF) };
-        let options =
-            Options { frequency: args.frequency.unwrap_or(frequency), filter, budget, keeps_times: is_daemon };
-        let profiler = Profiler::start(&options)?;
-        target.catch_up(&options.filter.roots, &profiler)?;
-        serve_metrics().await?;
-        let run = Run { args, profiler: profiler.into(), sink, pods, metrics: &metrics };
-        let signal = run.until(&mut signals, &mut target).await?;
-        Ok(match target.finish(signal, &mut signals).await? {
-            Ending::Finished(status) => status,
-            // A signal is the ordinary way to stop a daemon.
-            Ending::Signalled(_) if is_daemon => ExitCode::SUCCESS,
-            Ending::Signalled(status) => status,
-        })
-    })
-}
-
-struct Run<'a> {
-    args: &'a Args,
-    profiler: Arc<Profiler>,
-    sink: Sink,
-    pods: Option<Arc<Pods>>,
-    metrics: &'a ProfileMetrics,
-}
-
-impl Run<'_> {
-    /// Samples until the end, and delivers the profile. If a signal ended it, gives the exit status for that signal.
-    async fn until(mut self, signals: &mut Signals, target: &mut Target) -> Result<Option<ExitCode>> {
-        let (profiler, pods) = (self.profiler.clone(), self.pods.clone().filter(|_| self.args.pods.is_filter()));
-        // A task of its own, so that new pods do not wait while a profile is named.
-        let follow_pods = tokio::spawn(async move {
-            let Some(pods) = pods else { return std::future::pending().await };
-            loop {
-                profiler.set_pods(&pods.cgroup_uids())?;
-                pods.changed().await;
-            }
-        });
-        let elapsed = async {
-            match self.args.duration {
-                Some(duration) => sleep(duration).await,
-                None => std::future::pending().await,
-            }
-        };
-        self.sink.announce(target.title(), self.profiler.frequency);
-        let ended = async {
-            tokio::select! {
-                biased;
-                failure = follow_pods => failure?,
-                status = signals.next() => Ok(Some(status)),
-                () = elapsed => Ok(None),
-                ended = target.run() => ended.map(|()| None),
-            }
-        };
-        let period =
-            if matches!(self.sink, Sink::File(_)) { Duration::from_secs(1) } else { self.args.export_interval };
-        let mut ticks = interval_at(Instant::now() + period, period);
-        ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
-        let signal = {
-            let mut ended = std::pin::pin!(ended);
-            loop {
-                tokio::select! {
-                    ended = &mut ended => break ended?,
-                    _ = ticks.tick() => self.tick().await?,
-                }
-            }
-        };
-        self.profiler.stop().await?;
-        let profile = self.take().await?;
-        self.sink.finish(&profile, target.title()).await.map(|()| signal)
-    }
-
-    async fn tick(&mut self) -> Result<()> {
-        match &self.sink {
-            Sink::File(file) => file.show_progress(self.profiler.counts()),
-            Sink::Otlp(exporter) => exporter.send(&self.take().await?),
         }
-        Ok(())
     }
+}
 
-    async fn take(&self) -> Result<binnacle_profile::Profile> {
-        let mut profile = self.profiler.take().await?;
-        self.metrics.observe(&profile, &self.profiler.counts());
-        self.pods.iter().for_each(|pods| pods.enrich(&mut profile));
-        Ok(profile)
+/// Runs the command, and gives its exit status.
+pub fn run(args: &Args) -> Result<ExitCode> {
+    start_logging(args.is_daemon());
+    block_on(profile(args))
+}
+
+async fn profile(args: &Args) -> Result<ExitCode> {
+    let mut signals = Signals::listen()?;
+    let shutdown = Shutdown::default();
+    let metrics = Arc::new(ProfileMetrics::new());
+    let sink = args.open_sink(&metrics)?;
+    ensure!(sink.is_some() || args.listen.is_some(), "name a file with -o, or set OTEL_EXPORTER_OTLP_ENDPOINT");
+    profiler::check_requirements()?;
+    let pods = Pods::watch(&args.pods).await?;
+    let sampler = Arc::new(if args.is_daemon() { Sampler::for_daemon() } else { Sampler::for_one_profile() });
+
+    if let (Some(address), Some(pods)) = (args.listen, &pods) {
+        let sessions = Sessions::new(sampler.clone(), pods.clone(), metrics.clone());
+        serve(address, "profiles on request", Arc::new(sessions), &shutdown).await?;
     }
+    let Some(sink) = sink else {
+        profiler::check_program_loads()?;
+        args.serve_metrics(&metrics, &shutdown).await?;
+        tracing::info!("no OTLP endpoint is set, so nothing is sampled until `binnacle profile` asks");
+        signals.next().await;
+        return Ok(ExitCode::SUCCESS);
+    };
+
+    let writes_to_stdout = args.output.as_ref().is_some_and(|path| path == "-");
+    let mut target = Target::new(&args.command, &args.pid, writes_to_stdout)?;
+    let options = args.options(&target);
+    let subscription = sampler.subscribe(&options)?;
+    target.add_late_children(&options.filter.roots, &subscription)?;
+    args.serve_metrics(&metrics, &shutdown).await?;
+
+    let run = Run { subscription, sink, pods, filters_by_pod: options.filter.by_pod, duration: args.duration, metrics };
+    let signal = run.until_end(&mut signals, &mut target).await?;
+    Ok(match target.finish(signal, &mut signals).await? {
+        Ending::Finished(status) => status,
+        // A signal is the ordinary way to stop a daemon.
+        Ending::Signalled(_) if args.is_daemon() => ExitCode::SUCCESS,
+        Ending::Signalled(status) => status,
+    })
 }

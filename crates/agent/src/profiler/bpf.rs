@@ -1,158 +1,203 @@
-//! Loads the BPF program, sets its filters, and attaches it to each CPU's clock.
+//! Loads an instance of the BPF program, sets its filter, and attaches it to each CPU's clock.
 
 use std::collections::BTreeSet;
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use aya::maps::{HashMap, Map, MapData, PerCpuArray, RingBuf};
+use aya::maps::{HashMap, Map, MapData, MapError, PerCpuArray, RingBuf};
 use aya::programs::perf_event::{PerfEventConfig, PerfEventScope, SamplePolicy, SoftwareEvent};
 use aya::programs::{PerfEvent, RawTracePoint};
 use aya::{Ebpf, EbpfLoader};
 use binnacle_linux::cgroup::Mounts;
-use binnacle_profiler::python::Layout;
+use binnacle_linux::process::own_pid_namespace;
+use binnacle_profiler::abi::{Counters, InterpreterLayout, POD_KEY_BYTES};
+use parking_lot::Mutex;
 
 use super::clock::Clock;
+use super::filter::Filter;
 use super::refusal::{Step, explain};
 
 const OBJECT: &[u8] = aya::include_bytes_aligned!(concat!(env!("OUT_DIR"), "/profile.o"));
-const MOST_DESCENDANTS: u32 = 32768;
+const MAX_DESCENDANTS: u32 = 32768;
 /// Room for the children that are forked while the program is being loaded.
-const MOST_LATE_ROOTS: u32 = 4096;
-const MOST_PODS: u32 = 4096;
-/// As in the program: so many characters from the end of a pod's UID.
-const POD_KEY: usize = 12;
+const MAX_LATE_ROOTS: u32 = 4096;
+const MAX_PODS: u32 = 4096;
 
-/// A task must pass each kind that is set.
-#[derive(Default)]
-pub struct Filter {
-    /// Each process whose new children are sampled, and whether it is itself. If it is not, only its first child is.
-    pub roots: Vec<(u32, bool)>,
-    pub cgroups: Vec<String>,
-    pub by_pod: bool,
-}
+/// The end of a pod's UID.
+type PodKey = [u8; POD_KEY_BYTES];
 
-impl Filter {
-    fn has_running_roots(&self) -> bool {
-        self.roots.iter().any(|(_, is_sampled)| *is_sampled)
-    }
-}
-
+/// The ring through which a program sends its records.
 pub type Ring = RingBuf<MapData>;
 
-pub struct Pythons(HashMap<MapData, u32, [u8; size_of::<Layout>()]>);
+/// The map that tells a program how to walk each interpreter's frames.
+pub struct Layouts(Mutex<HashMap<MapData, u32, [u8; size_of::<InterpreterLayout>()]>>);
 
-impl Pythons {
-    pub fn install(&mut self, pid: u32, layout: &Layout) {
-        let bytes: [u8; size_of::<Layout>()] = zerocopy::transmute!(*layout);
-        // The next sample tries again.
-        drop(self.0.insert(pid, bytes, 0));
+impl Layouts {
+    /// Sets the layout for a process.
+    pub fn install(&self, pid: u32, layout: InterpreterLayout) {
+        let bytes: [u8; size_of::<InterpreterLayout>()] = zerocopy::transmute!(layout);
+        // After a failure, the next sample tries again.
+        drop(self.0.lock().insert(pid, bytes, 0));
     }
 }
 
-pub struct Bpf {
+/// A program that the kernel has accepted and that samples nothing yet, with the maps that other threads use.
+pub struct Loaded {
+    /// The program.
+    pub program: Program,
+    /// Its ring, for the reader.
+    pub ring: Ring,
+    /// Its layouts, for the unwinder.
+    pub layouts: Layouts,
+}
+
+/// One instance of the BPF program.
+pub struct Program {
     /// `None` once it is detached.
-    program: Option<Ebpf>,
-    counters: PerCpuArray<MapData, u64>,
-    pods: HashMap<MapData, [u8; POD_KEY], u32>,
+    ebpf: Option<Ebpf>,
+    counters: PerCpuArray<MapData, [u8; size_of::<Counters>()]>,
+    pods: HashMap<MapData, PodKey, u32>,
     follows_children: bool,
     clock: Clock,
+}
+
+/// The cgroups of a filter, as the kernel knows them.
+struct CgroupIds {
+    hierarchy: u32,
+    ids: Vec<u64>,
+}
+
+impl CgroupIds {
+    fn find(paths: &[String], mounts: &Mounts) -> Result<Self> {
+        let mut hierarchies = BTreeSet::new();
+        let mut ids = Vec::new();
+        for path in paths {
+            let (hierarchy, folder) =
+                mounts.find(path).with_context(|| format!("--cgroup: there is no cgroup {path}"))?;
+            hierarchies.insert(hierarchy.id);
+            ids.push(fs::metadata(folder)?.ino());
+        }
+        ensure!(hierarchies.len() < 2, "--cgroup: they must all be in one hierarchy");
+        Ok(Self { hierarchy: hierarchies.pop_first().unwrap_or(0), ids })
+    }
+}
+
+/// Shows that the kernel takes the program, and samples nothing.
+pub fn check_program_loads() -> Result<()> {
+    load(&Filter::pods_only(), 1)?.program.attach()
+}
+
+/// Loads a program for a filter and a frequency.
+pub fn load(filter: &Filter, frequency: u32) -> Result<Loaded> {
+    let mounts = Mounts::read().context("finding the cgroup hierarchies")?;
+    let cgroups = CgroupIds::find(&filter.cgroups, &mounts)?;
+    let clock = Clock::new(frequency);
+    let ring_bytes = ring_bytes(online_cpus()?.len(), frequency);
+    let mut ebpf = create_maps(filter, &cgroups, &mounts, &clock, ring_bytes)?;
+
+    let mut roots = map_in::<u32>(&mut ebpf, "roots")?;
+    for root in &filter.roots {
+        roots.insert(root.pid(), u32::from(root.is_sampled()), 0)?;
+    }
+    let mut wanted_cgroups = map_in::<u64>(&mut ebpf, "cgroups")?;
+    for id in &cgroups.ids {
+        wanted_cgroups.insert(id, 1, 0)?;
+    }
+    // A program can be loaded only while its maps are in place, so they are taken afterwards.
+    load_programs(&mut ebpf)?;
+    let ring = take_map(&mut ebpf, "ring")?;
+    let layouts = Layouts(Mutex::new(take_map(&mut ebpf, "layouts")?));
+    let counters = take_map(&mut ebpf, "counters")?;
+    let pods = take_map(&mut ebpf, "pods")?;
+    let program = Program { ebpf: Some(ebpf), counters, pods, follows_children: !filter.roots.is_empty(), clock };
+    Ok(Loaded { program, ring, layouts })
+}
+
+/// Room for about a tenth of a second of large stacks.
+fn ring_bytes(cpus: usize, frequency: u32) -> u32 {
+    let wanted = cpus as u64 * u64::from(frequency) * (16 << 10);
+    wanted.clamp(2 << 20, 32 << 20).next_power_of_two() as u32
+}
+
+/// Sets the program's constants, and creates its maps at the sizes that the filter needs.
+fn create_maps(filter: &Filter, cgroups: &CgroupIds, mounts: &Mounts, clock: &Clock, ring_bytes: u32) -> Result<Ebpf> {
+    let by_pid = !filter.roots.is_empty();
+    let constants = [
+        ("pid_namespace", u32::try_from(own_pid_namespace().context("reading /proc/self/ns/pid")?)?),
+        ("v1_hierarchy", mounts.v1("cpu").map_or(0, |hierarchy| hierarchy.id)),
+        ("filter_hierarchy", cgroups.hierarchy),
+        ("filter_pids", by_pid.into()),
+        ("filter_cgroups", (!cgroups.ids.is_empty()).into()),
+        ("filter_pods", filter.by_pod.into()),
+        ("skipped_ticks", clock.skipped_ticks),
+    ];
+    let wake_bytes = u64::from(ring_bytes / 4);
+    let late_roots = if filter.roots.iter().any(|root| root.is_sampled()) { MAX_LATE_ROOTS } else { 0 };
+    let sizes = [
+        ("ring", ring_bytes),
+        ("roots", filter.roots.len() as u32 + late_roots),
+        ("descendants", if by_pid { MAX_DESCENDANTS } else { 0 }),
+        ("cgroups", cgroups.ids.len() as u32),
+        ("pods", if filter.by_pod { MAX_PODS } else { 0 }),
+    ];
+
+    let mut loader = EbpfLoader::new();
+    loader.override_global("wake_bytes", &wake_bytes, true);
+    for (name, value) in &constants {
+        loader.override_global(name, value, true);
+    }
+    for (name, size) in sizes {
+        // The kernel takes no map without entries.
+        loader.map_max_entries(name, size.max(1));
+    }
+    loader.load(OBJECT).map_err(|error| explain(Step::Load, error)).context("loading the BPF program")
+}
+
+fn load_programs(ebpf: &mut Ebpf) -> Result<()> {
+    for (_, program) in ebpf.programs_mut() {
+        let outcome = match program {
+            aya::programs::Program::PerfEvent(program) => program.load(),
+            aya::programs::Program::RawTracePoint(program) => program.load(),
+            _ => Ok(()),
+        };
+        outcome.map_err(|error| explain(Step::Load, error)).context("loading the BPF program")?;
+    }
+    Ok(())
 }
 
 fn online_cpus() -> Result<Vec<u32>> {
     aya::util::online_cpus().map_err(|(path, error)| anyhow!("reading {path}: {error}"))
 }
 
-fn take<T: TryFrom<Map, Error = aya::maps::MapError>>(program: &mut Ebpf, name: &str) -> Result<T> {
-    Ok(program.take_map(name).with_context(|| format!("the BPF program has no map {name}"))?.try_into()?)
+fn map_in<'a, Key: aya::Pod>(ebpf: &'a mut Ebpf, name: &str) -> Result<HashMap<&'a mut MapData, Key, u32>> {
+    Ok(ebpf.map_mut(name).with_context(|| format!("the BPF program has no map {name}"))?.try_into()?)
 }
 
-fn attach_tracepoint(program: &mut Ebpf, name: &str, event: &str) -> Result<()> {
-    let hook: &mut RawTracePoint = program.program_mut(name).context("a BPF program is missing")?.try_into()?;
+fn take_map<T: TryFrom<Map, Error = MapError>>(ebpf: &mut Ebpf, name: &str) -> Result<T> {
+    Ok(ebpf.take_map(name).with_context(|| format!("the BPF program has no map {name}"))?.try_into()?)
+}
+
+fn attach_tracepoint(ebpf: &mut Ebpf, name: &str, event: &str) -> Result<()> {
+    let hook: &mut RawTracePoint = ebpf.program_mut(name).context("a BPF program is missing")?.try_into()?;
     hook.attach(event)
         .map_err(|error| explain(Step::AttachTracepoint, error))
         .with_context(|| format!("attaching to the tracepoint {event}"))?;
     Ok(())
 }
 
-/// The hierarchy, and each cgroup's ID in it.
-fn cgroup_ids(paths: &[String], mounts: &Mounts) -> Result<(u32, Vec<u64>)> {
-    let (mut hierarchies, mut ids) = (BTreeSet::new(), Vec::new());
-    for path in paths {
-        let (hierarchy, folder) = mounts.find(path).with_context(|| format!("--cgroup: there is no cgroup {path}"))?;
-        hierarchies.insert(hierarchy.id);
-        ids.push(fs::metadata(folder)?.ino());
-    }
-    ensure!(hierarchies.len() < 2, "--cgroup: they must all be in one hierarchy");
-    Ok((hierarchies.pop_first().unwrap_or(0), ids))
-}
-
-impl Bpf {
-    pub fn load(filter: &Filter, frequency: u32) -> Result<(Self, Ring, Pythons)> {
-        let mounts = Mounts::read().context("finding the cgroup hierarchies")?;
-        let (filter_hierarchy, cgroups) = cgroup_ids(&filter.cgroups, &mounts)?;
-        let v1_hierarchy = mounts.v1("cpu").map_or(0, |hierarchy| hierarchy.id);
-        let pid_namespace =
-            u32::try_from(fs::metadata("/proc/self/ns/pid").context("reading /proc/self/ns/pid")?.ino())?;
-        let switches = [!filter.roots.is_empty(), !cgroups.is_empty(), filter.by_pod].map(u32::from);
-        // Room for about a tenth of a second of large stacks.
-        let ring_bytes = (online_cpus()?.len() as u64 * u64::from(frequency) * (16 << 10))
-            .clamp(2 << 20, 32 << 20)
-            .next_power_of_two();
-        let wake_bytes = ring_bytes / 4;
-        let clock = Clock::new(frequency);
-        let mut loader = EbpfLoader::new();
-        for (name, value) in [
-            ("pid_namespace", &pid_namespace),
-            ("v1_hierarchy", &v1_hierarchy),
-            ("filter_hierarchy", &filter_hierarchy),
-            ("filter_pids", &switches[0]),
-            ("filter_cgroups", &switches[1]),
-            ("filter_pods", &switches[2]),
-            ("skipped_ticks", &clock.skipped_ticks),
-        ] {
-            loader.override_global(name, value, true);
-        }
-        for (name, size) in [
-            ("ring", ring_bytes as u32),
-            ("roots", filter.roots.len() as u32 + MOST_LATE_ROOTS * u32::from(filter.has_running_roots())),
-            ("descendants", MOST_DESCENDANTS * switches[0]),
-            ("cgroups", cgroups.len() as u32),
-            ("pods", MOST_PODS * switches[2]),
-        ] {
-            loader.map_max_entries(name, size.max(1));
-        }
-        let loaded = loader.override_global("wake_bytes", &wake_bytes, true).load(OBJECT);
-        let mut program = loaded.map_err(|error| explain(Step::Load, error)).context("loading the BPF program")?;
-        let mut roots: HashMap<_, u32, u32> = program.map_mut("roots").context("no map of roots")?.try_into()?;
-        filter.roots.iter().try_for_each(|(pid, is_sampled)| roots.insert(pid, u32::from(*is_sampled), 0))?;
-        let mut wanted: HashMap<_, u64, u32> = program.map_mut("cgroups").context("no map of cgroups")?.try_into()?;
-        cgroups.iter().try_for_each(|id| wanted.insert(id, 1, 0))?;
-        // A program can be loaded only while its maps are in place.
-        for (_, each) in program.programs_mut() {
-            match each {
-                aya::programs::Program::PerfEvent(each) => each.load(),
-                aya::programs::Program::RawTracePoint(each) => each.load(),
-                _ => Ok(()),
-            }
-            .map_err(|error| explain(Step::Load, error))
-            .context("loading the BPF program")?;
-        }
-        let (ring, pythons) = (take(&mut program, "ring")?, Pythons(take(&mut program, "pythons")?));
-        let (counters, pods) = (take(&mut program, "counters")?, take(&mut program, "pods")?);
-        Ok((Self { program: Some(program), counters, pods, follows_children: switches[0] == 1, clock }, ring, pythons))
-    }
-
+impl Program {
+    /// Starts the sampling.
     pub fn attach(&mut self) -> Result<()> {
-        let program = self.program.as_mut().context("the BPF program is detached")?;
-        attach_tracepoint(program, "on_exec", "sched_process_exec")?;
-        attach_tracepoint(program, "on_exit", "sched_process_exit")?;
-        attach_tracepoint(program, "on_free", "sched_process_free")?;
+        let ebpf = self.ebpf.as_mut().context("the BPF program is detached")?;
+        attach_tracepoint(ebpf, "on_exec", "sched_process_exec")?;
+        attach_tracepoint(ebpf, "on_exit", "sched_process_exit")?;
+        attach_tracepoint(ebpf, "on_free", "sched_process_free")?;
         // Forks matter only to a filter by PID, which extends to new children.
         if self.follows_children {
-            attach_tracepoint(program, "on_fork", "sched_process_fork")?;
+            attach_tracepoint(ebpf, "on_fork", "sched_process_fork")?;
         }
-        let tick: &mut PerfEvent = program.program_mut("on_tick").context("a BPF program is missing")?.try_into()?;
+        let tick: &mut PerfEvent = ebpf.program_mut("on_tick").context("a BPF program is missing")?.try_into()?;
         let clock = PerfEventConfig::Software(SoftwareEvent::CpuClock);
         let period = SamplePolicy::Period(self.clock.tick_nanos);
         for cpu in online_cpus()? {
@@ -163,30 +208,54 @@ impl Bpf {
         Ok(())
     }
 
-    /// Gives the number that found no room.
-    pub fn add_roots(&mut self, pids: &[u32]) -> Result<usize> {
-        let program = self.program.as_mut().context("the BPF program is detached")?;
-        let mut roots: HashMap<_, u32, u32> = program.map_mut("roots").context("no map of roots")?.try_into()?;
-        Ok(pids.iter().filter(|pid| roots.insert(*pid, 1, 0).is_err()).count())
-    }
-
+    /// Ends the sampling for good. The counters can still be read.
     pub fn detach(&mut self) {
-        self.program = None;
+        self.ebpf = None;
     }
 
+    /// Adds processes to a filter by PID, and gives the number that found no room.
+    pub fn add_roots(&mut self, pids: &[u32]) -> Result<u64> {
+        let mut roots = map_in::<u32>(self.ebpf.as_mut().context("the BPF program is detached")?, "roots")?;
+        let outcomes = pids.iter().map(|pid| roots.insert(pid, 1, 0));
+        Ok(outcomes.filter(Result::is_err).count() as u64)
+    }
+
+    /// Replaces the pods of a filter by pod.
     pub fn set_pods(&mut self, uids: &[String]) -> Result<()> {
-        let wanted: BTreeSet<[u8; POD_KEY]> =
-            uids.iter().filter_map(|uid| uid.as_bytes().last_chunk().copied()).collect();
-        let present: BTreeSet<[u8; POD_KEY]> = self.pods.keys().collect::<Result<_, _>>()?;
-        present.difference(&wanted).try_for_each(|key| self.pods.remove(key))?;
-        wanted
-            .difference(&present)
-            .try_for_each(|key| self.pods.insert(key, 1, 0))
-            .context("adding a pod to the kernel's filter")
+        let wanted: BTreeSet<PodKey> = uids.iter().filter_map(|uid| uid.as_bytes().last_chunk().copied()).collect();
+        let present: BTreeSet<PodKey> = self.pods.keys().collect::<Result<_, _>>()?;
+        for key in present.difference(&wanted) {
+            self.pods.remove(key)?;
+        }
+        for key in wanted.difference(&present) {
+            self.pods.insert(key, 1, 0).context("adding a pod to the kernel's filter")?;
+        }
+        Ok(())
     }
 
-    /// In the order of the program's `enum counter`.
-    pub fn counters(&self) -> [u64; 4] {
-        [0, 1, 2, 3].map(|index| self.counters.get(&index, 0).map_or(0, |values| values.iter().sum()))
+    /// The program's counts on all CPUs together.
+    pub fn counters(&self) -> Counters {
+        let mut total = Counters::default();
+        let Ok(of_cpus) = self.counters.get(&0, 0) else { return total };
+        for bytes in of_cpus.iter() {
+            let of_cpu: Counters = zerocopy::transmute!(*bytes);
+            total.taken += of_cpu.taken;
+            total.ring_full += of_cpu.ring_full;
+            total.children_missed += of_cpu.children_missed;
+            total.nanoseconds += of_cpu.nanoseconds;
+        }
+        total
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_ring_grows_with_the_rate_of_samples_within_its_bounds() {
+        for (cpus, frequency, mebibytes) in [(2, 19, 2), (2, 99, 4), (64, 19, 32), (1024, 10_000, 32)] {
+            assert_eq!(ring_bytes(cpus, frequency), mebibytes << 20, "{cpus} CPUs at {frequency} Hz");
+        }
     }
 }

@@ -16,9 +16,11 @@ const CANDIDATES: u32 = 211;
 /// A pattern that repeats only after more ticks than this is fine enough to be harmless.
 const LONGEST_PATTERN: u32 = 32;
 
+/// How a CPU's clock is set for a frequency.
 pub struct Clock {
+    /// The time between two ticks.
     pub tick_nanos: u64,
-    /// Of every 2^32.
+    /// How many of every 2^32 ticks take no sample.
     pub skipped_ticks: u32,
 }
 

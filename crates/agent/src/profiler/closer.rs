@@ -1,53 +1,53 @@
-//! Closes the files whose last process has ended, since an open file keeps its volume alive after an unmount.
+//! The thread that closes the files whose last process has ended.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Arc;
 use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
+use std::sync::{Arc, Weak};
 use std::thread::{Builder, JoinHandle};
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
-use binnacle_profiler::lock;
-
-use super::threads::Shared;
+use anyhow::Result;
+use binnacle_profiler::binary::Binaries;
+use binnacle_profiler::profile::{Recording, close_unused};
+use parking_lot::Mutex;
 
 /// A program that runs many times a second is named and closed only this often.
-const CLOSE_EVERY: Duration = Duration::from_millis(200);
+const INTERVAL: Duration = Duration::from_millis(200);
 
-/// A thread that runs until this is dropped. So it also serves a profiler that has stopped and whose profile is not fetched.
+/// A handle on the thread, which ends when this is dropped.
 pub struct Closer {
-    _running: Sender<()>,
+    recordings: Arc<Mutex<Vec<Weak<Recording>>>>,
+    _keep_running: Sender<()>,
     thread: JoinHandle<()>,
 }
 
-fn close_unused(shared: &Shared) {
-    let descriptors = lock(&shared.namer).release_maps(&shared.aggregate);
-    drop(descriptors);
-    let mut unused = shared.binaries.unused();
-    // Large debug information takes seconds to read, and the other files should not wait for that.
-    unused.sort_by_cached_key(|binary| {
-        // A fault in a parser must not end this thread.
-        catch_unwind(AssertUnwindSafe(|| binary.debug_bytes())).unwrap_or(0)
-    });
-    for binary in &unused {
-        let descriptors = lock(&shared.namer).release_binary(binary, &shared.aggregate);
-        drop(descriptors);
-    }
-}
-
 impl Closer {
-    pub fn start(shared: Arc<Shared>) -> Result<Self> {
-        let (running, dropped) = channel();
+    /// Starts the thread.
+    pub fn start(binaries: Arc<Binaries>) -> Result<Self> {
+        let recordings: Arc<Mutex<Vec<Weak<Recording>>>> = Arc::default();
+        let live_recordings = {
+            let recordings = recordings.clone();
+            move || recordings.lock().iter().filter_map(Weak::upgrade).collect()
+        };
+        let (keep_running, dropped) = channel();
         let thread = Builder::new().name("closer".into()).spawn(move || {
-            while dropped.recv_timeout(CLOSE_EVERY) == Err(RecvTimeoutError::Timeout) {
-                close_unused(&shared);
+            while let Err(RecvTimeoutError::Timeout) = dropped.recv_timeout(INTERVAL) {
+                close_unused(&binaries, &live_recordings);
             }
         })?;
-        Ok(Self { _running: running, thread })
+        Ok(Self { recordings, _keep_running: keep_running, thread })
     }
 
-    pub fn check(&self) -> Result<()> {
-        ensure!(!self.thread.is_finished(), "the profiler's thread that closes files has ended");
-        Ok(())
+    /// Lets a recording read its names before any file is closed, for as long as the recording exists.
+    ///
+    /// That includes the time after its sampling has stopped, since its profile may be fetched much later.
+    pub fn add(&self, recording: &Arc<Recording>) {
+        let mut recordings = self.recordings.lock();
+        recordings.retain(|recording| recording.strong_count() > 0);
+        recordings.push(Arc::downgrade(recording));
+    }
+
+    /// Whether the thread has not ended.
+    pub fn is_running(&self) -> bool {
+        !self.thread.is_finished()
     }
 }

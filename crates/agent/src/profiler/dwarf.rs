@@ -2,76 +2,90 @@
 //!
 //! A broken or enormous file then costs its own lines and nothing else, and the memory goes back at once.
 
+mod child;
+
 use std::fs::File;
-use std::io::{BufRead, BufReader, Read, Write};
-use std::process::{Command, ExitCode, Stdio};
-use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::io::{BufRead, BufReader, Read};
+use std::process::{Child, Command, Stdio};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 use binnacle_profile::Line;
-use binnacle_profiler::allowance::Allowance;
-use binnacle_profiler::binary::demangle;
 use binnacle_profiler::profile::Dwarf;
-use rustix::process::{Resource, Rlimit, setrlimit};
-use rustix::thread::{CapabilitySet, CapabilitySets, set_capabilities, set_no_new_privs};
+use binnacle_profiler::time_budget::TimeBudget;
 
-pub const COMMAND: &str = "read-dwarf";
-const DEEPEST_INLINING: usize = 32;
-const LONGEST_PATH: usize = 512;
-const ANSWER_BYTES: u64 = 16 << 20;
+pub use self::child::{Args, COMMAND, serve};
 
+const MAX_ANSWER_BYTES: u64 = 16 << 20;
+
+/// What reading debug information may use.
 #[derive(Clone, Copy)]
 pub struct Budget {
+    /// The child's memory.
     bytes: u64,
     /// The most time that can be saved up, and so the longest that one file may take.
     burst: Duration,
-    /// A second of it is earned in this many.
-    earned_in: u32,
+    /// A second of that time is gained in this many.
+    refill_ratio: u32,
 }
 
 impl Budget {
-    pub const CONTINUOUS: Self = Self { bytes: 128 << 20, burst: Duration::from_secs(1), earned_in: 1000 };
+    /// The budget of a daemon that profiles all the time.
+    pub const CONTINUOUS: Self = Self { bytes: 128 << 20, burst: Duration::from_secs(1), refill_ratio: 1000 };
+    /// The budget for one profile that a daemon is asked for.
     pub const ON_REQUEST: Self = Self { burst: Duration::from_secs(8), ..Self::CONTINUOUS };
-    pub const ONE_OFF: Self = Self { bytes: 4 << 30, burst: Duration::from_secs(60), earned_in: 1 };
+    /// The budget of a command that writes one profile.
+    pub const ONE_OFF: Self = Self { bytes: 4 << 30, burst: Duration::from_secs(60), refill_ratio: 1 };
 }
 
+/// A reader of debug information that starts a child for each file.
 pub struct Helper {
     budget: Budget,
-    allowance: Allowance,
+    time_left: TimeBudget,
 }
 
 impl Helper {
+    /// A reader with its whole budget.
     pub fn new(budget: Budget) -> Self {
-        Self { budget, allowance: Allowance::new(budget.burst, budget.earned_in) }
+        Self { budget, time_left: TimeBudget::new(budget.burst, budget.refill_ratio) }
     }
 
-    /// What came before the child ended, or was ended.
+    /// The answers that came before the child ended, or was killed.
     fn ask(&self, file: &File, addresses: &[u64]) -> Result<Vec<Vec<Line>>> {
         let mut command = Command::new("/proc/self/exe");
         command.args([COMMAND, &self.budget.bytes.to_string()]).args(addresses.iter().map(u64::to_string)).env_clear();
         let mut child = command.stdin(file.try_clone()?).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
         let output = child.stdout.take().context("no pipe")?;
-        let ((done, waiting), burst) = (channel::<()>(), self.budget.burst);
+        let timeout = self.budget.burst;
+        let (reading, done) = channel();
         std::thread::scope(|scope| {
-            scope.spawn(move || {
-                if waiting.recv_timeout(burst) == Err(RecvTimeoutError::Timeout) {
-                    tracing::warn!("a file's debug information took too long to read, so only its symbols are used");
-                }
-                drop(child.kill());
-                drop(child.wait());
-            });
-            let lines = BufReader::new(output.take(ANSWER_BYTES)).lines();
+            scope.spawn(move || kill_when_done(child, &done, timeout));
+            let lines = BufReader::new(output.take(MAX_ANSWER_BYTES)).lines();
             let answers = lines.map_while(|line| serde_json::from_str(&line.ok()?).ok()).collect();
-            drop(done);
+            drop(reading);
             Ok(answers)
         })
     }
 }
 
+/// Kills and reaps the child once the channel is closed, or after the timeout.
+fn kill_when_done(mut child: Child, done: &Receiver<()>, timeout: Duration) {
+    if let Err(RecvTimeoutError::Timeout) = done.recv_timeout(timeout) {
+        tracing::warn!("a file's debug information took too long to read, so only its symbols are used");
+    }
+    // It may have ended by itself.
+    drop(child.kill());
+    drop(child.wait());
+}
+
 impl Dwarf for Helper {
+    fn time_limit(&self) -> Duration {
+        self.budget.burst
+    }
+
     fn lines(&mut self, file: &File, addresses: &[u64]) -> Vec<Vec<Line>> {
-        if self.allowance.is_spent() {
+        if self.time_left.is_spent() {
             return Vec::new();
         }
         let began = Instant::now();
@@ -79,52 +93,9 @@ impl Dwarf for Helper {
             tracing::warn!(%error, "debug information could not be read");
             Vec::new()
         });
-        // What failed once is not tried again.
+        // An empty answer keeps what failed once from being tried again.
         answers.resize(addresses.len(), Vec::new());
-        self.allowance.spend(began.elapsed());
+        self.time_left.spend(began.elapsed());
         answers
     }
-}
-
-#[derive(clap::Args)]
-pub struct Args {
-    bytes: u64,
-    addresses: Vec<u64>,
-}
-
-/// The child: the file is its standard input, and it writes a line of JSON for each address.
-pub fn serve(args: &Args) -> Result<ExitCode> {
-    let limit = |resource, most| setrlimit(resource, Rlimit { current: Some(most), maximum: Some(most) });
-    limit(Resource::Data, args.bytes)?;
-    limit(Resource::Core, 0)?;
-    let none = CapabilitySet::empty();
-    set_capabilities(None, CapabilitySets { effective: none, permitted: none, inheritable: none })?;
-    set_no_new_privs(true)?;
-    let loader = addr2line::Loader::new("/proc/self/fd/0").map_err(|error| anyhow!("{error}"))?;
-    // Debug information can name further files, at paths of its author's choice.
-    limit(Resource::Nofile, 0)?;
-    let mut out = std::io::stdout().lock();
-    for address in &args.addresses {
-        let mut frames = loader.find_frames(*address).ok();
-        let line = |frame: addr2line::Frame<'_, _>| Line {
-            function: frame
-                .function
-                .as_ref()
-                .and_then(|function| function.raw_name().ok())
-                .map(|name| demangle(&name))
-                .unwrap_or_default(),
-            file: frame
-                .location
-                .as_ref()
-                .and_then(|place| place.file)
-                .map_or("", |file| &file[..file.floor_char_boundary(LONGEST_PATH)])
-                .into(),
-            line: frame.location.and_then(|place| place.line).unwrap_or(0),
-        };
-        let mut lines: Vec<Line> = std::iter::from_fn(|| frames.as_mut()?.next().ok()?).map(line).collect();
-        // The outermost is the real function, so the cut is in the middle.
-        lines.drain(lines.len().saturating_sub(1).min(DEEPEST_INLINING)..lines.len().saturating_sub(1));
-        writeln!(out, "{}", serde_json::to_string(&lines)?)?;
-    }
-    Ok(ExitCode::SUCCESS)
 }

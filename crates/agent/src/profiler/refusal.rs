@@ -1,22 +1,23 @@
 //! Finds out why the kernel refused the profiler. Its own answer is only "permission denied", whatever the cause.
 
-use std::fs;
-
 use aya::programs::ProgramError;
+use binnacle_linux::confinement::Confinement;
 use rustix::io::Errno;
-use rustix::thread::CapabilitySet;
 
-use super::requirements::{is_before, kernel_release};
-
+/// The cause and the remedy, for a kernel that is locked down.
 pub const LOCKDOWN: &str = "the kernel's lockdown is at `confidentiality`, which forbids BPF programs to read the kernel's \
     memory; no privilege lifts that, so boot the node with lockdown=integrity";
+/// The remedy for a denial by SELinux.
 pub const SELINUX_REMEDY: &str = "run it as spc_t, or with the chart set agent.profile.seLinuxOptions";
 
 /// What the kernel was asked to do.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Step {
+    /// To create the maps and verify the program.
     Load,
+    /// To run the program at a tracepoint.
     AttachTracepoint,
+    /// To run the program on a CPU's clock.
     OpenClock,
 }
 
@@ -27,93 +28,50 @@ struct Answer {
     verifier_log: String,
 }
 
-/// What restricts this process, apart from the capabilities that `check_requirements` names.
-#[derive(Default)]
-pub struct Confinement {
-    pub is_locked_down: bool,
-    pub selinux_type: Option<String>,
-    has_seccomp_filter: bool,
-    is_in_user_namespace: bool,
-    /// Debian's and Ubuntu's kernels keep perf events for `CAP_SYS_ADMIN` above level 2, and this process lacks it.
-    is_below_paranoid_level: bool,
-    /// Before Linux 5.11, BPF maps count as locked memory, and this process has a limit on that.
-    has_memlock_limit: bool,
-}
-
-impl Confinement {
-    pub fn read() -> Self {
-        let read = |path: &str| fs::read_to_string(path).unwrap_or_default();
-        // A container has no securityfs of its own, but with the node's PID namespace it can see the node's.
-        let lockdown = ["", "/proc/1/root"].map(|root| read(&format!("{root}/sys/kernel/security/lockdown")));
-        let is_admin =
-            rustix::thread::capabilities(None).is_ok_and(|held| held.effective.contains(CapabilitySet::SYS_ADMIN));
-        let paranoid_level: i32 = read("/proc/sys/kernel/perf_event_paranoid").trim().parse().unwrap_or(0);
-        let memlock = rustix::process::getrlimit(rustix::process::Resource::Memlock).current;
-        Self {
-            is_locked_down: lockdown.iter().any(|modes| modes.contains("[confidentiality]")),
-            selinux_type: selinux_type(&read("/proc/self/attr/current")),
-            has_seccomp_filter: read("/proc/self/status").lines().any(|line| line == "Seccomp:\t2"),
-            // The first namespace maps every ID.
-            is_in_user_namespace: read("/proc/self/uid_map")
-                .split_whitespace()
-                .nth(2)
-                .is_some_and(|ids| ids != "4294967295"),
-            is_below_paranoid_level: paranoid_level > 2 && !is_admin,
-            has_memlock_limit: is_before(&kernel_release(), [5, 11]) && memlock.is_some(),
-        }
+/// The restrictions that are in force and would give this answer, each with its remedy.
+fn causes(confinement: &Confinement, step: Step, answer: &Answer) -> Vec<String> {
+    if !answer.verifier_log.is_empty() {
+        // Lockdown hides the helpers that read the kernel's memory. The wording depends on the release.
+        let lacks_helper = ["unknown func bpf_probe_read", "cannot use helper bpf_probe_read"]
+            .iter()
+            .any(|sign| answer.verifier_log.contains(sign));
+        return if lacks_helper { vec![LOCKDOWN.into()] } else { Vec::new() };
     }
-
-    /// The restrictions that are in force and would give this answer, each with its remedy.
-    fn causes(&self, step: Step, answer: &Answer) -> Vec<String> {
-        if !answer.verifier_log.is_empty() {
-            // Lockdown hides the helpers that read the kernel's memory. The wording depends on the release.
-            let lacks_helper = ["unknown func bpf_probe_read", "cannot use helper bpf_probe_read"]
-                .iter()
-                .any(|sign| answer.verifier_log.contains(sign));
-            return if lacks_helper { vec![LOCKDOWN.into()] } else { Vec::new() };
-        }
-        let is = |errno| answer.errno == Some(errno);
-        let mut causes = Vec::new();
-        if self.is_in_user_namespace && (is(Errno::PERM) || is(Errno::ACCESS)) {
-            causes.push("capabilities do not count for BPF in a user namespace; run it in the node's own".into());
-        }
-        if self.has_seccomp_filter && (is(Errno::PERM) || is(Errno::NOSYS)) {
-            let call = if step == Step::OpenClock { "perf_event_open" } else { "bpf" };
-            causes.push(format!(
-                "a seccomp profile forbids the system call {call}, as CRI-O's default one does; \
-                 run it unconfined, or with the chart set agent.profile.seccompProfile"
-            ));
-        }
-        if self.has_memlock_limit && step == Step::Load && is(Errno::PERM) {
-            causes.push(
-                "Linux 5.10 counts BPF maps against `ulimit -l`; \
-                 add CAP_SYS_RESOURCE, with the chart in agent.profile.extraCapabilities"
-                    .into(),
-            );
-        }
-        if self.is_below_paranoid_level && step == Step::OpenClock && is(Errno::ACCESS) {
-            causes.push(
-                "kernel.perf_event_paranoid is above 2, as on Debian and Ubuntu; \
-                 add CAP_SYS_ADMIN, with the chart in agent.profile.extraCapabilities"
-                    .into(),
-            );
-        }
-        if let Some(name) = &self.selinux_type
-            && is(Errno::ACCESS)
-        {
-            causes.push(format!("SELinux denies that to the type {name}; {SELINUX_REMEDY}"));
-        }
-        if step == Step::AttachTracepoint && (is(Errno::NOENT) || is(Errno::INVAL) || is(Errno::OPNOTSUPP)) {
-            causes.push("the kernel needs CONFIG_BPF_EVENTS".into());
-        }
-        causes
+    let is = |errno| answer.errno == Some(errno);
+    let mut causes = Vec::new();
+    if confinement.is_in_user_namespace && (is(Errno::PERM) || is(Errno::ACCESS)) {
+        causes.push("capabilities do not count for BPF in a user namespace; run it in the node's own".into());
     }
-}
-
-/// The type in a label such as `system_u:system_r:container_t:s0:c1,c2`. AppArmor's labels are in the same file.
-fn selinux_type(label: &str) -> Option<String> {
-    let name = label.trim_end_matches(['\0', '\n']).split(':').nth(2)?;
-    name.ends_with("_t").then(|| name.into())
+    if confinement.has_seccomp_filter && (is(Errno::PERM) || is(Errno::NOSYS)) {
+        let call = if step == Step::OpenClock { "perf_event_open" } else { "bpf" };
+        causes.push(format!(
+            "a seccomp profile forbids the system call {call}, as CRI-O's default one does; \
+             run it unconfined, or with the chart set agent.profile.seccompProfile"
+        ));
+    }
+    if confinement.has_memlock_limit && step == Step::Load && is(Errno::PERM) {
+        causes.push(
+            "Linux 5.10 counts BPF maps against `ulimit -l`; \
+             add CAP_SYS_RESOURCE, with the chart in agent.profile.extraCapabilities"
+                .into(),
+        );
+    }
+    if confinement.is_below_paranoid_level && step == Step::OpenClock && is(Errno::ACCESS) {
+        causes.push(
+            "kernel.perf_event_paranoid is above 2, as on Debian and Ubuntu; \
+             add CAP_SYS_ADMIN, with the chart in agent.profile.extraCapabilities"
+                .into(),
+        );
+    }
+    if let Some(name) = &confinement.selinux_type
+        && is(Errno::ACCESS)
+    {
+        causes.push(format!("SELinux denies that to the type {name}; {SELINUX_REMEDY}"));
+    }
+    if step == Step::AttachTracepoint && (is(Errno::NOENT) || is(Errno::INVAL) || is(Errno::OPNOTSUPP)) {
+        causes.push("the kernel needs CONFIG_BPF_EVENTS".into());
+    }
+    causes
 }
 
 /// Puts the cause and its remedy before the kernel's answer, if a cause is found.
@@ -124,12 +82,14 @@ pub fn explain(step: Step, error: impl Into<anyhow::Error>) -> anyhow::Error {
         Some(ProgramError::LoadError { verifier_log, .. }) => verifier_log.to_string(),
         _ => String::new(),
     };
-    let causes = Confinement::read().causes(step, &Answer { errno, verifier_log });
+    let causes = causes(&Confinement::read(), step, &Answer { errno, verifier_log });
     if causes.is_empty() { error } else { error.context(causes.join("; or ")) }
 }
 
 #[cfg(test)]
 mod tests {
+    use binnacle_linux::confinement::selinux_type;
+
     use super::*;
 
     #[test]
@@ -152,7 +112,7 @@ mod tests {
             (container(), Step::Load, Errno::INVAL, "this type cannot use helper bpf_probe_read#4", Some("lockdown")),
             (container(), Step::OpenClock, Errno::MFILE, "", None),
         ] {
-            let causes = confinement.causes(step, &Answer { errno: Some(errno), verifier_log: log.into() });
+            let causes = causes(&confinement, step, &Answer { errno: Some(errno), verifier_log: log.into() });
             match expected {
                 Some(words) => assert!(causes.len() == 1 && causes[0].contains(words), "{words}: {causes:?}"),
                 None => assert!(causes.is_empty(), "{causes:?}"),

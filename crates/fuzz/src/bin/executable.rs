@@ -4,27 +4,39 @@
 
 use std::sync::LazyLock;
 
+use binnacle_profiler::arch::REGISTERS;
 use binnacle_profiler::binary::{Binary, Source, Step};
 use binnacle_profiler::sample::Stack;
 
-/// The file, and the places at which its headers and tables start.
-static ORIGINAL: LazyLock<(Vec<u8>, Vec<usize>)> = LazyLock::new(|| {
+const GO_TABLE_MAGIC: u32 = 0xffff_fff1;
+
+/// The file before any edit.
+struct Original {
+    bytes: Vec<u8>,
+    /// The offsets at which its headers and tables start.
+    places: Vec<usize>,
+}
+
+static ORIGINAL: LazyLock<Original> = LazyLock::new(|| {
     let path = std::env::var("BINNACLE_EXECUTABLE").expect("BINNACLE_EXECUTABLE is set");
     let bytes = std::fs::read(path).expect("it is a file");
     let word =
         |at: usize| bytes.get(at..).and_then(|rest| rest.first_chunk()).map_or(0, |word| usize::from_le_bytes(*word));
-    let (headers, count) = (word(0x28), word(0x3c) & 0xffff);
-    let sections = Vec::from_iter((0..count).map(|index| word(headers + 64 * index + 24)));
-    let go = sections.iter().filter(|at| word(**at) as u32 == 0xffff_fff1);
-    let of_go = Vec::from_iter(
-        go.flat_map(|at| (4..9).map(move |field| (*at, field))).map(|(at, field)| at + word(at + 8 * field)),
-    );
-    let places = [vec![headers], sections, of_go].concat();
-    (bytes, places)
+    let section_headers = word(0x28);
+    let section_count = word(0x3c) & 0xffff;
+    let sections = Vec::from_iter((0..section_count).map(|index| word(section_headers + 64 * index + 24)));
+    let mut places = vec![section_headers];
+    places.extend(&sections);
+    for table in sections.into_iter().filter(|section| word(*section) as u32 == GO_TABLE_MAGIC) {
+        // Words 4 to 8 of the header of Go's table are the offsets of its parts.
+        places.extend((4..9).map(|field| table + word(table + 8 * field)));
+    }
+    Original { bytes, places }
 });
 
 libfuzzer_sys::fuzz_target!(|edits: &[u8]| {
-    let (mut bytes, places) = (ORIGINAL.0.clone(), &ORIGINAL.1);
+    let mut bytes = ORIGINAL.bytes.clone();
+    let places = &ORIGINAL.places;
     for [place, low, high, run, value] in edits.as_chunks().0 {
         let at = places[usize::from(*place) % places.len()] + usize::from(u16::from_le_bytes([*low, *high]));
         bytes.iter_mut().skip(at).take(usize::from(run % 8) + 1).for_each(|byte| *byte = *value);
@@ -35,10 +47,10 @@ libfuzzer_sys::fuzz_target!(|edits: &[u8]| {
     let stack = Stack { memory: vec![8; 4096], ..Stack::default() };
     for address in &addresses {
         if let Step::Table(row) = binary.step(*address) {
-            row.caller(&[Some(64); 17], &stack);
+            row.caller(&[Some(64); REGISTERS], &stack);
         }
         assert!(binary.go_lines(*address).is_none_or(|lines| lines.len() <= 33));
     }
-    binary.python();
+    binary.variable("environ").and_then(|address| binary.word_at(address));
     assert_eq!(binary.lines(&addresses, |_, _| Vec::new()).len(), addresses.len());
 });

@@ -1,42 +1,86 @@
 //! Go's own table of functions, which stripping leaves in place: frame sizes, names, lines and inlining. Go 1.20 or later.
 
 use binnacle_profile::Line;
+use zerocopy::FromBytes;
 
-use super::Source;
 use super::elf::Elf;
-use crate::bytes_at;
+use super::source::Source;
+use crate::arch::{GO_INSTRUCTION_UNIT, WORD};
 
-/// With the size of an instruction's step and of a pointer.
-const MAGIC: [u8; 8] = [0xf1, 0xff, 0xff, 0xff, 0, 0, 1, 8];
-/// In `runtime.moduledata`.
+const MAGIC: [u8; 8] = [0xf1, 0xff, 0xff, 0xff, 0, 0, GO_INSTRUCTION_UNIT, WORD as u8];
+const MAX_FUNCTIONS: u64 = 1 << 28;
+const MAX_INLINING_DEPTH: usize = 32;
+/// A table of values is read in pieces of this size, and only so many of them.
+const PIECE_BYTES: u64 = 1024;
+const MAX_PIECES: u64 = 64;
+
+/// The offsets of `text` and `gofunc` in `runtime.moduledata`.
 const MODULE_TEXT: u64 = 176;
 const MODULE_FUNCTION_DATA: u64 = 320;
-/// The fixed part of `runtime._func`, and the words of it that are read.
-const FUNCTION_BYTES: u64 = 44;
-const NAME: usize = 1;
-const STACK_SIZES: usize = 4;
-const FILES: usize = 5;
-const LINES: usize = 6;
-const TABLE_COUNT: usize = 7;
-const UNIT: usize = 8;
-const FLAGS: usize = 10;
+/// An entry in the list of functions has the function's start, and the offset of its record.
+const LIST_ENTRY_BYTES: u64 = 8;
+/// The index of `PCDATA_InlTreeIndex` among a function's tables, and of `FUNCDATA_InlTree` among its data.
 const INLINE_INDEXES: u32 = 2;
-const INLINE_TREE: u32 = 3;
-const DEEPEST_INLINING: usize = 32;
+const INLINE_TREE: u8 = 3;
+/// The size of `runtime.inlinedCall`, and the offsets of its `nameOff` and `parentPc`.
+const INLINED_CALL_BYTES: u64 = 16;
+const INLINED_NAME: u64 = 4;
+const INLINED_CALL_SITE: u64 = 8;
+/// `FuncFlagTopFrame` and `FuncFlagSPWrite`.
+const FLAG_OUTERMOST: u8 = 1;
+const FLAG_SWITCHES_STACKS: u8 = 2;
 
+/// `runtime.pcHeader`. Its offsets count from its own start.
+#[derive(FromBytes)]
+#[repr(C)]
+struct Header {
+    magic: [u8; 8],
+    function_count: u64,
+    _file_count: u64,
+    text: u64,
+    names: u64,
+    units: u64,
+    files: u64,
+    values: u64,
+    functions: u64,
+}
+
+/// The fixed part of `runtime._func`. The offsets of its tables, and then those of its data, follow it.
+#[derive(FromBytes)]
+#[repr(C)]
+struct FunctionRecord {
+    _start: u32,
+    name: u32,
+    _arguments: u32,
+    _defer_return: u32,
+    frame_sizes: u32,
+    files: u32,
+    lines: u32,
+    table_count: u32,
+    unit: u32,
+    _start_line: u32,
+    _id: u8,
+    flags: u8,
+    _padding: u8,
+    data_count: u8,
+}
+
+/// What Go's table says of a frame.
 #[derive(Clone, Copy)]
 pub struct GoFrame {
-    /// From the stack pointer to the return address.
+    /// The bytes by which the function has moved the stack pointer.
     pub size: u64,
+    /// Whether it is the first function of a goroutine or a thread.
     pub is_outermost: bool,
-    /// It moves to another stack, so only its frame pointer leads on.
+    /// Whether it moves to another stack, so that only its frame pointer leads on.
     pub switches_stacks: bool,
 }
 
-/// Offsets are in the file.
+/// Where the parts of one file's table are. All but the first two fields are offsets in the file.
 pub struct Table {
+    /// The address that functions' starts count from.
     text: u64,
-    count: u64,
+    function_count: u64,
     names: u64,
     units: u64,
     files: u64,
@@ -45,26 +89,40 @@ pub struct Table {
     function_data: Option<u64>,
 }
 
+/// The function at an address.
 struct Function {
-    offset: u64,
-    words: [u32; 11],
-    /// Of the address that was looked up, from the function's start.
-    at: u64,
+    record: FunctionRecord,
+    /// The record's offset in the file.
+    record_offset: u64,
+    /// The distance of the address from the function's start.
+    position: u64,
 }
 
-/// `runtime.moduledata` starts with the addresses of the table and of its names.
-fn find_module(source: &Source, elf: &Elf, start: [u64; 2]) -> Option<u64> {
+/// A call that the compiler has inlined.
+struct InlinedCall {
+    /// The offset of the callee's name.
+    name: u32,
+    /// The position of the call in the outer function.
+    position: u64,
+}
+
+fn read_struct<T: FromBytes>(source: &Source, offset: u64) -> Option<T> {
+    T::read_from_bytes(&source.read(offset, size_of::<T>() as u64)?).ok()
+}
+
+/// The offset of `runtime.moduledata`, which starts with the addresses of the table and of its names.
+fn find_module(source: &Source, elf: &Elf, table_address: u64, names_address: u64) -> Option<u64> {
     let section = elf.section(".go.module").or(elf.section(".noptrdata"))?;
-    let (bytes, wanted) = (source.read(section.offset, section.size)?, start.map(u64::to_le_bytes));
-    (0..bytes.len())
-        .step_by(8)
-        .find(|at| bytes[*at..].starts_with(wanted.as_flattened()))
-        .map(|at| section.offset + at as u64)
+    let bytes = source.read(section.offset, section.size)?;
+    let wanted = [table_address, names_address].map(u64::to_le_bytes);
+    let found = (0..bytes.len()).step_by(WORD as usize).find(|at| bytes[*at..].starts_with(wanted.as_flattened()))?;
+    Some(section.offset + found as u64)
 }
 
-fn varint(bytes: &mut impl Iterator<Item = u8>) -> Option<u32> {
+fn read_varint(bytes: &mut impl Iterator<Item = u8>) -> Option<u32> {
     let mut value = 0;
-    for (byte, shift) in bytes.take(5).zip([0, 7, 14, 21, 28]) {
+    for shift in [0, 7, 14, 21, 28] {
+        let byte = bytes.next()?;
         value |= u32::from(byte & 0x7f) << shift;
         if byte < 0x80 {
             return Some(value);
@@ -73,107 +131,156 @@ fn varint(bytes: &mut impl Iterator<Item = u8>) -> Option<u32> {
     None
 }
 
+/// The value at a position in a function. A table is a run of steps: a change of the value, then its bytes of code.
+fn value_at(mut table: impl Iterator<Item = u8>, position: u64) -> Option<i32> {
+    let mut value = -1i32;
+    let mut end = 0;
+    loop {
+        let zigzag = read_varint(&mut table)?;
+        // A change of zero ends the table, except as its first step.
+        if zigzag == 0 && end != 0 {
+            return None;
+        }
+        value = value.wrapping_add((zigzag >> 1).cast_signed() ^ -(zigzag & 1).cast_signed());
+        end += u64::from(read_varint(&mut table)?) * u64::from(GO_INSTRUCTION_UNIT);
+        if position < end {
+            return Some(value);
+        }
+    }
+}
+
 impl Table {
+    /// Finds the table. `None` if the file has none, or one of an unknown version.
     pub fn read(source: &Source, elf: &Elf) -> Option<Self> {
         let section = elf.section(".gopclntab").or(elf.section(".data.rel.ro.gopclntab"))?;
-        let header = source.read(section.offset, 72).filter(|header| header.starts_with(&MAGIC))?;
-        let word = |index: usize| bytes_at(&header, index * 8).map(u64::from_le_bytes);
-        let offset =
-            |index| word(index).filter(|offset| *offset < source.length()).map(|offset| section.offset + offset);
-        let module = find_module(source, elf, [section.address, section.address.wrapping_add(word(4)?)]);
-        let of_module = |field| source.word(module? + field);
+        let header: Header = read_struct(source, section.offset)?;
+        if header.magic != MAGIC || header.function_count >= MAX_FUNCTIONS {
+            return None;
+        }
+        let in_file = |offset: u64| (offset < source.length()).then(|| section.offset + offset);
+        let module = find_module(source, elf, section.address, section.address.wrapping_add(header.names));
+        let module_field = |field| source.u64_at(module? + field);
+        // From Go 1.26 the header has a zero for the start of the text.
+        let texts = [module_field(MODULE_TEXT), Some(header.text), elf.section(".text").map(|text| text.address)];
+        let function_data = module_field(MODULE_FUNCTION_DATA).and_then(|address| elf.offset_of(address));
         Some(Self {
-            // From Go 1.26 the header no longer has it.
-            text: [of_module(MODULE_TEXT), word(3), elf.section(".text").map(|text| text.address)]
-                .into_iter()
-                .flatten()
-                .find(|text| *text != 0)?,
-            count: word(1).filter(|count| *count < 1 << 28)?,
-            names: offset(4)?,
-            units: offset(5)?,
-            files: offset(6)?,
-            values: offset(7)?,
-            functions: offset(8)?,
-            function_data: of_module(MODULE_FUNCTION_DATA)
-                .and_then(|address| elf.offset_of(address))
-                .filter(|offset| *offset < source.length()),
+            text: texts.into_iter().flatten().find(|text| *text != 0)?,
+            function_count: header.function_count,
+            names: in_file(header.names)?,
+            units: in_file(header.units)?,
+            files: in_file(header.files)?,
+            values: in_file(header.values)?,
+            functions: in_file(header.functions)?,
+            function_data: function_data.filter(|offset| *offset < source.length()),
         })
     }
 
+    /// Searches the list of functions in the file.
     fn function(&self, source: &Source, address: u64) -> Option<Function> {
         let wanted = u32::try_from(address.checked_sub(self.text)?).ok()?;
-        let start = |index: u64| source.half_word(self.functions + index * 8);
+        let entry = |index: u64| self.functions + index * LIST_ENTRY_BYTES;
+        let start = |index: u64| source.u32_at(entry(index));
         // One more entry marks the end of the last function.
-        let (mut low, mut high) = (0, self.count);
-        start(high).filter(|end| wanted < *end)?;
+        if wanted >= start(self.function_count)? {
+            return None;
+        }
+        let (mut low, mut high) = (0, self.function_count);
         while high - low > 1 {
             let middle = low.midpoint(high);
-            *if start(middle)? <= wanted { &mut low } else { &mut high } = middle;
-        }
-        let offset = self.functions + u64::from(source.half_word(self.functions + low * 8 + 4)?);
-        let words = zerocopy::FromBytes::read_from_bytes(&source.read(offset, FUNCTION_BYTES)?).ok()?;
-        Some(Function { offset, words, at: wanted.checked_sub(start(low)?)?.into() })
-    }
-
-    /// A table is a run of steps: a change of the value, then a number of bytes of code for which it holds.
-    fn value(&self, source: &Source, table: u32, at: u64) -> Option<i32> {
-        let start = Some(self.values + u64::from(table)).filter(|_| table != 0)?;
-        let mut bytes = (0..64).flat_map(|chunk| source.read_some(start + chunk * 1024, 1024));
-        let (mut value, mut end) = (-1i32, 0);
-        loop {
-            let change = varint(&mut bytes).filter(|change| *change != 0 || end == 0)?;
-            value = value.wrapping_add((change >> 1).cast_signed() ^ -(change & 1).cast_signed());
-            end += u64::from(varint(&mut bytes)?);
-            if at < end {
-                return Some(value);
+            if start(middle)? <= wanted {
+                low = middle;
+            } else {
+                high = middle;
             }
         }
+        let record_offset = self.functions + u64::from(source.u32_at(entry(low) + 4)?);
+        let position = wanted.checked_sub(start(low)?)?.into();
+        Some(Function { record: read_struct(source, record_offset)?, record_offset, position })
     }
 
+    /// The value that one of a function's tables has at a position. A table at offset 0 is absent.
+    fn value(&self, source: &Source, table: u32, position: u64) -> Option<u32> {
+        if table == 0 {
+            return None;
+        }
+        let start = self.values + u64::from(table);
+        let bytes =
+            (0..MAX_PIECES).flat_map(|piece| source.read_up_to(start + piece * PIECE_BYTES, PIECE_BYTES as usize));
+        value_at(bytes, position)?.try_into().ok()
+    }
+
+    /// The frame at an address. `None` if it is not in Go code.
     pub fn frame(&self, source: &Source, address: u64) -> Option<GoFrame> {
-        let function = self.function(source, address)?;
-        let [_, flags, ..] = function.words[FLAGS].to_le_bytes();
-        let size = self.value(source, function.words[STACK_SIZES], function.at)?.try_into().ok()?;
-        Some(GoFrame { size, is_outermost: flags & 1 != 0, switches_stacks: flags & 2 != 0 })
-    }
-
-    fn line(&self, source: &Source, function: &Function, name: u32, at: u64) -> Option<Line> {
-        let number = |table: usize| u32::try_from(self.value(source, function.words[table], at)?).ok();
-        let file = || {
-            let slot = self.units + 4 * (u64::from(function.words[UNIT]) + u64::from(number(FILES)?));
-            source.text(self.files + u64::from(source.half_word(slot)?))
-        };
-        Some(Line {
-            function: source.text(self.names + u64::from(name))?,
-            file: file().unwrap_or_default(),
-            line: number(LINES).unwrap_or(0),
+        let Function { record, position, .. } = self.function(source, address)?;
+        Some(GoFrame {
+            size: self.value(source, record.frame_sizes, position)?.into(),
+            is_outermost: record.flags & FLAG_OUTERMOST != 0,
+            switches_stacks: record.flags & FLAG_SWITCHES_STACKS != 0,
         })
     }
 
-    /// The name of the function that is inlined at a place, and the place of its call.
-    fn inlined(&self, source: &Source, function: &Function, at: u64) -> Option<(u32, u64)> {
-        let (tables, [.., data]) = (function.words[TABLE_COUNT], function.words[FLAGS].to_le_bytes());
-        let slot = |index: u64| source.half_word(function.offset + FUNCTION_BYTES + 4 * index);
-        (tables > INLINE_INDEXES && u32::from(data) > INLINE_TREE).then_some(())?;
-        let index = u64::try_from(self.value(source, slot(INLINE_INDEXES.into())?, at)?).ok()?;
-        let tree = slot(u64::from(tables) + u64::from(INLINE_TREE)).filter(|tree| *tree != u32::MAX)?;
-        let call = self.function_data? + u64::from(tree) + 16 * index;
-        // Should a release move the module's field, this is unlikely to be the start of a name.
-        let name = source
-            .half_word(call + 4)
-            .filter(|name| *name == 0 || source.read(self.names + u64::from(*name) - 1, 1) == Some(vec![0]))?;
-        Some((name, source.half_word(call + 8)?.into()))
+    fn file(&self, source: &Source, record: &FunctionRecord, position: u64) -> Option<String> {
+        let index = u64::from(record.unit) + u64::from(self.value(source, record.files, position)?);
+        let name = source.u32_at(self.units + 4 * index)?;
+        source.text_at(self.files + u64::from(name))
     }
 
-    /// Inlined functions first.
+    fn line(&self, source: &Source, record: &FunctionRecord, name: u32, position: u64) -> Option<Line> {
+        Some(Line {
+            function: source.text_at(self.names + u64::from(name))?,
+            file: self.file(source, record, position).unwrap_or_default(),
+            line: self.value(source, record.lines, position).unwrap_or(0),
+        })
+    }
+
+    /// The innermost call that is inlined at a position in a function.
+    fn inlined_call(&self, source: &Source, function: &Function, position: u64) -> Option<InlinedCall> {
+        let record = &function.record;
+        if record.table_count <= INLINE_INDEXES || record.data_count <= INLINE_TREE {
+            return None;
+        }
+        let slots = function.record_offset + size_of::<FunctionRecord>() as u64;
+        let slot = |index: u64| source.u32_at(slots + 4 * index);
+        let index = self.value(source, slot(INLINE_INDEXES.into())?, position)?;
+        let tree = slot(u64::from(record.table_count) + u64::from(INLINE_TREE)).filter(|tree| *tree != u32::MAX)?;
+        let call = self.function_data? + u64::from(tree) + INLINED_CALL_BYTES * u64::from(index);
+        // Should a release move the module's field, what is read here is unlikely to be the start of a name.
+        let name = source.u32_at(call + INLINED_NAME).filter(|name| self.starts_a_name(source, *name))?;
+        Some(InlinedCall { name, position: source.u32_at(call + INLINED_CALL_SITE)?.into() })
+    }
+
+    fn starts_a_name(&self, source: &Source, offset: u32) -> bool {
+        offset == 0 || source.read(self.names + u64::from(offset) - 1, 1).is_some_and(|before| before == [0])
+    }
+
+    /// The names of an address, inlined functions first. `None` if it is not in Go code.
     pub fn lines(&self, source: &Source, address: u64) -> Option<Vec<Line>> {
         let function = self.function(source, address)?;
-        let (mut lines, mut at) = (Vec::new(), function.at);
-        while let Some((name, call)) = self.inlined(source, &function, at).filter(|_| lines.len() < DEEPEST_INLINING) {
-            lines.push(self.line(source, &function, name, at)?);
-            at = call;
+        let mut lines = Vec::new();
+        let mut position = function.position;
+        while lines.len() < MAX_INLINING_DEPTH
+            && let Some(call) = self.inlined_call(source, &function, position)
+        {
+            lines.push(self.line(source, &function.record, call.name, position)?);
+            position = call.position;
         }
-        lines.push(self.line(source, &function, function.words[NAME], at)?);
+        lines.push(self.line(source, &function.record, function.record.name, position)?);
         Some(lines)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_table_gives_each_stretch_of_code_its_value() {
+        // From -1: plus 1 for 4 bytes, plus 200 for 2 bytes, and minus 200 for 1 byte.
+        let table = [2, 4, 0x90, 3, 2, 0x8f, 3, 1, 0];
+        for (position, expected) in
+            [(0, Some(0)), (3, Some(0)), (4, Some(200)), (5, Some(200)), (6, Some(0)), (7, None)]
+        {
+            assert_eq!(value_at(table.into_iter(), position), expected, "{position}");
+        }
     }
 }

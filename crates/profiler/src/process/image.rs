@@ -1,152 +1,141 @@
-//! A process's executable mappings.
+//! A process's code: which file, or which runtime's generated code, lies at each address.
 
-use std::fs::{self, File};
-use std::io::Read;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use binnacle_profile::Kind;
+use binnacle_linux::maps::{Mapping, Maps};
+use binnacle_linux::process::ProgramAddresses;
+use binnacle_linux::runtime::Runtime;
 
-use crate::binary::{Binaries, Binary, Mapped};
+use crate::arch::PAGE;
+use crate::binary::{Binaries, Binary};
 use crate::in_use::InUse;
 
-const MAPS_BYTES: u64 = 16 << 20;
-const NEAR: u64 = 256 << 20;
-const MOST_FILES: usize = 2048;
+const MAX_FILES: usize = 2048;
+/// A runtime grows its code by the page, more often than the mappings are read. So this much around it counts too.
+const GENERATED_MARGIN: u64 = 256 << 20;
 
-struct Mapping {
+/// An executable mapping of a file.
+pub struct LoadedFile {
     range: Range<u64>,
     offset: u64,
-    binary: InUse<Binary>,
+    /// The file.
+    pub binary: InUse<Binary>,
 }
 
-#[derive(Default)]
-pub struct Image {
-    pub executable: String,
-    /// In rising order.
-    files: Vec<Mapping>,
-    /// From the first to the last mapping that is executable and has no file of its own.
-    generated: Range<u64>,
-    /// Whose generated code that is.
-    pub runtime: Option<Kind>,
-    /// An address was asked for that no mapping holds.
-    has_missed: AtomicBool,
-}
+impl LoadedFile {
+    /// The address in the process of an address in the ELF file.
+    pub fn to_process_address(&self, address: u64) -> u64 {
+        // The first page may start before its segment does, but its last byte is within it.
+        let in_process = self.range.start.wrapping_add(PAGE - 1);
+        address.wrapping_add(in_process.wrapping_sub(self.to_file_address(in_process)))
+    }
 
-pub enum Place<'a> {
-    /// With the address in the ELF file.
-    File(&'a Arc<Binary>, u64),
-    Generated,
-    Unknown,
-}
-
-/// The start of the code and of the stack, from the text of `/proc/PID/stat`.
-fn program(stat: &[u8]) -> Option<[u64; 2]> {
-    let after_name = str::from_utf8(stat.rsplit(|byte| *byte == b')').next()?).ok()?;
-    let mut fields = after_name.split_whitespace();
-    Some([fields.nth(23)?.parse().ok()?, fields.nth(1)?.parse().ok()?])
-}
-
-fn executable_mapping(line: &str) -> Option<Mapped<'_>> {
-    let mut fields = line.splitn(6, ' ');
-    let (range, permissions) = (fields.next()?.split_once('-')?, fields.next()?);
-    let hex = |text| u64::from_str_radix(text, 16).ok();
-    permissions.contains('x').then_some(())?;
-    Some(Mapped {
-        range: hex(range.0)?..hex(range.1)?,
-        offset: hex(fields.next()?)?,
-        device: fields.next()?,
-        inode: fields.next()?.parse().ok()?,
-        path: fields.next().unwrap_or_default().trim_start().trim_end_matches(" (deleted)"),
-    })
-}
-
-fn runtime_of(path: &str) -> Option<Kind> {
-    match path.rsplit('/').next()? {
-        "libjvm.so" => Some(Kind::Jvm),
-        "libcoreclr.so" => Some(Kind::Dotnet),
-        name => (matches!(name, "node" | "nodejs") || name.starts_with("libnode.so")).then_some(Kind::V8js),
+    fn to_file_address(&self, address: u64) -> u64 {
+        self.binary.address_at(address.wrapping_sub(self.range.start).wrapping_add(self.offset))
     }
 }
 
+/// The executable mappings of one process, at the moment when they were read.
+#[derive(Default)]
+pub struct Image {
+    /// The path of the process's executable.
+    pub executable: String,
+    /// The runtime that generates code in it, if that is a known one.
+    pub runtime: Option<Runtime>,
+    /// By rising address.
+    files: Vec<LoadedFile>,
+    /// From the first to the last mapping of generated code.
+    generated: Range<u64>,
+    /// Whether an address was asked for that no mapping holds.
+    has_missed: AtomicBool,
+}
+
+/// What lies at an address.
+pub enum Place<'a> {
+    /// The code of a file, with the address in the ELF file.
+    File(&'a Arc<Binary>, u64),
+    /// Code that a runtime has generated.
+    Generated,
+    /// No code that is known.
+    Unknown,
+}
+
+/// Whether a mapping holds generated code: it has no file and is not the kernel's, or is one of .NET's two kinds.
+fn holds_generated_code(mapping: &Mapping<'_>) -> bool {
+    let is_anonymous = mapping.inode == 0 && !mapping.path.starts_with("[v");
+    is_anonymous || mapping.path.starts_with("/memfd:doublemapper") || mapping.path.ends_with(".dll")
+}
+
 impl Image {
-    /// `None` unless the process still runs the program that was sampled.
-    pub fn read(pid: u32, sampled: [u64; 2], binaries: &Binaries) -> Option<Self> {
-        let is_same = || fs::read(format!("/proc/{pid}/stat")).is_ok_and(|stat| program(&stat) == Some(sampled));
-        let mut maps = Vec::with_capacity(8192);
-        File::open(format!("/proc/{pid}/maps")).ok()?.take(MAPS_BYTES).read_to_end(&mut maps).ok()?;
-        if maps.is_empty() || !is_same() {
+    /// Reads a process's mappings and opens their files. `None` unless it still runs the program that was sampled.
+    pub fn read(pid: u32, sampled: ProgramAddresses, binaries: &Binaries) -> Option<Self> {
+        let maps = Maps::read(pid)?;
+        if ProgramAddresses::of(pid)? != sampled {
             return None;
         }
         let mut image = Self::default();
-        for mapped in String::from_utf8_lossy(&maps).lines().filter_map(executable_mapping) {
-            if mapped.range.contains(&sampled[0]) {
-                image.executable = mapped.path.into();
+        for mapping in maps.executable() {
+            if mapping.range.contains(&sampled.start_code) {
+                image.executable = mapping.path.into();
             }
-            image.runtime = image.runtime.or(runtime_of(mapped.path));
-            let is_generated = mapped.inode == 0 && !mapped.path.starts_with("[v")
-                || mapped.path.starts_with("/memfd:doublemapper")
-                || mapped.path.ends_with(".dll");
-            if is_generated {
-                let start = if image.generated.is_empty() { mapped.range.start } else { image.generated.start };
-                image.generated = start..mapped.range.end;
-            } else if let Some(binary) = (image.files.len() < MOST_FILES).then(|| binaries.open(pid, &mapped)).flatten()
-            {
-                image.files.push(Mapping { range: mapped.range, offset: mapped.offset, binary });
+            image.runtime = image.runtime.or(Runtime::of_file(mapping.path));
+            if holds_generated_code(&mapping) {
+                let start = if image.generated.is_empty() { mapping.range.start } else { image.generated.start };
+                image.generated = start..mapping.range.end;
+            } else if image.files.len() < MAX_FILES {
+                let loaded = |binary| LoadedFile { range: mapping.range.clone(), offset: mapping.offset, binary };
+                image.files.extend(binaries.open(pid, &mapping).map(loaded));
             }
         }
         Some(image)
     }
 
+    /// The mappings that have a file.
+    pub fn files(&self) -> &[LoadedFile] {
+        &self.files
+    }
+
+    /// What lies at an address. The image remembers if that is nothing, as a sign that it is outdated.
+    pub fn place(&self, address: u64) -> Place<'_> {
+        if let Some(file) = self.file_at(address) {
+            return Place::File(&file.binary, file.to_file_address(address));
+        }
+        if self.is_generated(address) {
+            return Place::Generated;
+        }
+        self.has_missed.store(true, Ordering::Relaxed);
+        if self.awaits_generated_code() { Place::Generated } else { Place::Unknown }
+    }
+
     /// Whether the process generates code, or is about to.
-    pub fn generates_code(&self) -> bool {
+    pub(super) fn generates_code(&self) -> bool {
         !self.generated.is_empty() || self.runtime.is_some()
     }
 
-    /// Whether this is a runtime that was read before its first generated code. The kernel reports no change for that
-    /// mapping, since it is writable, so until the next read an unknown address is taken to be in it.
+    /// Whether it may be outdated, going by a sampled address and by those that were asked for before.
+    pub(super) fn seems_outdated(&self, address: u64) -> bool {
+        let is_known = self.file_at(address).is_some() || self.is_generated(address);
+        !is_known || self.has_missed.load(Ordering::Relaxed)
+    }
+
+    /// Whether this is a runtime that was read before its first generated code.
+    ///
+    /// The kernel reports no change for that mapping, since it is writable. So until the next read, an unknown address is
+    /// taken to be in it.
     fn awaits_generated_code(&self) -> bool {
         self.generated.is_empty() && self.runtime.is_some()
     }
 
-    /// Whether it may be outdated, going by a sampled address and by those that were asked for before.
-    pub(super) fn lacks(&self, address: u64) -> bool {
-        self.has_missed.load(Ordering::Relaxed) || self.mapping(address).is_none() && !self.is_generated(address)
+    fn file_at(&self, address: u64) -> Option<&LoadedFile> {
+        let index = self.files.partition_point(|file| file.range.end <= address);
+        self.files.get(index).filter(|file| file.range.contains(&address))
     }
 
-    fn mapping(&self, address: u64) -> Option<&Mapping> {
-        self.files
-            .get(self.files.partition_point(|each| each.range.end <= address))
-            .filter(|mapping| mapping.range.contains(&address))
-    }
-
-    /// A runtime grows its code by the page, more often than the mappings are read. So what is near counts too.
     fn is_generated(&self, address: u64) -> bool {
-        !self.generated.is_empty()
-            && (self.generated.start.saturating_sub(NEAR)..self.generated.end.saturating_add(NEAR)).contains(&address)
-    }
-
-    pub fn place(&self, address: u64) -> Place<'_> {
-        match self.mapping(address) {
-            Some(Mapping { range, offset, binary }) => {
-                Place::File(binary, binary.address_at((address - range.start).wrapping_add(*offset)))
-            }
-            None if self.is_generated(address) => Place::Generated,
-            None => {
-                self.has_missed.store(true, Ordering::Relaxed);
-                if self.awaits_generated_code() { Place::Generated } else { Place::Unknown }
-            }
-        }
-    }
-
-    /// Each file, with what to add to its addresses to get the process's.
-    pub fn binaries(&self) -> impl Iterator<Item = (&Arc<Binary>, impl Fn() -> u64)> {
-        self.files.iter().map(|Mapping { range, offset, binary }| {
-            // The first page may start before its segment does; the last byte of the first page is within it.
-            (&**binary, move || {
-                range.start.wrapping_add(4095).wrapping_sub(binary.address_at(offset.wrapping_add(4095)))
-            })
-        })
+        let start = self.generated.start.saturating_sub(GENERATED_MARGIN);
+        let end = self.generated.end.saturating_add(GENERATED_MARGIN);
+        !self.generated.is_empty() && (start..end).contains(&address)
     }
 }

@@ -6,32 +6,49 @@ use std::sync::Arc;
 use binnacle_profile::{Kind, Line};
 use indexmap::{IndexMap, IndexSet};
 
-use super::{Same, Site, Trace};
+use super::site::{ByAddress, Site};
+use super::trace::Trace;
 use crate::binary::Binary;
 use crate::process::Process;
 use crate::process::perf_map::PerfMap;
 
 const OVERFLOW: &str = "[too many stacks]";
-/// What a site and a process count as, which is roughly what they take once they are named.
+/// What a site, a process and a stack count as. That is roughly what they take once they are named.
 const SITE_BYTES: usize = 256;
 const PROCESS_BYTES: usize = 1024;
+const STACK_BYTES: usize = 128;
 
+/// One unwound sample, to be counted.
+pub struct Hit<'a> {
+    /// Its process.
+    pub process: &'a Arc<Process>,
+    /// Its thread's name.
+    pub thread: &'a str,
+    /// Its frames.
+    pub trace: Trace,
+    /// What it adds to the count of its stack.
+    pub value: u64,
+    /// When it was taken, if that is to be kept.
+    pub time: Option<u64>,
+}
+
+/// What samples must share to be counted together. The numbers are indexes into the aggregate's sets.
 #[derive(PartialEq, Eq, Hash)]
-pub(super) struct Key {
+pub(super) struct StackKey {
     pub process: u32,
     pub thread: String,
-    pub stack: Box<[u32]>,
+    pub sites: Box<[u32]>,
 }
 
 /// The samples that had one stack.
 #[derive(Default)]
-pub(super) struct Hits {
+pub(super) struct Tally {
     pub count: u64,
     pub times: Vec<u64>,
 }
 
 /// A site whose name is still to be read from its file.
-pub(super) struct Unnamed {
+pub(super) struct PendingSite {
     /// An index into the aggregate's sites.
     pub site: usize,
     pub address: u64,
@@ -43,94 +60,98 @@ pub(super) struct Name {
     pub lines: Vec<Line>,
 }
 
-pub struct Aggregate {
-    pub(super) sites: IndexSet<Site>,
-    pub(super) processes: IndexSet<Same<Process>>,
-    pub(super) hits: HashMap<Key, Hits>,
-    /// Every file that has a site, with those of its sites that are not named yet.
-    pub(super) in_files: IndexMap<Same<Binary>, Vec<Unnamed>>,
-    pub(super) in_maps: IndexMap<Same<PerfMap>, Vec<Unnamed>>,
-    /// By site. Until the profile is taken, it has only the names from files that were closed.
-    pub(super) names: HashMap<usize, Name>,
-    name_bytes: usize,
-    bytes: usize,
-    pub(super) most_bytes: usize,
+/// Names by the index of their site.
+pub(super) type Names = HashMap<usize, Name>;
+
+/// The bytes of text in some lines.
+pub(super) fn text_bytes(lines: &[Line]) -> usize {
+    lines.iter().map(|line| line.function.len() + line.file.len()).sum()
 }
 
-impl Name {
-    pub fn bytes(lines: &[Line]) -> usize {
-        lines.iter().map(|line| line.function.len() + line.file.len()).sum()
-    }
+/// Counted stacks, within a bound on their memory.
+#[derive(Default)]
+pub(super) struct Aggregate {
+    pub sites: IndexSet<Site>,
+    pub processes: IndexSet<ByAddress<Process>>,
+    pub stacks: HashMap<StackKey, Tally>,
+    /// Every binary that has a site, with those of its sites that are not named yet.
+    pub binaries: IndexMap<ByAddress<Binary>, Vec<PendingSite>>,
+    /// The same for perf maps.
+    pub maps: IndexMap<ByAddress<PerfMap>, Vec<PendingSite>>,
+    /// Until the profile is taken, this has only the names from files that were closed.
+    pub names: Names,
+    pub max_bytes: usize,
+    name_bytes: usize,
+    bytes: usize,
 }
 
 impl Aggregate {
-    pub fn new(most_bytes: usize) -> Self {
-        Self {
-            sites: IndexSet::new(),
-            processes: IndexSet::new(),
-            hits: HashMap::new(),
-            in_files: IndexMap::new(),
-            in_maps: IndexMap::new(),
-            names: HashMap::new(),
-            name_bytes: 0,
-            bytes: 0,
-            most_bytes,
-        }
+    pub fn new(max_bytes: usize) -> Self {
+        Self { max_bytes, ..Self::default() }
     }
 
-    /// Counts a sample, and keeps its time if one is given. False if there is no room for it.
+    /// Counts a sample. False if there is no room for it.
     ///
-    /// Past its bound, the aggregate counts new stacks under one marker for each process.
-    pub fn add(&mut self, process: &Arc<Process>, thread: &str, trace: Trace, time: Option<u64>) -> bool {
-        let process = Same(process.clone());
-        let is_full = self.bytes > self.most_bytes;
-        let needs_room = time.is_some() || !self.processes.contains(&process);
-        if needs_room && self.bytes > self.most_bytes + self.most_bytes / 4 {
+    /// Past its bound, the aggregate counts new stacks under one marker for each process. A quarter past it, it takes
+    /// nothing that needs memory.
+    pub fn add(&mut self, hit: Hit<'_>) -> bool {
+        let process = ByAddress::of(hit.process);
+        let needs_memory = hit.time.is_some() || !self.processes.contains(&process);
+        if needs_memory && self.bytes > self.max_bytes + self.max_bytes / 4 {
             return false;
         }
-        let (process, is_new) = self.processes.insert_full(process);
-        if is_new {
-            self.bytes += PROCESS_BYTES;
-        }
-        let mut key = Key { process: process as u32, thread: thread.into(), stack: Box::default() };
-        if is_full {
-            let known = |site| self.sites.get_index_of(site).map_or(u32::MAX, |index| index as u32);
-            key.stack = trace.0.iter().map(known).collect();
-            if !self.hits.contains_key(&key) {
-                key.thread.clear();
-                key.stack = [self.index_of(Site::Marker(OVERFLOW))].into();
-            }
+        let is_full = self.bytes > self.max_bytes;
+        let process = self.intern_process(process);
+        let key = if is_full {
+            self.known_key_or_overflow(process, &hit)
         } else {
-            key.stack = trace.0.into_iter().map(|site| self.index_of(site)).collect();
-        }
-        let key_bytes = size_of_val(&key.stack[..]) + 128;
-        let hits = self.hits.entry(key).or_default();
-        if hits.count == 0 {
+            let sites = hit.trace.sites.into_iter().map(|site| self.intern_site(site)).collect();
+            StackKey { process, thread: hit.thread.into(), sites }
+        };
+
+        let key_bytes = STACK_BYTES + size_of_val(&key.sites[..]);
+        let tally = self.stacks.entry(key).or_insert_with(|| {
             self.bytes += key_bytes;
-        }
-        hits.count += 1;
-        if let Some(time) = time {
-            hits.times.push(time);
+            Tally::default()
+        });
+        tally.count += hit.value;
+        if let Some(time) = hit.time {
+            tally.times.push(time);
             self.bytes += size_of_val(&time);
         }
         true
     }
 
-    /// Adds the site if it is new.
-    fn index_of(&mut self, site: Site) -> u32 {
+    fn known_key_or_overflow(&mut self, process: u32, hit: &Hit<'_>) -> StackKey {
+        let sites: Option<_> = hit.trace.sites.iter().map(|site| Some(self.sites.get_index_of(site)? as u32)).collect();
+        match sites.map(|sites| StackKey { process, thread: hit.thread.into(), sites }) {
+            Some(key) if self.stacks.contains_key(&key) => key,
+            _ => StackKey { process, thread: String::new(), sites: [self.intern_site(Site::Marker(OVERFLOW))].into() },
+        }
+    }
+
+    fn intern_process(&mut self, process: ByAddress<Process>) -> u32 {
+        let (index, is_new) = self.processes.insert_full(process);
+        if is_new {
+            self.bytes += PROCESS_BYTES;
+        }
+        index as u32
+    }
+
+    fn intern_site(&mut self, site: Site) -> u32 {
         let (index, is_new) = self.sites.insert_full(site);
         if is_new {
-            let site = &self.sites[index];
-            self.bytes += if let Site::Python(Same(code), _) = site { code.bytes() } else { SITE_BYTES };
-            let unnamed = |address: &u64| Unnamed { site: index, address: *address };
-            match site {
-                Site::File(Same(binary), address, _) => {
-                    self.in_files.entry(Same(binary.clone())).or_default().push(unnamed(address));
+            self.bytes += SITE_BYTES;
+            let pending = |address: &u64| PendingSite { site: index, address: *address };
+            match &self.sites[index] {
+                Site::File { binary, address, .. } => {
+                    self.binaries.entry(ByAddress::of(binary)).or_default().push(pending(address));
                 }
-                Site::Generated(Same(map), address) => {
-                    self.in_maps.entry(Same(map.clone())).or_default().push(unnamed(address));
+                Site::Generated { map, address } => {
+                    self.maps.entry(ByAddress::of(map)).or_default().push(pending(address))
                 }
-                _ => {}
+                Site::Interpreted { function, .. } => self.bytes += function.name.len() + function.file.len(),
+                Site::Kernel(_) | Site::Unknown(_) | Site::Marker(_) => {}
             }
         }
         index as u32
@@ -139,18 +160,19 @@ impl Aggregate {
     /// The bytes that the name of one site may take on average, when the profile is taken.
     ///
     /// Each file has its share, by its number of sites, so that one with huge names costs only its own.
-    pub(super) fn final_share(&self) -> usize {
-        2 * self.most_bytes / self.sites.len().max(1)
+    pub fn final_share(&self) -> usize {
+        2 * self.max_bytes / self.sites.len().max(1)
     }
 
     /// The same before then. More sites may come, so it is a share of what is left, and no less than in a full profile.
-    pub(super) fn early_share(&self) -> usize {
-        let left = self.most_bytes.saturating_sub(self.name_bytes);
+    pub fn early_share(&self) -> usize {
+        let left = self.max_bytes.saturating_sub(self.name_bytes);
         (left / 2 / self.sites.len().max(1)).max(2 * SITE_BYTES)
     }
 
-    pub(super) fn keep_names(&mut self, names: HashMap<usize, Name>) {
-        self.name_bytes += names.values().map(|name| Name::bytes(&name.lines)).sum::<usize>();
+    /// Keeps names that were read before the profile is taken.
+    pub fn keep_names(&mut self, names: Names) {
+        self.name_bytes += names.values().map(|name| text_bytes(&name.lines)).sum::<usize>();
         self.names.extend(names);
     }
 }
@@ -159,20 +181,31 @@ impl Aggregate {
 mod tests {
     use super::*;
 
+    fn hit(process: &Arc<Process>, address: u64, time: Option<u64>) -> Hit<'_> {
+        Hit { process, thread: "t", trace: Trace { sites: vec![Site::Unknown(address)] }, value: 1, time }
+    }
+
+    #[test]
+    fn a_stack_counts_the_values_of_its_samples() {
+        let (mut aggregate, process) = (Aggregate::new(4096), Arc::default());
+        assert!([2, 5].into_iter().all(|value| aggregate.add(Hit { value, ..hit(&process, 1, None) })));
+        assert_eq!(Vec::from_iter(aggregate.stacks.values().map(|tally| tally.count)), [7]);
+    }
+
     #[test]
     fn a_full_aggregate_loses_stacks_and_keeps_counts() {
         let (mut aggregate, process) = (Aggregate::new(4096), Arc::default());
-        assert!((0..1000).all(|address| aggregate.add(&process, "t", Trace(vec![Site::Unknown(address)]), None)));
-        assert_eq!(aggregate.hits.values().map(|hits| hits.count).sum::<u64>(), 1000);
+        assert!((0..1000).all(|address| aggregate.add(hit(&process, address, None))));
+        assert_eq!(aggregate.stacks.values().map(|tally| tally.count).sum::<u64>(), 1000);
         assert!(aggregate.sites.len() < 20 && aggregate.sites.contains(&Site::Marker(OVERFLOW)));
     }
 
     #[test]
     fn times_are_bounded_and_every_counted_sample_has_one() {
         let (mut aggregate, process) = (Aggregate::new(4096), Arc::default());
-        let kept = (0..1000).filter(|time| aggregate.add(&process, "t", Trace::cut_off(), Some(*time))).count();
-        let hits = aggregate.hits.values().next().unwrap();
+        let kept = (0..1000).filter(|time| aggregate.add(hit(&process, 0, Some(*time)))).count();
+        let tally = aggregate.stacks.values().next().unwrap();
         assert!((400..640).contains(&kept), "{kept}");
-        assert_eq!((hits.count as usize, hits.times.len()), (kept, kept));
+        assert_eq!((tally.count as usize, tally.times.len()), (kept, kept));
     }
 }

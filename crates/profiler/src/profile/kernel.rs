@@ -1,70 +1,66 @@
-//! The kernel's function names, from `/proc/kallsyms`.
+//! The names of the kernel's functions.
 
-use std::fs::File;
-use std::io::{BufRead, BufReader};
+use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
-/// Modules and BPF programs come and go, so a table is read again after this long if an address lies among them.
-const FRESH: Duration = Duration::from_secs(600);
+/// Modules and BPF programs come and go, so the table is read again after this long if an address lies among them.
+const MAX_AGE: Duration = Duration::from_secs(600);
+/// The kernel gives no sizes, so an address belongs to the function before it if that is this near.
+const MAX_FUNCTION_BYTES: u64 = 1 << 17;
 
+struct Function {
+    address: u64,
+    /// Where its name lies in the text of all names.
+    name_start: u32,
+    name_end: u32,
+}
+
+/// The kernel's functions at one moment.
 pub struct KernelSymbols {
-    /// The address, and where its name starts and ends.
-    functions: Vec<(u64, u32, u32)>,
+    /// By rising address.
+    functions: Vec<Function>,
     names: String,
     /// Where the kernel's own code ends.
-    end: u64,
+    end_of_text: u64,
     read_at: Instant,
 }
 
-fn each_function(mut visit: impl FnMut(u64, &str) -> bool) {
-    let Ok(file) = File::open("/proc/kallsyms") else { return };
-    let (mut reader, mut line) = (BufReader::with_capacity(1 << 16, file), String::new());
-    while reader.read_line(&mut line).is_ok_and(|length| length > 0) {
-        let mut fields = line.split_ascii_whitespace();
-        if let (Some(address), Some("t" | "T" | "w" | "W"), Some(name)) = (fields.next(), fields.next(), fields.next())
-            // Padding before each function has a name of its own.
-            && !name.starts_with("__pfx_")
-            && !visit(u64::from_str_radix(address, 16).unwrap_or(0), name)
-        {
-            return;
-        }
-        line.clear();
-    }
-}
-
 impl KernelSymbols {
-    /// Without the right to see them, every address is shown as 0.
-    pub fn are_visible() -> bool {
-        let mut first = 0;
-        each_function(|address, _| {
-            first = address;
-            false
+    /// Reads the table. It is empty without the right to see the addresses.
+    pub fn read() -> Self {
+        let mut functions = Vec::new();
+        let mut names = String::new();
+        let mut end_of_text = u64::MAX;
+        binnacle_linux::kernel::for_each_function(|address, name| {
+            if address == 0 {
+                return ControlFlow::Break(());
+            }
+            let name_start = names.len() as u32;
+            names.push_str(name);
+            functions.push(Function { address, name_start, name_end: names.len() as u32 });
+            if name == "_etext" {
+                end_of_text = address;
+            }
+            ControlFlow::Continue(())
         });
-        first != 0
+        functions.sort_by_key(|function| function.address);
+        functions.shrink_to_fit();
+        names.shrink_to_fit();
+        Self { functions, names, end_of_text, read_at: Instant::now() }
     }
 
-    pub(super) fn read() -> Self {
-        let mut symbols = Self { functions: Vec::new(), names: String::new(), end: u64::MAX, read_at: Instant::now() };
-        each_function(|address, name| {
-            let start = symbols.names.len() as u32;
-            symbols.names.push_str(name);
-            symbols.functions.extend((address != 0).then_some((address, start, symbols.names.len() as u32)));
-            symbols.end = if name == "_etext" { address } else { symbols.end };
-            address != 0
-        });
-        symbols.functions.sort_by_key(|function| function.0);
-        symbols.functions.shrink_to_fit();
-        symbols.names.shrink_to_fit();
-        symbols
+    /// Whether the table should be read again before it names an address.
+    pub fn is_stale_for(&self, address: u64) -> bool {
+        address > self.end_of_text && self.read_at.elapsed() > MAX_AGE
     }
 
-    pub(super) fn is_stale_for(&self, address: u64) -> bool {
-        address > self.end && self.read_at.elapsed() > FRESH
-    }
-
-    pub(super) fn name(&self, address: u64) -> Option<&str> {
-        let (start, from, to) =
-            *self.functions[..self.functions.partition_point(|function| function.0 <= address)].last()?;
-        self.names.get(from as usize..to as usize).filter(|_| address - start < 1 << 17)
+    /// The name of the function at an address.
+    pub fn name(&self, address: u64) -> Option<&str> {
+        let function =
+            self.functions[..self.functions.partition_point(|function| function.address <= address)].last()?;
+        if address - function.address >= MAX_FUNCTION_BYTES {
+            return None;
+        }
+        self.names.get(function.name_start as usize..function.name_end as usize)
     }
 }

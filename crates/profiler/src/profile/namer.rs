@@ -1,132 +1,103 @@
-//! Gives an aggregate's frames their names.
+//! Gives an aggregate's sites their names.
 
-use std::collections::HashMap;
 use std::fs::File;
-use std::mem::take;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use binnacle_profile::{Kind, Line, Location, Profile, Sample};
 
-use super::aggregate::{Name, Unnamed};
-use super::{Aggregate, KernelSymbols, Same, Site};
+use super::aggregate::{Aggregate, Name, Names, PendingSite, text_bytes};
+use super::kernel::KernelSymbols;
+use super::site::Site;
 use crate::binary::Binary;
-use crate::lock;
 use crate::process::perf_map::PerfMap;
 
 /// Addresses are named so many at a time, which bounds what is read before it is known to have room.
 const CHUNK: usize = 8192;
-/// For all perf maps of one profile, for each 16 MiB that it may take.
+/// All perf maps of one profile get this much time, for each so many bytes that the profile may take.
 const MAP_TIME: Duration = Duration::from_secs(3);
+const MAP_TIME_BYTES: usize = 16 << 20;
 
-/// Reads debug information, which is too large and too intricate to be parsed safely in this process.
+/// A reader of debug information, which is too large and too intricate to be parsed safely in this process.
 pub trait Dwarf: Send {
-    /// For each address, inlined functions first. It may answer only the first ones, or none; the rest are asked again.
+    /// The longest that it works on one file.
+    fn time_limit(&self) -> Duration;
+
+    /// The lines of each address, inlined functions first. It may answer only the first ones; the rest are asked again.
     fn lines(&mut self, file: &File, addresses: &[u64]) -> Vec<Vec<Line>>;
 }
 
+/// What names the frames of one series of profiles.
 pub struct Namer {
     dwarf: Box<dyn Dwarf>,
-    /// For programs that have ended. It has a budget of its own, which a stream of short ones may use up.
     dwarf_at_exit: Box<dyn Dwarf>,
     kernel: Option<KernelSymbols>,
 }
 
-/// The bytes that the names from one file may still take. Past them, frames keep their file and address.
-struct Room(usize);
-
-impl Room {
-    fn admit(&mut self, lines: Vec<Line>) -> Vec<Line> {
-        self.0 = self.0.saturating_sub(Name::bytes(&lines));
-        if self.0 > 0 { lines } else { Vec::new() }
-    }
-}
-
 impl Namer {
+    /// A namer with two readers. Programs that have ended get the second, since a stream of them may use up its budget.
     pub fn new(dwarf: Box<dyn Dwarf>, dwarf_at_exit: Box<dyn Dwarf>) -> Self {
         Self { dwarf, dwarf_at_exit, kernel: None }
     }
 
-    /// Gives the profile, with its samples' times still on the monotonic clock.
-    pub fn name(&mut self, mut aggregate: Aggregate) -> Profile {
+    /// Makes the profile. Its samples' times are still on the monotonic clock.
+    pub(super) fn name(&mut self, mut aggregate: Aggregate) -> Profile {
         let share = aggregate.final_share();
-        for (Same(binary), unnamed) in &aggregate.in_files {
-            aggregate.names.extend(names_in_file(&mut *self.dwarf, binary, unnamed, share));
+        for (binary, pending) in &aggregate.binaries {
+            aggregate.names.extend(names_in_binary(&mut *self.dwarf, binary, pending, share));
         }
-        let deadline = map_deadline(&aggregate);
-        for (Same(map), unnamed) in aggregate.in_maps.iter().take_while(|_| Instant::now() < deadline) {
-            aggregate.names.extend(names_in_map(map, unnamed, share));
+        let deadline = map_deadline(aggregate.max_bytes);
+        for (map, pending) in aggregate.maps.iter().take_while(|_| Instant::now() < deadline) {
+            aggregate.names.extend(names_in_map(map, pending, share));
         }
+
         let mut profile = Profile::default();
         for (index, site) in aggregate.sites.iter().enumerate() {
-            let mut location = self.location(site, &aggregate);
-            if let Some(name) = aggregate.names.remove(&index) {
-                (location.kind, location.lines) = (name.kind, name.lines);
-            }
-            if matches!(site, Site::File(_, _, true)) {
-                location.lines.drain(..location.lines.len().saturating_sub(1));
-            }
-            profile.locations.push(location);
+            let name = aggregate.names.remove(&index);
+            profile.locations.push(self.location(site, name, &aggregate));
         }
-        profile.files = aggregate.in_files.keys().map(|binary| binary.0.describe()).collect();
-        profile.processes = aggregate.processes.iter().map(|process| process.0.all_attributes()).collect();
-        for (key, hits) in aggregate.hits {
+        profile.files = aggregate.binaries.keys().map(|binary| binary.describe()).collect();
+        profile.processes = aggregate.processes.iter().map(|process| process.all_attributes()).collect();
+        for (key, tally) in aggregate.stacks {
             profile.samples.push(Sample {
                 process: key.process as usize,
                 thread: key.thread,
-                stack: key.stack.iter().map(|index| *index as usize).collect(),
-                count: hits.count,
-                times: hits.times,
+                stack: key.sites.iter().map(|index| *index as usize).collect(),
+                count: tally.count,
+                times: tally.times,
             });
         }
         profile
     }
 
-    /// Reads the names that the aggregate needs from a binary, and takes its descriptors if it is still unused.
-    ///
-    /// Closing the last descriptor of an unmounted filesystem waits for its disk, so the caller does that under no lock.
-    #[must_use]
-    pub fn release_binary(&mut self, binary: &Arc<Binary>, aggregate: &Mutex<Aggregate>) -> Vec<Arc<File>> {
-        let key = Same(binary.clone());
-        let unnamed = lock(aggregate).in_files.get_mut(&key).map(take).unwrap_or_default();
-        let share = lock(aggregate).early_share();
-        let names = names_in_file(&mut *self.dwarf_at_exit, binary, &unnamed, share);
-        lock(aggregate).keep_names(names);
-        // Another process may have come and gone meanwhile. Then the next call closes the file.
-        binary.close_if_unused(|| lock(aggregate).in_files.get(&key).is_none_or(Vec::is_empty))
+    /// The names of sites in a binary whose last process has ended. On average each may take `share` bytes.
+    pub(super) fn names_at_exit(&mut self, binary: &Binary, pending: &[PendingSite], share: usize) -> Names {
+        names_in_binary(&mut *self.dwarf_at_exit, binary, pending, share)
     }
 
-    /// The same for the perf maps of all processes that have ended.
-    #[must_use]
-    pub fn release_maps(&mut self, aggregate: &Mutex<Aggregate>) -> Vec<Arc<File>> {
-        let mut descriptors = Vec::new();
-        let deadline = map_deadline(&lock(aggregate));
-        let ended: Vec<Arc<PerfMap>> =
-            lock(aggregate).in_maps.keys().map(|map| map.0.clone()).filter(|map| map.is_open_and_unused()).collect();
-        for map in ended.iter().take_while(|_| Instant::now() < deadline) {
-            let unnamed = lock(aggregate).in_maps.get_mut(&Same(map.clone())).map(take).unwrap_or_default();
-            let share = lock(aggregate).early_share();
-            let names = names_in_map(map, &unnamed, share);
-            lock(aggregate).keep_names(names);
-            descriptors.extend(map.close());
-        }
-        descriptors
-    }
-
-    /// A site's location, with its name unless that is in a file.
-    fn location(&mut self, site: &Site, aggregate: &Aggregate) -> Location {
-        let (kind, address, line) = match site {
-            Site::Kernel(address) => (Kind::Kernel, *address, self.kernel_line(*address)),
-            Site::File(_, address, _) | Site::Unknown(address) => (Kind::Native, *address, None),
-            Site::Generated(Same(map), address) => (map.kind, *address, None),
-            Site::Python(Same(code), line) => {
-                (Kind::Cpython, 0, Some(Line { function: code.name.clone(), file: code.file.clone(), line: *line }))
+    /// A site's location. `name` is what its binary or perf map said, if it has one and that was asked.
+    fn location(&mut self, site: &Site, name: Option<Name>, aggregate: &Aggregate) -> Location {
+        let without_file = |kind, address, lines| Location { kind, file: None, address, lines };
+        match site {
+            Site::File { binary, address, hosts_interpreter } => {
+                let Name { kind, mut lines } = name.unwrap_or(Name { kind: Kind::Native, lines: Vec::new() });
+                if *hosts_interpreter {
+                    // Only the outermost function stays.
+                    lines.drain(..lines.len().saturating_sub(1));
+                }
+                Location { kind, file: aggregate.binaries.get_index_of(binary), address: *address, lines }
             }
-            Site::Marker(text) => (Kind::Marker, 0, Some(Line::named(*text))),
-        };
-        let file = if let Site::File(binary, ..) = site { aggregate.in_files.get_index_of(binary) } else { None };
-        Location { kind, file, address, lines: Vec::from_iter(line) }
+            Site::Generated { map, address } => {
+                without_file(map.kind, *address, name.map(|name| name.lines).unwrap_or_default())
+            }
+            Site::Kernel(address) => without_file(Kind::Kernel, *address, Vec::from_iter(self.kernel_line(*address))),
+            Site::Unknown(address) => without_file(Kind::Native, *address, Vec::new()),
+            Site::Interpreted { function, line } => {
+                let line = Line { function: function.name.clone(), file: function.file.clone(), line: *line };
+                without_file(function.kind, 0, vec![line])
+            }
+            Site::Marker(text) => without_file(Kind::Marker, 0, vec![Line::named(*text)]),
+        }
     }
 
     fn kernel_line(&mut self, address: u64) -> Option<Line> {
@@ -135,49 +106,72 @@ impl Namer {
     }
 }
 
-/// The names by site. On average each may take `share` bytes.
-fn names_in_file(dwarf: &mut dyn Dwarf, binary: &Binary, unnamed: &[Unnamed], share: usize) -> HashMap<usize, Name> {
-    let (mut names, mut room) = (HashMap::new(), Room(share * unnamed.len()));
-    let read = || {
-        let mut native = Vec::new();
-        for each in unnamed {
-            if room.0 == 0 {
-                return;
-            }
-            match binary.go_lines(each.address) {
-                Some(lines) => drop(names.insert(each.site, Name { kind: Kind::Go, lines: room.admit(lines) })),
-                None => native.push(each),
-            }
-        }
-        for chunk in native.chunks(CHUNK) {
-            if room.0 == 0 {
-                return;
-            }
-            let addresses: Vec<u64> = chunk.iter().map(|each| each.address).collect();
-            let found = binary.lines(&addresses, |file, addresses| dwarf.lines(file, addresses));
-            for (each, lines) in chunk.iter().zip(found) {
-                names.insert(each.site, Name { kind: Kind::Native, lines: room.admit(lines) });
-            }
-        }
-    };
-    // A fault in a parser costs this file's names.
-    drop(catch_unwind(AssertUnwindSafe(read)));
-    names
+/// The names from one file, within a bound on their text. Past it, frames keep only their file and address.
+struct BoundedNames {
+    names: Names,
+    bytes_left: usize,
 }
 
-/// When to stop reading perf maps, if that starts now.
-fn map_deadline(aggregate: &Aggregate) -> Instant {
-    Instant::now() + MAP_TIME * (aggregate.most_bytes >> 24).max(1) as u32
+impl BoundedNames {
+    fn new(pending: &[PendingSite], share: usize) -> Self {
+        Self { names: Names::new(), bytes_left: share * pending.len() }
+    }
+
+    fn is_full(&self) -> bool {
+        self.bytes_left == 0
+    }
+
+    fn add(&mut self, pending: &PendingSite, kind: Kind, lines: Vec<Line>) {
+        self.bytes_left = self.bytes_left.saturating_sub(text_bytes(&lines));
+        let lines = if self.is_full() { Vec::new() } else { lines };
+        self.names.insert(pending.site, Name { kind, lines });
+    }
 }
 
-/// The names by site. On average each may take `share` bytes.
-fn names_in_map(map: &PerfMap, unnamed: &[Unnamed], share: usize) -> HashMap<usize, Name> {
-    let (mut names, mut room) = (HashMap::new(), Room(share * unnamed.len()));
-    for chunk in unnamed.chunks(CHUNK) {
-        let addresses: Vec<u64> = chunk.iter().map(|each| each.address).collect();
-        for (each, line) in chunk.iter().zip(map.lines(&addresses)) {
-            names.insert(each.site, Name { kind: map.kind, lines: room.admit(Vec::from_iter(line)) });
+fn names_in_binary(dwarf: &mut dyn Dwarf, binary: &Binary, pending: &[PendingSite], share: usize) -> Names {
+    let mut found = BoundedNames::new(pending, share);
+    // A fault in a parser costs only the rest of this file's names.
+    drop(catch_unwind(AssertUnwindSafe(|| read_binary(dwarf, binary, pending, &mut found))));
+    found.names
+}
+
+fn read_binary(dwarf: &mut dyn Dwarf, binary: &Binary, pending: &[PendingSite], found: &mut BoundedNames) {
+    let mut native = Vec::new();
+    for site in pending {
+        if found.is_full() {
+            return;
+        }
+        match binary.go_lines(site.address) {
+            Some(lines) => found.add(site, Kind::Go, lines),
+            None => native.push(site),
         }
     }
-    names
+    for chunk in native.chunks(CHUNK) {
+        if found.is_full() {
+            return;
+        }
+        let addresses: Vec<u64> = chunk.iter().map(|site| site.address).collect();
+        binary.set_dwarf_time_limit(dwarf.time_limit());
+        let answers = binary.lines(&addresses, |file, addresses| dwarf.lines(file, addresses));
+        for (site, lines) in chunk.iter().zip(answers) {
+            found.add(site, Kind::Native, lines);
+        }
+    }
+}
+
+/// When to stop reading the perf maps of a profile with this bound, if that starts now.
+pub(super) fn map_deadline(max_bytes: usize) -> Instant {
+    Instant::now() + MAP_TIME * (max_bytes / MAP_TIME_BYTES).max(1) as u32
+}
+
+/// The names of sites in a perf map. On average each may take `share` bytes.
+pub(super) fn names_in_map(map: &PerfMap, pending: &[PendingSite], share: usize) -> Names {
+    let mut found = BoundedNames::new(pending, share);
+    for chunk in pending.chunks(CHUNK) {
+        let addresses: Vec<u64> = chunk.iter().map(|site| site.address).collect();
+        for (site, line) in chunk.iter().zip(map.lines(&addresses)) {
+            found.add(site, map.kind, Vec::from_iter(line));
+        }
+    }
+    found.names
 }

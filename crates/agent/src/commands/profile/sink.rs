@@ -1,52 +1,68 @@
 //! Where profiles go.
 
 use std::io::{IsTerminal, Write};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use binnacle_profile::{Output, Profile};
 
 use crate::commands::say;
 use crate::otlp::Exporter;
-use crate::profiler::Counts;
 
-/// In a log, a line of progress comes only this often.
-const QUIET_SECONDS: u64 = 10;
+const PROGRESS_INTERVAL: Duration = Duration::from_secs(1);
+/// In a log, a line of progress comes only once in so many seconds.
+const LOGGED_PROGRESS_SECONDS: u64 = 10;
 
+/// Where profiles go.
 pub enum Sink {
+    /// One profile is written at the end.
     File(OutputFile),
-    Otlp(Exporter),
+    /// A profile is sent at each interval.
+    Otlp { exporter: Exporter, interval: Duration },
 }
 
+/// The file that a profile is being gathered for.
 pub struct OutputFile {
     output: Output,
     started: Instant,
 }
 
 impl OutputFile {
-    pub fn new(output: Output) -> Self {
-        Self { output, started: Instant::now() }
-    }
-
-    pub fn show_progress(&self, counts: Counts) {
+    /// Tells the user how far the sampling has come.
+    pub fn show_progress(&self, samples: u64) {
         let seconds = self.started.elapsed().as_secs();
-        let line = format!("{seconds} s: {} samples", counts.taken);
+        let line = format!("{seconds} s: {samples} samples");
         if std::io::stderr().is_terminal() {
             drop(write!(std::io::stderr(), "{line}\r"));
-        } else if seconds.is_multiple_of(QUIET_SECONDS) {
+        } else if seconds.is_multiple_of(LOGGED_PROGRESS_SECONDS) {
             say(line);
         }
     }
 }
 
 impl Sink {
-    pub fn announce(&self, title: &str, frequency: u32) {
+    /// The sink for a file.
+    pub fn file(output: Output) -> Self {
+        Self::File(OutputFile { output, started: Instant::now() })
+    }
+
+    /// How often it shows progress, or sends a profile.
+    pub fn interval(&self) -> Duration {
         match self {
-            Self::File(_) => say(format_args!("Sampling {title} at {frequency} Hz. Ctrl-C stops and writes the file.")),
-            Self::Otlp(exporter) => tracing::info!(frequency, endpoint = exporter.endpoint, "sampling {title}"),
+            Self::File(_) => PROGRESS_INTERVAL,
+            Self::Otlp { interval, .. } => *interval,
         }
     }
 
+    /// Tells the user that the sampling has begun.
+    pub fn announce(&self, title: &str, frequency: u32) {
+        match self {
+            Self::File(_) => say(format_args!("Sampling {title} at {frequency} Hz. Ctrl-C stops and writes the file.")),
+            Self::Otlp { exporter, .. } => tracing::info!(frequency, endpoint = exporter.endpoint, "sampling {title}"),
+        }
+    }
+
+    /// Delivers the last profile.
     pub async fn finish(self, profile: &Profile, title: &str) -> Result<()> {
         match self {
             Self::File(OutputFile { output, .. }) => {
@@ -57,7 +73,7 @@ impl Sink {
                     say("Only time on a CPU is sampled, so the processes were idle or too brief.");
                 }
             }
-            Self::Otlp(exporter) => {
+            Self::Otlp { exporter, .. } => {
                 exporter.send(profile);
                 exporter.flush().await;
             }

@@ -1,134 +1,118 @@
 //! The processes that were named: a command to run, some PIDs, or none.
 
-use std::collections::{HashMap, HashSet};
-use std::fs;
+use std::collections::HashSet;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{ExitCode, Stdio};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use binnacle_daemon::shutdown::Signals;
+use binnacle_linux::process;
 use rustix::process::{Pid, Signal, kill_process};
 use tokio::process::{Child, Command};
 use tokio::time::{sleep, timeout};
 
 use crate::commands::say;
-use crate::profiler::Profiler;
+use crate::profiler::{Root, Subscription};
 
-/// For a command that is still running when the profile has been written.
-const PATIENCE: Duration = Duration::from_secs(5);
+/// After a signal, a command has this long to end by itself before it gets SIGTERM, and then this long again.
+const GRACE_BEFORE_TERM: Duration = Duration::from_millis(2500);
+const GRACE_AFTER_TERM: Duration = Duration::from_secs(5);
+/// How often named processes are checked for their end.
+const POLL_INTERVAL: Duration = Duration::from_millis(200);
 /// A process that never stops forking has new children at every scan.
-const MOST_SCANS: usize = 4;
+const MAX_SCANS: usize = 4;
 
+/// What the user asked to profile.
 pub struct Target {
-    command: Vec<String>,
-    pids: Vec<u32>,
     title: String,
+    processes: Processes,
+    /// The command's process, once it has started.
     child: Option<Child>,
-    /// The profile goes to standard output, so the command's own goes to standard error.
-    diverts_output: bool,
+}
+
+enum Processes {
+    /// Whatever passes the other filters.
+    Any,
+    /// Processes that are running already.
+    Running { pids: Vec<u32> },
+    /// A command to run. If the profile goes to standard output, the command's own output goes to standard error.
+    Command { program: String, args: Vec<String>, diverts_output: bool },
 }
 
 /// How a run ended.
 pub enum Ending {
-    /// With the command's exit status, or success if there is no command.
+    /// By itself, with the command's exit status, or success if there is no command.
     Finished(ExitCode),
-    /// With the exit status for the signal.
+    /// By a signal, with the exit status for that signal.
     Signalled(ExitCode),
 }
 
-fn status_field(pid: u32, name: &str) -> Option<String> {
-    let status = fs::read(format!("/proc/{pid}/status")).ok()?;
-    String::from_utf8_lossy(&status).lines().find_map(|line| Some(line.strip_prefix(name)?.trim().into()))
-}
-
-/// A first thread that has ended is a zombie while the others run on.
-fn is_running(pid: u32) -> bool {
-    status_field(pid, "State:")
-        .is_some_and(|state| !state.starts_with('Z') || status_field(pid, "Threads:").is_some_and(|count| count != "1"))
-}
-
 impl Target {
+    /// The target for a command or some PIDs, which may both be empty. A thread's ID stands for its process.
     pub fn new(command: &[String], pids: &[u32], diverts_output: bool) -> Result<Self> {
-        let of_thread = |pid: &u32| {
-            status_field(*pid, "Tgid:")
-                .and_then(|id| id.parse().ok())
-                .with_context(|| format!("--pid: there is no process {pid}"))
+        let process_of = |id: &u32| process::of_thread(*id).with_context(|| format!("--pid: there is no process {id}"));
+        let pids: Vec<u32> = pids.iter().map(process_of).collect::<Result<_>>()?;
+        let processes = match command.split_first() {
+            Some((program, args)) => Processes::Command { program: program.clone(), args: args.into(), diverts_output },
+            None if pids.is_empty() => Processes::Any,
+            None => Processes::Running { pids },
         };
-        let pids: Vec<u32> = pids.iter().map(of_thread).collect::<Result<_>>()?;
-        let title = match (command.first(), &pids[..]) {
+        let title = match &processes {
+            Processes::Any => "the processes that pass the filters".into(),
+            Processes::Running { pids } => {
+                format!("process {}", Vec::from_iter(pids.iter().map(u32::to_string)).join(", "))
+            }
             // Arguments can hold secrets, and a flame graph gets passed around.
-            (Some(program), _) => program.clone(),
-            (None, []) => "the processes that pass the filters".into(),
-            (None, pids) => format!("process {}", Vec::from_iter(pids.iter().map(u32::to_string)).join(", ")),
+            Processes::Command { program, .. } => program.clone(),
         };
-        Ok(Self { command: command.into(), pids, title, child: None, diverts_output })
+        Ok(Self { title, processes, child: None })
     }
 
+    /// What messages and the flame graph call it.
     pub fn title(&self) -> &str {
         &self.title
     }
 
-    /// Each process whose new children are to be sampled, and whether it is itself.
-    pub fn roots(&self) -> Vec<(u32, bool)> {
-        if !self.command.is_empty() {
-            return vec![(std::process::id(), false)];
+    /// The processes for the filter to follow.
+    pub fn roots(&self) -> Vec<Root> {
+        match &self.processes {
+            Processes::Any => Vec::new(),
+            Processes::Running { pids } => process::with_descendants(pids).into_iter().map(Root::Process).collect(),
+            Processes::Command { .. } => vec![Root::NextChildOf(std::process::id())],
         }
-        self.family().into_iter().map(|pid| (pid, true)).collect()
     }
 
-    /// The kernel follows forks only once the profiler runs, so this finds the children forked since `roots`.
-    pub fn catch_up(&self, roots: &[(u32, bool)], profiler: &Profiler) -> Result<()> {
-        let mut known: HashSet<u32> = roots.iter().map(|(pid, _)| *pid).collect();
+    /// Adds the children that were forked since `roots`, as the kernel follows forks only once the sampling has begun.
+    pub fn add_late_children(&self, roots: &[Root], subscription: &Subscription) -> Result<()> {
+        let Processes::Running { pids } = &self.processes else { return Ok(()) };
+        let mut known: HashSet<u32> = roots.iter().map(|root| root.pid()).collect();
         // A late child can itself fork before it is added.
-        for _ in 0..MOST_SCANS {
-            let late = Vec::from_iter(self.family().into_iter().filter(|pid| known.insert(*pid)));
+        for _ in 0..MAX_SCANS {
+            let late = Vec::from_iter(process::with_descendants(pids).into_iter().filter(|pid| !known.contains(pid)));
             if late.is_empty() {
                 break;
             }
-            profiler.add_roots(&late)?;
+            subscription.add_roots(&late)?;
+            known.extend(late);
         }
         Ok(())
     }
 
-    /// The named PIDs and their present descendants.
-    fn family(&self) -> Vec<u32> {
-        if self.pids.is_empty() {
-            return Vec::new();
-        }
-        let mut children: HashMap<u32, Vec<u32>> = HashMap::new();
-        let all = fs::read_dir("/proc")
-            .into_iter()
-            .flatten()
-            .flatten()
-            .filter_map(|entry| entry.file_name().to_str()?.parse().ok());
-        for pid in all.filter(|pid| *pid != std::process::id()) {
-            children
-                .entry(status_field(pid, "PPid:").and_then(|parent| parent.parse().ok()).unwrap_or(0))
-                .or_default()
-                .push(pid);
-        }
-        let (mut pending, mut family) = (self.pids.clone(), Vec::new());
-        while let Some(pid) = pending.pop() {
-            family.push(pid);
-            pending.extend(children.remove(&pid).unwrap_or_default());
-        }
-        family
-    }
-
-    /// Returns when the command, or all of the processes, have ended.
+    /// Starts the command if there is one. This returns when it, or all of the named processes, have ended.
     pub async fn run(&mut self) -> Result<()> {
-        if let Some((program, args)) = self.command.split_first() {
-            let output = if self.diverts_output { std::io::stderr().into() } else { Stdio::inherit() };
-            let child = Command::new(program)
-                .args(args)
-                .stdout(output)
-                .spawn()
-                .with_context(|| format!("running {program}"))?;
-            self.child.insert(child).wait().await?;
-        } else {
-            while self.pids.is_empty() || self.pids.iter().copied().any(is_running) {
-                sleep(if self.pids.is_empty() { Duration::MAX } else { Duration::from_millis(200) }).await;
+        match &self.processes {
+            Processes::Any => std::future::pending().await,
+            Processes::Running { pids } => {
+                while pids.iter().copied().any(process::is_running) {
+                    sleep(POLL_INTERVAL).await;
+                }
+            }
+            Processes::Command { program, args, diverts_output } => {
+                let output = if *diverts_output { std::io::stderr().into() } else { Stdio::inherit() };
+                let spawned = Command::new(program).args(args).stdout(output).spawn();
+                let child = self.child.insert(spawned.with_context(|| format!("running {program}"))?);
+                child.wait().await?;
             }
         }
         Ok(())
@@ -155,20 +139,28 @@ impl Target {
             say(format_args!("Waiting for {} to end.", self.title));
         }
         let status = child.wait().await?;
-        Ok(ExitCode::from(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8))
+        let code = match (status.code(), status.signal()) {
+            (Some(code), _) => code,
+            (None, Some(signal)) => 128 + signal,
+            (None, None) => 1,
+        };
+        Ok(ExitCode::from(code as u8))
     }
 
     /// Asks the command to stop, unless it does so by itself.
     async fn stop(&mut self) {
         let Some(child) = &mut self.child else { return };
         // Ctrl-C reaches the command too.
-        if timeout(PATIENCE / 2, child.wait()).await.is_err()
-            && let Some(pid) = child.id().and_then(|pid| Pid::from_raw(pid.cast_signed()))
-        {
+        let by_itself = timeout(GRACE_BEFORE_TERM, child.wait()).await;
+        if by_itself.is_ok() {
+            return;
+        }
+        if let Some(pid) = child.id().and_then(|pid| Pid::from_raw(pid.cast_signed())) {
             // It may have ended since.
             let _ = kill_process(pid, Signal::TERM);
         }
-        if timeout(PATIENCE, child.wait()).await.is_err() {
+        let when_asked = timeout(GRACE_AFTER_TERM, child.wait()).await;
+        if when_asked.is_err() {
             say(format_args!("warning: {} still runs, as process {}", self.title, child.id().unwrap_or(0)));
         }
     }

@@ -1,15 +1,18 @@
 // SPDX-License-Identifier: Apache-2.0 OR GPL-2.0-only
-// All that the program knows of x86-64. binnacle_profiler::arch is its counterpart.
+// All that the program knows of x86-64. binnacle_profiler::arch::x86_64 is its counterpart.
 #pragma once
 
-#include "kernel.h"
+#include "../kernel.h"
 
 #define PAGE 4096ULL
 // A function may use this much below the stack pointer.
 #define RED_ZONE 128
-// By DWARF's numbers.
+// Registers are indexed by their DWARF numbers.
+#define REGISTERS 17
 #define STACK_POINTER 7
 #define GO_GOROUTINE 14
+// The code segment of a task that runs 64-bit code.
+#define USER_CS 0x33
 
 // The kernel's struct pt_regs.
 struct saved_registers {
@@ -31,7 +34,7 @@ static __always_inline void *user_registers_of(struct task_struct *task)
 static __always_inline bool read_registers(struct task_struct *task, __u64 *out)
 {
     struct saved_registers r;
-    if (bpf_probe_read_kernel(&r, sizeof(r), user_registers_of(task)) || (r.cs & 0xffff) != 0x33)
+    if (bpf_probe_read_kernel(&r, sizeof(r), user_registers_of(task)) || (r.cs & 0xffff) != USER_CS)
         return false;
     out[0] = r.ax, out[1] = r.dx, out[2] = r.cx, out[3] = r.bx, out[4] = r.si, out[5] = r.di;
     out[6] = r.bp, out[7] = r.sp, out[8] = r.r8, out[9] = r.r9, out[10] = r.r10, out[11] = r.r11;

@@ -1,14 +1,12 @@
-//! Cgroup paths of every runtime, and files that are broken.
+//! Executables and symbols that are broken.
 #![allow(clippy::unwrap_used)]
 
-use binnacle_profiler::arch::STACK_POINTER;
+use binnacle_profiler::arch::{REGISTERS, STACK_POINTER};
 use binnacle_profiler::binary::{Binary, Source, Step, demangle};
-use binnacle_profiler::python::line_at;
-use binnacle_profiler::sample::{Record, Stack, User};
+use binnacle_profiler::sample::Stack;
 use object::read::elf::{FileHeader, SectionHeader};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
-use zerocopy::IntoBytes;
 
 /// What was found at the addresses that were asked for.
 #[derive(Debug, PartialEq)]
@@ -23,10 +21,10 @@ fn use_fully(bytes: Vec<u8>, addresses: &[u64]) -> Found {
     let binary = Binary::new("file", 0, Source::Memory(bytes));
     let stack = Stack { memory: vec![8; 4096], ..Stack::default() };
     let caller = |address: &u64| match binary.step(*address) {
-        Step::Table(row) => row.caller(&[Some(64); 17], &stack)?[STACK_POINTER],
+        Step::Table(row) => row.caller(&[Some(64); REGISTERS], &stack)?[STACK_POINTER],
         _ => None,
     };
-    assert!(binary.python().is_none() && binary.go_lines(binary.describe().start).is_none());
+    assert!(binary.variable("no_such_variable").is_none() && binary.go_lines(binary.describe().start).is_none());
     let lines = binary.lines(addresses, |_, _| Vec::new());
     Found {
         callers: addresses.iter().map(caller).collect(),
@@ -112,56 +110,8 @@ fn config(cases: u32) -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
 }
 
-/// The size of a sample before its copy of the stack, and the offset of the field with that copy's length.
-const SAMPLE_BYTES: usize = 11000;
-const STACK_BYTES_AT: usize = 240;
-
 proptest! {
     #![proptest_config(config(500))]
-
-    #[test]
-    fn a_record_gives_its_own_fields_and_no_more_of_a_stack_than_it_holds(
-        pid: u32,
-        filler: u8,
-        claimed in prop_oneof![0..200u32, any::<u32>()],
-        stack in prop::collection::vec(any::<u8>(), 0..200),
-        cut in 0..SAMPLE_BYTES,
-    ) {
-        // A record is aligned to 8 bytes.
-        let mut words = vec![0u64; SAMPLE_BYTES / 8 + 25];
-        let bytes = &mut words.as_mut_bytes()[..SAMPLE_BYTES + stack.len()];
-        bytes.fill(filler);
-        let has_registers = 2u32;
-        bytes[..8].copy_from_slice([has_registers, pid].as_bytes());
-        bytes[STACK_BYTES_AT..][..4].copy_from_slice(claimed.as_bytes());
-        bytes[SAMPLE_BYTES..].copy_from_slice(&stack);
-
-        prop_assert!(Record::parse(&bytes[..cut]).is_none());
-        let Some(Record::Sample(sample)) = Record::parse(bytes) else { return Err(TestCaseError::fail("no sample")) };
-        let User::Stack(copy) = &sample.user else { return Err(TestCaseError::fail("no stack")) };
-        prop_assert_eq!((sample.key.pid, sample.time), (pid, u64::from_le_bytes([filler; 8])));
-        prop_assert_eq!(&copy.memory, &stack[..stack.len().min(claimed as usize)]);
-        prop_assert_eq!(sample.kernel.len(), if filler == 0 { 0 } else { 127 });
-    }
-
-    #[test]
-    fn a_line_table_gives_each_instruction_its_line_and_noise_gives_none_past_its_end(
-        entries in prop::collection::vec((1..=8u8, 0..3u8), 1..40),
-        noise in prop::collection::vec(any::<u8>(), 0..200),
-    ) {
-        // CPython's forms 10 to 12 move the line on by 0 to 2, and are followed by two columns.
-        let table = Vec::from_iter(entries.iter().flat_map(|(length, step)| [0x80 | (10 + step) << 3 | (length - 1), 0, 0]));
-        let (mut line, mut instruction) = (7, 0);
-        for (length, step) in entries {
-            line += u32::from(step);
-            for _ in 0..length {
-                prop_assert_eq!(line_at(&table, 7, instruction), line);
-                instruction += 1;
-            }
-        }
-        prop_assert_eq!(line_at(&table, 7, instruction), 0);
-        prop_assert_eq!(line_at(&noise, 1, u32::MAX), 0);
-    }
 
     #[test]
     fn a_mangled_name_gives_its_parts_and_any_other_stays(

@@ -1,0 +1,223 @@
+//! The thread that drains every subscription's ring, and keeps the process table.
+
+use std::os::fd::{AsFd, OwnedFd};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU64, AtomicUsize};
+use std::sync::mpsc::{Receiver, Sender, channel};
+use std::thread::{Builder, JoinHandle};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use binnacle_profiler::binary::Binaries;
+use binnacle_profiler::process::{Enricher, FeedId, Table};
+use binnacle_profiler::record::{Event, Record};
+use rustix::event::{EventfdFlags, PollFd, PollFlags, Timespec, eventfd, poll};
+
+use super::bpf::Ring;
+use super::subscriber::Subscriber;
+use super::unwinder::Job;
+
+/// The BPF program wakes the reader only for what is urgent, so it also looks this often.
+const DRAIN_INTERVAL: Timespec = Timespec { tv_sec: 0, tv_nsec: 250_000_000 };
+const SWEEP_INTERVAL: Duration = Duration::from_secs(10);
+/// After so many records the reader turns to its commands, even if the rings never run empty.
+const RECORDS_PER_TURN: usize = 256;
+const NICENESS: i32 = -15;
+
+/// A handle on the thread, which ends when this is dropped.
+pub struct Reader {
+    commands: Sender<Command>,
+    shared: Arc<Shared>,
+    feeds_added: AtomicU64,
+    thread: JoinHandle<()>,
+}
+
+struct Shared {
+    /// An eventfd that wakes the thread for a command.
+    wakeup: OwnedFd,
+    /// The number of entries in the process table.
+    processes: AtomicUsize,
+}
+
+enum Command {
+    Add(Box<Feed>),
+    Finish { id: FeedId, confirmation: Sender<()> },
+    Exit,
+}
+
+impl Reader {
+    /// Starts the thread, which passes samples on through `queue`.
+    pub fn start(enrichers: Vec<Arc<dyn Enricher>>, binaries: Arc<Binaries>, queue: Sender<Job>) -> Result<Self> {
+        let wakeup = eventfd(0, EventfdFlags::CLOEXEC | EventfdFlags::NONBLOCK)?;
+        let shared = Arc::new(Shared { wakeup, processes: AtomicUsize::new(0) });
+        let table = Table::new(enrichers, binaries.clone());
+        let worker = Worker { feeds: Vec::new(), table, binaries, queue, shared: shared.clone() };
+        let (commands, received) = channel();
+        let thread = Builder::new().name("reader".into()).spawn(move || worker.run(&received))?;
+        Ok(Self { commands, shared, feeds_added: AtomicU64::new(0), thread })
+    }
+
+    /// Starts to drain a ring for a subscriber.
+    pub fn add(&self, ring: Ring, subscriber: Arc<Subscriber>) -> FeedId {
+        let id = FeedId(self.feeds_added.fetch_add(1, Relaxed));
+        self.send(Command::Add(Feed { id, ring, subscriber, next: None, confirmation: None }.into()));
+        id
+    }
+
+    /// Drops a ring once it is empty. The channel that this gives is closed when its last sample has been counted.
+    pub fn finish(&self, id: FeedId) -> Receiver<()> {
+        let (confirmation, confirmed) = channel();
+        self.send(Command::Finish { id, confirmation });
+        confirmed
+    }
+
+    /// The number of entries in the process table.
+    pub fn processes(&self) -> usize {
+        self.shared.processes.load(Relaxed)
+    }
+
+    /// Whether the thread has not ended.
+    pub fn is_running(&self) -> bool {
+        !self.thread.is_finished()
+    }
+
+    fn send(&self, command: Command) {
+        // The next profile reports a thread that has ended, and a lost wakeup only delays the command.
+        drop(self.commands.send(command));
+        let _ = rustix::io::write(&self.shared.wakeup, &1u64.to_ne_bytes());
+    }
+}
+
+impl Drop for Reader {
+    fn drop(&mut self) {
+        self.send(Command::Exit);
+    }
+}
+
+/// One subscription's ring.
+struct Feed {
+    id: FeedId,
+    ring: Ring,
+    subscriber: Arc<Subscriber>,
+    /// The oldest record that has not been handled.
+    next: Option<Record>,
+    /// Set once the BPF program is detached, so that the feed ends when it is empty.
+    confirmation: Option<Sender<()>>,
+}
+
+impl Feed {
+    fn fetch_next(&mut self) {
+        while self.next.is_none() {
+            let Some(bytes) = self.ring.next() else { return };
+            self.next = Record::parse(&bytes);
+            if self.next.is_none() {
+                tracing::error!("the BPF program sent a record that cannot be read");
+            }
+        }
+    }
+}
+
+/// The thread's own state.
+struct Worker {
+    feeds: Vec<Feed>,
+    table: Table,
+    binaries: Arc<Binaries>,
+    queue: Sender<Job>,
+    shared: Arc<Shared>,
+}
+
+impl Worker {
+    fn run(mut self, commands: &Receiver<Command>) {
+        // On a busy machine this gets it to a short-lived process sooner. Without the right, it works all the same.
+        let _ = rustix::process::setpriority_process(Some(rustix::thread::gettid()), NICENESS);
+        let mut last_sweep = Instant::now();
+        loop {
+            for command in commands.try_iter() {
+                match command {
+                    Command::Add(feed) => self.feeds.push(*feed),
+                    Command::Finish { id, confirmation } => self.mark_finishing(id, confirmation),
+                    Command::Exit => return,
+                }
+            }
+            self.drain();
+            self.shared.processes.store(self.table.count(), Relaxed);
+            self.remove_finished_feeds();
+            if last_sweep.elapsed() >= SWEEP_INTERVAL {
+                self.sweep();
+                last_sweep = Instant::now();
+            }
+            if self.feeds.iter().all(|feed| feed.next.is_none()) {
+                self.wait();
+            }
+        }
+    }
+
+    fn mark_finishing(&mut self, id: FeedId, confirmation: Sender<()>) {
+        if let Some(feed) = self.feeds.iter_mut().find(|feed| feed.id == id) {
+            feed.confirmation = Some(confirmation);
+        }
+    }
+
+    /// Handles one turn of records. Afterwards, a feed has no next record only if its ring is empty.
+    ///
+    /// They are taken oldest first, so that the end of a process in one ring follows its samples in all the others.
+    fn drain(&mut self) {
+        self.feeds.iter_mut().for_each(Feed::fetch_next);
+        for _ in 0..RECORDS_PER_TURN {
+            let waiting = self.feeds.iter_mut().filter(|feed| feed.next.is_some());
+            let Some(feed) = waiting.min_by_key(|feed| feed.next.as_ref().map(|record| record.time)) else { return };
+            if let Some(record) = feed.next.take() {
+                handle(record.event, feed, &mut self.table, &self.queue);
+            }
+            self.feeds.iter_mut().for_each(Feed::fetch_next);
+        }
+    }
+
+    fn remove_finished_feeds(&mut self) {
+        for feed in self.feeds.extract_if(.., |feed| feed.confirmation.is_some() && feed.next.is_none()) {
+            self.table.end_feed(feed.id);
+            if let Some(confirmation) = feed.confirmation {
+                // If the unwinder has ended, the channel is closed here.
+                drop(self.queue.send(Job::Confirm(confirmation)));
+            }
+        }
+    }
+
+    fn sweep(&mut self) {
+        self.table.sweep();
+        let lacked_room = self.binaries.sweep();
+        if lacked_room {
+            tracing::warn!("processes map too many or too large files, so some stacks are cut off or unnamed");
+        }
+    }
+
+    /// Waits for a command, an urgent record, or the end of the interval.
+    fn wait(&self) {
+        let rings = self.feeds.iter().map(|feed| feed.ring.as_fd());
+        let descriptors = rings.chain([self.shared.wakeup.as_fd()]);
+        let mut waits: Vec<PollFd<'_>> =
+            descriptors.map(|each| PollFd::from_borrowed_fd(each, PollFlags::IN)).collect();
+        // An interrupted wait only brings the next turn forward.
+        let _ = poll(&mut waits, Some(&DRAIN_INTERVAL));
+        if waits.last().is_some_and(|wakeup| !wakeup.revents().is_empty()) {
+            let _ = rustix::io::read(&self.shared.wakeup, &mut [0; 8]);
+        }
+    }
+}
+
+fn handle(event: Event, feed: &Feed, table: &mut Table, queue: &Sender<Job>) {
+    match event {
+        Event::Sample(sample) => {
+            // This is done even for a sample that is then lost, since only a program's first one has its cgroup.
+            let view = table.view(&sample, feed.id);
+            let has_room = feed.subscriber.queue.reserve(sample.bytes());
+            if has_room {
+                // The next profile reports an unwinder that has ended.
+                drop(queue.send(Job::Count { sample, view, subscriber: feed.subscriber.clone() }));
+            }
+        }
+        Event::ProgramEnd { key, exec_id } => table.end_program(key, exec_id),
+        Event::Exit(key) => table.remove(key),
+    }
+}

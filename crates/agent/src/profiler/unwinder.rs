@@ -1,0 +1,79 @@
+//! The thread that unwinds samples and counts them in their subscriber's recording.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::mpsc::{Receiver, Sender, channel};
+use std::thread::{Builder, JoinHandle};
+
+use anyhow::Result;
+use binnacle_profiler::interpreter::Interpreters;
+use binnacle_profiler::process::ProcessView;
+use binnacle_profiler::profile::{Hit, Trace};
+use binnacle_profiler::sample::{Sample, Walk};
+
+use super::subscriber::Subscriber;
+
+/// An entry of the unwinder's queue.
+pub enum Job {
+    /// A sample to count. It has its room in the subscriber's share of the queue.
+    Count { sample: Box<Sample>, view: ProcessView, subscriber: Arc<Subscriber> },
+    /// A channel to close, as the sign that all jobs before this one are done.
+    Confirm(Sender<()>),
+}
+
+/// A handle on the thread.
+pub struct Unwinder(JoinHandle<()>);
+
+impl Unwinder {
+    /// Starts the thread, which runs until its queue is closed.
+    pub fn start() -> Result<(Self, Sender<Job>)> {
+        let (queue, jobs) = channel();
+        let thread = Builder::new().name("unwinder".into()).spawn(move || run(&jobs))?;
+        Ok((Self(thread), queue))
+    }
+
+    /// Whether the thread has not ended.
+    pub fn is_running(&self) -> bool {
+        !self.0.is_finished()
+    }
+}
+
+fn run(jobs: &Receiver<Job>) {
+    let mut interpreters = Interpreters::default();
+    for job in jobs {
+        match job {
+            Job::Count { sample, view, subscriber } => count(&sample, &view, &subscriber, &mut interpreters),
+            Job::Confirm(channel) => drop(channel),
+        }
+    }
+}
+
+fn count(sample: &Sample, view: &ProcessView, subscriber: &Subscriber, interpreters: &mut Interpreters) {
+    // A fault in a parser costs only this sample's frames.
+    let unwound = catch_unwind(AssertUnwindSafe(|| {
+        install_layout(sample, view, subscriber, interpreters);
+        Trace::of(sample, view, interpreters)
+    }));
+    let is_counted = subscriber.recording.add(Hit {
+        process: &view.process,
+        thread: &sample.thread_name,
+        trace: unwound.unwrap_or_else(|_| Trace::cut_off()),
+        value: sample.value,
+        time: subscriber.keeps_times.then_some(sample.time),
+    });
+    if !is_counted {
+        subscriber.profile_full.fetch_add(1, Relaxed);
+    }
+    subscriber.queue.release(sample.bytes());
+}
+
+/// Tells the subscriber's BPF program how to walk the frames of a process that it does not know as an interpreter.
+fn install_layout(sample: &Sample, view: &ProcessView, subscriber: &Subscriber, interpreters: &mut Interpreters) {
+    if !sample.stack().is_some_and(|stack| stack.walk == Walk::NotTried) {
+        return;
+    }
+    if let Some(layout) = interpreters.layout(view) {
+        subscriber.layouts.install(sample.key.pid, layout);
+    }
+}

@@ -1,0 +1,178 @@
+//! One executable or library, and what has been read of it.
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU32, AtomicU64};
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use binnacle_profile::Line;
+use parking_lot::Mutex;
+
+use super::elf::Elf;
+use super::naming::{ElfFile, Naming};
+use super::source::Source;
+use super::table_budget::TableBudget;
+use super::unwinding::{Step, Unwinding};
+use super::{go, symbols};
+use crate::in_use::{InUse, Users};
+
+/// An executable or library, shared by all processes that map it. Its addresses are those in the ELF file.
+pub struct Binary {
+    /// Its path, as the first of those processes saw it.
+    pub path: String,
+    /// A process in whose root its separate debug file may be.
+    opened_by: AtomicU32,
+    source: Source,
+    users: Users,
+    budget: Arc<TableBudget>,
+    /// The number of sweeps since it was last used.
+    idle_sweeps: AtomicU64,
+    elf: OnceLock<Option<Elf>>,
+    go: OnceLock<Option<go::Table>>,
+    /// The exported variables that have been looked for, and their addresses.
+    variables: Mutex<HashMap<&'static str, Option<u64>>>,
+    unwinding: Mutex<Unwinding>,
+    naming: Mutex<Naming>,
+}
+
+impl Binary {
+    /// A binary that may read tables of any size. `opened_by` is a process that maps it, or 0.
+    pub fn new(path: &str, opened_by: u32, source: Source) -> Self {
+        Self::with_budget(path, opened_by, source, TableBudget::new(usize::MAX).into())
+    }
+
+    pub(super) fn with_budget(path: &str, opened_by: u32, source: Source, budget: Arc<TableBudget>) -> Self {
+        Self {
+            path: path.into(),
+            opened_by: opened_by.into(),
+            source,
+            users: Users::default(),
+            budget,
+            idle_sweeps: AtomicU64::new(0),
+            elf: OnceLock::new(),
+            go: OnceLock::new(),
+            variables: Mutex::default(),
+            unwinding: Mutex::default(),
+            naming: Mutex::default(),
+        }
+    }
+
+    fn elf(&self) -> Option<&Elf> {
+        self.elf.get_or_init(|| Elf::read(&self.source)).as_ref()
+    }
+
+    fn elf_file(&self) -> Option<ElfFile<'_>> {
+        Some(ElfFile { source: &self.source, elf: self.elf()?, opened_by: self.opened_by.load(Relaxed) })
+    }
+
+    fn go(&self) -> Option<&go::Table> {
+        self.go.get_or_init(|| go::Table::read(&self.source, self.elf()?)).as_ref()
+    }
+
+    /// The address that an offset in the file is loaded at. For a file that is not ELF, the offset itself.
+    pub fn address_at(&self, offset: u64) -> u64 {
+        self.elf().and_then(|elf| elf.address_at(offset)).unwrap_or(offset)
+    }
+
+    /// What a profile says of the file.
+    pub fn describe(&self) -> binnacle_profile::File {
+        let described = self.elf().map(|elf| elf.description.clone()).unwrap_or_default();
+        binnacle_profile::File { path: self.path.clone(), ..described }
+    }
+
+    /// The address of a variable that the file exports.
+    pub fn variable(&self, name: &'static str) -> Option<u64> {
+        let find = || symbols::find_variable(&self.source, self.elf()?, name);
+        *self.variables.lock().entry(name).or_insert_with(find)
+    }
+
+    /// The eight bytes that the file has for an address, as a number.
+    pub fn word_at(&self, address: u64) -> Option<u64> {
+        self.source.u64_at(self.elf()?.offset_of(address)?)
+    }
+
+    /// How to leave a frame at an address.
+    pub fn step(&self, address: u64) -> Step {
+        self.mark_used();
+        let Some(elf) = self.elf() else { return Step::Unknown };
+        self.unwinding.lock().step(address, &self.source, elf, &self.budget, || self.go())
+    }
+
+    /// The size of the file that has its debug information, or 0. The time to name its frames grows with that.
+    pub fn debug_bytes(&self) -> u64 {
+        self.elf_file().map_or(0, |file| self.naming.lock().debug_bytes(file))
+    }
+
+    /// The names of an address, inlined functions first. `None` if it is not in Go code.
+    pub fn go_lines(&self, address: u64) -> Option<Vec<Line>> {
+        self.go()?.lines(&self.source, address)
+    }
+
+    /// Notes the time that the next reader of debug information has, so that it gets a try where a hastier one failed.
+    pub(crate) fn set_dwarf_time_limit(&self, time_limit: Duration) {
+        self.naming.lock().set_time_limit(time_limit);
+    }
+
+    /// The names of each address, inlined functions first. `dwarf` is asked, once, about those that it has not answered.
+    pub fn lines(&self, addresses: &[u64], dwarf: impl FnOnce(&File, &[u64]) -> Vec<Vec<Line>>) -> Vec<Vec<Line>> {
+        self.mark_used();
+        let Some(file) = self.elf_file() else { return vec![Vec::new(); addresses.len()] };
+        let as_signal = |address| self.step(address).is_signal().then(|| "[signal]".into());
+        self.naming.lock().lines(addresses, file, &self.budget, dwarf, as_signal)
+    }
+
+    /// A reference that keeps the file open.
+    pub(super) fn add_user(self: &Arc<Self>) -> InUse<Self> {
+        self.users.add(self)
+    }
+
+    pub(super) fn is_open(&self) -> bool {
+        self.source.file().is_some()
+    }
+
+    pub(super) fn is_open_and_unused(&self) -> bool {
+        self.users.is_empty() && self.is_open()
+    }
+
+    /// Gives a closed binary a new descriptor of the same file, which process `pid` maps.
+    pub(super) fn reopen(&self, file: File, pid: u32) {
+        self.source.reopen(file);
+        self.opened_by.store(pid, Relaxed);
+    }
+
+    /// Closes the file, if no process uses it and `is_named` then agrees. What was read stays, for the next process.
+    pub(crate) fn close_if_unused(&self, is_named: impl FnOnce() -> bool) {
+        let Some(descriptor) = self.source.close_if(|| self.users.is_empty() && is_named()) else { return };
+        let debug_descriptor = self.naming.lock().close_debug_file();
+        // Closing the last descriptor of an unmounted filesystem waits for its disk, so it is done under no lock.
+        drop((descriptor, debug_descriptor));
+    }
+
+    pub(super) fn mark_used(&self) {
+        self.idle_sweeps.store(0, Relaxed);
+    }
+
+    /// Counts a sweep, and gives the number of sweeps since the file was last used.
+    pub(super) fn count_sweep(&self) -> u64 {
+        self.idle_sweeps.fetch_add(1, Relaxed) + 1
+    }
+
+    /// Roughly the memory that its tables take. One that is being used counts as nothing.
+    pub(super) fn table_bytes(&self) -> usize {
+        let unwinding = self.unwinding.try_lock().map_or(0, |unwinding| unwinding.bytes());
+        let naming = self.naming.try_lock().map_or(0, |naming| naming.bytes());
+        unwinding + naming
+    }
+
+    /// Frees the tables that are not being used. They are read again when needed.
+    pub(super) fn drop_tables(&self) {
+        if let Some(mut unwinding) = self.unwinding.try_lock() {
+            *unwinding = Unwinding::default();
+        }
+        if let Some(mut naming) = self.naming.try_lock() {
+            naming.drop_tables();
+        }
+    }
+}

@@ -1,0 +1,21 @@
+//! Reads values out of untrusted bytes.
+
+/// The bytes before the first zero.
+pub fn until_zero(bytes: &[u8]) -> &[u8] {
+    bytes.split(|byte| *byte == 0).next().unwrap_or_default()
+}
+
+/// The text before the first zero.
+pub fn c_text(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(until_zero(bytes)).into_owned()
+}
+
+/// The little-endian number at an offset.
+pub fn u32_at(bytes: &[u8], offset: usize) -> Option<u32> {
+    Some(u32::from_le_bytes(*bytes.get(offset..)?.first_chunk()?))
+}
+
+/// The little-endian number at an offset.
+pub fn u64_at(bytes: &[u8], offset: usize) -> Option<u64> {
+    Some(u64::from_le_bytes(*bytes.get(offset..)?.first_chunk()?))
+}
