@@ -8,5 +8,6 @@ mod otlp;
 mod outputs;
 mod qos;
 mod runtimes;
+mod sessions;
 mod support;
 mod volumes;

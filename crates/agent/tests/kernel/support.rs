@@ -6,13 +6,17 @@ use std::time::{Duration, Instant};
 
 use binnacle_linux::cgroup::{Hierarchy, Mounts};
 
+/// The agent under test.
 pub const AGENT: &str = env!("CARGO_BIN_EXE_binnacle-agent");
+/// The folder with the sources of the test programs.
 pub const PROGRAMS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/programs");
+/// The line of shell that builds `work`, with no frame pointers.
 pub const CC: &str = "cc -O2 -g -fomit-frame-pointer $PROGRAMS/work.c -o work";
 
+/// A temporary folder in which lines of shell run, with `$AGENT` and `$PROGRAMS` set.
 pub struct Bench(tempfile::TempDir);
 
-/// It is killed when dropped.
+/// A running process, which is killed when this is dropped.
 pub struct Background(pub Child);
 
 impl Drop for Background {
@@ -30,10 +34,12 @@ impl Bench {
         bench
     }
 
+    /// The path of a file in the folder.
     pub fn path(&self, name: &str) -> PathBuf {
         self.0.path().join(name)
     }
 
+    /// The text of a file in the folder, or nothing if it does not exist.
     pub fn read(&self, name: &str) -> String {
         std::fs::read_to_string(self.path(name)).unwrap_or_default()
     }
@@ -49,11 +55,12 @@ impl Bench {
         command
     }
 
+    /// Runs a line that may fail.
     pub fn try_sh(&self, line: &str) -> Output {
         self.command(line).output().unwrap()
     }
 
-    /// Its standard output and standard error.
+    /// Runs a line that must succeed, and gives its standard output and standard error.
     #[track_caller]
     pub fn sh(&self, line: &str) -> String {
         let output = self.try_sh(line);
@@ -62,16 +69,18 @@ impl Bench {
         text
     }
 
-    /// The line must end in an `exec`, so that the process is the program's.
+    /// Runs a line in the background. It must end in an `exec`, so that the process is the program's.
     pub fn spawn(&self, line: &str) -> Background {
         Background(self.command(line).spawn().unwrap())
     }
 
+    /// Takes a profile with these arguments, and asserts that no sample was lost.
     #[track_caller]
     pub fn profile(&self, args: &str) -> Stacks {
         self.profile_at(397, args)
     }
 
+    /// The same at a given frequency.
     #[track_caller]
     pub fn profile_at(&self, frequency: u32, args: &str) -> Stacks {
         let said = self.sh(&format!("$AGENT profile --frequency {frequency} --format folded -o stacks {args}"));
@@ -80,6 +89,7 @@ impl Bench {
     }
 }
 
+/// A profile as folded stacks.
 pub struct Stacks(pub String);
 
 impl Stacks {
@@ -90,6 +100,7 @@ impl Stacks {
         self.0.lines().filter(has_all).map(|line| line.rsplit(' ').next().unwrap().parse::<u64>().unwrap()).sum()
     }
 
+    /// Asserts that the samples with `parts` are a certain share of those with `of`, of which there must be 50.
     #[track_caller]
     pub fn assert_share(&self, parts: &[&str], of: &[&str], range: std::ops::RangeInclusive<f64>) {
         let (count, total) = (self.count(parts), self.count(of));
@@ -100,6 +111,7 @@ impl Stacks {
         );
     }
 
+    /// Asserts that the first branch has about three quarters of the samples, and the second one quarter.
     #[track_caller]
     pub fn assert_split(&self, root: &str, branches: [&str; 2]) {
         self.assert_split_among(root, branches, &[]);
@@ -125,6 +137,7 @@ impl Stacks {
     }
 }
 
+/// Waits for a condition, and fails after a minute.
 #[track_caller]
 pub fn until(what: &str, is_done: impl Fn() -> bool) {
     let deadline = Instant::now() + Duration::from_secs(60);
@@ -138,12 +151,13 @@ pub fn until(what: &str, is_done: impl Fn() -> bool) {
 pub struct Cgroups(pub PathBuf);
 
 impl Cgroups {
-    /// That of the `cpu` controller, and v2 if that is another.
+    /// The hierarchy of the `cpu` controller, and v2 if that is another.
     pub fn hierarchies() -> Vec<Hierarchy> {
         let mounts = Mounts::read().unwrap();
         mounts.v1("cpu").into_iter().chain(mounts.v2()).cloned().collect()
     }
 
+    /// Makes the tree's root in a hierarchy.
     pub fn new(hierarchy: &Hierarchy) -> Self {
         let own = std::fs::read_to_string("/proc/self/cgroup").unwrap();
         let own =

@@ -1,0 +1,190 @@
+//! Replays samples of a real program through the process table, the unwinder and the namer. It needs `cc`, and no root.
+//!
+//! The program, `programs/sample_self.c`, records each sample of itself.
+#![cfg(all(target_os = "linux", target_arch = "x86_64"))]
+#![allow(clippy::unwrap_used)]
+
+use std::fs::File;
+use std::io::Read;
+use std::path::PathBuf;
+use std::process::{Child, Command, Stdio};
+use std::sync::Arc;
+use std::time::Duration;
+
+use binnacle_linux::process::ProgramAddresses;
+use binnacle_profile::{CUT_OFF, Line, Profile};
+use binnacle_profiler::arch::{FRAME_POINTER, INSTRUCTION_POINTER, REGISTERS};
+use binnacle_profiler::binary::Binaries;
+use binnacle_profiler::interpreter::Interpreters;
+use binnacle_profiler::process::{FeedId, Table};
+use binnacle_profiler::profile::{Dwarf, Hit, Namer, Recording, Trace, close_unused};
+use binnacle_profiler::sample::{ProcessKey, Sample, Stack, User};
+use zerocopy::FromBytes;
+
+const FEED: FeedId = FeedId(0);
+const WITH_TABLES: &str = "-fomit-frame-pointer";
+const WITH_FRAME_POINTERS: &str = "-O0 -fno-omit-frame-pointer -fno-asynchronous-unwind-tables -fno-unwind-tables";
+
+/// The test program, built in a folder of its own.
+struct Program {
+    path: PathBuf,
+    _folder: tempfile::TempDir,
+}
+
+/// A process that has recorded a sample of itself. It waits until this is dropped.
+struct Waiting(Child);
+
+impl Drop for Waiting {
+    fn drop(&mut self) {
+        self.0.wait().unwrap();
+    }
+}
+
+/// What the program writes before the copy of its stack.
+#[derive(FromBytes)]
+#[repr(C)]
+struct Recorded {
+    registers: [u64; REGISTERS],
+    start: u64,
+    length: u64,
+}
+
+impl Program {
+    fn build(flags: &str) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().canonicalize().unwrap().join("sample_self");
+        let source = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/programs/sample_self.c");
+        let mut cc = Command::new("cc");
+        assert!(
+            cc.args(["-O1", "-pthread", source, "-o"]).arg(&path).args(flags.split(' ')).status().unwrap().success()
+        );
+        Self { path, _folder: folder }
+    }
+
+    /// Runs it, and lets `edit` change the stack that it has recorded.
+    fn record(&self, mode: &str, edit: impl FnOnce(&mut Stack)) -> (Waiting, Sample) {
+        let mut child =
+            Command::new(&self.path).arg(mode).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let mut output = Vec::new();
+        child.stdout.take().unwrap().read_to_end(&mut output).unwrap();
+        let (Recorded { registers, start, length }, memory) = Recorded::read_from_prefix(&output).unwrap();
+        assert_eq!(memory.len() as u64, length);
+        let mut stack = Stack { registers, start, memory: memory.into(), ..Stack::default() };
+        edit(&mut stack);
+        let sample = Sample {
+            key: ProcessKey { pid: child.id(), start_time: 0 },
+            program: ProgramAddresses::of(child.id()).unwrap(),
+            user: User::Stack(stack),
+            ..Sample::default()
+        };
+        (Waiting(child), sample)
+    }
+
+    /// The functions in a sample's stack from the root, as in `main;middle;leaf`.
+    fn replay(&self, mode: &str, edit: impl FnOnce(&mut Stack)) -> String {
+        let (_process, sample) = self.record(mode, edit);
+        let recording = recording();
+        count(&sample, &mut Table::new(Vec::new(), Binaries::new(usize::MAX).into()), &recording);
+        only_stack(&recording.take().name())
+    }
+
+    fn is_open(&self) -> bool {
+        let descriptors = std::fs::read_dir("/proc/self/fd").unwrap().flatten();
+        descriptors.filter_map(|entry| entry.path().read_link().ok()).any(|target| target == self.path)
+    }
+}
+
+struct NoDwarf;
+
+impl Dwarf for NoDwarf {
+    fn time_limit(&self) -> Duration {
+        Duration::ZERO
+    }
+
+    fn lines(&mut self, _: &File, _: &[u64]) -> Vec<Vec<Line>> {
+        Vec::new()
+    }
+}
+
+fn recording() -> Arc<Recording> {
+    Recording::new(1 << 20, Namer::new(Box::new(NoDwarf), Box::new(NoDwarf))).into()
+}
+
+fn count(sample: &Sample, table: &mut Table, recording: &Recording) {
+    let view = table.view(sample, FEED);
+    let trace = Trace::of(sample, &view, &mut Interpreters::default());
+    assert!(recording.add(Hit { process: &view.process, thread: "", trace, value: 1, time: None }));
+}
+
+fn only_stack(profile: &Profile) -> String {
+    assert_eq!(profile.samples.len(), 1);
+    let name = |index: &usize| profile.locations[*index].lines.last().map_or("?", |line| &line.function);
+    Vec::from_iter(profile.samples[0].stack.iter().rev().map(name)).join(";")
+}
+
+#[test]
+fn a_stack_is_whole_however_the_program_is_built() {
+    for flags in [WITH_TABLES, &format!("{WITH_TABLES} -no-pie"), WITH_FRAME_POINTERS] {
+        let stack = Program::build(flags).replay("plain", |_| {});
+        assert!(stack.starts_with("_start;") && stack.ends_with(";main;middle;leaf"), "{flags}: {stack}");
+    }
+}
+
+#[test]
+fn a_stack_is_whole_through_whatever_lies_between() {
+    let program = Program::build(WITH_TABLES);
+    let deep = format!(";main;{}leaf", "deep;".repeat(50));
+    for (mode, outer, inner) in [
+        ("deep", "_start;", deep.as_str()),
+        ("alloca", "_start;", ";main;with_alloca;leaf"),
+        ("libc", ";main;sort;", ";compare;leaf"),
+        ("signal", ";main;interrupt;", ";handler;leaf"),
+        ("thread", ";in_thread;", ";middle;leaf"),
+    ] {
+        let stack = program.replay(mode, |_| {});
+        assert!(stack.contains(outer) && stack.ends_with(inner) && !stack.contains(CUT_OFF), "{mode}: {stack}");
+    }
+}
+
+#[test]
+fn a_short_or_overwritten_copy_gives_the_inner_frames_and_is_marked() {
+    let program = Program::build(WITH_TABLES);
+    // A frame of `deep` has a little over 1 KiB, so the return addresses of two of them are in the first 3 KiB.
+    let expected = "[cut off];deep;deep;deep;leaf";
+    assert_eq!(program.replay("deep", |stack| stack.memory.truncate(3072)), expected);
+    assert_eq!(program.replay("deep", |stack| stack.memory[3072..].fill(0x11)), expected);
+}
+
+#[test]
+fn the_kernels_chain_of_frame_pointers_leads_on_where_the_copy_ends() {
+    let keep_only_the_chain = |stack: &mut Stack| {
+        // This is the kernel's walk, up to the return into `main`.
+        let records = std::iter::successors(Some(stack.registers[FRAME_POINTER]), |record| stack.word(*record));
+        let returns = records.take(51).map(|record| stack.word(record + 8).unwrap());
+        stack.chain = [stack.registers[INSTRUCTION_POINTER]].into_iter().chain(returns).collect();
+        stack.memory.truncate(3072);
+    };
+    let stack = Program::build(WITH_FRAME_POINTERS).replay("deep", keep_only_the_chain);
+    assert_eq!(stack, format!("[cut off];main;{}leaf", "deep;".repeat(50)));
+}
+
+#[test]
+fn a_file_is_closed_after_its_last_process_and_every_recording_keeps_its_names() {
+    let program = Program::build(WITH_TABLES);
+    let (_process, sample) = program.record("plain", |_| {});
+    let binaries = Arc::new(Binaries::new(usize::MAX));
+    let mut table = Table::new(Vec::new(), binaries.clone());
+    let recordings = vec![recording(), recording()];
+    for recording in &recordings {
+        count(&sample, &mut table, recording);
+    }
+    close_unused(&binaries, || recordings.clone());
+    assert!(program.is_open());
+
+    table.end_program(sample.key, sample.exec_id);
+    close_unused(&binaries, || recordings.clone());
+    assert!(!program.is_open());
+    for recording in &recordings {
+        assert!(only_stack(&recording.take().name()).ends_with(";main;middle;leaf"));
+    }
+}
