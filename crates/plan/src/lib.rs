@@ -4,6 +4,7 @@
 //! pod JSON + facts + settings --> pod::plan --> one JSON patch + a decision for each request
 //! workload + auto-annotation  --> annotate  --> the annotations to add and remove
 //! a plan + running pods       --> fleet     --> current, missed, stale, unwanted or refused
+//! those states + the time     --> repair    --> which workload to restart next, and how that ended
 //! custom resource + settings  --> admission --> defaults, errors and warnings
 //! custom resource + settings  --> render    --> the objects that it becomes
 //! those + the live objects    --> reconcile --> what to write, and the status

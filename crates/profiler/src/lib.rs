@@ -24,12 +24,3 @@ pub mod record;
 pub mod sample;
 pub mod time_budget;
 pub mod unwind;
-
-// SHIM: binnacle_profiler::host -> binnacle_linux::host
-pub use binnacle_linux::host;
-
-// SHIM: binnacle_profiler::lock(&mutex) -> parking_lot's mutex.lock()
-#[doc(hidden)]
-pub fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-}

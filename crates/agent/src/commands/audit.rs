@@ -8,8 +8,9 @@ use binnacle_api::node_audit::Query;
 use binnacle_api::text::Text;
 use binnacle_qos::executor::audit;
 
+use super::parse::duration;
 use super::qos::State;
-use super::{duration, print, say};
+use crate::console::{print, say};
 
 // The flags of `binnacle-agent audit`. A doc comment here would become part of the help.
 #[derive(clap::Args)]

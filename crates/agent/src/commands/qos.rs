@@ -16,7 +16,9 @@ use binnacle_qos::guard::Guard;
 use binnacle_qos::layout::{Controller, Roots};
 use binnacle_qos::node::Node;
 
-use super::{address, block_on, duration, loopback, serve, start_logging};
+use super::parse::{address, duration, loopback};
+use super::tasks::{block_on, serve};
+use crate::console::start_logging;
 use crate::guard::{self, AuditApi, Cluster, ConfigFile, QosMetrics, Source};
 
 /// The shortest tick. The kernel counts idle time too coarsely for a shorter one.

@@ -62,7 +62,7 @@ impl Exporter {
         let endpoint = host_and_port(&settings.url);
         let mut resource = settings.resource.clone();
         if !resource.contains_key(key::HOST_ID) {
-            let host_id = binnacle_profiler::host::id().context("finding a value for host.id")?;
+            let host_id = binnacle_linux::host::id().context("finding a value for host.id")?;
             resource.insert(key::HOST_ID.into(), host_id);
         }
         let shared = Arc::new(Shared {

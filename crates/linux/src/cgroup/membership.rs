@@ -56,19 +56,6 @@ impl Specificity {
     }
 }
 
-impl Identity {
-    // SHIM: Identity::of_paths(paths).1 -> cgroup::most_specific_path(paths)
-    pub fn of_paths<'a>(paths: impl IntoIterator<Item = &'a str>) -> (Self, &'a str) {
-        let path = most_specific_path(paths);
-        (Self::of_path(path), path)
-    }
-
-    // SHIM: Identity::paths_in -> cgroup::paths_in
-    pub fn paths_in(text: &str) -> impl Iterator<Item = Result<&str, MalformedLine>> {
-        paths_in(text)
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

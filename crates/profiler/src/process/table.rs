@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use binnacle_linux::cgroup::Identity;
+use binnacle_linux::cgroup::{Identity, most_specific_path, paths_in};
 use rustix::time::{ClockId, clock_gettime};
 
 use super::image::Image;
@@ -210,11 +210,9 @@ fn cgroup_of(sample: &Sample, earlier: Option<&str>) -> String {
     let is_settled = paths.len() == 1 || paths.iter().copied().any(names_something);
     let file = if is_settled { None } else { binnacle_linux::process::cgroup_file(sample.key.pid) };
     if let Some(file) = &file {
-        paths.extend(
-            Identity::paths_in(file).flatten().filter(|path| sample.cgroups.is_empty() || names_something(path)),
-        );
+        paths.extend(paths_in(file).flatten().filter(|path| sample.cgroups.is_empty() || names_something(path)));
     }
-    let (_, path) = Identity::of_paths(paths);
+    let path = most_specific_path(paths);
     path.into()
 }
 

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use binnacle_profile::{Output, Profile};
 
-use crate::commands::say;
+use crate::console::say;
 use crate::otlp::Exporter;
 
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(1);

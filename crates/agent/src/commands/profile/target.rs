@@ -12,7 +12,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use tokio::process::{Child, Command};
 use tokio::time::{sleep, timeout};
 
-use crate::commands::say;
+use crate::console::say;
 use crate::profiler::{Root, Subscription};
 
 /// After a signal, a command has this long to end by itself before it gets SIGTERM, and then this long again.
