@@ -62,19 +62,19 @@ impl Cluster {
         Ok(format!("{}/{}", self.collection(object, namespace).await?, api::encode(name)))
     }
 
-    /// Creates the object, or merge-patches it if it exists. `query` is empty or starts with `?`.
-    pub async fn apply(&self, object: &Value, namespace: &str, query: &str) -> Result<Value> {
+    /// Creates the object, or merge-patches it if it exists.
+    pub async fn apply(&self, object: &Value, namespace: &str) -> Result<Value> {
         let path = self.path(object, namespace).await?;
         let exists = self.api.get(&path).await?.is_some();
         let stored = if exists {
-            self.api.merge(&(path + query), object).await?
+            self.api.merge(&path, object).await?
         } else {
             let collection = self.collection(object, namespace).await?;
-            self.api.create(&(collection + query), object).await?
+            self.api.create(&collection, object).await?
         };
-        // With a query it may be a dry run, after which there is no namespace to wait for.
+        // After a dry run there is no namespace to wait for.
         if object["kind"] == "Namespace"
-            && query.is_empty()
+            && !self.api.is_dry_run()
             && let Some(name) = object["metadata"]["name"].as_str()
         {
             self.await_namespace(name).await?;
@@ -85,7 +85,7 @@ impl Cluster {
     /// Applies the objects in YAML text, in their order.
     pub async fn apply_all(&self, text: &str, namespace: &str) -> Result<()> {
         for object in objects(text)? {
-            self.apply(&object, namespace, "").await?;
+            self.apply(&object, namespace).await?;
         }
         Ok(())
     }
@@ -93,7 +93,7 @@ impl Cluster {
     /// Creates a namespace unless it exists, and waits until it takes pods.
     pub async fn create_namespace(&self, name: &str) -> Result<()> {
         let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}});
-        self.apply(&namespace, "", "").await?;
+        self.apply(&namespace, "").await?;
         Ok(())
     }
 

@@ -18,8 +18,8 @@ pub fn evictor(api: &Api) -> Evict {
     let api = api.clone().with_timeout(TIMEOUT);
     let runtime = tokio::runtime::Handle::current();
     Box::new(move |pod, is_dry_run| {
-        let query = if is_dry_run { "?dryRun=All" } else { "" };
-        let path = format!("{}/eviction{query}", Resource::new("v1", "pods").path(&pod.namespace, &pod.name));
+        let api = if is_dry_run { &api.dry_run() } else { &api };
+        let path = format!("{}/eviction", Resource::new("v1", "pods").path(&pod.namespace, &pod.name));
         let Err(error) = runtime.block_on(api.create(&path, &eviction_of(pod))) else { return Ok(()) };
         match error.code {
             // 500 is how the API server refuses a pod that has two disruption budgets.

@@ -3,7 +3,7 @@
 use anyhow::{Result, anyhow};
 use binnacle_api::NoteCode;
 use binnacle_api::json::Lenient;
-use binnacle_daemon::api::{self, Api};
+use binnacle_daemon::api::{self, Api, Deletion};
 use binnacle_plan::pod::Note;
 use binnacle_plan::{KubeVersion, Settings};
 use serde_json::{Value, json};
@@ -38,7 +38,7 @@ pub async fn publish(api: &Api, settings: &Settings, owner: Option<&Value>) -> R
 
 /// Deletes the ConfigMap, and returns whether it existed.
 pub async fn withdraw(api: &Api, settings: &Settings) -> Result<bool, api::Error> {
-    api.delete(&path(settings.scope.operator_namespace()), json!({})).await
+    api.delete(&path(settings.scope.operator_namespace()), Deletion::default()).await
 }
 
 /// Reads the settings of the operator in a namespace. The error is a message for the user.

@@ -8,7 +8,7 @@ use binnacle_api::Scope;
 use binnacle_api::json::Lenient;
 use binnacle_api::keys::FINALIZER;
 use binnacle_api::text::Text;
-use binnacle_daemon::api::{self, Api, Resource};
+use binnacle_daemon::api::{self, Api, Deletion, Resource};
 use binnacle_plan::Settings;
 use binnacle_plan::render::RoleNames;
 use serde_json::{Value, json};
@@ -159,7 +159,7 @@ impl Detach {
             );
             self.steps.announce(format_args!("delete {} {name}", found["kind"].text()))?;
             if !self.steps.is_dry_run {
-                self.api.delete(&path, json!({"uid": found["metadata"]["uid"]})).await?;
+                self.api.delete(&path, Deletion::of(&found)).await?;
             }
         }
         Ok(())

@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use binnacle_api::crds::Kind;
-use binnacle_daemon::api::{Api, Resource};
+use binnacle_daemon::api::{Api, Deletion, Resource};
 use binnacle_plan::Settings;
 use serde_json::{Value, json};
 use tokio::time::sleep;
@@ -88,8 +88,8 @@ impl Local {
     }
 
     async fn dry_run(&self, resource: Resource<'_>, object: &Value) -> Result<()> {
-        let path = resource.path(self.settings.scope.operator_namespace(), "") + "?dryRun=All";
-        self.api.create(&path, object).await?;
+        let path = resource.path(self.settings.scope.operator_namespace(), "");
+        self.api.dry_run().create(&path, object).await?;
         Ok(())
     }
 
@@ -158,7 +158,12 @@ impl Local {
         if let Some(found) = self.api.get(&path).await?
             && self.is_ours(&found)
         {
-            self.api.delete(&path, json!({"resourceVersion": found["metadata"]["resourceVersion"]})).await?;
+            self.api
+                .delete(
+                    &path,
+                    Deletion { resource_version: found["metadata"]["resourceVersion"].as_str(), ..Deletion::default() },
+                )
+                .await?;
             published::withdraw(&self.api, &self.settings).await?;
         }
         Ok(())

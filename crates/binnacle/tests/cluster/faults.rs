@@ -58,7 +58,7 @@ async fn under_a_stalled_or_throttling_api_server_cached_pods_are_injected_and_o
     let holder = yaml(&pod("kube-system", "", "").replace("name: pod,", "name: pod, labels: {holds: seat},"));
     let hold_the_seat = async {
         loop {
-            drop(account.api.create("/api/v1/namespaces/kube-system/pods?dryRun=All", &holder).await);
+            drop(account.api.dry_run().create("/api/v1/namespaces/kube-system/pods", &holder).await);
         }
     };
     let meanwhile = async {

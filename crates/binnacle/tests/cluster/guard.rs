@@ -18,7 +18,7 @@ async fn install_eviction_rules(plane: &ControlPlane) {
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     for object in crate::support::objects(&String::from_utf8(output.stdout).unwrap()) {
         if object["kind"] != "DaemonSet" {
-            plane.admin.apply(&object, "default", "").await.unwrap();
+            plane.admin.apply(&object, "default").await.unwrap();
         }
     }
 }
@@ -35,14 +35,14 @@ async fn agent_on(plane: &ControlPlane, node: &str) -> Api {
 /// Asks for an eviction as a dry run, and gives the refusal, or nothing.
 async fn refusal(client: &Api, pod: &str, labels: Value) -> String {
     let eviction = json!({"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": pod, "labels": labels}});
-    let answer = client.create(&format!("/api/v1/namespaces/shop/pods/{pod}/eviction?dryRun=All"), &eviction).await;
+    let answer = client.dry_run().create(&format!("/api/v1/namespaces/shop/pods/{pod}/eviction"), &eviction).await;
     answer.err().map(|error| error.cause).unwrap_or_default()
 }
 
 async fn add_pod(admin: &Cluster, name: &str, node: &str, requests: Value) {
     let container = json!({"name": "app", "image": "app", "resources": {"requests": requests}});
     let pod = json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name}, "spec": {"nodeName": node, "containers": [container]}});
-    admin.apply(&pod, "shop", "").await.unwrap();
+    admin.apply(&pod, "shop").await.unwrap();
 }
 
 #[tokio::test]
@@ -52,7 +52,7 @@ async fn an_agent_evicts_only_its_nodes_best_effort_pods_and_others_pay_nothing_
     admin.create_namespace("shop").await.unwrap();
     admin.await_object("/api/v1/namespaces/shop/serviceaccounts/default").await.unwrap();
     for node in ["here", "there"] {
-        admin.apply(&json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": node}}), "", "").await.unwrap();
+        admin.apply(&json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": node}}), "").await.unwrap();
     }
     add_pod(admin, "job", "here", json!({})).await;
     add_pod(admin, "service", "here", json!({"cpu": 1})).await;
@@ -81,7 +81,7 @@ async fn an_agent_evicts_only_its_nodes_best_effort_pods_and_others_pay_nothing_
 #[tokio::test]
 async fn a_floor_above_the_threshold_is_refused() {
     let plane = ControlPlane::start().await.unwrap();
-    plane.admin.apply(&node_policy::crd(), "", "").await.unwrap();
+    plane.admin.apply(&node_policy::crd(), "").await.unwrap();
     let policy = |suppression: &str| {
         format!(
             "---\n{{apiVersion: binnacle.dev/v1alpha1, kind: NodePolicy, metadata: {{name: p}}, spec: {{cpuSuppression: {{{suppression}}}}}}}"

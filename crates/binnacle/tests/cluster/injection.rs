@@ -77,7 +77,7 @@ async fn a_refusal_is_heard_four_ways_and_a_dry_run_leaves_no_event() {
 
     let mut deployment = objects(&read("examples/shop.yaml")).pop().unwrap();
     (deployment["metadata"]["namespace"], deployment["spec"]["replicas"]) = (json!("default"), json!(5));
-    let deployment = plane.admin.apply(&deployment, "", "").await.unwrap();
+    let deployment = plane.admin.apply(&deployment, "").await.unwrap();
     let events = eventually(30, async || {
         ensure!(metric(&operator, r#"binnacle_events_total{result="repeated"}"#).await == 8);
         ensure!(metric(&operator, r#"binnacle_events_total{result="written"}"#).await == 2);

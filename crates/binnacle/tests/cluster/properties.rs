@@ -13,8 +13,8 @@ use crate::support::{ALL_LANGUAGES, Lenient, Pod, output};
 use crate::*;
 
 async fn admit(plane: &ControlPlane, pod: &Value) -> Result<Value, String> {
-    let path = format!("/api/v1/namespaces/{}/pods?dryRun=All", pod["metadata"]["namespace"].text());
-    plane.admin.api.create(&path, pod).await.map_err(|error| error.cause)
+    let path = format!("/api/v1/namespaces/{}/pods", pod["metadata"]["namespace"].text());
+    plane.admin.api.dry_run().create(&path, pod).await.map_err(|error| error.cause)
 }
 
 #[tokio::test]
@@ -24,7 +24,7 @@ async fn the_webhook_equals_inject_and_never_costs_a_pod_its_admission_or_class(
     for objects in scenarios.chunks(50) {
         let apply = async |objects: &Vec<Value>| {
             for object in &objects[..objects.len() - 1] {
-                plane.admin.apply(object, "", "").await.unwrap();
+                plane.admin.apply(object, "").await.unwrap();
             }
         };
         futures::future::join_all(objects.iter().map(apply)).await;

@@ -14,8 +14,8 @@ async fn resources_are_defaulted_checked_and_converted() {
     let api = &plane.admin.api;
 
     let written = objects(&read("crates/binnacle/tests/field-reports/gitops-defaults.yaml"));
-    plane.admin.apply(&written[0], "", "").await.unwrap();
-    let stored = plane.admin.apply(&written[1], "", "").await.unwrap();
+    plane.admin.apply(&written[0], "").await.unwrap();
+    let stored = plane.admin.apply(&written[1], "").await.unwrap();
     for pointer in ["/spec", "/metadata/labels", "/metadata/annotations"] {
         assert_eq!(stored.pointer(pointer), written[1].pointer(pointer));
     }

@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use binnacle_daemon::api::Deletion;
 use binnacle_harness::Cluster;
 use serde_json::json;
 
@@ -24,7 +25,7 @@ async fn stream(stop: &AtomicBool) -> (usize, Vec<String>) {
         if made["spec"]["initContainers"].is_null() {
             missed.push(made["metadata"]["creationTimestamp"].text().into());
         }
-        api.delete(&format!("/api/v1/namespaces/shop/pods/{}", made["metadata"]["name"].text()), json!({}))
+        api.delete(&format!("/api/v1/namespaces/shop/pods/{}", made["metadata"]["name"].text()), Deletion::default())
             .await
             .unwrap();
         tokio::time::sleep(Duration::from_millis(30)).await;

@@ -6,9 +6,10 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use super::Api;
 use super::error::{Error, none_if_not_found};
+use super::handle::request_name;
 use super::pager::Pager;
-use super::{Api, request_name};
 
 /// Objects in a page. It is small because a page is in memory several times over while it is read.
 const PAGE_SIZE: u32 = 100;

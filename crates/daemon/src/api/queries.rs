@@ -1,6 +1,5 @@
 //! Common questions about the cluster itself.
 
-use http::Method;
 use serde_json::{Value, json};
 
 use super::Api;
@@ -41,7 +40,7 @@ impl Api {
 
     /// The server's `gitVersion`, such as `v1.34.0`.
     pub async fn version(&self) -> Result<String, Error> {
-        let version = self.send(Method::GET, "/version", None).await?;
+        let version: Value = self.read("/version").await?;
         Ok(version["gitVersion"].as_str().unwrap_or_default().into())
     }
 }

@@ -1,9 +1,12 @@
+use serde_json::json;
+
+use super::handle::DEFAULT_TIMEOUT;
 use super::*;
 use crate::fake::{self, failure};
 
 impl Api {
     pub(crate) fn with_client(client: kube::Client) -> Self {
-        Self { client, timeout: DEFAULT_TIMEOUT }
+        Self { client, timeout: DEFAULT_TIMEOUT, manager: None, is_dry_run: false }
     }
 }
 
@@ -27,7 +30,7 @@ async fn what_is_not_found_is_absent_and_no_error() {
     let api = Api::with_client(fake::client(vec![failure(404); 3]).0);
     assert_eq!(api.get("/a").await.unwrap(), None);
     assert!(api.list("/a", "").await.unwrap().is_empty());
-    assert!(!api.delete("/a", json!({})).await.unwrap());
+    assert!(!api.delete("/a", Deletion::default()).await.unwrap());
 }
 
 #[tokio::test(start_paused = true)]
@@ -43,13 +46,15 @@ async fn an_error_names_the_request_without_its_query() {
 
 #[tokio::test]
 async fn each_write_has_its_method_and_content_type() {
-    let (client, seen) = fake::client(vec![(200, "{}".into()); 5]);
-    let (api, body) = (Api::with_client(client), json!([1]));
+    let (client, seen) = fake::client(vec![(200, "{}".into()); 7]);
+    let (api, body) = (Api::with_client(client), json!([]));
     api.create("/a", &body).await.unwrap();
     api.replace("/a", &body).await.unwrap();
-    api.apply_with("/a", &body, "&dryRun=All").await.unwrap();
+    api.dry_run().apply("/a", &body).await.unwrap();
     api.merge("/a", &body).await.unwrap();
     api.patch("/a", &body).await.unwrap();
+    api.as_manager("other").apply_unless_in_conflict("/a/system%3Ab%20c", &body).await.unwrap();
+    api.delete("/a", Deletion { uid: Some("1"), keeps_dependents: true, ..Deletion::default() }).await.unwrap();
     let describe = |fake::Seen { request, .. }: &fake::Seen| {
         let content_type = request.headers()["content-type"].to_str().unwrap();
         format!("{} {} {content_type} {}", request.method(), request.uri(), request.body())
@@ -57,11 +62,13 @@ async fn each_write_has_its_method_and_content_type() {
     assert_eq!(
         Vec::from_iter(seen.lock().iter().map(describe)),
         [
-            "POST /a application/json [1]",
-            "PUT /a application/json [1]",
-            "PATCH /a?fieldManager=binnacle&force=true&dryRun=All application/apply-patch+yaml [1]",
-            "PATCH /a application/merge-patch+json [1]",
-            "PATCH /a?fieldManager=binnacle application/json-patch+json [1]",
+            "POST /a? application/json []",
+            "PUT /a? application/json []",
+            "PATCH /a?&dryRun=All&force=true&fieldManager=binnacle application/apply-patch+yaml []",
+            "PATCH /a? application/merge-patch+json []",
+            "PATCH /a?&fieldManager=binnacle application/json-patch+json []",
+            "PATCH /a/system:b%20c?&fieldManager=other application/apply-patch+yaml []",
+            r#"DELETE /a? application/json {"propagationPolicy":"Orphan","preconditions":{"uid":"1"}}"#,
         ]
     );
 }

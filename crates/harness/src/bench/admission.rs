@@ -41,7 +41,7 @@ pub async fn review(plane: &ControlPlane) -> Result<Vec<u8>> {
         "readinessProbe": probe,
     });
     let pod = json!({"metadata": metadata, "spec": {"containers": [container]}});
-    let mut pod = plane.admin.api.create("/api/v1/namespaces/shop/pods?dryRun=All", &pod).await?;
+    let mut pod = plane.admin.api.dry_run().create("/api/v1/namespaces/shop/pods", &pod).await?;
     pod["metadata"]["annotations"] = json!({
         "sidecar.opentelemetry.io/inject": "telemetry/sidecar",
         "instrumentation.opentelemetry.io/inject-java": "telemetry/standard",

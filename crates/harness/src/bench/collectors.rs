@@ -68,7 +68,7 @@ async fn measure(options: &Options, contender: Contender, figures: &mut Figures)
     let local = Operator::local(&plane, &options.binary, &[]).await?;
     plane.admin.create_namespace("telemetry").await?;
     // No webhook is registered later, so both get a resource that already has its defaults.
-    let defaulted = plane.admin.api.create(&format!("{path}?dryRun=All"), &fleet::collector("any")).await?;
+    let defaulted = plane.admin.api.dry_run().create(&path, &fleet::collector("any")).await?;
     local.stop().await?;
 
     let operator = contender.launch(&plane, options).await?;

@@ -72,7 +72,7 @@ fn namespace_of(workload: usize) -> String {
 
 async fn add_namespaces(plane: &ControlPlane, workloads: usize) -> Result<()> {
     let names = (0..workloads).step_by(WORKLOADS_IN_NAMESPACE).map(namespace_of);
-    fleet::for_each(names, async |name| plane.admin.apply(&fleet::namespace(&name), "", "").await.map(drop)).await
+    fleet::for_each(names, async |name| plane.admin.apply(&fleet::namespace(&name), "").await.map(drop)).await
 }
 
 async fn add_collectors(plane: &ControlPlane) -> Result<()> {

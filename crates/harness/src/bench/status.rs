@@ -29,7 +29,7 @@ pub struct Options {
 async fn fill(plane: &ControlPlane, deployments: usize) -> Result<()> {
     let spec = json!({"exporter": {"endpoint": "http://gateway:4318"}});
     let instrumentation = json!({"apiVersion": "opentelemetry.io/v1alpha1", "kind": "Instrumentation", "metadata": {"name": "main"}, "spec": spec});
-    plane.admin.apply(&instrumentation, "default", "").await?;
+    plane.admin.apply(&instrumentation, "default").await?;
     for index in 0..deployments {
         let namespace = format!("team-{}", index / WORKLOADS_IN_NAMESPACE);
         let name = format!("app-{index}");

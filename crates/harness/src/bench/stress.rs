@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
+use binnacle_daemon::api::Deletion;
 use serde_json::json;
 
 use super::fleet;
@@ -49,7 +50,7 @@ pub async fn burst(options: &Options) -> Result<()> {
 async fn churn(plane: &ControlPlane, operator: &Operator, turn: usize) -> Result<()> {
     let api = &plane.admin.api;
     let namespace = format!("churn-{turn}");
-    plane.admin.apply(&fleet::namespace(&namespace), "", "").await?;
+    plane.admin.apply(&fleet::namespace(&namespace), "").await?;
     let collectors = fleet::collectors_path(&namespace);
     for number in 0..2 {
         let name = format!("gateway-{turn}-{number}");
@@ -63,7 +64,7 @@ async fn churn(plane: &ControlPlane, operator: &Operator, turn: usize) -> Result
             deployment["spec"]["template"]["metadata"]["annotations"] =
                 json!({"sidecar.opentelemetry.io/inject": "absent"});
         }
-        plane.admin.apply(&deployment, "", "").await?;
+        plane.admin.apply(&deployment, "").await?;
         let was_injected = create_pod(plane, &namespace, number).await?;
         ensure!(was_injected, "a pod was missed:\n{}", operator.log());
     }
@@ -74,7 +75,7 @@ async fn churn(plane: &ControlPlane, operator: &Operator, turn: usize) -> Result
     ensure!(response.is_err(), "the webhook answered a request for /");
 
     if let Some(old) = turn.checked_sub(NAMESPACE_LIFETIME_TURNS) {
-        api.delete(&format!("/api/v1/namespaces/churn-{old}"), json!({})).await?;
+        api.delete(&format!("/api/v1/namespaces/churn-{old}"), Deletion::default()).await?;
     }
     Ok(())
 }

@@ -36,7 +36,7 @@ impl StandIn<'_> {
         let path = plane.admin.path(&crd, "").await?;
         let is_installed = plane.admin.api.get(&path).await?.is_some();
         if !is_installed {
-            plane.admin.apply(&crd, "", "").await?;
+            plane.admin.apply(&crd, "").await?;
         }
         plane.admin.await_object(&format!("/apis/{group}/{version}/{plural}")).await?;
         Ok(())

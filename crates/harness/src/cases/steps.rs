@@ -5,6 +5,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use binnacle_daemon::api::Deletion;
 use serde_json::{Value, json};
 use tokio::time::sleep;
 
@@ -75,7 +76,7 @@ impl<'a> Run<'a> {
     pub async fn run_steps(&mut self) -> Result<()> {
         ensure!(!self.steps.is_empty(), "the case has no steps");
         let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": self.namespace}});
-        self.apply(self.admin(), &namespace, "").await?;
+        self.apply(self.admin(), &namespace).await?;
         for (number, step) in (1..).zip(self.steps) {
             let file = step["file"].as_str().unwrap_or_default();
             self.run_step(step).await.with_context(|| format!("step {number} ({} {file})", step["op"]))?;
@@ -101,7 +102,7 @@ impl<'a> Run<'a> {
     /// Deletes what the steps created.
     pub async fn clean_up(self) -> Result<()> {
         for path in self.created.iter().rev() {
-            self.admin().api.delete(path, json!({})).await?;
+            self.admin().api.delete(path, Deletion::default()).await?;
         }
         // Cases share some fixed names, so all but the case's own namespace must be gone before the next one starts.
         for path in self.created.iter().filter(|path| !path.contains("/namespaces/case-")) {
@@ -157,20 +158,22 @@ impl<'a> Run<'a> {
     }
 
     async fn write(&mut self, how: Write, step: &Value) -> Result<()> {
-        let cluster = Cluster::new(&self.plane.kubeconfig(), step["asUser"].as_str()).await?;
-        let query = if step["dryRun"] == true { "?dryRun=All" } else { "" };
+        let mut cluster = Cluster::new(&self.plane.kubeconfig(), step["asUser"].as_str()).await?;
+        if step["dryRun"] == true {
+            cluster.api = cluster.api.dry_run();
+        }
         for mut object in self.objects_of(step)? {
             let path = cluster.path(&object, &self.namespace).await?;
             match how {
-                Write::Apply => self.apply(&cluster, &object, query).await?,
+                Write::Apply => self.apply(&cluster, &object).await?,
                 Write::Create => {
                     let collection = cluster.collection(&object, &self.namespace).await?;
-                    cluster.api.create(&(collection + query), &object).await?;
+                    cluster.api.create(&collection, &object).await?;
                     self.created.push(path);
                 }
-                Write::Update => replace(&cluster, &path, query, &mut object).await?,
+                Write::Update => replace(&cluster, &path, &mut object).await?,
                 Write::Patch => {
-                    cluster.api.merge(&(path + query), &object).await?;
+                    cluster.api.merge(&path, &object).await?;
                 }
             }
             if CACHED_KINDS.iter().any(|kind| object["kind"] == *kind) {
@@ -181,13 +184,13 @@ impl<'a> Run<'a> {
     }
 
     /// Applies an object, and notes it for the clean-up if it is new.
-    async fn apply(&mut self, cluster: &Cluster, object: &Value, query: &str) -> Result<()> {
+    async fn apply(&mut self, cluster: &Cluster, object: &Value) -> Result<()> {
         let path = cluster.path(object, &self.namespace).await?;
         let is_new = self.admin().api.get(&path).await?.is_none();
         if is_new {
             self.created.push(path);
         }
-        cluster.apply(object, &self.namespace, query).await?;
+        cluster.apply(object, &self.namespace).await?;
         Ok(())
     }
 
@@ -196,7 +199,7 @@ impl<'a> Run<'a> {
         let mut object = step["ref"].clone();
         object["metadata"] = step["ref"].clone();
         let path = self.admin().path(&object, &self.namespace).await?;
-        self.admin().api.delete(&path, json!({})).await?;
+        self.admin().api.delete(&path, Deletion::default()).await?;
         self.admin().await_absence(&path).await
     }
 
@@ -227,7 +230,7 @@ impl<'a> Run<'a> {
         for operation in template["spec"]["try"].as_array().into_iter().flatten() {
             let mut object = operation["apply"].get("resource").context("a template can only apply resources")?.clone();
             render(&mut object, &bindings)?;
-            self.apply(self.admin(), &object, "").await?;
+            self.apply(self.admin(), &object).await?;
         }
         Ok(())
     }
@@ -319,11 +322,11 @@ fn namespace_for(variant: &str) -> String {
 }
 
 /// Replaces an object. It tries again if the operator writes between the reading of the version and the replacement.
-async fn replace(cluster: &Cluster, path: &str, query: &str, object: &mut Value) -> Result<()> {
+async fn replace(cluster: &Cluster, path: &str, object: &mut Value) -> Result<()> {
     let attempt = async || {
         let stored = cluster.api.get(path).await?.context("there is nothing to update")?;
         object["metadata"]["resourceVersion"] = stored["metadata"]["resourceVersion"].clone();
-        cluster.api.replace(&format!("{path}{query}"), &*object).await?;
+        cluster.api.replace(path, &*object).await?;
         Ok(())
     };
     eventually(5, attempt).await

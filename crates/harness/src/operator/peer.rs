@@ -76,7 +76,7 @@ async fn install_crds(plane: &ControlPlane, source: &Path) -> Result<()> {
         let file = source.join(format!("config/crd/bases/opentelemetry.io_{plural}.yaml"));
         let documents = objects(&fs::read_to_string(&file)?)?;
         let crd = documents.first().with_context(|| format!("{} is empty", file.display()))?;
-        plane.admin.apply(crd, "", "").await?;
+        plane.admin.apply(crd, "").await?;
     }
     Ok(())
 }
@@ -91,7 +91,7 @@ async fn register_webhooks(plane: &ControlPlane, configurations: Vec<Value>, por
             let path = webhook["clientConfig"]["service"]["path"].as_str().unwrap_or_default();
             webhook["clientConfig"] = client_config(path);
         }
-        plane.admin.apply(&configuration, "", "").await?;
+        plane.admin.apply(&configuration, "").await?;
 
         let webhook = json!({"conversionReviewVersions": ["v1"], "clientConfig": client_config("/convert")});
         let patch = json!({"spec": {"conversion": {"strategy": "Webhook", "webhook": webhook}}});

@@ -61,9 +61,9 @@ impl Repair<'_> {
     }
 
     async fn dry_run(&self, row: &Row, workload: &Value) -> Result<Observation> {
-        let path = PODS.path(&row.id.namespace, "") + "?dryRun=All";
+        let path = PODS.path(&row.id.namespace, "");
         let pod = repair::next_pod(workload, row.sample.owner.as_ref());
-        let admitted = match self.survey.api.create(&path, &pod).await {
+        let admitted = match self.survey.api.dry_run().create(&path, &pod).await {
             Ok(admitted) => admitted.to_string(),
             Err(error) => return Ok(Observation::Rejected(error.cause)),
         };

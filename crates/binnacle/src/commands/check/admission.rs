@@ -76,7 +76,7 @@ async fn webhook_call_failure(api: &Api, namespace: &str) -> Option<String> {
 }
 
 async fn dry_run(api: &Api, resource: Resource<'_>, namespace: &str, object: &Value) -> Result<Value, api::Error> {
-    api.create(&(resource.path(namespace, "") + "?dryRun=All"), object).await
+    api.dry_run().create(&resource.path(namespace, ""), object).await
 }
 
 /// A pod that meets restricted Pod Security and a quota. binnacle answers its annotation even with no Instrumentation.

@@ -25,13 +25,13 @@ pub async fn check(api: &Api, installation: &Installation, topic: &mut Topic) ->
         Some(_) => format!("a running operator mends this within seconds; see {}", installation.log_command()),
         None => "renew the certificate, and set certificate.caBundle to its authority; with cert-manager, see its Certificate's status".into(),
     };
-    let bundles = match ca_bundles(installation) {
-        Ok(bundles) => bundles,
-        Err(why) => {
-            topic.fault(format_args!("a webhook's CA bundle is of no use: {why}"), remedy);
-            return String::new();
+    let mut bundles = BTreeSet::new();
+    for field in ca_bundle_fields(installation) {
+        match decode(field) {
+            Ok(bundle) => drop(bundles.insert(bundle)),
+            Err(why) => topic.fault(format_args!("a webhook's CA bundle is of no use: {why}"), &remedy),
         }
-    };
+    }
     if bundles.iter().any(|bundle| trust::certificates(bundle).next().is_none()) {
         topic.fault("a webhook has no CA bundle, so the API server cannot call it", &remedy);
     }
@@ -72,11 +72,11 @@ pub async fn check(api: &Api, installation: &Installation, topic: &mut Topic) ->
     state
 }
 
-/// The distinct CA bundles of all the webhooks, as PEM. That of a webhook with none is empty.
-fn ca_bundles(installation: &Installation) -> Result<BTreeSet<String>, NotText> {
+/// The `caBundle` of each webhook, which is null if it has none.
+fn ca_bundle_fields(installation: &Installation) -> impl Iterator<Item = &Value> {
     let configurations = [&installation.injector.configuration, &installation.validating];
     let webhooks = configurations.into_iter().flat_map(|each| each["webhooks"].items());
-    webhooks.map(|webhook| decode(&webhook["clientConfig"]["caBundle"])).collect()
+    webhooks.map(|webhook| &webhook["clientConfig"]["caBundle"])
 }
 
 fn identity_in(secret: &Value) -> Result<Identity, NotText> {

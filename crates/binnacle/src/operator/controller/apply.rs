@@ -5,11 +5,9 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use binnacle_api::audit::{Action, Cause};
 use binnacle_api::json::Lenient;
-use binnacle_daemon::api::{self, MANAGER};
+use binnacle_daemon::api::{self, Api, Deletion, MANAGER};
 use binnacle_plan::reconcile::{drift, managed_fields, ownership, restart};
 use binnacle_plan::render::kinds::{ChildKind, STATEFUL_SET};
-use http::Method;
-use serde::Serialize;
 use serde_json::{Value, json};
 use tokio::time::{sleep, timeout};
 
@@ -25,32 +23,6 @@ const RELEASE_TIMEOUT: Duration = Duration::from_secs(30);
 const RELEASE_POLL: Duration = Duration::from_millis(200);
 /// The field manager of what others had set on an object that was created again.
 const CARRY_OVER_MANAGER: &str = "binnacle-carried-over";
-
-/// Whether the API server stores a write, or only says what it would store.
-#[derive(Clone, Copy)]
-enum WriteMode {
-    Store,
-    DryRun,
-}
-
-impl WriteMode {
-    /// What it adds to a query that has other parameters already.
-    fn query_suffix(self) -> &'static str {
-        match self {
-            Self::Store => "",
-            Self::DryRun => "&dryRun=All",
-        }
-    }
-}
-
-/// What becomes of the objects that a deleted one owns. The names are the API's.
-#[derive(Clone, Copy, Serialize)]
-enum Propagation {
-    /// They are deleted afterwards.
-    Background,
-    /// They stay, without an owner.
-    Orphan,
-}
 
 /// Whether the API server refused to change a field that is fixed at creation.
 fn is_immutable(error: &api::Error) -> bool {
@@ -116,7 +88,7 @@ impl Term<'_> {
             let live = self.prepare(&path, desired, &before).await?;
             // The write is tied to the version that was read, so that the audited difference is ours alone.
             body["metadata"]["resourceVersion"] = live["metadata"]["resourceVersion"].clone();
-            self.put(kind, body, Some(&live), WriteMode::Store).await
+            put(self.api, kind, body, Some(&live)).await
         };
         match self.journal.audited(change(owner, Action::Update, kind, &path, &before, cause), update).await {
             Err(error) if is_immutable(&error) => self.recreate(owner, kind, desired).await,
@@ -127,7 +99,7 @@ impl Term<'_> {
     /// Whether applying this workload is certain to change the live one's pod template. Only the API server can tell,
     /// since its defaults and its webhooks have a say.
     pub async fn would_restart(&self, kind: &ChildKind, desired: &Value, live: &Value) -> bool {
-        let trial = self.put(kind, body_for(kind, desired, live), Some(live), WriteMode::DryRun).await;
+        let trial = put(&self.api.dry_run(), kind, body_for(kind, desired, live), Some(live)).await;
         let is_current = |after: &Value| after["metadata"]["uid"] == live["metadata"]["uid"];
         trial.is_ok_and(|after| is_current(&after) && after["spec"]["template"] != live["spec"]["template"])
     }
@@ -147,44 +119,13 @@ impl Term<'_> {
             return Ok(live.clone());
         }
         patch["metadata"]["resourceVersion"] = live["metadata"]["resourceVersion"].clone();
-        self.api.merge(&format!("{path}?fieldManager={MANAGER}"), &patch).await
-    }
-
-    /// Writes an object by server-side apply, or whole where that cannot work.
-    ///
-    /// Server-side apply refuses a repeated port or variable, which Kubernetes allows and adopted pods may have. It
-    /// also merges an edited port or variable with ours into something invalid.
-    async fn put(
-        &self,
-        kind: &ChildKind,
-        mut body: Value,
-        live: Option<&Value>,
-        mode: WriteMode,
-    ) -> Result<Value, api::Error> {
-        let path = api_resource(kind).path_of(&body);
-        let error = match self.api.apply_with(&path, &body, mode.query_suffix()).await {
-            Ok(written) => return Ok(written),
-            Err(error) => error,
-        };
-        let query = format!("?fieldManager={MANAGER}{}", mode.query_suffix());
-        let may_be_bad_merge = error.code == Some(422) && !is_immutable(&error);
-        match live {
-            Some(live) if has_duplicate_entries(&error) || may_be_bad_merge => {
-                managed_fields::keep_others_metadata(&mut body, live, MANAGER);
-                self.api.replace(&(path + &query), &body).await
-            }
-            None if has_duplicate_entries(&error) => {
-                let collection = api_resource(kind).path(body["metadata"]["namespace"].text(), "");
-                self.api.create(&(collection + &query), &body).await
-            }
-            _ => Err(error),
-        }
+        self.api.as_manager(MANAGER).merge(&path, &patch).await
     }
 
     async fn create(&self, owner: &Key, kind: &ChildKind, desired: &Value) -> Result<Value> {
         let path = api_resource(kind).path_of(desired);
         let creation = change(owner, Action::Create, kind, &path, desired, Cause::Missing);
-        Ok(self.journal.audited(creation, self.put(kind, desired.clone(), None, WriteMode::Store)).await?)
+        Ok(self.journal.audited(creation, put(self.api, kind, desired.clone(), None)).await?)
     }
 
     /// Deletes an object and creates it again, because a field of it cannot be changed.
@@ -200,7 +141,7 @@ impl Term<'_> {
         // What runs is given up only for something that the API server will take.
         let mut trial = desired.clone();
         trial["metadata"]["name"] = "binnacle-dry-run".into();
-        self.put(kind, trial, None, WriteMode::DryRun).await?;
+        put(&self.api.dry_run(), kind, trial, None).await?;
         if kind == STATEFUL_SET {
             return self.replace_stateful_set(owner, desired, &live).await;
         }
@@ -211,7 +152,8 @@ impl Term<'_> {
     /// Replaces a StatefulSet alone. Its pods and claims are orphaned, and the new one adopts them.
     async fn replace_stateful_set(&self, owner: &Key, desired: &Value, live: &Value) -> Result<Value> {
         let path = api_resource(STATEFUL_SET).path_of(desired);
-        self.delete_with(Propagation::Orphan, owner, STATEFUL_SET, live, Cause::ImmutableField).await?;
+        let alone = Deletion { keeps_dependents: true, ..Deletion::of(live) };
+        self.delete_with(alone, owner, STATEFUL_SET, live, Cause::ImmutableField).await?;
         let released = async {
             while self.api.get(&path).await?.is_some() {
                 sleep(RELEASE_POLL).await;
@@ -231,30 +173,53 @@ impl Term<'_> {
         // A second manager makes those labels and annotations outlast the next apply.
         let mut others = json!({"apiVersion": STATEFUL_SET.api_version, "kind": STATEFUL_SET.name});
         managed_fields::copy_others_metadata(&mut others, &ours, live, MANAGER);
-        let body = Some(("application/apply-patch+yaml", &others));
-        Ok(self.api.send(Method::PATCH, &format!("{path}?fieldManager={CARRY_OVER_MANAGER}"), body).await?)
+        Ok(self.api.as_manager(CARRY_OVER_MANAGER).apply_unless_in_conflict(&path, &others).await?)
     }
 
     /// Deletes an object, and in the background what it owns.
     pub async fn delete(&self, owner: &Key, kind: &ChildKind, object: &Value, cause: Cause) -> Result<()> {
-        self.delete_with(Propagation::Background, owner, kind, object, cause).await
+        self.delete_with(Deletion::of(object), owner, kind, object, cause).await
     }
 
-    /// Deletes this very object, and not a later one of its name. One that is gone already is no error.
+    /// Deletes an object, and audits that. One that is gone already is no error.
     async fn delete_with(
         &self,
-        propagation: Propagation,
+        deletion: Deletion<'_>,
         owner: &Key,
         kind: &ChildKind,
         object: &Value,
         cause: Cause,
     ) -> Result<()> {
         let path = api_resource(kind).path_of(object);
-        let options = json!({"propagationPolicy": propagation, "preconditions": {"uid": object["metadata"]["uid"]}});
-        let delete = self.api.send(Method::DELETE, &path, Some(("application/json", &options)));
+        let delete = self.api.delete_existing(&path, deletion);
         match self.journal.audited(change(owner, Action::Delete, kind, &path, object, cause), delete).await {
             Err(error) if !error.is_not_found() => Err(error.into()),
             _ => Ok(()),
         }
+    }
+}
+
+/// Writes an object by server-side apply, or whole where that cannot work.
+///
+/// Server-side apply refuses a repeated port or variable, which Kubernetes allows and adopted pods may have. It also
+/// merges an edited port or variable with ours into something invalid.
+async fn put(api: &Api, kind: &ChildKind, mut body: Value, live: Option<&Value>) -> Result<Value, api::Error> {
+    let api = api.as_manager(MANAGER);
+    let path = api_resource(kind).path_of(&body);
+    let error = match api.apply(&path, &body).await {
+        Ok(written) => return Ok(written),
+        Err(error) => error,
+    };
+    let may_be_bad_merge = error.code == Some(422) && !is_immutable(&error);
+    match live {
+        Some(live) if has_duplicate_entries(&error) || may_be_bad_merge => {
+            managed_fields::keep_others_metadata(&mut body, live, MANAGER);
+            api.replace(&path, &body).await
+        }
+        None if has_duplicate_entries(&error) => {
+            let collection = api_resource(kind).path(body["metadata"]["namespace"].text(), "");
+            api.create(&collection, &body).await
+        }
+        _ => Err(error),
     }
 }

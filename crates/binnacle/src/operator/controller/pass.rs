@@ -124,8 +124,8 @@ impl Term<'_> {
             owner: None,
             reason: Cause::Upgraded,
         };
-        let query = format!("{path}?fieldManager={MANAGER}");
-        ignore_outdated(self.journal.audited(change, self.api.replace(&query, upgraded)).await)
+        let api = self.api.as_manager(MANAGER);
+        ignore_outdated(self.journal.audited(change, api.replace(&path, upgraded)).await)
     }
 
     async fn store_status(&self, key: &Key, resource: &Value, status: Value) -> Result<()> {
@@ -138,6 +138,6 @@ impl Term<'_> {
             "metadata": {"name": key.name, "resourceVersion": resource["metadata"]["resourceVersion"]},
             "status": status,
         });
-        ignore_outdated(self.api.replace(&format!("{}/status?fieldManager={MANAGER}", key.path()), &object).await)
+        ignore_outdated(self.api.as_manager(MANAGER).replace(&format!("{}/status", key.path()), &object).await)
     }
 }

@@ -36,7 +36,7 @@ pub async fn update(api: &Api, names: &Names, name: &str, rotation: &Rotation, p
             BUNDLE: encode(&desired.bundle),
         },
     });
-    api.merge(&format!("{path}?fieldManager={MANAGER}"), &patch).await?;
+    api.as_manager(MANAGER).merge(&path, &patch).await?;
     if desired.identity == found.identity {
         tracing::info!(secret = name, "changed the trusted certificates");
     } else {

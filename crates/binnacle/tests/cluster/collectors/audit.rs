@@ -22,7 +22,7 @@ async fn a_kill_between_a_write_and_its_line_loses_no_line() {
             "objectSelector": {"matchLabels": {"operator.opentelemetry.io/collector-service-type": "monitoring"}},
         }],
     });
-    plane.admin.apply(&webhook, "", "").await.unwrap();
+    plane.admin.apply(&webhook, "").await.unwrap();
     let probe = "{apiVersion: v1, kind: Service, spec: {ports: [{port: 1}]},
         metadata: {name: probe, labels: {operator.opentelemetry.io/collector-service-type: monitoring}}}";
     tokio::select! {

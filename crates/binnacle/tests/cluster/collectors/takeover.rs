@@ -1,5 +1,6 @@
 //! Taking over restarts no pod: corrections wait until the pod template changes anyway.
 
+use binnacle_harness::Cluster;
 use serde_json::json;
 
 use crate::support::{Lenient, objects, output};
@@ -40,7 +41,9 @@ async fn left_by_an_earlier_operator(plane: &ControlPlane, name: &str, image: &s
     if !image.is_empty() {
         main["image"] = image.into();
     }
-    plane.admin.apply(&earlier, "", "?fieldManager=manager").await.unwrap();
+    let mut upstream = Cluster::new(&plane.kubeconfig(), None).await.unwrap();
+    upstream.api = upstream.api.as_manager("manager");
+    upstream.apply(&earlier, "").await.unwrap();
     plane.admin.api.merge(&resource(name), &json!({"spec": {"managementState": "managed"}})).await.unwrap();
     plane.admin.await_object(&deployment(name)).await.unwrap()
 }

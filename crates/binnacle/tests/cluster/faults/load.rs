@@ -66,11 +66,11 @@ async fn large_resources_are_injected_and_whatever_is_stored_is_converted() {
         Vec::from_iter((0..20).map(|number| json!({"name": format!("V{number}"), "value": "x".repeat(1000)})));
     let mut sidecar = yaml(&collector("first", "mode: sidecar"));
     sidecar["spec"]["env"] = variables.into();
-    plane.admin.apply(&sidecar, "default", "").await.unwrap();
+    plane.admin.apply(&sidecar, "default").await.unwrap();
     let asking = pod("default", "sidecar.opentelemetry.io/inject: 'true'", "");
     assert!(dry_run(&plane, &asking).await.unwrap().0["spec"].to_string().contains("V19"));
     sidecar["metadata"]["name"] = "second".into();
-    plane.admin.apply(&sidecar, "default", "").await.unwrap();
+    plane.admin.apply(&sidecar, "default").await.unwrap();
     let is_ambiguous =
         async || dry_run(&plane, &asking).await.unwrap().1.contains("2 sidecar collectors: first, second");
     until("both to be seen", is_ambiguous).await;

@@ -1,5 +1,6 @@
 //! The chart on a control plane. No pod runs there, so the operator is a process under the chart's account.
 
+use binnacle_daemon::api::Deletion;
 use serde_json::json;
 
 use crate::support::{BINARY, Lenient};
@@ -26,8 +27,8 @@ async fn ready_replica(plane: &ControlPlane) -> Operator {
 
 /// The webhooks' Service has no endpoints, so a call shows as a failure.
 async fn calls_the_webhook(plane: &ControlPlane, namespace: &str) -> bool {
-    let path = format!("/apis/opentelemetry.io/v1alpha1/namespaces/{namespace}/instrumentations?dryRun=All");
-    let created = plane.admin.api.create(&path, &support::yaml(INSTRUMENTATION)).await;
+    let path = format!("/apis/opentelemetry.io/v1alpha1/namespaces/{namespace}/instrumentations");
+    let created = plane.admin.api.dry_run().create(&path, &support::yaml(INSTRUMENTATION)).await;
     created.inspect_err(|error| assert!(error.cause.contains("failed calling webhook"), "{error}")).is_err()
 }
 
@@ -49,7 +50,7 @@ async fn an_upgrade_goes_through_an_edited_selector_and_a_detach_is_not_undone()
     for webhook in configuration["webhooks"].as_array_mut().unwrap() {
         webhook["namespaceSelector"] = selector.clone();
     }
-    plane.admin.api.replace(&format!("{CONFIGURATION}?fieldManager=platform"), &configuration).await.unwrap();
+    plane.admin.api.as_manager("platform").replace(CONFIGURATION, &configuration).await.unwrap();
     helm_upgrade(&plane, "shop,cart").await;
     let first = ready_replica(&plane).await;
     let configuration = plane.admin.await_object(CONFIGURATION).await.unwrap();
@@ -68,6 +69,6 @@ async fn an_upgrade_goes_through_an_edited_selector_and_a_detach_is_not_undone()
     // The settings come and go with the registration, so they do not outlive a detach that crosses their writing.
     helm_upgrade(&plane, "shop,cart").await;
     plane.admin.await_object(SETTINGS).await.unwrap();
-    plane.admin.api.delete(CONFIGURATION, json!({})).await.unwrap();
+    plane.admin.api.delete(CONFIGURATION, Deletion::default()).await.unwrap();
     plane.admin.await_absence(SETTINGS).await.unwrap();
 }

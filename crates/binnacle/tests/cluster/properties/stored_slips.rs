@@ -1,5 +1,6 @@
 //! Resources that were stored before anything checked them.
 
+use binnacle_daemon::api::Deletion;
 use serde_json::json;
 
 use crate::support::scenarios::slips::{IN_INSTRUMENTATIONS, IN_SIDECARS, SIDECAR_CONFIG};
@@ -22,7 +23,7 @@ async fn a_slip_is_refused_when_written_and_once_stored_costs_only_the_injection
     let mut resources: Vec<_> = instrumentations.chain(sidecars).collect();
     for (index, (_, _, resource)) in resources.iter_mut().enumerate() {
         resource["metadata"] = json!({"name": format!("slip-{index}"), "finalizers": ["example.com/hold"]});
-        plane.admin.apply(resource, "default", "").await.unwrap();
+        plane.admin.apply(resource, "default").await.unwrap();
     }
 
     let _operator = operator(&plane, "").await;
@@ -36,14 +37,14 @@ async fn a_slip_is_refused_when_written_and_once_stored_costs_only_the_injection
 
         let mut copy = resource.clone();
         copy["metadata"] = json!({"name": "new"});
-        let refusal = plane.admin.apply(&copy, "default", "").await.unwrap_err().to_string();
+        let refusal = plane.admin.apply(&copy, "default").await.unwrap_err().to_string();
         assert!(refusal.contains(&format!("spec.{}: ", slip.field)), "{refusal}");
 
         let path = plane.admin.path(resource, "default").await.unwrap();
         api.merge(&path, &json!({"metadata": {"labels": {"team": "a"}}})).await.unwrap();
         let another = api.merge(&path, &json!({"spec": {"imagePullPolicy": "Rarely"}})).await.unwrap_err();
         assert!(another.cause.contains("spec.imagePullPolicy: \"Rarely\""), "{another}");
-        api.delete(&path, json!({})).await.unwrap();
+        api.delete(&path, Deletion::default()).await.unwrap();
         api.merge(&path, &json!({"metadata": {"finalizers": null}})).await.unwrap();
         plane.admin.await_absence(&path).await.unwrap();
     }
