@@ -10,6 +10,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use binnacle_daemon::shutdown::{self, Shutdown};
 use binnacle_linux::cgroup::Mounts;
+use binnacle_linux::host;
 use binnacle_qos::config::Labels;
 use binnacle_qos::executor::{Executor, ORIGINALS_FILE, Options, has_leftovers};
 use binnacle_qos::guard::Guard;
@@ -91,10 +92,6 @@ fn label(text: &str) -> Result<(String, String)> {
     text.split_once('=').map(|(key, value)| (key.into(), value.into())).context("it is not KEY=VALUE")
 }
 
-fn host_name() -> String {
-    std::fs::read_to_string("/proc/sys/kernel/hostname").unwrap_or_default().trim().into()
-}
-
 /// Runs the command.
 pub fn run(args: &Args) -> Result<ExitCode> {
     start_logging(args.command.is_none());
@@ -120,7 +117,7 @@ fn restore(state: &State, metrics: &Arc<QosMetrics>) -> Result<bool> {
         "{} has no saved originals; name the agent's with --state-dir",
         state.state_dir.display()
     );
-    let mut executor = Executor::open(executor_options(state, host_name(), metrics))?;
+    let mut executor = Executor::open(executor_options(state, host::name(), metrics))?;
     let changed_files = executor.changed_files();
     let is_restored = executor.restore_all("`binnacle-agent qos restore` was run");
     tracing::info!("{changed_files} files had saved originals.");
@@ -160,7 +157,7 @@ fn executor_options(state: &State, node: String, metrics: &Arc<QosMetrics>) -> O
 ///
 /// That comes before anything else that can fail or wait, so that no limit stays without an agent to raise it.
 fn open_executor(args: &Args, metrics: &Arc<QosMetrics>) -> Result<Executor> {
-    let options = || executor_options(&args.state, args.node_name.clone().unwrap_or_else(host_name), metrics);
+    let options = || executor_options(&args.state, args.node_name.clone().unwrap_or_else(host::name), metrics);
     if !args.dry_run {
         let mut executor = Executor::open(options())?;
         restore_leftovers(&mut executor);
@@ -190,7 +187,7 @@ fn restore_leftovers(executor: &mut Executor) {
 
 async fn open_source(args: &Args) -> Result<Source> {
     if let Some(path) = &args.config {
-        let mut labels = Labels::from([("kubernetes.io/hostname".into(), host_name())]);
+        let mut labels = Labels::from([("kubernetes.io/hostname".into(), host::name())]);
         labels.extend(args.node_label.clone());
         return Ok(Source::File(ConfigFile::open(path, labels)?));
     }

@@ -6,6 +6,7 @@ use std::{fs, io};
 
 use binnacle_api::json::{self, Lenient};
 use binnacle_api::node_audit::{Outcome, Record};
+use binnacle_linux::host;
 use serde::{Deserialize, Serialize};
 
 use super::entry::Entry;
@@ -16,7 +17,6 @@ use crate::executor::state_folder::set_aside;
 pub const ORIGINALS_FILE: &str = "originals.json";
 /// The format that this release writes, and the latest that it reads.
 const VERSION: u32 = 1;
-const BOOT_ID_FILE: &str = "/proc/sys/kernel/random/boot_id";
 
 /// The content of the file. The fields are stored, so never rename one.
 #[derive(Default, Serialize, Deserialize)]
@@ -34,7 +34,7 @@ pub struct State {
 impl State {
     /// Reads the file in a state folder, and keeps what still holds.
     pub fn load(folder: &Path) -> Result<Self, Error> {
-        let boot = fs::read_to_string(BOOT_ID_FILE).map_err(Error::file(Path::new(BOOT_ID_FILE)))?.trim().to_owned();
+        let boot = host::boot_id().map_err(Error::file(Path::new(host::BOOT_ID_FILE)))?;
         let mut state = Self::read(&folder.join(ORIGINALS_FILE))?;
         // A reboot restores everything, and leaves no sign of a write that was in doubt.
         if state.boot != boot {
