@@ -23,7 +23,7 @@ mod write;
 
 pub use self::error::Error;
 pub use self::eviction::NotEvicted;
-pub use self::order::{Passes, Step, Transition, in_order};
+pub use self::order::{Passes, PlannedWrite, Transition, in_order};
 pub use self::originals::{ORIGINALS_FILE, has_leftovers};
 pub use self::recovery::Options;
 pub use self::state::Executor;

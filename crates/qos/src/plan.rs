@@ -21,11 +21,11 @@ use binnacle_api::node_policy::Spec;
 use crate::desired::Plan;
 use crate::snapshot::Snapshot;
 
-/// A planner that remembers nothing. It asks for no file while its control is off.
-pub type Planner = fn(&Spec, &Snapshot) -> Plan;
+/// A planner that a survey runs. It remembers nothing, and asks for no file while its control is off.
+pub type SurveyPlanner = fn(&Spec, &Snapshot) -> Plan;
 
 /// The planners that a survey runs, in the order in which their plans are carried out.
-pub const SURVEY: [(Control, Planner); 6] = [
+pub const SURVEY: [(Control, SurveyPlanner); 6] = [
     (Control::CpuIdle, idle::plan),
     (Control::CpuBurst, burst::plan),
     (Control::MemoryProtection, memory::plan),

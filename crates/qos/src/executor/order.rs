@@ -15,8 +15,8 @@ pub struct Transition<'a> {
     pub to: &'a Value,
 }
 
-/// One write.
-pub struct Step {
+/// One write that is to be made. A transition takes up to two.
+pub struct PlannedWrite {
     /// The index of its transition.
     pub index: usize,
     /// The value to write.
@@ -27,9 +27,9 @@ pub struct Step {
 #[derive(Default)]
 pub struct Passes {
     /// The first pass: what allows more, from the top down.
-    pub widening: Vec<Step>,
+    pub widening: Vec<PlannedWrite>,
     /// The second pass: what allows less, from the bottom up.
-    pub narrowing: Vec<Step>,
+    pub narrowing: Vec<PlannedWrite>,
 }
 
 /// How many levels enclose a file. A cgroup's burst must fit within its quota, as a child must within its parent.
@@ -52,13 +52,13 @@ pub fn in_order(transitions: &[Transition<'_>]) -> Passes {
     for (index, &Transition { from, to, .. }) in transitions.iter().enumerate() {
         let union = to.widened_by(from);
         if union != *to {
-            passes.narrowing.push(Step { index, value: to.clone() });
+            passes.narrowing.push(PlannedWrite { index, value: to.clone() });
         }
         if union != *from {
-            passes.widening.push(Step { index, value: union });
+            passes.widening.push(PlannedWrite { index, value: union });
         }
     }
-    passes.widening.sort_by_cached_key(|step| depth(transitions[step.index].path));
-    passes.narrowing.sort_by_cached_key(|step| Reverse(depth(transitions[step.index].path)));
+    passes.widening.sort_by_cached_key(|write| depth(transitions[write.index].path));
+    passes.narrowing.sort_by_cached_key(|write| Reverse(depth(transitions[write.index].path)));
     passes
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use binnacle_api::node_audit::{Action, Control, Outcome, Record};
 
-use super::order::{Step, Transition, in_order};
+use super::order::{PlannedWrite, Transition, in_order};
 use super::state::{Executor, has_vanished};
 use crate::desired::Desired;
 use crate::knob::{Content, Knob, Value};
@@ -47,13 +47,13 @@ impl Executor {
         Record { file: path.display().to_string(), before: change.live.text.clone(), after, ..record }
     }
 
-    /// Saves the intents of all the steps at once, and then takes each step.
-    fn run_pass(&mut self, control: &Control, steps: &[Step], changes: &mut [Change]) {
-        if steps.is_empty() {
+    /// Saves the intents of all the writes at once, and then makes each write.
+    fn run_pass(&mut self, control: &Control, writes: &[PlannedWrite], changes: &mut [Change]) {
+        if writes.is_empty() {
             return;
         }
-        let mut intents = Vec::with_capacity(steps.len());
-        for Step { index, value } in steps {
+        let mut intents = Vec::with_capacity(writes.len());
+        for PlannedWrite { index, value } in writes {
             let change = &changes[*index];
             let intent = self.record_of(control, change, change.desired.knob.format(value, &change.live.text));
             self.originals.intend(&change.desired.path, change.desired.knob, &intent);
@@ -61,7 +61,7 @@ impl Executor {
         }
         let saved = self.save();
 
-        for (Step { index, value }, intent) in steps.iter().zip(intents) {
+        for (PlannedWrite { index, value }, intent) in writes.iter().zip(intents) {
             let Change { action, desired, live } = &mut changes[*index];
             match &saved {
                 // A restore loses nothing if it is not saved, and must work on a full disk.

@@ -38,7 +38,7 @@ pub fn plan(spec: &Spec, snapshot: &Snapshot) -> Plan {
     if snapshot.pods.is_none() {
         return Err(Unsupported("it goes by pods' requests, so it needs a cluster".into()));
     }
-    let mut planner = Planner { snapshot, total_memory: snapshot.survey.total_memory()?, desired: Vec::new() };
+    let mut builder = PlanBuilder { snapshot, total_memory: snapshot.survey.total_memory()?, desired: Vec::new() };
 
     let mut sums = BTreeMap::<&String, Protected>::new();
     for PodChildren { cgroup, children } in &snapshot.survey.protected_pods {
@@ -48,7 +48,7 @@ pub fn plan(spec: &Spec, snapshot: &Snapshot) -> Plan {
         let ancestors = BTreeSet::from([&cgroup.path, &cgroup.parent, &snapshot.layout.kubepods]);
         for child in children {
             let Some(container) = pod.container_of(child) else { continue };
-            let protected = planner.protect_container(child, container, protection);
+            let protected = builder.protect_container(child, container, protection);
             for ancestor in &ancestors {
                 let sum = sums.entry(ancestor).or_default();
                 sum.min = sum.min.saturating_add(protected.min);
@@ -57,20 +57,20 @@ pub fn plan(spec: &Spec, snapshot: &Snapshot) -> Plan {
         }
     }
     for (cgroup, sum) in sums {
-        planner.set(cgroup, "memory.min", Knob::MemoryMin, sum.min, "the sum over its containers");
-        planner.set(cgroup, "memory.low", Knob::MemoryLow, sum.low, "the sum over its containers");
+        builder.set(cgroup, "memory.min", Knob::MemoryMin, sum.min, "the sum over its containers");
+        builder.set(cgroup, "memory.low", Knob::MemoryLow, sum.low, "the sum over its containers");
     }
-    Ok(planner.desired)
+    Ok(builder.desired)
 }
 
 /// Collects the desired values.
-struct Planner<'a> {
+struct PlanBuilder<'a> {
     snapshot: &'a Snapshot,
     total_memory: u64,
     desired: Vec<Desired>,
 }
 
-impl Planner<'_> {
+impl PlanBuilder<'_> {
     fn protect_container(&mut self, cgroup: &str, container: &Container, protection: &Protection) -> Protected {
         let Protection { min_percent, low_percent, throttling_percent } = *protection;
         let request = container.memory_request;

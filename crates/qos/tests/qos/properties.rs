@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use binnacle_qos::executor::{Passes, Step, Transition, in_order};
+use binnacle_qos::executor::{Passes, PlannedWrite, Transition, in_order};
 use binnacle_qos::knob::{Set, Value};
 use binnacle_qos::node::Cpu;
 use binnacle_qos::plan::cpuset::choose;
@@ -70,7 +70,7 @@ proptest! {
         let transitions = [1, 2, 0].map(|level| Transition { path: &paths[level], from: &live[level], to: &wanted[level] });
         let Passes { widening, narrowing } = in_order(&transitions);
         let mut now = live.clone();
-        for Step { index, value } in widening.into_iter().chain(narrowing) {
+        for PlannedWrite { index, value } in widening.into_iter().chain(narrowing) {
             let level = [1, 2, 0][index];
             prop_assert_ne!(&now[level], &value);
             now[level] = value;
