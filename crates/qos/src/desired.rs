@@ -44,3 +44,12 @@ pub struct Unsupported(pub String);
 
 /// A planner's answer: the desired values of all the files that its control needs.
 pub type Plan = Result<Vec<Desired>, Unsupported>;
+
+/// What became of a pod whose eviction was asked for. The executor finds that out, and the planner remembers it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum EvictionOutcome {
+    /// The pod counts as going: the eviction was accepted, if only as a dry run, or no answer came.
+    Going,
+    /// The API server has refused, so the pod stays.
+    Refused,
+}

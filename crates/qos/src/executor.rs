@@ -22,7 +22,7 @@ mod systemd;
 mod write;
 
 pub use self::error::Error;
-pub use self::eviction::NotEvicted;
+pub use self::eviction::{EvictionMode, NotEvicted};
 pub use self::order::{Passes, PlannedWrite, Transition, in_order};
 pub use self::originals::{ORIGINALS_FILE, has_leftovers};
 pub use self::recovery::Options;

@@ -17,8 +17,8 @@ const LABEL: &str = "binnacle.dev/guard";
 pub fn evictor(api: &Api) -> Evict {
     let api = api.clone().with_timeout(TIMEOUT);
     let runtime = tokio::runtime::Handle::current();
-    Box::new(move |pod, is_dry_run| {
-        let api = if is_dry_run { &api.dry_run() } else { &api };
+    Box::new(move |pod, mode| {
+        let api = if mode.is_dry_run() { &api.dry_run() } else { &api };
         let path = format!("{}/eviction", Resource::new("v1", "pods").path(&pod.namespace, &pod.name));
         let Err(error) = runtime.block_on(api.create(&path, &eviction_of(pod))) else { return Ok(()) };
         match error.code {

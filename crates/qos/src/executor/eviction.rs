@@ -3,7 +3,23 @@
 use binnacle_api::node_audit::{Action, Control, Outcome, Record, Target};
 
 use super::state::Executor;
-use crate::desired::Rationale;
+use crate::desired::{EvictionOutcome, Rationale};
+
+/// Whether an eviction is to take effect.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum EvictionMode {
+    /// The pod is to go.
+    Real,
+    /// The API server is only to say whether it would evict the pod.
+    DryRun,
+}
+
+impl EvictionMode {
+    /// Whether the pod is to stay, whatever the answer.
+    pub fn is_dry_run(self) -> bool {
+        self == Self::DryRun
+    }
+}
 
 /// Why an eviction is not known to have happened.
 #[derive(Debug)]
@@ -15,7 +31,7 @@ pub enum NotEvicted {
 }
 
 impl Executor {
-    /// Calls `evict`, with true in a dry run, and records the result. True unless the pod is known to stay.
+    /// Calls `evict`, and records the result.
     ///
     /// A pod's refusal is recorded once for each cause.
     pub fn evict(
@@ -23,8 +39,8 @@ impl Executor {
         control: &Control,
         target: &Target,
         rationale: &Rationale,
-        evict: impl FnOnce(bool) -> Result<(), NotEvicted>,
-    ) -> bool {
+        evict: impl FnOnce(EvictionMode) -> Result<(), NotEvicted>,
+    ) -> EvictionOutcome {
         let record = self.record(control, Action::Evict, target, rationale);
         // If the agent is killed during the call, the next start adds this record.
         let mut unrecorded = self.audit.flush();
@@ -32,11 +48,14 @@ impl Executor {
         // Memory pressure does not wait for room on the disk.
         drop(self.originals.save(unrecorded));
 
-        let is_dry_run = self.dry_run.is_some();
-        let result = evict(is_dry_run);
-        let is_going = !matches!(result, Err(NotEvicted::Refused(_)));
+        let mode = if self.dry_run.is_some() { EvictionMode::DryRun } else { EvictionMode::Real };
+        let result = evict(mode);
+        let outcome = match result {
+            Ok(()) | Err(NotEvicted::InDoubt(_)) => EvictionOutcome::Going,
+            Err(NotEvicted::Refused(_)) => EvictionOutcome::Refused,
+        };
         match result {
-            Ok(()) if is_dry_run => self.audit.add(Record { outcome: Outcome::DryRun, ..record }),
+            Ok(()) if mode.is_dry_run() => self.audit.add(Record { outcome: Outcome::DryRun, ..record }),
             Ok(()) => self.audit.add(record),
             Err(NotEvicted::InDoubt(error)) => {
                 self.audit.add(Record { outcome: Outcome::Unknown, error: Some(error), ..record });
@@ -46,6 +65,6 @@ impl Executor {
             }
         }
         drop(self.save());
-        is_going
+        outcome
     }
 }

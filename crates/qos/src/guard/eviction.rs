@@ -5,15 +5,15 @@ use std::time::Instant;
 use binnacle_api::node_audit::Control;
 use binnacle_api::node_policy::{CpuEviction, MemoryEviction, Spec};
 
-use crate::executor::{Executor, NotEvicted};
+use crate::executor::{EvictionMode, Executor, NotEvicted};
 use crate::node::Node;
 use crate::observe;
 use crate::plan::eviction::{EvictionPlanner, Victim};
 use crate::pod::Pod;
 use crate::snapshot::Snapshot;
 
-/// A function that asks the Eviction API to evict a pod. The flag is true for a dry run.
-pub type Evict = Box<dyn FnMut(&Pod, bool) -> Result<(), NotEvicted> + Send>;
+/// A function that asks the Eviction API to evict a pod.
+pub type Evict = Box<dyn FnMut(&Pod, EvictionMode) -> Result<(), NotEvicted> + Send>;
 
 /// Gives the eviction planner its readings and its clock, and acts on its answer.
 pub(super) struct Evictor {
@@ -69,8 +69,8 @@ impl Evictor {
         }
         let Some(Victim { control, pod, target, rationale }) = victim else { return };
 
-        let is_going = executor.evict(&control, &target, &rationale, |is_dry_run| evict(&pod, is_dry_run));
-        self.planner.note_attempt(&pod, is_going, self.started.elapsed());
+        let outcome = executor.evict(&control, &target, &rationale, |mode| evict(&pod, mode));
+        self.planner.note_attempt(&pod, outcome, self.started.elapsed());
     }
 }
 

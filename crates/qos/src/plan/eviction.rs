@@ -13,7 +13,7 @@ use std::time::Duration;
 use binnacle_api::node_audit::{Control, Target};
 use binnacle_api::node_policy::{CpuEviction, MemoryEviction};
 
-use crate::desired::Rationale;
+use crate::desired::{EvictionOutcome, Rationale};
 use crate::node::Memory;
 use crate::pod::Pod;
 use crate::snapshot::{PodUse, Snapshot};
@@ -162,11 +162,14 @@ impl EvictionPlanner {
     }
 
     /// Takes the result of an eviction. After a refusal there is no pause, so the next tick tries the next pod.
-    pub fn note_attempt(&mut self, pod: &Pod, is_going: bool, now: Duration) {
+    pub fn note_attempt(&mut self, pod: &Pod, outcome: EvictionOutcome, now: Duration) {
         self.skipped_until.retain(|_, until| now < *until + RANK_LAST);
-        let skip = if is_going { SKIP_EVICTED } else { SKIP_REFUSED };
+        let skip = match outcome {
+            EvictionOutcome::Going => SKIP_EVICTED,
+            EvictionOutcome::Refused => SKIP_REFUSED,
+        };
         self.skipped_until.insert(pod.uid.clone(), now + skip);
-        if !is_going {
+        if outcome == EvictionOutcome::Refused {
             self.paused_until = Duration::ZERO;
         }
     }

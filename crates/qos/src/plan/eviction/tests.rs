@@ -1,6 +1,7 @@
 use binnacle_linux::cgroup::Qos;
 
 use super::*;
+use crate::desired::EvictionOutcome::{Going, Refused};
 use crate::pod::{ClassLabel, Essential};
 use crate::snapshot::Usage;
 use crate::testing::{cgroup, pod, snapshot};
@@ -73,21 +74,21 @@ fn a_refused_pod_is_skipped_and_then_comes_last_and_an_eviction_brings_a_pause()
     let policy = MemoryEviction::default();
     let pods = [(job('a'), 300), (job('b'), 200), (job('c'), 100)];
     let mut planner = EvictionPlanner::default();
-    for (second, expected, is_going) in [
-        (0, Some("a"), false),
-        (1, Some("b"), true),
-        (4, None, false),
-        (16, Some("c"), false),
-        (17, Some("a"), false),
-        (18, None, false),
-        (32, Some("c"), true),
+    for (second, expected, outcome) in [
+        (0, Some("a"), Refused),
+        (1, Some("b"), Going),
+        (4, None, Refused),
+        (16, Some("c"), Refused),
+        (17, Some("a"), Refused),
+        (18, None, Refused),
+        (32, Some("c"), Going),
     ] {
         let snapshot = memory_snapshot(second, 800, &pods);
         let is_due = planner.track_memory(&policy, &snapshot);
         let victim = if is_due { planner.memory_victim(&policy, &snapshot) } else { None };
         assert_eq!(name(&victim), expected, "at {second} s");
         if let Some(victim) = victim {
-            planner.note_attempt(&victim.pod, is_going, snapshot.eviction.now);
+            planner.note_attempt(&victim.pod, outcome, snapshot.eviction.now);
         }
     }
 }
