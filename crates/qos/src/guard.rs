@@ -11,7 +11,6 @@ use std::time::Duration;
 
 use binnacle_api::node_audit::Control;
 use binnacle_api::node_policy::{Mechanism, Spec, Suppression};
-use binnacle_linux::cgroup::Qos;
 
 use self::advice::Advisor;
 pub use self::eviction::Evict;
@@ -95,7 +94,8 @@ impl Guard {
 
         // Without a cluster, only the cgroups show that a pod has come.
         if inputs.pods.is_none() {
-            changed.pods |= self.schedule.note_best_effort_cgroups(&self.node);
+            let cgroups = observe::survey::best_effort_cgroups(&self.node);
+            changed.pods |= self.schedule.note_best_effort_cgroups(cgroups);
         }
         let is_survey = is_survey_due || changed.policy || changed.pods;
         if is_survey && policy.spec.cpu_suppression.is_some() {
@@ -149,7 +149,7 @@ impl Guard {
 
     fn measure(&mut self, reserved: f64) -> Option<Usage> {
         let was_stale = self.meter.is_stale();
-        let usage = self.meter.measure(&self.node, &self.pool, reserved);
+        let usage = self.meter.measure(observe::usage::counters(&self.node), &self.pool, reserved);
         // Everything was restored while the readings were stale, and has to be set again.
         if was_stale && !self.meter.is_stale() {
             self.schedule.survey_next();
@@ -201,7 +201,7 @@ impl Guard {
         let Some(adjustment) = self.suppressor.advance(policy, snapshot) else { return false };
         snapshot.suppression.consumers = observe::suppression::consumers(&self.node, &snapshot.pool);
         if snapshot.pods.is_none() {
-            snapshot.suppression.best_effort_pods = self.node.pods_of(Qos::BestEffort);
+            snapshot.suppression.best_effort_pods = observe::suppression::best_effort_pods(&self.node);
         }
         self.suppressor.explain(&adjustment, policy, snapshot);
         true

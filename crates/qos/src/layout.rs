@@ -48,6 +48,7 @@ impl Controller {
 }
 
 /// The map from cgroups to files. A cgroup is named by its path, as in `/proc/PID/cgroup`.
+#[derive(Debug)]
 pub struct Layout {
     /// The folders outside the cgroup hierarchies.
     pub roots: Roots,

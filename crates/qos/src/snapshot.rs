@@ -25,9 +25,14 @@ use crate::pod::{Pod, Pods};
 
 /// The node as one tick has found it.
 ///
-/// Most readings cost a file for each pod, and most ticks need none of them. So the guard fills in the last three
-/// fields step by step, each reading once and just before the planner that uses it. What the policy and the node's
-/// state do not call for stays empty.
+/// It is filled in stages, since most readings cost a file for each pod and most ticks need none of them. A tick starts
+/// with `suppression`, `survey` and `eviction` empty, and fills them in that order, each reading just before the planner
+/// that uses it. So a later stage sees the writes of an earlier one, and what the policy and the node's state do not
+/// call for stays empty.
+///
+/// To replay a decision, clone the snapshot when its planner is called. The planners for suppression and eviction also
+/// need the earlier snapshots.
+#[derive(Clone, Debug)]
 pub struct Snapshot {
     /// Where the node's files are.
     pub layout: Arc<Layout>,

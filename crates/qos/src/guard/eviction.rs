@@ -56,7 +56,7 @@ impl Evictor {
         snapshot.eviction.now = self.started.elapsed();
         let mut victim = None;
         if let Some(policy) = &spec.memory_eviction {
-            match node.memory() {
+            match observe::eviction::memory(node) {
                 Ok(memory) => snapshot.eviction.memory = Some(memory),
                 Err(error) => executor.warn_unsupported(Control::MemoryEviction.as_str(), error),
             }

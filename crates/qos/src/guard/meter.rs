@@ -1,6 +1,8 @@
 //! Measures the use of CPU from tick to tick.
 
-use crate::node::{Counters, Node};
+use std::io;
+
+use crate::node::Counters;
 use crate::snapshot::{Pool, Usage};
 
 /// After so many ticks without a reading, limits are lifted.
@@ -15,10 +17,10 @@ pub struct Meter {
 }
 
 impl Meter {
-    /// Reads the counters, and gives the use since the last tick if that read them too.
-    pub fn measure(&mut self, node: &Node, pool: &Pool, reserved: f64) -> Option<Usage> {
+    /// Takes this tick's counters, and gives the use since the last tick if both could read them.
+    pub fn measure(&mut self, counters: io::Result<Counters>, pool: &Pool, reserved: f64) -> Option<Usage> {
         let earlier = self.counters.take();
-        match node.counters() {
+        match counters {
             Ok(now) => {
                 let usage = earlier.and_then(|earlier| Usage::between(&earlier, &now, pool, reserved));
                 self.counters = Some(now);

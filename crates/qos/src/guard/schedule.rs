@@ -1,8 +1,5 @@
 //! When to survey: to check the files of every pod, which costs too much for each tick.
 
-use crate::layout::Controller;
-use crate::node::Node;
-
 /// The ticks from one regular survey to the next. A change of the pods or the policy brings on another.
 const SURVEY_TICKS: u32 = 30;
 
@@ -30,9 +27,8 @@ impl Schedule {
         self.ticks_to_wait = 0;
     }
 
-    /// Lists the BestEffort pods' cgroups. True if they differ from the last list.
-    pub fn note_best_effort_cgroups(&mut self, node: &Node) -> bool {
-        let cgroups = node.children(Controller::Cpu, &node.layout.best_effort());
+    /// Takes this tick's list of the cgroups below the BestEffort class. True if they differ from the last list.
+    pub fn note_best_effort_cgroups(&mut self, cgroups: Vec<String>) -> bool {
         let have_changed = cgroups != self.best_effort_cgroups;
         self.best_effort_cgroups = cgroups;
         have_changed

@@ -1,11 +1,18 @@
-//! The readings by which the candidates for eviction are ranked.
+//! The readings that show a lack of memory, and those by which the candidates for eviction are ranked.
+
+use std::io;
 
 use binnacle_api::node_policy::{CpuEviction, MemoryEviction};
 
-use crate::node::{Node, PodCgroup};
+use crate::node::{Memory, Node, PodCgroup};
 use crate::plan::eviction::can_starve;
 use crate::pod::Pod;
 use crate::snapshot::{PodUse, Snapshot};
+
+/// The node's memory, which shows whether a pod is due to go.
+pub fn memory(node: &Node) -> io::Result<Memory> {
+    node.memory()
+}
 
 /// The working sets of the pods that may be evicted, including those that are terminating.
 pub fn working_sets(node: &Node, policy: &MemoryEviction, snapshot: &Snapshot) -> Vec<PodUse<u64>> {

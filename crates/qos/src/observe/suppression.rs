@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use binnacle_api::node_policy::Mechanism;
+use binnacle_linux::cgroup::Qos;
 
 use crate::executor::Executor;
 use crate::knob::{Knob, Set, UNLIMITED};
@@ -47,6 +48,11 @@ pub fn consumers(node: &Node, pool: &Pool) -> Vec<PodUse<f64>> {
         PodUse { cgroup, amount: cores }
     };
     pods.into_iter().zip(first_samples).map(use_since).collect()
+}
+
+/// The cgroups of the pods under the limit, to name them where no cluster lists them.
+pub fn best_effort_pods(node: &Node) -> Vec<PodCgroup> {
+    node.pods_of(Qos::BestEffort)
 }
 
 /// The original quotas of the cgroups below the class that have one, and then the class's.

@@ -9,6 +9,11 @@ use crate::node::{Node, PodCgroup, period_beside};
 use crate::plan::{burst, memory, resctrl};
 use crate::snapshot::{PodChildren, PodThreads, ServiceQuota, Snapshot, SurveyReadings};
 
+/// The cgroups directly below the BestEffort class. Without a cluster, a change in them brings on a survey.
+pub fn best_effort_cgroups(node: &Node) -> Vec<String> {
+    node.children(Controller::Cpu, &node.layout.best_effort())
+}
+
 /// Reads what the controls that are on in `spec` need.
 pub fn read(node: &Node, spec: &Spec, snapshot: &Snapshot) -> SurveyReadings {
     let layout = &node.layout;

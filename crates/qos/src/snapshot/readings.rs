@@ -9,7 +9,7 @@ use crate::knob::{Schemata, Set};
 use crate::node::{Cpu, Memory, PodCgroup};
 
 /// The readings for suppression.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct SuppressionReadings {
     /// The cores that each of the other pods in the pool uses. They are read only when the limit changes.
     pub consumers: Vec<PodUse<f64>>,
@@ -22,7 +22,7 @@ pub struct SuppressionReadings {
 }
 
 /// How much of a resource one pod uses.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct PodUse<T> {
     /// The pod's cgroup.
     pub cgroup: PodCgroup,
@@ -31,7 +31,7 @@ pub struct PodUse<T> {
 }
 
 /// The CPU quota of the BestEffort class or of a cgroup below it, as it is without the guard. All are in microseconds.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct ClassQuota {
     /// The cgroup.
     pub cgroup: String,
@@ -44,7 +44,7 @@ pub struct ClassQuota {
 }
 
 /// The readings for a limit by cpuset.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Cpusets {
     /// The pool to choose from. When the limit changes, it is newer than the one that the use was measured on.
     pub pool: Arc<Pool>,
@@ -57,7 +57,7 @@ pub struct Cpusets {
 }
 
 /// The readings of a survey: a tick on which the files of every pod are checked.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct SurveyReadings {
     /// The BestEffort pods' cgroups, for `cpuIdle`.
     pub best_effort_pods: Vec<PodCgroup>,
@@ -87,7 +87,7 @@ impl SurveyReadings {
 }
 
 /// The CPU quota of a Guaranteed or Burstable pod, or of one of its containers.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct ServiceQuota {
     /// The pod's or the container's cgroup.
     pub cgroup: String,
@@ -100,7 +100,7 @@ pub struct ServiceQuota {
 }
 
 /// A pod's cgroup, and those directly below it.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct PodChildren {
     /// The pod's cgroup.
     pub cgroup: PodCgroup,
@@ -109,7 +109,7 @@ pub struct PodChildren {
 }
 
 /// A pod's threads.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct PodThreads {
     /// The pod's cgroup.
     pub cgroup: PodCgroup,
@@ -118,7 +118,7 @@ pub struct PodThreads {
 }
 
 /// The readings for eviction, which are taken after the tick's writes.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct EvictionReadings {
     /// The time since the guard started.
     pub now: Duration,
