@@ -1,42 +1,31 @@
 //! One tick: read the node, let each control plan, and hand the desired values to the executor.
 
 mod advice;
+mod apply;
 mod eviction;
 mod inputs;
 mod meter;
 mod schedule;
+mod suppression;
 
-use std::sync::Arc;
 use std::time::Duration;
 
-use binnacle_api::node_audit::Control;
-use binnacle_api::node_policy::{Mechanism, Spec, Suppression};
+use binnacle_api::node_policy::Spec;
 
 use self::advice::Advisor;
+use self::apply::apply;
 pub use self::eviction::Evict;
 use self::eviction::Evictor;
 pub use self::inputs::Inputs;
 use self::meter::Meter;
 use self::schedule::Schedule;
+pub use self::suppression::Report;
+use self::suppression::Suppressor;
 use crate::config::Policy;
-use crate::desired::{Plan, Unsupported};
 use crate::executor::Executor;
 use crate::node::Node;
-use crate::observe::suppression::Extent;
-use crate::plan::suppression::Suppressor;
-use crate::snapshot::{Pool, Snapshot, Usage};
+use crate::snapshot::{Snapshot, Usage};
 use crate::{observe, plan};
-
-/// What one tick has found, for the metrics. All are in cores.
-#[derive(Default)]
-pub struct Report {
-    /// What the others left for BestEffort pods. `None` while nothing is suppressed.
-    pub budget: Option<f64>,
-    /// The limit that is in force on them.
-    pub limit: Option<f64>,
-    /// What they used.
-    pub best_effort: f64,
-}
 
 /// The guard of one node, with all that it remembers from tick to tick.
 pub struct Guard {
@@ -47,7 +36,6 @@ pub struct Guard {
     last_inputs: Option<Inputs>,
     schedule: Schedule,
     meter: Meter,
-    pool: Arc<Pool>,
     suppressor: Suppressor,
     evictor: Evictor,
     advisor: Advisor,
@@ -63,7 +51,6 @@ impl Guard {
             last_inputs: None,
             schedule: Schedule::default(),
             meter: Meter::default(),
-            pool: Arc::default(),
             suppressor: Suppressor::default(),
             evictor: Evictor::new(evict),
             advisor: Advisor::default(),
@@ -89,7 +76,7 @@ impl Guard {
             return Report::default();
         };
         if changed.suppression {
-            self.suppressor = Suppressor::default();
+            self.suppressor.reset();
         }
 
         // Without a cluster, only the cgroups show that a pod has come.
@@ -99,11 +86,11 @@ impl Guard {
         }
         let is_survey = is_survey_due || changed.policy || changed.pods;
         if is_survey && policy.spec.cpu_suppression.is_some() {
-            self.read_pool();
+            self.suppressor.read_pool(&self.node, &self.executor);
         }
         let usage = self.measure(inputs.reserved);
         if self.meter.is_stale() {
-            self.suppressor = Suppressor::default();
+            self.suppressor.reset();
             self.executor.restore_all("the node's readings are stale");
             return Report::default();
         }
@@ -113,13 +100,13 @@ impl Guard {
             tick: self.tick,
             source: policy.source.clone(),
             pods: inputs.pods.clone(),
-            pool: self.pool.clone(),
+            pool: self.suppressor.pool().clone(),
             usage,
             suppression: Default::default(),
             survey: Default::default(),
             eviction: Default::default(),
         };
-        let report = self.suppress(&policy.spec, is_survey, &mut snapshot);
+        let report = self.suppressor.tick(&policy.spec, &self.node, &mut self.executor, is_survey, &mut snapshot);
         if is_survey {
             self.survey(&policy.spec, &mut snapshot);
         }
@@ -135,7 +122,7 @@ impl Guard {
 
     /// Undoes everything, for a node that no policy selects.
     fn stand_down(&mut self) {
-        self.suppressor = Suppressor::default();
+        self.suppressor.reset();
         self.meter.forget_counters();
         self.evictor.reset();
         if self.executor.changed_files() > 0 {
@@ -143,13 +130,9 @@ impl Guard {
         }
     }
 
-    fn read_pool(&mut self) {
-        self.pool = Arc::new(observe::pool::read(&self.node, &self.executor));
-    }
-
     fn measure(&mut self, reserved: f64) -> Option<Usage> {
         let was_stale = self.meter.is_stale();
-        let usage = self.meter.measure(observe::usage::counters(&self.node), &self.pool, reserved);
+        let usage = self.meter.measure(observe::usage::counters(&self.node), self.suppressor.pool(), reserved);
         // Everything was restored while the readings were stale, and has to be set again.
         if was_stale && !self.meter.is_stale() {
             self.schedule.survey_next();
@@ -157,77 +140,18 @@ impl Guard {
         usage
     }
 
-    /// Moves the limit on the BestEffort class, and puts it in force.
-    fn suppress(&mut self, spec: &Spec, is_survey: bool, snapshot: &mut Snapshot) -> Report {
-        let restore_reason = format!("{} no longer needs it", snapshot.source);
-        let Some(policy) = &spec.cpu_suppression else {
-            self.executor.apply(&Control::CpuSuppression, Vec::new(), &restore_reason);
-            return Report::default();
-        };
-        let Some(usage) = snapshot.usage else { return Report::default() };
-
-        let has_moved = self.move_limit(policy, snapshot);
-        // A new cpuset must not take a CPU that was pinned since the last survey.
-        if has_moved && !is_survey && policy.policy == Mechanism::Cpuset {
-            self.read_pool();
-        }
-        let extent = if has_moved || is_survey { Extent::Subtree } else { Extent::ClassOnly };
-        match policy.policy {
-            Mechanism::CfsQuota => {
-                snapshot.suppression.quotas = observe::suppression::quotas(&self.node, &self.executor, extent);
-            }
-            Mechanism::Cpuset => {
-                snapshot.suppression.cpusets =
-                    observe::suppression::cpusets(&self.node, self.pool.clone(), self.suppressor.cpus(), extent);
-            }
-        }
-
-        let plan = self.suppressor.plan(policy.policy, snapshot);
-        let is_supported = plan.is_ok();
-        match plan {
-            Ok(desired) if extent == Extent::ClassOnly => self.executor.apply_partly(&Control::CpuSuppression, desired),
-            plan => self.apply(&Control::CpuSuppression, plan, &restore_reason),
-        }
-        let limit = if is_supported {
-            observe::suppression::limit_in_force(&self.node, &self.executor, policy.policy, self.suppressor.cpus())
-        } else {
-            None
-        };
-        Report { budget: Some(usage.budget(policy.threshold_percent)), limit, best_effort: usage.best_effort }
-    }
-
-    /// True if the limit has moved. Only then are the other pods read, to name them in the reason.
-    fn move_limit(&mut self, policy: &Suppression, snapshot: &mut Snapshot) -> bool {
-        let Some(adjustment) = self.suppressor.advance(policy, snapshot) else { return false };
-        snapshot.suppression.consumers = observe::suppression::consumers(&self.node, &snapshot.pool);
-        if snapshot.pods.is_none() {
-            snapshot.suppression.best_effort_pods = observe::suppression::best_effort_pods(&self.node);
-        }
-        self.suppressor.explain(&adjustment, policy, snapshot);
-        true
-    }
-
     /// Runs the controls whose files change only with the pods or the policy.
     fn survey(&mut self, spec: &Spec, snapshot: &mut Snapshot) {
         snapshot.survey = observe::survey::read(&self.node, spec, snapshot);
         let restore_reason = format!("{} no longer asks for it", snapshot.source);
         for (control, planner) in plan::SURVEY {
-            self.apply(&control, planner(spec, snapshot), &restore_reason);
+            apply(&mut self.executor, &control, planner(spec, snapshot), &restore_reason);
         }
         if let Some(pods) = &snapshot.pods
             && spec.cpu_suppression.is_some()
         {
             self.advisor.warn_of(pods);
         }
-    }
-
-    /// Carries out a plan. A control that the node does not support gets a warning, and its files are restored.
-    fn apply(&mut self, control: &Control, plan: Plan, restore_reason: &str) {
-        let desired = plan.unwrap_or_else(|Unsupported(why)| {
-            self.executor.warn_unsupported(control.as_str(), why);
-            Vec::new()
-        });
-        self.executor.apply(control, desired, restore_reason);
     }
 }
 

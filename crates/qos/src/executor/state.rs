@@ -17,6 +17,14 @@ use crate::desired::Rationale;
 use crate::knob::{Content, Knob, Value};
 
 /// Makes files hold their desired values, restores them afterwards, and audits each change.
+///
+/// Its methods are in five files of `executor/`:
+///
+/// - `recovery.rs` opens it, and settles what a killed agent left in doubt.
+/// - `reconcile.rs` applies desired values, and restores files.
+/// - `write.rs` carries out the changes that `reconcile.rs` has gathered.
+/// - `eviction.rs` audits an eviction.
+/// - `state.rs` answers questions about files, and has the helpers that the others share.
 pub struct Executor {
     /// The node's name, for the records.
     pub(super) node: String,

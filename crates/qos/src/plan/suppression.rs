@@ -27,9 +27,10 @@ const MIN_CONSUMER_CORES: f64 = 0.01;
 
 /// The planner for suppression, with what it remembers from tick to tick.
 ///
-/// Each tick calls [`Suppressor::advance`], then [`Suppressor::explain`] if the limit has moved, then [`Suppressor::plan`].
+/// Each tick calls [`SuppressionPlanner::advance`], then [`SuppressionPlanner::explain`] if the limit has moved, then
+/// [`SuppressionPlanner::plan`].
 #[derive(Default)]
-pub struct Suppressor {
+pub struct SuppressionPlanner {
     limiter: Limiter,
     /// The limit, in cores.
     limit: f64,
@@ -47,7 +48,7 @@ pub struct Adjustment {
     essential_pods: usize,
 }
 
-impl Suppressor {
+impl SuppressionPlanner {
     /// Takes one tick's usage, and says how the limit has moved, if it has.
     pub fn advance(&mut self, policy: &Suppression, snapshot: &Snapshot) -> Option<Adjustment> {
         let usage = snapshot.usage?;

@@ -19,10 +19,10 @@ fn half() -> Suppression {
 }
 
 /// Runs one tick, and gives the reason if the limit has moved.
-fn tick(suppressor: &mut Suppressor, policy: &Suppression, snapshot: &Snapshot) -> Option<String> {
-    let adjustment = suppressor.advance(policy, snapshot)?;
-    suppressor.explain(&adjustment, policy, snapshot);
-    Some(suppressor.rationale.reason.clone())
+fn tick(planner: &mut SuppressionPlanner, policy: &Suppression, snapshot: &Snapshot) -> Option<String> {
+    let adjustment = planner.advance(policy, snapshot)?;
+    planner.explain(&adjustment, policy, snapshot);
+    Some(planner.rationale.reason.clone())
 }
 
 #[test]
@@ -38,7 +38,7 @@ fn the_quota_follows_the_budget_with_a_hold_that_is_counted_in_ticks() {
     let mut snapshot = Snapshot { tick: Duration::from_secs(2), ..snapshot(&[]) };
     let cgroup = snapshot.layout.best_effort();
     snapshot.suppression.quotas = vec![ClassQuota { cgroup, quota: UNLIMITED, period: 100_000, burst: None }];
-    let mut suppressor = Suppressor::default();
+    let mut planner = SuppressionPlanner::default();
     for (usage, moved, quota) in [
         (usage(1.0), Some("p: limit set to 2.50 cores"), 250_000),
         (None, None, 250_000),
@@ -48,9 +48,9 @@ fn the_quota_follows_the_budget_with_a_hold_that_is_counted_in_ticks() {
         (usage(9.0), Some("p: limit cut to 0.02 cores"), 2000),
     ] {
         snapshot.usage = usage;
-        let reason = tick(&mut suppressor, &policy, &snapshot);
+        let reason = tick(&mut planner, &policy, &snapshot);
         assert_eq!(reason.as_deref().and_then(|reason| reason.split(';').next()), moved);
-        let desired = suppressor.plan(Mechanism::CfsQuota, &snapshot).unwrap();
+        let desired = planner.plan(Mechanism::CfsQuota, &snapshot).unwrap();
         assert_eq!(describe(&desired), [format!("/kubepods/besteffort cpu.max={quota}")]);
     }
 }
@@ -68,13 +68,13 @@ fn the_reason_has_the_arithmetic_and_the_three_busiest_pods() {
     for (pod, amount) in services.iter().zip([0.1, 0.4, 0.2, 0.3]) {
         snapshot.suppression.consumers.push(PodUse { cgroup: cgroup(pod), amount });
     }
-    let mut suppressor = Suppressor::default();
+    let mut planner = SuppressionPlanner::default();
     assert_eq!(
-        tick(&mut suppressor, &Suppression { policy: Mechanism::Cpuset, ..half() }, &snapshot).unwrap(),
+        tick(&mut planner, &Suppression { policy: Mechanism::Cpuset, ..half() }, &snapshot).unwrap(),
         "p: limit set to 2.50 cores, a cpuset of 3; budget 2.50 = 8 CPUs x 50% - 1.00 by other pods - 0.50 by the system; \
          2 more CPUs are pinned; floor 0.27 with 1 essential pods; top consumers: ns/b 0.40, ns/d 0.30, ns/c 0.20"
     );
-    assert_eq!(suppressor.rationale.affected, ["ns/e", "ns/f"]);
+    assert_eq!(planner.rationale.affected, ["ns/e", "ns/f"]);
 }
 
 #[test]
@@ -83,16 +83,16 @@ fn without_a_cluster_uids_stand_for_pods_and_a_quiet_pod_is_not_named() {
     let mut snapshot = Snapshot { pods: None, usage: usage(0.0), ..snapshot(&[]) };
     snapshot.suppression.best_effort_pods = vec![cgroup(&job); 101];
     snapshot.suppression.consumers = vec![PodUse { cgroup: cgroup(&pod('b', Qos::Burstable)), amount: 0.009 }];
-    let mut suppressor = Suppressor::default();
-    assert!(tick(&mut suppressor, &half(), &snapshot).unwrap().ends_with("by the system; floor 0.02"));
-    assert_eq!(suppressor.rationale.affected, vec![job.uid; 100]);
+    let mut planner = SuppressionPlanner::default();
+    assert!(tick(&mut planner, &half(), &snapshot).unwrap().ends_with("by the system; floor 0.02"));
+    assert_eq!(planner.rationale.affected, vec![job.uid; 100]);
 }
 
 #[test]
 fn a_cpuset_starts_from_the_classs_cpus_and_changes_only_when_the_topology_was_read() {
-    let mut suppressor = Suppressor::default();
+    let mut planner = SuppressionPlanner::default();
     let mut snapshot = snapshot(&[]);
-    assert_eq!(suppressor.plan(Mechanism::Cpuset, &snapshot).unwrap_err().0, "the pods have no cpuset controller");
+    assert_eq!(planner.plan(Mechanism::Cpuset, &snapshot).unwrap_err().0, "the pods have no cpuset controller");
 
     snapshot.suppression.cpusets.pool = Arc::new(Pool { shared: (0..8).collect(), ..Pool::default() });
     snapshot.suppression.cpusets.class_cpus = [1, 2].into();
@@ -100,8 +100,8 @@ fn a_cpuset_starts_from_the_classs_cpus_and_changes_only_when_the_topology_was_r
     for (services, is_read, expected) in [(1.0, true, "1-2,7"), (2.5, false, "1-2,7"), (2.5, true, "7")] {
         snapshot.usage = usage(services);
         snapshot.suppression.cpusets.topology = is_read.then(|| topology.clone());
-        tick(&mut suppressor, &half(), &snapshot);
-        let desired = suppressor.plan(Mechanism::Cpuset, &snapshot).unwrap();
+        tick(&mut planner, &half(), &snapshot);
+        let desired = planner.plan(Mechanism::Cpuset, &snapshot).unwrap();
         assert_eq!(describe(&desired), [format!("/kubepods/besteffort cpuset.cpus={expected}")]);
     }
 }
