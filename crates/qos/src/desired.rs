@@ -1,4 +1,4 @@
-//! What the planners hand to the executor.
+//! What the planners hand to the executor, and what it answers of an eviction.
 
 use std::path::PathBuf;
 use std::sync::Arc;
