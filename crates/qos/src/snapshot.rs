@@ -26,9 +26,9 @@ use crate::pod::{Pod, Pods};
 /// The node as one tick has found it.
 ///
 /// It is filled in stages, since most readings cost a file for each pod and most ticks need none of them. A tick starts
-/// with `suppression`, `survey` and `eviction` empty, and fills them in that order, each reading just before the planner
-/// that uses it. So a later stage sees the writes of an earlier one, and what the policy and the node's state do not
-/// call for stays empty.
+/// with `suppression`, `survey` and `eviction` empty, and fills them in that order, each reading just before the
+/// planner that uses it. So a later stage sees the writes of an earlier one, and what the policy and the node's state
+/// do not call for stays empty.
 ///
 /// To replay a decision, clone the snapshot when its planner is called. The planners for suppression and eviction also
 /// need the earlier snapshots.
