@@ -105,6 +105,14 @@ async fn config_maps_are_fetched_once_for_each_version() {
         Ok(variable.context("no agent")?["value"].text().into())
     };
     assert!(options().await.unwrap().starts_with("$(JAVA_TOOL_OPTIONS) "));
+    // Until the watch has delivered the ConfigMap's version, every pod has to fetch it.
+    let needs_no_lookup = async || {
+        let before = metric(&operator, "binnacle_api_lookups_total").await;
+        options().await?;
+        ensure!(metric(&operator, "binnacle_api_lookups_total").await == before, "it is fetched for every pod");
+        Ok(())
+    };
+    eventually(10, needs_no_lookup).await.unwrap();
     let lookups = metric(&operator, "binnacle_api_lookups_total").await;
     options().await.unwrap();
     assert!(lookups > 0);
