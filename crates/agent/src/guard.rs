@@ -25,7 +25,7 @@ pub enum Source {
     /// A file with a policy, on a machine with no cluster.
     File(ConfigFile),
     /// Watches on a cluster.
-    Cluster(Cluster),
+    Cluster(Box<Cluster>),
 }
 
 impl Source {

@@ -192,7 +192,7 @@ async fn open_source(args: &Args) -> Result<Source> {
         return Ok(Source::File(ConfigFile::open(path, labels)?));
     }
     let node = args.node_name.as_deref().unwrap_or_default();
-    Ok(Source::Cluster(Cluster::watch(node, args.koordinator_config.as_deref()).await?))
+    Ok(Source::Cluster(Box::new(Cluster::watch(node, args.koordinator_config.as_deref()).await?)))
 }
 
 /// Finds the pods' cgroups, and checks that the guard can work on them.

@@ -56,7 +56,7 @@ async fn what_the_config_names_gains_the_agent_and_loses_it_and_users_values_sur
     let first = operator(&plane, &flags(&config)).await;
     for kind in KINDS {
         let stored =
-            plane.admin.apply(&support::yaml(&workload(kind, &kind.to_lowercase(), "")), "clinic", "").await.unwrap();
+            plane.admin.apply(&support::yaml(&workload(kind, &kind.to_lowercase(), "", "")), "clinic").await.unwrap();
         assert_eq!(
             *annotations(&stored),
             json!({JAVA: "true", "cloudwatch.aws.amazon.com/auto-annotate-java": "true"})

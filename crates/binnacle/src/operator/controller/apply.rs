@@ -119,7 +119,7 @@ impl Term<'_> {
             return Ok(live.clone());
         }
         patch["metadata"]["resourceVersion"] = live["metadata"]["resourceVersion"].clone();
-        self.api.as_manager(MANAGER).merge(&path, &patch).await
+        self.api.as_manager(MANAGER).merge(path, &patch).await
     }
 
     async fn create(&self, owner: &Key, kind: &ChildKind, desired: &Value) -> Result<Value> {
