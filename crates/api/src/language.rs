@@ -70,3 +70,16 @@ impl fmt::Display for Injection {
         f.pad(self.name())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    /// The schema is derived from the enum, so it has every variant.
+    #[test]
+    fn all_lists_every_language_in_order_under_its_serialized_name() {
+        assert_eq!(crate::schema::of::<Language>()["enum"], json!(Language::ALL.map(Language::name)));
+    }
+}

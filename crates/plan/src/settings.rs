@@ -64,21 +64,15 @@ pub struct Settings {
 
 impl Default for Settings {
     fn default() -> Self {
-        let image = |path: &str| format!("{REGISTRY}/opentelemetry-operator/autoinstrumentation-{path}");
         Self {
             scope: Scope::default(),
             kube_version: KubeVersion { major: 1, minor: 34 },
-            enabled: Language::ALL.into_iter().filter(|each| !matches!(each, Language::Go | Language::Nginx)).collect(),
+            enabled: Language::ALL.into_iter().filter(|language| is_enabled_by_default(*language)).collect(),
             multi_instrumentation: true,
-            agent_images: BTreeMap::from([
-                (Language::Java, image("java:2.30.0")),
-                (Language::Nodejs, image("nodejs:0.78.0")),
-                (Language::Python, image("python:0.64b0")),
-                (Language::Dotnet, image("dotnet:1.16.0")),
-                (Language::Go, format!("{REGISTRY}/opentelemetry-go-instrumentation/autoinstrumentation-go:v0.24.0")),
-                (Language::ApacheHttpd, image("apache-httpd:1.0.4")),
-                (Language::Nginx, image("apache-httpd:1.0.4")),
-            ]),
+            agent_images: Language::ALL
+                .into_iter()
+                .filter_map(|language| Some((language, default_agent_image(language)?)))
+                .collect(),
             collector_image: format!(
                 "{REGISTRY}/opentelemetry-collector-releases/opentelemetry-collector:{OPERAND_VERSION}"
             ),
@@ -98,6 +92,32 @@ impl Default for Settings {
             auto_monitor: None,
         }
     }
+}
+
+fn is_enabled_by_default(language: Language) -> bool {
+    match language {
+        Language::Java
+        | Language::Nodejs
+        | Language::Python
+        | Language::Dotnet
+        | Language::ApacheHttpd
+        | Language::Sdk => true,
+        Language::Go | Language::Nginx => false,
+    }
+}
+
+/// The image of a language's agent, unless a setting names another. SDK-only injection has no agent.
+fn default_agent_image(language: Language) -> Option<String> {
+    let path = match language {
+        Language::Java => "opentelemetry-operator/autoinstrumentation-java:2.30.0",
+        Language::Nodejs => "opentelemetry-operator/autoinstrumentation-nodejs:0.78.0",
+        Language::Python => "opentelemetry-operator/autoinstrumentation-python:0.64b0",
+        Language::Dotnet => "opentelemetry-operator/autoinstrumentation-dotnet:1.16.0",
+        Language::Go => "opentelemetry-go-instrumentation/autoinstrumentation-go:v0.24.0",
+        Language::ApacheHttpd | Language::Nginx => "opentelemetry-operator/autoinstrumentation-apache-httpd:1.0.4",
+        Language::Sdk => return None,
+    };
+    Some(format!("{REGISTRY}/{path}"))
 }
 
 impl Settings {

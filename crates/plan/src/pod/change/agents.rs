@@ -19,8 +19,7 @@ use crate::pod::model::{Applied, Draft, Place, Refusal, refuse};
 
 /// Adds one language's agent for one container.
 pub fn add_agent<'a>(job: &Job<'_, 'a>, draft: &mut Draft<'a>) -> Result<Applied, Refusal> {
-    let needs_regular = matches!(job.language, Language::Go | Language::ApacheHttpd | Language::Nginx);
-    if needs_regular && matches!(job.place, Place::Init(_)) {
+    if matches!(job.place, Place::Init(_)) && !supports_init_containers(job.language) {
         let message = format!("{} cannot instrument an init container", job.language.name());
         return refuse(Reason::UnsupportedTarget, message);
     }
@@ -32,5 +31,13 @@ pub fn add_agent<'a>(job: &Job<'_, 'a>, draft: &mut Draft<'a>) -> Result<Applied
         Language::Go => go::inject(job, draft),
         Language::ApacheHttpd | Language::Nginx => web_server::inject(job, draft),
         Language::Sdk => sdk::inject(job, draft),
+    }
+}
+
+/// Whether a language's agent can instrument an init container.
+fn supports_init_containers(language: Language) -> bool {
+    match language {
+        Language::Java | Language::Nodejs | Language::Python | Language::Dotnet | Language::Sdk => true,
+        Language::Go | Language::ApacheHttpd | Language::Nginx => false,
     }
 }

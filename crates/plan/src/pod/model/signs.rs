@@ -87,11 +87,16 @@ fn injection_of(container: &str) -> Option<Injection> {
     Some(Injection::Agent(language))
 }
 
+/// Whether some language's injection adds a container of this name.
 fn is_added_for_agent(container: &str) -> bool {
-    match container.strip_prefix(AGENT) {
-        Some(suffix) => matches!(suffix, "" | "-java" | "-nodejs" | "-python" | "-dotnet"),
-        None => matches!(container, CONFIG_COPIER | APACHE_ATTACHER | NGINX_ATTACHER),
-    }
+    let suffix = container.strip_prefix(AGENT).and_then(|rest| rest.strip_prefix('-'));
+    Language::ALL.into_iter().any(|language| match language {
+        Language::Java | Language::Nodejs | Language::Python | Language::Dotnet => suffix == Some(language.name()),
+        Language::Go => container == AGENT,
+        Language::ApacheHttpd => matches!(container, CONFIG_COPIER | APACHE_ATTACHER),
+        Language::Nginx => matches!(container, CONFIG_COPIER | NGINX_ATTACHER),
+        Language::Sdk => false,
+    })
 }
 
 /// The sidecar has the same variables, but they say nothing of agents.
