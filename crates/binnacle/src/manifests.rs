@@ -15,11 +15,11 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, anyhow, bail, ensure};
 use binnacle_api::schema::Finding;
-use binnacle_plan::Settings;
 use binnacle_plan::admission::autoscaler;
 use binnacle_plan::annotate::{self, Around, Rules, Services};
 use binnacle_plan::pod::facts::{Kind, Object};
 use binnacle_plan::pod::{self, Plan};
+use binnacle_plan::{RolloutKind, Settings};
 use serde_json::{Value, json};
 
 pub use self::entry::Entry;
@@ -138,7 +138,7 @@ impl<'a> Manifests<'a> {
         let no_services = Services::default();
         for index in 0..self.entries.len() {
             let entry = &self.entries[index];
-            let Some(template) = entry.template().filter(|each| annotate::KINDS.contains(&each.kind.name)) else {
+            let Some(kind) = entry.template().and_then(|template| RolloutKind::named(template.kind.name)) else {
                 continue;
             };
             let namespace = &entry.namespace;
@@ -152,7 +152,7 @@ impl<'a> Manifests<'a> {
                 annotations: self.namespace(namespace).map_or(&Value::Null, |found| &found["metadata"]["annotations"]),
                 services: services.get(namespace).unwrap_or(&no_services),
             };
-            let edit = rules.workload(template.kind.name, &entry.object, None, &around);
+            let edit = rules.workload(kind, &entry.object, None, &around);
             self.entries[index].annotate(edit);
         }
     }

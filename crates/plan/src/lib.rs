@@ -22,6 +22,8 @@ pub mod reconcile;
 mod release;
 pub mod render;
 pub mod repair;
+mod rollout_kind;
 mod settings;
 
+pub use rollout_kind::RolloutKind;
 pub use settings::{KubeVersion, OPERAND_VERSION, Settings};

@@ -17,7 +17,7 @@ use binnacle_api::json::Lenient;
 use binnacle_daemon::api::Api;
 use binnacle_plan::fleet::WorkloadId;
 use binnacle_plan::pod::{Plan, PodJson, Subject};
-use binnacle_plan::{Settings, annotate};
+use binnacle_plan::{RolloutKind, Settings};
 use futures::{StreamExt, TryStreamExt, stream};
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -77,7 +77,7 @@ impl Survey {
     async fn walk(&self, namespace: &str, mut visit: impl FnMut(Row)) -> Result<()> {
         let mut pod_list = Listing::new(&self.api, PODS.path(namespace, ""), UNFINISHED);
         let mut workload_lists = Vec::new();
-        for kind in annotate::KINDS.into_iter().filter_map(WorkloadKind::called) {
+        for kind in RolloutKind::ALL.map(WorkloadKind::of_rollout) {
             workload_lists.push((kind, Listing::new(&self.api, kind.resource.path(namespace, ""), "")));
         }
         let mut owners = Owners::new(&self.api);
@@ -112,7 +112,7 @@ impl Survey {
                 continue;
             }
             let id = owners.workload_of(&pod).await;
-            let has_template = annotate::KINDS.contains(&id.kind.as_str());
+            let has_template = RolloutKind::named(&id.kind).is_some();
             let pods = found.add(id, &pod, text)?;
             if pods.count == 1 && !has_template {
                 let mut plan = self.plan_pod(&pod.metadata.namespace, &pod).await?;

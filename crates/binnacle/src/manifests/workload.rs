@@ -4,10 +4,11 @@ use anyhow::{Result, bail, ensure};
 use binnacle_api::json::Lenient;
 use binnacle_api::{Injection, NoteCode};
 use binnacle_daemon::api::Resource;
+use binnacle_plan::RolloutKind;
 use binnacle_plan::pod::{Note, Owner, PodJson, Subject, Workload};
 use serde_json::{Value, json};
 
-use crate::well_known::PODS;
+use crate::well_known::{DEPLOYMENTS, PODS};
 
 /// A built-in kind that is a pod or has a pod template.
 pub struct WorkloadKind {
@@ -30,11 +31,14 @@ const fn kind(
 }
 
 const TEMPLATE: &str = "/spec/template";
+const DEPLOYMENT: WorkloadKind = kind("Deployment", DEPLOYMENTS, "deploy", TEMPLATE);
+const STATEFUL_SET: WorkloadKind = kind("StatefulSet", Resource::new("apps/v1", "statefulsets"), "sts", TEMPLATE);
+const DAEMON_SET: WorkloadKind = kind("DaemonSet", Resource::new("apps/v1", "daemonsets"), "ds", TEMPLATE);
 static KINDS: [WorkloadKind; 8] = [
     kind("Pod", PODS, "po", ""),
-    kind("Deployment", Resource::new("apps/v1", "deployments"), "deploy", TEMPLATE),
-    kind("StatefulSet", Resource::new("apps/v1", "statefulsets"), "sts", TEMPLATE),
-    kind("DaemonSet", Resource::new("apps/v1", "daemonsets"), "ds", TEMPLATE),
+    DEPLOYMENT,
+    STATEFUL_SET,
+    DAEMON_SET,
     kind("ReplicaSet", Resource::new("apps/v1", "replicasets"), "rs", TEMPLATE),
     kind("ReplicationController", Resource::new("v1", "replicationcontrollers"), "rc", TEMPLATE),
     kind("Job", Resource::new("batch/v1", "jobs"), "job", TEMPLATE),
@@ -50,6 +54,20 @@ impl WorkloadKind {
     /// The kind with exactly this group and name.
     pub fn of(group: &str, name: &str) -> Option<&'static Self> {
         KINDS.iter().find(|kind| kind.name == name && api_group(kind.api_version()) == group)
+    }
+
+    /// The kind with exactly this name, as a workload's ID has it. There, another project's kind has its group appended.
+    pub fn named(name: &str) -> Option<&'static Self> {
+        KINDS.iter().find(|kind| kind.name == name)
+    }
+
+    /// The description of a kind that rolls out.
+    pub fn of_rollout(kind: RolloutKind) -> &'static Self {
+        match kind {
+            RolloutKind::Deployment => &DEPLOYMENT,
+            RolloutKind::DaemonSet => &DAEMON_SET,
+            RolloutKind::StatefulSet => &STATEFUL_SET,
+        }
     }
 
     /// The kind with any name that kubectl takes, such as `deploy` or `deployments.apps`.

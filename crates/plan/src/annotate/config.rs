@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use binnacle_api::{Language, is_dns_label};
 use serde::{Deserialize, Serialize};
 
+use crate::RolloutKind;
 use crate::names::is_object_name;
 
 /// A Namespace, or a workload in one, as the config names it.
@@ -21,13 +22,12 @@ pub enum Target<'a> {
 }
 
 impl<'a> Target<'a> {
-    /// The workload of this kind and name, if such a kind is annotated.
-    pub fn workload(kind: &str, name: &'a str) -> Option<Self> {
+    /// The workload of this kind and name.
+    pub fn workload(kind: RolloutKind, name: &'a str) -> Self {
         match kind {
-            "Deployment" => Some(Self::Deployment(name)),
-            "DaemonSet" => Some(Self::DaemonSet(name)),
-            "StatefulSet" => Some(Self::StatefulSet(name)),
-            _ => None,
+            RolloutKind::Deployment => Self::Deployment(name),
+            RolloutKind::DaemonSet => Self::DaemonSet(name),
+            RolloutKind::StatefulSet => Self::StatefulSet(name),
         }
     }
 }

@@ -7,10 +7,7 @@ use serde_json::Value;
 use super::config::{Annotatable, Monitor, Selection, Target};
 use super::edit::{self, Edit, UserTemplate, requested_languages, template_annotations};
 use super::services::Services;
-use crate::Settings;
-
-/// The kinds of workload that are annotated.
-pub const KINDS: [&str; 3] = ["Deployment", "DaemonSet", "StatefulSet"];
+use crate::{RolloutKind, Settings};
 
 /// The namespaces of cluster infrastructure, whose workloads are not annotated merely for having a Service.
 #[rustfmt::skip]
@@ -72,11 +69,11 @@ impl<'a> Rules<'a> {
         })
     }
 
-    /// The edit of a workload's pod template. `kind` is one of [`KINDS`], and `old` is the stored workload, if any.
+    /// The edit of a workload's pod template. `old` is the stored workload, if any.
     ///
     /// Its pods are restarted only if the write does that anyway, or if their injection changes and the rules allow it.
-    pub fn workload(self, kind: &str, workload: &Value, old: Option<&Value>, around: &Around<'_>) -> Edit {
-        let Some(target) = Target::workload(kind, workload["metadata"]["name"].text()) else { return Edit::new() };
+    pub fn workload(self, kind: RolloutKind, workload: &Value, old: Option<&Value>, around: &Around<'_>) -> Edit {
+        let target = Target::workload(kind, workload["metadata"]["name"].text());
         if !self.settings.scope.contains(around.namespace) || is_operand(workload) {
             return Edit::new();
         }

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::config::{Monitor, Selection};
 use super::*;
-use crate::Settings;
+use crate::{RolloutKind, Settings};
 
 fn monitoring(monitor: &Value) -> Settings {
     Settings { auto_monitor: Some(read(monitor).unwrap()), ..Settings::default() }
@@ -25,7 +25,7 @@ fn edit_in(namespace: &str, annotations: &Value, settings: &Settings, new: &Valu
     let mut services = Services::default();
     services.add(&json!({"spec": {"selector": {"app": "web"}}}));
     let around = Around { namespace, annotations, services: &services };
-    Rules::of(settings).unwrap().workload("Deployment", new, old, &around).into()
+    Rules::of(settings).unwrap().workload(RolloutKind::Deployment, new, old, &around).into()
 }
 
 #[test]

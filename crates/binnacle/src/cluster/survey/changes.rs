@@ -1,6 +1,7 @@
 //! Compares a running pod with the one that its workload would make next.
 
 use anyhow::Result;
+use binnacle_plan::RolloutKind;
 use binnacle_plan::migrate::{self, PodChanges};
 use binnacle_plan::repair::next_pod;
 
@@ -12,16 +13,14 @@ impl Survey {
     /// How the next pod would differ from one that runs. `None` for a row with no pod or no template.
     pub async fn changes(&self, row: &Row) -> Result<Option<PodChanges>> {
         let Row { id, sample, .. } = row;
-        // `called` ignores the group, which tells another project's kind from ours.
-        let kind = WorkloadKind::called(&id.kind).filter(|kind| kind.name == id.kind);
-        let (Some(kind), Some(owner)) = (kind, &sample.owner) else { return Ok(None) };
+        let (Some(kind), Some(owner)) = (WorkloadKind::named(&id.kind), &sample.owner) else { return Ok(None) };
         let workload = self.api.get(&kind.resource.path(&id.namespace, &id.name)).await?;
         let running = self.api.get(&PODS.path(&id.namespace, &sample.name)).await?;
         let (Some(workload), Some(running)) = (workload, running) else { return Ok(None) };
 
         let mut plain = next_pod(&workload, Some(owner));
         // Only these pods have their names at admission.
-        if kind.name == "StatefulSet" {
+        if RolloutKind::named(kind.name) == Some(RolloutKind::StatefulSet) {
             plain["metadata"]["name"] = sample.name.as_str().into();
         }
         let plan = self.plan_pod(&id.namespace, &serde_json::from_str(&plain.to_string())?).await?;

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use binnacle_api::json::Lenient;
 use binnacle_daemon::api::{Api, Resource};
-use binnacle_plan::annotate;
+use binnacle_plan::RolloutKind;
 use binnacle_plan::fleet::WorkloadId;
 use binnacle_plan::pod::{Owner, PodJson};
 use serde_json::Value;
@@ -39,7 +39,7 @@ impl<'a> Owners<'a> {
             return id("Pod", &metadata.name);
         };
         // Other projects have kinds of these names too.
-        if owner.api_version != "apps/v1" && annotate::KINDS.contains(&owner.kind.as_str()) {
+        if owner.api_version != "apps/v1" && RolloutKind::named(&owner.kind).is_some() {
             let group = owner.api_version.split('/').next().unwrap_or_default();
             return id(&format!("{}.{group}", owner.kind), &owner.name);
         }

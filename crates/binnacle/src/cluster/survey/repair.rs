@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use binnacle_api::audit::{self, Cause};
 use binnacle_api::json::Lenient;
+use binnacle_plan::RolloutKind;
 use binnacle_plan::fleet::Evidence;
 use binnacle_plan::pod::Owner;
 use binnacle_plan::repair::{self, Action, Observation, Outcome, Restart, Selection};
@@ -125,7 +126,7 @@ impl Repair<'_> {
 }
 
 fn kind_of(row: &Row) -> Result<&'static WorkloadKind> {
-    WorkloadKind::called(&row.id.kind).context("it is not a workload")
+    RolloutKind::named(&row.id.kind).map(WorkloadKind::of_rollout).context("it is not a workload")
 }
 
 fn path_of(row: &Row) -> Result<String> {

@@ -12,14 +12,14 @@ use binnacle_daemon::api::{Api, Resource};
 use binnacle_daemon::queue::Queue;
 use binnacle_daemon::readiness::Readiness;
 use binnacle_daemon::watch::{Keeper, Store, Watch};
-use binnacle_plan::Settings;
 use binnacle_plan::annotate::{self, Around, Edit, Rules};
 use binnacle_plan::fleet::WorkloadId;
+use binnacle_plan::{RolloutKind, Settings};
 use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
 use tokio::time::sleep;
 
-use super::namespace::{self};
+use super::namespace;
 use crate::audit::{Change, Journal};
 use crate::cluster::survey::Survey;
 use crate::manifests::workload::WorkloadKind;
@@ -50,13 +50,13 @@ struct SweptNamespace<'a> {
 
 impl SweptNamespace<'_> {
     /// The edit of a workload's pod template, which restarts its pods unless it is empty.
-    fn workload_edit(&self, rules: Rules<'_>, kind: &'static WorkloadKind, workload: &Value) -> Edit {
-        let mut edit = rules.workload(kind.name, workload, Some(workload), &self.around);
+    fn workload_edit(&self, rules: Rules<'_>, kind: RolloutKind, workload: &Value) -> Edit {
+        let mut edit = rules.workload(kind, workload, Some(workload), &self.around);
         let own = annotate::template_annotations(workload);
         let inherits_change = annotate::requested_languages(own, self.earlier_annotations)
             != annotate::requested_languages(own, self.around.annotations);
         // A policy may give the pods what the namespace no longer does, or the language may be refused anyway.
-        let needs_restart = inherits_change && self.outdated.contains(&WorkloadId::of(kind.name, workload));
+        let needs_restart = inherits_change && self.outdated.contains(&WorkloadId::of(kind.name(), workload));
         let can_restart = workload["spec"]["paused"] != true && !annotate::is_operand(workload);
         if edit.is_empty() && needs_restart && can_restart {
             edit.insert(keys::SWEPT_AT.into(), Timestamp::now().to_string().into());
@@ -142,15 +142,16 @@ impl Sweep<'_> {
     /// Edits a namespace's workloads. One that cannot be written holds back no other, and the first error is returned.
     async fn sweep_workloads(&self, rules: Rules<'_>, namespace: &SweptNamespace<'_>) -> Result<()> {
         let mut outcome = Ok(());
-        for kind in annotate::KINDS.into_iter().filter_map(WorkloadKind::called) {
-            let mut pages = self.api.pages(kind.resource.path(namespace.around.namespace, ""), "");
+        for kind in RolloutKind::ALL {
+            let resource = WorkloadKind::of_rollout(kind).resource;
+            let mut pages = self.api.pages(resource.path(namespace.around.namespace, ""), "");
             while let Some(page) = pages.next().await? {
                 for workload in page {
                     let workload: Value = serde_json::from_str(workload.get())?;
                     let edit = namespace.workload_edit(rules, kind, &workload);
                     if !edit.is_empty() {
                         let patch = json!({"spec": {"template": {"metadata": {"annotations": edit}}}});
-                        let written = self.patch(kind.name, kind.resource, &workload, patch).await;
+                        let written = self.patch(kind.name(), resource, &workload, patch).await;
                         outcome = outcome.and(written);
                     }
                 }

@@ -5,8 +5,8 @@ use std::time::Duration;
 use anyhow::Result;
 use binnacle_api::json::Lenient;
 use binnacle_daemon::api::Api;
-use binnacle_plan::Settings;
 use binnacle_plan::annotate::{self, Around, Edit, Rules, Services};
+use binnacle_plan::{RolloutKind, Settings};
 use serde_json::Value;
 use serde_json::value::RawValue;
 use tokio::time::timeout;
@@ -24,7 +24,9 @@ pub async fn admit(api: &Api, settings: &Settings, review: &Review<'_>) -> Verdi
     let namespace = &*review.namespace;
     let edit = if kind == "Namespace" {
         rules.namespace(&object)
-    } else if annotate::KINDS.contains(&kind) && settings.scope.contains(namespace) {
+    } else if let Some(kind) = RolloutKind::named(kind)
+        && settings.scope.contains(namespace)
+    {
         let found = look_up(api, rules, namespace).await;
         let old = parse(review.old_object);
         match found {
