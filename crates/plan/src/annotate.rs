@@ -8,7 +8,7 @@ mod rules;
 mod services;
 
 pub use self::edit::{Edit, apply, edited, requested_languages, restore_stored_pairs, template_annotations};
-pub use self::rules::{Around, Rules, is_operand};
+pub use self::rules::{Around, Rules, is_operand, restarts_with_namespace};
 pub use self::services::Services;
 
 #[cfg(test)]

@@ -5,6 +5,7 @@
 //! workload + auto-annotation  --> annotate  --> the annotations to add and remove
 //! a plan + running pods       --> fleet     --> current, missed, stale, unwanted or refused
 //! those states + the time     --> repair    --> which workload to restart next, and how that ended
+//! all workloads + policies    --> survey    --> each policy's status, and the workloads that it repairs
 //! custom resource + settings  --> admission --> defaults, errors and warnings
 //! custom resource + settings  --> render    --> the objects that it becomes
 //! those + the live objects    --> reconcile --> what to write, and the status
@@ -24,6 +25,7 @@ pub mod render;
 pub mod repair;
 mod rollout_kind;
 mod settings;
+pub mod survey;
 
 pub use rollout_kind::RolloutKind;
 pub use settings::{KubeVersion, OPERAND_VERSION, Settings};

@@ -25,7 +25,7 @@ use serde_json::value::RawValue;
 use self::listing::{Listing, Page, namespace_of};
 use self::owners::{Owners, label_selector};
 use self::pods::{Pods, PodsByWorkload};
-pub use self::row::Row;
+pub use self::row::{Row, Summary};
 use crate::cluster::lookup::Lookup;
 use crate::manifests::workload::{Template, WorkloadKind};
 use crate::well_known::PODS;
@@ -139,7 +139,7 @@ impl Survey {
             async move {
                 let workload = parsed?;
                 let plan = self.plan_template(kind, &pods.sample.additions.added_to(&workload)).await?;
-                anyhow::Ok(Row::new(id, &plan, pods, Some(&workload)))
+                anyhow::Ok(pods.into_row(id, &plan, Some(&workload)))
             }
         };
         let mut rows = stream::iter(page).map(make_row).buffer_unordered(PLANS_AT_ONCE).boxed();
@@ -159,7 +159,7 @@ impl Survey {
                 self.plan_pod(&id.namespace, &serde_json::from_str(&pod.to_string())?).await?
             }
         };
-        Ok(Some(Row::new(id, &plan, pods, None)))
+        Ok(Some(pods.into_row(id, &plan, None)))
     }
 
     /// The pods of one workload. Listing only these keeps a repair of many workloads linear.

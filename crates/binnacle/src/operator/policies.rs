@@ -4,13 +4,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
-use binnacle_api::policy::{self, Policy, Status};
+use binnacle_api::policy::{self, Policy};
 use binnacle_daemon::api::{Api, Resource};
 use binnacle_daemon::readiness::Readiness;
 use binnacle_daemon::watch::{Store, Watch};
 use binnacle_plan::Settings;
-use binnacle_plan::fleet::Totals;
 use binnacle_plan::repair::{Batch, DEFAULT_TIMEOUT, Outcome, Selection};
+use binnacle_plan::survey::Tally;
 use serde::Serialize;
 use serde_json::json;
 use tokio::time::{sleep, timeout};
@@ -18,7 +18,7 @@ use tokio::time::{sleep, timeout};
 use super::changes::Changes;
 use super::metrics::Metrics;
 use crate::cluster::survey::repair::Repair;
-use crate::cluster::survey::{Row, Survey};
+use crate::cluster::survey::{Row, Summary, Survey};
 
 const POLICIES: Resource<'_> = Resource::new(policy::API_VERSION, policy::PLURAL);
 /// The wait before each survey. It gathers a burst of changes, and lets every replica's webhook see them first.
@@ -71,14 +71,12 @@ impl Surveyor<'_> {
         let survey = Survey::new(self.api, self.settings);
         let mut tally = Tally::new(&policies);
         survey.for_each_row(None, |row| tally.add(row)).await?;
-        let Tally { totals, counts, mut rows, .. } = tally;
-        rows.sort_by(|a, b| a.id.cmp(&b.id));
+        let summary = tally.finish();
 
-        for (state, count) in totals.iter() {
+        for (state, count) in summary.totals.iter() {
             self.metrics.workloads.get_or_create(&[("state", state.name())]).set(i64::from(count));
         }
-        for (policy, counts) in policies.iter().zip(counts) {
-            let status = desired_status(policy, counts, &rows);
+        for (policy, status) in summary.desired_statuses() {
             if policy.status.as_ref() != Some(&status) {
                 self.patch_status(policy, &status).await?;
             }
@@ -88,7 +86,7 @@ impl Surveyor<'_> {
             Repair { survey: &survey, actor: self.actor, selection: Selection::InBulk, timeout: DEFAULT_TIMEOUT };
         let mut next = NextSurvey::AfterInterval;
         for policy in policies.iter().filter(|policy| policy.repairs()) {
-            let wanted = self.repair(&repair, policy, &rows).await?;
+            let wanted = self.repair(&repair, policy, &summary).await?;
             if wanted == NextSurvey::AtOnce {
                 next = wanted;
             }
@@ -97,14 +95,11 @@ impl Surveyor<'_> {
     }
 
     /// Restarts the workloads of one policy that are due, unless an earlier restart halts its repair.
-    async fn repair(&self, repair: &Repair<'_>, policy: &Policy, rows: &[Row]) -> Result<NextSurvey> {
-        for row in rows_of(policy, rows).filter(|row| row.repair.has_recovered()) {
+    async fn repair(&self, repair: &Repair<'_>, policy: &Policy, summary: &Summary<'_>) -> Result<NextSurvey> {
+        for row in summary.recovered(policy) {
             repair.unmark(row).await?;
         }
-        if halting_row(policy, rows).is_some() {
-            return Ok(NextSurvey::AfterInterval);
-        }
-        let due: Vec<&Row> = rows_of(policy, rows).filter(|row| row.repair.is_due()).collect();
+        let due = summary.due(policy);
         let mut batch = Batch::for_policy(due.len());
         while let Some(index) = batch.start_next() {
             if self.was_edited_or_deleted(policy).await? {
@@ -118,7 +113,7 @@ impl Surveyor<'_> {
 
     /// Restarts one workload. The policy's status names it from before the restart until that is confirmed.
     async fn restart(&self, repair: &Repair<'_>, policy: &Policy, row: &Row) -> Result<Outcome> {
-        self.patch_status(policy, &Restarted { restarted: &restart_key(row) }).await?;
+        self.patch_status(policy, &Restarted { restarted: &row.restart_key() }).await?;
         let outcome = repair.restart(row).await;
         if !outcome.is_unconfirmed() {
             self.patch_status(policy, &Restarted { restarted: "" }).await?;
@@ -145,66 +140,8 @@ impl Surveyor<'_> {
     }
 }
 
-/// A patch of [`Status::restarted`] alone.
+/// A patch of [`policy::Status::restarted`] alone.
 #[derive(Serialize)]
 struct Restarted<'a> {
     restarted: &'a str,
-}
-
-/// What is kept of a survey's rows.
-struct Tally<'a> {
-    policies: &'a [Policy],
-    totals: Totals,
-    /// The counts of each policy, in the order of `policies`.
-    counts: Vec<Status>,
-    /// Only the rows that a repair may need, so that a large fleet takes little memory.
-    rows: Vec<Row>,
-}
-
-impl<'a> Tally<'a> {
-    fn new(policies: &'a [Policy]) -> Self {
-        Self { policies, totals: Totals::default(), counts: vec![Status::default(); policies.len()], rows: Vec::new() }
-    }
-
-    fn add(&mut self, mut row: Row) {
-        self.totals.add(row.state);
-        for (policy, counts) in self.policies.iter().zip(&mut self.counts) {
-            row.coverage.count(policy.name(), row.state, counts);
-        }
-        // `kubectl rollout undo` takes the mark off a Deployment, so the policy keeps a copy.
-        let key = restart_key(&row);
-        let mut statuses = self.policies.iter().filter_map(|policy| policy.status.as_ref());
-        if statuses.any(|status| status.restarted == key) {
-            row.repair.is_unconfirmed = true;
-        }
-        if row.repair.concerns_repair() && self.policies.iter().any(Policy::repairs) {
-            self.rows.push(row);
-        }
-    }
-}
-
-/// Names a workload and the intent of its restart, as [`Status::restarted`] stores them.
-fn restart_key(row: &Row) -> String {
-    format!("{} {}", row.id, row.repair.intent)
-}
-
-/// The workloads that a policy decides for, or did when their pods were made.
-fn rows_of<'a>(policy: &'a Policy, rows: &'a [Row]) -> impl Iterator<Item = &'a Row> {
-    rows.iter().filter(move |row| row.coverage.belongs_to(policy.name()))
-}
-
-/// The first workload that halts a policy's repair.
-fn halting_row<'a>(policy: &'a Policy, rows: &'a [Row]) -> Option<&'a Row> {
-    rows_of(policy, rows).find(|row| row.repair.halts_repair())
-}
-
-fn desired_status(policy: &Policy, counts: Status, rows: &[Row]) -> Status {
-    let mut status = Status { observed_generation: policy.generation(), ..counts };
-    if policy.repairs()
-        && let Some(row) = halting_row(policy, rows)
-    {
-        status.restarted = restart_key(row);
-        status.message = format!("repair is halted: {} was restarted, and is not both ready and current", row.id);
-    }
-    status
 }

@@ -120,3 +120,11 @@ impl<'a> Rules<'a> {
 pub fn is_operand(workload: &Value) -> bool {
     workload["metadata"]["labels"][keys::MANAGED_BY] == keys::OPERAND_MANAGER
 }
+
+/// Whether a workload inherits a change of its namespace's annotations, and can be restarted to get it.
+pub fn restarts_with_namespace(workload: &Value, before: &Value, after: &Value) -> bool {
+    let own = template_annotations(workload);
+    let inherits_change = requested_languages(own, before) != requested_languages(own, after);
+    let can_restart = workload["spec"]["paused"] != true && !is_operand(workload);
+    inherits_change && can_restart
+}

@@ -123,3 +123,22 @@ fn a_mistake_in_the_config_is_named() {
     }
     assert!(read::<Monitor>(&json!({"restartpods": true})).is_err());
 }
+
+#[test]
+fn a_workload_restarts_with_its_namespace_if_it_inherits_the_change_and_can_roll_out() {
+    let (none, java) = (json!({}), java_pair("true".into()));
+    let mut paused = workload(&none);
+    paused["spec"]["paused"] = true.into();
+    let mut operand = workload(&none);
+    operand["metadata"]["labels"][keys::MANAGED_BY] = keys::OPERAND_MANAGER.into();
+    for (workload, before, after, restarts) in [
+        (workload(&none), &none, &java, true),
+        (workload(&none), &java, &none, true),
+        (workload(&none), &java, &java, false),
+        (workload(&java), &none, &java, false),
+        (paused, &none, &java, false),
+        (operand, &none, &java, false),
+    ] {
+        assert_eq!(restarts_with_namespace(&workload, before, after), restarts, "{workload}: {before} to {after}");
+    }
+}

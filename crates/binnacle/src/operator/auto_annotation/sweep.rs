@@ -52,13 +52,12 @@ impl SweptNamespace<'_> {
     /// The edit of a workload's pod template, which restarts its pods unless it is empty.
     fn workload_edit(&self, rules: Rules<'_>, kind: RolloutKind, workload: &Value) -> Edit {
         let mut edit = rules.workload(kind, workload, Some(workload), &self.around);
-        let own = annotate::template_annotations(workload);
-        let inherits_change = annotate::requested_languages(own, self.earlier_annotations)
-            != annotate::requested_languages(own, self.around.annotations);
         // A policy may give the pods what the namespace no longer does, or the language may be refused anyway.
-        let needs_restart = inherits_change && self.outdated.contains(&WorkloadId::of(kind.name(), workload));
-        let can_restart = workload["spec"]["paused"] != true && !annotate::is_operand(workload);
-        if edit.is_empty() && needs_restart && can_restart {
+        let is_outdated = self.outdated.contains(&WorkloadId::of(kind.name(), workload));
+        if edit.is_empty()
+            && is_outdated
+            && annotate::restarts_with_namespace(workload, self.earlier_annotations, self.around.annotations)
+        {
             edit.insert(keys::SWEPT_AT.into(), Timestamp::now().to_string().into());
         }
         edit
