@@ -21,7 +21,7 @@ pub struct Status {
     pub restarted: String,
 }
 
-/// A stored policy, as far as the leader's survey reads it.
+/// A stored policy, as far as the operator reads it outside the injector.
 ///
 /// It leaves out most of the spec, so a policy that the injector cannot read still gets a status.
 #[derive(Debug, Default, Deserialize)]
@@ -61,6 +61,11 @@ impl Policy {
     /// The number that the API server raises with each edit of the spec.
     pub fn generation(&self) -> i64 {
         self.metadata.generation
+    }
+
+    /// Whether it only reports what it would do.
+    pub fn is_preview(&self) -> bool {
+        self.spec.preview
     }
 
     /// Whether the operator restarts this policy's workloads. A policy in preview changes nothing.

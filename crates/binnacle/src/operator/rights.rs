@@ -7,6 +7,7 @@ use binnacle_api::json::Lenient;
 use binnacle_api::schema::Findings;
 use binnacle_daemon::api::{self, Api};
 use binnacle_plan::collector::rights;
+use binnacle_plan::collector::view::ResourceView;
 use binnacle_plan::{Settings, names, render};
 use serde_json::{Value, json};
 use tokio::time::timeout;
@@ -52,10 +53,11 @@ pub async fn check(
     findings: &mut Findings,
 ) {
     let collector_account = render::collector_account(object);
-    let allocator = Allocator::of(object);
-    let namespace = object["metadata"]["namespace"].text();
+    let resource = ResourceView(object);
+    let allocator = Allocator::of(resource);
+    let namespace = resource.namespace();
     let needed = match kind {
-        Kind::Collector => Right::all_in(&rights::of_config(&object["spec"]["config"])),
+        Kind::Collector => Right::all_in(&rights::of_config(resource.config())),
         _ => Vec::new(),
     };
     let grantor = settings.create_rbac.then_some(requester);
@@ -67,7 +69,7 @@ pub async fn check(
     let of_collector = of_collector.unwrap_or_else(|_| Err("the API server did not answer in time".into()));
     match grantor {
         Some(requester) => refuse_escalation(of_collector, requester, findings),
-        None => warn_of_missing(of_collector, &collector_account, &object["spec"], findings),
+        None => warn_of_missing(of_collector, &collector_account, resource, findings),
     }
     // The allocator's rights are never granted, so a check of them that fails is not worth a warning.
     if let Ok(Ok(missing)) = of_allocator
@@ -108,10 +110,10 @@ fn refuse_escalation(missing: Missing, requester: &Value, findings: &mut Finding
 }
 
 /// Where the operator grants no rights, the requester is told which the collector's account still needs.
-fn warn_of_missing(missing: Missing, account: &str, spec: &Value, findings: &mut Findings) {
+fn warn_of_missing(missing: Missing, account: &str, collector: ResourceView<'_>, findings: &mut Findings) {
     match missing {
         // A sidecar runs under the account of each pod that it joins.
-        Ok(missing) if missing.is_empty() || spec["mode"] == "sidecar" => {}
+        Ok(missing) if missing.is_empty() || collector.is_sidecar() => {}
         Ok(missing) => {
             let missing = describe(&missing);
             findings.warn("spec.config", format!("needs rights that account {account} lacks cluster-wide: {missing}"));
@@ -128,14 +130,13 @@ struct Allocator {
 
 impl Allocator {
     /// Reads it from a TargetAllocator, or from a collector that enables one.
-    fn of(object: &Value) -> Self {
-        let embedded = &object["spec"]["targetAllocator"];
-        let spec = if embedded["enabled"] == true { embedded } else { &object["spec"] };
-        let account = match spec["serviceAccount"].text() {
-            "" => names::dns_label("{}-targetallocator", &[object["metadata"]["name"].text()]),
-            name => name.to_owned(),
+    fn of(resource: ResourceView<'_>) -> Self {
+        let allocator = resource.allocator();
+        let account = match allocator.service_account() {
+            Some(name) => name.to_owned(),
+            None => names::dns_label("{}-targetallocator", &[resource.name()]),
         };
-        Self { account, reads_prometheus_resources: spec["prometheusCR"]["enabled"] == true }
+        Self { account, reads_prometheus_resources: allocator.reads_prometheus_resources() }
     }
 
     async fn missing_rights(&self, api: &Api, namespace: &str) -> Result<Vec<Right>, api::Error> {
@@ -165,7 +166,7 @@ mod tests {
             assert_eq!((granting.errors.len(), granting.warnings.len()), (errors, 0));
 
             let mut not_granting = Findings::default();
-            warn_of_missing(missing, "a", &json!({"mode": mode}), &mut not_granting);
+            warn_of_missing(missing, "a", ResourceView(&json!({"spec": {"mode": mode}})), &mut not_granting);
             assert_eq!((not_granting.errors.len(), not_granting.warnings.len()), (0, warnings));
         }
     }
@@ -178,7 +179,7 @@ mod tests {
             (embedded(false), ("a-targetallocator", false)),
             (json!({"serviceAccount": "", "prometheusCR": {"enabled": true}}), ("a-targetallocator", true)),
         ] {
-            let allocator = Allocator::of(&json!({"metadata": {"name": "a"}, "spec": spec}));
+            let allocator = Allocator::of(ResourceView(&json!({"metadata": {"name": "a"}, "spec": spec})));
             assert_eq!((allocator.account.as_str(), allocator.reads_prometheus_resources), expected);
         }
     }

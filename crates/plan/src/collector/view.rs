@@ -77,6 +77,12 @@ impl<'a> ResourceView<'a> {
         self.spec()["serviceAccount"].as_str().filter(|name| !name.is_empty())
     }
 
+    /// A collector's own allocator if it enables one. Otherwise its whole spec, as that of a TargetAllocator.
+    pub fn allocator(self) -> AllocatorView<'a> {
+        let embedded = AllocatorView(&self.spec()["targetAllocator"]);
+        if embedded.is_enabled() { embedded } else { AllocatorView(self.spec()) }
+    }
+
     /// How many of a collector's earlier ConfigMaps are kept.
     pub fn config_versions(self) -> usize {
         let count = self.spec()["configVersions"].as_u64();
@@ -94,7 +100,7 @@ impl<'a> ResourceView<'a> {
     }
 }
 
-/// A collector's `spec.targetAllocator`.
+/// A collector's `spec.targetAllocator`, or a TargetAllocator's `spec`.
 #[derive(Clone, Copy, Debug)]
 pub struct AllocatorView<'a>(pub &'a Value);
 
@@ -107,6 +113,16 @@ impl<'a> AllocatorView<'a> {
     /// Whether the collector gets a TargetAllocator of its own.
     pub fn is_enabled(self) -> bool {
         self.0["enabled"] == true
+    }
+
+    /// The existing ServiceAccount that it names, if any.
+    pub fn service_account(self) -> Option<&'a str> {
+        self.0["serviceAccount"].as_str().filter(|name| !name.is_empty())
+    }
+
+    /// Whether it finds targets through the Prometheus Operator's resources.
+    pub fn reads_prometheus_resources(self) -> bool {
+        self.0["prometheusCR"]["enabled"] == true
     }
 
     /// How often the collector asks for its targets, if that is set.

@@ -5,10 +5,13 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use binnacle_api::policy::Policy;
 use binnacle_daemon::heavy;
 use binnacle_plan::Settings;
+use binnacle_plan::collector::view::ResourceView;
 use binnacle_plan::pod::facts::{Kind, Object};
 use parking_lot::Mutex;
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 /// A resource with a longer spec is kept as text.
@@ -38,9 +41,10 @@ pub struct Text {
 impl Kept {
     /// Trims an object to what injection needs.
     pub fn new(kind: Kind, json: &Value, settings: &Settings) -> Self {
-        let is_sidecar = kind == Kind::Collector && json["spec"]["mode"] == "sidecar";
+        let resource = ResourceView(json);
+        let is_sidecar = kind == Kind::Collector && resource.is_sidecar();
         let is_injected = kind == Kind::Instrumentation || is_sidecar;
-        if !is_injected || json["spec"].to_string().len() <= LARGE_SPEC_BYTES {
+        if !is_injected || resource.spec().to_string().len() <= LARGE_SPEC_BYTES {
             return Self::Built(Object::new(kind, json, settings));
         }
         let metadata = json!({"namespace": json["metadata"]["namespace"], "name": json["metadata"]["name"]});
@@ -50,7 +54,7 @@ impl Kept {
 
     /// As [`Kept::new`], but a policy in preview is ignored. It costs a second plan, which admission has no use for.
     pub fn for_admission(kind: Kind, json: &Value, settings: &Settings) -> Self {
-        let is_preview = kind == Kind::Policy && json["spec"]["preview"] == true;
+        let is_preview = kind == Kind::Policy && Policy::deserialize(json).is_ok_and(|policy| policy.is_preview());
         if is_preview { Self::Ignored } else { Self::new(kind, json, settings) }
     }
 

@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use super::credential::find_credential;
 use super::sidecar::Sidecar;
 use crate::Settings;
+use crate::collector::view::ResourceView;
 use crate::pod::model::{AgentInputs, Decision, Digest, Refusal, refuse};
 
 /// A custom resource that a pod can refer to or be selected by. One that is malformed fails only the pods that use it.
@@ -90,7 +91,8 @@ impl Referable<Instrumentation> {
 impl Referable<Option<Sidecar>> {
     /// Reads a collector. Of one that is not a sidecar, only the metadata is kept.
     pub(super) fn read_collector(json: &Value, settings: &Settings) -> Self {
-        if json["spec"].is_object() && json["spec"]["mode"] != "sidecar" {
+        let collector = ResourceView(json);
+        if collector.spec().is_object() && !collector.is_sidecar() {
             return Self::new(&json!({"metadata": json["metadata"]}), Ok(None), BTreeMap::new());
         }
         let sidecar = match binnacle_api::convert::config_error(json) {

@@ -11,6 +11,7 @@ use super::formats::{IMAGE, OBJECT_NAME};
 use super::security_context::security_context;
 use super::{claim, env, probes, resources, volumes};
 use crate::collector::config::{self, Role};
+use crate::collector::view::ResourceView;
 use crate::pod::model::instrumentation::{is_claim_template_set, section};
 use crate::pod::model::names::SIDECAR;
 use crate::{KubeVersion, Settings};
@@ -28,7 +29,7 @@ pub fn check_instrumentation(object: &Value, settings: &Settings, findings: &mut
 
 /// Checks the fields of a collector that reach a pod, if it is a sidecar.
 pub fn check_sidecar(object: &Value, settings: &Settings, findings: &mut Findings) {
-    if object["spec"]["mode"] != "sidecar" {
+    if !ResourceView(object).is_sidecar() {
         return;
     }
     findings.errors.extend(in_spec(object, settings.kube_version, sidecar));
