@@ -5,6 +5,7 @@ pub mod authorship;
 pub mod encoding;
 pub mod events;
 pub mod installation;
+pub mod limit_ranges;
 pub mod lookup;
 pub mod published;
 pub mod survey;

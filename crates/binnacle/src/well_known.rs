@@ -1,6 +1,9 @@
-//! The names that the chart, the operator and the commands must agree on, and the built-in resources that they use.
+//! The names that the chart, the operator and the commands must agree on, and the API resources that they use.
 
+use binnacle_api::crds;
 use binnacle_daemon::api::Resource;
+use binnacle_plan::pod::facts;
+use binnacle_plan::render::kinds::ChildKind;
 
 /// ConfigMaps.
 pub const CONFIG_MAPS: Resource<'_> = Resource::new("v1", "configmaps");
@@ -47,3 +50,18 @@ pub const WORKLOAD_PATH: &str = "/mutate-v1-workload";
 pub const NAMESPACE_PATH: &str = "/mutate-v1-namespace";
 /// The path of the webhook that converts collectors between versions.
 pub const CONVERT_PATH: &str = "/convert";
+
+/// The API resource of a kind of `opentelemetry.io`, in its stored version.
+pub fn custom_resource(kind: crds::Kind) -> Resource<'static> {
+    Resource::new(kind.api_version(), kind.plural())
+}
+
+/// The API resource of a kind that is rendered.
+pub fn child_resource(kind: &ChildKind) -> Resource<'static> {
+    Resource::new(kind.api_version, kind.plural)
+}
+
+/// The API resource of a kind that the injector asks for.
+pub fn fact_resource(kind: facts::Kind) -> Resource<'static> {
+    Resource::new(kind.api_version(), kind.plural())
+}

@@ -18,7 +18,7 @@ pub use self::handle::Api;
 pub use self::kubeconfig::{load_config, load_config_with};
 pub use self::list::Pages;
 pub(crate) use self::pager::Pager;
-pub use self::resource::{Resource, encode};
+pub use self::resource::{Resource, api_group, encode};
 pub use self::write::{Deletion, MANAGER};
 
 #[cfg(test)]

@@ -63,7 +63,7 @@ impl Journal {
                 }
                 true
             }
-            Err(error) if was_refused(error) => true,
+            Err(error) if error.is_refusal() => true,
             // The write may have been made although no answer came. If that cannot be told yet, the note stays.
             Err(_) => self.settle(note).await.is_ok(),
         };
@@ -151,11 +151,6 @@ impl Journal {
         }
         Ok(())
     }
-}
-
-/// Whether the API server certainly did not make a write.
-fn was_refused(error: &api::Error) -> bool {
-    error.code.is_some_and(|code| code < 500)
 }
 
 /// Whether the same request would fail again.

@@ -21,6 +21,7 @@ use self::resources::Resources;
 use super::findings::Findings;
 use super::format::ReportFormat;
 use super::{Connection, block_on};
+use crate::cluster::published;
 use crate::options::PlanFlags;
 use crate::output::print;
 
@@ -75,7 +76,7 @@ async fn compare(args: &Args) -> Result<(Findings, Value)> {
     let scope = predecessor.values.settings(Settings::default())?.scope;
     let resources = Resources::read(&api, &scope).await?;
     resources.pin_defaults(&api, &mut predecessor.values).await?;
-    let kube_version = api.version().await?.parse().map_err(|error: String| anyhow!(error))?;
+    let kube_version = published::kube_version(&api).await?;
     let base = Settings { kube_version, proxy_env: predecessor.environment.proxy_env(), ..Settings::default() };
     let settings = Arc::new(predecessor.values.settings(base)?);
 

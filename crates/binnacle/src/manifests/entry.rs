@@ -4,11 +4,12 @@ use anyhow::{Result, bail};
 use binnacle_api::Injection;
 use binnacle_api::crds::{self, GROUP};
 use binnacle_api::json::Lenient;
+use binnacle_daemon::api::api_group;
 use binnacle_plan::annotate::{self, Edit};
 use binnacle_plan::pod::facts::Kind;
 use serde_json::{Value, json};
 
-use super::workload::{Template, WorkloadKind, api_group};
+use super::workload::{Template, WorkloadKind};
 
 /// One object: a whole document, or an item of a List.
 pub struct Entry {

@@ -45,15 +45,10 @@ static KINDS: [WorkloadKind; 8] = [
     kind("CronJob", Resource::new("batch/v1", "cronjobs"), "cj", "/spec/jobTemplate/spec/template"),
 ];
 
-/// The group in an `apiVersion`. The core group's is empty.
-pub fn api_group(api_version: &str) -> &str {
-    api_version.split_once('/').map_or("", |(group, _)| group)
-}
-
 impl WorkloadKind {
     /// The kind with exactly this group and name.
     pub fn of(group: &str, name: &str) -> Option<&'static Self> {
-        KINDS.iter().find(|kind| kind.name == name && api_group(kind.api_version()) == group)
+        KINDS.iter().find(|kind| kind.name == name && kind.resource.group() == group)
     }
 
     /// The kind with exactly this name, as a workload's ID has it. There, another project's kind has its group appended.

@@ -7,7 +7,6 @@ use binnacle_api::json::{Lenient, into_map};
 use binnacle_api::keys;
 use binnacle_api::schema::Findings;
 use binnacle_daemon::api::Api;
-use binnacle_plan::admission::autoscaler;
 use binnacle_plan::reconcile::grant;
 use binnacle_plan::{Settings, admission};
 use serde::Deserialize;
@@ -16,7 +15,7 @@ use serde_json::{Value, json};
 
 pub use self::conversion::convert;
 use super::webhooks::{Review, Verdict, check_size};
-use crate::well_known::LIMIT_RANGES;
+use crate::cluster::limit_ranges::excuse_defaulted_requests;
 
 /// Answers the mutating webhook: writes a resource's defaults, and marks a collector's rights as checked.
 pub fn mutate(kind: Kind, review: &Review<'_>, settings: &Settings) -> Verdict {
@@ -63,7 +62,7 @@ pub async fn validate(kind: Kind, review: &Review<'_>, api: &Api, settings: &Set
     };
     let old = old_object(kind, review);
     let mut findings = admission::validate(kind, &object, old.as_ref(), settings);
-    excuse_defaulted_requests(api, &review.namespace, &mut findings).await;
+    drop(excuse_defaulted_requests(api, &review.namespace, &mut findings).await);
     if kind == Kind::Collector && !settings.create_rbac && settings.scope.contains(&review.namespace) {
         refuse_new_rights_mark(&object, old.as_ref(), &mut findings);
     }
@@ -101,16 +100,6 @@ fn downgrade_stored_errors(kind: Kind, old: &Value, settings: &Settings, finding
     }
     let stored_errors = admission::validate(kind, old, Some(old), settings).errors;
     findings.warnings.extend(findings.errors.extract_if(.., |error| stored_errors.contains(error)));
-}
-
-/// Drops the errors about requests that an autoscaler needs, where a LimitRange of the namespace supplies them.
-pub async fn excuse_defaulted_requests(api: &Api, namespace: &str, findings: &mut Findings) {
-    if !autoscaler::reports_missing_request(findings) {
-        return;
-    }
-    // If they cannot be read the error stands, and its remedy works either way.
-    let ranges = api.list(&LIMIT_RANGES.path(namespace, ""), "").await.unwrap_or_default();
-    autoscaler::excuse_defaulted(findings, &ranges);
 }
 
 fn parse(raw: &RawValue) -> serde_json::Result<Value> {

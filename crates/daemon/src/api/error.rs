@@ -40,6 +40,11 @@ impl Error {
         self.code == Some(404)
     }
 
+    /// Whether the server answered with a status below 500, so that a write was certainly not made.
+    pub fn is_refusal(&self) -> bool {
+        self.code.is_some_and(|code| code < 500)
+    }
+
     /// Whether the server answered 409: the object exists already, or has changed since it was read.
     pub fn is_conflict(&self) -> bool {
         self.code == Some(409)

@@ -23,7 +23,7 @@ impl<'a> Resource<'a> {
 
     /// The API group, which is empty for the core group.
     pub fn group(self) -> &'a str {
-        self.api_version.split_once('/').map_or("", |(group, _)| group)
+        api_group(self.api_version)
     }
 
     /// The path at which the server lists the kinds of this group and version.
@@ -55,6 +55,11 @@ impl<'a> Resource<'a> {
         let metadata = |key: &str| object["metadata"][key].as_str().unwrap_or_default();
         self.path(metadata("namespace"), metadata("name"))
     }
+}
+
+/// The group in an `apiVersion`. The core group's is empty.
+pub fn api_group(api_version: &str) -> &str {
+    api_version.split_once('/').map_or("", |(group, _)| group)
 }
 
 /// Percent-encodes one path segment or query value.

@@ -14,7 +14,7 @@ use parking_lot::Mutex;
 use serde_json::Value;
 
 use super::kept::Kept;
-use super::question::resource;
+use crate::well_known::fact_resource;
 
 const MAX_CONFIG_MAP_KEYS_BYTES: usize = 4 << 20;
 /// Roughly what the cache spends on a ConfigMap beside its keys.
@@ -148,7 +148,7 @@ fn watch_of(kind: Kind, scope: &Scope, optional_collectors: bool) -> Watch {
         _ => None,
     };
     Watch {
-        resource: resource(kind),
+        resource: fact_resource(kind),
         namespaces: namespaces.map(|names| names.into_iter().map(Into::into).collect()),
         labels,
         metadata_only: !is_referable && !is_rule(kind),

@@ -1,7 +1,8 @@
 //! The planner's questions, and where the API answers them.
 
-use binnacle_daemon::api::Resource;
 use binnacle_plan::pod::facts::{Kind, Query};
+
+use crate::well_known::fact_resource;
 
 /// A [`Query`] that owns its names, so that it can outlive the plan that asked it.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -31,11 +32,6 @@ impl Question {
 
     /// The path of the object or list in the API.
     pub fn path(&self) -> String {
-        resource(self.kind).path(&self.namespace, self.name.as_deref().unwrap_or_default())
+        fact_resource(self.kind).path(&self.namespace, self.name.as_deref().unwrap_or_default())
     }
-}
-
-/// A kind's resource in the API.
-pub fn resource(kind: Kind) -> Resource<'static> {
-    Resource::new(kind.api_version(), kind.plural())
 }

@@ -92,7 +92,7 @@ impl Repair<'_> {
                 Ok(Observation::Written)
             }
             Err(error) if error.is_conflict() => Ok(Observation::Conflict),
-            Err(error) if error.code.is_some_and(|code| code < 500) => Ok(Observation::Rejected(error.cause)),
+            Err(error) if error.is_refusal() => Ok(Observation::Rejected(error.cause)),
             Err(error) => Err(error.into()),
         }
     }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::installation::{Installation, name_of};
 use crate::commands::findings::Topic;
-use crate::well_known::PODS;
+use crate::well_known::{PODS, custom_resource};
 
 const UNREACHABLE_REMEDY: &str =
     "mend the faults above; if there are none, let the API server reach the operator's pods on their webhook port";
@@ -69,7 +69,7 @@ async fn webhook_call_failure(api: &Api, namespace: &str) -> Option<String> {
         "metadata": {"generateName": "binnacle-check-"},
         "spec": {},
     });
-    match dry_run(api, Resource::new(kind.api_version(), kind.plural()), namespace, &object).await {
+    match dry_run(api, custom_resource(kind), namespace, &object).await {
         Err(error) if error.cause.contains("failed calling webhook") => Some(error.cause),
         _ => None,
     }

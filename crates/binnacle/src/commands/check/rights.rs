@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use binnacle_api::crds::{GROUP, Kind};
 use binnacle_api::{Scope, policy};
-use binnacle_daemon::api::Api;
+use binnacle_daemon::api::{Api, api_group};
 use binnacle_plan::collector::rights::rule;
 use binnacle_plan::pod::facts;
 use binnacle_plan::render::kinds;
@@ -15,7 +15,6 @@ use super::installation::{Installation, REINSTALL};
 use crate::cluster::access::{Right, account, describe, lacking};
 use crate::cluster::installation::conversion;
 use crate::commands::findings::Topic;
-use crate::manifests::workload::api_group;
 use crate::well_known::{LEASE, SETTINGS_CONFIG_MAP};
 
 const READ: &[&str] = &["get", "list", "watch"];

@@ -4,14 +4,13 @@ use anyhow::Result;
 use binnacle_api::crds::Kind;
 use binnacle_api::{keys, schema};
 use binnacle_daemon::api::Api;
-use binnacle_plan::admission::autoscaler;
 use binnacle_plan::collector::view::ResourceView;
 use binnacle_plan::{Settings, admission, migrate};
 use serde_json::Value;
 
 use super::resources::{Resources, title};
+use crate::cluster::limit_ranges::excuse_defaulted_requests;
 use crate::commands::findings::Topic;
-use crate::well_known::LIMIT_RANGES;
 
 /// Reports the fields that binnacle's CRDs or its validation would drop, refuse or warn of.
 pub async fn check(api: &Api, resources: &Resources, settings: &Settings, topic: &mut Topic) -> Result<String> {
@@ -27,10 +26,7 @@ pub async fn check(api: &Api, resources: &Resources, settings: &Settings, topic:
             );
         }
         let mut findings = admission::validate(*kind, &conformed, Some(&conformed), settings);
-        if autoscaler::reports_missing_request(&findings) {
-            let path = LIMIT_RANGES.path(ResourceView(object).namespace(), "");
-            autoscaler::excuse_defaulted(&mut findings, &api.list(&path, "").await?);
-        }
+        excuse_defaulted_requests(api, ResourceView(object).namespace(), &mut findings).await?;
         for finding in &findings.errors {
             topic.fault(format_args!("{title}: {finding}"), "correct it; binnacle refuses this in a new resource");
         }

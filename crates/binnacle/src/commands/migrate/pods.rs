@@ -22,7 +22,7 @@ pub async fn check(api: &Api, settings: &Arc<Settings>, topic: &mut Topic) -> Re
     for (row, changes) in rows.iter().zip(changes.try_collect::<Vec<_>>().await?) {
         let id = &row.id;
         let changes = changes.unwrap_or_default();
-        let explain = format!("`binnacle explain {}/{} -n {}`", id.kind.to_lowercase(), id.name, id.namespace);
+        let explain = format!("`binnacle explain {} -n {}`", id.kubectl_name(), id.namespace);
         let listed = changes.behaviour.join("; ");
         match row.state {
             State::Refused => {

@@ -4,13 +4,14 @@ use anyhow::Result;
 use binnacle_api::crds::Kind;
 use binnacle_api::json::Lenient;
 use binnacle_api::{Language, Scope};
-use binnacle_daemon::api::{Api, Resource};
+use binnacle_daemon::api::Api;
 use binnacle_plan::Settings;
 use binnacle_plan::collector::view::ResourceView;
 use binnacle_plan::render::kinds;
 use serde_json::Value;
 
 use crate::options::{Values, setting};
+use crate::well_known::{child_resource, custom_resource};
 
 const RUNNING_DEFAULT: &str = "the running operator's default";
 
@@ -33,8 +34,7 @@ impl Resources {
         let mut all = Vec::new();
         for kind in Kind::ALL {
             for namespace in scope.watched().unwrap_or(vec![""]) {
-                let listed =
-                    api.list(&Resource::new(kind.api_version(), kind.plural()).path(namespace, ""), "").await?;
+                let listed = api.list(&custom_resource(kind).path(namespace, ""), "").await?;
                 all.extend(listed.into_iter().map(|object| (kind, object)));
             }
         }
@@ -51,7 +51,7 @@ impl Resources {
         let defaults = Settings::default();
         self.pin_workload_images(&defaults, values);
         self.pin_agent_images(&defaults, values);
-        let roles = Resource::new(kinds::CLUSTER_ROLE.api_version, kinds::CLUSTER_ROLE.plural);
+        let roles = child_resource(kinds::CLUSTER_ROLE);
         let has_roles = !api.list(&roles.path("", ""), kinds::MANAGED).await?.is_empty();
         values.set_default(setting::CREATE_RBAC_PERMISSIONS, &has_roles.to_string(), "the cluster's roles");
         Ok(())

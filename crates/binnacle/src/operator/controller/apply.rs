@@ -11,9 +11,10 @@ use binnacle_plan::render::kinds::{ChildKind, STATEFUL_SET};
 use serde_json::{Value, json};
 use tokio::time::{sleep, timeout};
 
-use super::key::{Key, api_resource};
+use super::key::Key;
 use super::term::Term;
 use crate::audit::Change;
+use crate::well_known::child_resource;
 
 /// How often a write is tried. A workload's own controller writes its status often, and each such write voids the
 /// version that we read.
@@ -77,7 +78,7 @@ impl Term<'_> {
 
     /// Reads an object from the API server, and creates, updates or recreates it as needed.
     async fn write(&self, owner: &Key, kind: &ChildKind, desired: &Value) -> Result<Value> {
-        let path = api_resource(kind).path_of(desired);
+        let path = child_resource(kind).path_of(desired);
         let Some(before) = self.api.get(&path).await? else { return self.create(owner, kind, desired).await };
         if let Some(obstacle) = ownership::obstacle(desired, &before) {
             bail!(obstacle);
@@ -123,14 +124,14 @@ impl Term<'_> {
     }
 
     async fn create(&self, owner: &Key, kind: &ChildKind, desired: &Value) -> Result<Value> {
-        let path = api_resource(kind).path_of(desired);
+        let path = child_resource(kind).path_of(desired);
         let creation = change(owner, Action::Create, kind, &path, desired, Cause::Missing);
         Ok(self.journal.audited(creation, put(self.api, kind, desired.clone(), None)).await?)
     }
 
     /// Deletes an object and creates it again, because a field of it cannot be changed.
     async fn recreate(&self, owner: &Key, kind: &ChildKind, desired: &Value) -> Result<Value> {
-        let path = api_resource(kind).path_of(desired);
+        let path = child_resource(kind).path_of(desired);
         let Some(live) = self.api.get(&path).await? else { return self.create(owner, kind, desired).await };
         if let Some(obstacle) = ownership::obstacle(desired, &live) {
             bail!(obstacle);
@@ -151,7 +152,7 @@ impl Term<'_> {
 
     /// Replaces a StatefulSet alone. Its pods and claims are orphaned, and the new one adopts them.
     async fn replace_stateful_set(&self, owner: &Key, desired: &Value, live: &Value) -> Result<Value> {
-        let path = api_resource(STATEFUL_SET).path_of(desired);
+        let path = child_resource(STATEFUL_SET).path_of(desired);
         let alone = Deletion { keeps_dependents: true, ..Deletion::of(live) };
         self.delete_with(alone, owner, STATEFUL_SET, live, Cause::ImmutableField).await?;
         let released = async {
@@ -190,7 +191,7 @@ impl Term<'_> {
         object: &Value,
         cause: Cause,
     ) -> Result<()> {
-        let path = api_resource(kind).path_of(object);
+        let path = child_resource(kind).path_of(object);
         let delete = self.api.delete_existing(&path, deletion);
         match self.journal.audited(change(owner, Action::Delete, kind, &path, object, cause), delete).await {
             Err(error) if !error.is_not_found() => Err(error.into()),
@@ -205,7 +206,7 @@ impl Term<'_> {
 /// merges an edited port or variable with ours into something invalid.
 async fn put(api: &Api, kind: &ChildKind, mut body: Value, live: Option<&Value>) -> Result<Value, api::Error> {
     let api = api.as_manager(MANAGER);
-    let path = api_resource(kind).path_of(&body);
+    let path = child_resource(kind).path_of(&body);
     let error = match api.apply(&path, &body).await {
         Ok(written) => return Ok(written),
         Err(error) => error,
@@ -217,7 +218,7 @@ async fn put(api: &Api, kind: &ChildKind, mut body: Value, live: Option<&Value>)
             api.replace(&path, &body).await
         }
         None if has_duplicate_entries(&error) => {
-            let collection = api_resource(kind).path(body["metadata"]["namespace"].text(), "");
+            let collection = child_resource(kind).path(body["metadata"]["namespace"].text(), "");
             api.create(&collection, &body).await
         }
         _ => Err(error),

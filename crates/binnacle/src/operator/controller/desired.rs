@@ -11,9 +11,9 @@ use binnacle_plan::render::{self, Rendered, Surroundings};
 use serde_json::Value;
 
 use super::caches::InNamespace;
-use super::key::{Key, api_resource};
+use super::key::Key;
 use super::term::Term;
-use crate::well_known::NAMESPACES;
+use crate::well_known::{NAMESPACES, child_resource};
 
 impl Term<'_> {
     /// The objects to apply for a resource, with warnings of what it does not get yet.
@@ -92,6 +92,6 @@ impl Term<'_> {
 
     /// The live counterpart of a rendered object from the API server, or null.
     async fn fetch(&self, kind: &ChildKind, object: &Value) -> Result<Value> {
-        Ok(self.api.get(&api_resource(kind).path_of(object)).await?.unwrap_or_default())
+        Ok(self.api.get(&child_resource(kind).path_of(object)).await?.unwrap_or_default())
     }
 }

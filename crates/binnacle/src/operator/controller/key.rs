@@ -1,9 +1,9 @@
-//! Which resource a pass is about, and where it and its objects are in the API.
+//! Which resource a pass is about, and where it is in the API.
 
 use binnacle_api::audit::Target;
 use binnacle_api::crds::Kind;
-use binnacle_daemon::api::Resource;
-use binnacle_plan::render::kinds::ChildKind;
+
+use crate::well_known::custom_resource;
 
 /// A collector, allocator or bridge to reconcile.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -24,16 +24,11 @@ impl Key {
 
     /// The resource's path in the API.
     pub fn path(&self) -> String {
-        Resource::new(self.kind.api_version(), self.kind.plural()).path(&self.namespace, &self.name)
+        custom_resource(self.kind).path(&self.namespace, &self.name)
     }
 
     /// The resource as the audit names it.
     pub fn audit_target(&self) -> Target {
         Target { kind: self.kind.name().into(), namespace: self.namespace.clone(), name: self.name.clone() }
     }
-}
-
-/// Where the objects of a rendered kind are in the API.
-pub fn api_resource(kind: &ChildKind) -> Resource<'static> {
-    Resource::new(kind.api_version, kind.plural)
 }

@@ -19,7 +19,7 @@ use serde_json::{Value, json};
 use super::key::Key;
 use super::term::{Term, ignore_outdated};
 use crate::audit::Change;
-use crate::operator::resource_webhooks::excuse_defaulted_requests;
+use crate::cluster::limit_ranges::excuse_defaulted_requests;
 
 /// What came of applying a resource's objects.
 #[derive(Default)]
@@ -110,7 +110,7 @@ impl Term<'_> {
     /// What admission would say of a resource. One that was stored before a check existed can fail that check.
     async fn validation_warnings(&self, key: &Key, resource: &Value) -> Vec<String> {
         let mut findings = admission::validate(key.kind, resource, Some(resource), self.settings);
-        excuse_defaulted_requests(self.api, &key.namespace, &mut findings).await;
+        drop(excuse_defaulted_requests(self.api, &key.namespace, &mut findings).await);
         findings.errors.iter().chain(&findings.warnings).map(ToString::to_string).collect()
     }
 

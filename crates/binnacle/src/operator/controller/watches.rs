@@ -5,7 +5,7 @@
 use std::sync::Arc;
 
 use binnacle_api::crds::Kind;
-use binnacle_daemon::api::{Api, Resource};
+use binnacle_daemon::api::Api;
 use binnacle_daemon::readiness::Readiness;
 use binnacle_daemon::watch::{Keeper, Watch};
 use binnacle_plan::Settings;
@@ -17,8 +17,7 @@ use serde_json::Value;
 
 use super::caches::{CachedChild, CachedPod, CachedResource, Caches, KINDS};
 use super::discovery::Discovery;
-use super::key::api_resource;
-use crate::well_known::PODS;
+use crate::well_known::{PODS, child_resource, custom_resource};
 
 /// Whether the caches have had their first lists.
 #[derive(Default)]
@@ -48,12 +47,12 @@ pub fn fill(
     };
     let mut runs: Vec<BoxFuture<'static, ()>> = Vec::new();
     for kind in KINDS {
-        let watch = watch_in_scope(Resource::new(kind.api_version(), kind.plural()), None);
+        let watch = watch_in_scope(custom_resource(kind), None);
         let keeper = ResourceKeeper { caches: caches.clone(), kind };
         runs.push(watch.fill(&caches.resources[&kind], api, &listed.resources, keeper).boxed());
     }
     for &kind in kinds::ALL.iter().filter(|kind| settings.create_rbac || !kind.is_cluster_scoped()) {
-        let mut watch = watch_in_scope(api_resource(kind), Some(MANAGED.into()));
+        let mut watch = watch_in_scope(child_resource(kind), Some(MANAGED.into()));
         if kind.is_cluster_scoped() {
             watch.namespaces = None;
         }
