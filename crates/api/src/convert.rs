@@ -22,7 +22,7 @@ const STASHED_CONFIG: &str = "/metadata/annotations/conversion.binnacle.dev~1unr
 /// On v1beta1: why the config text could not be read. The validating webhook refuses an object that has it.
 const CONFIG_ERROR: &str = "/metadata/annotations/conversion.binnacle.dev~1config-error";
 /// All annotations together may have 256 KiB.
-const LONGEST_STASHED_CONFIG: usize = 100 << 10;
+const MAX_STASHED_CONFIG_BYTES: usize = 100 << 10;
 
 /// Converts a collector in place. Any `api_version` but v1alpha1 means v1beta1.
 pub fn convert(collector: &mut Value, api_version: &str) {
@@ -83,7 +83,7 @@ fn parse_config_text(collector: &mut Value) {
         Ok(config) => config,
         Err(error) => {
             put(collector, CONFIG_ERROR, error.into());
-            if text.len() <= LONGEST_STASHED_CONFIG {
+            if text.len() <= MAX_STASHED_CONFIG_BYTES {
                 put(collector, STASHED_CONFIG, text.into());
             }
             empty_config()

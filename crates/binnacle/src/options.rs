@@ -16,7 +16,7 @@ pub mod setting;
 pub mod tests;
 mod values;
 
-pub use self::definition::Text;
+pub use self::definition::Single;
 pub use self::flags::{OperatorFlags, PlanFlags};
 pub use self::parse::duration;
 pub use self::proxy::{PROXY, proxy_env};

@@ -14,7 +14,7 @@ use super::change::Change;
 /// The start of each note's key in the ConfigMap. It has the version of their format.
 pub const KEY_PREFIX: &str = "audit.v1.";
 /// No write takes longer than this.
-const LONGEST_WRITE: Duration = Duration::from_secs(120);
+const MAX_PENDING_AGE: Duration = Duration::from_secs(120);
 
 /// Digests of an object's parts, by names such as `spec.template`.
 type Parts = BTreeMap<String, String>;
@@ -52,7 +52,7 @@ impl Note {
 
     /// Whether `actor` may still be making the write.
     pub fn may_be_under_way(&self, actor: &str, now: Timestamp) -> bool {
-        let is_recent = |time: Timestamp| now.duration_since(time).unsigned_abs() < LONGEST_WRITE;
+        let is_recent = |time: Timestamp| now.duration_since(time).unsigned_abs() < MAX_PENDING_AGE;
         self.record.actor == actor && self.record.time.parse().is_ok_and(is_recent)
     }
 
@@ -151,8 +151,8 @@ mod tests {
     fn only_a_recent_write_of_the_same_process_may_be_under_way() {
         let note = note(Action::Create);
         let started: Timestamp = note.record.time.parse().unwrap();
-        assert!(note.may_be_under_way("me", started + LONGEST_WRITE / 2));
-        assert!(!note.may_be_under_way("me", started + LONGEST_WRITE));
+        assert!(note.may_be_under_way("me", started + MAX_PENDING_AGE / 2));
+        assert!(!note.may_be_under_way("me", started + MAX_PENDING_AGE));
         assert!(!note.may_be_under_way("another", started));
     }
 }

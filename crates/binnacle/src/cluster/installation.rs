@@ -59,14 +59,14 @@ impl std::fmt::Display for Maker {
 }
 
 /// An installed operator that injects pods.
-pub struct Injector {
+pub struct InstalledOperator {
     /// Which operator it is.
     pub maker: Maker,
     /// Its MutatingWebhookConfiguration.
     pub configuration: Value,
 }
 
-impl Injector {
+impl InstalledOperator {
     /// Lists the cluster's injectors.
     pub async fn all(api: &Api) -> Result<Vec<Self>, api::Error> {
         Self::list(api, "").await
@@ -159,10 +159,10 @@ impl Location {
     /// Finds the first installation, for a command that was told no namespace and must work for any user.
     pub async fn guess(api: &Api) -> Self {
         // Few users may list webhook configurations. For the others, the default namespace is the best guess.
-        Self::of(&Injector::list(api, NAMESPACE_LABEL).await.unwrap_or_default())
+        Self::of(&InstalledOperator::list(api, NAMESPACE_LABEL).await.unwrap_or_default())
     }
 
-    fn of(injectors: &[Injector]) -> Self {
+    fn of(injectors: &[InstalledOperator]) -> Self {
         let first_label = |key| injectors.iter().find_map(|injector| injector.label(key));
         let operator_namespace = first_label(NAMESPACE_LABEL).unwrap_or(Scope::DEFAULT_OPERATOR_NAMESPACE);
         let agent_namespace = first_label(AGENT_NAMESPACE_LABEL).unwrap_or(operator_namespace);
@@ -192,8 +192,8 @@ mod tests {
 
     use super::*;
 
-    fn ours(labels: Value) -> Injector {
-        Injector::of(json!({"metadata": {"labels": labels}})).unwrap()
+    fn ours(labels: Value) -> InstalledOperator {
+        InstalledOperator::of(json!({"metadata": {"labels": labels}})).unwrap()
     }
 
     #[test]
@@ -209,18 +209,22 @@ mod tests {
             (json!({"name": "mesh"}), json!([pods]), None),
         ] {
             let configuration = json!({"metadata": metadata, "webhooks": webhooks});
-            assert_eq!(Injector::of(configuration.clone()).map(|found| found.maker), expected, "{configuration}");
+            assert_eq!(
+                InstalledOperator::of(configuration.clone()).map(|found| found.maker),
+                expected,
+                "{configuration}"
+            );
         }
     }
 
     #[test]
     fn of_several_installations_one_must_be_named() {
         let mut all = vec![ours(json!({NAMESPACE_LABEL: "a"})), ours(json!({NAMESPACE_LABEL: "b"}))];
-        let error = Injector::ours(&mut all, None).err().unwrap();
+        let error = InstalledOperator::ours(&mut all, None).err().unwrap();
         assert_eq!(error.to_string(), "binnacle is installed in a and b; choose one with --operator-namespace");
-        assert!(Injector::ours(&mut all, Some("c")).unwrap().is_none());
-        assert_eq!(Injector::ours(&mut all, Some("b")).unwrap().unwrap().namespace(), "b");
-        assert_eq!(Injector::ours(&mut all, None).unwrap().unwrap().namespace(), "a");
+        assert!(InstalledOperator::ours(&mut all, Some("c")).unwrap().is_none());
+        assert_eq!(InstalledOperator::ours(&mut all, Some("b")).unwrap().unwrap().namespace(), "b");
+        assert_eq!(InstalledOperator::ours(&mut all, None).unwrap().unwrap().namespace(), "a");
     }
 
     #[test]

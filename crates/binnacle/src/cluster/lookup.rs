@@ -1,8 +1,22 @@
 //! Planning against a cluster. The planner runs on what is cached; what it missed is fetched, and it runs again.
+//!
+//! ```text
+//!    +--> pod::plan --Query--> KnownObjects --nothing was missed--> the Plan
+//!    |                              |
+//!    |                              | an OwnedQuery for each miss
+//!    |                              v
+//!    |                  Caches, or else the API server
+//!    |                              |
+//!    |                              | a CachedAnswer, in which a large resource is still text
+//!    |                              v
+//!    +------BuiltAnswer------ ObjectBuilder
+//! ```
+//!
+//! The planner never waits. In each round, `KnownObjects` answers from the caches and from the earlier rounds.
 
+mod cached_object;
 mod caches;
-mod kept;
-mod question;
+mod owned_query;
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -22,19 +36,19 @@ use serde_json::value::RawValue;
 use tokio::sync::{OnceCell, Semaphore};
 use tokio::time::{Instant, timeout_at};
 
+use self::cached_object::{CachedObject, ObjectBuilder};
 pub use self::caches::Caches;
-use self::kept::{Builder, Kept};
-use self::question::Question;
+use self::owned_query::OwnedQuery;
 
 const REQUESTS_AT_ONCE: usize = 32;
 const REQUESTS_FOR_ONE_POD: usize = 4;
-/// Each round can uncover further questions, such as a collector's ConfigMaps.
+/// Each round can uncover further queries, such as a collector's ConfigMaps.
 const MAX_ROUNDS: usize = 32;
 
-/// The objects that answer a question, or why they cannot be known.
-type Answer = Result<Vec<Object>, String>;
+/// The objects that answer a query, or why they cannot be known.
+type BuiltAnswer = Result<Vec<Object>, String>;
 /// An answer before its large resources are built.
-type Found = Result<Vec<Kept>, String>;
+type CachedAnswer = Result<Vec<CachedObject>, String>;
 
 /// Plans pods with facts from a cluster.
 pub struct Lookup {
@@ -42,9 +56,9 @@ pub struct Lookup {
     settings: Arc<Settings>,
     /// Only admission has caches.
     caches: Option<Arc<Caches>>,
-    builder: Arc<Builder>,
-    /// Every answer so far, if each question is to be asked only once.
-    remembered: Option<Mutex<HashMap<Question, Arc<OnceCell<Found>>>>>,
+    builder: Arc<ObjectBuilder>,
+    /// Every answer so far, if each query is to be asked only once.
+    remembered: Option<Mutex<HashMap<OwnedQuery, Arc<OnceCell<CachedAnswer>>>>>,
     request_slots: Semaphore,
     requests_sent: Counter,
 }
@@ -65,7 +79,7 @@ impl Lookup {
     pub fn uncached(api: Api, settings: Arc<Settings>) -> Self {
         Self {
             api,
-            builder: Builder::new(settings.clone()),
+            builder: ObjectBuilder::new(settings.clone()),
             settings,
             caches: None,
             remembered: None,
@@ -74,7 +88,7 @@ impl Lookup {
         }
     }
 
-    /// A lookup for a survey, which plans many pods against one state of the cluster. It asks each question once.
+    /// A lookup for a survey, which plans many pods against one state of the cluster. It asks each query once.
     pub fn remembering(api: Api, settings: Arc<Settings>) -> Self {
         Self { remembered: Some(Mutex::default()), ..Self::uncached(api, settings) }
     }
@@ -97,67 +111,67 @@ impl Lookup {
             if missed.is_empty() || rounds == MAX_ROUNDS {
                 return Ok(plan);
             }
-            let requests = missed.into_iter().map(|question| async move {
-                let answer = timeout_at(deadline, self.answer(&question)).await;
-                (question, answer.unwrap_or_else(|_| Err(format!("no answer in {} s", timeout.as_secs()))))
+            let requests = missed.into_iter().map(|query| async move {
+                let answer = timeout_at(deadline, self.answer(&query)).await;
+                (query, answer.unwrap_or_else(|_| Err(format!("no answer in {} s", timeout.as_secs()))))
             });
             let answers: Vec<_> = stream::iter(requests).buffer_unordered(REQUESTS_FOR_ONE_POD).collect().await;
             fetched.extend(answers);
         }
     }
 
-    fn plan_once(&self, subject: &Subject<'_>, fetched: &BTreeMap<Question, Answer>) -> Result<Round, Failure> {
-        let view = View { lookup: self, fetched, missed: RefCell::default() };
-        let outcome = catch_unwind(AssertUnwindSafe(|| pod::plan(subject, &self.settings, &view)));
+    fn plan_once(&self, subject: &Subject<'_>, fetched: &BTreeMap<OwnedQuery, BuiltAnswer>) -> Result<Round, Failure> {
+        let known = KnownObjects { lookup: self, fetched, missed: RefCell::default() };
+        let outcome = catch_unwind(AssertUnwindSafe(|| pod::plan(subject, &self.settings, &known)));
         let plan = outcome.map_err(|_| Failure::Panicked)??;
-        Ok(Round { plan, missed: view.missed.into_inner() })
+        Ok(Round { plan, missed: known.missed.into_inner() })
     }
 
-    /// The place of a question's answer, if answers are remembered.
-    fn remembered(&self, question: &Question) -> Option<Arc<OnceCell<Found>>> {
+    /// The place of a query's answer, if answers are remembered.
+    fn remembered(&self, query: &OwnedQuery) -> Option<Arc<OnceCell<CachedAnswer>>> {
         let mut answers = self.remembered.as_ref()?.lock();
-        Some(answers.entry(question.clone()).or_default().clone())
+        Some(answers.entry(query.clone()).or_default().clone())
     }
 
-    fn cached(&self, query: Query<'_>) -> Option<Vec<Kept>> {
+    fn cached(&self, query: Query<'_>) -> Option<Vec<CachedObject>> {
         self.caches.as_ref()?.answer(query)
     }
 
-    async fn answer(&self, question: &Question) -> Answer {
-        let once = self.remembered(question).unwrap_or_default();
-        let found = once.get_or_init(|| self.fetch(question)).await.clone()?;
+    async fn answer(&self, query: &OwnedQuery) -> BuiltAnswer {
+        let once = self.remembered(query).unwrap_or_default();
+        let found = once.get_or_init(|| self.fetch(query)).await.clone()?;
         Ok(self.builder.clone().build(found).await)
     }
 
-    async fn fetch(&self, question: &Question) -> Found {
+    async fn fetch(&self, query: &OwnedQuery) -> CachedAnswer {
         let _slot = self.request_slots.acquire().await.map_err(|error| error.to_string())?;
         // When many pods start at once, the first to get a slot fills the cache for the others.
-        if let Some(found) = self.cached(question.query()) {
+        if let Some(found) = self.cached(query.borrowed()) {
             return Ok(found);
         }
         self.requests_sent.inc();
-        let path = question.path();
-        let texts = if question.is_list() {
+        let path = query.path();
+        let texts = if query.is_list() {
             self.api.list_text(&path).await
         } else {
             self.api.get_text(&path).await.map(Vec::from_iter)
         };
         let mut found = Vec::new();
         for text in texts.map_err(|error| error.cause)? {
-            found.push(self.keep(question.kind, text).await.map_err(|error| error.to_string())?);
+            found.push(self.keep(query.kind, text).await.map_err(|error| error.to_string())?);
         }
         Ok(found)
     }
 
     /// Parses an object that was fetched, and trims it.
-    async fn keep(&self, kind: Kind, text: Box<RawValue>) -> serde_json::Result<Kept> {
+    async fn keep(&self, kind: Kind, text: Box<RawValue>) -> serde_json::Result<CachedObject> {
         let settings = self.settings.clone();
         let caches = self.caches.clone();
         let bytes = text.get().len();
         let trim = move || {
             let json = serde_json::from_str(text.get())?;
-            let Some(caches) = caches else { return Ok(Kept::new(kind, &json, &settings)) };
-            let kept = Kept::for_admission(kind, &json, &settings);
+            let Some(caches) = caches else { return Ok(CachedObject::new(kind, &json, &settings)) };
+            let kept = CachedObject::for_admission(kind, &json, &settings);
             caches.remember(&json, &kept);
             Ok(kept)
         };
@@ -168,36 +182,36 @@ impl Lookup {
 /// The result of one run of the planner.
 struct Round {
     plan: Plan,
-    /// The questions that had no answer yet. The plan is final if there are none.
-    missed: BTreeSet<Question>,
+    /// The queries that had no answer yet. The plan is final if there are none.
+    missed: BTreeSet<OwnedQuery>,
 }
 
 /// The cluster as one run of the planner sees it. It never waits, and records what it could not answer.
-struct View<'a> {
+struct KnownObjects<'a> {
     lookup: &'a Lookup,
-    fetched: &'a BTreeMap<Question, Answer>,
-    missed: RefCell<BTreeSet<Question>>,
+    fetched: &'a BTreeMap<OwnedQuery, BuiltAnswer>,
+    missed: RefCell<BTreeSet<OwnedQuery>>,
 }
 
-impl Cluster for View<'_> {
-    fn ask(&self, query: Query<'_>) -> Answer {
+impl Cluster for KnownObjects<'_> {
+    fn ask(&self, query: Query<'_>) -> BuiltAnswer {
         let builder = &self.lookup.builder;
         if let Some(found) = self.lookup.cached(query)
             && let Some(objects) = builder.ready(&found)
         {
             return Ok(objects);
         }
-        let question = Question::of(query);
-        if let Some(answer) = self.fetched.get(&question) {
+        let query = OwnedQuery::of(query);
+        if let Some(answer) = self.fetched.get(&query) {
             return answer.clone();
         }
-        if let Some(once) = self.lookup.remembered(&question)
+        if let Some(once) = self.lookup.remembered(&query)
             && let Some(found) = once.get()
             && let Some(objects) = builder.ready(found.as_ref()?)
         {
             return Ok(objects);
         }
-        self.missed.borrow_mut().insert(question);
+        self.missed.borrow_mut().insert(query);
         // A user sees this only if the rounds run out.
         Err("too many objects to look up".into())
     }

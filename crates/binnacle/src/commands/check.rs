@@ -21,7 +21,7 @@ use self::installation::Installation;
 use super::findings::{Findings, Topic};
 use super::format::ReportFormat;
 use super::{Connection, block_on};
-use crate::cluster::installation::Injector;
+use crate::cluster::installation::InstalledOperator;
 use crate::output::print;
 
 /// The flags of `binnacle check`.
@@ -52,9 +52,9 @@ pub fn run(args: &Args) -> Result<ExitCode> {
 
 async fn examine(args: &Args) -> Result<Findings> {
     let (api, _) = args.connection.connect().await?;
-    let mut others = Injector::all(&api).await?;
+    let mut others = InstalledOperator::all(&api).await?;
     let mut findings = Findings::default();
-    let Some(ours) = Injector::ours(&mut others, args.operator_namespace.as_deref())? else {
+    let Some(ours) = InstalledOperator::ours(&mut others, args.operator_namespace.as_deref())? else {
         findings.on("crds", async |topic| crds::check(&api, None, topic).await).await;
         findings.on("registration", async |topic| Ok(report_not_installed(topic))).await;
         return Ok(findings);

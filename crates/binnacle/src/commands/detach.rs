@@ -14,7 +14,7 @@ use binnacle_plan::render::RoleNames;
 use serde_json::{Value, json};
 
 use super::{Connection, block_on};
-use crate::cluster::installation::{Injector, conversion};
+use crate::cluster::installation::{InstalledOperator, conversion};
 use crate::cluster::published;
 use crate::output::{print, report};
 use crate::well_known::{MUTATING_WEBHOOKS, SERVICE, SETTINGS_CONFIG_MAP, VALIDATING_WEBHOOKS};
@@ -105,11 +105,11 @@ impl Detach {
     /// Finds the installation by its webhook configuration or, once that is gone, by what the CRD still says.
     async fn find(api: Api, args: &Args) -> Result<Self> {
         let ours = match &args.webhook_configuration {
-            Some(name) => api.get(&MUTATING_WEBHOOKS.path("", name)).await?.and_then(Injector::of),
-            None => Injector::ours(&mut Injector::all(&api).await?, args.namespace.as_deref())?,
+            Some(name) => api.get(&MUTATING_WEBHOOKS.path("", name)).await?.and_then(InstalledOperator::of),
+            None => InstalledOperator::ours(&mut InstalledOperator::all(&api).await?, args.namespace.as_deref())?,
         };
         let crd = api.get(&conversion::crd_path()).await?.unwrap_or_default();
-        let from_webhook = ours.as_ref().and_then(Injector::service);
+        let from_webhook = ours.as_ref().and_then(InstalledOperator::service);
         let from_crd = crd["metadata"]["annotations"][conversion::SERVICE_ANNOTATION].text().split_once('/');
         let (service_namespace, service) =
             from_webhook.or(from_crd).unwrap_or((Scope::DEFAULT_OPERATOR_NAMESPACE, SERVICE));
@@ -129,7 +129,11 @@ impl Detach {
         );
         Ok(Self {
             api,
-            configuration: args.webhook_configuration.as_deref().or(ours.as_ref().map(Injector::name)).map(Into::into),
+            configuration: args
+                .webhook_configuration
+                .as_deref()
+                .or(ours.as_ref().map(InstalledOperator::name))
+                .map(Into::into),
             service: service.into(),
             settings: Settings { scope, ..Settings::default() },
             has_old_storage,

@@ -12,7 +12,7 @@ use tracing::Level;
 use super::address::Address;
 use super::logging::{self, Format};
 use super::registration::Names;
-use crate::options::{self, Text, Values, setting};
+use crate::options::{self, Single, Values, setting};
 use crate::well_known::SERVICE;
 
 const POD_NAMESPACE_FILE: &str = "/var/run/secrets/kubernetes.io/serviceaccount/namespace";
@@ -144,7 +144,7 @@ fn default_port(usual: u16, local: bool) -> u16 {
     if local { 0 } else { usual }
 }
 
-fn address(values: &Values, setting: Text, usual_port: u16, local: bool) -> Result<Option<Address>> {
+fn address(values: &Values, setting: Single, usual_port: u16, local: bool) -> Result<Option<Address>> {
     match values.parsed(setting, |text| Address::parse(text, local))? {
         Some(given) => Ok(given),
         None => Address::parse(&format!(":{}", default_port(usual_port, local)), local),

@@ -40,7 +40,7 @@ struct Shared {
 }
 
 /// What became of an Event.
-enum Outcome {
+enum Delivery {
     Written,
     Failed,
     /// The same Event was queued a short while ago.
@@ -63,7 +63,7 @@ impl EventQueue {
         let hash = self.hasher.hash_one(&event);
         let mut recent = self.shared.recent.lock();
         if recent.get(&hash).is_some_and(|queued| queued.elapsed() < REPEAT_AFTER) {
-            self.shared.count(Outcome::Repeated);
+            self.shared.count(Delivery::Repeated);
             return;
         }
         if recent.len() >= MAX_REMEMBERED {
@@ -73,18 +73,18 @@ impl EventQueue {
             Ok(()) => {
                 recent.insert(hash, Instant::now());
             }
-            Err(_) => self.shared.count(Outcome::Dropped),
+            Err(_) => self.shared.count(Delivery::Dropped),
         }
     }
 }
 
 impl Shared {
-    fn count(&self, outcome: Outcome) {
-        let result = match outcome {
-            Outcome::Written => "written",
-            Outcome::Failed => "failed",
-            Outcome::Repeated => "repeated",
-            Outcome::Dropped => "dropped",
+    fn count(&self, delivery: Delivery) {
+        let result = match delivery {
+            Delivery::Written => "written",
+            Delivery::Failed => "failed",
+            Delivery::Repeated => "repeated",
+            Delivery::Dropped => "dropped",
         };
         self.metrics.events.get_or_create(&[("result", result)]).inc();
     }
@@ -99,11 +99,11 @@ async fn write_queued(api: Api, mut receiver: mpsc::Receiver<Queued>, shared: Ar
             () = stopping.wait() => return,
         };
         match event.write(&api, Severity::Warning).await {
-            Ok(()) => shared.count(Outcome::Written),
+            Ok(()) => shared.count(Delivery::Written),
             Err(error) => {
                 // The next pod that is refused alike tries again.
                 shared.recent.lock().remove(&hash);
-                shared.count(Outcome::Failed);
+                shared.count(Delivery::Failed);
                 tracing::warn!(%error, "an Event was not written");
             }
         }

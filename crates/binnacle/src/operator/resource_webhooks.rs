@@ -14,15 +14,15 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 pub use self::conversion::convert;
-use super::webhooks::{Review, Verdict, check_size};
+use super::webhooks::{Reply, Review, check_size};
 use crate::cluster::limit_ranges::excuse_defaulted_requests;
 
 /// Answers the mutating webhook: writes a resource's defaults, and marks a collector's rights as checked.
-pub fn mutate(kind: Kind, review: &Review<'_>, settings: &Settings) -> Verdict {
+pub fn mutate(kind: Kind, review: &Review<'_>, settings: &Settings) -> Reply {
     // What cannot be read is left for validation to refuse.
-    let Some(Ok(object)) = review.object.map(parse) else { return Verdict::default() };
+    let Some(Ok(object)) = review.object.map(parse) else { return Reply::default() };
     if object["apiVersion"] != kind.api_version() {
-        return Verdict::default();
+        return Reply::default();
     }
     let old = old_object(kind, review);
     let mut defaulted = object.clone();
@@ -37,7 +37,7 @@ pub fn mutate(kind: Kind, review: &Review<'_>, settings: &Settings) -> Verdict {
             patch.push(set_rights_mark(&object, mark));
         }
     }
-    Verdict { patch: (!patch.is_empty()).then(|| json!(patch).to_string().into_bytes()), ..Verdict::default() }
+    Reply { patch: (!patch.is_empty()).then(|| json!(patch).to_string().into_bytes()), ..Reply::default() }
 }
 
 /// The patch operation that gives a collector this mark of checked rights, or none.
@@ -51,13 +51,13 @@ fn set_rights_mark(collector: &Value, mark: Option<String>) -> Value {
 }
 
 /// Answers the validating webhook: refuses a resource with a new mistake, or one that would grant the requester rights.
-pub async fn validate(kind: Kind, review: &Review<'_>, api: &Api, settings: &Settings) -> Verdict {
+pub async fn validate(kind: Kind, review: &Review<'_>, api: &Api, settings: &Settings) -> Reply {
     // A delete has no object. One that has become invalid must still go.
-    let Some(raw) = review.object.filter(|raw| !is_being_deleted(raw)) else { return Verdict::default() };
+    let Some(raw) = review.object.filter(|raw| !is_being_deleted(raw)) else { return Reply::default() };
     let object = match as_stored(kind, review, raw) {
         Ok(object) => object,
         Err(error) => {
-            return Verdict { denial: Some(format!("the object cannot be read: {error}")), ..Verdict::default() };
+            return Reply { denial: Some(format!("the object cannot be read: {error}")), ..Reply::default() };
         }
     };
     let old = old_object(kind, review);
@@ -73,7 +73,7 @@ pub async fn validate(kind: Kind, review: &Review<'_>, api: &Api, settings: &Set
     super::rights::check(api, kind, &object, &requester, settings, &mut findings).await;
     let errors: Vec<String> = findings.errors.iter().map(ToString::to_string).collect();
     let name = object["metadata"]["name"].text();
-    Verdict {
+    Reply {
         denial: (!errors.is_empty()).then(|| format!("{} {name}: {}", kind.name(), errors.join("; "))),
         patch: None,
         warnings: findings.warnings.iter().chain(&findings.advice).map(ToString::to_string).collect(),

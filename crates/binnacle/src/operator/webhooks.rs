@@ -10,7 +10,7 @@ mod size;
 mod state;
 
 pub use self::probes::Probes;
-pub use self::review::{Review, Verdict};
+pub use self::review::{Reply, Review};
 pub use self::route::Phase;
 pub use self::router::Router;
 pub use self::size::{check_size, check_stored_size};

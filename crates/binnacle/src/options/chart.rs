@@ -5,7 +5,7 @@ use binnacle_api::json::compact;
 use binnacle_plan::Settings;
 use serde_json::{Map, Value, json};
 
-use super::definition::{Definition, Setting, Shape, Switch, Text};
+use super::definition::{Definition, Setting, Shape, Single, Switch};
 use super::values::Values;
 use super::{gates, setting};
 
@@ -63,7 +63,7 @@ impl Values {
         }
         Some(match definition.shape {
             Shape::Switch => json!(Switch::read(items)),
-            Shape::Text => json!(Text::read(items)),
+            Shape::Single => json!(Single::read(items)),
             Shape::List => json!(items),
         })
     }
@@ -93,7 +93,7 @@ mod tests {
         let free = setting::ALL.iter().filter(|each| each.reach != Reach::Unsupported && !is_set_by_chart(each));
         let reference = |shape| match shape {
             Shape::Switch => json!({"type": "boolean"}),
-            Shape::Text => json!({"type": "string"}),
+            Shape::Single => json!({"type": "string"}),
             Shape::List => json!({"$ref": "#/definitions/strings"}),
         };
         let expected: Value = free.map(|setting| (setting.flag, reference(setting.shape))).collect();

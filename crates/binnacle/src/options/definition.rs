@@ -8,7 +8,7 @@ pub enum Shape {
     /// `--flag` or `--flag=false`.
     Switch,
     /// One value. If the flag is repeated, the last wins.
-    Text,
+    Single,
     /// Several values. The flag can be repeated, and the variable is comma-separated.
     List,
 }
@@ -75,11 +75,11 @@ impl Setting for Switch {
     }
 }
 
-/// A setting that is one text.
+/// A setting that takes a single string.
 #[derive(Clone, Copy)]
-pub struct Text(pub(super) &'static Definition);
+pub struct Single(pub(super) &'static Definition);
 
-impl Setting for Text {
+impl Setting for Single {
     type Value<'a> = &'a str;
 
     fn definition(self) -> &'static Definition {

@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::Result;
 use clap::{Arg, ArgAction, ArgMatches, Command};
 
-use super::definition::{Definition, Reach, Setting, Shape, Text};
+use super::definition::{Definition, Reach, Setting, Shape, Single};
 use super::values::Values;
 use super::{config_file, gates, setting};
 use crate::manifests::File;
@@ -55,7 +55,7 @@ impl<const FOR_OPERATOR: bool> Flags<FOR_OPERATOR> {
 
     /// The path that `--config-file` gave.
     pub fn config_file(&self) -> Option<&str> {
-        Text::read(self.given.get(setting::CONFIG_FILE.definition().flag)?)
+        Single::read(self.given.get(setting::CONFIG_FILE.definition().flag)?)
     }
 
     /// Whether the command takes a setting.
@@ -88,7 +88,7 @@ impl<const FOR_OPERATOR: bool> Flags<FOR_OPERATOR> {
             Shape::Switch => {
                 argument.value_name("BOOL").num_args(0..=1).require_equals(true).default_missing_value("true")
             }
-            Shape::Text | Shape::List => {
+            Shape::Single | Shape::List => {
                 argument.value_name("VALUE").allow_hyphen_values(definition.is(setting::FEATURE_GATES))
             }
         }
@@ -103,7 +103,7 @@ fn variable_items(definition: &Definition, text: String) -> Option<Vec<String>> 
     }
     match definition.shape {
         Shape::List => Some(text.split(',').map(Into::into).collect()),
-        Shape::Switch | Shape::Text => Some(vec![text]),
+        Shape::Switch | Shape::Single => Some(vec![text]),
     }
 }
 

@@ -5,7 +5,7 @@
 
 use binnacle_api::Language;
 
-use super::definition::{Definition, List, Reach, Shape, Switch, Text};
+use super::definition::{Definition, List, Reach, Shape, Single, Switch};
 
 const LOG_KEYS: &str = "the log's field names and formats are fixed";
 const OPENSHIFT: &str = "binnacle has no integration with OpenShift's console or TLS profile";
@@ -38,15 +38,15 @@ macro_rules! settings {
 
 settings! {
     Plan {
-        CONFIG_FILE: Text {
+        CONFIG_FILE: Single {
             flag: "config-file",
             help: "A YAML file of settings; variables and flags win over it",
         }
-        WATCH_NAMESPACE: Text {
+        WATCH_NAMESPACE: Single {
             flag: "watch-namespace", env: "WATCH_NAMESPACE", key: "watch-namespace",
             help: "The scope: comma-separated namespaces to act in [default: all]",
         }
-        OPERATOR_NAMESPACE: Text {
+        OPERATOR_NAMESPACE: Single {
             flag: "operator-namespace", env: "NAMESPACE",
             help: "The operator's own namespace, which any pod in scope may refer to [default: binnacle-system]",
         }
@@ -102,57 +102,57 @@ settings! {
             flag: "enable-instrumentation-crds", key: "enable-instrumentation-crds",
             help: "With false, \"true\" means the config file's `instrumentations` [default: true]",
         }
-        AUTO_INSTRUMENTATION_JAVA_IMAGE: Text {
+        AUTO_INSTRUMENTATION_JAVA_IMAGE: Single {
             flag: "auto-instrumentation-java-image",
             env: "RELATED_IMAGE_AUTO_INSTRUMENTATION_JAVA",
             key: "auto-instrumentation-java-image",
             help: "The default Java agent image",
         }
-        AUTO_INSTRUMENTATION_NODEJS_IMAGE: Text {
+        AUTO_INSTRUMENTATION_NODEJS_IMAGE: Single {
             flag: "auto-instrumentation-nodejs-image",
             env: "RELATED_IMAGE_AUTO_INSTRUMENTATION_NODEJS",
             key: "auto-instrumentation-node-js-image",
             help: "The default Node.js agent image",
         }
-        AUTO_INSTRUMENTATION_PYTHON_IMAGE: Text {
+        AUTO_INSTRUMENTATION_PYTHON_IMAGE: Single {
             flag: "auto-instrumentation-python-image",
             env: "RELATED_IMAGE_AUTO_INSTRUMENTATION_PYTHON",
             key: "auto-instrumentation-python-image",
             help: "The default Python agent image",
         }
-        AUTO_INSTRUMENTATION_DOTNET_IMAGE: Text {
+        AUTO_INSTRUMENTATION_DOTNET_IMAGE: Single {
             flag: "auto-instrumentation-dotnet-image",
             env: "RELATED_IMAGE_AUTO_INSTRUMENTATION_DOTNET",
             key: "auto-instrumentation-dot-net-image",
             help: "The default .NET agent image",
         }
-        AUTO_INSTRUMENTATION_GO_IMAGE: Text {
+        AUTO_INSTRUMENTATION_GO_IMAGE: Single {
             flag: "auto-instrumentation-go-image",
             env: "RELATED_IMAGE_AUTO_INSTRUMENTATION_GO",
             key: "auto-instrumentation-go-image",
             help: "The default Go agent image",
         }
-        AUTO_INSTRUMENTATION_APACHE_HTTPD_IMAGE: Text {
+        AUTO_INSTRUMENTATION_APACHE_HTTPD_IMAGE: Single {
             flag: "auto-instrumentation-apache-httpd-image",
             env: "RELATED_IMAGE_AUTO_INSTRUMENTATION_APACHE_HTTPD",
             key: "auto-instrumentation-apache-httpd-image",
             help: "The default Apache httpd module image",
         }
-        AUTO_INSTRUMENTATION_NGINX_IMAGE: Text {
+        AUTO_INSTRUMENTATION_NGINX_IMAGE: Single {
             flag: "auto-instrumentation-nginx-image",
             env: "RELATED_IMAGE_AUTO_INSTRUMENTATION_NGINX",
             key: "auto-instrumentation-nginx-image",
             help: "The default nginx module image",
         }
-        COLLECTOR_IMAGE: Text {
+        COLLECTOR_IMAGE: Single {
             flag: "collector-image", env: "RELATED_IMAGE_COLLECTOR", key: "collector-image",
             help: "The default collector image",
         }
-        TARGET_ALLOCATOR_IMAGE: Text {
+        TARGET_ALLOCATOR_IMAGE: Single {
             flag: "target-allocator-image", env: "RELATED_IMAGE_TARGET_ALLOCATOR", key: "targetallocator-image",
             help: "The default target allocator image",
         }
-        OPERATOR_OPAMP_BRIDGE_IMAGE: Text {
+        OPERATOR_OPAMP_BRIDGE_IMAGE: Single {
             flag: "operator-opamp-bridge-image",
             env: "RELATED_IMAGE_OPERATOR_OPAMP_BRIDGE",
             key: "operatoropampbridge-image",
@@ -170,15 +170,15 @@ settings! {
             flag: "create-rbac-permissions", key: "create-rbac-permissions",
             help: "Give collectors the rights that their configs need [default: if the operator may; offline, true]",
         }
-        DEFAULT_INSTRUMENTATION: Text {
+        DEFAULT_INSTRUMENTATION: Single {
             flag: "default-instrumentation", env: "DEFAULT_INSTRUMENTATION", key: "default-instrumentation",
             help: "The namespace/name that \"true\" means in a namespace with no Instrumentation",
         }
-        AUTO_ANNOTATION_CONFIG: Text {
+        AUTO_ANNOTATION_CONFIG: Single {
             flag: "auto-annotation-config", env: "AUTO_ANNOTATION_CONFIG", key: "auto-annotation-config",
             help: "JSON, or @file: the workloads and namespaces to annotate; {} only cleans up",
         }
-        AUTO_MONITOR_CONFIG: Text {
+        AUTO_MONITOR_CONFIG: Single {
             flag: "auto-monitor-config", env: "AUTO_MONITOR_CONFIG", key: "auto-monitor-config",
             help: "JSON, or @file: annotate the workloads behind Services",
         }
@@ -205,7 +205,7 @@ settings! {
             flag: "enable-leader-election", env: "ENABLE_LEADER_ELECTION", key: "enable-leader-election",
             help: "Reconcile only while holding the Lease [default: true]",
         }
-        SURVEY_INTERVAL: Text {
+        SURVEY_INTERVAL: Single {
             flag: "survey-interval", env: "SURVEY_INTERVAL", key: "survey-interval",
             help: "How often to list all pods, for metrics, policies' status and their repair [default: 5m]",
         }
@@ -213,27 +213,27 @@ settings! {
             flag: "fips-disabled-components", env: "FIPS_DISABLED_COMPONENTS", key: "fips-disabled-components",
             help: "Components to refuse on a host in FIPS mode, as in receiver.name",
         }
-        WEBHOOK_PORT: Text {
+        WEBHOOK_PORT: Single {
             flag: "webhook-port", env: "WEBHOOK_PORT", key: "webhook-port",
             help: "The webhooks' port [default: 9443]",
         }
-        CERT_DIR: Text {
+        CERT_DIR: Single {
             flag: "cert-dir",
             help: "The folder with the webhooks' tls.crt and tls.key [default: $TMPDIR/k8s-webhook-server/serving-certs]",
         }
-        WEBHOOK_CONFIGURATION: Text {
+        WEBHOOK_CONFIGURATION: Single {
             flag: "webhook-configuration",
             help: "The name of the two webhook configurations; with it, the collector's CRD is kept pointing where they do",
         }
-        WEBHOOK_SERVICE: Text {
+        WEBHOOK_SERVICE: Single {
             flag: "webhook-service",
             help: "The webhooks' Service, in the operator's namespace [default: binnacle-webhook]",
         }
-        CERT_SECRET: Text {
+        CERT_SECRET: Single {
             flag: "cert-secret",
             help: "Issue and rotate the certificate, keep it in this Secret, and set the CA bundles; needs --webhook-configuration",
         }
-        TLS_MIN_VERSION: Text {
+        TLS_MIN_VERSION: Single {
             flag: "tls-min-version", env: "TLS_MIN_VERSION", key: "tls.minversion",
             help: "VersionTLS12 or VersionTLS13 [default: VersionTLS12]",
         }
@@ -241,11 +241,11 @@ settings! {
             flag: "tls-cipher-suites", env: "TLS_CIPHER_SUITES", key: "tls.ciphersuites",
             help: "The TLS 1.2 cipher suites to offer, by IANA name",
         }
-        HEALTH_PROBE_ADDR: Text {
+        HEALTH_PROBE_ADDR: Single {
             flag: "health-probe-addr", env: "HEALTH_PROBE_ADDR", key: "health-probe-addr",
             help: "The address of /healthz and /readyz, or 0 for none [default: :8081]",
         }
-        METRICS_ADDR: Text {
+        METRICS_ADDR: Single {
             flag: "metrics-addr", env: "METRICS_ADDR", key: "metrics-addr",
             help: "The address of /metrics, or 0 for none [default: :8443]",
         }
@@ -253,11 +253,11 @@ settings! {
             flag: "metrics-secure", env: "METRICS_SECURE", key: "metrics-secure",
             help: "Serve /metrics over TLS, to callers whom RBAC allows [default: true, false with --local]",
         }
-        METRICS_TLS_CERT_FILE: Text {
+        METRICS_TLS_CERT_FILE: Single {
             flag: "metrics-tls-cert-file", env: "METRICS_TLS_CERT_FILE", key: "metrics-tls-cert-file",
             help: "The certificate for /metrics [default: a self-signed one]",
         }
-        METRICS_TLS_KEY_FILE: Text {
+        METRICS_TLS_KEY_FILE: Single {
             flag: "metrics-tls-key-file", env: "METRICS_TLS_KEY_FILE", key: "metrics-tls-key-file",
             help: "The key of that certificate",
         }
@@ -267,22 +267,22 @@ settings! {
             key: "ignore-missing-collector-crds",
             help: "Run without the collector CRDs; --local does not install them [default: false]",
         }
-        ZAP_LOG_LEVEL: Text {
+        ZAP_LOG_LEVEL: Single {
             flag: "zap-log-level",
             help: "debug, info, warn or error [default: info]",
         }
-        ZAP_ENCODER: Text {
+        ZAP_ENCODER: Single {
             flag: "zap-encoder",
             help: "json or console [default: json]",
         }
     }
 
     Unsupported {
-        CLUSTEROBSERVABILITY_COLLECTOR_IMAGE: Text {
+        CLUSTEROBSERVABILITY_COLLECTOR_IMAGE: Single {
             flag: "clusterobservability-collector-image", key: "clusterobservability-collector-image",
             help: "binnacle has no ClusterObservability resource",
         }
-        PPROF_ADDR: Text {
+        PPROF_ADDR: Single {
             flag: "pprof-addr", env: "PPROF_ADDR", key: "pprof-addr",
             help: "binnacle is not a Go program",
         }
@@ -300,7 +300,7 @@ settings! {
             flag: "openshift-create-dashboard", env: "OPENSHIFT_CREATE_DASHBOARD", key: "openshift-create-dashboard",
             help: OPENSHIFT,
         }
-        OPENSHIFT_WEBHOOK_REPLICAS: Text {
+        OPENSHIFT_WEBHOOK_REPLICAS: Single {
             flag: "openshift-webhook-replicas", env: "OPENSHIFT_WEBHOOK_REPLICAS", key: "openshift-webhook-replicas",
             help: OPENSHIFT,
         }
@@ -316,27 +316,27 @@ settings! {
             flag: "zap-devel",
             help: "use --zap-log-level and --zap-encoder",
         }
-        ZAP_STACKTRACE_LEVEL: Text {
+        ZAP_STACKTRACE_LEVEL: Single {
             flag: "zap-stacktrace-level",
             help: LOG_KEYS,
         }
-        ZAP_TIME_ENCODING: Text {
+        ZAP_TIME_ENCODING: Single {
             flag: "zap-time-encoding",
             help: LOG_KEYS,
         }
-        ZAP_MESSAGE_KEY: Text {
+        ZAP_MESSAGE_KEY: Single {
             flag: "zap-message-key", env: "ZAP_MESSAGE_KEY", key: "zap.message-key",
             help: LOG_KEYS,
         }
-        ZAP_LEVEL_KEY: Text {
+        ZAP_LEVEL_KEY: Single {
             flag: "zap-level-key", env: "ZAP_LEVEL_KEY", key: "zap.level-key",
             help: LOG_KEYS,
         }
-        ZAP_TIME_KEY: Text {
+        ZAP_TIME_KEY: Single {
             flag: "zap-time-key", env: "ZAP_TIME_KEY", key: "zap.time-key",
             help: LOG_KEYS,
         }
-        ZAP_LEVEL_FORMAT: Text {
+        ZAP_LEVEL_FORMAT: Single {
             flag: "zap-level-format", env: "ZAP_LEVEL_FORMAT", key: "zap.level-format",
             help: LOG_KEYS,
         }
@@ -348,7 +348,7 @@ pub struct Agent {
     /// Whether it may be injected.
     pub enabled: Switch,
     /// Its default image.
-    pub image: Text,
+    pub image: Single,
 }
 
 /// The settings of a language's agent. `None` for the SDK's variables, which need no agent.

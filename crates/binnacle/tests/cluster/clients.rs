@@ -15,7 +15,7 @@ use crate::support::Lenient;
 use crate::*;
 
 /// The chart's memory limit.
-const MOST_MB: f64 = 268.0;
+const MAX_MEMORY_MB: f64 = 268.0;
 
 type Stream = tokio_rustls::client::TlsStream<TcpStream>;
 
@@ -111,5 +111,5 @@ async fn bad_slow_and_greedy_clients_are_refused_and_pods_are_still_served() {
     assert!(post(&operator, "/convert", body.to_string()).await.1.contains("more than 4 MiB"));
     assert!(is_served().await);
     let peak = Usage::of(operator.pid()).unwrap().peak_mb;
-    assert!(peak < MOST_MB, "{peak}");
+    assert!(peak < MAX_MEMORY_MB, "{peak}");
 }

@@ -13,7 +13,7 @@ use binnacle_plan::pod::facts::{Kind, Object, Query};
 use parking_lot::Mutex;
 use serde_json::Value;
 
-use super::kept::Kept;
+use super::cached_object::CachedObject;
 use crate::well_known::fact_resource;
 
 const MAX_CONFIG_MAP_KEYS_BYTES: usize = 4 << 20;
@@ -23,7 +23,7 @@ const CONFIG_MAP_OVERHEAD_BYTES: usize = 512;
 /// The objects that admission reads, kept up to date by watches.
 pub struct Caches {
     /// One for each kind but ConfigMaps.
-    stores: HashMap<Kind, Store<Kept>>,
+    stores: HashMap<Kind, Store<CachedObject>>,
     /// Only metadata is watched. A ConfigMap's keys are fetched when a pod needs them, and hold for this version.
     config_map_versions: Store<Arc<str>>,
     config_map_keys: Mutex<ConfigMapKeys>,
@@ -53,7 +53,7 @@ impl Caches {
         let mut stores = HashMap::new();
         for kind in Kind::ALL.into_iter().filter(|kind| needs_store(*kind, settings)) {
             let settings = settings.clone();
-            let trim = move |json: Value| Kept::for_admission(kind, &json, &settings);
+            let trim = move |json: Value| CachedObject::for_admission(kind, &json, &settings);
             stores.insert(kind, spawn(kind, watch(kind), api, readiness, trim));
         }
         let config_map_versions = spawn(Kind::ConfigMap, watch(Kind::ConfigMap), api, readiness, |json| version(&json));
@@ -61,7 +61,7 @@ impl Caches {
     }
 
     /// The objects that answer a query. `None` if only the API server can tell.
-    pub(super) fn answer(&self, query: Query<'_>) -> Option<Vec<Kept>> {
+    pub(super) fn answer(&self, query: Query<'_>) -> Option<Vec<CachedObject>> {
         let kind = query.kind();
         if self.is_stale(kind) {
             return None;
@@ -69,19 +69,19 @@ impl Caches {
         match query {
             Query::Get(Kind::ConfigMap, namespace, name) => {
                 self.config_map_versions.get(namespace, name)?;
-                Some(vec![Kept::Built(Object::Present)])
+                Some(vec![CachedObject::Built(Object::Present)])
             }
             Query::Get(kind, namespace, name) => Some(vec![self.stores.get(&kind)?.get(namespace, name)?]),
             Query::Keys(namespace, name) => {
                 let version = self.config_map_versions.get(namespace, name)?;
                 let current = ConfigMapVersion { namespace: namespace.into(), name: name.into(), version };
                 let object = self.config_map_keys.lock().by_version.get(&current)?.clone();
-                Some(vec![Kept::Built(object)])
+                Some(vec![CachedObject::Built(object)])
             }
             Query::List(kind, namespace) => {
                 let found = self.stores.get(&kind)?.list(namespace);
                 // A resource that a pod asks for may have been made in the same instant as the pod.
-                let is_conclusive = is_rule(kind) || found.iter().any(Kept::is_usable);
+                let is_conclusive = is_rule(kind) || found.iter().any(CachedObject::is_usable);
                 is_conclusive.then_some(found)
             }
         }
@@ -95,8 +95,8 @@ impl Caches {
     }
 
     /// Keeps the keys of an object that was fetched, if it is a ConfigMap.
-    pub(super) fn remember(&self, json: &Value, kept: &Kept) {
-        let Kept::Built(object @ Object::ConfigMap(config_map)) = kept else { return };
+    pub(super) fn remember(&self, json: &Value, kept: &CachedObject) {
+        let CachedObject::Built(object @ Object::ConfigMap(config_map)) = kept else { return };
         let metadata = &json["metadata"];
         let fetched = ConfigMapVersion {
             namespace: metadata["namespace"].text().into(),

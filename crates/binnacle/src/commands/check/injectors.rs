@@ -1,11 +1,11 @@
 //! No other operator injects the same pods.
 
 use super::installation::{Installation, name_of, some_of};
-use crate::cluster::installation::{Injector, Maker};
+use crate::cluster::installation::{InstalledOperator, Maker};
 use crate::commands::findings::Topic;
 
 /// Checks the topic `other injectors`.
-pub fn check(installation: &Installation, others: &[Injector], topic: &mut Topic) -> String {
+pub fn check(installation: &Installation, others: &[InstalledOperator], topic: &mut Topic) -> String {
     for other in others {
         let shared: Vec<&str> = installation
             .namespaces_in_scope()

@@ -6,7 +6,7 @@ use binnacle_daemon::api::Api;
 use binnacle_plan::Settings;
 use serde_json::Value;
 
-use crate::cluster::installation::Injector;
+use crate::cluster::installation::InstalledOperator;
 use crate::cluster::published;
 use crate::well_known::{NAMESPACES, VALIDATING_WEBHOOKS};
 
@@ -18,7 +18,7 @@ const MAX_NAMES_SHOWN: usize = 5;
 /// The installation that is being checked.
 pub struct Installation {
     /// Its MutatingWebhookConfiguration.
-    pub injector: Injector,
+    pub injector: InstalledOperator,
     /// Its ValidatingWebhookConfiguration, or null if that is missing.
     pub validating: Value,
     /// The operator's Deployment. `None` for an operator outside the cluster, or one that is gone.
@@ -31,7 +31,7 @@ pub struct Installation {
 
 impl Installation {
     /// Reads the rest of the installation that a webhook configuration belongs to.
-    pub async fn read(api: &Api, injector: Injector) -> Result<Self> {
+    pub async fn read(api: &Api, injector: InstalledOperator) -> Result<Self> {
         Ok(Self {
             validating: api.get(&VALIDATING_WEBHOOKS.path("", injector.name())).await?.unwrap_or_default(),
             deployment: injector.deployment(api).await?,

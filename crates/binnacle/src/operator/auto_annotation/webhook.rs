@@ -12,14 +12,14 @@ use serde_json::value::RawValue;
 use tokio::time::timeout;
 
 use super::namespace;
-use crate::operator::webhooks::{Review, Verdict};
+use crate::operator::webhooks::{Reply, Review};
 
 const LOOKUP_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Answers the webhook. Whatever happens, it admits the object.
-pub async fn admit(api: &Api, settings: &Settings, review: &Review<'_>) -> Verdict {
-    let mut verdict = Verdict::default();
-    let (Some(rules), Some(object)) = (Rules::of(settings), parse(review.object)) else { return verdict };
+pub async fn admit(api: &Api, settings: &Settings, review: &Review<'_>) -> Reply {
+    let mut reply = Reply::default();
+    let (Some(rules), Some(object)) = (Rules::of(settings), parse(review.object)) else { return reply };
     let kind = object["kind"].text();
     let namespace = &*review.namespace;
     let edit = if kind == "Namespace" {
@@ -36,15 +36,15 @@ pub async fn admit(api: &Api, settings: &Settings, review: &Review<'_>) -> Verdi
             }
             Err(error) => {
                 tracing::warn!(namespace, %error, "a workload keeps its annotations, since its namespace was not read");
-                verdict.warnings.push(format!("auto-annotation was skipped: {error}"));
+                reply.warnings.push(format!("auto-annotation was skipped: {error}"));
                 annotate::restore_stored_pairs(&object, old.as_ref())
             }
         }
     } else {
-        return verdict;
+        return reply;
     };
-    verdict.patch = json_patch_for(&object, &edit);
-    verdict
+    reply.patch = json_patch_for(&object, &edit);
+    reply
 }
 
 fn parse(object: Option<&RawValue>) -> Option<Value> {

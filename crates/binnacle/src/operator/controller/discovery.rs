@@ -20,11 +20,11 @@ const API_SERVER_ENDPOINTS: &str = "/apis/discovery.k8s.io/v1/namespaces/default
 /// The latest findings about the cluster. Clones share them.
 #[derive(Clone)]
 pub struct Discovery {
-    found: watch::Sender<Found>,
+    found: watch::Sender<Discovered>,
 }
 
 #[derive(Clone, Default, PartialEq)]
-struct Found {
+struct Discovered {
     surroundings: Surroundings,
     /// The optional kinds whose API gave no answer. Each counts as it did before, and at first as installed, so that
     /// nothing is rendered differently or pruned because of an outage.
@@ -35,7 +35,7 @@ impl Discovery {
     /// Looks until it succeeds. Rendering without these findings would prune what it took for uninstalled.
     pub async fn first(api: &Api) -> Self {
         loop {
-            match look(api, &Found::default()).await {
+            match look(api, &Discovered::default()).await {
                 Ok(found) => return Self { found: watch::Sender::new(found) },
                 Err(error) => tracing::warn!(%error, "the cluster's APIs could not be listed"),
             }
@@ -85,7 +85,7 @@ impl Discovery {
     }
 }
 
-async fn look(api: &Api, earlier: &Found) -> Result<Found, api::Error> {
+async fn look(api: &Api, earlier: &Discovered) -> Result<Discovered, api::Error> {
     let optional_kinds = || kinds::ALL.iter().filter(|kind| kind.is_optional());
     let group_api = &api.clone().with_timeout(GROUP_TIMEOUT);
     let groups: BTreeSet<&'static str> = optional_kinds().map(|kind| kind.api_version).collect();
@@ -95,7 +95,7 @@ async fn look(api: &Api, earlier: &Found) -> Result<Found, api::Error> {
     }
     let answers: HashMap<_, _> = join_all(requests).await.into_iter().collect();
 
-    let mut found = Found::default();
+    let mut found = Discovered::default();
     for kind in optional_kinds() {
         let is_missing = match &answers[kind.api_version] {
             Ok(Some(group)) => !group["resources"].items().iter().any(|each| each["name"] == kind.plural),

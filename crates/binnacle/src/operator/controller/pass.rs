@@ -23,7 +23,7 @@ use crate::cluster::limit_ranges::excuse_defaulted_requests;
 
 /// What came of applying a resource's objects.
 #[derive(Default)]
-struct Outcome {
+struct ApplyResult {
     /// The workload as it now is, if it was applied.
     workload: Option<Value>,
     errors: Vec<String>,
@@ -70,22 +70,22 @@ impl Term<'_> {
     }
 
     /// Applies the desired objects, and prunes the others if that succeeded.
-    async fn converge(&self, key: &Key, resource: &Value) -> Outcome {
+    async fn converge(&self, key: &Key, resource: &Value) -> ApplyResult {
         let rendered = match self.desired(key, resource).await {
             Ok(rendered) => rendered,
-            Err(error) => return Outcome { errors: vec![format!("{error:#}")], ..Outcome::default() },
+            Err(error) => return ApplyResult { errors: vec![format!("{error:#}")], ..ApplyResult::default() },
         };
         let mut outcome = self.apply_all(key, &rendered).await;
         if outcome.errors.is_empty() {
             let pruned = self.prune(key, ResourceView(resource), &rendered).await;
             outcome.errors.extend(pruned.err().map(|error| error.to_string()));
         }
-        Outcome { warnings: rendered.warnings, ..outcome }
+        ApplyResult { warnings: rendered.warnings, ..outcome }
     }
 
     /// Applies the objects in order. One object's failure does not hold back those that do not need it.
-    async fn apply_all(&self, key: &Key, rendered: &Rendered) -> Outcome {
-        let mut outcome = Outcome::default();
+    async fn apply_all(&self, key: &Key, rendered: &Rendered) -> ApplyResult {
+        let mut outcome = ApplyResult::default();
         for object in &rendered.objects {
             let Some(kind) = ChildKind::of(object) else { continue };
             match self.apply(key, kind, object.clone()).await {

@@ -7,7 +7,7 @@ use binnacle_api::{Outcome, Reason};
 use binnacle_plan::pod::{Decision, Owner, Plan, PodJson, Subject};
 
 use super::reinvocation;
-use super::review::{Review, Verdict};
+use super::review::{Reply, Review};
 use super::size::check_size;
 use super::state::State;
 use crate::cluster::events::Event;
@@ -19,7 +19,7 @@ const LOOKUP_TIMEOUT: Duration = Duration::from_secs(2);
 enum Admission {
     /// The pod is outside the scope, or is not being created.
     Ignored,
-    Planned(Verdict),
+    Planned(Reply),
     Failed(anyhow::Error),
 }
 
@@ -28,30 +28,30 @@ impl Admission {
     fn label(&self) -> &'static str {
         match self {
             Self::Ignored => "ignored",
-            Self::Planned(verdict) if verdict.patch.is_some() => "patched",
+            Self::Planned(reply) if reply.patch.is_some() => "patched",
             Self::Planned(_) => "unchanged",
             Self::Failed(_) => "failed",
         }
     }
 
-    fn into_verdict(self) -> Verdict {
+    fn into_verdict(self) -> Reply {
         match self {
-            Self::Ignored => Verdict::default(),
-            Self::Planned(verdict) => verdict,
+            Self::Ignored => Reply::default(),
+            Self::Planned(reply) => reply,
             Self::Failed(error) => {
                 let warning = format!("the pod is admitted unchanged ({}): {error}", Reason::InternalError);
-                Verdict { warnings: vec![warning], ..Verdict::default() }
+                Reply { warnings: vec![warning], ..Reply::default() }
             }
         }
     }
 }
 
 /// Admits a pod, with a patch that injects what it asks for.
-pub async fn admit(state: &State, review: &Review<'_>) -> Verdict {
+pub async fn admit(state: &State, review: &Review<'_>) -> Reply {
     let started = Instant::now();
     let admission = if review.operation == "CREATE" && state.settings.scope.contains(&review.namespace) {
         match plan(state, review).await {
-            Ok(plan) => Admission::Planned(Verdict { denial: None, warnings: plan.warnings(), patch: plan.patch }),
+            Ok(plan) => Admission::Planned(Reply { denial: None, warnings: plan.warnings(), patch: plan.patch }),
             Err(error) => {
                 tracing::error!(namespace = &*review.namespace, %error, "a pod was admitted unchanged");
                 Admission::Failed(error)

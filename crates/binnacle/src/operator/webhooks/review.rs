@@ -39,7 +39,7 @@ pub struct Review<'a> {
 
 /// A webhook's answer. The default admits the object unchanged.
 #[derive(Default)]
-pub struct Verdict {
+pub struct Reply {
     /// Why the object is refused, if it is.
     pub denial: Option<String>,
     /// A JSON Patch, as text.
@@ -60,8 +60,8 @@ impl<'a> Review<'a> {
         Ok(envelope.request)
     }
 
-    /// The AdmissionReview that answers this request with a verdict.
-    pub(super) fn answer(&self, verdict: &Verdict) -> Vec<u8> {
+    /// The AdmissionReview that answers this request with a reply.
+    pub(super) fn answer(&self, reply: &Reply) -> Vec<u8> {
         #[derive(Serialize)]
         struct Response<'a> {
             uid: &'a str,
@@ -74,14 +74,14 @@ impl<'a> Review<'a> {
         let forbidden = |message: &String| json!({"code": 403, "reason": "Forbidden", "message": message});
         let response = Response {
             uid: &self.uid,
-            allowed: verdict.denial.is_none(),
-            status: verdict.denial.as_ref().map(forbidden),
-            warnings: verdict.warnings.iter().map(|warning| deliverable(warning)).collect(),
+            allowed: reply.denial.is_none(),
+            status: reply.denial.as_ref().map(forbidden),
+            warnings: reply.warnings.iter().map(|warning| deliverable(warning)).collect(),
         };
         let mut out = String::from(r#"{"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview","response":"#);
         out.push_str(&serde_json::to_string(&response).unwrap_or_default());
         // Base64 needs no escaping, so the largest part is written without a second pass over it.
-        if let Some(patch) = &verdict.patch {
+        if let Some(patch) = &reply.patch {
             // The patch goes before the response's closing brace.
             out.pop();
             out.push_str(r#","patchType":"JSONPatch","patch":""#);
@@ -106,18 +106,18 @@ mod tests {
     #[test]
     fn an_answer_has_only_the_parts_that_the_verdict_has() {
         let review = Review::parse(br#"{"request": {"uid": "u"}}"#).unwrap();
-        for (verdict, expected) in [
-            (Verdict::default(), json!({"uid": "u", "allowed": true})),
+        for (reply, expected) in [
+            (Reply::default(), json!({"uid": "u", "allowed": true})),
             (
-                Verdict { denial: Some("no".into()), ..Verdict::default() },
+                Reply { denial: Some("no".into()), ..Reply::default() },
                 json!({"uid": "u", "allowed": false, "status": {"code": 403, "reason": "Forbidden", "message": "no"}}),
             ),
             (
-                Verdict { denial: None, patch: Some(b"[]".into()), warnings: vec!["a\nb".into()] },
+                Reply { denial: None, patch: Some(b"[]".into()), warnings: vec!["a\nb".into()] },
                 json!({"uid": "u", "allowed": true, "warnings": ["binnacle: a b"], "patchType": "JSONPatch", "patch": "W10="}),
             ),
         ] {
-            let answer: Value = serde_json::from_slice(&review.answer(&verdict)).unwrap();
+            let answer: Value = serde_json::from_slice(&review.answer(&reply)).unwrap();
             assert_eq!(answer["response"], expected);
         }
     }

@@ -10,7 +10,7 @@ use tokio::sync::Mutex;
 use tokio::time::timeout;
 
 use super::pod;
-use super::review::{Review, Verdict};
+use super::review::{Reply, Review};
 use super::route::{Phase, Route, Webhook};
 use super::size::check_size;
 use super::state::State;
@@ -93,7 +93,7 @@ async fn answer(state: &State, request: &Request) -> Response {
 async fn admit(state: &State, webhook: Webhook, body: &[u8]) -> serde_json::Result<Vec<u8>> {
     let review = Review::parse(body)?;
     let State { api, settings, .. } = state;
-    let verdict = match webhook {
+    let reply = match webhook {
         Webhook::Pod => pod::admit(state, &review).await,
         Webhook::AutoAnnotation => {
             for object in [review.object, review.old_object].into_iter().flatten() {
@@ -105,8 +105,8 @@ async fn admit(state: &State, webhook: Webhook, body: &[u8]) -> serde_json::Resu
         Webhook::Resource(Phase::Validate, kind) => resource_webhooks::validate(kind, &review, api, settings).await,
         Webhook::Probe(phase) => {
             state.probes.record(phase);
-            Verdict::default()
+            Reply::default()
         }
     };
-    Ok(review.answer(&verdict))
+    Ok(review.answer(&reply))
 }

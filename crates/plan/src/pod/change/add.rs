@@ -12,7 +12,7 @@ use crate::pod::gather::{Context, OwnVolume};
 use crate::pod::model::{Container, Defaults, Draft, Note, Place, Refusal, refuse};
 use crate::pod::validity;
 
-const MOST_ADDED_CONTAINERS: usize = 64;
+const MAX_ADDED_CONTAINERS: usize = 64;
 
 /// A container to add, with what decides its resources and user.
 pub struct Addition<'m, 'a> {
@@ -32,8 +32,8 @@ pub fn container<'a>(context: &Context<'a>, draft: &mut Draft<'a>, addition: Add
     if draft.find(&container.name).is_some() {
         return refuse(Reason::NameConflict, format!("the pod has a container named {} already", container.name));
     }
-    if draft.all_containers().filter(|each| each.is_added()).count() >= MOST_ADDED_CONTAINERS {
-        return refuse(Reason::PodTooLarge, format!("more than {MOST_ADDED_CONTAINERS} containers would be added"));
+    if draft.all_containers().filter(|each| each.is_added()).count() >= MAX_ADDED_CONTAINERS {
+        return refuse(Reason::PodTooLarge, format!("more than {MAX_ADDED_CONTAINERS} containers would be added"));
     }
     if copy_of.is_none() {
         env::check_sizes(&container)?;

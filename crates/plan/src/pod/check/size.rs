@@ -9,9 +9,9 @@ use super::difference::Difference;
 use crate::pod::model::{Container, Pod, Refusal, refuse};
 
 /// All injections together add at most this much JSON.
-const MOST_ADDED: usize = 512 << 10;
+const MAX_ADDED_BYTES: usize = 512 << 10;
 /// etcd stores 1.5 MiB for one object by default. The rest of that is left for the pod's status.
-const LARGEST_POD: usize = 1400 << 10;
+const MAX_POD_BYTES: usize = 1400 << 10;
 
 /// The length of a value as JSON, found without building the text.
 pub fn json_bytes(value: &impl Serialize) -> usize {
@@ -59,7 +59,7 @@ impl AddedSize {
 
     /// Refuses if the total, with `more` bytes that are about to be added, passes the bound.
     pub fn check(self, pod: &Pod<'_>, more: usize) -> Result<(), Refusal> {
-        let room = MOST_ADDED.min(LARGEST_POD.saturating_sub(pod.bytes));
+        let room = MAX_ADDED_BYTES.min(MAX_POD_BYTES.saturating_sub(pod.bytes));
         let needed = self.bytes().saturating_add(more);
         if needed <= room {
             return Ok(());

@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::pod::model::attribute_text;
 
 /// A longer value is not taken for a list of resource attributes.
-const LONGEST_ATTRIBUTE_LIST: usize = 4096;
+const MAX_ATTRIBUTE_LIST_BYTES: usize = 4096;
 
 /// A ConfigMap, trimmed to its keys.
 #[derive(Debug)]
@@ -48,7 +48,7 @@ pub struct ConfigMapValue {
 impl ConfigMapValue {
     fn of(value: &str) -> Self {
         let mut attributes = Vec::new();
-        if value.len() <= LONGEST_ATTRIBUTE_LIST && !value.trim().contains('\n') {
+        if value.len() <= MAX_ATTRIBUTE_LIST_BYTES && !value.trim().contains('\n') {
             attributes.extend(attribute_text::pairs(value).map(|(key, _)| key.to_owned()));
         }
         Self { is_empty: value.trim().is_empty(), attributes }

@@ -8,7 +8,7 @@ use super::query::Kind;
 use crate::pod::model::{Note, Owner, Subject};
 
 /// The most direct owners that are looked up. A pod may list any number.
-const MOST_LOOKUPS: usize = 6;
+const MAX_LOOKUPS: usize = 6;
 
 /// The pod's owners, from the direct ones outward. What had to be assumed is added to `notes`.
 pub fn owners(subject: &Subject<'_>, facts: Facts<'_>, notes: &mut Vec<Note>) -> Vec<Owner> {
@@ -17,7 +17,7 @@ pub fn owners(subject: &Subject<'_>, facts: Facts<'_>, notes: &mut Vec<Note>) ->
         None => &subject.pod.metadata.owner_references[..],
     };
     let mut owners = direct.to_vec();
-    for owner in direct.iter().take(MOST_LOOKUPS) {
+    for owner in direct.iter().take(MAX_LOOKUPS) {
         match owner.kind.as_str() {
             "ReplicaSet" => owners.extend(parent(subject, owner, Kind::ReplicaSet, facts, notes)),
             "Job" => owners.extend(parent(subject, owner, Kind::Job, facts, notes)),

@@ -11,7 +11,7 @@ use crate::pod::facts::{Kind, Object, Query, Referable, Sidecar};
 use crate::pod::model::{Reference, Refusal, Request, refuse};
 
 /// The most names that the message about an ambiguous request lists.
-const MOST_LISTED: usize = 5;
+const MAX_LISTED_NAMES: usize = 5;
 
 /// A kind of resource that a request can refer to, and how refusals speak of it.
 struct Wanted {
@@ -117,7 +117,7 @@ impl<'s> Search<'s> {
         if found.len() > 1 {
             let mut names: Vec<&str> = found.iter().map(|each| each.name.as_str()).collect();
             names.sort_unstable();
-            names.truncate(MOST_LISTED);
+            names.truncate(MAX_LISTED_NAMES);
             let message = format!("namespace {namespace} has {} {noun}s: {}", found.len(), names.join(", "));
             return refuse(self.wanted.ambiguous, message);
         }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use percent_encoding::percent_decode_str;
 
 /// The longest key or value, in UTF-16 units, that Node.js reads. For a longer one it drops all attributes.
-const LONGEST_FOR_NODEJS: usize = 255;
+const MAX_NODEJS_UTF16_UNITS: usize = 255;
 
 /// Resource attributes, sorted by key, with values that are not yet encoded.
 pub type Attributes<'a> = BTreeMap<&'a str, String>;
@@ -44,7 +44,7 @@ pub fn is_readable_by_nodejs(item: &str) -> bool {
     let is_readable = |part: &str| {
         let has_only_escapes = part.split('%').skip(1).all(starts_with_hex_pair);
         let decoded = percent_decode_str(part.trim()).decode_utf8();
-        has_only_escapes && decoded.is_ok_and(|text| text.encode_utf16().count() <= LONGEST_FOR_NODEJS)
+        has_only_escapes && decoded.is_ok_and(|text| text.encode_utf16().count() <= MAX_NODEJS_UTF16_UNITS)
     };
     match item.split('=').collect::<Vec<_>>()[..] {
         [key, value] => !key.trim().is_empty() && is_readable(key) && is_readable(value),

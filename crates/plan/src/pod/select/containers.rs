@@ -13,7 +13,7 @@ use crate::pod::model::proxy::is_proxy;
 use crate::pod::model::{ContainerRequest, Metadata, Note, Origin, Pod, PodJson, Refusal, Request, refuse};
 
 /// The most containers that one language is injected into.
-const MOST_TARGETS: usize = 64;
+const MAX_TARGETS: usize = 64;
 
 /// The containers that get one language.
 pub struct Targets<'a> {
@@ -130,8 +130,8 @@ fn named_targets<'a>(pod: &'a Pod<'a>, language: Language, lists: &[&List<'_>]) 
             names.push(&*container.name);
         }
     }
-    if names.len() > MOST_TARGETS {
-        return refuse(Reason::InvalidAnnotation, format!("more than {MOST_TARGETS} containers are named"));
+    if names.len() > MAX_TARGETS {
+        return refuse(Reason::InvalidAnnotation, format!("more than {MAX_TARGETS} containers are named"));
     }
     // Init containers come first, in the pod's order. The others go in the order of the lists, since the first one
     // lends its security context.

@@ -14,7 +14,7 @@ use crate::KubeVersion;
 use crate::names::excerpt;
 
 /// Further findings in one document are dropped.
-const MOST_FINDINGS: usize = 100;
+const MAX_FINDINGS: usize = 100;
 
 /// What `rules` find wrong with `value`, in a cluster of this version. The paths start within `value`.
 pub fn findings(value: &Value, version: KubeVersion, rules: impl FnOnce(Field<'_>)) -> Vec<Finding> {
@@ -100,7 +100,7 @@ impl<'a> Field<'a> {
     /// Reports a problem at this field.
     pub fn fail(self, problem: impl Into<String>) {
         let mut findings = self.report.findings.borrow_mut();
-        if findings.len() < MOST_FINDINGS {
+        if findings.len() < MAX_FINDINGS {
             findings.push(Finding { path: self.path(), problem: problem.into() });
         }
     }

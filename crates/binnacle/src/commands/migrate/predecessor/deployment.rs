@@ -5,7 +5,7 @@ use binnacle_api::json::Lenient;
 use binnacle_daemon::api::Api;
 use serde_json::Value;
 
-use crate::cluster::installation::{Injector, Maker};
+use crate::cluster::installation::{InstalledOperator, Maker};
 use crate::well_known::DEPLOYMENTS;
 
 /// A Deployment that runs another operator.
@@ -27,7 +27,7 @@ impl OperatorDeployment {
     /// The Deployments behind other operators' pod webhooks, or if there are none, those that run their images.
     pub async fn search(api: &Api) -> Result<Vec<Self>> {
         let mut found = Vec::new();
-        for injector in Injector::all(api).await?.iter().filter(|each| each.maker != Maker::Binnacle) {
+        for injector in InstalledOperator::all(api).await?.iter().filter(|each| each.maker != Maker::Binnacle) {
             if let Some(object) = injector.deployment(api).await? {
                 found.push(Self { object, maker: Some(injector.maker) });
             }

@@ -14,7 +14,7 @@ use crate::pod::model::{Note, Refusal, Variable};
 pub const SERVICE_NAME: &str = "OTEL_SERVICE_NAME";
 
 /// The most characters of a pod's name that the API server generates.
-const LONGEST_GENERATED_NAME: usize = 63;
+const MAX_GENERATED_NAME_CHARS: usize = 63;
 
 /// What is known of the attributes that a container has already.
 pub struct OwnAttributes {
@@ -101,7 +101,7 @@ pub fn set<'a>(job: &Job<'_, 'a>, env: &mut Env<'_, 'a>, own: &OwnAttributes, se
 fn keep_readable_by_nodejs(job: &Job<'_, '_>, env: &mut Env<'_, '_>, items: &mut Vec<String>) {
     let name = &job.context.pod.metadata.name;
     // Node.js sees the items with the pod's name in place of the reference to it.
-    let pod_name = "x".repeat(if name.is_empty() { LONGEST_GENERATED_NAME } else { name.len() });
+    let pod_name = "x".repeat(if name.is_empty() { MAX_GENERATED_NAME_CHARS } else { name.len() });
     let reference = POD_NAME.reference();
     let is_readable = |item: &str| attribute_text::is_readable_by_nodejs(&item.replace(&reference, &pod_name));
     let key = |item: &str| format!("{:?}", excerpt(item.split('=').next().unwrap_or_default()));

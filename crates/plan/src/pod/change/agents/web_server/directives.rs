@@ -22,7 +22,7 @@ use crate::release::Release;
 /// The attach script writes a directive for each variable of this prefix.
 const DEFERRED_PREFIX: &str = "BINNACLE_DIRECTIVE_";
 /// A value's references are followed through this many variables.
-const MOST_REFERRED: usize = 16;
+const MAX_REFERRED_VARIABLES: usize = 16;
 
 /// The directives for one server, by their full names.
 #[derive(Default)]
@@ -177,7 +177,7 @@ impl<'a> Directives<'a> {
                 let is_new = self.referred.iter().all(|each| each.name != name);
                 if let Some(source) = env.source(name)
                     && is_new
-                    && self.referred.len() < MOST_REFERRED
+                    && self.referred.len() < MAX_REFERRED_VARIABLES
                 {
                     let variable = Variable::new(name.to_owned(), source);
                     pending.push(variable.clone());

@@ -1,4 +1,4 @@
-//! The planner's questions, and where the API answers them.
+//! The planner's queries, and where the API answers them.
 
 use binnacle_plan::pod::facts::{Kind, Query};
 
@@ -6,7 +6,7 @@ use crate::well_known::fact_resource;
 
 /// A [`Query`] that owns its names, so that it can outlive the plan that asked it.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Question {
+pub struct OwnedQuery {
     /// The kind that is asked for.
     pub kind: Kind,
     namespace: String,
@@ -14,14 +14,14 @@ pub struct Question {
     name: Option<String>,
 }
 
-impl Question {
-    /// The question that answers a query.
+impl OwnedQuery {
+    /// Copies the names of a query.
     pub fn of(query: Query<'_>) -> Self {
         Self { kind: query.kind(), namespace: query.namespace().into(), name: query.name().map(Into::into) }
     }
 
-    /// The question as the caches take it.
-    pub fn query(&self) -> Query<'_> {
+    /// The query as the caches take it.
+    pub fn borrowed(&self) -> Query<'_> {
         Query::of(self.kind, &self.namespace, self.name.as_deref())
     }
 

@@ -21,24 +21,24 @@ const BUILT_BYTES: usize = 1 << 20;
 
 /// An object as a cache holds it.
 #[derive(Clone)]
-pub enum Kept {
+pub enum CachedObject {
     /// It is ready for the planner.
     Built(Object),
     /// It is large, and has to be built first.
-    Text(Arc<Text>),
+    Large(Arc<LargeResource>),
     /// It is left out of every answer.
     Ignored,
 }
 
 /// A large resource as JSON text.
-pub struct Text {
+pub struct LargeResource {
     kind: Kind,
     json: String,
     /// The resource with its name and nothing to inject.
     name_only: Object,
 }
 
-impl Kept {
+impl CachedObject {
     /// Trims an object to what injection needs.
     pub fn new(kind: Kind, json: &Value, settings: &Settings) -> Self {
         let resource = ResourceView(json);
@@ -49,10 +49,10 @@ impl Kept {
         }
         let metadata = json!({"namespace": json["metadata"]["namespace"], "name": json["metadata"]["name"]});
         let name_only = Object::new(kind, &json!({"metadata": metadata, "spec": "not built"}), settings);
-        Self::Text(Arc::new(Text { kind, json: json.to_string(), name_only }))
+        Self::Large(Arc::new(LargeResource { kind, json: json.to_string(), name_only }))
     }
 
-    /// As [`Kept::new`], but a policy in preview is ignored. It costs a second plan, which admission has no use for.
+    /// As [`CachedObject::new`], but a policy in preview is ignored. Admission has no use for its second plan.
     pub fn for_admission(kind: Kind, json: &Value, settings: &Settings) -> Self {
         let is_preview = kind == Kind::Policy && Policy::deserialize(json).is_ok_and(|policy| policy.is_preview());
         if is_preview { Self::Ignored } else { Self::new(kind, json, settings) }
@@ -62,78 +62,82 @@ impl Kept {
     pub fn is_usable(&self) -> bool {
         match self {
             Self::Built(object) => object.is_usable(),
-            Self::Text(_) => true,
+            Self::Large(_) => true,
             Self::Ignored => false,
         }
     }
 }
 
-/// Turns the answer to a question into objects, and keeps those that it built last.
-pub struct Builder {
+/// Turns the answer to a query into objects, and keeps those that it built last.
+pub struct ObjectBuilder {
     settings: Arc<Settings>,
     /// Oldest first.
     built: Mutex<VecDeque<Built>>,
 }
 
 struct Built {
-    text: Arc<Text>,
+    large: Arc<LargeResource>,
     object: Object,
 }
 
-impl Builder {
+impl ObjectBuilder {
     /// A builder that has built nothing yet.
     pub fn new(settings: Arc<Settings>) -> Arc<Self> {
         Arc::new(Self { settings, built: Mutex::default() })
     }
 
     /// The objects, unless one has to be built first.
-    pub fn ready(&self, answer: &[Kept]) -> Option<Vec<Object>> {
-        self.objects(answer, |text| self.find(text))
+    pub fn ready(&self, answer: &[CachedObject]) -> Option<Vec<Object>> {
+        self.objects(answer, |large| self.find(large))
     }
 
     /// The objects, of which the large ones are built on the thread for heavy work.
-    pub async fn build(self: Arc<Self>, answer: Vec<Kept>) -> Vec<Object> {
+    pub async fn build(self: Arc<Self>, answer: Vec<CachedObject>) -> Vec<Object> {
         if let Some(objects) = self.ready(&answer) {
             return objects;
         }
         // It is looked for again, since of many pods that start at once, the first builds it for all.
-        let work = move || self.objects(&answer, |text| self.find(text).or_else(|| Some(self.build_one(text))));
+        let work = move || self.objects(&answer, |large| self.find(large).or_else(|| Some(self.build_one(large))));
         heavy::run(work).await.unwrap_or_default()
     }
 
     /// The objects, with each large one as `built` gives it. `None` if it does not give one.
-    fn objects(&self, answer: &[Kept], built: impl Fn(&Arc<Text>) -> Option<Object>) -> Option<Vec<Object>> {
+    fn objects(
+        &self,
+        answer: &[CachedObject],
+        built: impl Fn(&Arc<LargeResource>) -> Option<Object>,
+    ) -> Option<Vec<Object>> {
         // A pod that could use several resources gets none, and is told only their names.
-        let is_ambiguous = answer.iter().filter(|kept| kept.is_usable()).count() > 1;
+        let is_ambiguous = answer.iter().filter(|cached| cached.is_usable()).count() > 1;
         let mut objects = Vec::new();
-        for kept in answer {
-            match kept {
-                Kept::Built(object) => objects.push(object.clone()),
-                Kept::Text(text) if is_ambiguous => objects.push(text.name_only.clone()),
-                Kept::Text(text) => objects.push(built(text)?),
-                Kept::Ignored => {}
+        for cached in answer {
+            match cached {
+                CachedObject::Built(object) => objects.push(object.clone()),
+                CachedObject::Large(large) if is_ambiguous => objects.push(large.name_only.clone()),
+                CachedObject::Large(large) => objects.push(built(large)?),
+                CachedObject::Ignored => {}
             }
         }
         Some(objects)
     }
 
-    fn find(&self, text: &Arc<Text>) -> Option<Object> {
-        self.built.lock().iter().find(|built| Arc::ptr_eq(&built.text, text)).map(|built| built.object.clone())
+    fn find(&self, large: &Arc<LargeResource>) -> Option<Object> {
+        self.built.lock().iter().find(|built| Arc::ptr_eq(&built.large, large)).map(|built| built.object.clone())
     }
 
-    fn build_one(&self, text: &Arc<Text>) -> Object {
-        self.make_room(text.json.len());
-        let object = Object::new(text.kind, &serde_json::from_str(&text.json).unwrap_or_default(), &self.settings);
-        self.built.lock().push_back(Built { text: text.clone(), object: object.clone() });
+    fn build_one(&self, large: &Arc<LargeResource>) -> Object {
+        self.make_room(large.json.len());
+        let object = Object::new(large.kind, &serde_json::from_str(&large.json).unwrap_or_default(), &self.settings);
+        self.built.lock().push_back(Built { large: large.clone(), object: object.clone() });
         object
     }
 
     fn make_room(&self, needed: usize) {
         let mut built = self.built.lock();
-        let mut bytes = needed + built.iter().map(|built| built.text.json.len()).sum::<usize>();
+        let mut bytes = needed + built.iter().map(|built| built.large.json.len()).sum::<usize>();
         while bytes > BUILT_BYTES {
             let Some(oldest) = built.pop_front() else { break };
-            bytes -= oldest.text.json.len();
+            bytes -= oldest.large.json.len();
         }
     }
 }
@@ -144,25 +148,25 @@ mod tests {
 
     #[test]
     fn only_admission_leaves_out_a_policy_in_preview() {
-        let builder = Builder::new(Arc::default());
-        let count = |keep: fn(Kind, &Value, &Settings) -> Kept, preview: bool| {
+        let builder = ObjectBuilder::new(Arc::default());
+        let count = |keep: fn(Kind, &Value, &Settings) -> CachedObject, preview: bool| {
             let policy = json!({"metadata": {"name": "p"}, "spec": {"languages": ["java"], "preview": preview}});
             builder.ready(&[keep(Kind::Policy, &policy, &builder.settings)]).unwrap().len()
         };
-        assert_eq!(count(Kept::for_admission, true), 0);
-        assert_eq!(count(Kept::for_admission, false), 1);
-        assert_eq!(count(Kept::new, true), 1);
+        assert_eq!(count(CachedObject::for_admission, true), 0);
+        assert_eq!(count(CachedObject::for_admission, false), 1);
+        assert_eq!(count(CachedObject::new, true), 1);
     }
 
     #[tokio::test]
     async fn large_sidecars_are_built_when_used_and_only_so_many_stay_built() {
-        let builder = Builder::new(Arc::default());
+        let builder = ObjectBuilder::new(Arc::default());
         let sidecar = |number: usize| {
             let spec = json!({"mode": "sidecar", "env": [{"name": "A", "value": "x".repeat(BUILT_BYTES / 3)}]});
             let json = json!({"metadata": {"name": format!("c{number}")}, "spec": spec});
-            Kept::new(Kind::Collector, &json, &builder.settings)
+            CachedObject::new(Kind::Collector, &json, &builder.settings)
         };
-        let all: Vec<Kept> = (0..5).map(sidecar).collect();
+        let all: Vec<CachedObject> = (0..5).map(sidecar).collect();
         let are_built = || Vec::from_iter(all.chunks(1).map(|one| builder.ready(one).is_some()));
 
         let names = builder.ready(&all).unwrap();
