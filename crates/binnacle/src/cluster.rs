@@ -1,4 +1,13 @@
 //! What the commands and the operator both need from a cluster.
+//!
+//! | Job | Modules |
+//! |---|---|
+//! | Plan one pod with the cluster's facts | `lookup` |
+//! | Compare all workloads with their plans, and restart them | `survey` |
+//! | Tell what admission added to a running pod | `authorship` |
+//! | Find the installed operators, and binnacle's settings | `installation`, `published` |
+//! | Ask what validation cannot tell from a resource alone | `access`, `limit_ranges` |
+//! | Write Events, and read and write base64 fields | `events`, `encoding` |
 
 pub mod access;
 pub mod authorship;

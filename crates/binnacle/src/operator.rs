@@ -1,6 +1,17 @@
 //! The operator: a process that serves the webhooks and, while it leads, runs the controllers.
 //!
 //! This file sets up the process and its threads. `lifecycle` starts and stops the parts in order.
+//!
+//! | Where it runs | Job | Modules |
+//! |---|---|---|
+//! | Every replica | Settings, log, probes and metrics | `config`, `address`, `logging`, `health`, `metrics` |
+//! | Every replica | Admission | `webhooks`, `resource_webhooks`, `rights`, `events` |
+//! | Every replica | Being found by the API server and the CLI | `registration` or `local`, `publisher` |
+//! | The leader | Collectors, allocators and bridges | `controller` |
+//! | The leader | The policies' status, and repair | `policies` |
+//! | Both | A webhook and a sweep that annotate workloads | `auto_annotation` |
+//!
+//! `changes` wakes a loop when the objects that it watches change.
 
 mod address;
 mod auto_annotation;

@@ -4,10 +4,13 @@
 //!
 //! | Step | Question | Result |
 //! |---|---|---|
-//! | `select` | What do annotations and policies ask for, and for which containers? | `Request`, `ContainerRequest` |
-//! | `gather` | Which resources does that take, and what does the namespace allow? | `Context`, `AgentRequest` |
+//! | `select` | What do annotations and policies ask for? | `Request` |
+//! | `gather` | For which containers, with which resources, within which limits? | `ContainerRequest`, `AgentRequest`, `Context` |
 //! | `change` | What must be added to the pod? | A changed copy of the `Draft` |
 //! | `check` | Would the API server admit that copy, and would the kubelet start it? | The copy is kept or dropped |
+//!
+//! The rules that pick containers are in `select`, and `gather` calls them. Not every fact is gathered ahead: `select`
+//! asks `Facts` for a pod's owners, and `change` for the ConfigMaps and claims that an injection refers to.
 //!
 //! `planner` runs the steps for a pod, and `injector` runs the last two once for each injection, so an injection is
 //! made whole or not at all. `patch` then writes the difference between the pod and the draft.

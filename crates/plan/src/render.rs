@@ -5,6 +5,15 @@
 //!
 //! Digests of the objects are stored in clusters, so a change to what is rendered rewrites every object, and a change
 //! to a pod template needs a [`Correction`](crate::collector::correction::Correction).
+//!
+//! | Part | Modules |
+//! |---|---|
+//! | The input and the result | `parent`, `context`, `rendered` |
+//! | A collector | `collector`, `collector_workload`, `exposure`, `roles` |
+//! | An allocator, and its link to its collectors | `allocator`, `allocator_config`, `mtls` |
+//! | A bridge | `bridge` |
+//! | What several of them share | `pod_template`, `companion`, `shared`, `network_policy` |
+//! | What the controller knows objects by | [`kinds`], [`labels`] |
 
 mod allocator;
 mod allocator_config;

@@ -13,7 +13,7 @@ use super::change::Change;
 
 /// The start of each note's key in the ConfigMap. It has the version of their format.
 pub const KEY_PREFIX: &str = "audit.v1.";
-/// No write takes longer than this.
+/// The age up to which a note's write may still be under way. It limits no request.
 const MAX_PENDING_AGE: Duration = Duration::from_secs(120);
 
 /// Digests of an object's parts, by names such as `spec.template`.

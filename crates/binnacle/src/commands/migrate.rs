@@ -25,13 +25,14 @@ use crate::cluster::published;
 use crate::options::PlanFlags;
 use crate::output::print;
 
-// The subcommands of `binnacle migrate`. clap would show a doc comment on this type or the next as help.
+/// The subcommands of `binnacle migrate`.
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// List what would differ under binnacle, and print the matching chart values; it changes nothing
     Check(Args),
 }
 
+/// The flags of `binnacle migrate check`.
 #[derive(clap::Args)]
 pub struct Args {
     /// The other operator's Deployment [default: the one behind its pod webhook]

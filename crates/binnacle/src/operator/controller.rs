@@ -40,7 +40,7 @@ use crate::audit::Journal;
 use crate::well_known::LEASE;
 
 const WORKERS: usize = 8;
-/// How often every resource gets a pass. One that finds nothing to do costs no request.
+/// How often every resource gets a pass. One that finds nothing to do writes nothing.
 const RESYNC_INTERVAL: Duration = Duration::from_secs(600);
 /// How long the workers wait for the caches of owned objects. Without its cache, a kind's objects are fetched one by
 /// one, so a watch that lacks a right delays nothing for long.

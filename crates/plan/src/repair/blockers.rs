@@ -7,9 +7,9 @@ use super::workload::is_marked;
 /// How a workload was picked for a restart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Selection {
-    /// With others, by `repair -A` or by a policy.
+    /// Without being named: by a `repair` that names no workload, or by a policy.
     InBulk,
-    /// Alone, by a user who named it.
+    /// By a user who named it, perhaps among others.
     ByName,
 }
 
@@ -42,7 +42,7 @@ pub enum Blocker {
 /// A workload's first [`Blocker`], if it has any, for each way to pick it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Blockers {
-    /// When it is picked by `repair -A` or by a policy.
+    /// When it is picked without being named.
     pub in_bulk: Option<Blocker>,
     /// When the user names it, which permits more, such as a `Recreate` Deployment.
     pub by_name: Option<Blocker>,

@@ -1,4 +1,6 @@
-//! What a pod is to get. Annotations and policies both become these, and later steps read nothing else of either.
+//! What a pod is to get. Annotations and policies both become these.
+//!
+//! Later steps still read the annotations that say how to inject, such as the Go agent's target.
 
 use std::fmt;
 
