@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use binnacle_daemon::api::Api;
-use binnacle_daemon::readiness::Readiness;
+use binnacle_daemon::readiness::{Hold, Readiness};
 use binnacle_daemon::server;
 use binnacle_daemon::shutdown::{Shutdown, Stopping};
 use binnacle_daemon::tls::{Certificate, Identity};
@@ -51,6 +51,8 @@ pub struct Operator {
     caches_filled: Readiness,
     /// Whether the rest of the process is ready.
     readiness: Readiness,
+    /// Held until the start has succeeded. It outlives a start that fails or is interrupted, which was never ready.
+    starting: Option<Hold>,
     shutdown: Shutdown,
     /// With `--local`, it is set before the cluster is first changed, so that a stop can undo that.
     local: Option<Local>,
@@ -65,6 +67,7 @@ impl Operator {
             metrics: Arc::new(Metrics::new()),
             caches_filled: Readiness::default(),
             readiness: Readiness::default(),
+            starting: None,
             shutdown: Shutdown::default(),
             local: None,
         }
@@ -91,7 +94,7 @@ impl Operator {
         start_controllers: Option<oneshot::Sender<StartControllers>>,
         on_ready: impl FnOnce() -> Result<()>,
     ) -> Result<()> {
-        let starting = self.readiness.hold("the start");
+        self.starting = Some(self.readiness.hold("the start"));
         self.start_health().await?;
         self.start_metrics().await?;
         let settings = Arc::new(self.complete_settings().await?);
@@ -109,7 +112,7 @@ impl Operator {
             // The receiver lives as long as the process.
             drop(start.send(self.controllers(settings)));
         }
-        drop(starting);
+        self.starting = None;
         tracing::info!("ready");
         on_ready()?;
         if let Some(local) = &self.local {
@@ -252,5 +255,25 @@ impl Operator {
         if !is_drained {
             tracing::warn!("some work was still in progress at the deadline");
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::operator::config::Host;
+    use crate::options::tests::values;
+
+    #[tokio::test]
+    async fn a_start_that_fails_does_not_count_as_ready() {
+        let taken = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let address = taken.local_addr().unwrap();
+        let api = Api::new(kube::Config::new(format!("http://{address}").parse().unwrap())).unwrap();
+        let config = Config::new(&values(&format!("--health-probe-addr={address}")), true, &Host::default()).unwrap();
+        let mut operator = Operator::new(api, config);
+
+        let error = operator.serve(None, || Ok(())).await.unwrap_err();
+        assert_eq!(error.to_string(), format!("listening on {address} for health probes"));
+        assert_eq!(operator.readiness.blockers(), ["the start"]);
     }
 }
