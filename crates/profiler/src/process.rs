@@ -8,4 +8,4 @@ mod table;
 
 pub use self::image::{Image, LoadedFile, Place};
 pub use self::metadata::{ContainerEnricher, Enricher, Process};
-pub use self::table::{FeedId, ProcessView, Table};
+pub use self::table::{ProcessView, SubscriptionId, Table};

@@ -16,12 +16,12 @@ use binnacle_profile::{CUT_OFF, Line, Profile};
 use binnacle_profiler::arch::{FRAME_POINTER, INSTRUCTION_POINTER, REGISTERS};
 use binnacle_profiler::binary::Binaries;
 use binnacle_profiler::interpreter::Interpreters;
-use binnacle_profiler::process::{FeedId, Table};
+use binnacle_profiler::process::{SubscriptionId, Table};
 use binnacle_profiler::profile::{Dwarf, Hit, Namer, Recording, Trace, close_unused};
 use binnacle_profiler::sample::{ProcessKey, Sample, Stack, User};
 use zerocopy::FromBytes;
 
-const FEED: FeedId = FeedId(0);
+const SUBSCRIPTION: SubscriptionId = SubscriptionId(0);
 const WITH_TABLES: &str = "-fomit-frame-pointer";
 const WITH_FRAME_POINTERS: &str = "-O0 -fno-omit-frame-pointer -fno-asynchronous-unwind-tables -fno-unwind-tables";
 
@@ -111,7 +111,7 @@ fn recording() -> Arc<Recording> {
 }
 
 fn count(sample: &Sample, table: &mut Table, recording: &Recording) {
-    let view = table.view(sample, FEED);
+    let view = table.view(sample, SUBSCRIPTION);
     let trace = Trace::of(sample, &view, &mut Interpreters::default());
     assert!(recording.add(Hit { process: &view.process, thread: "", trace, value: 1, time: None }));
 }

@@ -16,7 +16,7 @@ use parking_lot::Mutex;
 
 use super::clock::Clock;
 use super::filter::Filter;
-use super::refusal::{Step, explain};
+use super::refusal::{Operation, explain};
 
 const OBJECT: &[u8] = aya::include_bytes_aligned!(concat!(env!("OUT_DIR"), "/profile.o"));
 const MAX_DESCENDANTS: u32 = 32768;
@@ -151,7 +151,7 @@ fn create_maps(filter: &Filter, cgroups: &CgroupIds, mounts: &Mounts, clock: &Cl
         // The kernel takes no map without entries.
         loader.map_max_entries(name, size.max(1));
     }
-    loader.load(OBJECT).map_err(|error| explain(Step::Load, error)).context("loading the BPF program")
+    loader.load(OBJECT).map_err(|error| explain(Operation::Load, error)).context("loading the BPF program")
 }
 
 fn load_programs(ebpf: &mut Ebpf) -> Result<()> {
@@ -161,7 +161,7 @@ fn load_programs(ebpf: &mut Ebpf) -> Result<()> {
             aya::programs::Program::RawTracePoint(program) => program.load(),
             _ => Ok(()),
         };
-        outcome.map_err(|error| explain(Step::Load, error)).context("loading the BPF program")?;
+        outcome.map_err(|error| explain(Operation::Load, error)).context("loading the BPF program")?;
     }
     Ok(())
 }
@@ -181,7 +181,7 @@ fn take_map<T: TryFrom<Map, Error = MapError>>(ebpf: &mut Ebpf, name: &str) -> R
 fn attach_tracepoint(ebpf: &mut Ebpf, name: &str, event: &str) -> Result<()> {
     let hook: &mut RawTracePoint = ebpf.program_mut(name).context("a BPF program is missing")?.try_into()?;
     hook.attach(event)
-        .map_err(|error| explain(Step::AttachTracepoint, error))
+        .map_err(|error| explain(Operation::AttachTracepoint, error))
         .with_context(|| format!("attaching to the tracepoint {event}"))?;
     Ok(())
 }
@@ -202,7 +202,7 @@ impl Program {
         let period = SamplePolicy::Period(self.clock.tick_nanos);
         for cpu in online_cpus()? {
             tick.attach(clock, PerfEventScope::AllProcessesOneCpu { cpu }, period, false)
-                .map_err(|error| explain(Step::OpenClock, error))
+                .map_err(|error| explain(Operation::OpenClock, error))
                 .with_context(|| format!("opening the clock of CPU {cpu}"))?;
         }
         Ok(())

@@ -21,7 +21,7 @@ const MAX_ANSWER_BYTES: u64 = 16 << 20;
 
 /// What reading debug information may use.
 #[derive(Clone, Copy)]
-pub struct Budget {
+pub struct DwarfLimits {
     /// The child's memory.
     bytes: u64,
     /// The most time that can be saved up, and so the longest that one file may take.
@@ -30,34 +30,34 @@ pub struct Budget {
     refill_ratio: u32,
 }
 
-impl Budget {
-    /// The budget of a daemon that profiles all the time.
+impl DwarfLimits {
+    /// The limits of a daemon that profiles all the time.
     pub const CONTINUOUS: Self = Self { bytes: 128 << 20, burst: Duration::from_secs(1), refill_ratio: 1000 };
-    /// The budget for one profile that a daemon is asked for.
+    /// The limits for one profile that a daemon is asked for.
     pub const ON_REQUEST: Self = Self { burst: Duration::from_secs(8), ..Self::CONTINUOUS };
-    /// The budget of a command that writes one profile.
+    /// The limits of a command that writes one profile.
     pub const ONE_OFF: Self = Self { bytes: 4 << 30, burst: Duration::from_secs(60), refill_ratio: 1 };
 }
 
 /// A reader of debug information that starts a child for each file.
 pub struct Helper {
-    budget: Budget,
+    limits: DwarfLimits,
     time_left: TimeBudget,
 }
 
 impl Helper {
-    /// A reader with its whole budget.
-    pub fn new(budget: Budget) -> Self {
-        Self { budget, time_left: TimeBudget::new(budget.burst, budget.refill_ratio) }
+    /// A reader that has used none of its time.
+    pub fn new(limits: DwarfLimits) -> Self {
+        Self { limits, time_left: TimeBudget::new(limits.burst, limits.refill_ratio) }
     }
 
     /// The answers that came before the child ended, or was killed.
     fn ask(&self, file: &File, addresses: &[u64]) -> Result<Vec<Vec<Line>>> {
         let mut command = Command::new("/proc/self/exe");
-        command.args([COMMAND, &self.budget.bytes.to_string()]).args(addresses.iter().map(u64::to_string)).env_clear();
+        command.args([COMMAND, &self.limits.bytes.to_string()]).args(addresses.iter().map(u64::to_string)).env_clear();
         let mut child = command.stdin(file.try_clone()?).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
         let output = child.stdout.take().context("no pipe")?;
-        let timeout = self.budget.burst;
+        let timeout = self.limits.burst;
         let (reading, done) = channel();
         std::thread::scope(|scope| {
             scope.spawn(move || kill_when_done(child, &done, timeout));
@@ -81,7 +81,7 @@ fn kill_when_done(mut child: Child, done: &Receiver<()>, timeout: Duration) {
 
 impl Dwarf for Helper {
     fn time_limit(&self) -> Duration {
-        self.budget.burst
+        self.limits.burst
     }
 
     fn lines(&mut self, file: &File, addresses: &[u64]) -> Vec<Vec<Line>> {

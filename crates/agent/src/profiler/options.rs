@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::dwarf;
+use super::dwarf::DwarfLimits;
 use super::filter::Filter;
 
 /// Samples a second on each CPU, unless the user says otherwise.
@@ -11,29 +11,29 @@ const ONE_OFF_FREQUENCY: u32 = 99;
 
 /// What one subscription may use.
 #[derive(Clone, Copy)]
-pub struct Budget {
+pub struct Limits {
     /// The memory for stacks that wait for the unwinder.
     pub queue_bytes: usize,
     /// The memory for the stacks of one profile.
     pub profile_bytes: usize,
     /// The limits on reading debug information.
-    pub dwarf: dwarf::Budget,
+    pub dwarf: DwarfLimits,
     /// The longest that stopping, or naming a profile, may take.
     pub timeout: Duration,
 }
 
-impl Budget {
+impl Limits {
     const CONTINUOUS: Self = Self {
         queue_bytes: 8 << 20,
         profile_bytes: 16 << 20,
-        dwarf: dwarf::Budget::CONTINUOUS,
+        dwarf: DwarfLimits::CONTINUOUS,
         timeout: Duration::from_secs(60),
     };
-    const ON_REQUEST: Self = Self { dwarf: dwarf::Budget::ON_REQUEST, ..Self::CONTINUOUS };
+    const ON_REQUEST: Self = Self { dwarf: DwarfLimits::ON_REQUEST, ..Self::CONTINUOUS };
     const ONE_OFF: Self = Self {
         queue_bytes: 128 << 20,
         profile_bytes: 512 << 20,
-        dwarf: dwarf::Budget::ONE_OFF,
+        dwarf: DwarfLimits::ONE_OFF,
         timeout: Duration::from_secs(3600),
     };
 }
@@ -45,7 +45,7 @@ pub struct Options {
     /// Which tasks to sample.
     pub filter: Filter,
     /// What it may use.
-    pub budget: Budget,
+    pub limits: Limits,
     /// Whether a profile has the time of each sample, which takes memory for as long as it is gathered.
     pub keeps_times: bool,
 }
@@ -54,17 +54,17 @@ impl Options {
     /// The terms for a daemon that exports a profile every few seconds.
     pub fn continuous(filter: Filter, frequency: Option<u32>) -> Self {
         let frequency = frequency.unwrap_or(CONTINUOUS_FREQUENCY);
-        Self { frequency, filter, budget: Budget::CONTINUOUS, keeps_times: true }
+        Self { frequency, filter, limits: Limits::CONTINUOUS, keeps_times: true }
     }
 
     /// The terms for one profile of some pods, which a daemon takes beside its other work.
     pub fn on_request(frequency: u32) -> Self {
-        Self { frequency, filter: Filter::pods_only(), budget: Budget::ON_REQUEST, keeps_times: false }
+        Self { frequency, filter: Filter::pods_only(), limits: Limits::ON_REQUEST, keeps_times: false }
     }
 
     /// The terms for a command that writes one profile and exits.
     pub fn one_off(filter: Filter, frequency: Option<u32>) -> Self {
         let frequency = frequency.unwrap_or(ONE_OFF_FREQUENCY);
-        Self { frequency, filter, budget: Budget::ONE_OFF, keeps_times: false }
+        Self { frequency, filter, limits: Limits::ONE_OFF, keeps_times: false }
     }
 }

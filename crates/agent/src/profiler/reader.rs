@@ -10,12 +10,12 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use binnacle_profiler::binary::Binaries;
-use binnacle_profiler::process::{Enricher, FeedId, Table};
+use binnacle_profiler::process::{Enricher, SubscriptionId, Table};
 use binnacle_profiler::record::{Event, Record};
 use rustix::event::{EventfdFlags, PollFd, PollFlags, Timespec, eventfd, poll};
 
 use super::bpf::Ring;
-use super::subscriber::Subscriber;
+use super::subscription_state::SubscriptionState;
 use super::unwinder::Job;
 
 /// The BPF program wakes the reader only for what is urgent, so it also looks this often.
@@ -29,7 +29,7 @@ const NICENESS: i32 = -15;
 pub struct Reader {
     commands: Sender<Command>,
     shared: Arc<Shared>,
-    feeds_added: AtomicU64,
+    rings_added: AtomicU64,
     thread: JoinHandle<()>,
 }
 
@@ -41,8 +41,8 @@ struct Shared {
 }
 
 enum Command {
-    Add(Box<Feed>),
-    Finish { id: FeedId, confirmation: Sender<()> },
+    Add(Box<Cursor>),
+    Finish { id: SubscriptionId, confirmation: Sender<()> },
     Exit,
 }
 
@@ -52,21 +52,21 @@ impl Reader {
         let wakeup = eventfd(0, EventfdFlags::CLOEXEC | EventfdFlags::NONBLOCK)?;
         let shared = Arc::new(Shared { wakeup, processes: AtomicUsize::new(0) });
         let table = Table::new(enrichers, binaries.clone());
-        let worker = Worker { feeds: Vec::new(), table, binaries, queue, shared: shared.clone() };
+        let worker = Worker { cursors: Vec::new(), table, binaries, queue, shared: shared.clone() };
         let (commands, received) = channel();
         let thread = Builder::new().name("reader".into()).spawn(move || worker.run(&received))?;
-        Ok(Self { commands, shared, feeds_added: AtomicU64::new(0), thread })
+        Ok(Self { commands, shared, rings_added: AtomicU64::new(0), thread })
     }
 
-    /// Starts to drain a ring for a subscriber.
-    pub fn add(&self, ring: Ring, subscriber: Arc<Subscriber>) -> FeedId {
-        let id = FeedId(self.feeds_added.fetch_add(1, Relaxed));
-        self.send(Command::Add(Feed { id, ring, subscriber, next: None, confirmation: None }.into()));
+    /// Starts to drain a ring for a subscription.
+    pub fn add(&self, ring: Ring, state: Arc<SubscriptionState>) -> SubscriptionId {
+        let id = SubscriptionId(self.rings_added.fetch_add(1, Relaxed));
+        self.send(Command::Add(Cursor { id, ring, state, next: None, confirmation: None }.into()));
         id
     }
 
     /// Drops a ring once it is empty. The channel that this gives is closed when its last sample has been counted.
-    pub fn finish(&self, id: FeedId) -> Receiver<()> {
+    pub fn finish(&self, id: SubscriptionId) -> Receiver<()> {
         let (confirmation, confirmed) = channel();
         self.send(Command::Finish { id, confirmation });
         confirmed
@@ -95,18 +95,18 @@ impl Drop for Reader {
     }
 }
 
-/// One subscription's ring.
-struct Feed {
-    id: FeedId,
+/// The reader's place in one subscription's ring.
+struct Cursor {
+    id: SubscriptionId,
     ring: Ring,
-    subscriber: Arc<Subscriber>,
+    state: Arc<SubscriptionState>,
     /// The oldest record that has not been handled.
     next: Option<Record>,
-    /// Set once the BPF program is detached, so that the feed ends when it is empty.
+    /// Set once the BPF program is detached, so that the ring is dropped when it is empty.
     confirmation: Option<Sender<()>>,
 }
 
-impl Feed {
+impl Cursor {
     fn fetch_next(&mut self) {
         while self.next.is_none() {
             let Some(bytes) = self.ring.next() else { return };
@@ -120,7 +120,7 @@ impl Feed {
 
 /// The thread's own state.
 struct Worker {
-    feeds: Vec<Feed>,
+    cursors: Vec<Cursor>,
     table: Table,
     binaries: Arc<Binaries>,
     queue: Sender<Job>,
@@ -135,49 +135,51 @@ impl Worker {
         loop {
             for command in commands.try_iter() {
                 match command {
-                    Command::Add(feed) => self.feeds.push(*feed),
+                    Command::Add(cursor) => self.cursors.push(*cursor),
                     Command::Finish { id, confirmation } => self.mark_finishing(id, confirmation),
                     Command::Exit => return,
                 }
             }
             self.drain();
             self.shared.processes.store(self.table.count(), Relaxed);
-            self.remove_finished_feeds();
+            self.remove_finished_rings();
             if last_sweep.elapsed() >= SWEEP_INTERVAL {
                 self.sweep();
                 last_sweep = Instant::now();
             }
-            if self.feeds.iter().all(|feed| feed.next.is_none()) {
+            if self.cursors.iter().all(|cursor| cursor.next.is_none()) {
                 self.wait();
             }
         }
     }
 
-    fn mark_finishing(&mut self, id: FeedId, confirmation: Sender<()>) {
-        if let Some(feed) = self.feeds.iter_mut().find(|feed| feed.id == id) {
-            feed.confirmation = Some(confirmation);
+    fn mark_finishing(&mut self, id: SubscriptionId, confirmation: Sender<()>) {
+        if let Some(cursor) = self.cursors.iter_mut().find(|cursor| cursor.id == id) {
+            cursor.confirmation = Some(confirmation);
         }
     }
 
-    /// Handles one turn of records. Afterwards, a feed has no next record only if its ring is empty.
+    /// Handles one turn of records. Afterwards, a cursor has no next record only if its ring is empty.
     ///
     /// They are taken oldest first, so that the end of a process in one ring follows its samples in all the others.
     fn drain(&mut self) {
-        self.feeds.iter_mut().for_each(Feed::fetch_next);
+        self.cursors.iter_mut().for_each(Cursor::fetch_next);
         for _ in 0..RECORDS_PER_TURN {
-            let waiting = self.feeds.iter_mut().filter(|feed| feed.next.is_some());
-            let Some(feed) = waiting.min_by_key(|feed| feed.next.as_ref().map(|record| record.time)) else { return };
-            if let Some(record) = feed.next.take() {
-                handle(record.event, feed, &mut self.table, &self.queue);
+            let waiting = self.cursors.iter_mut().filter(|cursor| cursor.next.is_some());
+            let Some(cursor) = waiting.min_by_key(|cursor| cursor.next.as_ref().map(|record| record.time)) else {
+                return;
+            };
+            if let Some(record) = cursor.next.take() {
+                handle(record.event, cursor, &mut self.table, &self.queue);
             }
-            self.feeds.iter_mut().for_each(Feed::fetch_next);
+            self.cursors.iter_mut().for_each(Cursor::fetch_next);
         }
     }
 
-    fn remove_finished_feeds(&mut self) {
-        for feed in self.feeds.extract_if(.., |feed| feed.confirmation.is_some() && feed.next.is_none()) {
-            self.table.end_feed(feed.id);
-            if let Some(confirmation) = feed.confirmation {
+    fn remove_finished_rings(&mut self) {
+        for cursor in self.cursors.extract_if(.., |cursor| cursor.confirmation.is_some() && cursor.next.is_none()) {
+            self.table.end_subscription(cursor.id);
+            if let Some(confirmation) = cursor.confirmation {
                 // If the unwinder has ended, the channel is closed here.
                 drop(self.queue.send(Job::Confirm(confirmation)));
             }
@@ -194,7 +196,7 @@ impl Worker {
 
     /// Waits for a command, an urgent record, or the end of the interval.
     fn wait(&self) {
-        let rings = self.feeds.iter().map(|feed| feed.ring.as_fd());
+        let rings = self.cursors.iter().map(|cursor| cursor.ring.as_fd());
         let descriptors = rings.chain([self.shared.wakeup.as_fd()]);
         let mut waits: Vec<PollFd<'_>> =
             descriptors.map(|each| PollFd::from_borrowed_fd(each, PollFlags::IN)).collect();
@@ -206,15 +208,15 @@ impl Worker {
     }
 }
 
-fn handle(event: Event, feed: &Feed, table: &mut Table, queue: &Sender<Job>) {
+fn handle(event: Event, cursor: &Cursor, table: &mut Table, queue: &Sender<Job>) {
     match event {
         Event::Sample(sample) => {
             // This is done even for a sample that is then lost, since only a program's first one has its cgroup.
-            let view = table.view(&sample, feed.id);
-            let has_room = feed.subscriber.queue.reserve(sample.bytes());
+            let view = table.view(&sample, cursor.id);
+            let has_room = cursor.state.queue.reserve(sample.bytes());
             if has_room {
                 // The next profile reports an unwinder that has ended.
-                drop(queue.send(Job::Count { sample, view, subscriber: feed.subscriber.clone() }));
+                drop(queue.send(Job::Count { sample, view, state: cursor.state.clone() }));
             }
         }
         Event::ProgramEnd { key, exec_id } => table.end_program(key, exec_id),

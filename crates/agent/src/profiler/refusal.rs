@@ -12,7 +12,7 @@ pub const SELINUX_REMEDY: &str = "run it as spc_t, or with the chart set agent.p
 
 /// What the kernel was asked to do.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Step {
+pub enum Operation {
     /// To create the maps and verify the program.
     Load,
     /// To run the program at a tracepoint.
@@ -29,7 +29,7 @@ struct Answer {
 }
 
 /// The restrictions that are in force and would give this answer, each with its remedy.
-fn causes(confinement: &Confinement, step: Step, answer: &Answer) -> Vec<String> {
+fn causes(confinement: &Confinement, operation: Operation, answer: &Answer) -> Vec<String> {
     if !answer.verifier_log.is_empty() {
         // Lockdown hides the helpers that read the kernel's memory. The wording depends on the release.
         let lacks_helper = ["unknown func bpf_probe_read", "cannot use helper bpf_probe_read"]
@@ -43,20 +43,20 @@ fn causes(confinement: &Confinement, step: Step, answer: &Answer) -> Vec<String>
         causes.push("capabilities do not count for BPF in a user namespace; run it in the node's own".into());
     }
     if confinement.has_seccomp_filter && (is(Errno::PERM) || is(Errno::NOSYS)) {
-        let call = if step == Step::OpenClock { "perf_event_open" } else { "bpf" };
+        let call = if operation == Operation::OpenClock { "perf_event_open" } else { "bpf" };
         causes.push(format!(
             "a seccomp profile forbids the system call {call}, as CRI-O's default one does; \
              run it unconfined, or with the chart set agent.profile.seccompProfile"
         ));
     }
-    if confinement.has_memlock_limit && step == Step::Load && is(Errno::PERM) {
+    if confinement.has_memlock_limit && operation == Operation::Load && is(Errno::PERM) {
         causes.push(
             "Linux 5.10 counts BPF maps against `ulimit -l`; \
              add CAP_SYS_RESOURCE, with the chart in agent.profile.extraCapabilities"
                 .into(),
         );
     }
-    if confinement.is_below_paranoid_level && step == Step::OpenClock && is(Errno::ACCESS) {
+    if confinement.is_below_paranoid_level && operation == Operation::OpenClock && is(Errno::ACCESS) {
         causes.push(
             "kernel.perf_event_paranoid is above 2, as on Debian and Ubuntu; \
              add CAP_SYS_ADMIN, with the chart in agent.profile.extraCapabilities"
@@ -68,21 +68,21 @@ fn causes(confinement: &Confinement, step: Step, answer: &Answer) -> Vec<String>
     {
         causes.push(format!("SELinux denies that to the type {name}; {SELINUX_REMEDY}"));
     }
-    if step == Step::AttachTracepoint && (is(Errno::NOENT) || is(Errno::INVAL) || is(Errno::OPNOTSUPP)) {
+    if operation == Operation::AttachTracepoint && (is(Errno::NOENT) || is(Errno::INVAL) || is(Errno::OPNOTSUPP)) {
         causes.push("the kernel needs CONFIG_BPF_EVENTS".into());
     }
     causes
 }
 
 /// Puts the cause and its remedy before the kernel's answer, if a cause is found.
-pub fn explain(step: Step, error: impl Into<anyhow::Error>) -> anyhow::Error {
+pub fn explain(operation: Operation, error: impl Into<anyhow::Error>) -> anyhow::Error {
     let error = error.into();
     let errno = error.chain().find_map(|cause| Errno::from_io_error(cause.downcast_ref()?));
     let verifier_log = match error.downcast_ref() {
         Some(ProgramError::LoadError { verifier_log, .. }) => verifier_log.to_string(),
         _ => String::new(),
     };
-    let causes = causes(&Confinement::read(), step, &Answer { errno, verifier_log });
+    let causes = causes(&Confinement::read(), operation, &Answer { errno, verifier_log });
     if causes.is_empty() { error } else { error.context(causes.join("; or ")) }
 }
 
@@ -100,19 +100,25 @@ mod tests {
             || Confinement { selinux_type: selinux_type("system_u:system_r:container_t:s0:c1,c2\0"), ..container() };
         let ubuntu = Confinement { selinux_type: selinux_type("cri-containerd.apparmor.d (enforce)\n"), ..container() };
         let old = Confinement { has_memlock_limit: true, ..Confinement::default() };
-        for (confinement, step, errno, log, expected) in [
-            (container(), Step::Load, Errno::PERM, "", Some("system call bpf")),
-            (debian(), Step::OpenClock, Errno::NOSYS, "", Some("system call perf_event_open")),
-            (debian(), Step::OpenClock, Errno::ACCESS, "", Some("perf_event_paranoid")),
-            (openshift(), Step::Load, Errno::ACCESS, "", Some("SELinux denies that to the type container_t")),
-            (openshift(), Step::Load, Errno::ACCESS, "R1 invalid mem access 'scalar'", None),
-            (ubuntu, Step::Load, Errno::ACCESS, "", None),
-            (old, Step::Load, Errno::PERM, "", Some("ulimit -l")),
-            (container(), Step::Load, Errno::INVAL, "unknown func bpf_probe_read_kernel#113", Some("lockdown")),
-            (container(), Step::Load, Errno::INVAL, "this type cannot use helper bpf_probe_read#4", Some("lockdown")),
-            (container(), Step::OpenClock, Errno::MFILE, "", None),
+        for (confinement, operation, errno, log, expected) in [
+            (container(), Operation::Load, Errno::PERM, "", Some("system call bpf")),
+            (debian(), Operation::OpenClock, Errno::NOSYS, "", Some("system call perf_event_open")),
+            (debian(), Operation::OpenClock, Errno::ACCESS, "", Some("perf_event_paranoid")),
+            (openshift(), Operation::Load, Errno::ACCESS, "", Some("SELinux denies that to the type container_t")),
+            (openshift(), Operation::Load, Errno::ACCESS, "R1 invalid mem access 'scalar'", None),
+            (ubuntu, Operation::Load, Errno::ACCESS, "", None),
+            (old, Operation::Load, Errno::PERM, "", Some("ulimit -l")),
+            (container(), Operation::Load, Errno::INVAL, "unknown func bpf_probe_read_kernel#113", Some("lockdown")),
+            (
+                container(),
+                Operation::Load,
+                Errno::INVAL,
+                "this type cannot use helper bpf_probe_read#4",
+                Some("lockdown"),
+            ),
+            (container(), Operation::OpenClock, Errno::MFILE, "", None),
         ] {
-            let causes = causes(&confinement, step, &Answer { errno: Some(errno), verifier_log: log.into() });
+            let causes = causes(&confinement, operation, &Answer { errno: Some(errno), verifier_log: log.into() });
             match expected {
                 Some(words) => assert!(causes.len() == 1 && causes[0].contains(words), "{words}: {causes:?}"),
                 None => assert!(causes.is_empty(), "{causes:?}"),

@@ -11,9 +11,9 @@ use super::options::Options;
 use super::pipeline::Pipeline;
 use super::subscription::Subscription;
 
-/// Samples the node for its subscribers. While there are none it samples nothing, and holds no thread, file or cache.
+/// Samples the node for its subscriptions. While there are none it samples nothing, and holds no thread, file or cache.
 pub struct Sampler {
-    /// The bytes of unwind and symbol tables that may be read between two sweeps, for all subscribers together.
+    /// The bytes of unwind and symbol tables that may be read between two sweeps, for all subscriptions together.
     table_bytes: usize,
     /// The subscriptions keep it alive.
     pipeline: Mutex<Weak<Pipeline>>,

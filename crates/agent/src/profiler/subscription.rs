@@ -6,14 +6,14 @@ use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use anyhow::{Context, Result};
 use binnacle_profile::Profile;
-use binnacle_profiler::process::FeedId;
+use binnacle_profiler::process::SubscriptionId;
 use parking_lot::Mutex;
 use rustix::time::{ClockId, clock_gettime};
 
 use super::bpf::{Loaded, Program};
 use super::options::Options;
 use super::pipeline::Pipeline;
-use super::subscriber::Subscriber;
+use super::subscription_state::SubscriptionState;
 
 /// What has become of one subscription's samples since its start.
 #[derive(Clone, Copy, Default)]
@@ -37,7 +37,7 @@ struct ProfileStart {
     counts: Counts,
 }
 
-enum State {
+enum Phase {
     Sampling,
     Stopped { at: Instant },
 }
@@ -47,29 +47,29 @@ pub struct Subscription {
     frequency: u32,
     timeout: Duration,
     program: Mutex<Program>,
-    feed: FeedId,
-    subscriber: Arc<Subscriber>,
+    id: SubscriptionId,
+    state: Arc<SubscriptionState>,
     pipeline: Arc<Pipeline>,
-    state: Mutex<State>,
+    phase: Mutex<Phase>,
     profile_start: Mutex<ProfileStart>,
 }
 
 impl Subscription {
     pub(super) fn start(loaded: Loaded, pipeline: Arc<Pipeline>, options: &Options) -> Result<Self> {
         let Loaded { mut program, ring, layouts } = loaded;
-        let subscriber = Arc::new(Subscriber::new(options, layouts));
-        pipeline.closer.add(&subscriber.recording);
+        let state = Arc::new(SubscriptionState::new(options, layouts));
+        pipeline.closer.add(&state.recording);
         // Until the reader has it, the ring keeps what the program sends.
         program.attach()?;
         let start = ProfileStart { date: SystemTime::now(), instant: Instant::now(), counts: Counts::default() };
         Ok(Self {
             frequency: options.frequency,
-            timeout: options.budget.timeout,
+            timeout: options.limits.timeout,
             program: Mutex::new(program),
-            feed: pipeline.reader.add(ring, subscriber.clone()),
-            subscriber,
+            id: pipeline.reader.add(ring, state.clone()),
+            state,
             pipeline,
-            state: Mutex::new(State::Sampling),
+            phase: Mutex::new(Phase::Sampling),
             profile_start: Mutex::new(start),
         })
     }
@@ -99,8 +99,8 @@ impl Subscription {
             in_kernel: Duration::from_nanos(in_kernel.nanoseconds),
             processes: self.pipeline.reader.processes(),
             ring_full: in_kernel.ring_full,
-            queue_full: self.subscriber.queue.refused(),
-            profile_full: self.subscriber.profile_full.load(Relaxed),
+            queue_full: self.state.queue.refused(),
+            profile_full: self.state.profile_full.load(Relaxed),
             children_missed: in_kernel.children_missed,
         }
     }
@@ -126,25 +126,25 @@ impl Subscription {
         Ok(outcome.context("the profiler is stuck, most likely on a filesystem that does not answer")??)
     }
 
-    /// The state stays locked meanwhile, so that a second caller waits too.
+    /// The phase stays locked meanwhile, so that a second caller waits too.
     fn wait_for_last_sample(&self) {
-        let mut state = self.state.lock();
-        if matches!(*state, State::Sampling) {
-            *state = State::Stopped { at: Instant::now() };
+        let mut phase = self.phase.lock();
+        if matches!(*phase, Phase::Sampling) {
+            *phase = Phase::Stopped { at: Instant::now() };
             // Nothing is sent on the channel, so this returns when it is closed.
-            let _ = self.pipeline.reader.finish(self.feed).recv();
+            let _ = self.pipeline.reader.finish(self.id).recv();
         }
     }
 
     fn take_blocking(&self) -> Result<Profile> {
-        let unnamed = self.subscriber.recording.take();
+        let unnamed = self.state.recording.take();
         self.pipeline.check_closing()?;
-        let end = match *self.state.lock() {
-            State::Sampling => {
+        let end = match *self.phase.lock() {
+            Phase::Sampling => {
                 self.pipeline.check_sampling()?;
                 Instant::now()
             }
-            State::Stopped { at } => at,
+            Phase::Stopped { at } => at,
         };
         let counts = self.counts();
         let next_start = ProfileStart { date: SystemTime::now(), instant: end, counts };
@@ -169,10 +169,10 @@ impl Subscription {
 
 impl Drop for Subscription {
     fn drop(&mut self) {
-        if matches!(self.state.get_mut(), State::Sampling) {
+        if matches!(self.phase.get_mut(), Phase::Sampling) {
             self.program.get_mut().detach();
             // Nobody waits for the last samples.
-            drop(self.pipeline.reader.finish(self.feed));
+            drop(self.pipeline.reader.finish(self.id));
         }
     }
 }

@@ -1,4 +1,4 @@
-//! The thread that unwinds samples and counts them in their subscriber's recording.
+//! The thread that unwinds samples and counts them in their subscription's recording.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
@@ -12,12 +12,12 @@ use binnacle_profiler::process::ProcessView;
 use binnacle_profiler::profile::{Hit, Trace};
 use binnacle_profiler::sample::{Sample, Walk};
 
-use super::subscriber::Subscriber;
+use super::subscription_state::SubscriptionState;
 
 /// An entry of the unwinder's queue.
 pub enum Job {
-    /// A sample to count. It has its room in the subscriber's share of the queue.
-    Count { sample: Box<Sample>, view: ProcessView, subscriber: Arc<Subscriber> },
+    /// A sample to count. It has its room in the subscription's share of the queue.
+    Count { sample: Box<Sample>, view: ProcessView, state: Arc<SubscriptionState> },
     /// A channel to close, as the sign that all jobs before this one are done.
     Confirm(Sender<()>),
 }
@@ -43,37 +43,37 @@ fn run(jobs: &Receiver<Job>) {
     let mut interpreters = Interpreters::default();
     for job in jobs {
         match job {
-            Job::Count { sample, view, subscriber } => count(&sample, &view, &subscriber, &mut interpreters),
+            Job::Count { sample, view, state } => count(&sample, &view, &state, &mut interpreters),
             Job::Confirm(channel) => drop(channel),
         }
     }
 }
 
-fn count(sample: &Sample, view: &ProcessView, subscriber: &Subscriber, interpreters: &mut Interpreters) {
+fn count(sample: &Sample, view: &ProcessView, state: &SubscriptionState, interpreters: &mut Interpreters) {
     // A fault in a parser costs only this sample's frames.
     let unwound = catch_unwind(AssertUnwindSafe(|| {
-        install_layout(sample, view, subscriber, interpreters);
+        install_layout(sample, view, state, interpreters);
         Trace::of(sample, view, interpreters)
     }));
-    let is_counted = subscriber.recording.add(Hit {
+    let is_counted = state.recording.add(Hit {
         process: &view.process,
         thread: &sample.thread_name,
         trace: unwound.unwrap_or_else(|_| Trace::cut_off()),
         value: sample.value,
-        time: subscriber.keeps_times.then_some(sample.time),
+        time: state.keeps_times.then_some(sample.time),
     });
     if !is_counted {
-        subscriber.profile_full.fetch_add(1, Relaxed);
+        state.profile_full.fetch_add(1, Relaxed);
     }
-    subscriber.queue.release(sample.bytes());
+    state.queue.release(sample.bytes());
 }
 
-/// Tells the subscriber's BPF program how to walk the frames of a process that it does not know as an interpreter.
-fn install_layout(sample: &Sample, view: &ProcessView, subscriber: &Subscriber, interpreters: &mut Interpreters) {
+/// Tells the subscription's BPF program how to walk the frames of a process that it does not know as an interpreter.
+fn install_layout(sample: &Sample, view: &ProcessView, state: &SubscriptionState, interpreters: &mut Interpreters) {
     if !sample.stack().is_some_and(|stack| stack.walk == Walk::NotTried) {
         return;
     }
     if let Some(layout) = interpreters.layout(view) {
-        subscriber.layouts.install(sample.key.pid, layout);
+        state.layouts.install(sample.key.pid, layout);
     }
 }

@@ -1,4 +1,4 @@
-//! Several subscribers of one agent: profiles on request, beside each other and beside the continuous one.
+//! Several subscriptions of one agent: profiles on request, beside each other and beside the continuous one.
 //!
 //! The tests run in a network namespace of their own, so the ports are free.
 
@@ -123,7 +123,7 @@ fn count(profile: &Profile, pod: &str, function: &str) -> u64 {
 }
 
 #[test]
-fn each_subscriber_has_its_own_pods_frequency_and_counts() {
+fn each_subscription_has_its_own_pods_frequency_and_counts() {
     let node = Node::start(true);
     until("continuous samples", || metric("binnacle_agent_samples_exported_total") > 0);
     let continuous_clocks = node.clocks();
@@ -153,7 +153,7 @@ fn each_subscriber_has_its_own_pods_frequency_and_counts() {
 }
 
 #[test]
-fn without_a_subscriber_the_agent_holds_no_clock_thread_or_file() {
+fn without_a_subscription_the_agent_holds_no_clock_thread_or_file() {
     let node = Node::start(false);
     let program = node.bench.path("work").display().to_string();
     let is_idle = || {

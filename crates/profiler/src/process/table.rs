@@ -20,9 +20,9 @@ use crate::sample::{ProcessKey, Sample, Stack};
 /// A process past this many is read anew for each sample.
 const MAX_ENTRIES: usize = 16384;
 
-/// Identifies one stream of records. A feed reports the end of only those programs that it has sampled.
+/// Identifies one subscription to the sampler. Its records report the end of only those programs that it has sampled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct FeedId(pub u64);
+pub struct SubscriptionId(pub u64);
 
 /// What handling a sample needs of its process. The parts outlive the table's entry for as long as a sample holds them.
 #[derive(Clone, Default)]
@@ -38,8 +38,8 @@ pub struct ProcessView {
 struct Entry {
     view: ProcessView,
     rereads: Rereads,
-    /// The feeds that have sampled this program.
-    feeds: Vec<FeedId>,
+    /// The subscriptions that have sampled this program.
+    subscriptions: Vec<SubscriptionId>,
     /// Whether the last sweep found the process gone, with no sample since.
     was_missing: bool,
 }
@@ -63,7 +63,7 @@ impl Table {
     }
 
     /// Finds a sample's process, or reads it. This never fails: of a process that is gone, the sample says enough.
-    pub fn view(&mut self, sample: &Sample, feed: FeedId) -> ProcessView {
+    pub fn view(&mut self, sample: &Sample, subscription: SubscriptionId) -> ProcessView {
         let mut entry = match self.entries.remove(&sample.key) {
             Some(mut entry) if entry.is_current_for(sample) => {
                 entry.refresh(sample, &self.binaries);
@@ -72,8 +72,8 @@ impl Table {
             earlier => self.first_sight(sample, earlier),
         };
         entry.was_missing = false;
-        if !entry.feeds.contains(&feed) {
-            entry.feeds.push(feed);
+        if !entry.subscriptions.contains(&subscription) {
+            entry.subscriptions.push(subscription);
         }
         let view = entry.view.clone();
         if self.entries.len() < MAX_ENTRIES {
@@ -84,8 +84,12 @@ impl Table {
 
     /// Makes the entry for a new program. `earlier` is the process's entry so far.
     fn first_sight(&self, sample: &Sample, earlier: Option<Entry>) -> Entry {
-        let mut entry =
-            Entry { view: ProcessView::default(), rereads: Rereads::new(), feeds: Vec::new(), was_missing: false };
+        let mut entry = Entry {
+            view: ProcessView::default(),
+            rereads: Rereads::new(),
+            subscriptions: Vec::new(),
+            was_missing: false,
+        };
         // The mappings come first, since a short-lived process may have microseconds left.
         entry.refresh(sample, &self.binaries);
 
@@ -102,7 +106,7 @@ impl Table {
         }
         entry.view.process = process.into();
         if let Some(earlier) = earlier.filter(|earlier| earlier.view.process.exec_id == sample.exec_id) {
-            entry.feeds = earlier.feeds;
+            entry.subscriptions = earlier.subscriptions;
         }
         entry
     }
@@ -122,11 +126,11 @@ impl Table {
         self.entries.remove(&key);
     }
 
-    /// Removes the processes that only this feed has sampled, since nothing would report their end.
-    pub fn end_feed(&mut self, feed: FeedId) {
+    /// Removes the processes that only this subscription has sampled, since nothing would report their end.
+    pub fn end_subscription(&mut self, subscription: SubscriptionId) {
         self.entries.retain(|_, entry| {
-            entry.feeds.retain(|each| *each != feed);
-            !entry.feeds.is_empty()
+            entry.subscriptions.retain(|each| *each != subscription);
+            !entry.subscriptions.is_empty()
         });
     }
 
@@ -255,7 +259,7 @@ mod tests {
         let mut table = table();
         let path = format!("/docker/{}", "a".repeat(64));
         let mut seen = |start_time, exec_id, cgroups: &[&str]| {
-            let process = table.view(&sample(start_time, exec_id, cgroups), FeedId(0)).process;
+            let process = table.view(&sample(start_time, exec_id, cgroups), SubscriptionId(0)).process;
             (process.attributes["seen"].clone(), process.all_attributes().contains_key(key::CONTAINER_ID))
         };
         assert_eq!(seen(1, 1, &[&path, "/"]), (format!("0 {path}"), true));
@@ -269,19 +273,19 @@ mod tests {
     }
 
     #[test]
-    fn feeds_share_an_entry_and_it_stays_while_one_of_them_would_report_its_end() {
-        let (staying, leaving) = (FeedId(0), FeedId(1));
+    fn subscriptions_share_an_entry_and_it_stays_while_one_of_them_would_report_its_end() {
+        let (staying, leaving) = (SubscriptionId(0), SubscriptionId(1));
         let mut table = table();
         let shared = table.view(&sample(1, 1, &["/a"]), leaving).process;
         assert!(Arc::ptr_eq(&shared, &table.view(&sample(1, 1, &["/a"]), staying).process));
         table.view(&sample(2, 1, &["/b"]), leaving);
-        // Only the leaving feed has seen the third process's present program.
+        // Only the leaving subscription has seen the third process's present program.
         table.view(&sample(3, 1, &["/c"]), staying);
         table.view(&sample(3, 2, &["/c"]), leaving);
 
-        table.end_feed(leaving);
+        table.end_subscription(leaving);
         assert_eq!(Vec::from_iter(table.entries.keys()), [&shared.key]);
-        table.end_feed(staying);
+        table.end_subscription(staying);
         assert_eq!(table.count(), 0);
     }
 }

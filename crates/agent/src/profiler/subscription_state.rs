@@ -11,7 +11,7 @@ use super::dwarf::Helper;
 use super::options::Options;
 
 /// Where one subscription's samples go, and how many did not get there.
-pub struct Subscriber {
+pub struct SubscriptionState {
     /// The samples of the profile that is being gathered.
     pub recording: Arc<Recording>,
     /// Whether the recording keeps the time of each sample.
@@ -24,22 +24,22 @@ pub struct Subscriber {
     pub profile_full: AtomicU64,
 }
 
-impl Subscriber {
-    /// A subscriber with no samples yet.
+impl SubscriptionState {
+    /// The state of a subscription with no samples yet.
     pub fn new(options: &Options, layouts: Layouts) -> Self {
-        let budget = options.budget;
-        let namer = Namer::new(Box::new(Helper::new(budget.dwarf)), Box::new(Helper::new(budget.dwarf)));
+        let limits = options.limits;
+        let namer = Namer::new(Box::new(Helper::new(limits.dwarf)), Box::new(Helper::new(limits.dwarf)));
         Self {
-            recording: Recording::new(budget.profile_bytes, namer).into(),
+            recording: Recording::new(limits.profile_bytes, namer).into(),
             keeps_times: options.keeps_times,
             layouts,
-            queue: QueueShare::new(budget.queue_bytes),
+            queue: QueueShare::new(limits.queue_bytes),
             profile_full: AtomicU64::new(0),
         }
     }
 }
 
-/// Bounds the bytes that one subscriber has in the unwinder's queue. Only the reader reserves them.
+/// Bounds the bytes that one subscription has in the unwinder's queue. Only the reader reserves them.
 pub struct QueueShare {
     max_bytes: usize,
     bytes: AtomicUsize,
