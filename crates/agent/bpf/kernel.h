@@ -50,9 +50,6 @@ struct css_set {
 struct mm_struct {
     unsigned long exec_vm, start_code, start_stack;
 };
-struct thread_struct {
-    unsigned long fsbase;
-};
 typedef struct {
     int counter;
 } atomic_t;
@@ -70,7 +67,6 @@ struct task_struct {
     char comm[16];
     struct signal_struct *signal;
     struct css_set *cgroups;
-    struct thread_struct thread;
 };
 #pragma clang attribute pop
 

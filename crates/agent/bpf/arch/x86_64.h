@@ -19,6 +19,14 @@ struct saved_registers {
     __u64 r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di, orig_ax, ip, cs, flags, sp, ss;
 };
 
+// The fields of a task that only this architecture has. CO-RE ignores the part of a name from three underscores on.
+struct thread_struct {
+    unsigned long fsbase;
+} __attribute__((preserve_access_index));
+struct task_struct___x86_64 {
+    struct thread_struct thread;
+} __attribute__((preserve_access_index));
+
 enum bpf_func_id___probe { BPF_FUNC_task_pt_regs___probe = 175 };
 
 // Whether the timer fired in user code or in the kernel, these lie at the top of the task's kernel stack.
@@ -45,5 +53,5 @@ static __always_inline bool read_registers(struct task_struct *task, __u64 *out)
 // What pthread_self() returns, with glibc and with musl. Both put it just above the thread's stack.
 static __always_inline __u64 thread_pointer(struct task_struct *task)
 {
-    return BPF_CORE_READ(task, thread.fsbase);
+    return BPF_CORE_READ((struct task_struct___x86_64 *)task, thread.fsbase);
 }
