@@ -30,6 +30,7 @@ mod closer;
 pub mod dwarf;
 mod filter;
 mod options;
+mod permit;
 mod pipeline;
 mod reader;
 mod refusal;

@@ -10,6 +10,8 @@ use binnacle_profiler::binary::Binaries;
 use binnacle_profiler::profile::{Recording, close_unused};
 use parking_lot::Mutex;
 
+use super::permit::Permit;
+
 /// A program that runs many times a second is named and closed only this often.
 const INTERVAL: Duration = Duration::from_millis(200);
 
@@ -22,18 +24,19 @@ pub struct Closer {
 
 impl Closer {
     /// Starts the thread.
-    pub fn start(binaries: Arc<Binaries>) -> Result<Self> {
+    pub fn start(binaries: Arc<Binaries>, permit: Permit) -> Result<Self> {
         let recordings: Arc<Mutex<Vec<Weak<Recording>>>> = Arc::default();
         let live_recordings = {
             let recordings = recordings.clone();
             move || recordings.lock().iter().filter_map(Weak::upgrade).collect()
         };
         let (keep_running, dropped) = channel();
-        let thread = Builder::new().name("closer".into()).spawn(move || {
+        let run = move || {
             while let Err(RecvTimeoutError::Timeout) = dropped.recv_timeout(INTERVAL) {
                 close_unused(&binaries, &live_recordings);
             }
-        })?;
+        };
+        let thread = Builder::new().name("closer".into()).spawn(move || permit.hold_during(run))?;
         Ok(Self { recordings, _keep_running: keep_running, thread })
     }
 

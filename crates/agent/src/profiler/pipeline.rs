@@ -3,14 +3,20 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::mpsc::RecvTimeoutError;
+use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use binnacle_profiler::binary::Binaries;
 use binnacle_profiler::process::Enricher;
 
 use super::closer::Closer;
+use super::permit::Permit;
 use super::reader::Reader;
 use super::unwinder::Unwinder;
+
+/// The reader and the unwinder count as stuck if they do not get through their backlog in this time.
+const PING_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// The reader, the unwinder and the closer. They end when this is dropped.
 pub struct Pipeline {
@@ -24,11 +30,11 @@ pub struct Pipeline {
 
 impl Pipeline {
     /// Starts the threads, with an empty process table.
-    pub fn start(enrichers: Vec<Arc<dyn Enricher>>, table_bytes: usize) -> Result<Self> {
+    pub fn start(enrichers: Vec<Arc<dyn Enricher>>, table_bytes: usize, permit: Permit) -> Result<Self> {
         let binaries = Arc::new(Binaries::new(table_bytes));
-        let (unwinder, queue) = Unwinder::start()?;
-        let reader = Reader::start(enrichers, binaries.clone(), queue)?;
-        Ok(Self { reader, unwinder, closer: Closer::start(binaries)?, is_stuck: AtomicBool::new(false) })
+        let (unwinder, queue) = Unwinder::start(permit.clone())?;
+        let reader = Reader::start(enrichers, binaries.clone(), queue, permit.clone())?;
+        Ok(Self { reader, unwinder, closer: Closer::start(binaries, permit)?, is_stuck: AtomicBool::new(false) })
     }
 
     /// Fails if samples cannot get through, because a thread has ended.
@@ -48,8 +54,19 @@ impl Pipeline {
         self.is_stuck.store(true, Relaxed);
     }
 
-    /// Whether it can take a new subscription.
-    pub fn is_healthy(&self) -> bool {
-        !self.is_stuck.load(Relaxed) && self.check_sampling().is_ok() && self.check_closing().is_ok()
+    /// Finds out whether it can take a new subscription. This blocks until the reader and the unwinder answer, or time out.
+    ///
+    /// The closer is not asked. It may spend seconds on one file, and a new recording does not wait for it.
+    pub fn probe(&self) -> bool {
+        if self.is_stuck.load(Relaxed) {
+            return false;
+        }
+        let answer = self.reader.ping().recv_timeout(PING_TIMEOUT);
+        if answer == Err(RecvTimeoutError::Timeout) {
+            tracing::warn!("the profiler's threads do not answer, so new profiles get threads of their own");
+            self.mark_stuck();
+            return false;
+        }
+        self.check_sampling().is_ok() && self.check_closing().is_ok()
     }
 }

@@ -15,6 +15,7 @@ use binnacle_profiler::record::{Event, Record};
 use rustix::event::{EventfdFlags, PollFd, PollFlags, Timespec, eventfd, poll};
 
 use super::bpf::Ring;
+use super::permit::Permit;
 use super::subscription_state::SubscriptionState;
 use super::unwinder::Job;
 
@@ -43,18 +44,25 @@ struct Shared {
 enum Command {
     Add(Box<Cursor>),
     Finish { id: SubscriptionId, confirmation: Sender<()> },
+    Ping(Sender<()>),
     Exit,
 }
 
 impl Reader {
     /// Starts the thread, which passes samples on through `queue`.
-    pub fn start(enrichers: Vec<Arc<dyn Enricher>>, binaries: Arc<Binaries>, queue: Sender<Job>) -> Result<Self> {
+    pub fn start(
+        enrichers: Vec<Arc<dyn Enricher>>,
+        binaries: Arc<Binaries>,
+        queue: Sender<Job>,
+        permit: Permit,
+    ) -> Result<Self> {
         let wakeup = eventfd(0, EventfdFlags::CLOEXEC | EventfdFlags::NONBLOCK)?;
         let shared = Arc::new(Shared { wakeup, processes: AtomicUsize::new(0) });
         let table = Table::new(enrichers, binaries.clone());
         let worker = Worker { cursors: Vec::new(), table, binaries, queue, shared: shared.clone() };
         let (commands, received) = channel();
-        let thread = Builder::new().name("reader".into()).spawn(move || worker.run(&received))?;
+        let thread =
+            Builder::new().name("reader".into()).spawn(move || permit.hold_during(|| worker.run(&received)))?;
         Ok(Self { commands, shared, rings_added: AtomicU64::new(0), thread })
     }
 
@@ -69,6 +77,13 @@ impl Reader {
     pub fn finish(&self, id: SubscriptionId) -> Receiver<()> {
         let (confirmation, confirmed) = channel();
         self.send(Command::Finish { id, confirmation });
+        confirmed
+    }
+
+    /// Gives a channel that is closed once it has passed through the reader and the unwinder, or one of them has ended.
+    pub fn ping(&self) -> Receiver<()> {
+        let (confirmation, confirmed) = channel();
+        self.send(Command::Ping(confirmation));
         confirmed
     }
 
@@ -137,6 +152,7 @@ impl Worker {
                 match command {
                     Command::Add(cursor) => self.cursors.push(*cursor),
                     Command::Finish { id, confirmation } => self.mark_finishing(id, confirmation),
+                    Command::Ping(confirmation) => drop(self.queue.send(Job::Confirm(confirmation))),
                     Command::Exit => return,
                 }
             }

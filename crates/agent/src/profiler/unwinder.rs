@@ -12,6 +12,7 @@ use binnacle_profiler::process::ProcessView;
 use binnacle_profiler::profile::{Hit, Trace};
 use binnacle_profiler::sample::{Sample, Walk};
 
+use super::permit::Permit;
 use super::subscription_state::SubscriptionState;
 
 /// An entry of the unwinder's queue.
@@ -27,9 +28,9 @@ pub struct Unwinder(JoinHandle<()>);
 
 impl Unwinder {
     /// Starts the thread, which runs until its queue is closed.
-    pub fn start() -> Result<(Self, Sender<Job>)> {
+    pub fn start(permit: Permit) -> Result<(Self, Sender<Job>)> {
         let (queue, jobs) = channel();
-        let thread = Builder::new().name("unwinder".into()).spawn(move || run(&jobs))?;
+        let thread = Builder::new().name("unwinder".into()).spawn(move || permit.hold_during(|| run(&jobs)))?;
         Ok((Self(thread), queue))
     }
 

@@ -168,3 +168,20 @@ fn without_a_subscription_the_agent_holds_no_clock_thread_or_file() {
         until("the agent to let go", is_idle);
     }
 }
+
+#[test]
+fn a_request_does_not_join_threads_that_hang() {
+    for thread in ["reader", "unwinder"] {
+        let node = Node::start(true);
+        until("continuous samples", || metric("binnacle_agent_samples_exported_total") > 0);
+        node.bench.sh("cc $PROGRAMS/hold_thread.c -o hold_thread");
+        let find = format!("grep -lx {thread} /proc/{}/task/*/comm | cut -d/ -f5", node.agent.0.id());
+        let _holding = node.bench.spawn(&format!("exec ./hold_thread $({find}) > held"));
+        until("the thread to stop", || node.bench.read("held").contains("held"));
+
+        let continuous_clocks = node.clocks();
+        let id = start(&["native"], 1, 397);
+        until("the session to stop by itself", || node.clocks() == continuous_clocks);
+        assert!(count(&fetch(&id), "native", "main") > 0, "{thread}");
+    }
+}
