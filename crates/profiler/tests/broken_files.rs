@@ -1,6 +1,8 @@
 //! Executables and symbols that are broken.
 #![allow(clippy::unwrap_used)]
 
+use std::time::Duration;
+
 use binnacle_profiler::arch::{REGISTERS, STACK_POINTER};
 use binnacle_profiler::binary::{Binary, Source, Step, demangle};
 use binnacle_profiler::sample::Stack;
@@ -25,7 +27,7 @@ fn use_fully(bytes: Vec<u8>, addresses: &[u64]) -> Found {
         _ => None,
     };
     assert!(binary.variable("no_such_variable").is_none() && binary.go_lines(binary.describe().start).is_none());
-    let lines = binary.lines(addresses, |_, _| Vec::new());
+    let lines = binary.lines(addresses, Duration::ZERO, |_, _| Vec::new());
     Found {
         callers: addresses.iter().map(caller).collect(),
         names: lines.into_iter().map(|mut lines| Some(lines.pop()?.function)).collect(),

@@ -14,7 +14,7 @@ use std::time::Duration;
 use binnacle_linux::process::ProgramAddresses;
 use binnacle_profile::{CUT_OFF, Line, Profile};
 use binnacle_profiler::arch::{FRAME_POINTER, INSTRUCTION_POINTER, REGISTERS};
-use binnacle_profiler::binary::Binaries;
+use binnacle_profiler::binary::{Binaries, Binary, Source};
 use binnacle_profiler::interpreter::Interpreters;
 use binnacle_profiler::process::{SubscriptionId, Table};
 use binnacle_profiler::profile::{Dwarf, Hit, Namer, Recording, Trace, close_unused};
@@ -187,4 +187,26 @@ fn a_file_is_closed_after_its_last_process_and_every_recording_keeps_its_names()
     for recording in &recordings {
         assert!(only_stack(&recording.take().name()).ends_with(";main;middle;leaf"));
     }
+}
+
+#[test]
+fn a_file_can_be_named_while_a_slower_reader_has_its_debug_information() {
+    let program = Program::build("-g");
+    let binary = Binary::new("program", 0, Source::of(File::open(&program.path).unwrap()).unwrap());
+    let (short, long) = (Duration::from_secs(1), Duration::from_secs(8));
+    let found = vec![vec![Line::named("found")]];
+    // No symbol covers address 1, so its name is the reader's.
+    let slow = binary.lines(&[1], long, |_, _| {
+        assert_eq!(binary.lines(&[1], short, |_, _| vec![Vec::new()]), [[]]);
+        found.clone()
+    });
+    assert_eq!(slow, found);
+    assert_eq!(binary.lines(&[1], short, |_, _| panic!("the answer is cached")), found);
+
+    // The empty answer of a reader with less time does not replace one that came meanwhile.
+    binary.lines(&[2], short, |_, _| {
+        binary.lines(&[2], long, |_, _| found.clone());
+        vec![Vec::new()]
+    });
+    assert_eq!(binary.lines(&[2], short, |_, _| panic!("the answer is cached")), found);
 }

@@ -3,6 +3,7 @@
 #![no_main]
 
 use std::sync::LazyLock;
+use std::time::Duration;
 
 use binnacle_profiler::arch::REGISTERS;
 use binnacle_profiler::binary::{Binary, Source, Step};
@@ -52,5 +53,5 @@ libfuzzer_sys::fuzz_target!(|edits: &[u8]| {
         assert!(binary.go_lines(*address).is_none_or(|lines| lines.len() <= 33));
     }
     binary.variable("environ").and_then(|address| binary.word_at(address));
-    assert_eq!(binary.lines(&addresses, |_, _| Vec::new()).len(), addresses.len());
+    assert_eq!(binary.lines(&addresses, Duration::ZERO, |_, _| Vec::new()).len(), addresses.len());
 });

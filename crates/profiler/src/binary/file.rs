@@ -110,17 +110,22 @@ impl Binary {
         self.go()?.lines(&self.source, address)
     }
 
-    /// Notes the time that the next reader of debug information has, so that it gets a try where a hastier one failed.
-    pub(crate) fn set_dwarf_time_limit(&self, time_limit: Duration) {
-        self.naming.lock().set_time_limit(time_limit);
-    }
-
-    /// The names of each address, inlined functions first. `dwarf` is asked, once, about those that it has not answered.
-    pub fn lines(&self, addresses: &[u64], dwarf: impl FnOnce(&File, &[u64]) -> Vec<Vec<Line>>) -> Vec<Vec<Line>> {
+    /// The names of each address, inlined functions first.
+    ///
+    /// `dwarf` is asked, once, about those that have no answer yet. It takes `time_limit` at most, and so gets a try
+    /// where a reader with less time failed. It runs under no lock, so that other readers do not wait for it.
+    pub fn lines(
+        &self,
+        addresses: &[u64],
+        time_limit: Duration,
+        dwarf: impl FnOnce(&File, &[u64]) -> Vec<Vec<Line>>,
+    ) -> Vec<Vec<Line>> {
         self.mark_used();
         let Some(file) = self.elf_file() else { return vec![Vec::new(); addresses.len()] };
+        let mut lookup = self.naming.lock().begin(addresses, file, time_limit);
+        lookup.ask(dwarf);
         let as_signal = |address| self.step(address).is_signal().then(|| "[signal]".into());
-        self.naming.lock().lines(addresses, file, &self.budget, dwarf, as_signal)
+        self.naming.lock().finish(lookup, file, &self.budget, as_signal)
     }
 
     /// A reference that keeps the file open.

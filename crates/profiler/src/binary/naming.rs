@@ -67,57 +67,96 @@ impl DebugFile {
     }
 }
 
+/// What the debug information said of an address, even if that was nothing.
+struct Answer {
+    lines: Vec<Line>,
+    /// The time that its reader had.
+    time_limit: Duration,
+}
+
+impl Answer {
+    /// Whether a reader with this much time need not ask again.
+    fn holds_for(&self, time_limit: Duration) -> bool {
+        !self.lines.is_empty() || time_limit <= self.time_limit
+    }
+}
+
 /// What has been read of one file for naming.
 #[derive(Default)]
 pub struct Naming {
     debug_file: DebugFile,
     symbols: Option<Symbols>,
-    /// What the debug information said of each address, even if that was nothing.
-    lines: HashMap<u64, Vec<Line>>,
-    /// The time that the last reader of the debug information had.
+    lines: HashMap<u64, Answer>,
+}
+
+/// The lines that debug information has for some addresses. They are gathered in steps, so that no lock is held while
+/// it is read.
+pub struct Lookup<'a> {
+    addresses: &'a [u64],
+    /// For each address, its lines, or `None` if they are not known yet.
+    lines: Vec<Option<Vec<Line>>>,
+    /// The file with the debug information, if there is one.
+    file: Option<Arc<File>>,
+    /// The time that the reader has.
     time_limit: Duration,
 }
 
-impl Naming {
-    /// Notes the time that the next reader has. What a reader with less time left unanswered is then asked again.
-    pub fn set_time_limit(&mut self, time_limit: Duration) {
-        if time_limit > self.time_limit {
-            self.lines.retain(|_, lines| !lines.is_empty());
+impl Lookup<'_> {
+    /// Asks `dwarf`, once, about the addresses whose lines are not known.
+    pub fn ask(&mut self, dwarf: impl FnOnce(&File, &[u64]) -> Vec<Vec<Line>>) {
+        let Some(file) = self.file.take() else { return };
+        let unknown = self.addresses.iter().zip(&self.lines).filter(|(_, lines)| lines.is_none());
+        let unknown: Vec<u64> = unknown.map(|(address, _)| *address).collect();
+        if unknown.is_empty() {
+            return;
         }
-        self.time_limit = time_limit;
+        for (slot, answer) in self.lines.iter_mut().filter(|lines| lines.is_none()).zip(dwarf(&file, &unknown)) {
+            *slot = Some(answer);
+        }
     }
+}
 
+impl Naming {
     /// The size of the file that has the debug information, or 0.
     pub fn debug_bytes(&mut self, binary: ElfFile<'_>) -> u64 {
         let file = self.debug_file.or_binary(binary);
         if file.elf.has_dwarf() { file.source.length() } else { 0 }
     }
 
-    /// The names for each address, inlined functions first. `fallback` may name one that the files do not.
-    pub fn lines(
-        &mut self,
-        addresses: &[u64],
-        binary: ElfFile<'_>,
-        budget: &TableBudget,
-        dwarf: impl FnOnce(&File, &[u64]) -> Vec<Vec<Line>>,
-        fallback: impl Fn(u64) -> Option<String>,
-    ) -> Vec<Vec<Line>> {
-        let ElfFile { source, elf, .. } = self.debug_file.or_binary(binary);
+    /// Starts a lookup with the lines that are cached. What a reader with less time left unanswered counts as unknown.
+    pub fn begin<'a>(&mut self, addresses: &'a [u64], binary: ElfFile<'_>, time_limit: Duration) -> Lookup<'a> {
         if self.lines.len() >= MAX_CACHED_ADDRESSES {
             self.lines.clear();
         }
-        let new: Vec<u64> = addresses.iter().copied().filter(|address| !self.lines.contains_key(address)).collect();
-        if elf.has_dwarf()
-            && !new.is_empty()
-            && let Some(file) = source.file()
-        {
-            let answers = dwarf(&file, &new);
-            self.lines.extend(new.into_iter().zip(answers));
-        }
+        let ElfFile { source, elf, .. } = self.debug_file.or_binary(binary);
+        let file = if elf.has_dwarf() { source.file() } else { None };
+        let cached = |address| self.lines.get(address).filter(|cached| cached.holds_for(time_limit));
+        let lines = addresses.iter().map(|address| cached(address).map(|cached| cached.lines.clone())).collect();
+        Lookup { addresses, lines, file, time_limit }
+    }
 
+    /// Caches what a lookup has found, and gives the names for each address, inlined functions first.
+    ///
+    /// `fallback` may name an address that the files do not.
+    pub fn finish(
+        &mut self,
+        lookup: Lookup<'_>,
+        binary: ElfFile<'_>,
+        budget: &TableBudget,
+        fallback: impl Fn(u64) -> Option<String>,
+    ) -> Vec<Vec<Line>> {
+        let ElfFile { source, elf, .. } = self.debug_file.or_binary(binary);
+        let Lookup { addresses, lines, time_limit, .. } = lookup;
         let mut named = Vec::with_capacity(addresses.len());
-        for &address in addresses {
-            let mut lines = self.lines.get(&address).cloned().unwrap_or_default();
+        for (&address, found) in addresses.iter().zip(lines) {
+            // Another reader may have cached a better answer meanwhile.
+            let is_cached = self.lines.get(&address).is_some_and(|cached| cached.holds_for(time_limit));
+            if let Some(lines) = &found
+                && !is_cached
+            {
+                self.lines.insert(address, Answer { lines: lines.clone(), time_limit });
+            }
+            let mut lines = found.unwrap_or_default();
             let mut outermost = lines.pop().unwrap_or_default();
             let symbols = budget.load(&mut self.symbols, || Symbols::read(source, elf), Symbols::bytes);
             // The symbol names the outermost function, so that it has one name with and without debug information.
@@ -167,12 +206,11 @@ mod tests {
 
     #[test]
     fn only_a_reader_with_more_time_is_asked_what_went_unanswered() {
-        for (seconds, expected) in [(1, 2), (2, 2), (8, 1)] {
-            let lines = HashMap::from([(1, Vec::new()), (2, vec![Line::named("f")])]);
-            let mut naming = Naming { lines, time_limit: Duration::from_secs(2), ..Naming::default() };
-            naming.set_time_limit(Duration::from_secs(seconds));
-            assert_eq!(naming.lines.len(), expected, "{seconds} s");
-            assert!(naming.lines.contains_key(&2));
+        let answer = |lines| Answer { lines, time_limit: Duration::from_secs(2) };
+        for (seconds, empty_answer_holds) in [(1, true), (2, true), (8, false)] {
+            let time_limit = Duration::from_secs(seconds);
+            assert_eq!(answer(Vec::new()).holds_for(time_limit), empty_answer_holds, "{seconds} s");
+            assert!(answer(vec![Line::named("f")]).holds_for(time_limit));
         }
     }
 }

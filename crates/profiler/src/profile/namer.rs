@@ -151,8 +151,7 @@ fn read_binary(dwarf: &mut dyn Dwarf, binary: &Binary, pending: &[PendingSite], 
             return;
         }
         let addresses: Vec<u64> = chunk.iter().map(|site| site.address).collect();
-        binary.set_dwarf_time_limit(dwarf.time_limit());
-        let answers = binary.lines(&addresses, |file, addresses| dwarf.lines(file, addresses));
+        let answers = binary.lines(&addresses, dwarf.time_limit(), |file, addresses| dwarf.lines(file, addresses));
         for (site, lines) in chunk.iter().zip(answers) {
             found.add(site, Kind::Native, lines);
         }
