@@ -21,6 +21,11 @@ impl TimeBudget {
         self.full_at > Instant::now() + self.burst * self.refill_ratio
     }
 
+    /// Whether it is as good as new.
+    pub fn is_full(&self) -> bool {
+        self.full_at <= Instant::now()
+    }
+
     /// Records work that was done. It may have taken more than was left.
     pub fn spend(&mut self, time: Duration) {
         self.full_at = self.full_at.max(Instant::now()) + time * self.refill_ratio;

@@ -210,3 +210,13 @@ fn a_file_can_be_named_while_a_slower_reader_has_its_debug_information() {
     });
     assert_eq!(binary.lines(&[2], short, |_, _| panic!("the answer is cached")), found);
 }
+
+#[test]
+fn a_subscriptions_first_sample_of_a_process_reads_its_mappings_anew() {
+    let program = Program::build(WITH_TABLES);
+    let (_process, sample) = program.record("plain", |_| {});
+    let mut table = Table::new(Vec::new(), Binaries::new(usize::MAX).into());
+    let [first, same, renewed, kept] = [0, 0, 1, 1].map(|id| table.view(&sample, SubscriptionId(id)).image);
+    assert!(Arc::ptr_eq(&first, &same) && Arc::ptr_eq(&renewed, &kept));
+    assert!(!Arc::ptr_eq(&first, &renewed));
+}

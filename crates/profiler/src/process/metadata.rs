@@ -26,8 +26,8 @@ pub struct Process {
 
 /// The hook for further metadata.
 ///
-/// Enrichers run in order, at first sight and on exec, on the thread that drains the kernel's buffer. So they must be
-/// quick, and the process may be gone.
+/// Enrichers run in order, at first sight, on exec, and when a new subscription finds the process in another cgroup.
+/// They run on the thread that drains the kernel's buffer, so they must be quick, and the process may be gone.
 pub trait Enricher: Send + Sync {
     /// Adds to what is known of a process.
     fn enrich(&self, process: &mut Process);

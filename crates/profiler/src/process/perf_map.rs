@@ -3,6 +3,7 @@
 mod index;
 mod v8;
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
@@ -20,7 +21,7 @@ use crate::time_budget::TimeBudget;
 
 /// Past this many entries, of all maps together, a map is read anew each time it is needed.
 const MAX_KEPT_ENTRIES: usize = 500_000;
-/// Reading a map may take this long at once, and gains a second more in so many.
+/// One recording may read one map for this long at once, and gains a second more in so many.
 const READ_BURST: Duration = Duration::from_secs(1);
 const READ_REFILL_RATIO: u32 = 100;
 
@@ -33,14 +34,26 @@ pub struct PerfMap {
     pub kind: Kind,
     /// The process's `/tmp`, so that the map is found after an exit, when a JVM writes it. `None` once it is closed.
     folder: Mutex<Option<Arc<Folder>>>,
+    pid: u32,
     file_name: String,
     users: Users,
     reading: Mutex<Reading>,
 }
 
+/// The time that one recording has left for reading each process's map, by PID.
+#[derive(Default)]
+pub(crate) struct MapBudgets(HashMap<u32, TimeBudget>);
+
+impl MapBudgets {
+    fn of(&mut self, pid: u32) -> &mut TimeBudget {
+        // Only the budgets that were used lately take memory.
+        self.0.retain(|_, budget| !budget.is_full());
+        self.0.entry(pid).or_insert_with(|| TimeBudget::new(READ_BURST, READ_REFILL_RATIO))
+    }
+}
+
 struct Reading {
     index: Index,
-    budget: TimeBudget,
 }
 
 impl Reading {
@@ -75,13 +88,13 @@ impl PerfMap {
             Some(Runtime::Nodejs) => Kind::V8js,
             None => Kind::Jit,
         };
-        let budget = TimeBudget::new(READ_BURST, READ_REFILL_RATIO);
         let map = Arc::new(Self {
             kind,
             folder: Mutex::new(Some(folder.into())),
+            pid,
             file_name: format!("perf-{own_pid}.map"),
             users: Users::default(),
-            reading: Mutex::new(Reading { index: Index::default(), budget }),
+            reading: Mutex::new(Reading { index: Index::default() }),
         });
         Some(map.users.add(&map))
     }
@@ -99,22 +112,48 @@ impl PerfMap {
         drop(folder);
     }
 
-    /// The name of each address, if the map has one.
-    pub fn lines(&self, addresses: &[u64]) -> Vec<Option<Line>> {
+    /// The name of each address, if the map has one. New lines are read only while the caller's budget lasts.
+    pub(crate) fn lines(&self, addresses: &[u64], budgets: &mut MapBudgets) -> Vec<Option<Line>> {
         let folder = self.folder.lock().clone();
         let Some(file) = folder.and_then(|folder| folder.open(&self.file_name)) else {
             return vec![None; addresses.len()];
         };
         let mut reading = self.reading.lock();
         let mut index = reading.take_index();
-        if !reading.budget.is_spent() {
+        let budget = budgets.of(self.pid);
+        if !budget.is_spent() {
             let began = Instant::now();
             index.catch_up(&file);
-            reading.budget.spend(began.elapsed());
+            budget.spend(began.elapsed());
         }
         let to_line = |name: String| v8_line(&name).unwrap_or_else(|| Line::named(name));
         let lines = addresses.iter().map(|address| index.name(&file, *address).map(to_line)).collect();
         reading.keep_if_room(index);
         lines
+    }
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_budget_that_one_recording_has_spent_does_not_bind_another() {
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::write(folder.path().join("map"), "10 10 compiled\n").unwrap();
+        let path = folder.path().canonicalize().unwrap();
+        let held = Folder::root_of(std::process::id()).unwrap().subfolder(&path.to_str().unwrap()[1..]).unwrap();
+        let map = PerfMap {
+            kind: Kind::Jit,
+            folder: Mutex::new(Some(held.into())),
+            pid: 1,
+            file_name: "map".into(),
+            users: Users::default(),
+            reading: Mutex::new(Reading { index: Index::default() }),
+        };
+        let mut spent = MapBudgets::default();
+        spent.of(map.pid).spend(READ_BURST * 100);
+        assert_eq!(map.lines(&[0x10], &mut spent), [None]);
+        assert_eq!(map.lines(&[0x10], &mut MapBudgets::default()), [Some(Line::named("compiled"))]);
     }
 }

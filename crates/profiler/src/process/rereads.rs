@@ -38,6 +38,11 @@ impl Rereads {
         Self { last_attempt: None, executable_pages: None, backoff: Duration::ZERO, budget }
     }
 
+    /// Makes a read due, with a whole budget and no backoff.
+    pub fn renew(&mut self) {
+        *self = Self { last_attempt: self.last_attempt, ..Self::new() };
+    }
+
     /// Whether a read has been tried.
     pub fn was_attempted(&self) -> bool {
         self.last_attempt.is_some()
@@ -107,5 +112,7 @@ mod tests {
         assert!(rereads.is_due(SAME, now));
         rereads.record(SAME, false, BURST * 100, now);
         assert!(!rereads.is_due(SAME, now));
+        rereads.renew();
+        assert!(rereads.is_due(SAME, now) && rereads.was_attempted());
     }
 }

@@ -66,6 +66,9 @@ impl Table {
     pub fn view(&mut self, sample: &Sample, subscription: SubscriptionId) -> ProcessView {
         let mut entry = match self.entries.remove(&sample.key) {
             Some(mut entry) if entry.is_current_for(sample) => {
+                if !entry.subscriptions.contains(&subscription) {
+                    self.renew(&mut entry, sample);
+                }
                 entry.refresh(sample, &self.binaries);
                 entry
             }
@@ -99,16 +102,30 @@ impl Table {
             None => sample.process_name.clone(),
         };
         let cgroup = cgroup_of(sample, earlier.as_ref().map(|earlier| earlier.view.process.cgroup.as_str()));
+        entry.view.process = self.enriched(sample, executable, name, cgroup);
+        if let Some(earlier) = earlier.filter(|earlier| earlier.view.process.exec_id == sample.exec_id) {
+            entry.subscriptions = earlier.subscriptions;
+        }
+        entry
+    }
+
+    /// Prepares an entry for a subscription's first sample, so that it inherits neither old mappings nor an old cgroup.
+    fn renew(&self, entry: &mut Entry, sample: &Sample) {
+        entry.rereads.renew();
+        let known = &entry.view.process;
+        let cgroup = cgroup_of(sample, Some(&known.cgroup));
+        if cgroup != known.cgroup {
+            entry.view.process = self.enriched(sample, known.executable.clone(), known.name.clone(), cgroup);
+        }
+    }
+
+    fn enriched(&self, sample: &Sample, executable: String, name: String, cgroup: String) -> Arc<Process> {
         let mut process =
             Process { key: sample.key, exec_id: sample.exec_id, executable, name, cgroup, ..Process::default() };
         for enricher in &self.enrichers {
             enricher.enrich(&mut process);
         }
-        entry.view.process = process.into();
-        if let Some(earlier) = earlier.filter(|earlier| earlier.view.process.exec_id == sample.exec_id) {
-            entry.subscriptions = earlier.subscriptions;
-        }
-        entry
+        process.into()
     }
 
     /// Lets go of the files of a program that has ended. The entry stays, since the exiting process can still be sampled.
@@ -270,6 +287,17 @@ mod tests {
         assert_eq!(table.count(), 2);
         table.sweep();
         assert_eq!(table.count(), 0);
+    }
+
+    #[test]
+    fn a_new_subscription_finds_a_process_in_the_cgroup_that_it_has_moved_to() {
+        let mut table = table();
+        let mut seen = |subscription, cgroups: &[&str]| {
+            table.view(&sample(1, 1, cgroups), SubscriptionId(subscription)).process.attributes["seen"].clone()
+        };
+        assert_eq!(seen(0, &["/old"]), "0 /old");
+        assert_eq!(seen(1, &["/new"]), "1 /new");
+        assert_eq!(seen(0, &[]), "1 /new");
     }
 
     #[test]

@@ -10,7 +10,7 @@ use super::aggregate::{Aggregate, Name, Names, PendingSite, text_bytes};
 use super::kernel::KernelSymbols;
 use super::site::Site;
 use crate::binary::Binary;
-use crate::process::perf_map::PerfMap;
+use crate::process::perf_map::{MapBudgets, PerfMap};
 
 /// Addresses are named so many at a time, which bounds what is read before it is known to have room.
 const CHUNK: usize = 8192;
@@ -31,13 +31,14 @@ pub trait Dwarf: Send {
 pub struct Namer {
     dwarf: Box<dyn Dwarf>,
     dwarf_at_exit: Box<dyn Dwarf>,
+    map_budgets: MapBudgets,
     kernel: Option<KernelSymbols>,
 }
 
 impl Namer {
     /// A namer with two readers. Programs that have ended get the second, since a stream of them may use up its budget.
     pub fn new(dwarf: Box<dyn Dwarf>, dwarf_at_exit: Box<dyn Dwarf>) -> Self {
-        Self { dwarf, dwarf_at_exit, kernel: None }
+        Self { dwarf, dwarf_at_exit, map_budgets: MapBudgets::default(), kernel: None }
     }
 
     /// Makes the profile. Its samples' times are still on the monotonic clock.
@@ -48,7 +49,7 @@ impl Namer {
         }
         let deadline = map_deadline(aggregate.max_bytes);
         for (map, pending) in aggregate.maps.iter().take_while(|_| Instant::now() < deadline) {
-            aggregate.names.extend(names_in_map(map, pending, share));
+            aggregate.names.extend(self.names_in_map(map, pending, share));
         }
 
         let mut profile = Profile::default();
@@ -73,6 +74,18 @@ impl Namer {
     /// The names of sites in a binary whose last process has ended. On average each may take `share` bytes.
     pub(super) fn names_at_exit(&mut self, binary: &Binary, pending: &[PendingSite], share: usize) -> Names {
         names_in_binary(&mut *self.dwarf_at_exit, binary, pending, share)
+    }
+
+    /// The names of sites in a perf map. On average each may take `share` bytes.
+    pub(super) fn names_in_map(&mut self, map: &PerfMap, pending: &[PendingSite], share: usize) -> Names {
+        let mut found = BoundedNames::new(pending, share);
+        for chunk in pending.chunks(CHUNK) {
+            let addresses: Vec<u64> = chunk.iter().map(|site| site.address).collect();
+            for (site, line) in chunk.iter().zip(map.lines(&addresses, &mut self.map_budgets)) {
+                found.add(site, map.kind, Vec::from_iter(line));
+            }
+        }
+        found.names
     }
 
     /// A site's location. `name` is what its binary or perf map said, if it has one and that was asked.
@@ -161,16 +174,4 @@ fn read_binary(dwarf: &mut dyn Dwarf, binary: &Binary, pending: &[PendingSite], 
 /// When to stop reading the perf maps of a profile with this bound, if that starts now.
 pub(super) fn map_deadline(max_bytes: usize) -> Instant {
     Instant::now() + MAP_TIME * (max_bytes / MAP_TIME_BYTES).max(1) as u32
-}
-
-/// The names of sites in a perf map. On average each may take `share` bytes.
-pub(super) fn names_in_map(map: &PerfMap, pending: &[PendingSite], share: usize) -> Names {
-    let mut found = BoundedNames::new(pending, share);
-    for chunk in pending.chunks(CHUNK) {
-        let addresses: Vec<u64> = chunk.iter().map(|site| site.address).collect();
-        for (site, line) in chunk.iter().zip(map.lines(&addresses)) {
-            found.add(site, map.kind, Vec::from_iter(line));
-        }
-    }
-    found.names
 }

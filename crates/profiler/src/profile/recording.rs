@@ -8,7 +8,7 @@ use binnacle_profile::Profile;
 use parking_lot::{Mutex, MutexGuard};
 
 use super::aggregate::{Aggregate, Hit};
-use super::namer::{Namer, map_deadline, names_in_map};
+use super::namer::{Namer, map_deadline};
 use super::site::ByAddress;
 use crate::binary::Binary;
 use crate::process::perf_map::PerfMap;
@@ -64,7 +64,7 @@ impl Recording {
 
     /// The same for the perf maps of processes that have ended, as far as there is time. Gives those that it has read.
     pub(super) fn name_sites_in_unused_maps(&self) -> Vec<Arc<PerfMap>> {
-        let _naming = self.namer.lock();
+        let mut namer = self.namer.lock();
         let deadline = map_deadline(self.max_bytes);
         let unused: Vec<Arc<PerfMap>> = self
             .aggregate
@@ -78,7 +78,7 @@ impl Recording {
         for map in unused.into_iter().take_while(|_| Instant::now() < deadline) {
             let pending = self.aggregate.lock().maps.get_mut(&ByAddress::of(&map)).map(take).unwrap_or_default();
             let share = self.aggregate.lock().early_share();
-            let names = names_in_map(&map, &pending, share);
+            let names = namer.names_in_map(&map, &pending, share);
             self.aggregate.lock().keep_names(names);
             read.push(map);
         }
