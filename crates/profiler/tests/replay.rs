@@ -220,3 +220,28 @@ fn a_subscriptions_first_sample_of_a_process_reads_its_mappings_anew() {
     assert!(Arc::ptr_eq(&first, &same) && Arc::ptr_eq(&renewed, &kept));
     assert!(!Arc::ptr_eq(&first, &renewed));
 }
+
+#[test]
+fn a_recording_that_is_being_named_holds_back_only_its_own_files() {
+    let programs = [WITH_TABLES; 3].map(Program::build);
+    let [taken, next, unrelated] = programs.each_ref().map(|program| program.record("plain", |_| {}));
+    let binaries = Arc::new(Binaries::new(usize::MAX));
+    let mut table = Table::new(Vec::new(), binaries.clone());
+    let (busy, idle) = (recording(), recording());
+    count(&taken.1, &mut table, &busy);
+    let unnamed = busy.take();
+    count(&next.1, &mut table, &busy);
+    count(&unrelated.1, &mut table, &idle);
+    table.end_subscription(SUBSCRIPTION);
+    let open_after_closing = || {
+        close_unused(&binaries, || vec![busy.clone(), idle.clone()]);
+        programs.each_ref().map(Program::is_open)
+    };
+
+    assert_eq!(open_after_closing(), [true, true, false]);
+    let first = unnamed.name();
+    assert_eq!(open_after_closing(), [false; 3]);
+    for profile in [first, busy.take().name(), idle.take().name()] {
+        assert!(only_stack(&profile).ends_with(";main;middle;leaf"));
+    }
+}
