@@ -107,11 +107,14 @@ pub struct Sample {
     pub thread: String,
     /// Indexes into [`Profile::locations`], leaf first.
     pub stack: Vec<usize>,
-    /// How many times it was sampled.
+    /// The sum of its samples' values. A sample of the CPU has the value 1.
     pub count: u64,
     /// When it was sampled, in nanoseconds since the epoch. Empty if the profiler kept no times.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub times: Vec<u64>,
+    /// What the sample at each of those times added to `count`. Empty if each added 1.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub values: Vec<u64>,
 }
 
 impl File {

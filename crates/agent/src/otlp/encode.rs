@@ -33,6 +33,8 @@ pub struct Request {
 struct TimedStack<'a> {
     sample: &'a Sample,
     times: &'a [u64],
+    /// The index of the first of those among the sample's times.
+    first: usize,
 }
 
 /// Splits a profile into requests, and hands each to `take` before it builds the next.
@@ -60,7 +62,8 @@ pub fn for_each_request(profile: &Profile, common: &Attributes, mut take: impl F
 fn stacks_by_process(profile: &Profile) -> BTreeMap<usize, Vec<TimedStack<'_>>> {
     let mut by_process: BTreeMap<usize, Vec<_>> = BTreeMap::new();
     for sample in &profile.samples {
-        let stacks = sample.times.chunks(MAX_TIMES_OF_STACK).map(|times| TimedStack { sample, times });
+        let chunks = sample.times.chunks(MAX_TIMES_OF_STACK).enumerate();
+        let stacks = chunks.map(|(chunk, times)| TimedStack { sample, times, first: chunk * MAX_TIMES_OF_STACK });
         by_process.entry(sample.process).or_default().extend(stacks);
     }
     by_process
@@ -104,13 +107,15 @@ impl RequestBuilder {
         self.resources.push(resource);
     }
 
-    fn add_sample(&mut self, profile: &Profile, TimedStack { sample, times }: &TimedStack<'_>) -> otlp::Sample {
+    fn add_sample(&mut self, profile: &Profile, stack: &TimedStack<'_>) -> otlp::Sample {
+        let TimedStack { sample, times, first } = *stack;
+        let value_at = |index| sample.values.get(first + index).map_or(1, |value: &u64| value.cast_signed());
         self.samples += times.len() as u64;
         otlp::Sample {
             stack_index: self.dictionary.stack(profile, &sample.stack),
             attribute_indices: self.dictionary.attributes(&[(key::THREAD_NAME, &sample.thread)]),
             // Some backends add up the values and ignore the times, so there must be one value for each time.
-            values: vec![1; times.len()],
+            values: (0..times.len()).map(value_at).collect(),
             timestamps_unix_nano: times.to_vec(),
             ..Default::default()
         }
@@ -160,6 +165,17 @@ mod tests {
     }
 
     #[test]
+    fn each_time_is_sent_with_its_own_value() {
+        let times: Vec<u64> = (1..=600).collect();
+        let values = times.iter().map(|time| time * 10).collect();
+        let samples = vec![Sample { times, values, ..Sample::default() }];
+        let requests = requests(&Profile { processes: vec![Attributes::new()], samples, ..Profile::default() });
+        let sent = &requests[0].message.resource_profiles[0].scope_profiles[0].profiles[0].samples;
+        let pairs = sent.iter().flat_map(|sample| sample.timestamps_unix_nano.iter().zip(&sample.values));
+        assert!(pairs.map(|(time, value)| (*time, *value)).eq((1..=600).map(|time| (time, time as i64 * 10))));
+    }
+
+    #[test]
     fn large_profiles_are_split_and_each_part_has_a_sound_dictionary() {
         let location = |address| Location {
             kind: Kind::Native,
@@ -172,7 +188,14 @@ mod tests {
             files: vec![File { build_id: "feed".into(), ..File::default() }],
             locations: (0..12_000).map(location).collect(),
             samples: (0..12_000)
-                .map(|index| Sample { process: 0, thread: "t".into(), stack: vec![index], count: 2, times: vec![1, 2] })
+                .map(|index| Sample {
+                    process: 0,
+                    thread: "t".into(),
+                    stack: vec![index],
+                    count: 2,
+                    times: vec![1, 2],
+                    values: Vec::new(),
+                })
                 .collect(),
             ..Profile::default()
         };

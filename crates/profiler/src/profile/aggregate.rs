@@ -45,6 +45,21 @@ pub(super) struct StackKey {
 pub(super) struct Tally {
     pub count: u64,
     pub times: Vec<u64>,
+    /// The value at each time. It stays empty while all are 1, as those of the CPU's samples are.
+    pub values: Vec<u64>,
+}
+
+impl Tally {
+    /// Keeps a sample's time and value, and gives the number of bytes that this took.
+    fn keep(&mut self, time: u64, value: u64) -> usize {
+        let values_before = self.values.len();
+        if value != 1 || !self.values.is_empty() {
+            self.values.resize(self.times.len(), 1);
+            self.values.push(value);
+        }
+        self.times.push(time);
+        size_of_val(&time) + size_of_val(&self.values[values_before..])
+    }
 }
 
 /// A site whose name is still to be read from its file.
@@ -116,8 +131,7 @@ impl Aggregate {
         });
         tally.count += hit.value;
         if let Some(time) = hit.time {
-            tally.times.push(time);
-            self.bytes += size_of_val(&time);
+            self.bytes += tally.keep(time, hit.value);
         }
         true
     }
@@ -190,6 +204,15 @@ mod tests {
         let (mut aggregate, process) = (Aggregate::new(4096), Arc::default());
         assert!([2, 5].into_iter().all(|value| aggregate.add(Hit { value, ..hit(&process, 1, None) })));
         assert_eq!(Vec::from_iter(aggregate.stacks.values().map(|tally| tally.count)), [7]);
+    }
+
+    #[test]
+    fn each_time_has_its_value_unless_all_are_one() {
+        for (values, kept, bytes) in [([1, 1, 1], &[][..], 24), ([1, 5, 1], &[1, 5, 1], 48)] {
+            let mut tally = Tally::default();
+            assert_eq!(values.map(|value| tally.keep(0, value)).iter().sum::<usize>(), bytes);
+            assert_eq!(tally.values, kept);
+        }
     }
 
     #[test]

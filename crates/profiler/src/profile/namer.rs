@@ -66,6 +66,7 @@ impl Namer {
                 stack: key.sites.iter().map(|index| *index as usize).collect(),
                 count: tally.count,
                 times: tally.times,
+                values: tally.values,
             });
         }
         profile
