@@ -1,7 +1,8 @@
-//! Language runtimes whose frames are not on the native stack.
+//! Language runtimes whose frames the native unwinder cannot find or name by itself.
 //!
-//! The BPF program walks such frames. The code here tells it how, and names what it found. To add a runtime, give it a
-//! folder here and a line in the list below, and a walker in the program's `interpreters` folder.
+//! Frames on the heap are walked by the BPF program, and the code here tells it how. Compiled frames on the native stack
+//! are left by [`Attached::step`]. To add a runtime, give it a folder here and a line in the list below. One with frames
+//! on the heap also needs a walker in the program's `interpreters` folder.
 
 pub mod cpython;
 mod traits;
@@ -11,7 +12,7 @@ use std::collections::hash_map::Entry;
 
 use zerocopy::IntoBytes;
 
-pub use self::traits::{Attached, Function, Interpreter, Position};
+pub use self::traits::{Attached, Function, Interpreter, JitStep, Position};
 use crate::abi::{InterpretedFrame, InterpreterLayout};
 use crate::process::ProcessView;
 use crate::sample::ProcessKey;
@@ -28,29 +29,46 @@ struct Program {
     exec_id: u64,
 }
 
+impl Program {
+    fn of(view: &ProcessView) -> Self {
+        Self { process: view.process.key, exec_id: view.process.exec_id }
+    }
+}
+
 struct Attachment {
     tag: u64,
     state: Box<dyn Attached>,
 }
 
 impl Attachment {
-    fn to(view: &ProcessView) -> Option<Self> {
-        INTERPRETERS.iter().find_map(|interpreter| {
+    fn to(view: &ProcessView, known: &[&dyn Interpreter]) -> Option<Self> {
+        known.iter().find_map(|interpreter| {
             Some(Self { tag: interpreter.tag(), state: interpreter.attach(&view.process, &view.image)? })
         })
     }
 }
 
 /// The interpreters of the programs that have been sampled. It starts afresh when it is full.
-#[derive(Default)]
 pub struct Interpreters {
+    known: &'static [&'static dyn Interpreter],
     attachments: HashMap<Program, Attachment>,
     /// What all attachments together have cached.
     cached_bytes: usize,
 }
 
+impl Default for Interpreters {
+    fn default() -> Self {
+        Self::knowing(INTERPRETERS)
+    }
+}
+
 impl Interpreters {
-    /// What the BPF program needs to walk a process's frames, if it is a known interpreter.
+    /// An empty set that recognizes these runtimes.
+    pub(crate) fn knowing(known: &'static [&'static dyn Interpreter]) -> Self {
+        Self { known, attachments: HashMap::new(), cached_bytes: 0 }
+    }
+
+    /// Attaches to a process if it has a known runtime. Gives what the BPF program needs, if that must walk its frames.
     pub fn layout(&mut self, view: &ProcessView) -> Option<InterpreterLayout> {
         let attachment = self.attach(view)?;
         let mut layout = InterpreterLayout {
@@ -59,7 +77,7 @@ impl Interpreters {
             interpreter: attachment.tag,
             ..InterpreterLayout::default()
         };
-        let own = attachment.state.bpf_layout();
+        let own = attachment.state.bpf_layout()?;
         layout.words.as_mut_bytes().get_mut(..own.len())?.copy_from_slice(own);
         Some(layout)
     }
@@ -74,15 +92,26 @@ impl Interpreters {
         position
     }
 
+    /// Runs `work` with the runtime that can leave a process's compiled frames, if [`Self::layout`] has attached one.
+    pub(crate) fn with_jit<T>(&mut self, view: &ProcessView, work: impl FnOnce(Option<&mut dyn Attached>) -> T) -> T {
+        if !view.image.generates_code() {
+            return work(None);
+        }
+        let Some(attachment) = self.attachments.get_mut(&Program::of(view)) else { return work(None) };
+        let before = attachment.state.cached_bytes();
+        let outcome = work(Some(&mut *attachment.state));
+        self.cached_bytes = (self.cached_bytes + attachment.state.cached_bytes()).saturating_sub(before);
+        outcome
+    }
+
     /// A failure is not remembered, since the process may load an interpreter later.
     fn attach(&mut self, view: &ProcessView) -> Option<&mut Attachment> {
         if self.attachments.len() >= MAX_PROGRAMS || self.cached_bytes >= MAX_CACHED_BYTES {
-            *self = Self::default();
+            *self = Self::knowing(self.known);
         }
-        let program = Program { process: view.process.key, exec_id: view.process.exec_id };
-        match self.attachments.entry(program) {
+        match self.attachments.entry(Program::of(view)) {
             Entry::Occupied(known) => Some(known.into_mut()),
-            Entry::Vacant(new) => Some(new.insert(Attachment::to(view)?)),
+            Entry::Vacant(new) => Some(new.insert(Attachment::to(view, self.known)?)),
         }
     }
 }

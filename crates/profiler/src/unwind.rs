@@ -1,9 +1,12 @@
 //! From registers and a copy of the stack to the calls that led there.
 //!
-//! Each frame is left by Go's table or an unwind table, and by its frame pointer only if its code has neither.
+//! Each frame is left by its runtime, by Go's table or by an unwind table, and by its frame pointer only if none of them
+//! knows its code.
 
+use crate::abi::InterpretedFrame;
 use crate::arch::{self, FRAME_POINTER, INSTRUCTION_POINTER, Registers, STACK_POINTER};
 use crate::binary::Step;
+use crate::interpreter::{Attached, JitStep};
 use crate::process::{Image, Place};
 use crate::sample::Stack;
 
@@ -19,6 +22,8 @@ pub struct Frame<'a> {
     pub place: Place<'a>,
     /// The address at which its part of the stack ends, if that is known.
     pub top: Option<u64>,
+    /// The functions that its runtime says run in it, inlined ones first. Empty if there is none, or it does not say.
+    pub functions: Box<[InterpretedFrame]>,
 }
 
 /// The native frames of one sample.
@@ -30,7 +35,9 @@ pub struct Calls<'a> {
 }
 
 /// Walks a stack. `start_stack` is where the kernel left the first thread's stack pointer.
-pub fn unwind<'a>(stack: &Stack, image: &'a Image, start_stack: u64) -> Calls<'a> {
+///
+/// `jit` is the runtime that compiles code in the process, if one is attached.
+pub fn unwind<'a>(stack: &Stack, image: &'a Image, start_stack: u64, mut jit: Option<&mut dyn Attached>) -> Calls<'a> {
     let mut frames = Vec::new();
     let mut registers = stack.registers.map(Some);
     let mut address = stack.registers[INSTRUCTION_POINTER];
@@ -40,9 +47,16 @@ pub fn unwind<'a>(stack: &Stack, image: &'a Image, start_stack: u64) -> Calls<'a
         if matches!(place, Place::Unknown) && !frames.is_empty() {
             break;
         }
-        let step = step_at(&place);
-        let caller = caller(&step, &registers, stack);
-        frames.push(Frame { address, place, top: caller.and_then(|caller| caller[STACK_POINTER]) });
+        let (step, caller, functions) = match jit.as_mut().and_then(|jit| jit.step(address, &registers, stack)) {
+            Some(JitStep { caller, functions }) => (Step::Unknown, Some(caller), functions.into()),
+            None => {
+                let step = step_at(&place);
+                let caller = caller(&step, &registers, stack);
+                (step, caller, Box::default())
+            }
+        };
+        let caller = caller.filter(|caller| is_plausible(&step, &registers, caller));
+        frames.push(Frame { address, place, top: caller.and_then(|caller| caller[STACK_POINTER]), functions });
         if is_outermost(&step, &registers, start_stack) {
             return Calls { frames, is_whole: true };
         }
@@ -65,18 +79,22 @@ fn step_at(place: &Place<'_>) -> Step {
 
 /// The registers in the caller's frame.
 fn caller(step: &Step, registers: &Registers, stack: &Stack) -> Option<Registers> {
-    let stack_pointer = registers[STACK_POINTER]?;
     let read = |address| stack.word(address);
-    let caller = match step {
+    match step {
         Step::Table(row) => row.caller(registers, stack),
         Step::SignalReturn => arch::interrupted_by_signal(registers, read),
         Step::Go(frame) if !frame.switches_stacks => arch::caller_of_go_frame(frame.size, registers, read),
         Step::Go(_) | Step::Unknown => arch::caller_by_frame_pointer(registers, read),
-    }?;
-    // A stack never grows on the way out, unless a signal handler ran on one of its own. It may stay as it is, since a
-    // leaf whose return address is in a link register needs no frame.
-    let is_plausible = step.is_signal() || caller[STACK_POINTER] >= Some(stack_pointer);
-    is_plausible.then_some(caller)
+    }
+}
+
+/// Whether a step from a frame can have led to these registers of its caller.
+///
+/// A stack never grows on the way out, unless a signal handler ran on one of its own. It may stay as it is, since a leaf
+/// whose return address is in a link register needs no frame.
+fn is_plausible(step: &Step, registers: &Registers, caller: &Registers) -> bool {
+    let Some(stack_pointer) = registers[STACK_POINTER] else { return false };
+    step.is_signal() || caller[STACK_POINTER] >= Some(stack_pointer)
 }
 
 fn is_outermost(step: &Step, registers: &Registers, start_stack: u64) -> bool {
@@ -112,7 +130,7 @@ fn finish_by_chain<'a>(
             Step::Table(row) => row.is_outermost(),
             Step::SignalReturn | Step::Unknown => false,
         };
-        frames.push(Frame { address, place, top: None });
+        frames.push(Frame { address, place, top: None, functions: Box::default() });
         if is_whole {
             return Calls { frames, is_whole };
         }

@@ -69,7 +69,7 @@ fn count(sample: &Sample, view: &ProcessView, state: &SubscriptionState, interpr
     state.queue.release(sample.bytes());
 }
 
-/// Tells the subscription's BPF program how to walk the frames of a process that it does not know as an interpreter.
+/// Attaches to the runtime of a process that the subscription's BPF program does not walk, and tells it how if it must.
 fn install_layout(sample: &Sample, view: &ProcessView, state: &SubscriptionState, interpreters: &mut Interpreters) {
     if !sample.stack().is_some_and(|stack| stack.walk == Walk::NotTried) {
         return;

@@ -73,8 +73,8 @@ struct CpythonProcess {
 }
 
 impl Attached for CpythonProcess {
-    fn bpf_layout(&self) -> &[u8] {
-        self.layout.walk.as_bytes()
+    fn bpf_layout(&self) -> Option<&[u8]> {
+        Some(self.layout.walk.as_bytes())
     }
 
     fn symbolize(&mut self, frame: &InterpretedFrame) -> Option<Position> {

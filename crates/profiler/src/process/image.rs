@@ -110,7 +110,7 @@ impl Image {
     }
 
     /// Whether the process generates code, or is about to.
-    pub(super) fn generates_code(&self) -> bool {
+    pub(crate) fn generates_code(&self) -> bool {
         !self.generated.is_empty() || self.runtime.is_some()
     }
 

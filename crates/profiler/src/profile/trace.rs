@@ -23,7 +23,8 @@ impl Trace {
             User::None => !sample.kernel.is_empty(),
             User::Foreign => false,
             User::Stack(stack) => {
-                let Calls { frames, is_whole } = unwind(stack, &view.image, sample.program.start_stack);
+                let Calls { frames, is_whole } =
+                    interpreters.with_jit(view, |jit| unwind(stack, &view.image, sample.program.start_stack, jit));
                 trace.add_user_frames(&frames, stack, view, interpreters);
                 is_whole && stack.walk != Walk::CutOff
             }
@@ -74,7 +75,11 @@ impl Trace {
                 break;
             }
             let hosts_interpreter = self.sites.len() > sites_before;
-            self.sites.push(native_site(frame, view, hosts_interpreter));
+            if frame.functions.is_empty() {
+                self.sites.push(native_site(frame, view, hosts_interpreter));
+            } else {
+                self.add_run(&frame.functions, view, interpreters);
+            }
         }
         for run in runs {
             self.add_run(run, view, interpreters);
@@ -107,11 +112,92 @@ fn native_site(frame: &Frame<'_>, view: &ProcessView, hosts_interpreter: bool) -
 
 #[cfg(test)]
 mod tests {
+    use std::sync::Arc;
+
+    use binnacle_linux::process::ProgramAddresses;
+    use binnacle_linux::runtime::Runtime;
+    use binnacle_profile::Kind;
+    use zerocopy::IntoBytes;
+
     use super::*;
+    use crate::arch::{INSTRUCTION_POINTER, Registers, STACK_POINTER};
+    use crate::interpreter::{Attached, Function, Interpreter, JitStep};
+    use crate::process::{Image, Process};
+
+    /// A runtime that keeps no frame pointer. Its code lies below 0x1000, and its frames have a function's number and
+    /// then the return address.
+    struct Toy;
+
+    impl Interpreter for Toy {
+        fn tag(&self) -> u64 {
+            99
+        }
+
+        fn unread_marker(&self) -> &'static str {
+            "[unread toy frame]"
+        }
+
+        fn attach(&self, _: &Process, _: &Image) -> Option<Box<dyn Attached>> {
+            Some(Box::new(Self))
+        }
+    }
+
+    impl Attached for Toy {
+        fn step(&mut self, address: u64, registers: &Registers, stack: &Stack) -> Option<JitStep> {
+            let bottom = registers[STACK_POINTER].filter(|_| address < 0x1000)?;
+            let mut caller = *registers;
+            caller[INSTRUCTION_POINTER] = stack.word(bottom + 8);
+            caller[STACK_POINTER] = Some(bottom + 16);
+            let function = InterpretedFrame { interpreter: 99, code: stack.word(bottom)?, ..Default::default() };
+            Some(JitStep { caller, functions: if function.code == 0 { Vec::new() } else { vec![function] } })
+        }
+
+        fn symbolize(&mut self, frame: &InterpretedFrame) -> Option<Position> {
+            let function = Function { kind: Kind::Jit, name: format!("toy{}", frame.code), file: String::new() };
+            Some(Position { function: function.into(), line: 0 })
+        }
+
+        fn cached_bytes(&self) -> usize {
+            0
+        }
+    }
+
+    #[test]
+    fn a_runtime_leaves_and_names_compiled_frames_that_have_no_table_or_frame_pointer() {
+        let words: [u64; 6] = [7, 0x201, 0, 0x301, 8, 0x5001];
+        let mut stack = Stack { start: 0x8000, memory: words.as_bytes().into(), ..Stack::default() };
+        stack.registers[INSTRUCTION_POINTER] = 0x100;
+        stack.registers[STACK_POINTER] = stack.start;
+        // Only the fourth frame is near enough to the stack's start to count as the program's entry.
+        let program = ProgramAddresses { start_code: 1, start_stack: 0x8030 + 63 };
+        let sample = Sample { program, user: User::Stack(stack), ..Sample::default() };
+        // With a runtime and no mappings, every address counts as generated code.
+        let mut image = Image::default();
+        image.runtime = Some(Runtime::Jvm);
+        let view = ProcessView { image: Arc::new(image), ..ProcessView::default() };
+
+        let name = |site: &Site| match site {
+            Site::Interpreted { function, .. } => function.name.clone(),
+            Site::Unknown(address) => format!("{address:x}"),
+            Site::Marker(text) => String::from(*text),
+            _ => unreachable!(),
+        };
+        let names = |mut interpreters: Interpreters| {
+            assert!(interpreters.layout(&view).is_none());
+            Vec::from_iter(Trace::of(&sample, &view, &mut interpreters).sites.iter().map(name))
+        };
+        assert_eq!(names(Interpreters::knowing(&[&Toy])), ["toy7", "200", "toy8", "5000"]);
+        assert_eq!(names(Interpreters::default()), ["100", CUT_OFF]);
+    }
 
     #[test]
     fn interpreted_frames_go_inside_the_native_frame_that_holds_their_anchor() {
-        let native = [1, 2, 3].map(|address| Frame { address, place: Place::Unknown, top: Some(address * 100) });
+        let native = [1, 2, 3].map(|address| Frame {
+            address,
+            place: Place::Unknown,
+            top: Some(address * 100),
+            functions: Box::default(),
+        });
         let call = InterpretedFrame { code: 1, ..InterpretedFrame::default() };
         let anchored = |anchor| InterpretedFrame { anchor, ..call };
         let bare_anchor = |anchor| InterpretedFrame { anchor, ..InterpretedFrame::default() };
