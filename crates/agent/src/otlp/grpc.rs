@@ -1,43 +1,36 @@
 //! OTLP/gRPC: a request's body and headers, and what a response means.
 //!
-//! This uses tonic's codec and status without its client, which would encode and compress a request anew for each
+//! This uses tonic's decoder and status without its client, which would encode and compress a request anew for each
 //! attempt. A request is framed once, when it is queued.
 
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD};
 use bytes::Bytes;
-use futures::FutureExt;
 use http::{HeaderMap, HeaderValue, StatusCode, request};
-use http_body_util::{BodyExt, Full};
+use http_body_util::Full;
 use opentelemetry_proto::tonic::collector::profiles::v1development::{
     ExportProfilesServiceRequest, ExportProfilesServiceResponse,
 };
 use prost::Message;
-use tonic::codec::{CompressionEncoding, EncodeBody};
 use tonic::{Code, Status, Streaming};
-use tonic_prost::{ProstDecoder, ProstEncoder};
+use tonic_prost::ProstDecoder;
 
+use super::http_protobuf;
 use super::outcome::{Accepted, Failure, Outcome};
 use super::rpc_status::RpcStatus;
 use super::settings::Compression;
 
 /// The body of the call that exports `message`.
-pub fn encode_body(message: ExportProfilesServiceRequest, compression: Compression) -> Result<Bytes> {
-    let encoding = match compression {
-        Compression::None => None,
-        Compression::Gzip => Some(CompressionEncoding::Gzip),
-    };
-    let body = EncodeBody::new_client(ProstEncoder::default(), futures::stream::iter([Ok(message)]), encoding, None);
-    // The one message is already there, so the body is ready at once.
-    let framed = body.collect().now_or_never().context("the body is not ready")??.to_bytes();
-    match compression {
-        Compression::None => Ok(framed),
-        // The buffer has room for the uncompressed message, which the queue would hold without counting it.
-        Compression::Gzip => Ok(Bytes::copy_from_slice(&framed)),
-    }
+///
+/// tonic's encoder is not used, because its level of gzip is fixed, and takes several times the CPU of the fastest.
+pub fn encode_body(message: &ExportProfilesServiceRequest, compression: Compression) -> Result<Bytes> {
+    let payload = http_protobuf::encode_body(message, compression)?;
+    let is_compressed = matches!(compression, Compression::Gzip);
+    let length = u32::try_from(payload.len())?;
+    Ok([&[u8::from(is_compressed)][..], &length.to_be_bytes(), &payload].concat().into())
 }
 
 /// Adds the headers that describe a body from [`encode_body`].
@@ -129,11 +122,13 @@ mod tests {
         let dictionary = ProfilesDictionary { string_table: vec!["name".repeat(50_000)], ..Default::default() };
         let message = ExportProfilesServiceRequest { dictionary: Some(dictionary), ..Default::default() };
         let encoded = message.encode_to_vec();
-        assert!(encode_body(message.clone(), Compression::None).unwrap() == framed(false, &encoded));
+        assert!(encode_body(&message, Compression::None).unwrap() == framed(false, &encoded));
 
-        let compressed = encode_body(message, Compression::Gzip).unwrap();
+        let compressed = encode_body(&message, Compression::Gzip).unwrap();
         let payload = &compressed[5..];
         assert!(compressed == framed(true, payload));
+        // This byte of a gzip header is 4 for the fastest level.
+        assert_eq!(payload[8], 4);
         let mut inflated = Vec::new();
         flate2::read::GzDecoder::new(payload).read_to_end(&mut inflated).unwrap();
         assert!(inflated == encoded);

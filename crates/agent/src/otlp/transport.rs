@@ -30,7 +30,7 @@ impl Transport {
     /// Encodes and compresses a message into a body for [`Transport::post`].
     pub fn encode_body(&self, message: ExportProfilesServiceRequest) -> Result<Bytes> {
         match self.settings.protocol {
-            Protocol::Grpc => grpc::encode_body(message, self.settings.compression),
+            Protocol::Grpc => grpc::encode_body(&message, self.settings.compression),
             Protocol::HttpProtobuf => http_protobuf::encode_body(&message, self.settings.compression),
         }
     }
