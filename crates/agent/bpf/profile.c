@@ -12,7 +12,7 @@ char LICENSE[] SEC("license") = "GPL and additional rights";
 
 // What is copied of a stack whose top is unknown, such as a coroutine's.
 #define GUESSED_STACK_PAGES 16
-#define LARGEST_STACK (64ULL << 20)
+#define MAX_STACK_BYTES (64ULL << 20)
 #define SMALLEST_GO_STACK 2048
 
 // The clock ticks a little faster than was asked for. So many of 2^32 ticks are skipped, at random.
@@ -105,9 +105,9 @@ static __always_inline __u64 stack_top(const struct scratch *scratch, __u64 thre
     __u64 low = user_word(goroutine), high = user_word(goroutine + 8), size = high - low;
     if (low <= sp && sp < high && low % SMALLEST_GO_STACK == 0 && (size & (size - 1)) == 0)
         return high;
-    if (scratch->sample.start_stack - sp < LARGEST_STACK)
+    if (scratch->sample.start_stack - sp < MAX_STACK_BYTES)
         return scratch->sample.start_stack + 8;
-    return thread_pointer - sp < LARGEST_STACK ? thread_pointer : 0;
+    return thread_pointer - sp < MAX_STACK_BYTES ? thread_pointer : 0;
 }
 
 // Adds the user registers and the interpreted frames. Gives the number of pages of the stack to copy.

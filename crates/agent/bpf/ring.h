@@ -6,7 +6,7 @@
 
 #define MAX_STACK_PAGES 64
 // The longest sample before its stack, and a length that most samples stay within.
-#define LONGEST_HEAD (sizeof(struct sample_record) + SECTIONS_ROOM)
+#define MAX_HEAD_BYTES (sizeof(struct sample_record) + SECTIONS_ROOM)
 #define USUAL_HEAD 2048
 
 // The reader is woken once this much is waiting. The loader sets it, and the size of the ring.
@@ -31,7 +31,7 @@ static __always_inline bool send_in(const __u64 size, struct scratch *scratch, _
 {
     // The caller has chosen a size that fits. This check is for the verifier.
     KEEP_IN_REGISTER(head);
-    if (head > (size < LONGEST_HEAD ? size : LONGEST_HEAD))
+    if (head > (size < MAX_HEAD_BYTES ? size : LONGEST_HEAD))
         return false;
     void *record = bpf_ringbuf_reserve(&ring, size, 0);
     if (!record)
@@ -67,8 +67,8 @@ __attribute__((noinline)) int send_sample(__u64 pages, __u64 is_urgent)
     SEND_IF_WITHIN(USUAL_HEAD + 2 * PAGE);
     SEND_IF_WITHIN(USUAL_HEAD + 4 * PAGE);
     SEND_IF_WITHIN(USUAL_HEAD + 8 * PAGE);
-    SEND_IF_WITHIN(LONGEST_HEAD + 16 * PAGE);
-    SEND_IF_WITHIN(LONGEST_HEAD + 32 * PAGE);
-    SEND_IF_WITHIN(LONGEST_HEAD + MAX_STACK_PAGES * PAGE);
+    SEND_IF_WITHIN(MAX_HEAD_BYTES + 16 * PAGE);
+    SEND_IF_WITHIN(MAX_HEAD_BYTES + 32 * PAGE);
+    SEND_IF_WITHIN(MAX_HEAD_BYTES + MAX_STACK_PAGES * PAGE);
     return false;
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use binnacle_daemon::server::{Handler, Request, Response, respond, text};
-use binnacle_profile::session::{self, HIGHEST_FREQUENCY, LONGEST_SECONDS};
+use binnacle_profile::session::{self, HIGHEST_FREQUENCY, MAX_SECONDS};
 use http::{Method, StatusCode};
 use parking_lot::Mutex;
 use tokio::time::sleep;
@@ -55,8 +55,8 @@ impl Sessions {
             Ok(request) => request,
             Err(error) => return Ok(text(StatusCode::BAD_REQUEST, error)),
         };
-        if !(1..=LONGEST_SECONDS).contains(&seconds) || !(1..=HIGHEST_FREQUENCY).contains(&frequency) {
-            let message = format!("the limits are {LONGEST_SECONDS} s and {HIGHEST_FREQUENCY} Hz");
+        if !(1..=MAX_SECONDS).contains(&seconds) || !(1..=HIGHEST_FREQUENCY).contains(&frequency) {
+            let message = format!("the limits are {MAX_SECONDS} s and {HIGHEST_FREQUENCY} Hz");
             return Ok(text(StatusCode::BAD_REQUEST, message));
         }
         let mut uids = Vec::new();

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 /// The path at which sessions are started.
 pub const PATH: &str = "/v1/profiles";
 /// The most that [`Request::seconds`] may be.
-pub const LONGEST_SECONDS: u64 = 600;
+pub const MAX_SECONDS: u64 = 600;
 /// The most that [`Request::frequency`] may be.
 pub const HIGHEST_FREQUENCY: u32 = 1000;
 

@@ -35,7 +35,7 @@ impl Style {
 }
 
 /// YAML allows an implicit key 1,024 characters.
-const LONGEST_IMPLICIT_KEY: usize = 1000;
+const MAX_IMPLICIT_KEY_LENGTH: usize = 1000;
 
 /// Writes a value as one document, with no `---` before it and a line feed at its end.
 pub fn write(value: &Value, style: Style) -> String {
@@ -74,7 +74,7 @@ impl Writer {
     fn field(&mut self, key: &str, value: &Value, column: usize) {
         let start = self.out.len();
         self.text(key);
-        if self.out.len() - start > LONGEST_IMPLICIT_KEY {
+        if self.out.len() - start > MAX_IMPLICIT_KEY_LENGTH {
             self.out.insert_str(start, "? ");
             self.out.push('\n');
             self.pad(column);

@@ -14,7 +14,7 @@ const LONGEST: f64 = 0.98;
 /// A prime, so that few candidates are round numbers.
 const CANDIDATES: u32 = 211;
 /// A pattern that repeats only after more ticks than this is fine enough to be harmless.
-const LONGEST_PATTERN: u32 = 32;
+const MAX_PATTERN_LENGTH: u32 = 32;
 
 /// How a CPU's clock is set for a frequency.
 pub struct Clock {
@@ -47,7 +47,7 @@ fn resonance(one: u64, other: u64) -> f64 {
         let multiple = ratio * f64::from(length);
         1.0 / (f64::from(length) * (multiple - multiple.round()).abs())
     };
-    (1..=LONGEST_PATTERN).map(of_pattern).sum()
+    (1..=MAX_PATTERN_LENGTH).map(of_pattern).sum()
 }
 
 #[cfg(test)]

@@ -11,7 +11,7 @@ use binnacle_api::json::Lenient;
 use binnacle_daemon::api::Api;
 use binnacle_daemon::forward::Forward;
 use binnacle_daemon::shutdown::Signals;
-use binnacle_profile::session::{self, HIGHEST_FREQUENCY, LONGEST_SECONDS};
+use binnacle_profile::session::{self, HIGHEST_FREQUENCY, MAX_SECONDS};
 use binnacle_profile::{Format, Output, Profile};
 use futures::{StreamExt, stream};
 use http::Method;
@@ -55,7 +55,7 @@ pub struct Args {
 
 /// Profiles the workload and writes the file. The exit status is 1 if a node is left out.
 pub fn run(args: &Args) -> Result<ExitCode> {
-    ensure!(args.duration.as_secs() <= LONGEST_SECONDS, "--duration may be at most {LONGEST_SECONDS}s");
+    ensure!(args.duration.as_secs() <= MAX_SECONDS, "--duration may be at most {MAX_SECONDS}s");
     let output = Output::open(&args.output, args.format.as_deref())?;
     block_on(async {
         let mut gathered = gather(args).await?;

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 /// The longest range that is parsed, so that a damaged file cannot use up the memory.
-const LONGEST_RANGE: u32 = 1 << 16;
+const MAX_RANGE_LENGTH: u32 = 1 << 16;
 
 /// A set of CPU numbers, or of thread IDs.
 pub type Set = BTreeSet<u32>;
@@ -15,7 +15,7 @@ pub fn parse_set(text: &str) -> Option<Set> {
         let (first, last) = item.split_once('-').unwrap_or((item, item));
         let first: u32 = first.parse().ok()?;
         let last: u32 = last.parse().ok()?;
-        if last < first || last - first >= LONGEST_RANGE {
+        if last < first || last - first >= MAX_RANGE_LENGTH {
             return None;
         }
         set.extend(first..=last);

@@ -7,7 +7,7 @@ const DEAD_BAND: f64 = 0.02;
 /// A drop of this share of the CPUs is a step, however noisy the budget is.
 const SURE_STEP: f64 = 0.25;
 /// The limit rises by at most this share of the CPUs in one tick.
-const LARGEST_RAISE: f64 = 0.1;
+const MAX_RAISE: f64 = 0.1;
 /// A drop of this many times the noise is a step.
 const STEP_OVER_NOISE: f64 = 3.0;
 /// The noise is averaged over about this many ticks.
@@ -69,7 +69,7 @@ impl Limiter {
             Some(limit) if budget < limit - step => (budget, Some(Move::Cut)),
             Some(limit) if is_hold_over && mean < limit - dead_band.max(self.noise) => (mean, Some(Move::Trim)),
             Some(limit) if is_hold_over && self.budgets.iter().all(|budget| *budget > limit + dead_band) => {
-                (mean.min(limit + LARGEST_RAISE * capacity), Some(Move::Raise))
+                (mean.min(limit + MAX_RAISE * capacity), Some(Move::Raise))
             }
             Some(limit) => (limit, None),
         };
