@@ -31,7 +31,7 @@ static __always_inline bool send_in(const __u64 size, struct scratch *scratch, _
 {
     // The caller has chosen a size that fits. This check is for the verifier.
     KEEP_IN_REGISTER(head);
-    if (head > (size < MAX_HEAD_BYTES ? size : LONGEST_HEAD))
+    if (head > (size < MAX_HEAD_BYTES ? size : MAX_HEAD_BYTES))
         return false;
     void *record = bpf_ringbuf_reserve(&ring, size, 0);
     if (!record)
