@@ -15,7 +15,8 @@ use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::sync::Notify;
 
-const PODS: Resource<'_> = Resource::new("v1", "pods");
+/// The resource of pods.
+pub const PODS: Resource<'_> = Resource::new("v1", "pods");
 /// A deleted pod is remembered for this long, since its samples may still be on their way.
 const REMEMBER_DELETED_FOR: Duration = Duration::from_secs(120);
 const MAX_DELETED: usize = 1024;

@@ -100,7 +100,7 @@ impl Sessions {
     }
 }
 
-/// The standard library seeds each hasher at random.
+/// An ID that another client cannot guess. The system seeds each hasher, whereas `fastrand` starts from the clock.
 fn random_id() -> u64 {
     RandomState::new().hash_one(0)
 }

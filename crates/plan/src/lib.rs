@@ -15,6 +15,8 @@
 pub mod admission;
 pub mod annotate;
 pub mod collector;
+#[cfg(test)]
+mod fixtures;
 pub mod fleet;
 pub mod migrate;
 pub mod names;

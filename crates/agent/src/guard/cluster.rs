@@ -16,6 +16,7 @@ use serde_json::{Value, json};
 
 use super::eviction;
 use super::policies::Policies;
+use crate::pods::PODS;
 
 /// How long the first lists may take.
 const LIST_TIMEOUT: Duration = Duration::from_secs(30);
@@ -72,7 +73,7 @@ impl Cluster {
 
         let on_node = Some(format!("spec.nodeName={node}"));
         let trim_pod = |pod: Value| Arc::new(Pod::new(&pod));
-        tokio::spawn(all(Resource::new("v1", "pods")).fill_where(on_node, &self.pods, api, listed, trim_pod));
+        tokio::spawn(all(PODS).fill_where(on_node, &self.pods, api, listed, trim_pod));
 
         let policies = Watch { optional: true, ..all(Resource::new(node_policy::API_VERSION, node_policy::PLURAL)) };
         let trim_policy = |object: Value| trim_config(node_policy::KIND, &object);

@@ -2,11 +2,13 @@
 
 use std::time::Duration;
 
-use binnacle_daemon::api::{Api, Resource};
+use binnacle_daemon::api::Api;
 use binnacle_qos::executor::NotEvicted;
 use binnacle_qos::guard::Evict;
 use binnacle_qos::pod::Pod;
 use serde_json::{Value, json};
+
+use crate::pods::PODS;
 
 /// The timeout is short, since the tick waits for an eviction.
 const TIMEOUT: Duration = Duration::from_secs(3);
@@ -19,7 +21,7 @@ pub fn evictor(api: &Api) -> Evict {
     let runtime = tokio::runtime::Handle::current();
     Box::new(move |pod, mode| {
         let api = if mode.is_dry_run() { &api.dry_run() } else { &api };
-        let path = format!("{}/eviction", Resource::new("v1", "pods").path(&pod.namespace, &pod.name));
+        let path = format!("{}/eviction", PODS.path(&pod.namespace, &pod.name));
         let Err(error) = runtime.block_on(api.create(&path, &eviction_of(pod))) else { return Ok(()) };
         match error.code {
             // 500 is how the API server refuses a pod that has two disruption budgets.

@@ -15,7 +15,6 @@ mod prune;
 mod term;
 mod watches;
 
-use std::hash::{BuildHasher, RandomState};
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
@@ -63,7 +62,7 @@ pub struct Controllers {
 /// A name for this process in the Lease and the audit. The random part tells it from an earlier one in the same pod.
 fn identity() -> String {
     let host = std::env::var("HOSTNAME").unwrap_or_else(|_| "binnacle".into());
-    format!("{host}_{:016x}", RandomState::new().hash_one(0))
+    format!("{host}_{:016x}", fastrand::u64(..))
 }
 
 impl Controllers {

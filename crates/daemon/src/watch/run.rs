@@ -3,7 +3,6 @@
 //! kube's watcher does the same, but does not say when a watch runs again, and only that ends a store's staleness.
 
 use std::collections::HashMap;
-use std::hash::{BuildHasher, RandomState};
 use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -155,7 +154,7 @@ impl<K: Keeper> Run<K> {
 
     /// Applies changes until the server ends the watch.
     async fn watch(&mut self, resource_version: &str) -> Result<(), Failure> {
-        let seconds = random_watch_seconds();
+        let seconds = fastrand::u32(WATCH_SECONDS);
         let request = self.selection.watch_request(resource_version, seconds)?;
         let mut events = pin!(timeout(START_TIMEOUT, self.client.request_events::<Raw>(request)).await??);
         self.while_stale = None;
@@ -237,11 +236,6 @@ impl<K: Keeper> Run<K> {
         }
         self.until_listed = None;
     }
-}
-
-fn random_watch_seconds() -> u32 {
-    let random = RandomState::new().hash_one(()) as u32;
-    WATCH_SECONDS.start + random % WATCH_SECONDS.len() as u32
 }
 
 /// Whether the API server confirms that the namespace does not exist.

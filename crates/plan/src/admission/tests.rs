@@ -1,17 +1,12 @@
 use binnacle_api::Scope;
-use binnacle_api::json::put;
-use binnacle_yaml::Dialect;
 use serde_json::json;
 
 use super::*;
-
-fn yaml(text: &str) -> Value {
-    binnacle_yaml::parse(text, Dialect::Kubectl).unwrap()
-}
+use crate::fixtures::{edited_resource, yaml};
 
 /// A resource with no findings, changed by `edits`: YAML that maps paths in the spec to their new values.
 fn resource(kind: Kind, edits: &str) -> Value {
-    let mut spec = yaml(match kind {
+    let spec = match kind {
         Kind::Collector => {
             "config:
                receivers: {otlp: {protocols: {grpc: {}}}, prometheus: {}}
@@ -21,11 +16,8 @@ fn resource(kind: Kind, edits: &str) -> Value {
         Kind::Bridge => "{endpoint: 'ws://server', capabilities: {ReportsHealth: true}}",
         Kind::Instrumentation => "sampler: {type: always_on}",
         Kind::Allocator => "{}",
-    });
-    for (path, value) in yaml(&format!("{{{edits}}}")).fields() {
-        put(&mut spec, &format!("/{path}"), value.clone());
-    }
-    json!({"metadata": {"name": "main", "namespace": "shop"}, "spec": spec})
+    };
+    edited_resource(spec, edits)
 }
 
 /// Each finding as its level and path.

@@ -1,21 +1,16 @@
-use binnacle_api::json::put;
-use binnacle_yaml::Dialect;
 use serde_json::json;
 
 use super::*;
+use crate::fixtures::{edited_resource, yaml};
 
 const OWN_CERTIFICATES: &str = "mtls: {enabled: true, useCertManager: false, tls: {
     certificateAuthorityCertificate: {configMap: {name: ca}},
     serverCertificate: {certificateSecret: {name: s}, keySecret: {name: s, key: private}},
     clientCertificate: {certificateSecret: {name: c1}, keySecret: {name: c2}}}}";
 
-fn yaml(text: &str) -> Value {
-    binnacle_yaml::parse(text, Dialect::Kubectl).unwrap()
-}
-
 /// The resource `shop/main`, changed by `edits`: YAML that maps paths in the spec to their new values.
 fn resource(kind: Kind, edits: &str) -> Value {
-    let mut spec = yaml(match kind {
+    let spec = match kind {
         Kind::Collector => {
             "config:
                receivers: {otlp: {}, prometheus: {config: {scrape_configs: [{job_name: own}]}}}
@@ -23,11 +18,8 @@ fn resource(kind: Kind, edits: &str) -> Value {
                service: {pipelines: {metrics: {receivers: [otlp], exporters: [prometheus]}}}"
         }
         _ => "{}",
-    });
-    for (path, value) in yaml(&format!("{{{edits}}}")).fields() {
-        put(&mut spec, &format!("/{path}"), value.clone());
-    }
-    json!({"metadata": {"name": "main", "namespace": "shop"}, "spec": spec})
+    };
+    edited_resource(spec, edits)
 }
 
 fn render_among(kind: Kind, resource: &Value, others: &[(Kind, &Value)]) -> Result<Rendered, String> {

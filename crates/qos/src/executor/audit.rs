@@ -4,7 +4,6 @@ mod database;
 mod rows;
 
 use std::collections::{HashMap, VecDeque};
-use std::hash::{BuildHasher, RandomState};
 use std::path::Path;
 
 use binnacle_api::node_audit::Record;
@@ -35,7 +34,7 @@ pub(super) struct Audit {
 
 /// Gives a record a new ID and the present time.
 pub(super) fn stamped(record: Record) -> Record {
-    let random = RandomState::new().hash_one(0);
+    let random = fastrand::u64(..);
     Record { id: format!("{random:016x}"), time: format!("{:.3}", Timestamp::now()), ..record }
 }
 
