@@ -84,6 +84,6 @@ impl Kind {
 }
 
 /// The CustomResourceDefinitions of binnacle's own group, `binnacle.dev`.
-pub fn own() -> [Value; 2] {
-    [crate::policy::crd(), crate::node_policy::crd()]
+pub fn own() -> [Value; 3] {
+    [crate::policy::crd(), crate::hold::crd(), crate::node_policy::crd()]
 }

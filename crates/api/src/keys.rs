@@ -32,6 +32,10 @@ pub const SAFE_TO_EVICT_VOLUMES: &str = "cluster-autoscaler.kubernetes.io/safe-t
 pub const SECRET_ENV: &str = "binnacle.dev/env-from-secret";
 /// On a pod or namespace: the exporter's TLS Secret that is known to exist there.
 pub const TLS_SECRET: &str = "binnacle.dev/tls-secret";
+/// On a pod or namespace: `true` injects an agent although the container has another.
+pub const ALLOW_OTHER_AGENT: &str = "binnacle.dev/allow-other-agent";
+/// On a pod or namespace: `false` sets the agent's variables in the pod's spec, with no preload library.
+pub const PRELOAD: &str = "binnacle.dev/preload";
 /// On an Instrumentation or collector: the other namespaces that may refer to it.
 pub const ALLOWED_NAMESPACES: &str = "binnacle.dev/allowed-namespaces";
 /// On a sidecar collector: `true` lets the kubelet expand `$(VAR)` and `$$` in the config.

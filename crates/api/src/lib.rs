@@ -1,7 +1,8 @@
 //! What users write and read, and what binnacle's two binaries say to each other. Nothing here does I/O.
 //!
-//! - The custom resources: [`resources`], [`policy`] and [`node_policy`], with [`crds`], [`schema`] and [`convert`].
-//! - What pods ask for and are told: [`keys`], [`Language`], [`Scope`] and [`Reason`].
+//! - The custom resources: [`resources`], [`policy`], [`hold`] and [`node_policy`].
+//! - Their definitions and checks: [`crds`], [`schema`] and [`convert`].
+//! - What pods ask for and are told: [`keys`], [`Language`], [`Scope`], [`Reason`] and [`preload`].
 //! - Records of changes: [`audit`] and [`node_audit`].
 //! - Values as Kubernetes and Go spell them: [`json`], [`quantity`] and [`duration`].
 //! - Output that is safe on a terminal: [`text`].
@@ -10,12 +11,14 @@ pub mod audit;
 pub mod convert;
 pub mod crds;
 pub mod duration;
+pub mod hold;
 pub mod json;
 pub mod keys;
 mod language;
 pub mod node_audit;
 pub mod node_policy;
 pub mod policy;
+pub mod preload;
 pub mod quantity;
 mod reason;
 pub mod resources;

@@ -131,6 +131,10 @@ codes! {
         PodConflict,
         /// `OTEL_DOTNET_AUTO_HOME` is set, so another copy of the agent is in use.
         AgentConflict,
+        /// The container's `env`, `command` or `args` load another agent.
+        OtherAgent,
+        /// Pods failed with this injection, so an InstrumentationHold withholds it.
+        Withheld,
         /// Nothing names the Go program to trace.
         GoTargetMissing,
         /// `shareProcessNamespace` or `hostUsers` is false, so the Go agent cannot work.

@@ -43,6 +43,10 @@ pub fn remedy(reason: Reason) -> Option<&'static str> {
         Reason::PortConflict => "move the collector's listener, or its metrics reader, to another port",
         Reason::PodConflict => "change that setting in the pod, or in the Instrumentation or collector",
         Reason::AgentConflict => "remove the variable, or use inject-sdk to keep the agent that is there",
+        Reason::OtherAgent => {
+            "remove the other agent, or annotate the pod with binnacle.dev/allow-other-agent: \"true\""
+        }
+        Reason::Withheld => "correct the agent's image or config, or run `binnacle retry`",
         Reason::GoTargetMissing => "set instrumentation.opentelemetry.io/otel-go-auto-target-exe to the program's path",
         Reason::ProcessNamespace => "remove that setting from the pod",
         Reason::LookupFailed => "check the operator's rights and the API server, then recreate the pod",

@@ -66,6 +66,9 @@ pub struct Decision {
     /// The digest of what the injection takes from that resource.
     #[serde(skip)]
     pub digest: Option<Digest>,
+    /// The digest of the application's own images that the injection goes into.
+    #[serde(skip)]
+    pub application: Option<String>,
     /// What was assumed or adjusted on the way.
     pub notes: Vec<Note>,
 }
@@ -83,6 +86,7 @@ impl Decision {
             requested_by,
             resource: None,
             digest: None,
+            application: None,
             notes: Vec::new(),
         }
     }

@@ -33,6 +33,9 @@ pub struct Recorded {
     /// The digest of the config and image that were injected.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub digest: Option<String>,
+    /// The digest of the application's own images, as admission saw them. Holds are for one such digest.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub application: Option<String>,
     /// The codes of the notes that are worth keeping.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
@@ -75,7 +78,8 @@ impl Recorded {
         notes.retain(|code| code.is_recorded());
         notes.sort();
         notes.dedup();
-        let digest = if decision.outcome == Outcome::Injected { decision.digest_text() } else { None };
+        // A pod from which an injection is withheld shows whether that injection was to blame.
+        let has_digests = decision.outcome == Outcome::Injected || decision.reason == Reason::Withheld;
         Self {
             injection: decision.injection,
             container: decision.container.clone(),
@@ -83,7 +87,8 @@ impl Recorded {
             reason: decision.reason.code().into(),
             resource: decision.resource.clone(),
             policy: decision.requested_by.policy.clone(),
-            digest: digest.map(Into::into),
+            digest: decision.digest_text().filter(|_| has_digests).map(Into::into),
+            application: decision.application.clone().filter(|_| has_digests),
             notes: notes.iter().map(NoteCode::to_string).collect(),
         }
     }
