@@ -17,7 +17,7 @@ metadata:
 rules:
   # What injection reads.
   - apiGroups: [""]
-    resources: [namespaces, configmaps, limitranges, resourcequotas, persistentvolumeclaims]
+    resources: [namespaces, nodes, configmaps, limitranges, resourcequotas, persistentvolumeclaims]
     verbs: [get, list, watch]
   - apiGroups: [apps]
     resources: [replicasets]
@@ -81,6 +81,13 @@ rules:
   - apiGroups: [binnacle.dev]
     resources: [instrumentationpolicies/status]
     verbs: [patch]
+  # To withhold an injection, and to replace the pods that fail with it.
+  - apiGroups: [binnacle.dev]
+    resources: [instrumentationholds]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [delete]
   # For auto-annotation.
   - apiGroups: [""]
     resources: [namespaces]

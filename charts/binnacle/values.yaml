@@ -7,6 +7,17 @@ image:
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
+# A library that decides, inside each Java, Node.js, Python and .NET container, whether and how to load the agent.
+preload:
+  enabled: true
+  # The whole name of a copy of the operator's image. Pods of every namespace pull it, and without imagePullSecrets.
+  # The default is the operator's image.
+  image: ""
+
+# Withhold an injection from a workload whose pods fail with it, and replace those pods. This grants the right to delete pods.
+rollback:
+  enabled: true
+
 # The namespaces to act in; they must exist. Caches, webhook selectors and RBAC all follow. Empty means all.
 watchNamespaces: []
 

@@ -36,8 +36,20 @@
   annotations:
     summary: A {{ $labels.kind }} cannot be reconciled. Its status has the cause.
 - alert: BinnacleWorkloadsUninstrumented
-  expr: max by (state) (binnacle_workloads{SELECTOR, state=~"missed|refused"}) > 0
+  expr: max by (state) (binnacle_workloads{SELECTOR, state=~"missed|refused|stood-down"}) > 0
   for: 30m
   labels: {severity: warning}
   annotations:
     summary: "{{ $value }} workloads are {{ $labels.state }}. Run `binnacle status -A`."
+- alert: BinnacleInjectionWithheld
+  expr: max by (cause) (binnacle_holds{SELECTOR}) > 0
+  for: 1m
+  labels: {severity: warning}
+  annotations:
+    summary: "{{ $value }} injections are withheld, since pods failed with them ({{ $labels.cause }}). Run `binnacle status -A`."
+- alert: BinnacleWorkloadsFailing
+  expr: max(binnacle_workloads{SELECTOR, state="failing"}) > 0
+  for: 5m
+  labels: {severity: critical}
+  annotations:
+    summary: "{{ $value }} workloads fail with an injection that has not been rolled back. Run `binnacle status -A`."

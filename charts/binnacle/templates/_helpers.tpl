@@ -23,10 +23,20 @@ labels: {{- include "binnacle.labels" $root | nindent 2 }}
 {{- end }}
 
 {{/* Takes the root, and an image's values. */}}
-{{- define "binnacle.image" -}}
+{{- define "binnacle.imageName" -}}
 {{- $image := last . -}}
-image: {{ printf "%s%s" $image.repository ($image.digest | empty | ternary (printf ":%s" ($image.tag | default (first .).Chart.AppVersion)) (printf "@%s" $image.digest)) | quote }}
-imagePullPolicy: {{ $image.pullPolicy }}
+{{ $image.repository }}{{ with $image.digest }}@{{ . }}{{ else }}:{{ $image.tag | default (first .).Chart.AppVersion }}{{ end }}
+{{- end }}
+
+{{/* Takes the root, and an image's values. */}}
+{{- define "binnacle.image" -}}
+image: {{ include "binnacle.imageName" . | quote }}
+imagePullPolicy: {{ (last .).pullPolicy }}
+{{- end }}
+
+{{/* Takes a part's values. They are absent after `helm upgrade --reuse-values` from a chart without that part. */}}
+{{- define "binnacle.isOnByDefault" -}}
+{{ if dig "enabled" true (default dict .) }}true{{ end }}
 {{- end }}
 
 {{- define "binnacle.secretName" -}}

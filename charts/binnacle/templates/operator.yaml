@@ -43,6 +43,8 @@ spec:
             - --metrics-secure=false
             - --create-rbac-permissions={{ .Values.rbac.collectorRoles }}
             - --watch-namespace={{ .Values.watchNamespaces | uniq | join "," }}
+            - {{ printf "--preload-image=%s" (include "binnacle.preloadImage" .) | quote }}
+            - --rollback={{ include "binnacle.isOnByDefault" .Values.rollback | default "false" }}
             {{- if $issues }}
             - --cert-secret={{ include "binnacle.secretName" . }}
             {{- else }}

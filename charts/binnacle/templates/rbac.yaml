@@ -21,13 +21,22 @@ rules: {{- $.rules | fromYamlArray | toYaml | nindent 2 }}
 {{- end }}
 {{- end }}
 
+{{- define "binnacle.scopeRules" }}
+{{ .Files.Get "files/namespaced-rules.yaml" }}
+{{- if include "binnacle.isOnByDefault" .Values.rollback }}
+# To replace pods that fail with an injection.
+- {apiGroups: [""], resources: [pods], verbs: [delete]}
+{{- end }}
+{{- end }}
+
 {{- define "binnacle.clusterRules" }}
-- {apiGroups: [""], resources: [namespaces], verbs: [get, list, watch]}
+- {apiGroups: [""], resources: [namespaces, nodes], verbs: [get, list, watch]}
 {{- if include "binnacle.annotates" . }}
 - {apiGroups: [""], resources: [namespaces], verbs: [patch]{{ with .Values.watchNamespaces }}, resourceNames: {{ toJson . }}{{ end }}}
 {{- end }}
 - {apiGroups: [binnacle.dev], resources: [instrumentationpolicies], verbs: [get, list, watch]}
 - {apiGroups: [binnacle.dev], resources: [instrumentationpolicies/status], verbs: [patch]}
+- {apiGroups: [binnacle.dev], resources: [instrumentationholds], verbs: [get, list, watch, create, patch, delete]}
 # To check who would gain rights through a collector.
 - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
 # The CA bundles and conversion, and their removal before an uninstall.
@@ -40,7 +49,7 @@ rules: {{- $.rules | fromYamlArray | toYaml | nindent 2 }}
   resourceNames: [opentelemetrycollectors.opentelemetry.io]
   verbs: [get, list, watch{{ if or .Values.crds.install .Values.crds.convert }}, patch{{ end }}]
 {{- if not .Values.watchNamespaces }}
-{{ .Files.Get "files/namespaced-rules.yaml" }}
+{{- include "binnacle.scopeRules" . }}
 {{- end }}
 {{- end }}
 
@@ -63,7 +72,7 @@ metadata: {{- include "binnacle.metadata" (list . "binnacle") | nindent 2 }}
 {{- include "binnacle.role" (dict "root" . "name" $name "rules" (include "binnacle.clusterRules" .)) }}
 {{- include "binnacle.role" (dict "root" . "name" $name "namespace" .Release.Namespace "rules" (include "binnacle.ownRules" .)) }}
 {{- range uniq .Values.watchNamespaces }}
-{{- include "binnacle.role" (dict "root" $ "name" (printf "%s-scope" $name) "namespace" . "rules" ($.Files.Get "files/namespaced-rules.yaml")) }}
+{{- include "binnacle.role" (dict "root" $ "name" (printf "%s-scope" $name) "namespace" . "rules" (include "binnacle.scopeRules" $)) }}
 {{- end }}
 {{- /* The API server's port, for a target allocator's NetworkPolicy. */}}
 {{- $endpoints := "- {apiGroups: [discovery.k8s.io], resources: [endpointslices], resourceNames: [kubernetes], verbs: [get]}" }}
