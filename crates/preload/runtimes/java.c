@@ -1,0 +1,170 @@
+// The JVM, which loads a jar that JAVA_TOOL_OPTIONS names.
+
+#include <string.h>
+
+#include "common/environment.h"
+#include "common/files.h"
+#include "common/version.h"
+#include "runtimes/other_agents.h"
+#include "runtimes/runtime.h"
+
+// Each is null unless the program is linked with the JDK's launcher, or with the JVM itself.
+extern const char JLI_Launch[] __attribute__((weak));
+extern const char JNI_CreateJavaVM[] __attribute__((weak));
+
+#define SPACE " \t\r\n"
+
+static bool is_launcher(const struct program *program) {
+    return equals(base_name(program->path), "java");
+}
+
+static bool is_runtime(const struct program *program) {
+    if (is_launcher(program) || JLI_Launch || JNI_CreateJavaVM) {
+        return true;
+    }
+    // Small launchers, such as jsvc and jpackage's, open the JVM later and look one of these names up.
+    return search_file(program->path, 0, KIB(256), "JNI_CreateJavaVM") ||
+           search_file(program->path, 0, KIB(256), "JLI_Launch");
+}
+
+/// Whether the launcher's arguments ask only for a piece of information.
+static bool is_query(struct list arguments) {
+    const char *previous = "";
+    for (size_t i = 0; i < arguments.count; i++) {
+        const char *argument = arguments.items[i];
+        if (is_one_of(argument,
+                      WORDS("-version", "--version", "-fullversion", "--full-version", "-help", "--help", "-h", "-?",
+                            "-X", "--list-modules", "--describe-module", "--dry-run", "-Xshare:dump"))) {
+            return true;
+        }
+        bool is_value = is_one_of(previous, WORDS("-cp", "-classpath", "--class-path", "-p", "--module-path")) ||
+                        (starts_with(previous, "--add-") && !contains(previous, "="));
+        // What follows the application's class, jar or module is the application's to read.
+        if ((argument[0] != '-' && !is_value) || starts_with(argument, "--module=")) {
+            return false;
+        }
+        previous = argument;
+    }
+    return true;
+}
+
+static bool is_tool(const struct program *program) {
+    if (is_launcher(program)) {
+        return is_query(program->arguments);
+    }
+    // keytool, jcmd and the JDK's other tools are copies of the launcher, and lie beside it.
+    return JLI_Launch && is_readable(format("%s/java", folder_of(program->path)));
+}
+
+/// Returns the `release` file in which the runtime describes itself, or null.
+static const char *release_file(const struct program *program) {
+    if (!is_launcher(program)) {
+        // An embedder need not use the runtime that JAVA_HOME names, but nothing tells more.
+        return variable("JAVA_HOME") ? read_text(format("%s/release", variable("JAVA_HOME"))) : NULL;
+    }
+    const char *home = folder_of(folder_of(program->path));
+    const char *release = read_text(format("%s/release", home));
+    return !release && ends_with(home, "/jre") ? read_text(format("%s/release", folder_of(home))) : release;
+}
+
+static const char *version(const struct program *program) {
+    const char *text = after(release_file(program), "JAVA_VERSION=\"");
+    // Distributions' old packages have no such file, and folders such as java-7-openjdk.
+    text = text ? text : after(program->path, "/jvm/java-");
+    // Java 8 calls itself 1.8.0.
+    return text && starts_with(text, "1.") ? version_at(until(text + 2, ".")) : version_at(text);
+}
+
+static void push_words(struct list *options, const char *text) {
+    struct list words = split(text, SPACE "\"'");
+    for (size_t i = 0; i < words.count; i++) {
+        push(options, words.items[i]);
+    }
+}
+
+/// Returns the options of the JVM, from all the places that it reads.
+static struct list options_of(const struct program *program) {
+    enum { MOST_FILES = 8 };
+    struct list options = {0};
+    push_words(&options, variable("JAVA_TOOL_OPTIONS"));
+    push_words(&options, variable("JDK_JAVA_OPTIONS"));
+    push_words(&options, variable("_JAVA_OPTIONS"));
+    for (size_t i = 0; i < program->arguments.count; i++) {
+        push(&options, program->arguments.items[i]);
+    }
+    for (size_t i = 0, files = 0; i < options.count && files < MOST_FILES; i++) {
+        const char *option = options.items[i];
+        const char *file = option[0] == '@' ? option + 1 : after(option, "-XX:VMOptionsFile=");
+        if (!file) {
+            continue;
+        }
+        files++;
+        struct list lines = split(read_text(file), "\n");
+        for (size_t line = 0; line < lines.count; line++) {
+            push_words(&options, until(lines.items[line], "#"));
+        }
+    }
+    return options;
+}
+
+static const char *our_option(const struct program *program) {
+    return format("-javaagent:%s/%s", program->agent, JAVA.entry);
+}
+
+static const char *other_agent(const struct program *program) {
+    struct list options = options_of(program);
+    const char *ours = our_option(program);
+    const char *found = NULL;
+    for (size_t i = 0; i < options.count && !found; i++) {
+        const char *option = options.items[i];
+        if (starts_with(option, "-agentpath:")) {
+            found = agent_named_in(until(option, "="));
+        } else if (starts_with(option, "-javaagent:") && !equals(option, ours)) {
+            const char *jar = until(after(option, ":"), "=");
+            found = agent_named_in(jar);
+            found = found ? found : agent_in_jar(jar);
+        }
+    }
+    return found;
+}
+
+static const char *obstacle(const struct program *program) {
+    // A JVM that is given an agent without this module does not start.
+    const char *modules = until(after(release_file(program), "MODULES=\""), "\"");
+    if (is_launcher(program) && modules && !find_item(modules, "java.instrument", " ,")) {
+        return "this Java runtime was built without the module java.instrument";
+    }
+    return NULL;
+}
+
+static bool is_intact(const char *jar) {
+    // These are the record that ends a zip file, and the file that names an agent's class.
+    return tail_contains(jar, KIB(65), "PK\5\6") && tail_contains(jar, MIB(8), "META-INF/MANIFEST.MF");
+}
+
+static void load(const struct program *program, const char *volume) {
+    (void)volume;
+    // A JVM that starts another may pass its own options on as arguments.
+    struct list options = options_of(program);
+    if (options.count == 0 || !is_one_of(our_option(program), options.items)) {
+        append_item("JAVA_TOOL_OPTIONS", our_option(program));
+    }
+    const char *extensions = format("%s/extensions", program->agent);
+    if (is_readable(extensions)) {
+        append_item("OTEL_JAVAAGENT_EXTENSIONS", extensions);
+    }
+}
+
+const struct runtime JAVA = {
+    .language = "java",
+    .title = "Java",
+    .memory_floor = 192,
+    .entry = "javaagent.jar",
+    .is_runtime = is_runtime,
+    .is_tool = is_tool,
+    .version = version,
+    .other_agent = other_agent,
+    .obstacle = obstacle,
+    .is_intact = is_intact,
+    .load = load,
+};

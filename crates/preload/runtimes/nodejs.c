@@ -1,0 +1,93 @@
+// Node.js, which first runs a file that NODE_OPTIONS names. Ours is startup/start.cjs.
+
+#include "common/environment.h"
+#include "runtimes/other_agents.h"
+#include "runtimes/runtime.h"
+
+// This is node::Start(), which is null in any other program.
+extern const char node_start[] __asm__("_ZN4node5StartEiPPc") __attribute__((weak));
+
+static bool is_runtime(const struct program *program) {
+    return node_start || is_one_of(base_name(program->path), WORDS("node", "nodejs"));
+}
+
+static bool loads_a_module(const char *option) {
+    return is_one_of(option, WORDS("-r", "--require", "--import", "--loader", "--experimental-loader"));
+}
+
+/// Returns the number of arguments that are Node.js's own options. The script comes after them.
+static size_t count_options(struct list arguments) {
+    size_t count = 0;
+    while (count < arguments.count && arguments.items[count][0] == '-') {
+        const char *option = arguments.items[count];
+        bool has_value =
+            loads_a_module(option) || is_one_of(option, WORDS("-C", "--conditions", "--env-file", "--title"));
+        count += has_value && count + 1 < arguments.count ? 2 : 1;
+    }
+    return count;
+}
+
+/// Returns the options of NODE_OPTIONS and of the arguments. A value is an item of its own, even if `=` joined it.
+static struct list options_of(const struct program *program) {
+    struct list options = split(variable("NODE_OPTIONS"), " =\"");
+    size_t count = count_options(program->arguments);
+    for (size_t i = 0; i < count; i++) {
+        const char *argument = program->arguments.items[i];
+        push(&options, until(argument, "="));
+        if (contains(argument, "=")) {
+            push(&options, after(argument, "="));
+        }
+    }
+    return options;
+}
+
+static bool is_tool(const struct program *program) {
+    struct list arguments = program->arguments;
+    if (arguments.count > 0 &&
+        is_one_of(arguments.items[0], WORDS("-v", "--version", "-h", "--help", "-c", "--check"))) {
+        return true;
+    }
+    size_t index = count_options(arguments);
+    const char *script = index < arguments.count ? until(base_name(arguments.items[index]), ".") : "";
+    // A project may keep a release of Yarn, under a name such as yarn-4.5.0.cjs.
+    return is_one_of(script,
+                     WORDS("npm", "npm-cli", "npx", "npx-cli", "yarn", "yarnpkg", "pnpm", "pnpx", "corepack")) ||
+           (starts_with(script, "yarn-") && contains(arguments.items[index], ".yarn/releases/"));
+}
+
+static const char *other_agent(const struct program *program) {
+    struct list options = options_of(program);
+    const char *found = NULL;
+    for (size_t i = 1; i < options.count && !found; i++) {
+        found = loads_a_module(options.items[i - 1]) ? agent_named_in(options.items[i]) : NULL;
+    }
+    return found;
+}
+
+static const char *obstacle(const struct program *program) {
+    struct list options = options_of(program);
+    for (size_t i = 0; i < options.count; i++) {
+        if (is_one_of(options.items[i], WORDS("--permission", "--experimental-permission", "--experimental-policy"))) {
+            return "Node.js runs with permissions or a policy, which would refuse the agent's files";
+        }
+    }
+    return NULL;
+}
+
+static void load(const struct program *program, const char *volume) {
+    set_default("BINNACLE_NODEJS_AGENT", program->agent);
+    append_item("NODE_OPTIONS", format("--require %s/nodejs/start.cjs", volume));
+}
+
+const struct runtime NODEJS = {
+    .language = "nodejs",
+    .title = "Node.js",
+    .memory_floor = 96,
+    .entry = "autoinstrumentation.js",
+    .has_startup_file = true,
+    .is_runtime = is_runtime,
+    .is_tool = is_tool,
+    .other_agent = other_agent,
+    .obstacle = obstacle,
+    .load = load,
+};

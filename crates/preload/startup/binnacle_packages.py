@@ -1,0 +1,115 @@
+"""Keeps the agent's packages from displacing the application's. It runs only on a Python that the agent supports."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+from collections.abc import Iterable, Iterator
+from importlib.machinery import EXTENSION_SUFFIXES, PathFinder
+from typing import NamedTuple
+
+# These keep the agent's state, so a second copy of them would not work with the first.
+STATEFUL = ("opentelemetry", "wrapt")
+
+
+class Package(NamedTuple):
+    """An installed distribution."""
+
+    version: str
+    metadata_file: str
+
+
+def normalized(name: str) -> str:
+    return re.sub(r"[-_.]+", "-", name).lower()
+
+
+def script_folder() -> str | None:
+    """Returns the folder that Python is going to put first on the path, if there is one."""
+    script = (getattr(sys, "argv", None) or [None])[0]
+    if script is None or getattr(sys.flags, "safe_path", False):
+        return None
+    return os.getcwd() if script in ("", "-", "-c", "-m") else os.path.dirname(os.path.realpath(script))
+
+
+def installed_in(folders: Iterable[str | None]) -> dict[str, Package]:
+    """Returns the packages in some folders by name. Of two with one name, the first is the one that gets imported."""
+    packages: dict[str, Package] = {}
+    for folder in folders:
+        if not folder or not os.path.isdir(folder) or not os.access(folder, os.R_OK):
+            continue
+        for entry in os.listdir(folder):
+            match = re.fullmatch(r"([\w.]+)-(\d[\w.!+]*)(-.*)?\.(dist|egg)-info", entry)
+            if match:
+                packages.setdefault(normalized(match[1]), Package(match[2], os.path.join(folder, entry, "METADATA")))
+    return packages
+
+
+def requirements_of(package: Package) -> Iterator[str]:
+    with open(package.metadata_file, encoding="utf-8", errors="replace") as file:
+        for line in file:
+            if line == "\n":
+                return
+            if line.startswith("Requires-Dist:"):
+                yield line.partition(":")[2].strip()
+
+
+def find_conflict(own: dict[str, Package], agent: str) -> str | None:
+    """Describes a package of the application's that the agent would have to use, and cannot."""
+    for name, package in sorted(installed_in([agent]).items()):
+        # The agent skips a library's instrumentation that does not fit, and the application's own copy is the one used.
+        if name in own or name.startswith("opentelemetry-instrumentation-"):
+            continue
+        for text in requirements_of(package):
+            needed = normalized(re.split(r"[^\w.-]", text)[0])
+            if needed not in own:
+                continue
+            from packaging.requirements import Requirement
+
+            requirement = Requirement(text)
+            applies = not requirement.marker or requirement.marker.evaluate({"extra": ""})
+            if applies and not requirement.specifier.contains(own[needed].version, prereleases=True):
+                return (
+                    f"the application has {needed} {own[needed].version}, and the agent needs {requirement.specifier}"
+                )
+    return None
+
+
+def find_objection(agent: str) -> tuple[str, str] | None:
+    """Returns the code and the reason for which the application's packages rule the agent out, if they do."""
+    own = installed_in(folder for folder in sys.path if folder != agent)
+    # A .pth file or the application's own sitecustomize may have started one.
+    others = [name for name in ("ddtrace", "newrelic", "elasticapm", "instana") if name in sys.modules]
+    if "opentelemetry-sdk" in own:
+        others.append("an OpenTelemetry SDK")
+    if others and os.environ.get("BINNACLE_ALLOW_OTHER_AGENT") != "true":
+        return "OtherAgent", f"the application already has {others[0]}"
+    conflict = find_conflict(own, agent)
+    return ("DependencyConflict", conflict) if conflict else None
+
+
+def forget(names: set[str], agent: str, is_loaded: bool) -> None:
+    """Takes modules that were imported for the agent out of Python's cache, where they would hide the application's.
+
+    The application may yet add folders to the path. The agent keeps its references, and so goes on with its own copies.
+    """
+    files = {name: getattr(sys.modules[name], "__dict__", {}).get("__file__") or "" for name in names}
+    from_agent = {top_level(name) for name, file in files.items() if file.startswith(agent + os.sep)}
+    if is_loaded:
+        # Native code cannot be relied on to load twice.
+        native = {top_level(name) for name, file in files.items() if file.endswith(tuple(EXTENSION_SUFFIXES))}
+        from_agent -= native.union(STATEFUL)
+
+    folder = script_folder()
+    for top in {top_level(name) for name in names}:
+        # A folder without __init__.py has no origin, and hides nothing.
+        spec = PathFinder.find_spec(top, [folder]) if folder and top in names else None
+        hides_script = spec and spec.has_location and spec.origin != files[top] and top not in sys.builtin_module_names
+        if top in from_agent or hides_script:
+            for name in names:
+                if top_level(name) == top:
+                    del sys.modules[name]
+
+
+def top_level(module: str) -> str:
+    return module.partition(".")[0]
