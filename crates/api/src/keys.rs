@@ -69,6 +69,10 @@ pub const FINALIZER: &str = "opentelemetrycollector.opentelemetry.io/finalizer";
 pub const MANAGED_BY: &str = "app.kubernetes.io/managed-by";
 /// The value of [`MANAGED_BY`] on the objects of collectors, allocators and bridges.
 pub const OPERAND_MANAGER: &str = "opentelemetry-operator";
+/// Label on a node: its processor's architecture.
+pub const NODE_ARCHITECTURE: &str = "kubernetes.io/arch";
+/// Label on a node: its operating system.
+pub const NODE_OS: &str = "kubernetes.io/os";
 /// Label on a namespace: the Pod Security level that is enforced there.
 pub const POD_SECURITY: &str = "pod-security.kubernetes.io/enforce";
 
@@ -126,8 +130,9 @@ impl Injection {
 
 /// The whole keys that injection reads from a pod.
 fn pod_keys() -> impl Iterator<Item = &'static str> {
-    [INJECT_SIDECAR, CONTAINER_NAMES, PYTHON_PLATFORM, DOTNET_RUNTIME, GO_TARGET, SECRET_ENV, TLS_SECRET, STATUS]
+    [INJECT_SIDECAR, CONTAINER_NAMES, PYTHON_PLATFORM, DOTNET_RUNTIME, GO_TARGET]
         .into_iter()
+        .chain([SECRET_ENV, TLS_SECRET, ALLOW_OTHER_AGENT, PRELOAD, STATUS])
         .chain(Language::ALL.into_iter().flat_map(|language| [language.inject_key(), language.containers_key()]))
 }
 

@@ -178,8 +178,10 @@ codes! {
         UnmatchedContainerName,
         /// Explicit resources make the pod Burstable.
         QosChanged,
-        /// The container loads an agent of its own, or an earlier injection keeps this language out.
+        /// The container loads another agent, which an annotation allows, or an earlier injection keeps this one out.
         AgentPresent,
+        /// The pod may run on a node for which there is no preload library, so its spec has the agent's variables.
+        PreloadNotUsed,
         /// Of several containers named, the Go agent traces the first.
         FirstContainerOnly,
         /// Node.js cannot read a resource attribute, so it is left out or spoils the rest.
@@ -248,6 +250,6 @@ impl NoteCode {
 
     /// Whether the status annotation repeats it. Those that hold for every pod would only make it longer.
     pub fn is_recorded(self) -> bool {
-        self.is_warning() || matches!(self, Self::SecretNotChecked | Self::ImageUpgradeBlocked)
+        self.is_warning() || matches!(self, Self::SecretNotChecked | Self::ImageUpgradeBlocked | Self::PreloadNotUsed)
     }
 }

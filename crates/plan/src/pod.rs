@@ -13,7 +13,8 @@
 //! asks `Facts` for a pod's owners, and `change` for the ConfigMaps and claims that an injection refers to.
 //!
 //! `planner` runs the steps for a pod, and `injector` runs the last two once for each injection, so an injection is
-//! made whole or not at all. `patch` then writes the difference between the pod and the draft.
+//! made whole or not at all. It takes an injection out again if `withholding` finds a hold for it. `patch` then writes
+//! the difference between the pod and the draft.
 //!
 //! Three modules lie below the steps, and import none of them:
 //!
@@ -33,10 +34,14 @@ mod select;
 #[cfg(test)]
 mod tests;
 mod validity;
+mod withholding;
 
+#[allow(unused_imports)]
+pub(crate) use self::model::names as container_names;
 pub use self::model::{
-    AgentImage, Decision, Digest, InjectedContainer, InjectionSigns, Note, Origin, Owner, Plan, PodJson, Recorded,
-    RequestedBy, Status, Subject, UnreadablePod, Workload,
+    AgentImage, Decision, Digest, Hold, InjectedContainer, InjectionSigns, Note, Origin, Owner, Plan, PodJson,
+    Recorded, RequestedBy, Status, Subject, UnreadablePod, Workload,
 };
 pub use self::planner::plan;
 pub use self::validity::{check_instrumentation, check_sidecar};
+pub use self::withholding::{WorkloadName, hold_covers};

@@ -29,6 +29,12 @@ pub struct Settings {
     pub multi_instrumentation: bool,
     /// The default image of each language's agent.
     pub agent_images: BTreeMap<Language, String>,
+    /// The image that holds the preload library. If it is empty, the agents' variables are set in the pod's spec.
+    pub preload_image: String,
+    /// The architectures for which that image is built, as nodes' labels name them.
+    pub preload_architectures: Vec<String>,
+    /// Whether the leader withholds an injection with which pods fail, and replaces those pods.
+    pub rollback: bool,
     /// The default image of a collector.
     pub collector_image: String,
     /// The Instrumentation spec that `"true"` means when `enable-instrumentation-crds` is false.
@@ -73,6 +79,9 @@ impl Default for Settings {
                 .into_iter()
                 .filter_map(|language| Some((language, default_agent_image(language)?)))
                 .collect(),
+            preload_image: String::new(),
+            preload_architectures: vec![own_architecture().into()],
+            rollback: true,
             collector_image: format!(
                 "{REGISTRY}/opentelemetry-collector-releases/opentelemetry-collector:{OPERAND_VERSION}"
             ),
@@ -91,6 +100,16 @@ impl Default for Settings {
             auto_annotation: None,
             auto_monitor: None,
         }
+    }
+}
+
+/// The architecture for which this program is built, as Kubernetes names it.
+fn own_architecture() -> &'static str {
+    match std::env::consts::ARCH {
+        "x86_64" => "amd64",
+        "aarch64" => "arm64",
+        "powerpc64" => "ppc64le",
+        other => other,
     }
 }
 

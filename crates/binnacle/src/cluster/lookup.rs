@@ -17,6 +17,7 @@
 mod cached_object;
 mod caches;
 mod owned_query;
+mod summary;
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -150,6 +151,9 @@ impl Lookup {
             return Ok(found);
         }
         self.requests_sent.inc();
+        if query.kind.is_summarized() {
+            return summary::fetch(&self.api, query.kind, &self.settings).await.map_err(|error| error.cause);
+        }
         let path = query.path();
         let texts = if query.is_list() {
             self.api.list_text(&path).await

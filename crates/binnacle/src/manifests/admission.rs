@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use binnacle_api::crds::{self, GROUP};
 use binnacle_api::json::Lenient;
 use binnacle_api::schema::{self, Finding, Findings};
-use binnacle_api::{convert, json};
+use binnacle_api::{convert, hold, json};
 use binnacle_plan::pod::facts::Kind;
 use binnacle_plan::{Settings, admission, names};
 use k8s_openapi::api::core::v1 as core;
@@ -15,6 +15,7 @@ use super::entry::Entry;
 use super::workload::WorkloadKind;
 
 static POD_SCHEMA: LazyLock<Value> = LazyLock::new(schema::of::<core::PodTemplateSpec>);
+static HOLD_SCHEMA: LazyLock<Value> = LazyLock::new(schema::of::<hold::Spec>);
 static CONFIG_MAP_SCHEMA: LazyLock<Value> = LazyLock::new(schema::of::<core::ConfigMap>);
 
 /// Checks an object, and brings a custom resource into its stored form. The first step to find an error is the last.
@@ -29,6 +30,8 @@ pub fn admit(entry: &mut Entry, settings: &Settings) -> Findings {
         findings
     } else if entry.fact_kind() == Some(Kind::Policy) {
         admit_policy(&mut entry.object)
+    } else if entry.fact_kind() == Some(Kind::Hold) {
+        admit_hold(&mut entry.object)
     } else if let Some(kind) = entry.custom_kind() {
         admit_custom_resource(kind, &mut entry.object, &entry.namespace, settings)
     } else {
@@ -63,6 +66,11 @@ fn needs_valid_name(entry: &Entry) -> bool {
 fn admit_policy(policy: &mut Value) -> Findings {
     binnacle_api::json::fill(policy, "/spec", json!({}));
     under_spec(admission::policy::check(&mut policy["spec"]))
+}
+
+fn admit_hold(hold: &mut Value) -> Findings {
+    json::fill(hold, "/spec", json!({}));
+    under_spec(schema::conform(&mut hold["spec"], &HOLD_SCHEMA))
 }
 
 fn admit_custom_resource(kind: crds::Kind, resource: &mut Value, namespace: &str, settings: &Settings) -> Findings {

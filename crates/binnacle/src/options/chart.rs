@@ -19,6 +19,8 @@ const SET_BY_CHART: &[&Definition] = &[
     setting::AUTO_MONITOR_CONFIG.0,
     setting::DISABLE_AUTO_ANNOTATION.0,
     setting::DISABLE_AUTO_MONITOR.0,
+    setting::PRELOAD_IMAGE.0,
+    setting::ROLLBACK.0,
     setting::ENABLE_WEBHOOKS.0,
     setting::ENABLE_LEADER_ELECTION.0,
     setting::WEBHOOK_PORT.0,

@@ -16,6 +16,7 @@ impl Values {
         settings.scope = self.scope(&settings.scope)?;
         self.apply_to_collectors(&mut settings)?;
         self.apply_to_agents(&mut settings)?;
+        self.apply_to_preload(&mut settings)?;
         self.apply_to_auto_annotation(&mut settings)?;
         for gate in gates::given(self) {
             gate.apply(&mut settings);
@@ -59,6 +60,7 @@ impl Values {
             }
         }
         replace(&mut settings.multi_instrumentation, self.get(setting::ENABLE_MULTI_INSTRUMENTATION));
+        replace(&mut settings.rollback, self.get(setting::ROLLBACK));
         match self.get(setting::ENABLE_INSTRUMENTATION_CRDS) {
             Some(true) => settings.inline_instrumentation = None,
             Some(false) => {
@@ -68,6 +70,14 @@ impl Values {
         }
         let default = self.parsed(setting::DEFAULT_INSTRUMENTATION, |text| valid_reference(text, &settings.scope))?;
         replace(&mut settings.default_instrumentation, default);
+        Ok(())
+    }
+
+    fn apply_to_preload(&self, settings: &mut Settings) -> Result<()> {
+        replace(&mut settings.preload_image, self.parsed(setting::PRELOAD_IMAGE, valid_image)?);
+        let names = self.comma_list(setting::PRELOAD_ARCHITECTURES);
+        let architectures = self.parsed(setting::PRELOAD_ARCHITECTURES, |_| valid_architectures(names))?;
+        replace(&mut settings.preload_architectures, architectures);
         Ok(())
     }
 
@@ -99,6 +109,21 @@ fn replace<T>(field: &mut T, given: Option<impl Into<T>>) {
 fn valid_patterns(patterns: &[String]) -> Result<Vec<String>> {
     regex::RegexSet::new(patterns)?;
     Ok(patterns.to_vec())
+}
+
+/// Checks the name of an image that every instrumented pod is to pull. It may be empty.
+fn valid_image(image: &str) -> Result<&str> {
+    let is_allowed = |character: char| character.is_ascii_alphanumeric() || "./:@_-+[]".contains(character);
+    ensure!(image.chars().all(is_allowed), "{image:?} is not the name of an image");
+    Ok(image)
+}
+
+/// Checks a list of architectures. They go into a label selector.
+fn valid_architectures<'a>(names: impl Iterator<Item = &'a str>) -> Result<Vec<String>> {
+    let names: Vec<String> = names.map(Into::into).collect();
+    let is_valid = !names.is_empty() && names.iter().all(|name| is_dns_label(name));
+    ensure!(is_valid, "{:?} is not a list of architectures such as amd64,arm64", names.join(","));
+    Ok(names)
 }
 
 /// Checks a `namespace/name` that pods in the scope are to use.

@@ -144,6 +144,14 @@ settings! {
             key: "auto-instrumentation-nginx-image",
             help: "The default nginx module image",
         }
+        PRELOAD_IMAGE: Single {
+            flag: "preload-image", env: "PRELOAD_IMAGE", key: "preload-image",
+            help: "The image with the library that decides inside the container how to load an agent [default: none]",
+        }
+        PRELOAD_ARCHITECTURES: List {
+            flag: "preload-architectures", env: "PRELOAD_ARCHITECTURES", key: "preload-architectures",
+            help: "The architectures of that image, as in amd64,arm64 [default: this program's own]",
+        }
         COLLECTOR_IMAGE: Single {
             flag: "collector-image", env: "RELATED_IMAGE_COLLECTOR", key: "collector-image",
             help: "The default collector image",
@@ -208,6 +216,10 @@ settings! {
         SURVEY_INTERVAL: Single {
             flag: "survey-interval", env: "SURVEY_INTERVAL", key: "survey-interval",
             help: "How often to list all pods, for metrics, policies' status and their repair [default: 5m]",
+        }
+        ROLLBACK: Switch {
+            flag: "rollback", env: "ROLLBACK", key: "rollback",
+            help: "Withhold an injection with which pods fail, and replace those pods [default: true]",
         }
         FIPS_DISABLED_COMPONENTS: List {
             flag: "fips-disabled-components", env: "FIPS_DISABLED_COMPONENTS", key: "fips-disabled-components",

@@ -95,6 +95,13 @@ fn an_error_says_where_the_value_came_from() {
         ("instrumentations: {}", "", "", "config.yaml:1: instrumentations needs a spec"),
         ("", "NAMESPACE=A", "", r#"NAMESPACE: "A" is not a namespace name"#),
         ("watch-namespace: a,B", "", "", r#"config.yaml:1: watch-namespace: "B" is not a namespace name"#),
+        ("preload-image: a b", "", "", r#"config.yaml:1: preload-image: "a b" is not the name of an image"#),
+        (
+            "",
+            "",
+            "--preload-architectures=x86_64",
+            r#"--preload-architectures: "x86_64" is not a list of architectures such as amd64,arm64"#,
+        ),
         ("", "", "--default-instrumentation=a", r#"--default-instrumentation: "a" is not namespace/name"#),
         (
             "watch-namespace: a",
@@ -133,11 +140,15 @@ fn only_what_was_given_changes_the_base() {
     let line = "--operator-namespace=other --enable-go-instrumentation --enable-java-instrumentation=F \
                 --auto-instrumentation-nginx-image=n --target-allocator-image=a --operator-opamp-bridge-image=b \
                 --create-rbac-permissions=0 --enable-multi-instrumentation=false \
+                --preload-image=p:1 --preload-architectures=arm64,s390x --rollback=false \
                 --feature-gates=-operand.networkpolicy,operator.targetallocator.fallbackstrategy";
     let mut expected = Settings {
         scope: Scope::new("shop", "other").unwrap(),
         allocator_image: "a".into(),
         bridge_image: "b".into(),
+        preload_image: "p:1".into(),
+        preload_architectures: vec!["arm64".into(), "s390x".into()],
+        rollback: false,
         create_rbac: false,
         multi_instrumentation: false,
         operand_network_policy: false,

@@ -244,11 +244,11 @@ fn a_service_name_that_cannot_be_seen_wins_over_the_derived_one() {
 }
 
 #[test]
-fn another_agent_gets_a_warning() {
+fn another_agent_keeps_ours_out() {
     let status = |env: &str| injected(&instrumentation(""), JAVA, &app(&format!("env: [{{{env}}}]"))).status();
     assert_eq!(
         status("name: JAVA_TOOL_OPTIONS, value: '-javaagent:/opentelemetry-javaagent.jar'"),
-        ["java/app=Injected+AgentPresent"]
+        ["java/app=OtherAgent"]
     );
     assert_eq!(status("name: OTEL_RESOURCE_ATTRIBUTES_NODE_NAME, value: x"), ["java=AlreadyInjected+AgentPresent"]);
 }

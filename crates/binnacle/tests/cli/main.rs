@@ -7,6 +7,7 @@ mod docs;
 mod exporter;
 mod field_reports;
 mod fleet;
+mod holds;
 mod input;
 mod local_volumes;
 mod properties;

@@ -1,15 +1,21 @@
+use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use serde_json::Value;
 
-use crate::support::scenarios::{injected, scenarios};
+use crate::support::scenarios::{PRELOAD, injected, scenarios};
 use crate::support::{Lenient, Pod};
 
 static BEFORE: LazyLock<Vec<Vec<Value>>> = LazyLock::new(|| scenarios(400));
-static AFTER: LazyLock<Vec<Vec<Value>>> = LazyLock::new(|| injected(&BEFORE));
+static AFTER: LazyLock<Vec<Vec<Value>>> = LazyLock::new(|| injected(&BEFORE, ""));
+static PRELOADED: LazyLock<Vec<Vec<Value>>> = LazyLock::new(|| injected(&BEFORE, PRELOAD));
 
 fn pods() -> impl Iterator<Item = (Pod, Pod)> {
-    BEFORE.iter().zip(&*AFTER).map(|(before, after)| (Pod::last_of(before.clone()), Pod::last_of(after.clone())))
+    pairs(&BEFORE, &AFTER)
+}
+
+fn pairs(left: &[Vec<Value>], right: &[Vec<Value>]) -> impl Iterator<Item = (Pod, Pod)> {
+    left.iter().zip(right).map(|(left, right)| (Pod::last_of(left.clone()), Pod::last_of(right.clone())))
 }
 
 #[test]
@@ -33,8 +39,10 @@ fn the_scenarios_reach_every_injection_and_many_refusals() {
 
 #[test]
 fn a_second_pass_changes_nothing() {
-    for (once, twice) in AFTER.iter().zip(injected(&AFTER)) {
-        assert_eq!(once.last(), twice.last());
+    for (scenarios, flags) in [(&*AFTER, ""), (&*PRELOADED, PRELOAD)] {
+        for (once, twice) in scenarios.iter().zip(injected(scenarios, flags)) {
+            assert_eq!(once.last(), twice.last());
+        }
     }
 }
 
@@ -57,7 +65,7 @@ fn mark(value: &mut Value) {
 fn unknown_fields_stay_where_they_were() {
     let mut marked = BEFORE.clone();
     marked.iter_mut().for_each(|scenario| mark(&mut scenario.last_mut().unwrap()["spec"]));
-    for (before, after) in marked.iter().zip(injected(&marked)) {
+    for (before, after) in marked.iter().zip(injected(&marked, "")) {
         let (before, after) = (Pod::last_of(before.clone()), Pod::last_of(after));
         assert_eq!(after.spec()["futureField"], before.spec()["futureField"]);
         for container in after.containers() {
@@ -97,9 +105,60 @@ fn the_users_values_are_still_seen() {
     }
 }
 
+/// The names of the pod's own containers that have the preload library and no other kind of injection.
+fn preloaded_containers(pod: &Pod) -> Vec<&str> {
+    let status = pod.status();
+    let has_plain_variables = |name: &str| {
+        ["sdk", "nginx", "apache-httpd"].iter().any(|language| status.concat().contains(&format!("{language}/{name}=")))
+    };
+    let names = ["setup", "app", "other"].into_iter().filter(|name| pod.containers().any(|each| each["name"] == *name));
+    names.filter(|name| pod.env(name).contains_key("LD_PRELOAD") && !has_plain_variables(name)).collect()
+}
+
+#[test]
+fn with_the_library_own_values_are_untouched_and_the_inspector_sees_them() {
+    for (before, after) in pairs(&BEFORE, &PRELOADED) {
+        for name in preloaded_containers(&after) {
+            let inspectors = after.names("initContainers").into_iter().filter(|each| each.contains("-inspect-"));
+            let inspected =
+                inspectors.map(|each| after.env(each)).find(|env| env["BINNACLE_CONTAINER"] == name).unwrap();
+            let seen = after.env(name);
+            assert_eq!(inspected["BINNACLE_AGENTS"], seen["BINNACLE_AGENTS"]);
+            for (variable, value) in before.env(name) {
+                assert_eq!(inspected[&variable], value);
+                assert!(value.contains("$(") || seen[&variable] == value, "{variable} of {name} in {}", after.json);
+            }
+        }
+    }
+}
+
+#[test]
+fn the_library_s_defaults_are_the_values_that_the_spec_would_have() {
+    let mut compared = 0;
+    for (plain, preloaded) in pairs(&AFTER, &PRELOADED) {
+        for name in preloaded_containers(&preloaded) {
+            let seen = preloaded.env(name);
+            let with_default = |variable: &str| [seen.get(&format!("BINNACLE_DEFAULT_{variable}")), seen.get(variable)];
+            for (variable, value) in plain.env(name).iter().filter(|(variable, _)| variable.starts_with("OTEL_")) {
+                let mut given = with_default(variable).into_iter().flatten();
+                match variable.as_str() {
+                    "OTEL_DOTNET_AUTO_HOME" => {}
+                    "OTEL_RESOURCE_ATTRIBUTES" => {
+                        let items: BTreeSet<&str> = given.flat_map(|list| list.split(',')).collect();
+                        assert_eq!(items, value.split(',').collect(), "{}", preloaded.json);
+                    }
+                    _ => assert_eq!(given.next_back(), Some(value), "{variable} in {}", preloaded.json),
+                }
+            }
+            compared += 1;
+        }
+    }
+    assert!(compared > 30, "{compared}");
+}
+
 #[test]
 fn each_injection_is_whole_or_absent() {
-    for (before, after) in pods() {
+    for (before, after) in pods().chain(pairs(&BEFORE, &PRELOADED)) {
         let status = after.status();
         let changes = |line: &&String| line.contains("=Injected") || line.contains("=SdkOnly");
         if !status.iter().any(|line| changes(&line)) {

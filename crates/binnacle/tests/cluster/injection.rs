@@ -1,3 +1,4 @@
+mod holds_and_nodes;
 mod policy_engine;
 
 use anyhow::{Context, ensure};

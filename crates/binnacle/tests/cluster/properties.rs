@@ -8,7 +8,7 @@ mod whole_schemas;
 
 use serde_json::Value;
 
-use crate::support::scenarios::{injected, scenarios};
+use crate::support::scenarios::{PRELOAD, injected, scenarios};
 use crate::support::{ALL_LANGUAGES, Lenient, Pod, output};
 use crate::*;
 
@@ -19,6 +19,15 @@ async fn admit(plane: &ControlPlane, pod: &Value) -> Result<Value, String> {
 
 #[tokio::test]
 async fn the_webhook_equals_inject_and_never_costs_a_pod_its_admission_or_class() {
+    check_scenarios("").await;
+}
+
+#[tokio::test]
+async fn so_it_is_with_the_preload_library() {
+    check_scenarios(PRELOAD).await;
+}
+
+async fn check_scenarios(flags: &str) {
     let (plane, first) = start("").await;
     let scenarios = scenarios(250);
     for objects in scenarios.chunks(50) {
@@ -31,7 +40,7 @@ async fn the_webhook_equals_inject_and_never_costs_a_pod_its_admission_or_class(
     }
     first.stop().await.unwrap();
     let mut expected = Vec::new();
-    for (before, after) in scenarios.iter().zip(injected(&scenarios)) {
+    for (before, after) in scenarios.iter().zip(injected(&scenarios, flags)) {
         let (pod, offline) = (before.last().unwrap(), after.last().unwrap());
         let Ok(plain) = admit(&plane, pod).await else { continue };
         let offline = admit(&plane, offline).await.unwrap_or_else(|error| panic!("{error}\n{offline}"));
@@ -41,7 +50,7 @@ async fn the_webhook_equals_inject_and_never_costs_a_pod_its_admission_or_class(
     }
     assert!(expected.len() > 150, "{}", expected.len());
 
-    let _operator = operator(&plane, ALL_LANGUAGES).await;
+    let _operator = operator(&plane, &format!("{ALL_LANGUAGES} {flags}")).await;
     for (pod, offline) in expected {
         let [online, offline] = [admit(&plane, pod).await.unwrap(), offline].map(|pod| Pod::last_of(vec![pod]));
         assert_eq!(online.spec(), offline.spec());

@@ -152,9 +152,12 @@ pub fn scenarios(count: usize) -> Vec<Vec<Value>> {
     (0..count).map(one).collect()
 }
 
-/// Each scenario as `binnacle inject` prints it.
-pub fn injected(scenarios: &[Vec<Value>]) -> Vec<Vec<Value>> {
-    let out =
-        super::output(&format!("inject -f - -o json {}", super::ALL_LANGUAGES), &super::as_text(&scenarios.concat()));
+/// The flag that gives pods the preload library.
+pub const PRELOAD: &str = "--preload-image=registry.example/binnacle:1";
+
+/// Each scenario as `binnacle inject` prints it, with these further flags.
+pub fn injected(scenarios: &[Vec<Value>], flags: &str) -> Vec<Vec<Value>> {
+    let command = format!("inject -f - -o json {} {flags}", super::ALL_LANGUAGES);
+    let out = super::output(&command, &super::as_text(&scenarios.concat()));
     super::objects(&out).chunks(scenarios[0].len()).map(<[Value]>::to_vec).collect()
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use binnacle_api::json::Lenient;
+use binnacle_api::preload;
 use serde_json::Value;
 
 use super::difference::differences;
@@ -20,6 +21,10 @@ pub struct PodChanges {
 /// Compares `injected`, which binnacle made from `plain`, with a running pod. What other webhooks added is ignored.
 pub fn pod_changes(plain: &Value, injected: &Value, running: &Value) -> PodChanges {
     let mut changes = PodChanges::default();
+    // Only binnacle adds the preload library, and its own pods are judged by their digests.
+    if containers(running).any(|container| container["name"] == preload::NAME) {
+        return changes;
+    }
     for old in containers(running) {
         let name = old["name"].text();
         if is_injected_name(name) && named(containers(injected), &old["name"]).is_none() {
@@ -110,6 +115,14 @@ mod tests {
             ]
         );
         assert_eq!(changes.sizing, ["resources of otc-container"]);
+    }
+
+    #[test]
+    fn a_pod_with_the_preload_library_is_not_compared() {
+        let copier = |command: &str| json!({"name": "opentelemetry-auto-instrumentation-java", "command": [command]});
+        let injected = json!({"spec": {"initContainers": [copier("cp")]}});
+        let running = json!({"spec": {"initContainers": [{"name": preload::NAME}, copier(preload::PROGRAM)]}});
+        assert_eq!(pod_changes(&json!({}), &injected, &running), PodChanges::default());
     }
 
     #[test]

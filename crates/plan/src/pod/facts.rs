@@ -6,6 +6,7 @@
 mod cluster;
 mod config_map;
 mod credential;
+mod holds;
 mod namespace;
 mod object;
 mod owners;
@@ -17,6 +18,7 @@ pub use self::cluster::Cluster;
 pub(super) use self::cluster::{Facts, Limits};
 pub use self::config_map::ConfigMap;
 pub(super) use self::config_map::ConfigMapValue;
+pub use self::holds::Holds;
 pub use self::namespace::Namespace;
 pub(super) use self::namespace::{NamespaceLookup, SecurityLevel};
 pub use self::object::{Object, Parent};

@@ -5,9 +5,11 @@
 mod agents;
 mod context;
 mod limits;
+mod preload;
 mod resources;
 
 pub use self::agents::{AgentRequest, agents};
 pub use self::context::{Context, OwnVolume};
 pub use self::limits::ResourceRules;
+pub use self::preload::Preload;
 pub use self::resources::collector;

@@ -7,10 +7,10 @@ use binnacle_api::{Injection, Language, Reason};
 
 use super::change::{self, Job};
 use super::check::{self, AddedSize, Difference};
-use super::gather::{self, AgentRequest, Context};
+use super::gather::{self, AgentRequest, Context, Preload};
 use super::model::names::SIDECAR;
 use super::model::{Applied, Decision, Draft, Pod, Refusal, Request, refuse};
-use super::select;
+use super::{select, withholding};
 
 /// Decides a request that says `false`. That takes away a sidecar that came along in a copied manifest.
 pub fn opt_out(request: &Request<'_>, pod: &Pod<'_>, draft: &mut Draft<'_>) -> Decision {
@@ -32,13 +32,15 @@ pub fn inject<'a>(context: &Context<'a>, requests: &[&Request<'_>], draft: &mut 
     let mut injector = Injector { context, draft, size: AddedSize::default() };
     let mut decisions = Vec::new();
     if let Some(request) = requests.iter().find(|request| request.injection == Injection::Sidecar) {
-        decisions.push(injector.sidecar(request));
+        decisions.extend(injector.unless_withheld(|injector| vec![injector.sidecar(request)]));
     }
     let agents = gather::agents(context, requests);
     decisions.extend(agents.decided);
     for agent in &agents.pending {
-        let made = injector.agent(agent).unwrap_or_else(|refusal| vec![agent.request.refuse(&refusal)]);
-        decisions.extend(made.into_iter().map(|decision| agent.resource.named_in(decision)));
+        decisions.extend(injector.unless_withheld(|injector| {
+            let made = injector.agent(agent).unwrap_or_else(|refusal| vec![agent.request.refuse(&refusal)]);
+            made.into_iter().map(|decision| agent.resource.named_in(decision)).collect()
+        }));
     }
     decisions
 }
@@ -52,6 +54,20 @@ struct Injector<'i, 'a> {
 }
 
 impl<'a> Injector<'_, 'a> {
+    /// Makes one injection, for all its containers, and takes it out again if a hold covers it.
+    ///
+    /// Making it first means that a pod which could not have it anyway is told the real reason.
+    fn unless_withheld(&mut self, inject: impl FnOnce(&mut Self) -> Vec<Decision>) -> Vec<Decision> {
+        let (draft_before, size_before) = (self.draft.clone(), self.size);
+        let mut decisions = inject(self);
+        let is_withheld = withholding::withhold_if_held(self.context, &mut decisions);
+        if is_withheld {
+            *self.draft = draft_before;
+            self.size = size_before;
+        }
+        decisions
+    }
+
     fn sidecar(&mut self, request: &Request<'_>) -> Decision {
         let context = self.context;
         if self.draft.find(SIDECAR).is_some() {
@@ -79,12 +95,17 @@ impl<'a> Injector<'_, 'a> {
         }
         // Every target gets the variables, so their size is known before any is built.
         self.size.check(context.pod, targets.containers.len() * variable_bytes(instrumentation, agent.language))?;
+        let preload = Preload::of(context, agent.language)?;
 
         let mut decisions = Vec::new();
         for target in &targets.containers {
-            let Some(job) = Job::new(context, target, instrumentation, self.draft) else { continue };
+            let Some(job) = Job::new(context, target, instrumentation, preload.image(), self.draft) else { continue };
             let mut decision = self.attempt(agent.request, |draft| change::add_agent(&job, draft));
             decision.container = Some(target.container.into());
+            decision.preload_image = preload.image().map(Into::into);
+            if let Preload::Unusable(note) = &preload {
+                decision.notes.insert(0, note.clone());
+            }
             if let Some(note) = &targets.note {
                 decision.notes.insert(0, note.clone());
             }

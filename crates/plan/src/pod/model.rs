@@ -6,6 +6,7 @@ mod container;
 mod defaults;
 mod digest;
 mod draft;
+mod hold;
 mod input;
 pub mod instrumentation;
 mod mistakes;
@@ -21,10 +22,11 @@ mod text;
 mod variable;
 mod variable_order;
 
-pub use self::container::Container;
+pub use self::container::{Container, Preloaded};
 pub use self::defaults::{Defaults, Need};
-pub use self::digest::{AgentInputs, Digest};
+pub use self::digest::{AgentInputs, Digest, application_digest};
 pub use self::draft::{Draft, LabelChange, Place};
+pub use self::hold::Hold;
 pub use self::input::{ANNOTATION_BYTES, Metadata, Owner, Pod, PodJson, UnreadablePod};
 pub use self::instrumentation::AgentImage;
 pub use self::mistakes::misspelt_keys;
@@ -34,5 +36,5 @@ pub use self::signs::{InjectedContainer, InjectionSigns, earlier_injection, has_
 pub use self::status::{Recorded, Status};
 pub use self::subject::{Subject, Workload};
 pub use self::text::{Pairs, Text};
-pub use self::variable::{Source, Variable, escape};
+pub use self::variable::{Source, Variable, escape, references};
 pub use self::variable_order::order_variables;

@@ -71,6 +71,13 @@ impl TestCluster {
         self
     }
 
+    /// Gives the operator the preload image `binnacle:1`, which is for amd64.
+    pub fn with_preload(mut self) -> Self {
+        self.settings.preload_image = "binnacle:1".into();
+        self.settings.preload_architectures = vec!["amd64".into()];
+        self
+    }
+
     /// Adds the namespace `shop`.
     pub fn with_namespace(self, annotations: &str, labels: &str) -> Self {
         let object = json!({"metadata": {"annotations": expand_keys(annotations), "labels": yaml(labels)}});
@@ -145,8 +152,8 @@ impl Admitted {
 
 #[test]
 fn a_lookup_that_fails_refuses_the_pod_and_leaves_its_spec() {
-    for kind in [Kind::Namespace, Kind::LimitRange, Kind::Quota, Kind::Instrumentation] {
-        let cluster = TestCluster { unreadable: Some(kind), ..TestCluster::with_instrumentation("") };
+    for kind in [Kind::Namespace, Kind::LimitRange, Kind::Quota, Kind::Instrumentation, Kind::Hold, Kind::Node] {
+        let cluster = TestCluster { unreadable: Some(kind), ..TestCluster::with_instrumentation("").with_preload() };
         let pod = app_pod("inject-java: 'true'", "");
         let admitted = cluster.admit(pod.clone());
         assert_eq!(admitted.reason(), Reason::LookupFailed, "{kind:?}");

@@ -14,6 +14,7 @@ use parking_lot::Mutex;
 use serde_json::Value;
 
 use super::cached_object::CachedObject;
+use super::summary::Summary;
 use crate::well_known::fact_resource;
 
 const MAX_CONFIG_MAP_KEYS_BYTES: usize = 4 << 20;
@@ -22,8 +23,11 @@ const CONFIG_MAP_OVERHEAD_BYTES: usize = 512;
 
 /// The objects that admission reads, kept up to date by watches.
 pub struct Caches {
-    /// One for each kind but ConfigMaps.
+    /// One for each kind but ConfigMaps, holds and nodes.
     stores: HashMap<Kind, Store<CachedObject>>,
+    holds: Summary,
+    /// Only pods that may get the preload library ask for nodes.
+    nodes: Option<Summary>,
     /// Only metadata is watched. A ConfigMap's keys are fetched when a pod needs them, and hold for this version.
     config_map_versions: Store<Arc<str>>,
     config_map_keys: Mutex<ConfigMapKeys>,
@@ -57,14 +61,19 @@ impl Caches {
             stores.insert(kind, spawn(kind, watch(kind), api, readiness, trim));
         }
         let config_map_versions = spawn(Kind::ConfigMap, watch(Kind::ConfigMap), api, readiness, |json| version(&json));
-        Self { stores, config_map_versions, config_map_keys: Mutex::default() }
+        let holds = Summary::start(api, Kind::Hold, settings, readiness);
+        let has_preload_image = !settings.preload_image.is_empty();
+        let nodes = has_preload_image.then(|| Summary::start(api, Kind::Node, settings, readiness));
+        Self { stores, holds, nodes, config_map_versions, config_map_keys: Mutex::default() }
     }
 
     /// The objects that answer a query. `None` if only the API server can tell.
     pub(super) fn answer(&self, query: Query<'_>) -> Option<Vec<CachedObject>> {
-        let kind = query.kind();
-        if self.is_stale(kind) {
-            return None;
+        match query.kind() {
+            Kind::Hold => return self.holds.objects(),
+            Kind::Node => return self.nodes.as_ref()?.objects(),
+            kind if self.is_stale(kind) => return None,
+            _ => {}
         }
         match query {
             Query::Get(Kind::ConfigMap, namespace, name) => {
@@ -119,7 +128,7 @@ fn version(object: &Value) -> Arc<str> {
 
 fn needs_store(kind: Kind, settings: &Settings) -> bool {
     match kind {
-        Kind::ConfigMap => false,
+        Kind::ConfigMap | Kind::Hold | Kind::Node => false,
         Kind::Instrumentation => settings.inline_instrumentation.is_none(),
         _ => true,
     }

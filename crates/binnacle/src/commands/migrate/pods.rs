@@ -15,7 +15,9 @@ const COMPARISONS_AT_ONCE: usize = 16;
 
 /// Reports each workload whose pods would be refused, or would differ after their next restart.
 pub async fn check(api: &Api, settings: &Arc<Settings>, topic: &mut Topic) -> Result<String> {
-    let survey = Survey::new(api, settings);
+    // The preload library passes the same values on under other names, which would all show as differences.
+    let settings = Arc::new(Settings { preload_image: String::new(), ..Settings::clone(settings) });
+    let survey = Survey::new(api, &settings);
     let mut rows = survey.rows(None).await?;
     rows.retain(|row| row.state != State::Unselected);
     let changes = stream::iter(&rows).map(|row| survey.changes(row)).buffered(COMPARISONS_AT_ONCE);

@@ -5,6 +5,10 @@
 mod copied;
 mod go;
 mod job;
+mod layout;
+mod loader;
+mod other_agent;
+mod preloaded;
 mod protocol;
 mod resource_attributes;
 mod runtimes;
@@ -22,6 +26,10 @@ pub fn add_agent<'a>(job: &Job<'_, 'a>, draft: &mut Draft<'a>) -> Result<Applied
     if matches!(job.place, Place::Init(_)) && !supports_init_containers(job.language) {
         let message = format!("{} cannot instrument an init container", job.language.name());
         return refuse(Reason::UnsupportedTarget, message);
+    }
+    // An application with an agent of its own is what SDK-only injection is for.
+    if job.language != Language::Sdk {
+        other_agent::check(job, draft)?;
     }
     match job.language {
         Language::Java => copied::inject(job, draft, &runtimes::JAVA),

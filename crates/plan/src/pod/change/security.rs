@@ -3,7 +3,7 @@
 mod standards;
 
 use binnacle_api::Reason;
-use binnacle_api::json::{Lenient, fill, put};
+use binnacle_api::json::{Lenient, fill, into_map, put};
 use serde_json::{Value, json};
 
 use self::standards::{effective, forbidden_source, violation};
@@ -33,6 +33,21 @@ pub fn fit(context: &Context<'_>, container: &mut Container<'_>, app: Option<&Co
         Some(what) => refuse_for_level(context, &format!("container {} {what}", container.name)),
         None => Ok(()),
     }
+}
+
+/// A security context with its user and its restrictions, but without what it grants.
+pub fn without_privileges(context: &Value) -> Value {
+    let mut fields = into_map(context.clone());
+    fields.retain(|key, value| match key.as_str() {
+        "privileged" | "allowPrivilegeEscalation" => *value == false,
+        "procMount" => false,
+        "capabilities" => !value["drop"].is_blank(),
+        _ => true,
+    });
+    if let Some(Value::Object(capabilities)) = fields.get_mut("capabilities") {
+        capabilities.shift_remove("add");
+    }
+    if fields.is_empty() { Value::Null } else { fields.into() }
 }
 
 /// Refuses a volume that the namespace's level forbids.

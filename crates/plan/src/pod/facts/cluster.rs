@@ -7,6 +7,7 @@ use binnacle_api::{Reason, policy};
 use serde_json::Value;
 
 use super::config_map::ConfigMap;
+use super::holds::Holds;
 use super::namespace::NamespaceLookup;
 use super::object::Object;
 use super::query::{Kind, Query};
@@ -81,6 +82,16 @@ impl<'a> Facts<'a> {
     /// All policies of the cluster.
     pub fn policies(&self) -> Result<Vec<Arc<Referable<policy::Spec>>>, Refusal> {
         Ok(self.ask(Query::List(Kind::Policy, ""))?.into_iter().filter_map(Object::into_policy).collect())
+    }
+
+    /// All holds of the cluster that are in force.
+    pub fn holds(&self) -> Result<Vec<Arc<Holds>>, Refusal> {
+        Ok(self.ask(Query::List(Kind::Hold, ""))?.into_iter().filter_map(Object::into_holds).collect())
+    }
+
+    /// The architectures of the cluster's Linux nodes. Those that the preload image has may be left out.
+    pub fn architectures(&self) -> Result<Vec<Arc<str>>, Refusal> {
+        Ok(self.ask(Query::List(Kind::Node, ""))?.into_iter().filter_map(Object::into_architecture).collect())
     }
 
     /// The keys of a ConfigMap of the namespace, if there is one of this name.

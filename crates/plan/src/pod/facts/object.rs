@@ -1,13 +1,15 @@
 //! The answers to the injector's questions.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use binnacle_api::json::{Lenient, into_map};
-use binnacle_api::policy;
 use binnacle_api::resources::Instrumentation;
+use binnacle_api::{keys, policy};
 use serde_json::Value;
 
 use super::config_map::ConfigMap;
+use super::holds::Holds;
 use super::namespace::Namespace;
 use super::query::Kind;
 use super::referable::Referable;
@@ -25,6 +27,10 @@ pub enum Object {
     Collector(Arc<Referable<Option<Sidecar>>>),
     /// An InstrumentationPolicy.
     Policy(Arc<Referable<policy::Spec>>),
+    /// One InstrumentationHold, or all of a list.
+    Holds(Arc<Holds>),
+    /// The architecture of a Linux node.
+    Architecture(Arc<str>),
     /// A ConfigMap's keys.
     ConfigMap(Arc<ConfigMap>),
     /// A LimitRange's items.
@@ -74,7 +80,35 @@ impl Object {
             }
             Kind::ReplicaSet | Kind::Job => Self::Owned(Parent::of(kind, &json["metadata"]).map(Arc::new)),
             Kind::Claim => Self::Present,
+            Kind::Hold => Self::Holds(Holds::of(json).into()),
+            Kind::Node => {
+                let labels = &json["metadata"]["labels"];
+                match labels[keys::NODE_ARCHITECTURE].as_str() {
+                    Some(architecture) if labels[keys::NODE_OS] != "windows" => Self::Architecture(architecture.into()),
+                    _ => Self::Present,
+                }
+            }
         }
+    }
+
+    /// A few objects that tell the injector as much as a whole list of holds or nodes does.
+    pub fn summarize(list: &[Self]) -> Vec<Self> {
+        let mut holds = Holds::default();
+        let mut architectures = BTreeSet::new();
+        for object in list {
+            match object {
+                Self::Holds(more) => holds.extend(more),
+                Self::Architecture(architecture) => {
+                    architectures.insert(architecture.clone());
+                }
+                _ => {}
+            }
+        }
+        let mut summary: Vec<Self> = architectures.into_iter().map(Self::Architecture).collect();
+        if !holds.is_empty() {
+            summary.push(Self::Holds(holds.into()));
+        }
+        summary
     }
 
     /// Whether a pod could use it. Only a collector that is not a sidecar is of no use.
@@ -93,6 +127,16 @@ impl Object {
     /// The collector, if it is one.
     pub(crate) fn into_collector(self) -> Option<Arc<Referable<Option<Sidecar>>>> {
         if let Self::Collector(collector) = self { Some(collector) } else { None }
+    }
+
+    /// The holds, if it is any.
+    pub(super) fn into_holds(self) -> Option<Arc<Holds>> {
+        if let Self::Holds(holds) = self { Some(holds) } else { None }
+    }
+
+    /// The architecture, if it is a Linux node.
+    pub(super) fn into_architecture(self) -> Option<Arc<str>> {
+        if let Self::Architecture(architecture) = self { Some(architecture) } else { None }
     }
 
     /// The policy, if it is one.

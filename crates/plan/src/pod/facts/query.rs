@@ -1,6 +1,6 @@
 //! The questions that the injector asks about a cluster.
 
-use binnacle_api::{crds, policy};
+use binnacle_api::{crds, hold, policy};
 
 /// A kind of object that injection reads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -25,11 +25,15 @@ pub enum Kind {
     Job,
     /// An InstrumentationPolicy.
     Policy,
+    /// An InstrumentationHold.
+    Hold,
+    /// A Node, for its architecture.
+    Node,
 }
 
 impl Kind {
     /// Every kind.
-    pub const ALL: [Self; 10] = [
+    pub const ALL: [Self; 12] = [
         Self::Namespace,
         Self::Instrumentation,
         Self::Collector,
@@ -40,17 +44,19 @@ impl Kind {
         Self::ReplicaSet,
         Self::Job,
         Self::Policy,
+        Self::Hold,
+        Self::Node,
     ];
 
     /// The `apiVersion` in which objects are read.
     pub fn api_version(self) -> &'static str {
         match self {
-            Self::Namespace | Self::ConfigMap | Self::Claim | Self::LimitRange | Self::Quota => "v1",
+            Self::Namespace | Self::ConfigMap | Self::Claim | Self::LimitRange | Self::Quota | Self::Node => "v1",
             Self::Instrumentation => crds::Kind::Instrumentation.api_version(),
             Self::Collector => crds::Kind::Collector.api_version(),
             Self::ReplicaSet => "apps/v1",
             Self::Job => "batch/v1",
-            Self::Policy => policy::API_VERSION,
+            Self::Policy | Self::Hold => policy::API_VERSION,
         }
     }
 
@@ -67,6 +73,8 @@ impl Kind {
             Self::ReplicaSet => "ReplicaSet",
             Self::Job => "Job",
             Self::Policy => policy::KIND,
+            Self::Hold => hold::KIND,
+            Self::Node => "Node",
         }
     }
 
@@ -83,12 +91,19 @@ impl Kind {
             Self::ReplicaSet => "replicasets",
             Self::Job => "jobs",
             Self::Policy => policy::PLURAL,
+            Self::Hold => hold::PLURAL,
+            Self::Node => "nodes",
         }
     }
 
     /// Whether its objects have no namespace.
     pub fn is_cluster_scoped(self) -> bool {
-        matches!(self, Self::Namespace | Self::Policy)
+        matches!(self, Self::Namespace | Self::Policy | Self::Hold | Self::Node)
+    }
+
+    /// Whether every pod lists it although it may have many objects, so that its list is worth keeping as a summary.
+    pub fn is_summarized(self) -> bool {
+        matches!(self, Self::Hold | Self::Node)
     }
 }
 

@@ -47,9 +47,14 @@ impl<T> Referable<T> {
         if self.namespace.is_empty() { self.name.clone() } else { format!("{}/{}", self.namespace, self.name) }
     }
 
+    /// The digest of what an injection takes from this resource, unless that is malformed.
+    pub(crate) fn digest(&self, injection: Injection) -> Option<&Digest> {
+        self.digests.get(&injection)
+    }
+
     /// Completes a decision with the name and the digest of this resource.
     pub(crate) fn named_in(&self, decision: Decision) -> Decision {
-        Decision { resource: Some(self.id()), digest: self.digests.get(&decision.injection).cloned(), ..decision }
+        Decision { resource: Some(self.id()), digest: self.digest(decision.injection).cloned(), ..decision }
     }
 }
 

@@ -1,13 +1,16 @@
 //! What every injection into one pod reads.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
+use binnacle_api::Reason;
 use serde_json::value::RawValue;
 
 use super::limits::ResourceRules;
 use crate::Settings;
-use crate::pod::facts::{self, Facts, Namespace, NamespaceLookup};
-use crate::pod::model::{Note, Owner, Pod, Refusal, Subject};
+use crate::names::excerpt;
+use crate::pod::facts::{self, Facts, Holds, Namespace, NamespaceLookup};
+use crate::pod::model::{Choice, Note, Owner, Pod, Refusal, Subject, refuse};
 use crate::pod::select;
 
 /// A pod as it came, with its surroundings. No injection changes any of it.
@@ -28,6 +31,8 @@ pub struct Context<'a> {
     pub owners: Vec<Owner>,
     /// What the pod and its namespace demand of an added container's resources.
     pub resource_rules: ResourceRules<'a>,
+    /// The holds that are in force.
+    pub holds: Vec<Arc<Holds>>,
 }
 
 /// A volume that a pod has without any injection.
@@ -42,7 +47,7 @@ pub enum OwnVolume<'a> {
 impl<'a> Context<'a> {
     /// Looks up the pod's surroundings. What had to be assumed is added to `notes`.
     ///
-    /// It refuses if the namespace or its limits cannot be read, since no injection can then be known to be safe.
+    /// It refuses if the namespace, its limits or the holds cannot be read. No injection is then known to be safe.
     pub fn gather(
         subject: &'a Subject<'a>,
         pod: &'a Pod<'a>,
@@ -54,7 +59,9 @@ impl<'a> Context<'a> {
         if let Some(refusal) = namespace.failure() {
             return Err(refusal.clone());
         }
-        let limits = facts.limits()?;
+        // Asking for both before failing lets the caller fetch them at once.
+        let (limits, holds) = (facts.limits(), facts.holds());
+        let (limits, holds) = (limits?, holds?);
         let written = pod.spec.volumes.iter().map(|volume| (&*volume.name, OwnVolume::Written(volume.json)));
         let claim_names = subject.template_of.iter().flat_map(|workload| &workload.claim_names);
         let claimed = claim_names.map(|name| (name.as_str(), OwnVolume::FromClaimTemplate));
@@ -67,11 +74,24 @@ impl<'a> Context<'a> {
             volumes: written.chain(claimed).collect(),
             owners: facts::owners(subject, facts, notes),
             resource_rules: ResourceRules::new(pod, limits),
+            holds,
         })
     }
 
     /// The value of an annotation of the pod, or else of its namespace.
     pub fn annotation(&self, key: &str) -> Option<&'a str> {
         select::annotation(key, self.pod.metadata, self.namespace).map(|annotation| annotation.value)
+    }
+
+    /// The value of such an annotation that must be `true` or `false`, or `None` if there is none.
+    pub fn switch(&self, key: &str) -> Result<Option<bool>, Refusal> {
+        let Some(value) = self.annotation(key) else { return Ok(None) };
+        match Choice::parse(value) {
+            Choice::Unnamed => Ok(Some(true)),
+            Choice::OptOut => Ok(Some(false)),
+            Choice::Named(_) => {
+                refuse(Reason::InvalidAnnotation, format!("{key} is {:?}, not true or false", excerpt(value)))
+            }
+        }
     }
 }

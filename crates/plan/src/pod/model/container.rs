@@ -22,6 +22,12 @@ pub struct Container<'a> {
     pub image_pull_policy: Text<'a>,
     #[serde(borrow)]
     pub restart_policy: Text<'a>,
+    /// The command of one of the pod's own containers. An added container has it in `added`.
+    #[serde(borrow, deserialize_with = "or_default")]
+    pub command: Vec<Text<'a>>,
+    /// The arguments of one of the pod's own containers. An added container has them in `added`.
+    #[serde(borrow, deserialize_with = "or_default")]
+    pub args: Vec<Text<'a>>,
     #[serde(borrow, deserialize_with = "or_default")]
     pub env: Vec<Variable<'a>>,
     pub env_from: Value,
@@ -38,6 +44,18 @@ pub struct Container<'a> {
     /// The keys of resource attributes that the user sets in a ConfigMap, where only the kubelet reads them.
     #[serde(skip)]
     pub indirect_attributes: Vec<String>,
+    /// Set once the container has the preload library.
+    #[serde(skip)]
+    pub preloaded: Option<Preloaded<'a>>,
+}
+
+/// What the next language needs to know of a container that has the preload library.
+#[derive(Clone, Debug)]
+pub struct Preloaded<'a> {
+    /// The container's `env` with our variables under their plain names, and without the library's own.
+    pub plain_env: Vec<Variable<'a>>,
+    /// The container's agents, each as `language=folder`.
+    pub agents: Vec<String>,
 }
 
 impl Container<'_> {
@@ -53,6 +71,8 @@ impl Container<'_> {
             image,
             image_pull_policy,
             restart_policy,
+            command: Vec::new(),
+            args: Vec::new(),
             env: take("env").items().iter().map(Variable::from_json).collect(),
             env_from: take("envFrom"),
             volume_mounts: if let Value::Array(mounts) = take("volumeMounts") { mounts } else { Vec::new() },
@@ -62,6 +82,7 @@ impl Container<'_> {
             security_context: take("securityContext"),
             added: Some(fields),
             indirect_attributes: Vec::new(),
+            preloaded: None,
         }
     }
 

@@ -2,7 +2,7 @@
 //!
 //! They are stored on pods. Changing what they cover makes every pod stale.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use binnacle_api::Language;
 use binnacle_api::json::{compact, into_map, sha256};
@@ -25,8 +25,15 @@ pub struct Digest {
 enum Equivalents {
     /// They were computed beforehand.
     Known(Arc<[String]>),
-    /// They are computed from these inputs when a running pod is compared, which admission never does.
-    OnDemand(Arc<AgentInputs>),
+    /// They are computed when a running pod or a hold is compared, which admission seldom does.
+    OnDemand(Arc<Deferred>),
+}
+
+/// Inputs, with their equivalent digests once those have been needed.
+#[derive(Debug)]
+struct Deferred {
+    inputs: AgentInputs,
+    digests: OnceLock<Vec<String>>,
 }
 
 impl Digest {
@@ -40,11 +47,17 @@ impl Digest {
         if self.text == recorded {
             return true;
         }
-        match &self.equivalents {
-            Equivalents::Known(digests) => digests.iter().any(|each| each == recorded),
-            Equivalents::OnDemand(inputs) => inputs.equivalents().iter().any(|each| each == recorded),
-        }
+        let equivalents: &[String] = match &self.equivalents {
+            Equivalents::Known(digests) => digests,
+            Equivalents::OnDemand(deferred) => deferred.digests.get_or_init(|| deferred.inputs.equivalents()),
+        };
+        equivalents.iter().any(|each| each == recorded)
     }
+}
+
+/// The digest of the images of an application's containers, given in the pod's order.
+pub fn application_digest<'i>(images: impl Iterator<Item = &'i str>) -> String {
+    hash(images.collect())
 }
 
 /// What one language's injection takes from an Instrumentation and the default images.
@@ -79,7 +92,8 @@ impl AgentInputs {
 
     /// The digest for one admission. It has only the hash that the pod records.
     pub fn digest_for_one_pod(self) -> Digest {
-        Digest { text: self.text(), equivalents: Equivalents::OnDemand(self.into()) }
+        let text = self.text();
+        Digest { text, equivalents: Equivalents::OnDemand(Deferred { inputs: self, digests: OnceLock::new() }.into()) }
     }
 
     fn text(&self) -> String {

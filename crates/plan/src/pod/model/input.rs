@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use binnacle_api::json::Lenient;
+use binnacle_api::keys;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -135,12 +136,17 @@ impl<'a> Pod<'a> {
             || spec.security_context["windowsOptions"]["hostProcess"] == true
             || self.all_containers().any(|each| each.security_context["windowsOptions"]["hostProcess"] == true)
             || spec.node_selector.get("node.kubernetes.io/windows-build").is_some()
-            || self.avoids_nodes("kubernetes.io/os", "linux")
+            || self.avoids_nodes(keys::NODE_OS, "linux")
     }
 
     /// Whether the pod cannot be scheduled on an x86-64 node.
     pub fn avoids_amd64(&self) -> bool {
-        self.avoids_nodes("kubernetes.io/arch", "amd64")
+        self.avoids_architecture("amd64")
+    }
+
+    /// Whether the pod cannot be scheduled on a node of this architecture.
+    pub fn avoids_architecture(&self, architecture: &str) -> bool {
+        self.avoids_nodes(keys::NODE_ARCHITECTURE, architecture)
     }
 
     /// Whether its selector or affinity rules out all nodes with this value of a label, or of the label's beta form.

@@ -1,4 +1,4 @@
-//! The names of containers and variables that injection adds. They are the OpenTelemetry Operator's.
+//! The names of containers and variables that injection adds. Most are the OpenTelemetry Operator's.
 
 /// The sidecar's container.
 pub const SIDECAR: &str = crate::collector::container::NAME;
@@ -15,6 +15,8 @@ pub const NGINX_ATTACHER: &str = "otel-agent-attach-nginx";
 pub const SIDECAR_CONFIG: &str = "OTEL_CONFIG";
 /// The variable that holds resource attributes.
 pub const ATTRIBUTES: &str = "OTEL_RESOURCE_ATTRIBUTES";
+/// The variable that holds the resource attributes which the preload library adds to the application's own.
+pub const DEFAULT_ATTRIBUTES: &str = "BINNACLE_DEFAULT_OTEL_RESOURCE_ATTRIBUTES";
 
 /// A variable that the kubelet fills with a field of the pod.
 #[derive(Clone, Copy)]

@@ -1,11 +1,13 @@
 //! What was decided, and why.
 
 use std::fmt;
+use std::sync::Arc;
 
 use binnacle_api::{Injection, NoteCode, Outcome, Reason};
 use serde::Serialize;
 
 use super::digest::Digest;
+use super::hold::Hold;
 use super::input::Owner;
 use super::remedy::remedy;
 use super::signs::InjectedContainer;
@@ -69,6 +71,12 @@ pub struct Decision {
     /// The digest of the application's own images that the injection goes into.
     #[serde(skip)]
     pub application: Option<String>,
+    /// The image of the preload library, if the injection uses that.
+    #[serde(skip)]
+    pub preload_image: Option<String>,
+    /// The hold that withholds the injection, if one does.
+    #[serde(skip)]
+    pub hold: Option<Arc<Hold>>,
     /// What was assumed or adjusted on the way.
     pub notes: Vec<Note>,
 }
@@ -87,6 +95,8 @@ impl Decision {
             resource: None,
             digest: None,
             application: None,
+            preload_image: None,
+            hold: None,
             notes: Vec::new(),
         }
     }

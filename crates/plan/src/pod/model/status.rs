@@ -36,6 +36,9 @@ pub struct Recorded {
     /// The digest of the application's own images, as admission saw them. Holds are for one such digest.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub application: Option<String>,
+    /// The image of the preload library, as admission named it, if the injection uses that.
+    #[serde(default, rename = "preloadImage", skip_serializing_if = "Option::is_none")]
+    pub preload_image: Option<String>,
     /// The codes of the notes that are worth keeping.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
@@ -89,6 +92,7 @@ impl Recorded {
             policy: decision.requested_by.policy.clone(),
             digest: decision.digest_text().filter(|_| has_digests).map(Into::into),
             application: decision.application.clone().filter(|_| has_digests),
+            preload_image: decision.preload_image.clone().filter(|_| has_digests),
             notes: notes.iter().map(NoteCode::to_string).collect(),
         }
     }

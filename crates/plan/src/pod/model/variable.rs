@@ -1,5 +1,7 @@
 //! One entry of a container's `env`, and the kubelet's `$(VAR)` syntax.
 
+use std::ops::Range;
+
 use binnacle_api::json::Lenient;
 use serde::ser::{Error as _, SerializeMap};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -87,26 +89,56 @@ impl<'a> Variable<'a> {
 
     /// Replaces the value, and any `valueFrom`, with this text.
     pub fn set(&mut self, value: String) {
-        self.source = Source::Text(value.into());
+        self.set_source(Source::Text(value.into()));
+    }
+
+    /// Replaces the value or the `valueFrom`.
+    pub fn set_source(&mut self, source: Source<'a>) {
+        self.source = source;
         self.edited = true;
     }
 
     /// The names in its `$(NAME)` references.
     pub fn references(&self) -> impl Iterator<Item = &str> {
-        let mut rest = self.value().unwrap_or_default();
-        std::iter::from_fn(move || {
-            loop {
-                rest = &rest[rest.find('$')? + 1..];
-                if let Some(escaped) = rest.strip_prefix('$') {
-                    rest = escaped;
-                } else if let Some(opened) = rest.strip_prefix('(') {
-                    let name;
-                    (name, rest) = opened.split_once(')')?;
-                    return Some(name);
-                }
-            }
-        })
+        references(self.value().unwrap_or_default())
     }
+
+    /// Its source, with `prefix` before the name in each reference for which `is_renamed` holds.
+    pub fn source_with_prefixed_references(&self, prefix: &str, is_renamed: impl Fn(&str) -> bool) -> Source<'a> {
+        let Some(text) = self.value() else { return self.source.clone() };
+        let mut renamed = String::with_capacity(text.len());
+        let mut copied = 0;
+        for name in reference_spans(text).filter(|name| is_renamed(&text[name.clone()])) {
+            renamed.push_str(&text[copied..name.start]);
+            renamed.push_str(prefix);
+            copied = name.start;
+        }
+        renamed.push_str(&text[copied..]);
+        Source::Text(renamed.into())
+    }
+}
+
+/// The names in the `$(NAME)` references of a value, a command or an argument.
+pub fn references(text: &str) -> impl Iterator<Item = &str> {
+    reference_spans(text).map(|name| &text[name])
+}
+
+/// Where each of those names stands in the text.
+fn reference_spans(text: &str) -> impl Iterator<Item = Range<usize>> {
+    let mut rest = text;
+    std::iter::from_fn(move || {
+        loop {
+            rest = &rest[rest.find('$')? + 1..];
+            if let Some(escaped) = rest.strip_prefix('$') {
+                rest = escaped;
+            } else if let Some(opened) = rest.strip_prefix('(') {
+                let start = text.len() - opened.len();
+                let name;
+                (name, rest) = opened.split_once(')')?;
+                return Some(start..start + name.len());
+            }
+        }
+    })
 }
 
 /// Makes text come out of the kubelet's expansion unchanged. `${` needs no escape, and reads better without.

@@ -23,10 +23,16 @@ pub struct Job<'j, 'a> {
     pub language: Language,
     /// The container as it was before this job.
     pub target: Rc<Container<'a>>,
+    /// The container as the pod came with it.
+    pub original: &'a Container<'a>,
+    /// Its position among the pod's own containers, of which the init containers come first.
+    pub original_position: usize,
     /// Where the container is, until this job adds an init container.
     pub place: Place,
     /// Whether a Node.js SDK may read the container's variables, whichever language sets them.
     pub may_run_nodejs: bool,
+    /// The image of the preload library, if that is to load the agent.
+    pub preload_image: Option<&'a str>,
     instrumentation: &'j Instrumentation,
 }
 
@@ -36,11 +42,25 @@ impl<'j, 'a> Job<'j, 'a> {
         context: &'j Context<'a>,
         request: &ContainerRequest<'_>,
         instrumentation: &'j Instrumentation,
+        preload_image: Option<&'a str>,
         draft: &Draft<'a>,
     ) -> Option<Self> {
         let ContainerRequest { language, container, may_run_nodejs } = *request;
         let place = draft.find(container)?;
-        Some(Self { context, language, target: draft.get(place).clone(), place, may_run_nodejs, instrumentation })
+        let target = draft.get(place).clone();
+        let (original_position, original) =
+            context.pod.all_containers().enumerate().find(|(_, own)| own.name == container)?;
+        Some(Self {
+            context,
+            language,
+            target,
+            original,
+            original_position,
+            place,
+            may_run_nodejs,
+            preload_image,
+            instrumentation,
+        })
     }
 
     /// The Instrumentation's spec.

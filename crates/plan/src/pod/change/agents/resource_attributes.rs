@@ -7,7 +7,7 @@ use crate::names::excerpt;
 use crate::pod::change::attributes;
 use crate::pod::change::env::{Env, Merge, Separator};
 use crate::pod::model::attribute_text::{self, has_hidden_items};
-use crate::pod::model::names::{ATTRIBUTES, NODE_NAME, POD_NAME, POD_UID, PodField};
+use crate::pod::model::names::{ATTRIBUTES, DEFAULT_ATTRIBUTES, NODE_NAME, POD_NAME, POD_UID, PodField};
 use crate::pod::model::{Note, Refusal, Variable};
 
 /// The variable that names the service. It beats the attribute `service.name`.
@@ -31,7 +31,8 @@ impl OwnAttributes {
     pub fn read(env: &mut Env<'_, '_>) -> Result<Self, Refusal> {
         let mut keys = env.indirect_attributes(ATTRIBUTES)?;
         let text = env.literal(ATTRIBUTES).unwrap_or_default();
-        keys.extend(attribute_text::pairs(text).map(|(key, _)| key.to_owned()));
+        let of_earlier_language = env.literal(DEFAULT_ATTRIBUTES).unwrap_or_default();
+        keys.extend([text, of_earlier_language].into_iter().flat_map(attribute_text::pairs).map(|(key, _)| key.into()));
         Ok(Self {
             keys,
             service_name: attribute_text::value_of(text, "service.name").map(Into::into),
@@ -91,10 +92,13 @@ pub fn set<'a>(job: &Job<'_, 'a>, env: &mut Env<'_, 'a>, own: &OwnAttributes, se
     }
     let Some(neutral) = items.first() else { return };
     let text = [items.join(",")];
+    // The preload library joins the two lists itself, so the user's stays as it is.
+    let is_left_to_library = job.preload_image.is_some() && env.is_set_by_pod(ATTRIBUTES);
+    let name = if is_left_to_library { DEFAULT_ATTRIBUTES } else { ATTRIBUTES };
     // Of two equal keys SDKs take the later, so ours go before a value that cannot be seen here.
-    let is_seen = env.literal(ATTRIBUTES).is_some_and(|own| !has_hidden_items(own));
+    let is_seen = env.literal(name).is_some_and(|own| !has_hidden_items(own));
     let (before, after): (&[String], &[String]) = if is_seen { (&[], &text) } else { (&text, &[]) };
-    env.merge(ATTRIBUTES, &Merge { separator: Separator::Comma, before, after, neutral });
+    env.merge(name, &Merge { separator: Separator::Comma, before, after, neutral });
 }
 
 /// Leaves out each of our items for which Node.js would drop them all, and warns of such an item of the user's.

@@ -1,0 +1,163 @@
+//! Obeying InstrumentationHolds: which hold covers a decision, and what then becomes of the decision.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use binnacle_api::{Injection, Outcome, Reason, hold, keys, text};
+
+use super::gather::Context;
+use super::model::{Decision, Hold, Owner, Status, application_digest};
+use crate::RolloutKind;
+
+/// The most that a message quotes of each text of a hold.
+const MAX_QUOTED_BYTES: usize = 300;
+
+/// A workload as holds name it.
+#[derive(Clone, Copy, Debug)]
+pub struct WorkloadName<'a> {
+    /// Its namespace.
+    pub namespace: &'a str,
+    /// Its kind, such as `Deployment`.
+    pub kind: &'a str,
+    /// Its name.
+    pub name: &'a str,
+}
+
+impl WorkloadName<'_> {
+    /// Whether an entry of a hold's `exempt`, which has the form `Kind namespace/name`, names this workload.
+    fn is_written_as(self, entry: &str) -> bool {
+        let Some((kind, path)) = entry.split_once(' ') else { return false };
+        kind == self.kind && path.split_once('/') == Some((self.namespace, self.name))
+    }
+}
+
+/// Whether a hold is about what a decision gives to a workload's pods, or would give them without the hold.
+///
+/// It does not ask whether the hold is in force.
+pub fn hold_covers(hold: &hold::Spec, decision: &Decision, workload: WorkloadName<'_>) -> bool {
+    let is_same_injection = hold.injection == decision.injection
+        && decision.digest.as_ref().is_some_and(|planned| planned.matches(&hold.digest))
+        && (hold.preload_image.is_none() || hold.preload_image == decision.preload_image);
+    if !is_same_injection {
+        return false;
+    }
+    match &hold.workload {
+        Some(held) => {
+            (held.namespace == workload.namespace && held.kind == workload.kind && held.name == workload.name)
+                && decision.application.as_ref() == Some(&held.application)
+        }
+        None => !hold.exempt.iter().any(|entry| workload.is_written_as(entry)),
+    }
+}
+
+/// Completes the decisions for one injection with the application's digest, and refuses them if a hold covers them.
+///
+/// It returns whether one does. The caller must then take the injection out of the draft.
+pub fn withhold_if_held(context: &Context<'_>, decisions: &mut [Decision]) -> bool {
+    let mut injected: Vec<&mut Decision> =
+        decisions.iter_mut().filter(|decision| decision.outcome == Outcome::Injected).collect();
+    let Some(injection) = injected.first().map(|decision| decision.injection) else { return false };
+    let application = recorded_application(context, injection).unwrap_or_else(|| application(context, &injected));
+    for decision in &mut injected {
+        decision.application = Some(application.clone());
+    }
+    // All the decisions have the same digests, so the first stands for them.
+    let Some(hold) = find_hold(context, injected[0]) else { return false };
+    for decision in injected {
+        *decision = withheld(decision, hold);
+    }
+    true
+}
+
+/// The digest of the images that an injection goes into. For the sidecar, those are of all regular containers.
+fn application(context: &Context<'_>, injected: &[&mut Decision]) -> String {
+    let pod = context.pod;
+    if injected.iter().all(|decision| decision.container.is_none()) {
+        return application_digest(pod.spec.containers.iter().map(|container| &*container.image));
+    }
+    let is_injected = |name: &str| injected.iter().any(|decision| decision.container.as_deref() == Some(name));
+    application_digest(pod.all_containers().filter(|each| is_injected(&each.name)).map(|each| &*each.image))
+}
+
+/// The application's digest as an earlier call of the webhook saw it, if that call withheld the injection.
+///
+/// Another webhook may have changed the images or added containers since, and the hold must still be found.
+fn recorded_application(context: &Context<'_>, injection: Injection) -> Option<String> {
+    let mut records = Status::read(context.pod.metadata.annotations.get(keys::STATUS)).decisions.into_iter();
+    records.find(|record| record.injection == injection && record.reason == Reason::Withheld.code())?.application
+}
+
+/// The hold that withholds a decision's injection from the pod. One of the pod's own workload comes first.
+fn find_hold<'c>(context: &'c Context<'_>, decision: &Decision) -> Option<&'c Arc<Hold>> {
+    if context.holds.is_empty() {
+        return None;
+    }
+    let workloads = workloads(context);
+    let names = || {
+        let namespace = context.namespace_name;
+        workloads.iter().map(move |workload| WorkloadName { namespace, kind: &workload.kind, name: workload.name })
+    };
+    let own = names().flat_map(|workload| {
+        let named = context.holds.iter().flat_map(move |holds| holds.of_workloads_named(workload.name));
+        named.filter(move |hold| hold_covers(&hold.spec, decision, workload))
+    });
+    // A pod is exempt if any of its owners is.
+    let for_all = context.holds.iter().flat_map(|holds| holds.for_all());
+    let for_all = for_all.filter(|hold| names().all(|workload| hold_covers(&hold.spec, decision, workload)));
+    // Caches list in no fixed order, and each replica must give the same message.
+    let by_name = |hold: &&'c Arc<Hold>| hold.name.as_str();
+    own.min_by_key(by_name).or_else(|| for_all.min_by_key(by_name))
+}
+
+/// One of the workloads to which a pod belongs.
+struct PodWorkload<'c> {
+    kind: Cow<'c, str>,
+    name: &'c str,
+}
+
+/// Each workload by which a hold may name the pod: any of its owners, or the pod itself if it has none.
+fn workloads<'c>(context: &'c Context<'_>) -> Vec<PodWorkload<'c>> {
+    let metadata = context.pod.metadata;
+    let mut workloads = Vec::new();
+    for owner in &context.owners {
+        workloads.push(PodWorkload { kind: qualified_kind(owner), name: &owner.name });
+        // Those who write holds take a Deployment's name from its ReplicaSet's.
+        workloads.extend(metadata.deployment_of(owner).map(|name| PodWorkload { kind: "Deployment".into(), name }));
+    }
+    if workloads.is_empty() {
+        workloads.push(PodWorkload { kind: "Pod".into(), name: &metadata.name });
+    }
+    workloads
+}
+
+/// An owner's kind, followed by its group if it is another project's kind that has the name of a built-in one.
+fn qualified_kind(owner: &Owner) -> Cow<'_, str> {
+    if owner.api_version == "apps/v1" || RolloutKind::named(&owner.kind).is_none() {
+        return owner.kind.as_str().into();
+    }
+    format!("{}.{}", owner.kind, owner.api_version.split('/').next().unwrap_or_default()).into()
+}
+
+/// The refusal that takes the place of an injection. It keeps the digests, by which the pod shows what it lacks.
+fn withheld(injected: &Decision, hold: &Arc<Hold>) -> Decision {
+    let quote = |text: &str| text::escape(&text[..text.floor_char_boundary(MAX_QUOTED_BYTES)]).into_owned();
+    let hold::Spec { cause, image, message: seen, workload, .. } = &hold.spec;
+    let whose = if workload.is_some() { "this workload's pods" } else { "other workloads" };
+    let mut message = format!("{whose} failed ({cause:?}) with image {}", quote(image));
+    if !seen.is_empty() {
+        message += &format!(": {}", quote(seen));
+    }
+    message += &format!("; see {} {}", hold::KIND, hold.name);
+    Decision {
+        container: injected.container.clone(),
+        resource: injected.resource.clone(),
+        digest: injected.digest.clone(),
+        application: injected.application.clone(),
+        preload_image: injected.preload_image.clone(),
+        hold: Some(hold.clone()),
+        ..Decision::new(injected.injection, injected.requested_by.clone(), Reason::Withheld, message)
+    }
+}
+
+#[cfg(test)]
+mod tests;
