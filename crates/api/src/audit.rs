@@ -77,4 +77,14 @@ pub enum Cause {
     AutoAnnotation,
     /// A workload was restarted, so that its pods get what they should have.
     Repaired,
+    /// A hold was made, because pods failed with an injection.
+    Withheld,
+    /// A failing pod was deleted, so that its controller makes one without the injection.
+    RolledBack,
+    /// A hold's blame was set, by how a pod fared without the injection.
+    BlameChecked,
+    /// A hold was deleted, because what it was about has changed.
+    HoldEnded,
+    /// A user lifted a hold with `binnacle retry`.
+    Retried,
 }

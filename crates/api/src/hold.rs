@@ -83,6 +83,28 @@ pub enum Blame {
     Cleared,
 }
 
+impl Cause {
+    /// Every cause.
+    pub const ALL: [Self; 5] =
+        [Self::ImagePull, Self::AddedContainerFailed, Self::Crash, Self::OutOfMemory, Self::NeverReady];
+
+    /// The name, as holds and metrics spell it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::ImagePull => "ImagePull",
+            Self::AddedContainerFailed => "AddedContainerFailed",
+            Self::Crash => "Crash",
+            Self::OutOfMemory => "OutOfMemory",
+            Self::NeverReady => "NeverReady",
+        }
+    }
+
+    /// Whether what fails is a container that the injection added, so that a pod without it cannot fail in that way.
+    pub fn is_in_added_container(self) -> bool {
+        matches!(self, Self::ImagePull | Self::AddedContainerFailed)
+    }
+}
+
 impl Spec {
     /// Whether the hold withholds anything.
     pub fn is_in_force(&self) -> bool {

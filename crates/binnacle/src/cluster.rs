@@ -4,6 +4,7 @@
 //! |---|---|
 //! | Plan one pod with the cluster's facts | `lookup` |
 //! | Compare all workloads with their plans, and restart them | `survey` |
+//! | Read and write holds | `holds` |
 //! | Tell what admission added to a running pod | `authorship` |
 //! | Find the installed operators, and binnacle's settings | `installation`, `published` |
 //! | Ask what validation cannot tell from a resource alone | `access`, `limit_ranges` |
@@ -13,6 +14,7 @@ pub mod access;
 pub mod authorship;
 pub mod encoding;
 pub mod events;
+pub mod holds;
 pub mod installation;
 pub mod limit_ranges;
 pub mod lookup;

@@ -18,6 +18,7 @@ mod process;
 pub mod profile;
 pub mod render;
 pub mod repair;
+pub mod retry;
 pub mod status;
 mod survey_flags;
 

@@ -43,10 +43,12 @@ enum Command {
     Inject(commands::inject::Args),
     /// Say what is injected into a workload or refused, and why
     Explain(commands::explain::Args),
-    /// List the cluster's workloads as current, missed, stale, unwanted or refused
+    /// List the cluster's workloads, and whether each has what it asks for and runs well with it
     Status(commands::status::Args),
     /// Restart the missed, stale and unwanted workloads
     Repair(commands::repair::Args),
+    /// Lift the holds that withhold injections after pods failed with them
+    Retry(commands::retry::Args),
     /// Profile the CPU of a workload's pods, through the agents on their nodes
     Profile(commands::profile::Args),
     /// Show what the nodes' agents have throttled, restored or evicted, and why
@@ -101,6 +103,7 @@ fn main() -> ExitCode {
         Command::Explain(args) => commands::explain::run(&args),
         Command::Status(args) => commands::status::run(&args),
         Command::Repair(args) => commands::repair::run(&args),
+        Command::Retry(args) => commands::retry::run(&args),
         Command::Profile(args) => commands::profile::run(&args),
         Command::Audit(args) => commands::audit::run(&args),
         Command::Check(args) => commands::check::run(&args),

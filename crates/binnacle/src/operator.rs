@@ -9,6 +9,7 @@
 //! | Every replica | Being found by the API server and the CLI | `registration` or `local`, `publisher` |
 //! | The leader | Collectors, allocators and bridges | `controller` |
 //! | The leader | The policies' status, and repair | `policies` |
+//! | The leader | Withholding what makes pods fail | `rollback` |
 //! | Both | A webhook and a sweep that annotate workloads | `auto_annotation` |
 //!
 //! `changes` wakes a loop when the objects that it watches change.
@@ -29,6 +30,7 @@ mod publisher;
 mod registration;
 mod resource_webhooks;
 mod rights;
+mod rollback;
 mod webhooks;
 
 use anyhow::Result;

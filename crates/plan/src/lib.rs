@@ -4,7 +4,9 @@
 //! pod JSON + facts + settings --> pod::plan --> one JSON patch + a decision for each request
 //! workload + auto-annotation  --> annotate  --> the annotations to add and remove
 //! a plan + running pods       --> fleet     --> current, missed, stale, unwanted or refused
-//! those states + the time     --> repair    --> which workload to restart next, and how that ended
+//! a pod's status + the time   --> health    --> whether it fails, and which injections may be the cause
+//! those + the holds           --> rollback  --> what to withhold, and which pods to replace
+//! all states + the time       --> repair    --> which workload to restart next, and how that ended
 //! all workloads + policies    --> survey    --> each policy's status, and the workloads that it repairs
 //! custom resource + settings  --> admission --> defaults, errors and warnings
 //! custom resource + settings  --> render    --> the objects that it becomes
@@ -18,6 +20,7 @@ pub mod collector;
 #[cfg(test)]
 mod fixtures;
 pub mod fleet;
+pub mod health;
 pub mod migrate;
 pub mod names;
 pub mod pod;
@@ -25,6 +28,7 @@ pub mod reconcile;
 mod release;
 pub mod render;
 pub mod repair;
+pub mod rollback;
 mod rollout_kind;
 mod settings;
 pub mod survey;

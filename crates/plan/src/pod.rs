@@ -36,7 +36,6 @@ mod tests;
 mod validity;
 mod withholding;
 
-#[allow(unused_imports)]
 pub(crate) use self::model::names as container_names;
 pub use self::model::{
     AgentImage, Decision, Digest, Hold, InjectedContainer, InjectionSigns, Note, Origin, Owner, Plan, PodJson,

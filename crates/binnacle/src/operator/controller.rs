@@ -35,6 +35,7 @@ use self::watches::Listed;
 use super::auto_annotation::Sweep;
 use super::metrics::Metrics;
 use super::policies::Surveyor;
+use super::rollback::Rollback;
 use crate::audit::Journal;
 use crate::well_known::LEASE;
 
@@ -45,7 +46,7 @@ const RESYNC_INTERVAL: Duration = Duration::from_secs(600);
 /// one, so a watch that lacks a right delays nothing for long.
 const CHILD_CACHE_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// Everything that only the leader runs: the controllers, the auto-annotation sweep and the survey of pods.
+/// Everything that only the leader runs: the controllers, the auto-annotation sweep, the survey of pods and rollback.
 pub struct Controllers {
     /// The cluster.
     pub api: Api,
@@ -101,6 +102,8 @@ impl Controllers {
             }
             self.metrics.leader.set(0);
             self.metrics.workloads.clear();
+            self.metrics.holds.clear();
+            self.metrics.watched_pods.set(0);
         }
     }
 
@@ -144,7 +147,8 @@ impl Controllers {
         let (api, settings, actor) = (&self.api, &self.settings, identity);
         let sweep = Sweep { api, settings, actor };
         let surveyor = Surveyor { api, settings, actor, metrics: &self.metrics, interval: self.survey_interval };
-        tokio::join!(watches, mesh_watch, work, resync, sweep.run(), surveyor.run());
+        let rollback = Rollback { api, settings, actor, metrics: &self.metrics };
+        tokio::join!(watches, mesh_watch, work, resync, sweep.run(), surveyor.run(), rollback.run());
     }
 
     /// Takes resources from the queue, one at a time. Never returns.

@@ -13,6 +13,7 @@ mod observe;
 mod properties;
 mod recovery;
 mod resources;
+mod rollback;
 mod sizing;
 #[path = "../support/mod.rs"]
 mod support;

@@ -13,6 +13,11 @@ pub trait Keeper: Clone + Send + 'static {
     /// Picks what to keep of an object. Its `managedFields` have been removed.
     fn trim(&self, object: Value) -> Self::Kept;
 
+    /// Picks what to keep from an object's whole JSON text, which spares parsing it. `None` leaves it to [`Keeper::trim`].
+    fn trim_text(&self, _object: &str) -> Option<Self::Kept> {
+        None
+    }
+
     /// Runs after the store has changed. A new list counts as removing every old object and adding every new one.
     fn changed(&self, _old: Option<&Self::Kept>, _new: Option<&Self::Kept>) {}
 }

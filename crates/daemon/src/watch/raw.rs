@@ -62,7 +62,9 @@ impl<'de> Deserialize<'de> for Raw {
 impl Unparsed {
     /// Parses the object, and returns what the keeper keeps of it.
     pub async fn trim<K: Keeper>(self, keeper: K) -> K::Kept {
-        heavy::run_if_large(self.0.get().len(), move || keeper.trim(self.parse())).await
+        let bytes = self.0.get().len();
+        let trim = move || keeper.trim_text(self.0.get()).unwrap_or_else(|| keeper.trim(self.parse()));
+        heavy::run_if_large(bytes, trim).await
     }
 
     fn parse(&self) -> Value {

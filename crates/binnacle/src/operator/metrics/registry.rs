@@ -34,6 +34,14 @@ pub struct Metrics {
     pub leader: Gauge,
     /// Workloads at the last survey, by `state`.
     pub workloads: Family<Labels<1>, Gauge>,
+    /// Holds in force, by `cause`.
+    pub holds: Family<Labels<1>, Gauge>,
+    /// Holds that were made, by `cause`.
+    pub rollbacks: Family<Labels<1>, Counter>,
+    /// Steps of a rollback that failed or could not be taken.
+    pub rollback_errors: Counter,
+    /// Pods whose health the leader keeps.
+    pub watched_pods: Gauge,
     watch_errors: Counter,
     log_lines_dropped: Counter,
     tasks: Gauge,
@@ -54,6 +62,14 @@ impl Metrics {
             reconciles: add(&mut registry, "reconciles", "Passes over resources, by kind and result"),
             leader: add(&mut registry, "leader", "1 while this process reconciles"),
             workloads: add(&mut registry, "workloads", "Workloads at the last survey, by state"),
+            holds: add(&mut registry, "holds", "Holds in force, by cause"),
+            rollbacks: add(&mut registry, "rollbacks", "Holds that were made, by cause"),
+            rollback_errors: add(
+                &mut registry,
+                "rollback_errors",
+                "Steps of a rollback that failed or could not be taken",
+            ),
+            watched_pods: add(&mut registry, "watched_pods", "Pods whose health the leader keeps"),
             watch_errors: add(&mut registry, "watch_errors", "Failures of watches"),
             log_lines_dropped: add(&mut registry, "log_lines_dropped", "Lines lost as the log was not read"),
             tasks: add(&mut registry, "tasks", "Tasks that are alive"),

@@ -1,0 +1,69 @@
+//! When the hold of one workload is deleted.
+
+use binnacle_api::hold::{Blame, Cause};
+use k8s_openapi::jiff::SignedDuration;
+
+use super::action::Ending;
+use super::hold::Hold;
+use super::replace::{awaits_replacement, fails_with};
+use super::view::{Case, View};
+use crate::health::{PROVING_TIME, Phase, Record};
+
+/// The age before which a hold outlasts its resource, so that deleting that and creating it again lifts nothing.
+const ORPHAN_AGE: SignedDuration = SignedDuration::from_hours(1);
+/// The age at which a cleared hold is deleted if its workload has no pods.
+const IDLE_AGE: SignedDuration = SignedDuration::from_hours(24);
+/// The time in which a controller replaces the pods that were deleted for a new hold.
+const REPLACING_TIME: SignedDuration = SignedDuration::from_mins(1);
+
+/// Why a hold has ended, if it has.
+pub fn ending(view: &View<'_>, case: &Case<'_>, hold: &Hold) -> Option<Ending> {
+    let pods = || case.pods.iter();
+    if view.is_outdated(&hold.spec) {
+        // A StatefulSet's pod stays stuck after its cause is mended, so the hold stays until that pod is replaced.
+        return (!pods().any(|pod| awaits_replacement(hold, pod, view.now))).then_some(Ending::InjectionChanged);
+    }
+    let is_orphan = view.has_lost_resource(&hold.spec) && view.age(hold) >= ORPHAN_AGE;
+    if is_orphan && !pods().any(|pod| fails_with(hold, pod, view.now)) {
+        Some(Ending::ResourceGone)
+    } else if has_workload_changed(view, case, hold) {
+        Some(Ending::WorkloadChanged)
+    } else if hold.spec.blame == Blame::Cleared && has_served_its_purpose(view, case, hold) {
+        Some(Ending::NoLongerNeeded)
+    } else {
+        None
+    }
+}
+
+/// Whether the workload's pods show that it has moved on. Its template cannot, since a webhook may rewrite images.
+fn has_workload_changed(view: &View<'_>, case: &Case<'_>, hold: &Hold) -> bool {
+    let spec = &hold.spec;
+    let is_comparable = |record: &Record| record.source.injection == spec.injection && !record.application.is_empty();
+    let is_unchanged = |record: &Record| {
+        hold.is_for_application(record)
+            && (record.source.resource == spec.resource || record.source.digest == spec.digest)
+    };
+    let has_unchanged_pod =
+        case.pods_with(is_unchanged).any(|pod| !matches!(pod.phase(), Phase::Succeeded | Phase::Failed));
+    // In a rollout, only the old pods are left between the deletion of a failing pod and its replacement.
+    if has_unchanged_pod || (spec.blame == Blame::Suspected && view.age(hold) < REPLACING_TIME) {
+        return false;
+    }
+    let mut changed = case.pods_with(|record| is_comparable(record) && !is_unchanged(record));
+    // After `rollout undo` there is no new pod, and the old ones run the other images.
+    let mut with_other_images = case.pods_with(|record| is_comparable(record) && !hold.is_for_application(record));
+    changed.any(|pod| pod.created() > hold.created)
+        || (view.age(hold) >= PROVING_TIME && with_other_images.any(|pod| pod.serves()))
+}
+
+/// Whether a cleared hold can go without the same trial beginning again.
+fn has_served_its_purpose(view: &View<'_>, case: &Case<'_>, hold: &Hold) -> bool {
+    let pods = || case.pods_with(|record| hold.is_for_application(record));
+    if pods().next().is_none() {
+        return view.age(hold) >= IDLE_AGE;
+    }
+    // An application that is slow to get ready is so at every start.
+    hold.spec.cause != Cause::NeverReady
+        && pods().any(|pod| pod.created() >= hold.created && pod.has_served_for(PROVING_TIME, view.now))
+        && case.witnesses(hold).all(|pod| pod.failure(view.now).is_none())
+}

@@ -1,0 +1,141 @@
+//! Holds for all: an image or config that has failed in several workloads is kept from those that are yet to get it.
+//!
+//! Admission matches a hold by its digest. So an image that several resources name takes one hold for each of them.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use binnacle_api::hold::{Blame, Cause, Spec};
+
+use super::action::{Action, Ending};
+use super::hold::Hold;
+use super::offer::Offer;
+use super::view::View;
+use crate::health::{PodHealth, Record, Source};
+
+/// The most holds for all.
+pub const MAX_HOLDS_FOR_ALL: usize = 100;
+/// In how many workloads an injection must be confirmed to fail.
+const MIN_GROUNDS: usize = 2;
+/// An injection that runs well in more workloads than this is not at fault. It also bounds the size of a hold.
+const MAX_EXEMPT: usize = 1000;
+
+/// The holds for all to create and to delete.
+pub fn decide<'a>(view: &View<'a>) -> Vec<Action<'a>> {
+    let existing = Vec::from_iter(view.holds.iter().copied().filter(|hold| hold.spec.workload.is_none()));
+    let mut actions = Vec::new();
+    for hold in existing.iter().filter(|hold| hold.is_in_scope(&view.settings.scope)) {
+        // Another operator's config file has the same name as this one's.
+        if hold.spec.resource.contains('/') && view.is_outdated(&hold.spec) {
+            actions.push(Action::End(hold, Ending::InjectionChanged));
+        } else if !are_several(&grounds(view, &hold.spec)) {
+            actions.push(Action::End(hold, Ending::GroundsGone));
+        }
+    }
+
+    let mut wanted = wanted(view);
+    wanted.retain(|name, _| existing.iter().all(|hold| hold.name != *name));
+    let room = MAX_HOLDS_FOR_ALL.saturating_sub(existing.len());
+    let mut new = wanted.into_values().filter_map(|hold| with_exemptions(view, hold));
+    actions.extend(new.by_ref().take(room).map(Action::Withhold));
+    actions.extend(new.next().map(Action::ReportNoRoom));
+    actions
+}
+
+/// The holds for all that the confirmed holds call for, by their names.
+fn wanted(view: &View<'_>) -> BTreeMap<String, Hold> {
+    let mut wanted = BTreeMap::new();
+    let mut seen_digests = BTreeSet::new();
+    let mut seen_images = BTreeSet::new();
+    let mut add = |spec| {
+        let hold = Hold::new(spec, view.now);
+        wanted.entry(hold.name.clone()).or_insert(hold);
+    };
+    for hold in confirmed(view).filter(|hold| hold.is_in_scope(&view.settings.scope) && !view.is_outdated(&hold.spec)) {
+        let spec = &hold.spec;
+        if !seen_digests.insert((spec.injection, &spec.digest, &spec.image)) {
+            continue;
+        }
+        let grounds = grounds(view, spec);
+        if !are_several(&grounds) {
+            continue;
+        }
+        let others = BTreeSet::from_iter(grounds.iter().filter_map(|ground| ground.workload()));
+        let named = Vec::from_iter(others.iter().take(MIN_GROUNDS).map(ToString::to_string)).join(" and ");
+        let message = format!("it failed in {named}: {}", spec.message);
+        let for_all = Spec { workload: None, message, ..spec.clone() };
+        if is_image_at_fault(spec, &grounds) && seen_images.insert((spec.injection, &spec.image)) {
+            for_other_resources(view, &for_all).into_iter().for_each(&mut add);
+        }
+        add(for_all);
+    }
+    wanted
+}
+
+fn confirmed<'a>(view: &View<'a>) -> impl Iterator<Item = &'a Hold> {
+    view.holds.iter().copied().filter(|hold| hold.spec.workload.is_some() && hold.spec.blame == Blame::Confirmed)
+}
+
+/// The confirmed holds on the same config, or on the same image.
+fn grounds<'a>(view: &View<'a>, spec: &Spec) -> Vec<&'a Hold> {
+    let supports = |other: &Spec| {
+        let has_same_image = !spec.image.is_empty() && other.image == spec.image;
+        other.injection == spec.injection
+            && other.preload_image == spec.preload_image
+            && (other.digest == spec.digest || has_same_image)
+    };
+    confirmed(view).filter(|hold| supports(&hold.spec)).collect()
+}
+
+fn are_several(grounds: &[&Hold]) -> bool {
+    BTreeSet::from_iter(grounds.iter().map(|hold| hold.workload())).len() >= MIN_GROUNDS
+}
+
+/// Whether the image fails whatever the config.
+fn is_image_at_fault(spec: &Spec, grounds: &[&Hold]) -> bool {
+    let is_of_image = spec.cause == Cause::ImagePull || spec.preload_image.is_some();
+    !spec.image.is_empty() && (is_of_image || grounds.iter().any(|ground| ground.spec.digest != spec.digest))
+}
+
+/// The same hold for each resource that uses its image, unless some pod runs that image well.
+fn for_other_resources(view: &View<'_>, spec: &Spec) -> Vec<Spec> {
+    let Some(offers) = &view.offers else { return Vec::new() };
+    let has_image = |source: &Source| source.image == spec.image || source.preload_image.as_ref() == Some(&spec.image);
+    if running_well(view, spec, has_image).next().is_some() {
+        return Vec::new();
+    }
+    let mut offers = offers.sorted();
+    offers.retain(|offer| offer.injection == spec.injection && !offer.digest.matches(&spec.digest));
+    offers.retain(|offer| offer.image == spec.image || spec.preload_image.is_some());
+    let for_offer =
+        |offer: &Offer| Spec { digest: offer.digest.text.clone(), resource: offer.resource.clone(), ..spec.clone() };
+    offers.into_iter().map(for_offer).collect()
+}
+
+/// Exempts the workloads that run a hold's injection well. `None` if there are so many that it is not at fault.
+fn with_exemptions(view: &View<'_>, mut hold: Hold) -> Option<Hold> {
+    let spec = &hold.spec;
+    let current = view.offers.as_ref().and_then(|offers| offers.digest_for(spec));
+    let is_same = |source: &Source| {
+        let has_digest = source.digest == spec.digest || current.is_some_and(|digest| digest.matches(&source.digest));
+        has_digest && (spec.preload_image.is_none() || spec.preload_image == source.preload_image)
+    };
+    let workloads = BTreeSet::from_iter(running_well(view, spec, is_same).map(PodHealth::workload));
+    if workloads.len() > MAX_EXEMPT {
+        return None;
+    }
+    hold.spec.exempt = workloads.into_iter().map(ToString::to_string).collect();
+    Some(hold)
+}
+
+/// The pods that serve with an injection from such a source, and do not fail.
+fn running_well<'a>(
+    view: &View<'a>,
+    spec: &Spec,
+    is_wanted: impl Fn(&Source) -> bool,
+) -> impl Iterator<Item = &'a PodHealth> {
+    let has_it = move |record: &Record| {
+        !record.is_withheld && record.source.injection == spec.injection && is_wanted(&record.source)
+    };
+    let serving = view.pods.iter().copied().filter(|pod| pod.serves() && pod.failure(view.now).is_none());
+    serving.filter(move |pod| pod.records().iter().any(&has_it))
+}

@@ -1,0 +1,310 @@
+//! Table tests of the state machine. `simulation` has its properties.
+
+mod simulation;
+
+use binnacle_api::hold::{Blame, Cause};
+use binnacle_api::{Injection, Language, Scope};
+use serde_json::json;
+
+use super::retry::{self, Step, Target};
+use super::{Action, Hold, Offer, View, decide, job_can_spare};
+use crate::Settings;
+use crate::health::fixtures::{COPIER, TestPod, time};
+use crate::pod::facts::Kind;
+
+/// The Java agent of an Instrumentation in `shop`.
+fn offer(name: &str, image: &str) -> Offer {
+    let spec = json!({"java": {"image": image}, "exporter": {"endpoint": name}});
+    let resource = json!({"metadata": {"namespace": "shop", "name": name}, "spec": spec});
+    let mut offers = Offer::of(Kind::Instrumentation, &resource, &Settings::default()).into_iter();
+    offers.find(|offer| offer.injection == Injection::Agent(Language::Java)).unwrap()
+}
+
+/// A pod that got an offer.
+fn given(offer: &Offer, workload: &str, created: i64) -> TestPod {
+    let decision = json!({"digest": offer.digest.text, "resource": offer.resource});
+    TestPod::new(workload, created).decision(decision).init_container(COPIER, &offer.image)
+}
+
+fn injected(created: i64) -> TestPod {
+    TestPod::new("cart", created).injected()
+}
+
+fn withheld(created: i64) -> TestPod {
+    TestPod::new("cart", created).withheld()
+}
+
+fn crashing() -> TestPod {
+    injected(0).crashing("app", 0)
+}
+
+fn unpullable(pod: TestPod) -> TestPod {
+    pod.waiting(COPIER, "InvalidImageName")
+}
+
+/// The hold for a pod's failure, made at the time 10.
+fn hold(pod: &TestPod, blame: Blame) -> Hold {
+    let health = pod.health();
+    let mut hold = Hold::of_failure(health.workload(), &health, &health.failure(time(50)).unwrap()).remove(0);
+    hold.created = time(10);
+    hold.spec.blame = blame;
+    hold
+}
+
+#[derive(Default)]
+struct Cluster {
+    pods: Vec<TestPod>,
+    holds: Vec<Hold>,
+    offers: Option<Vec<Offer>>,
+    settings: Settings,
+}
+
+impl Cluster {
+    fn of(pods: &[TestPod], holds: &[Hold]) -> Self {
+        Self { pods: pods.into(), holds: holds.into(), ..Self::default() }
+    }
+
+    fn offering(self, offers: impl Into<Vec<Offer>>) -> Self {
+        Self { offers: Some(offers.into()), ..self }
+    }
+
+    fn decide<T>(&self, now: i64, describe: impl Fn(Action<'_>) -> T) -> Vec<T> {
+        let pods = Vec::from_iter(self.pods.iter().map(TestPod::health));
+        let view = View {
+            pods: pods.iter().collect(),
+            holds: self.holds.iter().collect(),
+            offers: self.offers.as_ref().map(|offers| offers.iter().collect()),
+            settings: &self.settings,
+            now: time(now),
+        };
+        decide(&view).into_iter().map(describe).collect()
+    }
+
+    fn at(&self, now: i64) -> String {
+        let describe = |action: Action<'_>| match action {
+            Action::Withhold(Hold { spec, .. }) if spec.workload.is_none() => {
+                format!("withhold {} from all but {:?}", spec.resource, spec.exempt)
+            }
+            Action::Withhold(hold) => format!("withhold {} for {:?}", hold.spec.injection, hold.spec.cause),
+            Action::ReportNoRoom(_) => "no room".into(),
+            Action::Replace { .. } => "replace".into(),
+            Action::Judge(_, blame) => format!("{blame:?}"),
+            Action::End(_, ending) => format!("{ending:?}"),
+        };
+        self.decide(now, describe).join(", ")
+    }
+
+    fn new_holds(&self, now: i64) -> Vec<Hold> {
+        let holds = self.decide(now, |action| if let Action::Withhold(hold) = action { Some(hold) } else { None });
+        holds.into_iter().flatten().collect()
+    }
+}
+
+#[track_caller]
+fn check<const N: usize>(cases: [(Cluster, i64, &str); N]) {
+    for (index, (cluster, now, expected)) in cases.iter().enumerate() {
+        assert_eq!(cluster.at(*now), *expected, "case {index}");
+    }
+}
+
+#[test]
+fn a_hold_is_made_only_if_the_injection_is_new_and_a_hold_can_help() {
+    let of = |pods: &[TestPod]| Cluster::of(pods, &[]);
+    let proven = || injected(-900).serving(-900);
+    let late = proven().exited("app", 0, 1).serving(1).exited("app", 2, 1);
+    let written = json!([{"fieldsV1": {"f:metadata": {"f:annotations": {"f:binnacle.dev/status": {}}}}}]);
+    let unrecorded = TestPod::new("cart", 0).decision(json!({"application": null}));
+    let crash = "withhold java for Crash";
+    check([
+        (of(&[crashing(), crashing()]), 5, crash),
+        (
+            of(&[crashing().decision(json!({"injection": "python"}))]),
+            5,
+            "withhold java for Crash, withhold python for Crash",
+        ),
+        (of(&[injected(0).waiting("app", "ErrImagePull")]), 60, ""),
+        (of(&[late]), 5, ""),
+        (of(&[crashing(), proven()]), 5, ""),
+        (of(&[crashing(), injected(-90).serving(-90)]), 5, crash),
+        (of(&[crashing(), proven().with("/spec/containers/0/image", json!("app:0"))]), 5, crash),
+        (of(&[crashing().init_container("binnacle-preload", "binnacle:1"), proven()]), 5, crash),
+        (of(&[unpullable(injected(0)), proven()]), 5, "withhold java for ImagePull"),
+        (of(&[crashing().with("/metadata/managedFields", written)]), 5, ""),
+        (of(&[unrecorded.crashing("app", 0)]), 5, ""),
+        (Cluster::of(&[crashing()], &[hold(&crashing(), Blame::Cleared)]), 60, ""),
+        (
+            Cluster::of(&[unpullable(injected(0))], &[hold(&crashing(), Blame::Cleared)]),
+            60,
+            "withhold java for ImagePull",
+        ),
+        (Cluster::of(&[unpullable(injected(0))], &[hold(&crashing(), Blame::Suspected)]), 60, "replace"),
+    ]);
+}
+
+#[test]
+fn a_pod_is_replaced_only_while_it_is_down_and_something_will_make_another() {
+    let held = |pod: TestPod| Cluster::of(&[pod], &[hold(&crashing(), Blame::Suspected)]);
+    let job_owner = json!([{"apiVersion": "batch/v1", "kind": "Job", "name": "cart", "controller": true}]);
+    let job = |pod: TestPod| {
+        let pod = pod.with("/metadata/ownerReferences", job_owner.clone()).with("/spec/restartPolicy", json!("Never"));
+        Cluster::of(std::slice::from_ref(&pod), &[hold(&pod, Blame::Suspected)])
+    };
+    let mut elsewhere = held(crashing());
+    elsewhere.pods.clear();
+    elsewhere.settings.scope = Scope::new("other", "system").unwrap();
+    check([
+        (held(crashing()), 12, ""),
+        (held(crashing()), 13, "replace"),
+        (held(crashing().serving(12)), 13, ""),
+        (held(crashing().with("/metadata/ownerReferences/0/controller", json!(false))), 13, ""),
+        (held(injected(0).waiting("app", "ErrImagePull")), 60, ""),
+        (job(unpullable(injected(0))), 13, "replace"),
+        (job(unpullable(injected(0)).running("app", 0)), 13, ""),
+        // Admission did not obey the hold.
+        (held(injected(30).crashing("app", 30)), 69, ""),
+        (held(injected(30).crashing("app", 30)), 70, "replace"),
+        (held(injected(610).crashing("app", 610)), 90_000, ""),
+        (elsewhere.offering([offer("main", "java:2")]), 13, ""),
+    ]);
+}
+
+#[test]
+fn a_job_spares_pods_only_within_its_backoff_limit() {
+    for (job, pods, expected) in [
+        (json!({}), 6, true),
+        (json!({}), 7, false),
+        (json!({"spec": {"backoffLimit": 0}}), 1, false),
+        (json!({"spec": {"backoffLimit": 2}, "status": {"failed": 1}}), 1, true),
+        (json!({"spec": {"backoffLimit": 2}, "status": {"failed": 1, "terminating": 1}}), 1, false),
+        (json!({"spec": {"podFailurePolicy": {}}}), 1, false),
+    ] {
+        assert_eq!(job_can_spare(&job, pods), expected, "{job}");
+    }
+}
+
+#[test]
+fn the_pods_that_come_without_the_injection_settle_the_blame() {
+    let after = |failed: TestPod, pod: TestPod| Cluster::of(&[pod], &[hold(&failed, Blame::Suspected)]);
+    let after_crash = |pod| after(crashing(), pod);
+    let after_pull = |pod| after(unpullable(injected(0)), pod);
+    let confirmed = |pod| Cluster::of(&[pod], &[hold(&crashing(), Blame::Confirmed)]);
+    let with_sidecar = withheld(20).decision(json!({"injection": "sidecar", "container": null}));
+    check([
+        (after_crash(withheld(20).serving(20)), 49, ""),
+        (after_crash(withheld(20).serving(20)), 50, "Confirmed"),
+        (after_crash(withheld(-90).serving(-90)), 50, ""),
+        (after_crash(withheld(20).serving(20).exited("app", 21, 1).serving(22)), 90, ""),
+        (after_crash(withheld(20).crashing("app", 20)), 24, "Cleared"),
+        (after_crash(withheld(20).running("app", 20)), 90, ""),
+        (after_crash(withheld(20).running("app", 20)), 620, "Cleared"),
+        (after_crash(withheld(20).with("/status/phase", json!("Succeeded"))), 21, "Confirmed"),
+        (after_crash(with_sidecar.crashing("app", 20)), 24, "withhold sidecar for Crash"),
+        (after(injected(0).running("app", 0), withheld(20).running("app", 20)), 60, "Cleared"),
+        (after_pull(withheld(20).serving(20)), 20, "Confirmed"),
+        (after_pull(withheld(20).waiting("app", "ErrImagePull")), 40, "Cleared"),
+        (after_pull(withheld(20).crashing("app", 20)), 40, "Confirmed"),
+        (confirmed(withheld(20).crashing("app", 200)), 204, "Cleared"),
+        (confirmed(withheld(9000).crashing("app", 9000)), 9004, ""),
+    ]);
+}
+
+#[test]
+fn a_hold_ends_when_what_it_is_about_has_changed() {
+    let (bad, mended) = (|| offer("main", "java:1"), || offer("main", "java:2"));
+    let stuck = || unpullable(given(&bad(), "cart", 0));
+    let bare = stuck().with("/metadata/ownerReferences", json!([]));
+    let held = |pods: &[TestPod]| Cluster::of(pods, &[hold(&stuck(), Blame::Confirmed)]);
+    let cleared = |pods: &[TestPod]| Cluster::of(pods, &[hold(&crashing(), Blame::Cleared)]);
+    let upgraded = |created| TestPod::new("cart", created).decision(json!({"application": "a2"})).serving(created);
+    let no_library =
+        injected(0).init_container("binnacle-preload", "binnacle:1").waiting("binnacle-preload", "InvalidImageName");
+    let with_library = |image: &str| {
+        let settings = Settings { preload_image: image.into(), ..Settings::default() };
+        Cluster { settings, ..Cluster::of(&[], &[hold(&no_library, Blame::Confirmed)]) }
+    };
+    check([
+        (held(&[]).offering([bad()]), 9_000_000, ""),
+        (held(&[]), 9_000_000, ""),
+        (held(&[]).offering([mended()]), 20, "InjectionChanged"),
+        (held(&[stuck()]).offering([mended()]), 20, "replace"),
+        (Cluster::of(&[stuck()], &[]).offering([mended()]), 20, "withhold java for ImagePull"),
+        (Cluster::of(&[bare], &[]).offering([mended()]), 20, ""),
+        (held(&[]).offering([]), 3609, ""),
+        (held(&[]).offering([]), 3610, "ResourceGone"),
+        (with_library("binnacle:1"), 20, ""),
+        (with_library("binnacle:2"), 20, "InjectionChanged"),
+        (held(&[upgraded(20), withheld(15).serving(15)]), 900, ""),
+        (held(&[upgraded(20)]), 21, "WorkloadChanged"),
+        (held(&[upgraded(-90)]), 21, ""),
+        (held(&[upgraded(-90)]), 610, "WorkloadChanged"),
+        (held(&[given(&offer("other", "java:2"), "cart", 20)]), 21, "WorkloadChanged"),
+        (cleared(&[withheld(20).crashing("app", 20)]), 9_000_000, ""),
+        (cleared(&[withheld(20).serving(20)]), 619, ""),
+        (cleared(&[withheld(20).serving(20)]), 620, "NoLongerNeeded"),
+        (cleared(&[]), 86_410, "NoLongerNeeded"),
+    ]);
+}
+
+#[test]
+fn what_fails_in_two_workloads_is_withheld_from_those_that_are_yet_to_get_it() {
+    let offers = || [offer("a", "java:1"), offer("b", "java:1"), offer("c", "java:1"), offer("d", "java:2")];
+    let [a, b, c, _] = offers();
+    let crashed = |offer, name, blame| hold(&given(offer, name, 0).crashing("app", 0), blame);
+    let (one, two) = (crashed(&a, "one", Blame::Confirmed), crashed(&a, "two", Blame::Confirmed));
+    let across = [one.clone(), crashed(&b, "two", Blame::Confirmed)];
+    let pulls = ["one", "two"].map(|name| hold(&unpullable(given(&a, name, 0)), Blame::Confirmed));
+    let of = |pods: &[TestPod], holds: &[Hold]| Cluster::of(pods, holds).offering(offers());
+    let resources = |cluster: Cluster| {
+        let mut names = Vec::from_iter(cluster.new_holds(60).into_iter().map(|hold| hold.spec.resource));
+        names.sort();
+        names.join(" ")
+    };
+    assert_eq!(resources(of(&[], &across)), "shop/a shop/b shop/c");
+    assert_eq!(resources(of(&[], &pulls)), "shop/a shop/b shop/c");
+    assert_eq!(resources(of(&[given(&c, "well", 0).serving(0)], &across)), "shop/a shop/b");
+
+    let both = [one.clone(), two.clone()];
+    let for_all = of(&[], &both).new_holds(60).remove(0);
+    check([
+        (of(&[], &[one.clone(), crashed(&a, "two", Blame::Suspected)]), 60, ""),
+        (of(&[], &[one.clone(), pulls[0].clone()]), 60, ""),
+        (
+            of(&[given(&a, "well", 0).serving(0)], &both),
+            60,
+            r#"withhold shop/a from all but ["StatefulSet shop/well"]"#,
+        ),
+        (of(&[], &[one.clone(), two.clone(), for_all.clone()]), 60, ""),
+        (of(&[], &[one.clone(), for_all.clone()]), 60, "GroundsGone"),
+    ]);
+
+    let holds = [for_all, one.clone(), two];
+    let steps =
+        |target| Vec::from_iter(retry::steps(&holds, &target, &Scope::default()).into_iter().map(|(_, step)| step));
+    let exempt = Step::Exempt(vec!["StatefulSet shop/one".into()]);
+    assert_eq!(steps(Target::Workloads([one.workload().unwrap()].into())), [Step::Delete, exempt]);
+    assert_eq!(steps(Target::HoldsForAll), [Step::Clear]);
+    assert_eq!(steps(Target::Everything), [Step::Delete, Step::Delete, Step::Delete]);
+    assert_eq!(retry::steps(&holds, &Target::Everything, &Scope::new("other", "system").unwrap()), []);
+}
+
+#[test]
+fn a_failure_of_everything_is_tried_a_few_at_a_time_and_holds_are_bounded() {
+    let pods = |count| (0..count).map(|number| TestPod::new(&format!("w{number}"), 0).injected());
+    let mut outage = Cluster { pods: pods(50).map(|pod| pod.crashing("app", 0)).collect(), ..Cluster::default() };
+    outage.holds = outage.new_holds(10);
+    assert_eq!([outage.holds.len(), outage.new_holds(11).len(), outage.new_holds(130).len()], [20, 0, 20]);
+
+    let registry_down = Cluster { pods: pods(901).map(unpullable).collect(), ..Cluster::default() };
+    let holds = registry_down.new_holds(10);
+    assert!(holds.len() == 900 && holds.iter().all(|hold| hold.spec.cause == Cause::ImagePull));
+    assert_eq!(Cluster { holds, ..registry_down }.at(10), "no room");
+}
+
+#[test]
+fn a_hold_has_a_valid_name_and_reads_back() {
+    for workload in ["cart", "A.b_", &"x".repeat(253), "日本"] {
+        let hold = hold(&TestPod::new(workload, 0).injected().crashing("app", 0), Blame::Suspected);
+        assert!(binnacle_api::is_dns_label(&hold.name), "{}", hold.name);
+        assert_eq!(Hold::read(&hold.object()).map(|read| read.spec), Some(hold.spec));
+    }
+}
