@@ -35,7 +35,7 @@ fn a_hold_withholds_until_the_config_or_the_application_changes() {
 #[test]
 fn explain_gives_the_cause_and_the_image_also_for_a_preview() {
     let policy = "---\n{apiVersion: binnacle.dev/v1alpha1, kind: InstrumentationPolicy, metadata: {name: p},
-        spec: {languages: [java], preview: true}}\n";
+        spec: {selector: {}, languages: [java], preview: true}}\n";
     for (more, annotations, list) in [("", JAVA, "decisions"), (policy, "", "previews")] {
         let input = manifests(&(instrumentation("") + &hold("Suspected") + more), annotations, &app(""));
         let explained: Value = serde_json::from_str(&output("explain -f - -o json", &input)).unwrap();

@@ -144,8 +144,11 @@ fn the_library_s_defaults_are_the_values_that_the_spec_would_have() {
                 match variable.as_str() {
                     "OTEL_DOTNET_AUTO_HOME" => {}
                     "OTEL_RESOURCE_ATTRIBUTES" => {
-                        let items: BTreeSet<&str> = given.flat_map(|list| list.split(',')).collect();
-                        assert_eq!(items, value.split(',').collect(), "{}", preloaded.json);
+                        // Without the library, a second language may repeat the service's name as an attribute.
+                        let has_name = with_default("OTEL_SERVICE_NAME").iter().any(Option::is_some);
+                        let counts = |item: &&str| !has_name || !item.starts_with("service.name=");
+                        let items: BTreeSet<&str> = given.flat_map(|list| list.split(',')).filter(counts).collect();
+                        assert_eq!(items, value.split(',').filter(counts).collect(), "{}", preloaded.json);
                     }
                     _ => assert_eq!(given.next_back(), Some(value), "{variable} in {}", preloaded.json),
                 }

@@ -2,8 +2,8 @@
 //!
 //! The runtime is told to do so by the preload library, or else by variables in the pod's spec.
 
+use binnacle_api::Language;
 use binnacle_api::json::Lenient;
-use binnacle_api::{Language, preload};
 use serde_json::{Value, json};
 
 use super::job::Job;
@@ -32,7 +32,7 @@ pub fn inject<'a>(job: &Job<'_, 'a>, draft: &mut Draft<'a>, runtime: &Runtime) -
         Some(image) => {
             let library_mount = preloaded::add_library(job, draft, runtime, &layout, image)?;
             message += ", through the preload library";
-            let command = [preload::PROGRAM, "copy", job.language.name(), &layout.folder];
+            let command = preloaded::copy_command(job, &layout, draft.added_volume(&volume));
             json!({"command": command, "volumeMounts": [agent_mount, library_mount]})
         }
         None => json!({"command": loader::configure(job, draft, runtime, &layout)?, "volumeMounts": [agent_mount]}),

@@ -12,7 +12,8 @@ mod inspector;
 mod variables;
 
 use binnacle_api::json::Lenient;
-use binnacle_api::preload::{FOLDER, NAME, PROGRAM_IN_IMAGE};
+use binnacle_api::preload::{FOLDER, NAME, PROGRAM, PROGRAM_IN_IMAGE};
+use binnacle_api::quantity::millis;
 use serde_json::{Value, json};
 
 use super::job::Job;
@@ -50,6 +51,19 @@ pub fn add_library<'a>(
     }
     inspector::add(job, draft, layout, &mount, &instructions)?;
     Ok(mount)
+}
+
+/// The command of the agent's copier, which fills `agent_volume`.
+///
+/// It is told the volume's size limit, so that it stands down where the kubelet would evict the pod.
+pub fn copy_command(job: &Job<'_, '_>, layout: &Layout, agent_volume: Option<&Value>) -> Vec<String> {
+    let mut command = Vec::from([PROGRAM, "copy", job.language.name(), &layout.folder].map(String::from));
+    let limit = agent_volume.and_then(|volume| millis(&volume["emptyDir"]["sizeLimit"]));
+    // The kubelet reads a limit of zero as none.
+    if let Some(thousandths) = limit.filter(|limit| *limit > 0) {
+        command.extend(["--limit".into(), (thousandths / 1000).to_string()]);
+    }
+    command
 }
 
 /// Adds the installer. It goes first, since a later language may instrument any of the pod's init containers.

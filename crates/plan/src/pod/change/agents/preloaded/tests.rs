@@ -38,7 +38,8 @@ fn the_pod_gets_an_installer_an_inspector_and_a_copier() {
                 valueFrom: {{resourceFieldRef: {{containerName: app, resource: limits.memory, divisor: '1'}}}}}},
               {{name: BINNACLE_ALLOW_OTHER_AGENT, value: 'false'}}]}},
           {{name: opentelemetry-auto-instrumentation-python, image: 'agent:1', imagePullPolicy: Always,
-            command: [/binnacle-preload/binnacle-preload, copy, python, /otel-auto-instrumentation-python],
+            command: [/binnacle-preload/binnacle-preload, copy, python, /otel-auto-instrumentation-python,
+              --limit, '209715200'],
             volumeMounts: [{{name: opentelemetry-auto-instrumentation-python, mountPath: /otel-auto-instrumentation-python}},
               {library}]}}]"
     ));
