@@ -126,6 +126,7 @@ fn crds_prints_all_kinds() {
             "TargetAllocator",
             "OpAMPBridge",
             "InstrumentationPolicy",
+            "InstrumentationHold",
             "NodePolicy"
         ]
     );
