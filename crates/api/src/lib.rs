@@ -3,6 +3,7 @@
 //! - The custom resources: [`resources`], [`policy`], [`hold`] and [`node_policy`].
 //! - Their definitions and checks: [`crds`], [`schema`] and [`convert`].
 //! - What pods ask for and are told: [`keys`], [`Language`], [`Scope`], [`Reason`] and [`preload`].
+//! - What the preload library says from inside a pod: [`verdict`].
 //! - Records of changes: [`audit`] and [`node_audit`].
 //! - Values as Kubernetes and Go spell them: [`json`], [`quantity`] and [`duration`].
 //! - Output that is safe on a terminal: [`text`].
@@ -25,6 +26,7 @@ pub mod resources;
 pub mod schema;
 mod scope;
 pub mod text;
+pub mod verdict;
 
 pub use language::{Injection, Language};
 pub use reason::{NoteCode, Outcome, Reason};

@@ -1,23 +1,35 @@
-//! Whether running pods have what a new pod of their workload would get.
+//! Whether running pods have what a new pod of their workload would get, and whether that works.
 //!
 //! ```text
-//! each running pod --> Evidence --+
-//!                                 +--> assess --> a State, and why
-//! the pod template --> Plan ------+
+//! the pod template --> Plan ------------------------+
+//!                                                   +--> assess --+
+//!                  +--> Evidence: what it has ------+             |
+//! each running pod +--> PodHealth: whether it fails --------------+--> diagnose --> a State, and why
+//!                  +--> Verdicts: whether its agents loaded ------+
 //! ```
 
 mod assessment;
 mod coverage;
+mod diagnosis;
 mod evidence;
 #[cfg(test)]
 pub(crate) mod fixtures;
+mod holds;
 mod id;
+mod running;
+mod staleness;
 mod state;
 #[cfg(test)]
 mod tests;
+mod verdicts;
 
 pub use self::assessment::{Assessment, assess, injections};
 pub use self::coverage::{Coverage, Verdict};
+pub use self::diagnosis::{Diagnosis, diagnose};
 pub use self::evidence::Evidence;
+pub use self::holds::{hold_names, obey_recorded_holds};
 pub use self::id::WorkloadId;
+pub use self::running::{FailingPod, Running};
+pub use self::staleness::changed_variables;
 pub use self::state::{State, Totals};
+pub use self::verdicts::{PreloadedContainer, PreloadedPod, ReadVerdict, Source, Verdicts};

@@ -4,10 +4,13 @@
 
 mod changes;
 mod listing;
+mod logs;
 mod owners;
 mod pods;
 pub mod repair;
 mod row;
+mod single;
+mod variables;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -15,17 +18,22 @@ use std::time::Duration;
 use anyhow::Result;
 use binnacle_api::json::Lenient;
 use binnacle_daemon::api::Api;
-use binnacle_plan::fleet::WorkloadId;
+use binnacle_plan::fleet::{self, Running, State, WorkloadId};
 use binnacle_plan::pod::{Plan, PodJson, Subject};
+use binnacle_plan::rollback::Hold;
 use binnacle_plan::{RolloutKind, Settings};
 use futures::{StreamExt, TryStreamExt, stream};
 use serde_json::Value;
 use serde_json::value::RawValue;
+use tokio::sync::OnceCell;
 
 use self::listing::{Listing, Page, namespace_of};
+use self::logs::Logs;
 use self::owners::{Owners, label_selector};
 use self::pods::{Pods, PodsByWorkload};
 pub use self::row::{Row, Summary};
+use self::variables::Variables;
+use crate::cluster::holds;
 use crate::cluster::lookup::Lookup;
 use crate::manifests::workload::{Template, WorkloadKind};
 use crate::well_known::PODS;
@@ -41,6 +49,15 @@ pub struct Survey {
     api: Api,
     settings: Arc<Settings>,
     lookup: Lookup,
+    /// The cluster's holds once they are read, or `None` in it if they cannot be.
+    holds: OnceCell<Option<Vec<Hold>>>,
+    closer_look: Option<CloserLook>,
+}
+
+/// What costs a request for each workload, and so is read only for a person who asks.
+struct CloserLook {
+    logs: Logs,
+    variables: Variables,
 }
 
 impl Survey {
@@ -50,7 +67,27 @@ impl Survey {
             api: api.clone(),
             settings: settings.clone(),
             lookup: Lookup::remembering(api.clone(), settings.clone()),
+            holds: OnceCell::new(),
+            closer_look: None,
         }
+    }
+
+    /// The same survey, which also reads verdicts from logs and names the variables of stale pods that differ.
+    pub fn thorough(self) -> Self {
+        Self {
+            closer_look: Some(CloserLook { logs: Logs::new(&self.api), variables: Variables::new(&self.api) }),
+            ..self
+        }
+    }
+
+    /// The warning for the logs that could not be read so far, if there were any.
+    pub fn unread_logs(&self) -> Option<String> {
+        self.closer_look.as_ref()?.logs.warning()
+    }
+
+    /// All holds of the cluster, or `None` if they cannot be read.
+    pub async fn holds(&self) -> Option<&[Hold]> {
+        self.holds.get_or_init(async || holds::list(&self.api).await.ok()).await.as_deref()
     }
 
     /// The workloads of one namespace, or of all in the scope, sorted by their IDs.
@@ -81,7 +118,7 @@ impl Survey {
             workload_lists.push((kind, Listing::new(&self.api, kind.resource.path(namespace, ""), "")));
         }
         let mut owners = Owners::new(&self.api);
-        let mut found = PodsByWorkload::default();
+        let mut found = self.no_pods().await;
         loop {
             let page = pod_list.take_before(None).await?.unwrap_or_default();
             // The next page may have more pods of the last pod's namespace. All earlier namespaces are complete.
@@ -94,10 +131,11 @@ impl Survey {
                 }
             }
             // The pods that are left belong to other kinds, or to workloads that are gone.
-            for (id, pods) in found.take_outside(incomplete) {
-                if let Some(row) = self.row_without_template(id, pods).await? {
-                    visit(row);
-                }
+            let left = found.take_outside(incomplete).into_iter();
+            let rows = stream::iter(left).map(|(id, pods)| self.row_without_template(id, pods));
+            let mut rows = rows.buffer_unordered(PLANS_AT_ONCE).boxed();
+            while let Some(row) = rows.try_next().await? {
+                row.into_iter().for_each(&mut visit);
             }
             if incomplete.is_none() {
                 return Ok(());
@@ -105,7 +143,12 @@ impl Survey {
         }
     }
 
-    async fn add_pods(&self, page: Page, owners: &mut Owners<'_>, found: &mut PodsByWorkload) -> Result<()> {
+    /// An empty collection for the pods that this survey lists.
+    async fn no_pods(&self) -> PodsByWorkload<'_> {
+        PodsByWorkload::new(self.holds().await.unwrap_or_default(), self.closer_look.is_some())
+    }
+
+    async fn add_pods(&self, page: Page, owners: &mut Owners<'_>, found: &mut PodsByWorkload<'_>) -> Result<()> {
         for text in page.iter().map(Box::as_ref).map(RawValue::get) {
             let pod: PodJson<'_> = serde_json::from_str(text)?;
             if !pod.metadata.deletion_timestamp.is_empty() {
@@ -114,7 +157,7 @@ impl Survey {
             let id = owners.workload_of(&pod).await;
             let has_template = RolloutKind::named(&id.kind).is_some();
             let pods = found.add(id, &pod, text)?;
-            if pods.count == 1 && !has_template {
+            if pods.running.count == 1 && !has_template {
                 let mut plan = self.plan_pod(&pod.metadata.namespace, &pod).await?;
                 // The patch is large, and a survey does not read it.
                 plan.patch = None;
@@ -129,18 +172,14 @@ impl Survey {
         &self,
         kind: &'static WorkloadKind,
         page: Page,
-        found: &mut PodsByWorkload,
+        found: &mut PodsByWorkload<'_>,
         mut visit: impl FnMut(Row),
     ) -> Result<()> {
         let make_row = |text: Box<RawValue>| {
             let parsed = serde_json::from_str::<Value>(text.get());
             let id = WorkloadId::of(kind.name, parsed.as_ref().unwrap_or(&Value::Null));
             let pods = found.take(&id);
-            async move {
-                let workload = parsed?;
-                let plan = self.plan_template(kind, &pods.sample.additions.added_to(&workload)).await?;
-                anyhow::Ok(pods.into_row(id, &plan, Some(&workload)))
-            }
+            async move { self.row_with_template(id, kind, &parsed?, pods).await }
         };
         let mut rows = stream::iter(page).map(make_row).buffer_unordered(PLANS_AT_ONCE).boxed();
         while let Some(row) = rows.try_next().await? {
@@ -149,9 +188,28 @@ impl Survey {
         Ok(())
     }
 
+    /// The row of a workload that is planned by its template.
+    async fn row_with_template(
+        &self,
+        id: WorkloadId,
+        kind: &'static WorkloadKind,
+        workload: &Value,
+        pods: Pods,
+    ) -> Result<Row> {
+        let mut plan = self.plan_template(kind, &pods.sample.additions.added_to(workload)).await?;
+        let mut row = self.row(id, Some(workload), &mut plan, pods).await;
+        if let Some(CloserLook { variables, .. }) = &self.closer_look
+            && row.state == State::Stale
+            && let Some(difference) = variables.difference(&row, workload, &plan).await
+        {
+            row.detail = format!("{}; {difference}", row.detail);
+        }
+        Ok(row)
+    }
+
     /// The row of a workload that is planned by one of its pods. `None` if that pod has gone meanwhile.
     async fn row_without_template(&self, id: WorkloadId, mut pods: Pods) -> Result<Option<Row>> {
-        let plan = match pods.plan.take() {
+        let mut plan = match pods.plan.take() {
             Some(plan) => *plan,
             None => {
                 let path = PODS.path(&id.namespace, &pods.sample.name);
@@ -159,18 +217,27 @@ impl Survey {
                 self.plan_pod(&id.namespace, &serde_json::from_str(&pod.to_string())?).await?
             }
         };
-        Ok(Some(pods.into_row(id, &plan, None)))
+        Ok(Some(self.row(id, None, &mut plan, pods).await))
+    }
+
+    async fn row(&self, id: WorkloadId, workload: Option<&Value>, plan: &mut Plan, mut pods: Pods) -> Row {
+        if let (Some(CloserLook { logs, .. }), Some(pod)) = (&self.closer_look, &pods.to_read) {
+            logs.read(&id.namespace, pod, &mut pods.running.verdicts).await;
+        }
+        let holds = self.holds().await;
+        fleet::obey_recorded_holds(plan, &id, &pods.running.evidence, holds);
+        Row::new(id, workload, plan, &pods.running, holds.unwrap_or_default(), pods.sample)
     }
 
     /// The pods of one workload. Listing only these keeps a repair of many workloads linear.
-    async fn pods_of(&self, id: &WorkloadId, workload: &Value) -> Result<Pods> {
+    async fn pods_of(&self, id: &WorkloadId, workload: &Value) -> Result<Running> {
         let mut pages = self.api.pages(PODS.path(&id.namespace, ""), UNFINISHED).labelled(&label_selector(workload));
         let mut owners = Owners::new(&self.api);
-        let mut found = PodsByWorkload::default();
+        let mut found = self.no_pods().await;
         while let Some(page) = pages.next().await? {
             self.add_pods(page, &mut owners, &mut found).await?;
         }
-        Ok(found.take(id))
+        Ok(found.take(id).running)
     }
 
     async fn plan_pod(&self, namespace: &str, pod: &PodJson<'_>) -> Result<Plan> {

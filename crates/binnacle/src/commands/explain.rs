@@ -1,7 +1,9 @@
 //! `binnacle explain`: says what is injected or refused, and why, for files or for a workload in the cluster.
 
 mod explanation;
+mod observed;
 
+use std::collections::BTreeSet;
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,16 +11,20 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use binnacle_api::text::Text;
 use binnacle_api::{NoteCode, Outcome};
-use binnacle_plan::pod::Note;
+use binnacle_plan::RolloutKind;
+use binnacle_plan::pod::{Note, Plan};
+use serde_json::Value;
 
 use self::explanation::{Explanation, Workload};
+use self::observed::Observed;
 use super::format::ReportFormat;
 use super::{Connection, Input, block_on, exit_code};
 use crate::cluster::lookup::Lookup;
 use crate::cluster::published;
+use crate::cluster::survey::Survey;
 use crate::manifests::workload::{Template, WorkloadKind};
 use crate::manifests::{self, Manifests};
-use crate::output::print;
+use crate::output::{print, report};
 
 /// How long the lookups for a plan may take.
 const LOOKUP_TIMEOUT: Duration = Duration::from_secs(30);
@@ -32,7 +38,7 @@ pub struct Args {
     /// The format of the output
     #[arg(short, long, default_value = "text")]
     output: ReportFormat,
-    /// Exit with 1 if anything is refused
+    /// Exit with 1 if anything is refused or withheld, a pod is failing, or an agent stood down
     #[arg(long)]
     strict: bool,
     #[command(flatten)]
@@ -48,7 +54,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         ReportFormat::Text => explanation.text(),
         ReportFormat::Json => Text::json(&explanation)?,
     })?;
-    Ok(exit_code(args.strict && explanation.has_refusal()))
+    Ok(exit_code(args.strict && explanation.has_problem()))
 }
 
 fn from_files(input: &Input) -> Result<Explanation> {
@@ -86,12 +92,38 @@ async fn from_cluster(args: &Args) -> Result<Explanation> {
     let template = Template::of(kind, &namespace, &object).with_context(|| format!("{name} has no pod template"))?;
     let pod = template.pod_text();
     let pod = serde_json::from_str(&pod)?;
-    let lookup = Lookup::uncached(api, Arc::new(settings));
+    let settings = Arc::new(settings);
+    let survey = Survey::new(&api, &settings).thorough();
+    let lookup = Lookup::uncached(api, settings);
     let mut plan = lookup.plan(&template.subject(&pod), LOOKUP_TIMEOUT).await?;
     plan.notes.extend(template.misplaced_annotations());
     if kind.is_pod() && plan.decisions.iter().any(|decision| decision.outcome == Outcome::Injected) {
         let message = "this pod was created without what is shown as injected; only a new pod gets it";
         plan.notes.push(Note::new(NoteCode::NotInjected, message));
     }
-    Ok(Explanation { workloads: vec![Workload::new(&template, None, plan)], notes: Vec::from_iter(note) })
+    let observed = observe(&survey, kind, &object, &plan).await;
+    let workload = Workload::new(&template, None, plan).with_observed(observed);
+    Ok(Explanation { workloads: vec![workload], notes: Vec::from_iter(note) })
+}
+
+/// Looks at an object's pods and holds. What cannot be read is a warning, since the plan is worth showing without it.
+async fn observe(survey: &Survey, kind: &'static WorkloadKind, object: &Value, plan: &Plan) -> Observed {
+    let rows = survey.rows_of(kind, object).await.unwrap_or_else(|error| {
+        report("warning", format_args!("its pods were not read: {error:#}"));
+        Vec::new()
+    });
+    if let Some(warning) = survey.unread_logs() {
+        report("warning", warning);
+    }
+    let obeyed = plan.decisions.iter().filter_map(|decision| decision.hold.as_ref()).map(|hold| &hold.name);
+    let names: BTreeSet<&String> = obeyed.chain(rows.iter().flat_map(|row| &row.holds)).collect();
+
+    let mut observed = Observed::default();
+    for hold in survey.holds().await.unwrap_or_default().iter().filter(|hold| names.contains(&hold.name)) {
+        observed.add_hold(hold);
+    }
+    for row in rows {
+        observed.add_row(row, RolloutKind::named(kind.name).is_some());
+    }
+    observed
 }

@@ -11,7 +11,7 @@ use serde::Serialize;
 use super::format::ReportFormat;
 use super::survey_flags::SurveyFlags;
 use super::{block_on, exit_code};
-use crate::cluster::survey::Row;
+use crate::cluster::survey::{Row, Survey};
 use crate::output::print;
 
 const HEADINGS: [&str; 6] = ["NAMESPACE", "WORKLOAD", "STATE", "PODS", "WANTED", "DETAIL"];
@@ -27,7 +27,7 @@ pub struct Args {
     /// The format of the output
     #[arg(short, long, default_value = "text")]
     output: ReportFormat,
-    /// Exit with 1 if any workload is missed, stale, unwanted or refused
+    /// Exit with 1 if any workload is neither current nor unselected
     #[arg(long)]
     strict: bool,
     #[command(flatten)]
@@ -43,7 +43,7 @@ struct Report<'a> {
 
 /// Surveys the workloads and prints them.
 pub fn run(args: &Args) -> Result<ExitCode> {
-    let (_, rows) = block_on(args.survey.survey())?;
+    let (_, rows) = block_on(args.survey.survey_with(Survey::thorough))?;
     let mut totals = Totals::default();
     for row in &rows {
         totals.add(row.state);

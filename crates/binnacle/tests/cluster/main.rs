@@ -15,6 +15,7 @@ mod recovery;
 mod resources;
 mod rollback;
 mod sizing;
+mod states;
 #[path = "../support/mod.rs"]
 mod support;
 

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use binnacle_api::{Injection, NoteCode, Outcome, Reason};
 
 use super::evidence::Evidence;
+use super::staleness;
 use super::state::State;
 use crate::pod::{Decision, Note, Plan};
 
@@ -18,12 +19,15 @@ pub struct Assessment {
 
 impl Assessment {
     fn refused(decision: &Decision) -> Self {
-        let detail = format!("{} {}: {}", decision.injection, decision.reason, decision.message);
-        Self { state: State::Refused, detail }
+        let Decision { injection, reason, message, .. } = decision;
+        let state = if *reason == Reason::Withheld { State::Withheld } else { State::Refused };
+        Self { state, detail: format!("{injection} {reason}: {message}") }
     }
 }
 
 /// Gives the state of a workload, from the plan for its template and the evidence of its pods, in any order.
+///
+/// It goes only by what the pods were given. `diagnose` adds how they fare.
 pub fn assess<'a>(plan: &Plan, pods: impl IntoIterator<Item = &'a Evidence>) -> Assessment {
     if let Some(note) = failed_lookup(plan) {
         return Assessment { state: State::Refused, detail: format!("{}: {}", Reason::LookupFailed, note.message) };
@@ -82,7 +86,8 @@ impl<'a> Desired<'a> {
 
     /// The state of the workload if none of its pods has a problem.
     fn assess_template(&self) -> Assessment {
-        if let Some(refusal) = self.plan.refusals().next() {
+        let withheld = self.plan.refusals().find(|each| each.reason == Reason::Withheld);
+        if let Some(refusal) = withheld.or_else(|| self.plan.refusals().next()) {
             return Assessment::refused(refusal);
         }
         let asks_for_nothing = self.injected.is_empty() && self.built_in.is_empty();
@@ -96,11 +101,17 @@ impl<'a> Desired<'a> {
 
     fn worst_problem(&self, pod: &Evidence) -> Option<Assessment> {
         if let Some(missed) = self.required.iter().find(|each| !pod.has(**each)) {
-            return Some(Assessment { state: State::Missed, detail: format!("{missed} was never injected") });
+            let why = if pod.withheld(*missed).is_some() {
+                "was withheld, by a hold that has ended"
+            } else {
+                "was never injected"
+            };
+            return Some(Assessment { state: State::Missed, detail: format!("{missed} {why}") });
         }
-        if let Some(stale) = self.injected.iter().find(|each| pod.is_stale(**each, self.plan)) {
-            let detail = format!("{stale} is from an older config or image");
-            return Some(Assessment { state: State::Stale, detail });
+        let stale = self.injected.iter().filter(|each| pod.is_stale(**each, self.plan));
+        let changes = Vec::from_iter(stale.map(|each| staleness::describe(pod, *each, self.plan)));
+        if !changes.is_empty() {
+            return Some(Assessment { state: State::Stale, detail: changes.join("; ") });
         }
         let unwanted = pod.injections().find(|each| !self.injected.contains(each) && !self.built_in.contains(each))?;
         Some(Assessment { state: State::Unwanted, detail: format!("{unwanted} is no longer selected") })

@@ -2,63 +2,76 @@
 
 use std::collections::BTreeSet;
 
-use binnacle_api::{Injection, Language, Outcome, keys};
+use binnacle_api::{Injection, Language, Outcome, Reason, keys};
 
-use crate::pod::{Decision, InjectedContainer, InjectionSigns, Plan, PodJson, Status, UnreadablePod};
+use crate::pod::{Decision, InjectedContainer, InjectionSigns, Plan, PodJson, Recorded, Status, UnreadablePod};
 
 const SDK: Injection = Injection::Agent(Language::Sdk);
 
 /// What one pod was given. The pods of a workload mostly have equal evidence, so a survey keeps little.
+///
+/// The lists are sorted slices, since even the smallest set takes the room of eleven items.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Evidence {
     injections: BTreeSet<Injection>,
-    provenance: Provenance,
+    /// The containers that injections added.
+    added: Box<[InjectedContainer]>,
+    /// What binnacle recorded of each injection. The OpenTelemetry Operator records nothing.
+    injected: Box<[Record]>,
+    /// What a hold kept from the pod.
+    withheld: Box<[Record]>,
+    /// Whether a pod without records has the SDK's variables. Users and agents set these too, so they can satisfy a
+    /// request for the SDK but never make it unwanted.
+    has_sdk_variables: bool,
     policies: BTreeSet<String>,
 }
 
-/// What is known of the inputs of a pod's injections.
+/// The inputs of one injection into one container, or into the whole pod.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Provenance {
-    /// The OpenTelemetry Operator records nothing, so only images can be compared.
-    Images {
-        images: BTreeSet<InjectedContainer>,
-        /// Users and agents set these too, so they can satisfy a request for the SDK but never make it unwanted.
-        has_sdk_variables: bool,
-    },
-    /// binnacle records a digest of each injection's inputs.
-    Digests(BTreeSet<RecordedDigest>),
-}
-
-/// The digest of one injection into one container, or into the whole pod.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-struct RecordedDigest {
-    injection: Injection,
-    container: Option<String>,
-    digest: String,
+pub(super) struct Record {
+    pub injection: Injection,
+    pub container: Option<String>,
+    pub digest: String,
+    /// The Instrumentation or collector, as `namespace/name`.
+    pub resource: Option<String>,
+    /// The digest of the application's images. It is kept only if the injection was withheld, since evidence that
+    /// has it cannot be shared between workloads.
+    pub application: Option<String>,
 }
 
 impl Evidence {
-    /// Reads a pod's status annotation or, if that has no digests, its containers.
+    /// Reads a pod's status annotation and its containers.
     pub fn of(pod: &PodJson<'_>) -> Result<Self, UnreadablePod> {
         let mut injections = BTreeSet::new();
-        let mut digests = BTreeSet::new();
         let mut policies = BTreeSet::new();
-        let status = Status::read(pod.metadata.annotations.get(keys::STATUS));
-        for recorded in status.decisions.into_iter().filter(|each| each.outcome == Outcome::Injected) {
-            injections.insert(recorded.injection);
-            policies.extend(recorded.policy);
-            if let Some(digest) = recorded.digest {
-                digests.insert(RecordedDigest { injection: recorded.injection, container: recorded.container, digest });
+        let (mut injected, mut withheld) = (Vec::new(), Vec::new());
+        for recorded in Status::read(pod.metadata.annotations.get(keys::STATUS)).decisions {
+            if recorded.outcome == Outcome::Injected {
+                injections.insert(recorded.injection);
+                policies.extend(recorded.policy.clone());
+                injected.extend(Record::of(Recorded { application: None, ..recorded }));
+            } else if recorded.reason == Reason::Withheld.code() {
+                withheld.extend(Record::of(recorded));
             }
         }
-        if !digests.is_empty() {
-            return Ok(Self { injections, provenance: Provenance::Digests(digests), policies });
+        let signs = InjectionSigns::of(pod)?;
+        if injected.is_empty() {
+            injections.extend(signs.containers.iter().map(|container| container.injection));
         }
+        Ok(Self {
+            injections,
+            has_sdk_variables: injected.is_empty() && signs.has_sdk_variables,
+            added: sorted(signs.containers),
+            injected: sorted(injected),
+            withheld: sorted(withheld),
+            policies,
+        })
+    }
 
-        let InjectionSigns { containers, has_sdk_variables } = InjectionSigns::of(pod)?;
-        injections.extend(containers.iter().map(|container| container.injection));
-        let images = containers.into_iter().collect();
-        Ok(Self { injections, provenance: Provenance::Images { images, has_sdk_variables }, policies })
+    /// Each injection that the pod has or that was withheld from it, with the Instrumentation or collector recorded for it.
+    pub fn resources(&self) -> impl Iterator<Item = (Injection, &str)> {
+        let records = self.injected.iter().chain(&self.withheld);
+        records.filter_map(|record| Some((record.injection, record.resource.as_deref()?)))
     }
 
     /// The names of the policies under which the pod was injected.
@@ -71,36 +84,64 @@ impl Evidence {
         self.injections.iter().copied()
     }
 
+    /// The container of this name, if an injection added it.
+    pub(super) fn added(&self, name: &str) -> Option<&InjectedContainer> {
+        self.added.iter().find(|container| container.name == name)
+    }
+
+    /// What the pod records of an injection that it has.
+    pub(super) fn records(&self, injection: Injection) -> impl Iterator<Item = &Record> {
+        self.injected.iter().filter(move |record| record.injection == injection)
+    }
+
+    /// What the pod records of an injection that a hold kept from it.
+    pub(super) fn withheld(&self, injection: Injection) -> Option<&Record> {
+        self.withheld.iter().find(|record| record.injection == injection)
+    }
+
     /// Whether the pod satisfies a request for an injection.
-    pub(super) fn has(&self, injection: Injection) -> bool {
-        let has_sdk_variables = matches!(self.provenance, Provenance::Images { has_sdk_variables: true, .. });
-        self.injections.contains(&injection) || (injection == SDK && has_sdk_variables)
+    pub(crate) fn has(&self, injection: Injection) -> bool {
+        self.injections.contains(&injection) || (injection == SDK && self.has_sdk_variables)
     }
 
     /// Whether a new pod would get an injection from another config or image than this one did.
-    pub(super) fn is_stale(&self, injection: Injection, plan: &Plan) -> bool {
-        match &self.provenance {
-            Provenance::Images { images, .. } => !has_planned_images(images, injection, plan),
-            Provenance::Digests(digests) => !has_planned_digests(digests, injection, plan),
+    pub(crate) fn is_stale(&self, injection: Injection, plan: &Plan) -> bool {
+        // Without records, only images can be compared.
+        if self.injected.is_empty() {
+            return planned_containers(plan, injection).any(|container| !self.added.contains(container));
         }
+        let is_recorded = |decision: &Decision| {
+            self.records(injection).any(|record| record.container == decision.container && record.is_of(decision))
+        };
+        planned_decisions(plan, injection).count() != self.records(injection).count()
+            || !planned_decisions(plan, injection).all(is_recorded)
     }
 }
 
-fn has_planned_images(running: &BTreeSet<InjectedContainer>, injection: Injection, plan: &Plan) -> bool {
-    let mut planned = plan.added_containers.iter().filter(|container| container.injection == injection);
-    planned.all(|container| running.contains(container))
-}
-
-fn has_planned_digests(digests: &BTreeSet<RecordedDigest>, injection: Injection, plan: &Plan) -> bool {
-    let recorded = || digests.iter().filter(|each| each.injection == injection);
-    let planned =
-        || plan.decisions.iter().filter(|each| each.injection == injection && each.outcome == Outcome::Injected);
-    planned().count() == recorded().count() && planned().all(|decision| recorded().any(|each| each.matches(decision)))
-}
-
-impl RecordedDigest {
-    fn matches(&self, decision: &Decision) -> bool {
-        self.container == decision.container
-            && decision.digest.as_ref().is_some_and(|planned| planned.matches(&self.digest))
+impl Record {
+    fn of(recorded: Recorded) -> Option<Self> {
+        let Recorded { injection, container, digest, resource, application, .. } = recorded;
+        Some(Self { injection, container, digest: digest?, resource, application })
     }
+
+    /// Whether a decision has the same config and image.
+    pub fn is_of(&self, decision: &Decision) -> bool {
+        decision.digest.as_ref().is_some_and(|planned| planned.matches(&self.digest))
+    }
+}
+
+/// The decisions by which a new pod would get an injection.
+pub(super) fn planned_decisions(plan: &Plan, injection: Injection) -> impl Iterator<Item = &Decision> {
+    plan.decisions.iter().filter(move |each| each.injection == injection && each.outcome == Outcome::Injected)
+}
+
+/// The containers that an injection would add to a new pod.
+pub(super) fn planned_containers(plan: &Plan, injection: Injection) -> impl Iterator<Item = &InjectedContainer> {
+    plan.added_containers.iter().filter(move |container| container.injection == injection)
+}
+
+fn sorted<T: Ord>(mut items: Vec<T>) -> Box<[T]> {
+    items.sort();
+    items.dedup();
+    items.into()
 }

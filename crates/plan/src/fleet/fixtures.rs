@@ -1,10 +1,12 @@
 //! Plans and pods for the tests of the fleet and of repair. The plans come from the real injector.
 
-use binnacle_api::keys;
+use binnacle_api::{Injection, keys};
 use serde_json::{Value, json};
 
 use super::evidence::Evidence;
+use super::running::Running;
 use crate::Settings;
+use crate::health::fixtures::{TestPod, time};
 use crate::pod::facts::{Cluster, Kind, Object, Query};
 use crate::pod::{self, Plan, Subject};
 
@@ -60,17 +62,35 @@ pub fn evidence(pod: &Value) -> Evidence {
     Evidence::of(&serde_json::from_str(&pod.to_string()).unwrap()).unwrap()
 }
 
-/// The evidence of a pod that binnacle admitted with this plan.
-pub fn admitted(plan: &Plan) -> Evidence {
+/// A pod of the StatefulSet `shop/cart` that binnacle admitted with this plan.
+pub fn admitted_pod(plan: &Plan) -> TestPod {
     let recorded = plan.decisions.iter().map(|each| {
         json!({
             "injection": each.injection, "container": each.container, "outcome": each.outcome, "reason": each.reason,
-            "policy": each.requested_by.policy, "digest": each.digest_text(),
+            "policy": each.requested_by.policy, "resource": each.resource, "digest": each.digest_text(),
+            "application": each.application,
         })
     });
-    let mut pod = pod(&[]);
-    pod["metadata"]["annotations"][keys::STATUS] = json!({"decisions": Vec::from_iter(recorded)}).to_string().into();
-    evidence(&pod)
+    let mut pod = TestPod::new("cart", 0);
+    pod.0["metadata"]["annotations"][keys::STATUS] = json!({"decisions": Vec::from_iter(recorded)}).to_string().into();
+    if plan.added_containers.iter().any(|added| added.injection == Injection::Sidecar) {
+        pod.0["metadata"]["labels"][keys::SIDECAR_INJECTED] = "shop.main".into();
+    }
+    plan.added_containers.iter().fold(pod, |pod, added| pod.init_container(&added.name, &added.image))
+}
+
+/// The evidence of a pod that binnacle admitted with this plan.
+pub fn admitted(plan: &Plan) -> Evidence {
+    evidence(&admitted_pod(plan).0)
+}
+
+/// The pods of a workload that have this evidence, and of which none fails.
+pub fn running(pods: impl IntoIterator<Item = Evidence>) -> Running {
+    let mut running = Running::default();
+    for evidence in pods {
+        running.add(evidence.into(), TestPod::new("cart", 0).health(), &[], time(0));
+    }
+    running
 }
 
 /// The evidence of a pod that nothing was injected into.

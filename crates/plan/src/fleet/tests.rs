@@ -1,3 +1,6 @@
+mod diagnosis;
+mod verdicts;
+
 use binnacle_api::NoteCode;
 use binnacle_api::policy::Status;
 use serde_json::{Value, json};
@@ -9,7 +12,7 @@ use crate::pod::{Note, Plan};
 
 const JAVA: &str = "inject-java=true";
 const MISSED: &str = "java was never injected";
-const STALE: &str = "java is from an older config or image";
+const STALE: &str = "java: the image changed from java:0 to java:1";
 const UNWANTED: &str = "java is no longer selected";
 
 fn plan(annotations: &[&str]) -> Plan {
@@ -45,9 +48,21 @@ fn a_workload_has_the_worst_state_of_its_pods() {
         ("not injected", &java, vec![&current, &bare], State::Missed, MISSED),
         ("another digest", &java, vec![&current, &older], State::Stale, STALE),
         ("missed and stale", &java, vec![&older, &bare], State::Missed, MISSED),
-        ("another container", &in_helper, vec![&current], State::Stale, STALE),
-        ("a container more", &in_both, vec![&current], State::Stale, STALE),
-        ("a container fewer", &java, vec![&both], State::Stale, STALE),
+        (
+            "another container",
+            &in_helper,
+            vec![&current],
+            State::Stale,
+            "java: the containers changed from app to helper",
+        ),
+        (
+            "a container more",
+            &in_both,
+            vec![&current],
+            State::Stale,
+            "java: the containers changed from app to app,helper",
+        ),
+        ("a container fewer", &java, vec![&both], State::Stale, "java: the containers changed from app,helper to app"),
         ("the request was removed", &nothing, vec![&current], State::Unwanted, UNWANTED),
         ("no record, the same image", &java, vec![&foreign], State::Current, ""),
         ("no record, another image", &java, vec![&older_foreign], State::Stale, STALE),
@@ -61,6 +76,36 @@ fn a_workload_has_the_worst_state_of_its_pods() {
     for (case, plan, pods, state, detail) in cases {
         assert_eq!(assess(plan, pods), Assessment { state, detail: detail.into() }, "{case}");
     }
+}
+
+#[test]
+fn a_stale_workload_says_what_changed() {
+    let from = |name: &str, image: &str, endpoint: &str| {
+        let (kind, mut resource) = instrumentation(image);
+        resource["metadata"]["name"] = name.into();
+        resource["spec"]["exporter"]["endpoint"] = endpoint.into();
+        plan_in(&[(kind, resource)], &pod(&[JAVA]))
+    };
+    let running = admitted(&from("main", "java:0", "http://a:4318"));
+    let renamed = "java: the Instrumentation changed from shop/main to shop/other";
+    for (plan, detail) in [
+        (from("main", "java:1", "http://a:4318"), STALE),
+        (from("main", "java:0", "http://b:4318"), "java: the config of Instrumentation shop/main changed"),
+        (from("other", "java:0", "http://b:4318"), renamed),
+        (from("other", "java:1", "http://a:4318"), &format!("{renamed}, and the image changed from java:0 to java:1")),
+        (from("other", "java:0", "http://a:4318"), ""),
+    ] {
+        assert_eq!(assess(&plan, [&running]).detail, detail);
+    }
+}
+
+#[test]
+fn pods_of_other_applications_have_equal_evidence() {
+    let mut other = pod(&[JAVA]);
+    other["spec"]["containers"][0]["image"] = "another".into();
+    let (first, second) = (plan(&[JAVA]), plan_in(&[instrumentation(IMAGE)], &other));
+    assert_ne!(first.decisions[0].application, second.decisions[0].application);
+    assert_eq!(admitted(&first), admitted(&second));
 }
 
 #[test]
@@ -151,12 +196,15 @@ fn states_are_named_classified_and_counted() {
     let names_where =
         |rule: fn(State) -> bool| Vec::from_iter(State::ALL.into_iter().filter(|each| rule(*each)).map(State::name));
     assert_eq!(names_where(State::needs_restart), ["missed", "stale", "unwanted"]);
-    assert_eq!(names_where(State::is_problem), ["missed", "stale", "unwanted", "refused"]);
+    assert_eq!(
+        names_where(State::is_problem),
+        ["missed", "stale", "unwanted", "refused", "failing", "withheld", "stood-down"]
+    );
     assert_eq!(json!(State::ALL), json!(State::ALL.map(State::name)));
 
     let mut totals = Totals::default();
     for state in [State::Stale, State::Current, State::Stale] {
         totals.add(state);
     }
-    assert_eq!(Vec::from_iter(totals.iter().map(|(_, count)| count)), [1, 0, 2, 0, 0, 0]);
+    assert_eq!(Vec::from_iter(totals.iter().map(|(_, count)| count)), [1, 0, 2, 0, 0, 0, 0, 0, 0]);
 }

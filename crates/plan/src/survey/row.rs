@@ -1,14 +1,14 @@
 //! What a survey finds out about one workload.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::fleet::{self, Assessment, Coverage, Evidence, State, WorkloadId};
+use crate::fleet::{self, Coverage, Diagnosis, FailingPod, Running, State, Verdicts, WorkloadId};
 use crate::pod::Plan;
 use crate::repair::Candidate;
+use crate::rollback::Hold;
 
 /// One workload, as `status -o json` prints it. Users' programs parse these: add fields, never rename them.
 #[derive(Serialize)]
@@ -18,12 +18,22 @@ pub struct Row<Sample> {
     pub state: State,
     /// Why it is in that state. It is empty if nothing is wrong.
     pub detail: String,
+    /// The stable code for why it is failing or withheld, or an agent stood down.
+    pub cause: Option<String>,
+    /// The image with which it is failing, or did before it was withheld.
+    pub image: Option<String>,
     /// The number of its pods that are neither finished nor terminating.
     pub pods: usize,
     /// What a new pod would get.
     pub injections: BTreeSet<&'static str>,
     #[serde(flatten)]
     pub coverage: Coverage,
+    /// The names of the holds that concern it, in force or not.
+    pub holds: BTreeSet<String>,
+    /// Its pods that fail, perhaps because of an injection.
+    pub failures: Vec<FailingPod>,
+    /// What the preload library has said in its pods.
+    pub verdicts: Verdicts,
     #[serde(skip)]
     pub repair: Candidate,
     /// What the caller keeps of one of its pods. No rule reads it.
@@ -32,24 +42,28 @@ pub struct Row<Sample> {
 }
 
 impl<Sample> Row<Sample> {
-    /// Compares the evidence of a workload's pods with its plan. `workload` is `None` for one that is planned by a pod.
+    /// Compares a workload's pods with its plan. `workload` is `None` for one that is planned by a pod.
     pub fn new(
         id: WorkloadId,
         workload: Option<&Value>,
         plan: &Plan,
-        evidence: &[Arc<Evidence>],
-        pods: usize,
+        running: &Running,
+        holds: &[Hold],
         sample: Sample,
     ) -> Self {
-        let evidence = evidence.iter().map(Arc::as_ref);
-        let Assessment { state, detail } = fleet::assess(plan, evidence.clone());
+        let Diagnosis { state, detail, cause, image } = fleet::diagnose(plan, running);
         Self {
+            holds: fleet::hold_names(plan, &id, holds),
             id,
             state,
             detail,
-            pods,
+            cause,
+            image,
+            pods: running.count,
             injections: fleet::injections(plan),
-            coverage: Coverage::of(plan, evidence),
+            coverage: Coverage::of(plan, running.evidence.iter().map(AsRef::as_ref)),
+            failures: running.failures(),
+            verdicts: running.verdicts.clone(),
             repair: Candidate::new(workload, plan, state),
             sample,
         }

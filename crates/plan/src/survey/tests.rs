@@ -1,10 +1,8 @@
-use std::sync::Arc;
-
 use binnacle_api::policy::{Policy, Status};
 use serde_json::json;
 
 use super::*;
-use crate::fleet::fixtures::{IMAGE, admitted, java_plan, untouched};
+use crate::fleet::fixtures::{IMAGE, admitted, java_plan, running, untouched};
 use crate::fleet::{State, Verdict, WorkloadId};
 
 fn policy(repair: bool, restarted: &str) -> Policy {
@@ -19,7 +17,7 @@ fn row(name: &str, state: State, policy: &str) -> Row<()> {
     let evidence = if state == State::Current { admitted(&plan) } else { untouched() };
     let workload = json!({"metadata": {"namespace": "shop", "name": name}});
     let mut row =
-        Row::new(WorkloadId::of("Deployment", &workload), Some(&workload), &plan, &[Arc::new(evidence)], 1, ());
+        Row::new(WorkloadId::of("Deployment", &workload), Some(&workload), &plan, &running([evidence]), &[], ());
     assert_eq!(row.state, state);
     row.coverage.policies.insert(policy.into(), Verdict::default());
     row

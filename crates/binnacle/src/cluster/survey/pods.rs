@@ -3,8 +3,11 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use binnacle_plan::fleet::{Evidence, WorkloadId};
+use binnacle_plan::fleet::{Evidence, PreloadedPod, Running, WorkloadId};
+use binnacle_plan::health::PodHealth;
 use binnacle_plan::pod::{Owner, Plan, PodJson, UnreadablePod};
+use binnacle_plan::rollback::Hold;
+use k8s_openapi::jiff::Timestamp;
 
 use crate::cluster::authorship::Additions;
 
@@ -14,12 +17,12 @@ const SHARING_SEARCH_LIMIT: usize = 16;
 /// The pods of one workload.
 #[derive(Default)]
 pub struct Pods {
-    pub count: usize,
-    /// Each distinct evidence once. It is shared between workloads, since most have the same.
-    pub evidence: Vec<Arc<Evidence>>,
+    pub running: Running,
     pub sample: Sample,
     /// For a workload that has no template to plan for: the plan for its first pod.
     pub plan: Option<Box<Plan>>,
+    /// The pod whose log is to be read, if the survey reads logs.
+    pub to_read: Option<Box<PreloadedPod>>,
 }
 
 /// What a workload's pods tell of its next pod, beyond the template. It is empty if there are no pods.
@@ -34,28 +37,39 @@ pub struct Sample {
 }
 
 /// The pods that have been listed, and not yet taken for a row.
-#[derive(Default)]
-pub struct PodsByWorkload(HashMap<WorkloadId, Pods>);
+pub struct PodsByWorkload<'a> {
+    pods: HashMap<WorkloadId, Pods>,
+    holds: &'a [Hold],
+    reads_logs: bool,
+}
 
-impl PodsByWorkload {
+impl<'a> PodsByWorkload<'a> {
+    /// An empty collection for a cluster that has these holds.
+    pub fn new(holds: &'a [Hold], reads_logs: bool) -> Self {
+        Self { pods: HashMap::new(), holds, reads_logs }
+    }
+
     /// Adds a pod to those of its workload, and returns them. `text` is what `pod` was read from.
     pub fn add(&mut self, workload: WorkloadId, pod: &PodJson<'_>, text: &str) -> Result<&mut Pods, UnreadablePod> {
         let evidence = self.shared(Evidence::of(pod)?);
-        let pods = self.0.entry(workload).or_default();
-        if pods.count == 0 {
+        let pods = self.pods.entry(workload).or_default();
+        if pods.running.count == 0 {
             pods.sample.name = pod.metadata.name.to_string();
             pods.sample.owner = pod.metadata.owner_references.first().cloned();
         }
-        pods.count += 1;
         pods.sample.additions.observe(pod, text);
-        if !pods.evidence.contains(&evidence) {
-            pods.evidence.push(evidence);
+        if let Some(preloaded) = PreloadedPod::of(text, &evidence) {
+            pods.running.verdicts.add_forecasts(&preloaded);
+            if self.reads_logs && preloaded.has_better_log_than(pods.to_read.as_deref()) {
+                pods.to_read = Some(Box::new(preloaded));
+            }
         }
+        pods.running.add(evidence, PodHealth::read(text), self.holds, Timestamp::now());
         Ok(pods)
     }
 
     fn shared(&self, evidence: Evidence) -> Arc<Evidence> {
-        let mut known = self.0.values().take(SHARING_SEARCH_LIMIT).flat_map(|pods| &pods.evidence);
+        let mut known = self.pods.values().take(SHARING_SEARCH_LIMIT).flat_map(|pods| &pods.running.evidence);
         match known.find(|known| ***known == evidence) {
             Some(equal) => equal.clone(),
             None => Arc::new(evidence),
@@ -64,11 +78,11 @@ impl PodsByWorkload {
 
     /// Removes and returns the pods of one workload, which may be none.
     pub fn take(&mut self, workload: &WorkloadId) -> Pods {
-        self.0.remove(workload).unwrap_or_default()
+        self.pods.remove(workload).unwrap_or_default()
     }
 
     /// Removes and returns all but the pods of one namespace.
     pub fn take_outside(&mut self, namespace: Option<&str>) -> Vec<(WorkloadId, Pods)> {
-        self.0.extract_if(|id, _| Some(id.namespace.as_str()) != namespace).collect()
+        self.pods.extract_if(|id, _| Some(id.namespace.as_str()) != namespace).collect()
     }
 }

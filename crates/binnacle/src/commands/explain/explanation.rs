@@ -5,6 +5,7 @@ use binnacle_api::{Injection, Outcome, keys};
 use binnacle_plan::pod::{Decision, Note, Plan, Recorded, Status};
 use serde::Serialize;
 
+use super::observed::Observed;
 use crate::manifests::workload::Template;
 
 /// All that `explain` says. Users' programs parse it as JSON: add fields, never rename them.
@@ -30,14 +31,17 @@ pub struct Workload {
     notes: Vec<Note>,
     /// What the object's status annotation says of an earlier admission.
     recorded: Vec<Recorded>,
+    #[serde(flatten)]
+    observed: Observed,
 }
 
 impl Explanation {
-    /// Whether anything is refused, or was at an earlier admission.
-    pub fn has_refusal(&self) -> bool {
+    /// Whether anything is refused, or was at an earlier admission, or if a running pod has a problem.
+    pub fn has_problem(&self) -> bool {
         self.workloads.iter().any(|workload| {
             workload.decisions.iter().any(|each| each.outcome == Outcome::Refused)
                 || workload.recorded.iter().any(|each| each.outcome == Outcome::Refused)
+                || workload.observed.has_problem()
         })
     }
 
@@ -69,12 +73,19 @@ impl Workload {
             previews: plan.previews,
             notes: plan.notes,
             recorded: Status::read(template.pod["metadata"]["annotations"][keys::STATUS].as_str()).decisions,
+            observed: Observed::default(),
         }
+    }
+
+    /// Adds what the cluster shows of the object's pods.
+    pub fn with_observed(self, observed: Observed) -> Self {
+        Self { observed, ..self }
     }
 
     fn write(&self, out: &mut Text) {
         let source = self.source.as_ref().map(|source| format!(" ({source})")).unwrap_or_default();
         out.push(format_args!("{} {}/{}{source}", self.kind, self.namespace, self.name));
+        self.observed.write(out);
         for recorded in &self.recorded {
             write_recorded(out, recorded);
         }

@@ -1,0 +1,113 @@
+//! What `explain` says of the pods that an object has in the cluster, and of its holds.
+
+use binnacle_api::hold::{self, Blame};
+use binnacle_api::text::Text;
+use binnacle_plan::fleet::{FailingPod, ReadVerdict, Source, State};
+use binnacle_plan::rollback::Hold;
+use serde::Serialize;
+
+use crate::cluster::survey::Row;
+
+/// How an object's pods fare. It is empty for a file.
+#[derive(Default, Serialize)]
+pub struct Observed {
+    /// The state that `status` shows, if the object is a workload that rolls out.
+    state: Option<State>,
+    detail: Option<String>,
+    holds: Vec<ShownHold>,
+    failures: Vec<FailingPod>,
+    verdicts: Vec<ReadVerdict>,
+}
+
+#[derive(Serialize)]
+struct ShownHold {
+    name: String,
+    #[serde(flatten)]
+    spec: hold::Spec,
+    remedy: String,
+}
+
+impl Observed {
+    /// Adds a row of the object's pods. `is_own` tells whether the row is the object's, and not its owner's.
+    pub fn add_row(&mut self, row: Row, is_own: bool) {
+        if is_own {
+            self.state = Some(row.state);
+            self.detail = Some(row.detail);
+        }
+        self.failures.extend(row.failures);
+        self.verdicts.extend(row.verdicts.iter().cloned());
+    }
+
+    /// Adds a hold that concerns the object.
+    pub fn add_hold(&mut self, hold: &Hold) {
+        let retry = match hold.workload() {
+            Some(id) => format!("`binnacle retry {} -n {}`", id.kubectl_name(), id.namespace),
+            None => "`binnacle retry --for-all`".into(),
+        };
+        let remedy = match hold.spec.blame {
+            Blame::Cleared => "look for the fault in the application".into(),
+            Blame::Suspected | Blame::Confirmed => format!("change the agent's image or config, or run {retry}"),
+        };
+        self.holds.push(ShownHold { name: hold.name.clone(), spec: hold.spec.clone(), remedy });
+    }
+
+    /// Whether an injection is withheld, a pod fails or an agent has stood down.
+    pub fn has_problem(&self) -> bool {
+        self.state == Some(State::Withheld)
+            || !self.failures.is_empty()
+            || self.verdicts.iter().any(|read| read.verdict.stand_down().is_some())
+    }
+
+    /// Writes it for people.
+    pub fn write(&self, out: &mut Text) {
+        if let Some(state) = self.state {
+            // The other states are told in full further down.
+            let detail = self.detail.as_ref().filter(|_| state.needs_restart());
+            out.push(format_args!(
+                "  state:    {}{}",
+                state.name(),
+                detail.map(|text| format!(": {text}")).unwrap_or_default()
+            ));
+        }
+        for hold in &self.holds {
+            hold.write(out);
+        }
+        for FailingPod { pod, cause, image, message, suspects, remedy, .. } in &self.failures {
+            let suspects = Vec::from_iter(suspects.iter().map(|suspect| suspect.name())).join(", ");
+            out.push(format_args!("  failing:  pod {pod} ({}): {message}", cause.name()));
+            write_fields(out, &[("suspects:", &suspects), ("image:", image), ("to mend:", remedy)]);
+        }
+        for ReadVerdict { verdict, source } in &self.verdicts {
+            let label = if *source == Source::Log { "log:" } else { "forecast:" };
+            out.push(format_args!("  {label:<9} {verdict}"));
+            let remedy = verdict.stand_down().and_then(|stand_down| stand_down.remedy);
+            write_fields(out, &[("to mend:", remedy.unwrap_or_default())]);
+        }
+    }
+}
+
+impl ShownHold {
+    fn write(&self, out: &mut Text) {
+        let hold::Spec { injection, cause, message, image, blame, workload, .. } = &self.spec;
+        let effect = match workload {
+            _ if !self.spec.is_in_force() => "is no longer withheld",
+            Some(_) => "is withheld",
+            None => "is withheld from all that are yet to get it",
+        };
+        let blame = match blame {
+            Blame::Suspected => "Suspected: no pod has run without it for long enough to tell",
+            Blame::Confirmed => "Confirmed: pods run well without it",
+            Blame::Cleared => "Cleared: a pod failed without it too",
+        };
+        out.push(format_args!("  hold:     {injection} {effect} ({}): {message}", cause.name()));
+        let name = format!("{} {}", hold::KIND, self.name);
+        write_fields(out, &[("object:", &name), ("image:", image), ("blame:", blame), ("to mend:", &self.remedy)]);
+    }
+}
+
+/// Writes the values that are not empty, each after its label.
+fn write_fields(out: &mut Text, fields: &[(&str, &str)]) {
+    for (label, value) in fields.iter().filter(|(_, value)| !value.is_empty()) {
+        out.push(format_args!("      {label:<9} {value}"));
+    }
+}
