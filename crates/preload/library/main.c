@@ -16,9 +16,11 @@
 #pragma weak environ
 #pragma weak __errno_location
 
-static bool is_shell(void) {
-    const char *name = program_invocation_short_name;
-    return is_one_of(name, WORDS("sh", "ash", "dash", "bash"));
+/// Whether a program is one of the shells that are known to start every program with execve().
+static bool is_shell(const char *path) {
+    const char *const *shells = WORDS("sh", "ash", "dash", "bash");
+    bool is_known_file = is_one_of(base_name(path), shells) || equals(base_name(path), "busybox");
+    return is_known_file && is_one_of(program_invocation_short_name, shells);
 }
 
 /// Gives a shell the variables that it would have alone, so that `${JAVA_TOOL_OPTIONS:-x}` and the like keep working.
@@ -77,13 +79,13 @@ static void start(void) {
         return;
     }
     restore_own_preload(volume, container);
-    follow_programs(marked_library(volume), is_shell());
-    if (is_shell()) {
+    struct program program = {.path = process_path(), .libc = process_libc()};
+    follow_programs(marked_library(volume), is_shell(program.path));
+    if (is_shell(program.path)) {
         leave_shell_pristine(volume);
         return;
     }
 
-    struct program program = {.path = process_path(), .libc = process_libc()};
     struct list agents = split(variable(AGENTS), ",");
     for (size_t i = 0; i < agents.count; i++) {
         struct agent agent = parse_agent(agents.items[i]);

@@ -72,9 +72,10 @@ static const char *version(const struct program *program) {
     return version_at(after(value, "\""));
 }
 
-static bool has_other_profiler(void) {
-    bool is_on = equals(variable("CORECLR_ENABLE_PROFILING"), "1") || equals(variable("DOTNET_ENABLE_PROFILING"), "1");
-    return is_on && !(is_empty(variable("CORECLR_PROFILER")) && is_empty(variable("DOTNET_PROFILER")));
+/// Whether the application names a profiler that is not ours, be it on or off.
+static bool names_other_profiler(void) {
+    const char *id = is_empty(variable("DOTNET_PROFILER")) ? variable("CORECLR_PROFILER") : variable("DOTNET_PROFILER");
+    return !is_empty(id) && !equals(id, PROFILER_ID);
 }
 
 static const char *other_agent(const struct program *program) {
@@ -82,7 +83,8 @@ static const char *other_agent(const struct program *program) {
     if (!is_empty(home) && !equals(home, program->agent)) {
         return OWN_OPENTELEMETRY;
     }
-    if (has_other_profiler()) {
+    bool is_on = equals(variable("CORECLR_ENABLE_PROFILING"), "1") || equals(variable("DOTNET_ENABLE_PROFILING"), "1");
+    if (is_on && names_other_profiler()) {
         return "a profiler, and .NET takes only one";
     }
     const char *hooks = variable("DOTNET_STARTUP_HOOKS");
@@ -110,9 +112,8 @@ static void load_profiler(const struct program *program) {
     if (!is_readable(path)) {
         path = format("%s-" ARCHITECTURE "/" PROFILER_FILE, folder);
     }
-    // If the application names another profiler, even one that is off, our settings would mix with that one's.
-    const char *id = variable("CORECLR_PROFILER");
-    if (is_readable(path) && !has_other_profiler() && (is_empty(id) || equals(id, PROFILER_ID))) {
+    // Our settings must not mix with another profiler's.
+    if (is_readable(path) && !names_other_profiler()) {
         set_default("CORECLR_ENABLE_PROFILING", "1");
         set_default("CORECLR_PROFILER", PROFILER_ID);
         set_default("CORECLR_PROFILER_PATH", path);

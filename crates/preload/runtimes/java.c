@@ -4,6 +4,7 @@
 
 #include "common/environment.h"
 #include "common/files.h"
+#include "common/names.h"
 #include "common/version.h"
 #include "runtimes/other_agents.h"
 #include "runtimes/runtime.h"
@@ -128,7 +129,20 @@ static const char *other_agent(const struct program *program) {
     return found;
 }
 
+/// Whether the JVM would ignore JAVA_TOOL_OPTIONS with our option in it, and so the application's options too.
+static bool overflows_options(const struct program *program) {
+    enum { LONGEST_IN_JAVA_8 = 1023 };
+    const char *own = variable("JAVA_TOOL_OPTIONS");
+    own = own ? own : variable(DEFAULT_PREFIX "JAVA_TOOL_OPTIONS");
+    // Every runtime from Java 9 on has this file.
+    return own && strlen(own) + 1 + strlen(our_option(program)) > LONGEST_IN_JAVA_8 && is_launcher(program) &&
+           !is_readable(format("%s/../lib/modules", folder_of(program->path)));
+}
+
 static const char *obstacle(const struct program *program) {
+    if (overflows_options(program)) {
+        return "Java 8 reads only 1023 bytes of JAVA_TOOL_OPTIONS, which leaves no room for the agent";
+    }
     // A JVM that is given an agent without this module does not start.
     const char *modules = until(after(release_file(program), "MODULES=\""), "\"");
     if (is_launcher(program) && modules && !find_item(modules, "java.instrument", " ,")) {
@@ -138,8 +152,10 @@ static const char *obstacle(const struct program *program) {
 }
 
 static bool is_intact(const char *jar) {
-    // These are the record that ends a zip file, and the file that names an agent's class.
-    return tail_contains(jar, KIB(65), "PK\5\6") && tail_contains(jar, MIB(8), "META-INF/MANIFEST.MF");
+    // The manifest is usually a jar's first file, and is also listed at its end. The other mark ends every zip file.
+    const char *manifest = "META-INF/MANIFEST.MF";
+    bool has_manifest = search_file(jar, 0, KIB(4), manifest) || tail_contains(jar, MIB(8), manifest);
+    return has_manifest && tail_contains(jar, KIB(65), "PK\5\6");
 }
 
 static void load(const struct program *program, const char *volume) {
@@ -158,7 +174,7 @@ static void load(const struct program *program, const char *volume) {
 const struct runtime JAVA = {
     .language = "java",
     .title = "Java",
-    .memory_floor = 192,
+    .memory_floor = 160,
     .entry = "javaagent.jar",
     .is_runtime = is_runtime,
     .is_tool = is_tool,

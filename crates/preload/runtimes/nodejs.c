@@ -82,7 +82,7 @@ static void load(const struct program *program, const char *volume) {
 const struct runtime NODEJS = {
     .language = "nodejs",
     .title = "Node.js",
-    .memory_floor = 96,
+    .memory_floor = 64,
     .entry = "autoinstrumentation.js",
     .has_startup_file = true,
     .is_runtime = is_runtime,

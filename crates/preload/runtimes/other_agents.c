@@ -80,5 +80,6 @@ const char *agent_of_any_language(void) {
             return sign->agent;
         }
     }
-    return agent_named_in(variable("LD_PRELOAD"));
+    const char *preloaded = agent_named_in(variable("LD_PRELOAD"));
+    return preloaded ? preloaded : agent_named_in(read_text("/etc/ld.so.preload"));
 }

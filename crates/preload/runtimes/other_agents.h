@@ -11,5 +11,5 @@
 const char *agent_named_in(const char *text);
 /// Looks inside a Java agent's jar, whose name may say nothing.
 const char *agent_in_jar(const char *path);
-/// Looks for the variables of injectors that serve every language.
+/// Looks for the variables and libraries of injectors that serve every language.
 const char *agent_of_any_language(void);

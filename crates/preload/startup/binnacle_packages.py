@@ -67,8 +67,9 @@ def find_conflict(own: dict[str, Package], agent: str) -> str | None:
             from packaging.requirements import Requirement
 
             requirement = Requirement(text)
-            applies = not requirement.marker or requirement.marker.evaluate({"extra": ""})
-            if applies and not requirement.specifier.contains(own[needed].version, prereleases=True):
+            if requirement.specifier.contains(own[needed].version, prereleases=True):
+                continue
+            if not requirement.marker or requirement.marker.evaluate({"extra": ""}):
                 return (
                     f"the application has {needed} {own[needed].version}, and the agent needs {requirement.specifier}"
                 )
@@ -79,7 +80,7 @@ def find_objection(agent: str) -> tuple[str, str] | None:
     """Returns the code and the reason for which the application's packages rule the agent out, if they do."""
     own = installed_in(folder for folder in sys.path if folder != agent)
     # A .pth file or the application's own sitecustomize may have started one.
-    others = [name for name in ("ddtrace", "newrelic", "elasticapm", "instana") if name in sys.modules]
+    others: list[str] = [name for name in ("ddtrace", "newrelic", "elasticapm", "instana") if name in sys.modules]
     if "opentelemetry-sdk" in own:
         others.append("an OpenTelemetry SDK")
     if others and os.environ.get("BINNACLE_ALLOW_OTHER_AGENT") != "true":
@@ -99,6 +100,9 @@ def forget(names: set[str], agent: str, is_loaded: bool) -> None:
         # Native code cannot be relied on to load twice.
         native = {top_level(name) for name, file in files.items() if file.endswith(tuple(EXTENSION_SUFFIXES))}
         from_agent -= native.union(STATEFUL)
+    else:
+        # Even the application's own copy of the API may be left half configured.
+        from_agent.add("opentelemetry")
 
     folder = script_folder()
     for top in {top_level(name) for name in names}:

@@ -141,7 +141,7 @@ def decide(agent):
 def run_own_sitecustomize():
     """Imports the module that this one hides, if the application or its distribution has one."""
     # Python 2 would clear this module's names if nothing referred to it.
-    this_module = sys.modules.pop("sitecustomize")
+    this_module = sys.modules["binnacle_sitecustomize"] = sys.modules.pop("sitecustomize")
     try:
         __import__("sitecustomize")
     except ImportError as error:

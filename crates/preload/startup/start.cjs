@@ -8,7 +8,7 @@ const modules = require("module");
 const path = require("path");
 
 const ADDED_PREFIX = "BINNACLE_ADDED_";
-const OWN_SDKS = ["@opentelemetry/sdk-node", "@opentelemetry/sdk-trace-node", "@opentelemetry/auto-instrumentations-node"];
+const OWN_SDKS = ["sdk-node", "sdk-trace-node", "auto-instrumentations-node"].map((name) => `@opentelemetry/${name}`);
 const OTHER_AGENTS = ["dd-trace", "newrelic", "elastic-apm-node", "@instana/collector", "@splunk/otel"];
 
 const env = process.env;
@@ -109,7 +109,8 @@ function prepareImportHook(agent) {
     const names = [];
     for (let received = receive(); received; received = receive()) names.push(...received.message);
     port.close();
-    const include = names.concat(names.filter((name) => modules.builtinModules.includes(name)).map((name) => `node:${name}`));
+    const builtins = names.filter((name) => modules.builtinModules.includes(name));
+    const include = names.concat(builtins.map((name) => `node:${name}`));
     modules.register(require("url").pathToFileURL(hook), { data: { include } });
   };
 }
@@ -168,7 +169,8 @@ function start() {
   }
   // The thread that runs import hooks has no port. A worker with a small heap would be ended for the agent's share.
   const SMALLEST_HEAP_MIB = 128;
-  if (threads.parentPort && !(threads.resourceLimits.maxOldGenerationSizeMb < SMALLEST_HEAP_MIB)) loadAgent(agent, false);
+  const isSmall = threads.resourceLimits.maxOldGenerationSizeMb < SMALLEST_HEAP_MIB;
+  if (threads.parentPort && !isSmall) loadAgent(agent, false);
 }
 
 attempt(start);
