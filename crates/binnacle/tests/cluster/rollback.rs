@@ -142,4 +142,11 @@ async fn a_pod_that_serves_stays_and_one_that_fails_without_the_agent_clears_it(
     await_holds(&plane, &["cart Crash Cleared"]).await;
     assert_eq!(binnacle(&plane, "retry -n default", "").await.code, 0);
     await_holds(&plane, &[]).await;
+
+    // Without the CRD pods are still injected, none is deleted, and the failure is counted.
+    plane.kubectl_ok("delete crd instrumentationholds.binnacle.dev", "").await.unwrap();
+    assert!(has_agent(&create(&plane, "late").await));
+    set_status(&plane, "late", cannot_pull()).await;
+    until("the error", async || metric(&operator, "binnacle_rollback_errors_total").await > 0).await;
+    assert!(operator.log().contains("a step of a rollback failed") && deletions() == 1);
 }

@@ -199,12 +199,11 @@ impl<'a> Pod<'a> {
         self.status.init_container_statuses.iter().chain(&self.status.container_statuses)
     }
 
-    /// Whether the pod's creator wrote a field, as opposed to a webhook. `None` if that was not recorded.
+    /// Whether the pod's creator, and not a webhook, wrote a container, volume or variable of this name.
     ///
-    /// The API server notes the creator's fields in `managedFields`, each under a key, before it calls any webhook.
-    pub fn creator_wrote(&self, key: &str) -> Option<bool> {
-        let key = serde_json::Value::from(key).to_string();
-        Some(self.metadata.managed_fields?.get().contains(&key))
+    /// The API server notes the creator's fields in `managedFields` before it calls any webhook. `None` if it has not.
+    pub fn creator_wrote(&self, name: &str) -> Option<bool> {
+        Some(self.metadata.managed_fields?.get().contains(&format!(r#""k:{{\"name\":\"{name}\"}}""#)))
     }
 }
 

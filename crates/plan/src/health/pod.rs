@@ -3,7 +3,6 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use binnacle_api::hold::Cause;
-use binnacle_api::keys;
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
@@ -42,8 +41,6 @@ pub struct PodHealth {
     controller: Controller,
     phase: Phase,
     records: Box<[Record]>,
-    /// Whether its injections were in its template, as `binnacle inject` leaves them.
-    is_prebuilt: bool,
     /// A hash of the images of all its containers.
     images: u64,
     created: Timestamp,
@@ -87,8 +84,7 @@ impl PodHealth {
             workload: owner::workload(&pod),
             controller: Controller::of(&pod),
             phase,
-            records,
-            is_prebuilt: pod.creator_wrote(&format!("f:{}", keys::STATUS)) == Some(true),
+            records: records.into_iter().filter(|record| !record.was_in_template(&pod)).collect(),
             images: images.finish(),
             created: pod.created(),
             // A container with no probe may restart so quickly that the pod is never seen to be unready.
@@ -141,7 +137,7 @@ impl PodHealth {
 
     /// What admission gave it or withheld from it. What was in its template already is left out.
     pub fn records(&self) -> &[Record] {
-        if self.is_prebuilt { &[] } else { &self.records }
+        &self.records
     }
 
     /// Whether it runs the same images as another pod, those that were added among them.

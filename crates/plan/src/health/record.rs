@@ -7,7 +7,7 @@ use binnacle_api::{Injection, Language, Outcome, Reason, preload};
 use serde::Deserialize;
 
 use super::input::Pod;
-use crate::pod::container_names::{AGENT, APACHE_ATTACHER, CONFIG_COPIER, NGINX_ATTACHER, SIDECAR};
+use crate::pod::container_names::{AGENT, APACHE_ATTACHER, CONFIG_COPIER, NGINX_ATTACHER, POD_NAME, SIDECAR};
 
 /// The languages that the preload library serves.
 const PRELOADED: [Language; 4] = [Language::Java, Language::Nodejs, Language::Python, Language::Dotnet];
@@ -23,6 +23,17 @@ pub struct Record {
     pub application: Box<str>,
     /// Whether a hold kept it from the pod.
     pub is_withheld: bool,
+}
+
+impl Record {
+    /// Whether the injection came with the pod's template, as `binnacle inject` leaves it. No hold can take that out.
+    pub(super) fn was_in_template(&self, pod: &Pod<'_>) -> bool {
+        let added = match self.source.injection {
+            Injection::Agent(Language::Sdk) => POD_NAME.variable.into(),
+            injection => main_container(injection),
+        };
+        pod.creator_wrote(&added) == Some(true)
+    }
 }
 
 /// The part of a [`Record`] that many workloads have in common.
@@ -98,7 +109,7 @@ impl Decisions {
     }
 
     /// One record for each injection.
-    pub fn records(&self, pod: &Pod<'_>) -> Box<[Record]> {
+    pub fn records(&self, pod: &Pod<'_>) -> Vec<Record> {
         let first = |injection| self.decisions.iter().find(|decision| decision.injection == injection);
         Injection::all().filter_map(first).map(|decision| decision.record(pod)).collect()
     }

@@ -144,8 +144,8 @@ impl<'p> Reader<'p> {
     fn suspects(&self, container: &Observed<'_>, trouble: Trouble, mut injections: Vec<Injection>) -> Vec<Injection> {
         let is_init = container.lifetime == Lifetime::Init;
         // A collector may bring init containers of any name.
-        let key = format!(r#"k:{{"name":"{}"}}"#, container.spec.name);
-        if is_init && injections == [Injection::Sidecar] && self.pod.creator_wrote(&key) == Some(false) {
+        if is_init && injections == [Injection::Sidecar] && self.pod.creator_wrote(&container.spec.name) == Some(false)
+        {
             return injections;
         }
         match trouble {

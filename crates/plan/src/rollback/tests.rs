@@ -112,7 +112,7 @@ fn a_hold_is_made_only_if_the_injection_is_new_and_a_hold_can_help() {
     let of = |pods: &[TestPod]| Cluster::of(pods, &[]);
     let proven = || injected(-900).serving(-900);
     let late = proven().exited("app", 0, 1).serving(1).exited("app", 2, 1);
-    let written = json!([{"fieldsV1": {"f:metadata": {"f:annotations": {"f:binnacle.dev/status": {}}}}}]);
+    let written = json!([{"fieldsV1": {"f:spec": {"f:initContainers": {format!(r#"k:{{"name":"{COPIER}"}}"#): {}}}}}]);
     let unrecorded = TestPod::new("cart", 0).decision(json!({"application": null}));
     let crash = "withhold java for Crash";
     check([
