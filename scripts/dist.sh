@@ -60,6 +60,9 @@ for binary in "$work"/bin/*; do
 done
 tar -C "$work" --sort=name --owner=0 --group=0 -cf - "$name" | gzip -n >"$out/$name.tar.gz"
 
+# Pods run the operator's image for the preload library, so that there is no further image to push.
+mkdir -p "$work/root-binnacle/preload"
+crates/preload/build.sh "$work/root-binnacle/preload"
 for binary in "$work"/bin/*; do
   program=${binary##*/}
   install -D "$binary" "$work/root-$program/$program"

@@ -47,6 +47,12 @@
   labels: {severity: warning}
   annotations:
     summary: "{{ $value }} injections are withheld, since pods failed with them ({{ $labels.cause }}). Run `binnacle status -A`."
+- alert: BinnacleRollbackFailing
+  expr: sum(rate(binnacle_rollback_errors_total{SELECTOR}[5m])) > 0
+  for: 10m
+  labels: {severity: warning}
+  annotations:
+    summary: The leader cannot write a hold or replace a failing pod, often for want of a right. Run `binnacle check`.
 - alert: BinnacleWorkloadsFailing
   expr: max(binnacle_workloads{SELECTOR, state="failing"}) > 0
   for: 5m

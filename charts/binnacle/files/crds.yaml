@@ -17509,6 +17509,123 @@ spec:
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
+  name: instrumentationholds.binnacle.dev
+  labels:
+    app.kubernetes.io/name: binnacle
+spec:
+  group: binnacle.dev
+  names:
+    kind: InstrumentationHold
+    plural: instrumentationholds
+    singular: instrumentationhold
+    shortNames:
+    - insthold
+  scope: Cluster
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    additionalPrinterColumns:
+    - name: Namespace
+      type: string
+      jsonPath: .spec.workload.namespace
+    - name: Workload
+      type: string
+      jsonPath: .spec.workload.name
+    - name: Injection
+      type: string
+      jsonPath: .spec.injection
+    - name: Cause
+      type: string
+      jsonPath: .spec.cause
+    - name: Blame
+      type: string
+      jsonPath: .spec.blame
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp
+    schema:
+      openAPIV3Schema:
+        type: object
+        required:
+        - spec
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            type: object
+            properties:
+              injection:
+                type: string
+                description: A language, or `sidecar`.
+              digest:
+                type: string
+                description: The digest of the config and image that failed, as the pods' status annotation has it.
+              resource:
+                type: string
+                description: The Instrumentation or collector, as `namespace/name`.
+              image:
+                type: string
+                description: "The image that failed: the agent's, the collector's or the preload library's."
+              preloadImage:
+                type: string
+                description: Set if the preload library's image failed. The hold then ends when the operator is given another.
+              workload:
+                type: object
+                properties:
+                  namespace:
+                    type: string
+                  kind:
+                    type: string
+                  name:
+                    type: string
+                  application:
+                    type: string
+                    description: The digest of the application's images, as the pods' status annotation has it. Other images end the hold.
+                required:
+                - namespace
+                - kind
+                - name
+                - application
+                description: The workload from which it is withheld. If there is none, it is withheld from all but those in `exempt`.
+              exempt:
+                type: array
+                items:
+                  type: string
+                description: The workloads that ran the injection well before it was withheld from all, each as `Kind namespace/name`.
+              cause:
+                type: string
+                enum:
+                - ImagePull
+                - AddedContainerFailed
+                - Crash
+                - OutOfMemory
+                - NeverReady
+                description: The kind of failure.
+              message:
+                type: string
+                description: What was seen, for a person to read.
+              blame:
+                type: string
+                enum:
+                - Suspected
+                - Confirmed
+                - Cleared
+                description: "`Suspected` until a pod has run without the injection. Then `Confirmed`, or `Cleared` if that pod failed too."
+            required:
+            - injection
+            - digest
+            - cause
+            - blame
+            description: One injection that is withheld. binnacle writes it, and `binnacle retry` deletes it.
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
   name: nodepolicies.binnacle.dev
   labels:
     app.kubernetes.io/name: binnacle

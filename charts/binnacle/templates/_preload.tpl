@@ -4,7 +4,6 @@
 {{- $named := dig "image" "" (default dict .Values.preload) }}
 {{- $operators := include "binnacle.imageName" (list . .Values.image) }}
 {{- $image := $named | default $operators }}
-{{- $isLocal := hasPrefix "localhost/" $image }}
 {{- $host := `[a-zA-Z0-9.-]+(:[0-9]+)?|\[[0-9a-fA-F:]+\](:[0-9]+)?` }}
 {{- $part := `[a-z0-9]+(([._]|__|-+)[a-z0-9]+)*` }}
 {{- $reference := printf `^((%s)/)?%s(/%s)*(:\w[\w.-]{0,127})?(@sha256:[0-9a-f]{64})?$` $host $part $part }}
@@ -14,10 +13,8 @@
 {{- $problem = "that is not the name of an image" }}
 {{- else if and .Values.imagePullSecrets (not $named) }}
 {{- $problem = "imagePullSecrets says that it takes a Secret, which pods of other namespaces lack. If they do have one, or the nodes have credentials, say so by giving that same name as preload.image" }}
-{{- else if and $isLocal (eq $image $operators) (eq .Values.image.pullPolicy "Always") }}
+{{- else if and (hasPrefix "localhost/" $image) (eq $image $operators) (eq .Values.image.pullPolicy "Always") }}
 {{- $problem = "no registry serves localhost/, and image.pullPolicy is Always. If you load the image onto every node, set that to IfNotPresent" }}
-{{- else if and $isLocal (regexMatch `^[^:@]*(:latest)?$` $image) }}
-{{- $problem = "no registry serves localhost/, and Kubernetes always pulls the tag latest. If you load the image onto every node, give it another tag" }}
 {{- end }}
 {{- with $problem }}
 {{- fail (printf "Instrumented pods of every namespace must pull the preload library's image, %s, but %s. Otherwise, set preload.image to a copy that needs no Secret, or do without the library with preload.enabled=false." $image .) }}
