@@ -1,13 +1,16 @@
-//! `binnacle check`: reads an installation and makes dry runs. It changes nothing.
+//! `binnacle check`: reads an installation and makes dry runs. All that it writes is one short-lived pod.
 //!
 //! Each topic has a file, whose `check` adds problems to the [`Topic`] and returns what to say if there are none.
 
 mod admission;
 mod certificate;
 mod crds;
+mod holds;
 mod injectors;
 mod installation;
 mod operator;
+mod pod;
+mod preload;
 mod registration;
 mod rights;
 
@@ -27,12 +30,15 @@ use crate::output::print;
 /// The flags of `binnacle check`.
 #[derive(clap::Args)]
 pub struct Args {
-    /// The namespace for the dry-run pod [default: one in the operator's scope]
+    /// The namespace for the dry-run pod, and for the pod that tries the preload image [default: one in the operator's scope]
     #[arg(short, long)]
     namespace: Option<String>,
     /// The operator's namespace, if the cluster has several installations
     #[arg(long, value_name = "NAME")]
     operator_namespace: Option<String>,
+    /// Do not try the preload image, and so create no pod
+    #[arg(long)]
+    no_pull: bool,
     /// The format of the output
     #[arg(short, long, default_value = "text")]
     output: ReportFormat,
@@ -68,6 +74,10 @@ async fn examine(args: &Args) -> Result<Findings> {
     findings.on("admission", async |topic| Ok(admission::check(&api, installation, namespace, topic).await)).await;
     findings.on("rights", async |topic| rights::check(&api, installation, topic).await).await;
     findings.on("other injectors", async |topic| Ok(injectors::check(installation, &others, topic))).await;
+    findings.on("holds", async |topic| holds::check(&api, installation, topic).await).await;
+    if !args.no_pull {
+        findings.on("preload", async |topic| preload::check(&api, installation, namespace, topic).await).await;
+    }
     Ok(findings)
 }
 

@@ -6,6 +6,7 @@ use binnacle_daemon::api::{self, Api, Resource};
 use serde_json::{Value, json};
 
 use super::installation::{Installation, name_of};
+use super::pod;
 use crate::commands::findings::Topic;
 use crate::well_known::{PODS, custom_resource};
 
@@ -44,18 +45,9 @@ pub async fn check(api: &Api, installation: &Installation, namespace: Option<&st
     format!("a dry-run pod in {namespace} went through the webhook")
 }
 
-/// A namespace whose pods the webhook should see: the operator's, or else `default`, and one of `kube-*` only last.
+/// A namespace whose pods the webhook should see. The operator's comes first, since it is known to take such a pod.
 fn choose_namespace(installation: &Installation) -> Option<&str> {
-    let injector = &installation.injector;
-    let usable = installation
-        .namespaces_in_scope()
-        .filter(|namespace| injector.covers(namespace) && namespace["status"]["phase"] != "Terminating");
-    usable.map(name_of).min_by_key(|&name| match name {
-        _ if name == injector.namespace() => 0,
-        "default" => 1,
-        _ if !name.starts_with("kube-") => 2,
-        _ => 3,
-    })
+    installation.injected_namespaces().into_iter().min_by_key(|&name| name != installation.injector.namespace())
 }
 
 /// Why the API server cannot call the operator, if it cannot.
@@ -79,19 +71,9 @@ async fn dry_run(api: &Api, resource: Resource<'_>, namespace: &str, object: &Va
     api.dry_run().create(&resource.path(namespace, ""), object).await
 }
 
-/// A pod that meets restricted Pod Security and a quota. binnacle answers its annotation even with no Instrumentation.
+/// A pod that asks for an injection. binnacle answers its annotation even with no Instrumentation.
 fn probe_pod() -> Value {
-    let amounts = json!({"cpu": "100m", "memory": "128Mi"});
-    json!({
-        "metadata": {"generateName": "binnacle-check-", "annotations": {Language::Sdk.inject_key(): "true"}},
-        "spec": {
-            "securityContext": {"runAsNonRoot": true, "seccompProfile": {"type": "RuntimeDefault"}},
-            "containers": [{
-                "name": "check",
-                "image": "never.invalid/pulled:0",
-                "resources": {"requests": amounts, "limits": amounts},
-                "securityContext": {"allowPrivilegeEscalation": false, "capabilities": {"drop": ["ALL"]}},
-            }],
-        },
-    })
+    let mut probe = pod::restricted(vec![pod::container("check", "never.invalid/pulled:0")]);
+    probe["metadata"]["annotations"] = json!({Language::Sdk.inject_key(): "true"});
+    probe
 }

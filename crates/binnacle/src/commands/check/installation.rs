@@ -64,6 +64,15 @@ impl Installation {
             Err(_) => self.injector.covers(namespace),
         })
     }
+
+    /// The names of the namespaces whose new pods the webhook sees: `default` first, and those of `kube-*` last.
+    pub fn injected_namespaces(&self) -> Vec<&str> {
+        let takes_pods =
+            |namespace: &&Value| self.injector.covers(namespace) && namespace["status"]["phase"] != "Terminating";
+        let mut names: Vec<&str> = self.namespaces_in_scope().filter(takes_pods).map(name_of).collect();
+        names.sort_by_key(|&name| (name != "default", name.starts_with("kube-")));
+        names
+    }
 }
 
 /// The name of an object.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use binnacle_api::crds::{GROUP, Kind};
-use binnacle_api::{Scope, policy};
+use binnacle_api::{Scope, hold, policy};
 use binnacle_daemon::api::{Api, api_group};
 use binnacle_plan::collector::rights::rule;
 use binnacle_plan::pod::facts;
@@ -37,6 +37,7 @@ pub async fn check(api: &Api, installation: &Installation, topic: &mut Topic) ->
     let mut needs = Needs::default();
     needs.add_admission(&settings);
     needs.add_controllers(&settings);
+    needs.add_rollback(&settings);
     needs.add_leadership(&settings);
     needs.add_registration(api, installation).await?;
     let count = needs.0.len();
@@ -58,9 +59,10 @@ pub async fn check(api: &Api, installation: &Installation, topic: &mut Topic) ->
 fn settings_or_flags(installation: &Installation) -> Result<Settings> {
     let watched = installation.flag("watch-namespace").unwrap_or_default();
     let scope = Scope::new(watched, installation.injector.namespace())?;
+    let rollback = installation.flag("rollback") != Some("false");
     Ok(match &installation.settings {
         Ok(settings) => settings.clone(),
-        Err(_) => Settings { scope, create_rbac: false, ..Settings::default() },
+        Err(_) => Settings { scope, create_rbac: false, rollback, ..Settings::default() },
     })
 }
 
@@ -116,6 +118,14 @@ impl Needs {
             for name in watched {
                 self.add_named(&[name], CORE, "namespaces", &["patch"], name);
             }
+        }
+    }
+
+    /// Adds what it takes to keep holds, and to replace failing pods unless that is turned off.
+    fn add_rollback(&mut self, settings: &Settings) {
+        self.add(CLUSTER_WIDE, api_group(policy::API_VERSION), hold::PLURAL, APPLY);
+        if settings.rollback {
+            self.add(&settings.scope.watched().unwrap_or(CLUSTER_WIDE.into()), CORE, "pods", &["delete"]);
         }
     }
 
