@@ -33,8 +33,7 @@ test-kernel *args: collector
         'ip link set lo up && cargo test --offline --package binnacle-agent --test kernel -- --test-threads=1 "$@"' sh "$@"
 
 # Run a command beside a real one-node cluster, with the images and a debug release in it; needs root
-node *command="bash": collector
-    crates/binnacle/tests/node/images.sh "{{ absolute_path(collector_folder) }}/otelcol" "{{ target }}/node-images"
+node *command="bash": node-images
     rm -rf "{{ target }}/node-dist"
     scripts/dist.sh --debug --out "{{ target }}/node-dist"
     cargo build
@@ -42,10 +41,28 @@ node *command="bash": collector
         scripts/sandbox.sh "{{ target }}/debug/binnacle-harness" node \
         --images "{{ target }}/node-images" --images "{{ target }}/node-dist" -- "$@"
 
-# The tests on that node: the chart, the images and real language agents
-test-node *args:
+[private]
+node-images: collector
+    crates/binnacle/tests/node/images.sh "{{ absolute_path(collector_folder) }}/otelcol" "{{ target }}/node-images"
+
+# The preload library in real runtimes, with the real agents; needs root, micromamba and musl-gcc
+test-preload *args: node-images
+    #!/usr/bin/env bash
+    set -euo pipefail
+    BINNACLE_AGENT_IMAGES="{{ absolute_path(target) }}/node-images"
+    BINNACLE_OLD_PYTHONS=$(scripts/conda-prefix.sh python=3.9)/bin/python
+    BINNACLE_OLD_NODE=$(scripts/conda-prefix.sh nodejs=16)/bin/node
+    BINNACLE_DOTNET=$(scripts/conda-prefix.sh dotnet-{sdk,runtime}=8)/lib/dotnet/dotnet
+    export BINNACLE_{AGENT_IMAGES,OLD_PYTHONS,OLD_NODE,DOTNET}
+    cargo test --test runtimes --no-run
+    unshare --net sh -c 'ip link set lo up && cargo test --offline --test runtimes -- "$@"' sh "$@"
+
+# The tests on the node of `just node`: the chart, the images and real language agents; also needs micromamba and musl-gcc
+test-node *args: node-images
+    crates/binnacle/tests/node/runtimes/images.sh "{{ target }}/node-images" "{{ target }}/node-runtimes"
     cargo test --test node --no-run
-    just node cargo test --offline --test node -- --test-threads=1 "$@"
+    BINNACLE_RUNTIME_IMAGES="{{ absolute_path(target) }}/node-runtimes" \
+        just node cargo test --offline --test node -- --test-threads=1 "$@"
 
 # Build the archive, the images, the chart and install.yaml in dist/; takes --registry HOST/PATH
 dist *args:
@@ -80,6 +97,10 @@ bench-status *args:
     cargo build --release
     "{{ target }}/release/binnacle-harness" bench-status --binary "{{ target }}/release/binnacle" "$@"
 
+# The time that the preload library adds to the start of a pod and of a process, on a real node; needs root
+bench-preload *args:
+    just node binnacle-harness bench-preload --binary binnacle "$@"
+
 # The profiler's completeness and cost, beside perf; needs root. Takes the measures to run, or runs all
 bench-profile *args:
     cargo build --release --package binnacle-agent
@@ -96,7 +117,7 @@ bench-qos *args:
 fuzz seconds="60" *targets:
     scripts/fuzz.sh "{{ absolute_path(target) }}/fuzz" "$@"
 
-# Formatting, clippy, rustdoc, dependency rules, shell scripts, Python and the chart
+# Formatting, clippy, rustdoc, dependency rules, shell scripts, Python, the preload library and the chart
 lint:
     cargo fmt --check
     cargo clippy --workspace --all-targets -- --deny warnings
@@ -106,6 +127,7 @@ lint:
     cargo deny check --hide-inclusion-graph bans licenses sources
     shellcheck .ci/run $(git ls-files '*.sh')
     ruff check --quiet --no-cache .
+    crates/preload/lint.sh
     helm lint --quiet --strict charts/binnacle
 
 # Known vulnerabilities in dependencies; this fetches the RustSec database

@@ -3,16 +3,14 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use binnacle_daemon::api::Deletion;
-use binnacle_harness::Cluster;
+use binnacle_daemon::api::{Api, Deletion};
 use serde_json::json;
 
 use crate::cluster::*;
 use crate::support::Lenient;
 
 /// Creates pods until told to stop. Gives their number, and the times of those that got no agent.
-async fn stream(stop: &AtomicBool) -> (usize, Vec<String>) {
-    let api = Cluster::new(std::env::var("KUBECONFIG").unwrap().as_ref(), None).await.unwrap().api;
+async fn stream(api: Api, stop: &AtomicBool) -> (usize, Vec<String>) {
     // The gate spares the kubelet; admission is the same.
     let pod = json!({
         "metadata": {"generateName": "stream-", "annotations": {"instrumentation.opentelemetry.io/inject-java": "true"}},
@@ -33,14 +31,6 @@ async fn stream(stop: &AtomicBool) -> (usize, Vec<String>) {
     (count, missed)
 }
 
-struct SetOnDrop<'a>(&'a AtomicBool);
-
-impl Drop for SetOnDrop<'_> {
-    fn drop(&mut self) {
-        self.0.store(true, Ordering::Relaxed);
-    }
-}
-
 fn upgrade(mark: &str) {
     let pods = || sh(&format!("{SYSTEM} get pods -l app.kubernetes.io/component=operator -o name"));
     let before = pods();
@@ -59,14 +49,7 @@ fn an_upgrade_and_a_forced_rotation_miss_no_pod_and_an_outage_blocks_none() {
     let certificate = || {
         sh(&format!("{SYSTEM} get secret binnacle-webhook-tls --ignore-not-found -o jsonpath='{{.data.tls\\.crt}}'"))
     };
-    let stop = AtomicBool::new(false);
-    let (count, missed) = std::thread::scope(|scope| {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-        let stream = scope.spawn(|| {
-            let runtime = runtime;
-            runtime.block_on(stream(&stop))
-        });
-        let stopper = SetOnDrop(&stop);
+    let (count, missed) = while_observing(stream, || {
         let first = certificate();
         upgrade("one");
         assert_eq!(certificate(), first, "an upgrade keeps the certificate");
@@ -77,8 +60,6 @@ fn an_upgrade_and_a_forced_rotation_miss_no_pod_and_an_outage_blocks_none() {
         assert!(![first, String::new()].contains(&certificate()));
         // New replicas mean new connections, and so handshakes with the new certificate.
         upgrade("two");
-        drop(stopper);
-        stream.join().unwrap()
     });
     println!("{count} pods were created");
     assert!(count > 100 && missed.is_empty(), "of {count} pods, missed at {missed:?}");
@@ -89,12 +70,12 @@ fn an_upgrade_and_a_forced_rotation_miss_no_pod_and_an_outage_blocks_none() {
     apply(&sleeper("shop", "late", "I/inject-java: 'true'"));
     await_deployments("shop");
     assert!(json("kubectl -n shop get pods -l app=late")["items"][0]["spec"]["initContainers"].is_null());
-    let faults = findings(&report("check"), "fault");
+    let faults = findings(&report("check --no-pull"), "fault");
     assert_has(&faults, "operator: 0 of 0 replicas");
     assert_has(&faults, "came back untouched");
     sh(&format!("{SYSTEM} scale deployment/binnacle --replicas 2"));
-    until_sh("binnacle check");
+    until_sh(QUICK_CHECK);
     let row = &json("kubectl binnacle -n shop status")["workloads"][0];
     assert_eq!([&row["name"], &row["state"]], ["late", "missed"]);
-    sh("binnacle repair -n shop --yes; binnacle status -n shop --strict");
+    sh("binnacle repair -n shop --yes --soak 1s; binnacle status -n shop --strict");
 }

@@ -66,9 +66,38 @@ fn options_render_and_slips_are_refused() {
         ("watchNamespaces={Shop}", "watchNamespaces"),
         ("settings.enable-go=true", "enable-go"),
         ("certificate.source=secret", "certificate.source is secret"),
+        ("imagePullSecrets[0].name=own", "which pods of other namespaces lack"),
+        ("image.pullPolicy=Always", "no registry serves localhost/"),
+        ("preload.image=https://registry.example/binnacle", "not the name of an image"),
     ] {
         let ran = try_sh(&format!("helm template binnacle $CHART --set '{flag}'"), "");
         assert!(ran.code != 0 && ran.errors.contains(named), "{flag}: {}", ran.errors);
+    }
+}
+
+#[test]
+fn the_library_and_rollback_are_on_unless_turned_off() {
+    let ours = concat!("localhost/binnacle:", env!("CARGO_PKG_VERSION"));
+    let secret = "--set 'imagePullSecrets[0].name=own'";
+    for (flags, image, rolls_back) in [
+        (String::new(), ours, true),
+        // This is what `helm upgrade --reuse-values` gives after a chart that had neither.
+        ("--set preload=null,rollback=null".into(), ours, true),
+        (
+            "--set image.repository=localhost:5000/b,image.tag=v1,image.pullPolicy=Always".into(),
+            "localhost:5000/b:v1",
+            true,
+        ),
+        (format!("{secret} --set preload.image=public.example/binnacle:1"), "public.example/binnacle:1", true),
+        (format!("{secret} --set preload.enabled=false,rollback.enabled=false"), "", false),
+    ] {
+        let all = rendered(&flags);
+        let operator = all.iter().find(|object| object["kind"] == "Deployment").unwrap();
+        let args: Vec<&str> = operator["spec"]["template"]["spec"]["containers"][0]["args"].texts().collect();
+        for expected in [format!("--preload-image={image}"), format!("--rollback={rolls_back}")] {
+            assert!(args.contains(&expected.as_str()), "{flags}: {args:?}");
+        }
+        assert_eq!(rights(&all, &["ClusterRole"]).contains("delete /pods"), rolls_back, "{flags}");
     }
 }
 

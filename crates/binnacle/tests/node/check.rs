@@ -7,7 +7,7 @@ use binnacle_daemon::tls::Identity;
 use crate::cluster::*;
 
 fn faults() -> Vec<String> {
-    findings(&report("check"), "fault")
+    findings(&report("check --no-pull"), "fault")
 }
 
 fn assert_found(part: &str) {
@@ -37,6 +37,41 @@ fn rival(name: &str, group: &str, namespace: &str) -> String {
     )
 }
 
+/// `check` takes the image from the published settings, so changing it there spares a rollout for each.
+fn assert_the_preload_image_is_really_tried() {
+    let ours = concat!("localhost/binnacle:", env!("CARGO_PKG_VERSION"));
+    let publish = |old: &str, new: &str| {
+        sh(&format!("{SYSTEM} get configmap binnacle-settings -o json | sed 's|{old}|{new}|' | kubectl replace -f -"));
+    };
+    // Nothing listens on that port, so the node's copy is all there is.
+    let cached = "localhost:1/binnacle:copy";
+    sh(&format!("ctr -n k8s.io images tag --force {ours} {cached}"));
+    namespaces("strict", "restricted");
+    for (image, level, finding) in [
+        ("localhost/absent:1", "fault", "preload: node node cannot pull localhost/absent:1 for a pod in default: "),
+        ("localhost/otelcol:test", "fault", "preload: node node cannot run localhost/otelcol:test"),
+        (cached, "warning", "preload: node node has a copy, but cannot pull"),
+    ] {
+        publish(ours, image);
+        assert_has(&findings(&report("check"), level), finding);
+        publish(image, ours);
+    }
+
+    sh("kubectl cordon node");
+    let cordoned = report("check -n strict");
+    sh("kubectl uncordon node");
+    assert_has(&findings(&cordoned, "warning"), "was not tried: 0/1 nodes are available");
+    assert_has(&findings(&report("check -n strict"), "ok"), "for a pod in strict");
+
+    apply(
+        "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: no-delete},
+        rules: [{apiGroups: ['*'], resources: ['*'], verbs: [get, list, create]}]}",
+    );
+    sh("kubectl create clusterrolebinding no-delete --clusterrole no-delete --user no-delete");
+    assert_has(&findings(&report("check --as no-delete"), "warning"), "cannot delete resource \"pods\"");
+    assert_eq!(sh("kubectl get pods -A -l app.kubernetes.io/component=check -o name"), "");
+}
+
 #[test]
 fn a_healthy_installation_passes_and_each_fault_is_named() {
     reset();
@@ -44,7 +79,8 @@ fn a_healthy_installation_passes_and_each_fault_is_named() {
     assert_found("no MutatingWebhookConfiguration is binnacle's");
     install("--set rbac.collectorRoles=true");
     let healthy = report("check");
-    assert_eq!((findings(&healthy, "ok").len(), findings(&healthy, "warning")), (7, vec![]), "{healthy}");
+    assert_eq!((findings(&healthy, "ok").len(), findings(&healthy, "warning")), (9, vec![]), "{healthy}");
+    assert_the_preload_image_is_really_tried();
     for secret in ["secrets/other -n binnacle-system", "secrets -n default"] {
         let answer =
             try_sh(&format!("kubectl auth can-i get {secret} --as system:serviceaccount:binnacle-system:binnacle"), "");
@@ -55,7 +91,7 @@ fn a_healthy_installation_passes_and_each_fault_is_named() {
     // The running operator mends a wiped bundle by itself.
     let wipe = r#"kubectl patch mutatingwebhookconfiguration binnacle --type json -p '[{"op": "remove", "path": "/webhooks/0/clientConfig/caBundle"}]'"#;
     sh(wipe);
-    until_sh("binnacle check");
+    until_sh(QUICK_CHECK);
 
     apply(&(rival("balancer", "elbv2.k8s.aws", "default") + &rival("elsewhere", "opentelemetry.io", "absent")));
     assert_eq!(faults(), [""; 0]);

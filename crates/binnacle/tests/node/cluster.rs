@@ -3,14 +3,22 @@
 use std::collections::BTreeMap;
 use std::io::Write;
 use std::process::{Command, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
+use binnacle_daemon::api::Api;
+use binnacle_harness::Cluster;
 use serde_json::Value;
 
 use crate::support::{BINARY, Lenient, ROOT, Ran};
 
 pub const SYSTEM: &str = "kubectl -n binnacle-system";
 pub const COLLECTOR_CRD: &str = "crd/opentelemetrycollectors.opentelemetry.io";
+/// `binnacle check`, without the seconds that its pod takes.
+pub const QUICK_CHECK: &str = "binnacle check --no-pull";
+
+/// Whether the last test used [`share_default_installation`].
+static IS_SHARED: AtomicBool = AtomicBool::new(false);
 
 /// Runs a line of shell in the repository's root. `$CHART` is the packaged chart.
 pub fn try_sh(line: &str, input: &str) -> Ran {
@@ -29,7 +37,8 @@ pub fn try_sh(line: &str, input: &str) -> Ran {
 
 fn state() -> String {
     let line = format!(
-        "kubectl get pods -A | grep -v Gated; kubectl get events -A --field-selector type=Warning,reason!=MissingClusterDNS | tail; {SYSTEM} logs -l app.kubernetes.io/name=binnacle --tail 200 | grep -v binnacle-check- | tail -n 15"
+        "kubectl get pods -A | grep -v Gated; kubectl get instrumentationholds,instrumentationpolicies || true; binnacle status -A || true
+         kubectl get events -A --field-selector type=Warning,reason!=MissingClusterDNS | tail; {SYSTEM} logs -l app.kubernetes.io/name=binnacle --tail 200 | grep -v binnacle-check- | tail -n 15"
     );
     try_sh(&line, "").out + &try_sh("kubectl -n agents logs daemonset/binnacle-agent --tail 10", "").out
 }
@@ -103,7 +112,53 @@ pub fn assert_has(lines: &[String], part: &str) {
 #[track_caller]
 pub fn install(flags: &str) {
     sh(&format!("helm upgrade --install binnacle $CHART -n binnacle-system --wait {flags}"));
-    until_sh("binnacle check");
+    until_sh(QUICK_CHECK);
+}
+
+/// Installs the chart with its defaults, or takes over that of the last test without its workloads, policies and holds.
+///
+/// The caller must leave the installation as it is, and use namespaces that no other caller does.
+pub fn share_default_installation() {
+    if IS_SHARED.load(Ordering::Relaxed) {
+        sh("kubectl delete instrumentationpolicies,instrumentationholds --all
+            kubectl delete ns -l 'test,kubernetes.io/metadata.name!=binnacle-system' --wait=false");
+    } else {
+        reset();
+        install("");
+        IS_SHARED.store(true, Ordering::Relaxed);
+    }
+}
+
+/// Runs `observe` on a thread of its own while `act` runs. It gets a client, and a flag that is set once `act` has ended.
+pub fn while_observing<T: Send>(observe: impl AsyncFnOnce(Api, &AtomicBool) -> T + Send, act: impl FnOnce()) -> T {
+    struct SetOnDrop<'a>(&'a AtomicBool);
+    impl Drop for SetOnDrop<'_> {
+        fn drop(&mut self) {
+            self.0.store(true, Ordering::Relaxed);
+        }
+    }
+
+    let has_ended = AtomicBool::new(false);
+    std::thread::scope(|scope| {
+        let observer = scope.spawn(|| {
+            tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(async {
+                let cluster = Cluster::new(std::env::var("KUBECONFIG").unwrap().as_ref(), None).await.unwrap();
+                observe(cluster.api, &has_ended).await
+            })
+        });
+        // The observer must stop even if `act` panics.
+        let ending = SetOnDrop(&has_ended);
+        act();
+        drop(ending);
+        observer.join().unwrap()
+    })
+}
+
+/// Loads some of the images that `runtimes/images.sh` built onto the node. Most tests need none of them.
+pub fn load_images(pattern: &str) {
+    sh(&format!(
+        r#"for image in "${{BINNACLE_RUNTIME_IMAGES:?}}"/{pattern}.tar; do ctr -n k8s.io images import "$image"; done"#
+    ));
 }
 
 pub fn uninstall() {
@@ -121,6 +176,7 @@ pub fn namespaces(names: &str, level: &str) {
 
 /// Removes all that an earlier test left, whether it passed or not, and makes the operator's namespace.
 pub fn reset() {
+    IS_SHARED.store(false, Ordering::Relaxed);
     try_sh("helm uninstall binnacle -n binnacle-system --no-hooks --ignore-not-found", "");
     sh("kubectl delete mutatingwebhookconfigurations,validatingwebhookconfigurations,validatingadmissionpolicybindings,validatingadmissionpolicies --all
         kubectl delete clusterroles,clusterrolebindings,roles,rolebindings -A -l app.kubernetes.io/name=binnacle
@@ -155,7 +211,7 @@ pub fn instrumentation(namespace: &str, name: &str, endpoint: &str) -> String {
             spec: {{exporter: {{endpoint: '{endpoint}'}}, sampler: {{type: always_on}}, {}, env: [
                 {{name: OTEL_NODE_RESOURCE_DETECTORS, value: env}}, {{name: OTEL_BSP_SCHEDULE_DELAY, value: '500'}},
                 {{name: OTEL_METRICS_EXPORTER, value: none}}, {{name: OTEL_LOGS_EXPORTER, value: none}}]}}}}\n",
-        ["java", "python", "nodejs"].map(image).join(", ")
+        ["java", "python", "nodejs", "dotnet"].map(image).join(", ")
     )
 }
 

@@ -11,31 +11,9 @@ python_agent=(opentelemetry-{distro,instrumentation-flask,instrumentation-urllib
 
 here=$(dirname "$(realpath "$0")")
 otelcol=$1 out=$2
-inputs=$(cat "$0" "$here"/apps/* "$here/../../../../scripts/oci-image.sh" - <<<"$otelcol" | sha256sum)
-if [[ $(cat "$out/inputs" 2>/dev/null) == "$inputs" ]]; then exit; fi
-work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
-mkdir -p "$out"
-
-# Starts a new root folder, with busybox in it.
-begin() {
-  root=$(mktemp -d -p "$work")
-  install -D "$(command -v busybox)" "$root/bin/busybox"
-  for applet in $(busybox --list); do [[ -e $root/bin/$applet ]] || ln -s busybox "$root/bin/$applet"; done
-}
-
-# pack NAME [CONFIG_FIELDS]
-pack() {
-  "$here/../../../../scripts/oci-image.sh" "$root" "localhost/$1:test" "{\"Env\":[\"PATH=/bin\"]${2:+,$2}}" "$out/$1.tar"
-}
-
-# Adds the shared libraries that the files load, each at its own path.
-add_libraries() {
-  { ldd "$@" 2>/dev/null || true; } | sed -n 's|^\s.*\s\(/[^ ]*\) (0x.*|\1|p; s|^\s\(/[^ ]*\) (0x.*|\1|p' | sort -u |
-    while read -r library; do [[ $library == "$work"/* ]] || install -D "$library" "$root$library"; done
-}
-
-pip_install() { python3 -m pip install --quiet --disable-pip-version-check --root-user-action ignore --target "$@"; }
+# shellcheck source=crates/binnacle/tests/node/image-tools.sh
+. "$here/image-tools.sh"
+exit_if_current "$0" "$here"/apps/* <<<"$otelcol"
 
 begin
 pack busybox
@@ -68,12 +46,7 @@ javac -d "$root/app" "$here/apps/Server.java"
 pack java-app '"Entrypoint":["/jre/bin/java","-cp","/app","Server"]'
 
 begin
-python=$(python3 -c 'import os, sys; print(os.path.realpath(sys.executable))')
-library=$(python3 -c 'import sysconfig; print(sysconfig.get_path("stdlib"))')
-install -D "$python" "$root$python"
-tar -c --dereference --exclude={site-packages,test,'config-*','*.opt-?.pyc',sitecustomize.py} -C / "${library#/}" | tar -x -C "$root"
-add_libraries "$python" "$library"/lib-dynload/*.so
-ln -s "$python" "$root/bin/python3"
+add_python python3
 pip_install "$root$(python3 -c 'import site; print(site.getsitepackages()[0])')" 'flask==3.1.*'
 install -D -m 644 -t "$root/app" "$here"/apps/*.py
 pack python-app '"Cmd":["python3","/app/server.py"]'
@@ -84,5 +57,3 @@ install "$node" "$root/bin/node"
 add_libraries "$node"
 install -D "$here/apps/server.js" "$root/app/server.js"
 pack nodejs-app '"Entrypoint":["node","/app/server.js"]'
-
-echo "$inputs" >"$out/inputs"

@@ -53,7 +53,7 @@ fn resources_survive_an_uninstall_and_stay_deletable() {
         r#"kubectl -n shop patch otelcol adopted --type merge -p '{{"metadata": {{"finalizers": ["{FINALIZER}"]}}}}'"#
     ));
     assert!(sh("binnacle detach").contains("would remove the finalizer of collector shop/adopted"));
-    sh("binnacle check");
+    sh(QUICK_CHECK);
 
     uninstall();
     assert_nothing_outlives_the_operator();
@@ -70,7 +70,7 @@ fn resources_survive_an_uninstall_and_stay_deletable() {
 fn the_plain_manifest_works_and_cannot_delete_resources_by_a_slip() {
     reset();
     sh("kubectl delete ns binnacle-system; kubectl apply --server-side -f $BINNACLE_DIST/install.yaml");
-    until_sh("binnacle check");
+    assert!(until_sh("binnacle check").contains("preload: the only node, node, ran localhost/binnacle:"));
     create_resources();
     let before = resources();
 
@@ -82,7 +82,7 @@ fn the_plain_manifest_works_and_cannot_delete_resources_by_a_slip() {
 
     // Client-side, the schemas must fit in an annotation.
     sh("kubectl apply -f $BINNACLE_DIST/install.yaml");
-    until_sh("binnacle check");
+    until_sh(QUICK_CHECK);
     sh(
         "binnacle detach --yes; kubectl delete -f $BINNACLE_DIST/install.yaml -l '!binnacle.dev/keep' --ignore-not-found",
     );

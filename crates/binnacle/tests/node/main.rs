@@ -5,10 +5,13 @@ mod availability;
 mod chart;
 mod check;
 mod cluster;
+mod gateway;
 mod install;
 mod migrate;
 mod profiles;
 mod qos;
+mod rollback;
+mod runtimes;
 #[path = "../support/mod.rs"]
 mod support;
 mod telemetry;

@@ -1,32 +1,22 @@
 //! Unmodified applications send spans to a real collector, because binnacle gave them real agents.
 
-use std::collections::BTreeMap;
-
 use binnacle_api::quantity::millis;
 
 use crate::cluster::*;
+use crate::gateway::Gateway;
 use crate::support::{Lenient, read};
-
-/// The resource attributes of each batch of spans that the collector's debug exporter has printed.
-fn resources_with_spans() -> Vec<BTreeMap<String, String>> {
-    let log = sh("kubectl -n telemetry logs deployment/gateway-collector");
-    log.split("ResourceSpans #").skip(1).filter(|batch| batch.contains("Span #0")).map(resource_attributes).collect()
-}
 
 #[test]
 fn java_python_and_nodejs_send_spans_with_their_kubernetes_names() {
-    reset();
-    install("");
+    share_default_installation();
     namespaces("telemetry shop", "baseline");
     namespaces("locked", "restricted");
-    apply(&collector("telemetry", "gateway", ""));
-    // The node has no DNS.
-    let gateway = until_sh("kubectl -n telemetry get service gateway-collector -o jsonpath={.spec.clusterIP}");
-    await_deployments("telemetry");
-    apply(&instrumentation("telemetry", "direct", &format!("http://{gateway}:4318")));
+    let gateway = Gateway::start("telemetry");
+    let address = &gateway.address;
+    apply(&instrumentation("telemetry", "direct", &format!("http://{address}:4318")));
     apply(&instrumentation("telemetry", "local", "http://localhost:4318"));
-    apply(&instrumentation("telemetry", "grpc", &format!("http://{gateway}:4317")));
-    let workloads = read("crates/binnacle/tests/node/workloads.yaml").replace("GATEWAY", &gateway);
+    apply(&instrumentation("telemetry", "grpc", &format!("http://{address}:4317")));
+    let workloads = read("crates/binnacle/tests/node/workloads.yaml").replace("GATEWAY", address);
     let workloads = workloads.replace("TOO_LONG", &"x".repeat(256));
     let (services, job) = workloads.rsplit_once("---\n").unwrap();
     apply(services);
@@ -47,10 +37,7 @@ fn java_python_and_nodejs_send_spans_with_their_kubernetes_names() {
         let pod = &json(&format!("kubectl -n {namespace} get pods -l app={name}"))["items"][0];
         assert!(pod["status"]["containerStatuses"].items().iter().all(|each| each["restartCount"] == 0), "{pod}");
         let resource = until(|| {
-            let found = resources_with_spans()
-                .into_iter()
-                .find(|each| each.get("service.name").is_some_and(|each| each == name));
-            found.ok_or_else(|| {
+            gateway.resource_of(name).ok_or_else(|| {
                 format!(
                     "no span from {name}: {}",
                     sh(&format!("kubectl -n {namespace} logs {kind}/{name} --all-containers --tail 20"))
