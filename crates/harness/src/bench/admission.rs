@@ -70,7 +70,7 @@ pub async fn check_injection(client: &kube::Client, review: &[u8]) -> Result<()>
     let answer: Value = serde_json::from_str(&admit(client, review).await?)?;
     let patch = answer["response"]["patch"].as_str().unwrap_or_default();
     let patch = String::from_utf8(base64::engine::general_purpose::STANDARD.decode(patch)?)?;
-    let parts = ["-javaagent:", "otc-container", "k8s.deployment.name=cart"];
+    let parts = ["/otel-auto-instrumentation-java", "otc-container", "k8s.deployment.name=cart"];
     ensure!(parts.iter().all(|part| patch.contains(part)), "it did not inject: {answer}");
     Ok(())
 }

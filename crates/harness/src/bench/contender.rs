@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result};
 
+use super::fleet::PRELOAD_FLAG;
 use super::options::Options;
 use crate::control_plane::ControlPlane;
 use crate::operator::Operator;
@@ -25,7 +26,8 @@ impl Contender {
         match self {
             Self::Binnacle => {
                 let certificates = format!("--cert-dir={}", plane.webhook_certificate()?.display());
-                let flags = [certificates.as_str(), "--metrics-secure=false", "--create-rbac-permissions=false"];
+                let flags =
+                    [certificates.as_str(), "--metrics-secure=false", "--create-rbac-permissions=false", PRELOAD_FLAG];
                 Operator::launch(plane, &options.binary, &flags).await
             }
             Self::Peer => {

@@ -10,11 +10,13 @@ use crate::operator::Operator;
 
 /// How many collectors a benchmark creates.
 pub const COLLECTORS: usize = 200;
+/// The flag by which the chart turns the preload library on.
+pub const PRELOAD_FLAG: &str = "--preload-image=registry.example/binnacle:1";
 const CONCURRENT_WRITES: usize = 24;
 
 /// Starts a registered binnacle, and applies the examples of annotations and of a policy.
 pub async fn prepare(plane: &ControlPlane, options: &Options) -> Result<Operator> {
-    let operator = Operator::local(plane, &options.binary, &["--survey-interval=20s"]).await?;
+    let operator = Operator::local(plane, &options.binary, &["--survey-interval=20s", PRELOAD_FLAG]).await?;
     plane.admin.apply_all(include_str!("../../../../examples/policy.yaml"), "").await?;
     plane.admin.apply_all(include_str!("../../../../examples/shop.yaml"), "").await?;
     Ok(operator)

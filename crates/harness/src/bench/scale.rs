@@ -10,7 +10,7 @@ use super::contender::Contender;
 use super::figures::Figures;
 use super::fleet::{self, COLLECTORS};
 use super::options::Options;
-use super::{admission, collectors};
+use super::{admission, collectors, kubelet};
 use crate::control_plane::ControlPlane;
 use crate::operator::Operator;
 use crate::usage::{Usage, cpu_time};
@@ -36,7 +36,7 @@ pub async fn run(options: &Options) -> Result<()> {
 
     let mut present = 0;
     for &workloads in &options.workloads {
-        let local = Operator::local(&plane, &options.binary, &[]).await?;
+        let local = Operator::local(&plane, &options.binary, &[fleet::PRELOAD_FLAG]).await?;
         fleet::for_each(present..workloads, async |number| add_workload(&plane, number).await).await?;
         local.stop().await?;
         present = workloads;
@@ -85,7 +85,7 @@ async fn add_collectors(plane: &ControlPlane) -> Result<()> {
     collectors::await_pods(plane).await
 }
 
-/// Creates a Deployment, its ReplicaSet and its pod, as the controllers would but with a third of the writes.
+/// Creates a Deployment, its ReplicaSet and its pod, as the controllers would but with fewer writes.
 async fn add_workload(plane: &ControlPlane, number: usize) -> Result<()> {
     let api = &plane.admin.api;
     let namespace = namespace_of(number);
@@ -106,7 +106,7 @@ async fn add_workload(plane: &ControlPlane, number: usize) -> Result<()> {
     pod["metadata"]["ownerReferences"] = owned_by(&replica_set);
     let pod = api.create(&format!("/api/v1/namespaces/{namespace}/pods"), &pod).await?;
     ensure!(pod["spec"]["initContainers"].is_array(), "the policy did not inject {}", pod["metadata"]);
-    Ok(())
+    kubelet::report_ready(api, &pod).await
 }
 
 /// The `ownerReferences` of an object that `owner` controls.
@@ -156,7 +156,7 @@ async fn milliseconds_until(operator: &Operator, check: impl AsyncFn() -> Result
     Ok(operator.started.elapsed().as_secs_f64() * 1e3)
 }
 
-/// Waits until binnacle's survey has found every workload, so that its cost is counted.
+/// Waits until binnacle's survey has found every workload and its watch every pod, so that their cost is counted.
 async fn await_survey(operator: &Operator, workloads: usize) -> Result<()> {
     let has_surveyed = async || {
         let current = operator.metric(r#"binnacle_workloads{state="current"}"#).await?;
@@ -164,6 +164,8 @@ async fn await_survey(operator: &Operator, workloads: usize) -> Result<()> {
         let stale = operator.metric(r#"binnacle_workloads{state="stale"}"#).await?;
         let count = current + stale;
         ensure!(count >= workloads as u64, "the survey found only {count} injected workloads");
+        let watched = operator.metric("binnacle_watched_pods").await?;
+        ensure!(watched >= workloads as u64, "the leader watches only {watched} pods");
         Ok(())
     };
     eventually(120, has_surveyed).await
