@@ -89,13 +89,15 @@ impl StandDown {
 fn remedy(cause: &str) -> Option<&'static str> {
     Some(match cause {
         "RuntimeTooOld" => "move to a newer runtime, or give the Instrumentation an older agent's image",
-        "OtherAgent" => "remove the other agent, or annotate the pod with binnacle.dev/allow-other-agent: \"true\"",
+        "OtherAgent" => {
+            "remove the other agent, use inject-sdk, or annotate the pod with binnacle.dev/allow-other-agent: \"true\""
+        }
         "MemoryTooLow" => "raise the container's memory limit",
         "DependencyConflict" => {
             "change the application's version of that package, or use an agent's image that fits it"
         }
-        "UnsupportedRuntime" => "use an agent's image that is built for this runtime, or opt out with \"false\"",
-        "AgentError" => "check that the Instrumentation's image holds this language's agent",
+        "UnsupportedRuntime" => "change how the runtime is built or started, or opt out with \"false\"",
+        "AgentError" => "check the agent's image in the Instrumentation, and the container's OTEL_ variables",
         _ => return None,
     })
 }

@@ -123,6 +123,24 @@ async fn a_failing_workload_is_stale_once_the_cause_is_mended_and_says_what_chan
 }
 
 #[tokio::test]
+async fn explain_finds_the_pods_of_a_cron_job_and_no_others() {
+    let (plane, _operator) = start_with(&["other"]).await;
+    let cron_job = "{apiVersion: batch/v1, kind: CronJob, metadata: {name: nightly}, spec: {schedule: '0 0 1 1 *',
+        jobTemplate: {spec: {template: {spec: {restartPolicy: Never, containers: [{name: app, image: app}]},
+        metadata: {labels: {app: nightly}, annotations: {instrumentation.opentelemetry.io/inject-java: 'true'}}}}}}}";
+    plane.admin.apply_all(cron_job, "default").await.unwrap();
+    plane.kubectl_ok("create job once --from=cronjob/nightly", "").await.unwrap();
+    for name in ["nightly", "other"] {
+        set_states(&plane, name, waiting("InvalidImageName"), waiting("PodInitializing")).await;
+    }
+    for args in ["explain cronjob/nightly -o json", "explain job/once -o json"] {
+        let explained: Value = serde_json::from_str(&binnacle(&plane, args, "").await.out).unwrap();
+        let failing = explained["workloads"][0]["failures"].items().iter().map(|failure| &failure["pod"]);
+        assert_eq!(Vec::from_iter(failing), [&pod_of(&plane, "nightly").await["metadata"]["name"]], "{args}");
+    }
+}
+
+#[tokio::test]
 async fn a_workload_is_withheld_while_its_hold_lasts_and_then_missed() {
     let (plane, operator) = start_with(&["cart"]).await;
     let first = pod_of(&plane, "cart").await;
@@ -159,6 +177,7 @@ async fn a_workload_is_withheld_while_its_hold_lasts_and_then_missed() {
         json!(["withheld", "held", "java:1"])
     );
     assert_eq!(rows(&as_developer(&plane, "status -o json").await), ["cart withheld"]);
+    assert!(as_developer(&plane, "explain deployment/cart").await.out.contains("holds cannot be read"));
 
     plane.admin.api.delete(HOLD, Default::default()).await.unwrap();
     assert_eq!(rows(&status(&plane).await), ["cart missed"]);
@@ -208,6 +227,8 @@ async fn verdicts_come_from_forecasts_and_from_logs_if_those_can_be_read() {
     let read = status(&plane).await;
     assert_eq!(rows(&read), ["chatty current", "script stood-down OtherAgent", "small current"], "{read:?}");
     assert_eq!(read.errors, "");
+    let silent = binnacle(&plane, "explain --strict deployment/chatty", "").await;
+    assert!(silent.out.contains("java in container app: no verdict") && silent.code == 0, "{silent:?}");
     let pod = format!("explain --strict pod/{}", pod_of(&plane, "script").await["metadata"]["name"].text());
     for args in ["explain --strict deployment/script", pod.leak()] {
         let ran = binnacle(&plane, args, "").await;

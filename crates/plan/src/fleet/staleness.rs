@@ -79,10 +79,17 @@ fn settings(container: &Value) -> BTreeMap<&str, Value> {
     let mut settings = BTreeMap::new();
     for variable in container["env"].items() {
         let name = variable["name"].text();
-        if let Some(name) = name.strip_prefix(preload::DEFAULT_PREFIX) {
-            settings.entry(name).or_insert_with(|| comparable(name, variable));
-        } else {
-            settings.insert(name, comparable(name, variable));
+        let default_of = name.strip_prefix(preload::DEFAULT_PREFIX);
+        match default_of {
+            _ if default_of.unwrap_or(name) == RESOURCE_ATTRIBUTES => {
+                add_attributes(settings.entry(RESOURCE_ATTRIBUTES).or_default(), variable, default_of.is_some());
+            }
+            Some(name) => {
+                settings.entry(name).or_insert_with(|| comparable(variable));
+            }
+            None => {
+                settings.insert(name, comparable(variable));
+            }
         }
     }
     settings.retain(|name, _| {
@@ -92,12 +99,18 @@ fn settings(container: &Value) -> BTreeMap<&str, Value> {
     settings
 }
 
-fn comparable(name: &str, variable: &Value) -> Value {
-    let (value, source) = (variable["value"].text(), &variable["valueFrom"]);
-    if name == RESOURCE_ATTRIBUTES {
-        let is_shared = |pair: &&str| !ATTRIBUTES_OF_ONE_POD.iter().any(|start| pair.starts_with(start));
-        return Value::from_iter(BTreeSet::from_iter(value.split(',').filter(is_shared)));
+/// Merges a variable's resource attributes key by key, as the preload library does.
+fn add_attributes(attributes: &mut Value, variable: &Value, is_default: bool) {
+    let is_shared = |pair: &&str| !ATTRIBUTES_OF_ONE_POD.iter().any(|start| pair.starts_with(start));
+    for (key, value) in variable["value"].text().split(',').filter(is_shared).filter_map(|pair| pair.split_once('=')) {
+        if !is_default || attributes[key].is_null() {
+            attributes[key] = value.into();
+        }
     }
+}
+
+fn comparable(variable: &Value) -> Value {
+    let (value, source) = (variable["value"].text(), &variable["valueFrom"]);
     if source.is_null() {
         return value.into();
     }
@@ -125,7 +138,7 @@ mod tests {
     #[test]
     fn only_variables_that_the_application_would_see_otherwise_are_named() {
         let attributes = "OTEL_RESOURCE_ATTRIBUTES=k8s.replicaset.name=r,service.instance.id=i,team=a";
-        let cases: [(&[&str], &[&str], &str); 10] = [
+        let cases: [(&[&str], &[&str], &str); 11] = [
             (&["OTEL_A=1", "OTEL_B=1"], &["OTEL_A=2", "OTEL_B=1"], "OTEL_A"),
             (&["OTEL_A=1"], &["REGION=eu"], "OTEL_A REGION"),
             (&["AWS_ROLE_ARN=from-another-webhook"], &[], ""),
@@ -138,6 +151,11 @@ mod tests {
             (&["OTEL_A=own", "BINNACLE_DEFAULT_OTEL_A=1"], &["OTEL_A=own", "BINNACLE_DEFAULT_OTEL_A=2"], ""),
             (&[attributes, "OTEL_RESOURCE_ATTRIBUTES_POD_UID=u"], &["OTEL_RESOURCE_ATTRIBUTES=team=a"], ""),
             (&[attributes], &["OTEL_RESOURCE_ATTRIBUTES=team=b"], "OTEL_RESOURCE_ATTRIBUTES"),
+            (
+                &["OTEL_RESOURCE_ATTRIBUTES=team=own,zone=a"],
+                &["OTEL_RESOURCE_ATTRIBUTES=team=own", "BINNACLE_DEFAULT_OTEL_RESOURCE_ATTRIBUTES=zone=a,team=b"],
+                "",
+            ),
             (
                 &[r#"IP={"fieldRef": {"apiVersion": "v1", "fieldPath": "p"}}"#],
                 &[r#"IP={"fieldRef": {"fieldPath": "p"}}"#],

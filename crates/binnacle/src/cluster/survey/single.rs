@@ -2,17 +2,19 @@
 
 use anyhow::Result;
 use binnacle_api::json::Lenient;
+use binnacle_daemon::api::Resource;
 use binnacle_plan::RolloutKind;
 use binnacle_plan::fleet::WorkloadId;
 use binnacle_plan::pod::PodJson;
 use serde_json::Value;
-use serde_json::value::to_raw_value;
+use serde_json::value::{RawValue, to_raw_value};
 
-use super::listing::Page;
 use super::owners::{Owners, label_selector};
 use super::{Row, Survey, UNFINISHED};
 use crate::manifests::workload::WorkloadKind;
 use crate::well_known::PODS;
+
+const JOBS: Resource<'_> = Resource::new("batch/v1", "jobs");
 
 impl Survey {
     /// The rows of the workloads to which an object's pods belong, going by those pods alone.
@@ -27,10 +29,11 @@ impl Survey {
         if kind.is_pod() {
             self.add_pods(vec![to_raw_value(object)?], &mut owners, &mut found).await?;
         } else {
+            let uids = self.owner_uids(kind, object).await?;
             let mut pages = self.api.pages(PODS.path(&id.namespace, ""), UNFINISHED).labelled(&label_selector(object));
             while let Some(mut page) = pages.next().await? {
                 if !rolls_out {
-                    retain_owned(&mut page, object);
+                    page.retain(|pod| is_owned_by(pod, &uids));
                 }
                 self.add_pods(page, &mut owners, &mut found).await?;
             }
@@ -46,14 +49,20 @@ impl Survey {
         rows.sort_by(|a, b| a.id.cmp(&b.id));
         Ok(rows)
     }
+
+    /// The UIDs by which an object's pods name their owner: its own, or for a CronJob those of its Jobs.
+    async fn owner_uids(&self, kind: &WorkloadKind, object: &Value) -> Result<Vec<String>> {
+        let (namespace, uid) = (object["metadata"]["namespace"].text(), &object["metadata"]["uid"]);
+        if kind.name != "CronJob" {
+            return Ok(vec![uid.text().into()]);
+        }
+        let mut jobs = self.api.list(&JOBS.path(namespace, ""), "").await?;
+        jobs.retain(|job| job["metadata"]["ownerReferences"].items().iter().any(|owner| owner["uid"] == *uid));
+        Ok(jobs.iter().map(|job| job["metadata"]["uid"].text().into()).collect())
+    }
 }
 
-/// Keeps the pods that belong to an object itself, or to one of the Jobs that it runs.
-fn retain_owned(page: &mut Page, object: &Value) {
-    let jobs = object["status"]["active"].items().iter();
-    let uids = Vec::from_iter(jobs.chain([&object["metadata"]]).map(|each| each["uid"].text()));
-    page.retain(|text| {
-        let pod = serde_json::from_str::<PodJson<'_>>(text.get());
-        pod.is_ok_and(|pod| pod.metadata.owner_references.iter().any(|owner| uids.contains(&owner.uid.as_str())))
-    });
+fn is_owned_by(pod: &RawValue, uids: &[String]) -> bool {
+    let pod = serde_json::from_str::<PodJson<'_>>(pod.get());
+    pod.is_ok_and(|pod| pod.metadata.owner_references.iter().any(|owner| uids.contains(&owner.uid)))
 }

@@ -2,7 +2,7 @@
 
 use binnacle_api::hold::{self, Blame};
 use binnacle_api::text::Text;
-use binnacle_plan::fleet::{FailingPod, ReadVerdict, Source, State};
+use binnacle_plan::fleet::{FailingPod, MissingVerdict, ReadVerdict, Source, State};
 use binnacle_plan::rollback::Hold;
 use serde::Serialize;
 
@@ -10,6 +10,7 @@ use crate::cluster::survey::Row;
 
 /// How an object's pods fare. It is empty for a file.
 #[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Observed {
     /// The state that `status` shows, if the object is a workload that rolls out.
     state: Option<State>,
@@ -17,6 +18,7 @@ pub struct Observed {
     holds: Vec<ShownHold>,
     failures: Vec<FailingPod>,
     verdicts: Vec<ReadVerdict>,
+    missing_verdicts: Vec<MissingVerdict>,
 }
 
 #[derive(Serialize)]
@@ -36,6 +38,7 @@ impl Observed {
         }
         self.failures.extend(row.failures);
         self.verdicts.extend(row.verdicts.iter().cloned());
+        self.missing_verdicts.extend_from_slice(row.verdicts.missing());
     }
 
     /// Adds a hold that concerns the object.
@@ -61,13 +64,12 @@ impl Observed {
     /// Writes it for people.
     pub fn write(&self, out: &mut Text) {
         if let Some(state) = self.state {
-            // The other states are told in full further down.
-            let detail = self.detail.as_ref().filter(|_| state.needs_restart());
-            out.push(format_args!(
-                "  state:    {}{}",
-                state.name(),
-                detail.map(|text| format!(": {text}")).unwrap_or_default()
-            ));
+            // The detail of any other state is told in full further down.
+            let needs_detail = state.needs_restart() || (state == State::Withheld && self.holds.is_empty());
+            match &self.detail {
+                Some(detail) if needs_detail => out.push(format_args!("  state:    {}: {detail}", state.name())),
+                _ => out.push(format_args!("  state:    {}", state.name())),
+            }
         }
         for hold in &self.holds {
             hold.write(out);
@@ -82,6 +84,12 @@ impl Observed {
             out.push(format_args!("  {label:<9} {verdict}"));
             let remedy = verdict.stand_down().and_then(|stand_down| stand_down.remedy);
             write_fields(out, &[("to mend:", remedy.unwrap_or_default())]);
+        }
+        for MissingVerdict { injection, container } in &self.missing_verdicts {
+            out.push(format_args!("  log:      {} in container {container}: no verdict", injection.name()));
+            out.push(
+                "      either the start of the log is gone, or the agent was not loaded; see docs/preload.md#limits",
+            );
         }
     }
 }

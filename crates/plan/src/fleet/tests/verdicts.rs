@@ -68,6 +68,15 @@ fn a_stand_down_is_named_beside_a_state_that_repair_acts_on() {
 }
 
 #[test]
+fn a_log_that_says_nothing_of_an_agent_is_noted() {
+    for (log, missing) in [("starting\n", json!([{"injection": "java", "container": "app"}])), (LOADED, json!([]))] {
+        let mut verdicts = Verdicts::default();
+        verdicts.add_log(&preloaded(&pod(COPIER, "")).started[0], log);
+        assert_eq!(json!(verdicts.missing()), missing);
+    }
+}
+
+#[test]
 fn a_flood_of_lines_is_bounded() {
     let log: String = (0..1000).map(|number| OTHER_AGENT.replace("another", &number.to_string())).collect();
     let mut verdicts = Verdicts::default();
