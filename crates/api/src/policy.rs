@@ -5,12 +5,14 @@
 mod labels;
 mod spec;
 mod status;
+mod window;
 
 use serde_json::{Value, json};
 
 pub use self::labels::{Expression, Labels, Operator};
-pub use self::spec::{NAME_OR_PREFIX, REFERENCE, SPEC_SCHEMA, Selector, Spec, Workload};
+pub use self::spec::{DURATION, NAME_OR_PREFIX, REFERENCE, SPEC_SCHEMA, Selector, Spec, Workload};
 pub use self::status::{Policy, Status};
+pub use self::window::{Day, TIME_OF_DAY, UTC_OFFSET, Window};
 use crate::schema;
 
 /// The group and version of binnacle's own resources.

@@ -7,12 +7,15 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::labels::Labels;
+use super::window::Window;
 use crate::{Language, schema};
 
 /// The pattern of a reference to a resource: `name`, `namespace/name`, or nothing.
 pub const REFERENCE: &str = "^(([a-z0-9-]+/)?[a-z0-9.-]+)?$";
 /// The pattern of a workload's name in a selector, which may end in `*`.
 pub const NAME_OR_PREFIX: &str = "^[a-z0-9.-]*[*]?$";
+/// The pattern of a duration, such as `90s` or `1h30m`.
+pub const DURATION: &str = "^([0-9]+(ms|s|m|h))+$";
 
 /// The schema of [`Spec`], as the CRD has it.
 pub static SPEC_SCHEMA: LazyLock<Value> = LazyLock::new(schema::of::<Spec>);
@@ -42,6 +45,11 @@ pub struct Spec {
     pub preview: bool,
     /// Let the operator restart this policy's missed, stale and unwanted workloads.
     pub repair: bool,
+    /// How long each wave of repairs must stay up before the next starts, such as 90s. The default is 1m.
+    #[schemars(pattern(DURATION))]
+    pub repair_soak: Option<String>,
+    /// When a wave of repairs may start. The default is at any time.
+    pub repair_window: Option<Window>,
 }
 
 /// Every field that is set must match. A list may not be empty, which would select everything.

@@ -1,8 +1,14 @@
 //! A policy's status, and the view of a stored policy by which the leader keeps it.
 
+use std::time::Duration;
+
+use k8s_openapi::jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
+
+use super::window::Window;
+use crate::duration;
 
 // The `status` of a policy.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -15,16 +21,18 @@ pub struct Status {
     pub injected: u32,
     /// Those for which something is refused, or in preview would be.
     pub refused: u32,
-    /// Why the operator's repair is halted, if it is.
+    /// What the operator's repair waits for, if anything.
     pub message: String,
-    /// The workload whose restart has not been seen to succeed, and a digest of what it was for.
+    /// The workload that a restart did not cure, and a digest of what the restart was for.
     pub restarted: String,
+    /// The first few workloads that need a restart and that the operator's repair leaves alone, each with the reason.
+    pub skipped: Vec<String>,
 }
 
 /// A stored policy, as far as the operator reads it outside the injector.
 ///
 /// It leaves out most of the spec, so a policy that the injector cannot read still gets a status.
-#[derive(Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
 pub struct Policy {
     metadata: Metadata,
@@ -34,18 +42,21 @@ pub struct Policy {
     pub status: Option<Status>,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
 struct Metadata {
     name: String,
     generation: i64,
 }
 
-#[derive(Debug, Default, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
 struct Switches {
     preview: bool,
     repair: bool,
+    repair_soak: Option<String>,
+    /// It is read only when it is needed, so that a malformed one stops nothing but this policy's repair.
+    repair_window: Value,
 }
 
 fn readable_status<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Status>, D::Error> {
@@ -71,6 +82,21 @@ impl Policy {
     /// Whether the operator restarts this policy's workloads. A policy in preview changes nothing.
     pub fn repairs(&self) -> bool {
         self.spec.repair && !self.spec.preview
+    }
+
+    /// How long each wave of its repair must stay up, if it says.
+    pub fn soak(&self) -> Option<Duration> {
+        duration::parse(self.spec.repair_soak.as_deref()?)
+    }
+
+    /// Its window for repairs, if it has a readable one.
+    pub fn window(&self) -> Option<Window> {
+        Window::deserialize(&self.spec.repair_window).ok()
+    }
+
+    /// How long it is until a wave of its repair may start. `None` if its window is malformed, and so never opens.
+    pub fn window_opens_in(&self, now: Timestamp) -> Option<Duration> {
+        if self.spec.repair_window.is_null() { Some(Duration::ZERO) } else { self.window()?.opens_in(now) }
     }
 }
 

@@ -18,7 +18,7 @@ use std::time::Duration;
 use anyhow::Result;
 use binnacle_api::json::Lenient;
 use binnacle_daemon::api::Api;
-use binnacle_plan::fleet::{self, Running, State, WorkloadId};
+use binnacle_plan::fleet::{self, State, WorkloadId};
 use binnacle_plan::pod::{Plan, PodJson, Subject};
 use binnacle_plan::rollback::Hold;
 use binnacle_plan::{RolloutKind, Settings};
@@ -29,9 +29,9 @@ use tokio::sync::OnceCell;
 
 use self::listing::{Listing, Page, namespace_of};
 use self::logs::Logs;
-use self::owners::{Owners, label_selector};
+use self::owners::Owners;
 use self::pods::{Pods, PodsByWorkload};
-pub use self::row::{Row, Summary};
+pub use self::row::Row;
 use self::variables::Variables;
 use crate::cluster::holds;
 use crate::cluster::lookup::Lookup;
@@ -227,17 +227,6 @@ impl Survey {
         let holds = self.holds().await;
         fleet::obey_recorded_holds(plan, &id, &pods.running.evidence, holds);
         Row::new(id, workload, plan, &pods.running, holds.unwrap_or_default(), pods.sample)
-    }
-
-    /// The pods of one workload. Listing only these keeps a repair of many workloads linear.
-    async fn pods_of(&self, id: &WorkloadId, workload: &Value) -> Result<Running> {
-        let mut pages = self.api.pages(PODS.path(&id.namespace, ""), UNFINISHED).labelled(&label_selector(workload));
-        let mut owners = Owners::new(&self.api);
-        let mut found = self.no_pods().await;
-        while let Some(page) = pages.next().await? {
-            self.add_pods(page, &mut owners, &mut found).await?;
-        }
-        Ok(found.take(id).running)
     }
 
     async fn plan_pod(&self, namespace: &str, pod: &PodJson<'_>) -> Result<Plan> {

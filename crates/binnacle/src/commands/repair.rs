@@ -1,70 +1,143 @@
-//! `binnacle repair`: shows which workloads need a restart, asks, and restarts them.
+//! `binnacle repair`: shows which workloads need a restart, asks, and restarts them in waves.
 
-use std::collections::HashSet;
+mod run;
+
+use std::collections::{BTreeSet, HashSet};
 use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use binnacle_api::text::Text;
-use binnacle_plan::fleet::WorkloadId;
-use binnacle_plan::repair::{Batch, DEFAULT_TIMEOUT, Outcome, Selection};
-use futures::stream::FuturesUnordered;
-use futures::{FutureExt, StreamExt};
+use binnacle_plan::fleet::{State, WorkloadId};
+use binnacle_plan::pod::facts;
+use binnacle_plan::repair::{Blocker, DEFAULT_PARALLEL, Limits, Selection, Target, Waves};
 
+use self::run::Run;
 use super::survey_flags::SurveyFlags;
 use super::{block_on, exit_code};
-use crate::cluster::survey::Row;
 use crate::cluster::survey::repair::Repair;
+use crate::cluster::survey::{Row, Survey};
 use crate::manifests::workload::WorkloadKind;
 use crate::output::{print, report};
+use crate::well_known::fact_resource;
 
 /// The flags of `binnacle repair`.
 #[derive(clap::Args)]
 pub struct Args {
-    /// Only these, even if their strategy is Recreate or an earlier restart did not cure them
+    /// Only these, even if they are unready, their strategy is Recreate or an earlier restart did not cure them
     #[arg(value_name = "KIND/NAME", conflicts_with = "all_namespaces")]
     workloads: Vec<String>,
+    /// Only the workloads whose own labels match, such as tier=web,env!=prod
+    #[arg(short = 'l', long, value_name = "LABELS")]
+    selector: Option<String>,
+    /// Only the workloads that this InstrumentationPolicy selects, or once injected
+    #[arg(long, value_name = "NAME")]
+    policy: Option<String>,
+    /// Restart no more than this many workloads
+    #[arg(long, value_name = "COUNT", value_parser = clap::value_parser!(u32).range(1..))]
+    max: Option<u32>,
     /// Do not ask
     #[arg(short, long)]
     yes: bool,
     /// Only show the plan
     #[arg(long, conflicts_with = "yes")]
     dry_run: bool,
-    /// How many workloads to restart at a time, after the first has succeeded alone
-    #[arg(long, default_value_t = 3, value_name = "COUNT", value_parser = clap::value_parser!(u8).range(1..=50))]
+    /// How many workloads a wave has, once one has stayed up with the change alone
+    #[arg(long, default_value_t = DEFAULT_PARALLEL, value_name = "COUNT", value_parser = clap::value_parser!(u8).range(1..=50))]
     parallel: u8,
     /// How long to wait for each rollout, such as 90s [default: 10m]
     #[arg(long, value_name = "DURATION", value_parser = crate::options::duration)]
     timeout: Option<Duration>,
+    /// How long each wave must stay up, with no restarts, before the next starts [default: 1m]
+    #[arg(long, value_name = "DURATION", value_parser = soak)]
+    soak: Option<Duration>,
     #[command(flatten)]
     survey: SurveyFlags,
 }
 
-/// Repairs the workloads. The exit status is 1 if a planned restart did not succeed.
+/// What the command is going to do.
+#[derive(Default)]
+struct Agenda {
+    targets: Vec<Target>,
+    /// Whether a workload is left alone because its change has failed elsewhere.
+    has_stopped_change: bool,
+}
+
+/// Repairs the workloads. The exit status is 1 if a planned restart did not succeed, or a change is stopped.
 pub fn run(args: &Args) -> Result<ExitCode> {
     block_on(repair(args))
 }
 
 async fn repair(args: &Args) -> Result<ExitCode> {
     let (survey, mut rows) = args.survey.survey().await?;
+    let repair = survey.repair("binnacle repair");
     let selection = if args.workloads.is_empty() { Selection::InBulk } else { Selection::ByName };
-    if selection == Selection::ByName {
-        let named = args.workloads.iter().map(|wanted| find(&rows, wanted)).collect::<Result<HashSet<_>>>()?;
-        rows.retain(|row| named.contains(&row.id));
-    }
-    let planned = show_plan(&rows, selection)?;
-    if planned.is_empty() || args.dry_run {
+    check_holds_are_known(&survey, &rows, selection).await?;
+    narrow(&mut rows, args, &repair).await?;
+    let Agenda { targets, has_stopped_change } = show_plan(&mut rows, selection, args.max)?;
+    drop(rows);
+    if args.dry_run {
         return Ok(ExitCode::SUCCESS);
     }
-    if !args.yes {
-        ensure!(user_agrees(planned.len())?, "nothing was restarted; --yes skips the question");
+    if targets.is_empty() {
+        return Ok(exit_code(has_stopped_change));
     }
-    let timeout = args.timeout.unwrap_or(DEFAULT_TIMEOUT);
-    let repair = Repair { survey: &survey, actor: "binnacle repair", selection, timeout };
-    let batch = restart_all(&repair, &planned, args.parallel.into()).await;
-    let ending = if batch.is_stopped() { "; stopped" } else { "" };
-    print(Text::line(format_args!("{} of {} repaired{ending}.", batch.fixed(), planned.len())))?;
-    Ok(exit_code(batch.fixed() < planned.len()))
+    if !args.yes {
+        ensure!(user_agrees(targets.len())?, "nothing was restarted; --yes skips the question");
+    }
+    let default = Limits::default();
+    let limits = Limits { timeout: args.timeout.unwrap_or(default.timeout), soak: args.soak.unwrap_or(default.soak) };
+    let run = Run { repair: &repair, selection, limits, total: targets.len() };
+    let is_all_repaired = run.restart_all(Waves::for_user(targets, args.parallel)).await?;
+    Ok(exit_code(!is_all_repaired || has_stopped_change))
+}
+
+/// Unlike other durations, a soak may be zero.
+fn soak(text: &str) -> Result<Duration> {
+    binnacle_api::duration::parse(text).with_context(|| format!("{text:?} is not a duration such as 90s or 5m"))
+}
+
+/// A user who may not read holds cannot know which changes are stopped, so must not restart in bulk beside one.
+async fn check_holds_are_known(survey: &Survey, rows: &[Row], selection: Selection) -> Result<()> {
+    if selection == Selection::InBulk
+        && survey.holds().await.is_none()
+        && let Some(row) = rows.iter().find(|row| row.state == State::Withheld)
+    {
+        bail!(
+            "an injection is withheld from {}, and without reading InstrumentationHolds it is unknown which changes \
+             are stopped; name the workloads to restart",
+            row.id
+        );
+    }
+    Ok(())
+}
+
+/// Keeps the rows that the names, `--selector` and `--policy` all choose.
+async fn narrow(rows: &mut Vec<Row>, args: &Args, repair: &Repair) -> Result<()> {
+    let had_any = !rows.is_empty();
+    if !args.workloads.is_empty() {
+        let named = args.workloads.iter().map(|wanted| find(rows, wanted)).collect::<Result<HashSet<_>>>()?;
+        rows.retain(|row| named.contains(&row.id));
+    }
+    if let Some(labels) = &args.selector {
+        // The API server reads the selector, so it means just what it does to kubectl.
+        let mut matching = HashSet::new();
+        for namespace in BTreeSet::from_iter(rows.iter().map(|row| &row.id.namespace)) {
+            let listed = repair.for_each_labelled(namespace, labels, |id, _| matching.extend([id])).await;
+            listed.map_err(|error| anyhow::anyhow!("--selector {labels:?}: {}", error.cause))?;
+        }
+        rows.retain(|row| matching.contains(&row.id));
+    }
+    if let Some(policy) = &args.policy {
+        rows.retain(|row| row.coverage.belongs_to(policy));
+        // The pods of a deleted policy still name it.
+        let path = fact_resource(facts::Kind::Policy).path("", policy);
+        ensure!(!rows.is_empty() || repair.api().get(&path).await?.is_some(), "there is no policy named {policy}");
+    }
+    if had_any && rows.is_empty() {
+        report("note", "no workload matches");
+    }
+    Ok(())
 }
 
 /// The workload that `wanted` names, among the sorted rows of one namespace.
@@ -78,23 +151,37 @@ fn find(rows: &[Row], wanted: &str) -> Result<WorkloadId> {
     }
 }
 
-/// Prints a line for each workload that needs a restart, and returns those that may have one.
-fn show_plan(rows: &[Row], selection: Selection) -> Result<Vec<&Row>> {
-    let mut planned = Vec::new();
-    for row in rows.iter().filter(|row| row.state.needs_restart()) {
+/// Prints a line for each workload that needs a restart or has an unfinished one.
+fn show_plan(rows: &mut [Row], selection: Selection, max: Option<u32>) -> Result<Agenda> {
+    // Those with a mark go first, so `--max` must count them first.
+    rows.sort_by_key(|row| row.repair.earlier.is_none());
+    let mut agenda = Agenda::default();
+    let mut room = max.unwrap_or(u32::MAX);
+    for row in rows {
         let about = format!("{} ({}: {})", row.id, row.state.name(), row.detail);
-        match row.repair.blockers.when(selection) {
-            Some(blocker) => print(Text::line(format_args!("leave    {about}: {blocker}")))?,
-            None => {
-                print(Text::line(format_args!("restart  {about}")))?;
-                planned.push(row);
-            }
-        }
+        let line = if row.repair.is_unfinished() {
+            agenda.targets.push(row.repair.target(&row.id));
+            format!("resume   {}: it was restarted, and has not been seen to stay up", row.id)
+        } else if let Some(blocker) = row.repair.blocker(selection) {
+            agenda.has_stopped_change |= matches!(blocker, Blocker::Stopped(_));
+            format!("leave    {about}: {blocker}")
+        } else if matches!(row.state, State::Withheld | State::Failing) {
+            format!("leave    {about}: a restart would not help")
+        } else if !row.repair.is_due(selection) {
+            continue;
+        } else if room == 0 {
+            format!("leave    {about}: it is over --max")
+        } else {
+            room -= 1;
+            agenda.targets.push(row.repair.target(&row.id));
+            format!("restart  {about}")
+        };
+        print(Text::line(line))?;
     }
-    if planned.is_empty() {
+    if agenda.targets.is_empty() {
         print("Nothing to restart.\n")?;
     }
-    Ok(planned)
+    Ok(agenda)
 }
 
 fn user_agrees(count: usize) -> Result<bool> {
@@ -106,37 +193,4 @@ fn user_agrees(count: usize) -> Result<bool> {
         print("\n")?;
     }
     Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
-}
-
-/// Restarts the workloads as a [`Batch`] allows. Rollouts that are under way are waited for even after a failure.
-async fn restart_all(repair: &Repair<'_>, planned: &[&Row], parallel: usize) -> Batch {
-    let mut batch = Batch::for_user(planned.len(), parallel);
-    let mut running = FuturesUnordered::new();
-    loop {
-        while let Some(index) = batch.start_next() {
-            let row = planned[index];
-            running.push(restart(repair, row, format!("[{}/{}] {}", index + 1, planned.len(), row.id)));
-        }
-        let Some(outcome) = running.next().await else { return batch };
-        batch.finish(&outcome);
-        // A failure that came at the same time must count before the next restart begins.
-        while let Some(outcome) = running.next().now_or_never().flatten() {
-            batch.finish(&outcome);
-        }
-    }
-}
-
-/// Restarts one workload, and shows its progress in lines that start with `label`.
-async fn restart(repair: &Repair<'_>, row: &Row, label: String) -> Outcome {
-    // A failure to print must not abandon a rollout.
-    let show = |progress: &str| drop(print(Text::line(format_args!("{label}: {progress}"))));
-    show("restarting");
-    let outcome = repair.restart(row).await;
-    match &outcome {
-        Outcome::Fixed => show("repaired"),
-        Outcome::LeftAlone(reason) => show(&format!("left alone: {reason}")),
-        Outcome::NotFixed(problem) => show(&format!("restarted, but {problem}")),
-        Outcome::Failed(failure) => report("error", failure),
-    }
-    outcome
 }

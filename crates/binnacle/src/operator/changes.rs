@@ -1,5 +1,6 @@
 //! Wakes a loop when watched objects change.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use binnacle_daemon::api::{Api, Resource};
@@ -13,7 +14,7 @@ use tokio::sync::Notify;
 #[derive(Clone)]
 pub struct Changes {
     signal: Arc<Notify>,
-    /// Whether a write that leaves an object's generation as it is, such as one of its status, raises no signal.
+    /// Whether a write that leaves an object's generation and labels as they are, such as one of its status, raises no signal.
     only_spec: bool,
 }
 
@@ -23,7 +24,7 @@ impl Changes {
         Self { signal: Arc::default(), only_spec: false }
     }
 
-    /// A signal that an object was created or deleted, or that its spec was changed.
+    /// A signal that an object was created or deleted, or that its spec or labels were changed.
     pub fn of_spec() -> Self {
         Self { signal: Arc::default(), only_spec: true }
     }
@@ -42,6 +43,11 @@ impl Changes {
         watch.fill_where(fields, &Store::default(), api, &Readiness::default(), self.clone())
     }
 
+    /// Raises the signal, for a change that no watch shows.
+    pub fn raise(&self) {
+        self.signal.notify_one();
+    }
+
     /// Waits for a change, unless there has been one since the last call.
     pub async fn next(&self) {
         self.signal.notified().await;
@@ -53,20 +59,22 @@ impl Changes {
     }
 }
 
-/// An object's `metadata.generation`, which not every kind has.
-type Generation = Option<i64>;
+/// A hash of an object's labels and of its `metadata.generation`, which not every kind has.
+type Fingerprint = u64;
 
 impl Keeper for Changes {
-    type Kept = Generation;
+    type Kept = Fingerprint;
     const WANTS_CHANGES: bool = true;
 
-    fn trim(&self, object: Value) -> Generation {
-        object["metadata"]["generation"].as_i64()
+    fn trim(&self, object: Value) -> Fingerprint {
+        let mut hasher = DefaultHasher::new();
+        (&object["metadata"]["generation"], &object["metadata"]["labels"]).hash(&mut hasher);
+        hasher.finish()
     }
 
-    fn changed(&self, old: Option<&Generation>, new: Option<&Generation>) {
+    fn changed(&self, old: Option<&Fingerprint>, new: Option<&Fingerprint>) {
         if !self.only_spec || old != new {
-            self.signal.notify_one();
+            self.raise();
         }
     }
 }
@@ -76,11 +84,20 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_write_of_the_same_generation_is_no_change_of_spec() {
-        let (first, second) = (Some(&Some(1)), Some(&Some(2)));
-        for (old, new, expected) in
-            [(None, first, true), (first, first, false), (first, second, true), (first, None, true)]
-        {
+    fn a_write_of_the_same_generation_and_labels_is_no_change_of_spec() {
+        let kept = |generation: i64, label: &str, status: &str| {
+            let metadata = serde_json::json!({"generation": generation, "labels": {"key": label}});
+            Some(Changes::any().trim(serde_json::json!({"metadata": metadata, "status": status})))
+        };
+        let first = kept(1, "a", "old");
+        for (old, new, expected) in [
+            (None, first, true),
+            (first, kept(1, "a", "new"), false),
+            (first, kept(2, "a", "old"), true),
+            (first, kept(1, "b", "old"), true),
+            (first, None, true),
+        ] {
+            let (old, new) = (old.as_ref(), new.as_ref());
             let (any, of_spec) = (Changes::any(), Changes::of_spec());
             any.changed(old, new);
             of_spec.changed(old, new);

@@ -1,28 +1,42 @@
 //! The leader's survey of the fleet: metrics, the policies' status, and repair for the policies that opt in.
+//!
+//! ```text
+//! watches, the interval, a window --> survey --> metrics and status
+//!                    ^                   |
+//!                    |                   v
+//!                    +------------- repairs, which run beside the surveys
+//! ```
+
+mod repairs;
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use binnacle_api::policy::{self, Policy};
-use binnacle_daemon::api::{Api, Resource};
+use binnacle_api::policy::Policy;
+use binnacle_api::{crds, keys};
+use binnacle_daemon::api::Api;
 use binnacle_daemon::readiness::Readiness;
 use binnacle_daemon::watch::{Store, Watch};
-use binnacle_plan::Settings;
-use binnacle_plan::repair::{Batch, DEFAULT_TIMEOUT, Outcome, Selection};
-use binnacle_plan::survey::Tally;
-use serde::Serialize;
+use binnacle_plan::survey::{PolicySummary, Tally};
+use binnacle_plan::{RolloutKind, Settings};
+use futures::future::join_all;
+use k8s_openapi::jiff::Timestamp;
 use serde_json::json;
 use tokio::time::{sleep, timeout};
 
+use self::repairs::{POLICIES, Repairs};
 use super::changes::Changes;
 use super::metrics::Metrics;
-use crate::cluster::survey::repair::Repair;
-use crate::cluster::survey::{Row, Summary, Survey};
+use crate::cluster::holds::HOLDS;
+use crate::cluster::survey::Survey;
+use crate::manifests::workload::WorkloadKind;
+use crate::well_known::custom_resource;
 
-const POLICIES: Resource<'_> = Resource::new(policy::API_VERSION, policy::PLURAL);
-/// The wait before each survey. It gathers a burst of changes, and lets every replica's webhook see them first.
+/// The least wait before a survey. It gathers a burst of changes, and lets every replica's webhook see them first.
 const DEBOUNCE: Duration = Duration::from_secs(2);
+/// The longest wait after a survey that failed, or that found workloads newly skipped, which may only be starting.
+const RETRY_INTERVAL: Duration = Duration::from_secs(30);
 
 /// The loop that surveys the fleet for one term as leader.
 pub struct Surveyor<'a> {
@@ -31,117 +45,89 @@ pub struct Surveyor<'a> {
     pub metrics: &'a Metrics,
     /// The leader's identity, for the audit records.
     pub actor: &'a str,
-    /// The time between surveys while no policy changes.
+    /// The time between surveys while nothing changes.
     pub interval: Duration,
 }
 
-/// When the next survey is due.
-#[derive(PartialEq)]
-enum NextSurvey {
-    /// A workload was restarted, which has outdated the counts.
-    AtOnce,
-    AfterInterval,
-}
-
 impl Surveyor<'_> {
-    /// Surveys when a policy changes, and at each interval. It never returns.
+    /// Surveys when something changes that repairs depend on, and at each interval. It never returns.
     pub async fn run(&self) {
-        let edited = Changes::of_spec();
-        let watch = Watch { resource: POLICIES, namespaces: None, labels: None, metadata_only: true, optional: true };
-        let watch = watch.fill(&Store::default(), self.api, &Readiness::default(), edited.clone());
+        let changes = Changes::of_spec();
+        let fill = |watch: Watch| watch.fill(&Store::default(), self.api, &Readiness::default(), changes.clone());
+        let watches = join_all(self.watches().into_iter().map(fill));
+        let (repairs, jobs) = Repairs::new(Survey::new(self.api, self.settings).repair(self.actor), changes.clone());
         let surveys = async {
+            let mut last_took = Duration::ZERO;
             loop {
-                sleep(DEBOUNCE).await;
-                // This survey sees the edits so far, so they need not cause another.
-                edited.take();
-                match self.survey().await {
-                    Ok(NextSurvey::AtOnce) => continue,
-                    Ok(NextSurvey::AfterInterval) => {}
-                    Err(error) => tracing::warn!(error = format!("{error:#}"), "the survey of workloads failed"),
-                }
-                drop(timeout(self.interval, edited.next()).await);
+                // However much changes, surveys of a large fleet take no more than half of the time.
+                sleep(DEBOUNCE.max(last_took)).await;
+                // This survey sees the changes so far, so they need not cause another.
+                changes.take();
+                let began = Instant::now();
+                let next_in = self.survey(&repairs).await.unwrap_or_else(|error| {
+                    tracing::warn!(error = format!("{error:#}"), "the survey of workloads failed");
+                    RETRY_INTERVAL
+                });
+                last_took = began.elapsed();
+                drop(timeout(self.interval.min(next_in), changes.next()).await);
             }
         };
-        tokio::join!(watch, surveys);
+        tokio::join!(watches, surveys, repairs.work(jobs));
     }
 
-    async fn survey(&self) -> Result<NextSurvey> {
+    /// The policies, what they inject, the holds, and the workloads that have the mark of a restart.
+    fn watches(&self) -> Vec<Watch> {
+        let scope = &self.settings.scope;
+        let watch = |resource, namespaces: Option<Vec<&str>>, labels: Option<&str>| Watch {
+            resource,
+            namespaces: namespaces.map(|names| names.into_iter().map(Into::into).collect()),
+            labels: labels.map(Into::into),
+            metadata_only: true,
+            optional: true,
+        };
+        let mut watches = vec![
+            watch(POLICIES, None, None),
+            watch(HOLDS, None, None),
+            watch(custom_resource(crds::Kind::Collector), scope.referable(), None),
+        ];
+        if self.settings.inline_instrumentation.is_none() {
+            watches.push(watch(custom_resource(crds::Kind::Instrumentation), scope.referable(), None));
+        }
+        for kind in RolloutKind::ALL.map(WorkloadKind::of_rollout) {
+            watches.push(watch(kind.resource, scope.watched(), Some(keys::REPAIRING)));
+        }
+        watches
+    }
+
+    /// Surveys once, and starts the repairs that are due. It returns the longest wait until the next survey.
+    async fn survey(&self, repairs: &Repairs) -> Result<Duration> {
+        let outcomes = repairs.begin_survey();
         let listed = self.api.list(&POLICIES.path("", ""), "").await?;
         let policies = listed.into_iter().map(serde_json::from_value).collect::<Result<Vec<Policy>, _>>()?;
-        let survey = Survey::new(self.api, self.settings);
-        let mut tally = Tally::new(&policies);
-        survey.for_each_row(None, |row| tally.add(row)).await?;
-        let summary = tally.finish();
+        let mut tally = Tally::new(&policies, &outcomes);
+        Survey::new(self.api, self.settings).for_each_row(None, |row| tally.add(&row)).await?;
+        let now = Timestamp::now();
+        let summary = tally.finish(now);
 
         for (state, count) in summary.totals.iter() {
             self.metrics.workloads.get_or_create(&[("state", state.name())]).set(i64::from(count));
         }
-        for (policy, status) in summary.desired_statuses() {
+        repairs.forget(outcomes.keys().filter(|id| !summary.unsettled.contains(id)));
+        repairs.follow(summary.marked);
+        let openings = policies.iter().filter_map(|policy| policy.window_opens_in(now));
+        let mut next_in = openings.filter(|wait| !wait.is_zero()).min().unwrap_or(Duration::MAX);
+        for PolicySummary { policy, status, runs } in summary.policies {
+            if !status.skipped.is_empty() && policy.status.as_ref().is_none_or(|old| old.skipped != status.skipped) {
+                next_in = next_in.min(RETRY_INTERVAL);
+            }
             if policy.status.as_ref() != Some(&status) {
-                self.patch_status(policy, &status).await?;
+                let path = POLICIES.path("", policy.name()) + "/status";
+                self.api.merge(&path, &json!({"status": status})).await?;
+            }
+            for (lane, targets) in runs {
+                repairs.start(policy, lane, targets);
             }
         }
-
-        let repair =
-            Repair { survey: &survey, actor: self.actor, selection: Selection::InBulk, timeout: DEFAULT_TIMEOUT };
-        let mut next = NextSurvey::AfterInterval;
-        for policy in policies.iter().filter(|policy| policy.repairs()) {
-            let wanted = self.repair(&repair, policy, &summary).await?;
-            if wanted == NextSurvey::AtOnce {
-                next = wanted;
-            }
-        }
-        Ok(next)
+        Ok(next_in)
     }
-
-    /// Restarts the workloads of one policy that are due, unless an earlier restart halts its repair.
-    async fn repair(&self, repair: &Repair<'_>, policy: &Policy, summary: &Summary<'_>) -> Result<NextSurvey> {
-        for row in summary.recovered(policy) {
-            repair.unmark(row).await?;
-        }
-        let due = summary.due(policy);
-        let mut batch = Batch::for_policy(due.len());
-        while let Some(index) = batch.start_next() {
-            if self.was_edited_or_deleted(policy).await? {
-                break;
-            }
-            let outcome = self.restart(repair, policy, due[index]).await?;
-            batch.finish(&outcome);
-        }
-        if batch.fixed() > 0 || batch.is_stopped() { Ok(NextSurvey::AtOnce) } else { Ok(NextSurvey::AfterInterval) }
-    }
-
-    /// Restarts one workload. The policy's status names it from before the restart until that is confirmed.
-    async fn restart(&self, repair: &Repair<'_>, policy: &Policy, row: &Row) -> Result<Outcome> {
-        self.patch_status(policy, &Restarted { restarted: &row.restart_key() }).await?;
-        let outcome = repair.restart(row).await;
-        if !outcome.is_unconfirmed() {
-            self.patch_status(policy, &Restarted { restarted: "" }).await?;
-        }
-        let workload = row.id.to_string();
-        match &outcome {
-            Outcome::Fixed => {}
-            Outcome::LeftAlone(reason) => tracing::warn!(workload, why = reason.to_string(), "not repaired"),
-            Outcome::NotFixed(problem) => tracing::warn!(workload, why = problem.to_string(), "the repair is halted"),
-            Outcome::Failed(failure) => tracing::warn!(workload, why = failure.to_string(), "the repair is halted"),
-        }
-        Ok(outcome)
-    }
-
-    async fn was_edited_or_deleted(&self, policy: &Policy) -> Result<bool> {
-        let Some(live) = self.api.get(&POLICIES.path("", policy.name())).await? else { return Ok(true) };
-        Ok(serde_json::from_value::<Policy>(live)?.generation() != policy.generation())
-    }
-
-    async fn patch_status(&self, policy: &Policy, fields: &impl Serialize) -> Result<()> {
-        let path = POLICIES.path("", policy.name()) + "/status";
-        self.api.merge(&path, &json!({"status": fields})).await?;
-        Ok(())
-    }
-}
-
-/// A patch of [`policy::Status::restarted`] alone.
-#[derive(Serialize)]
-struct Restarted<'a> {
-    restarted: &'a str,
 }

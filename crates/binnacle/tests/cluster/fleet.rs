@@ -10,7 +10,6 @@ use crate::*;
 
 const POLICY: &str = "/apis/binnacle.dev/v1alpha1/instrumentationpolicies/java";
 const INSTRUMENTATION: &str = "/apis/opentelemetry.io/v1alpha1/namespaces/telemetry/instrumentations/standard";
-const LEDGER: &str = "/apis/apps/v1/namespaces/billing/deployments/ledger";
 
 /// Waits until these workloads have pods and are in these states.
 async fn await_states(plane: &ControlPlane, wanted: &[(&str, &str)]) {
@@ -90,6 +89,7 @@ async fn missed_and_stale_workloads_are_found_and_repaired_once() {
     plane.admin.apply_all(&others.join("\n"), "search").await.unwrap();
     let left = [("manual", "missed"), ("single", "missed"), ("pod", "missed"), ("typo", "refused")];
     await_states(&plane, &[&left[..], &[("store", "missed"), ("ledger", "current")]].concat()).await;
+    plane.kubectl_ok("-n search rollout status statefulset/store", "").await.unwrap();
     let unserved = binnacle(&plane, "repair -A --yes", "").await;
     assert!(
         unserved.code == 1 && restarts(&unserved) == 0 && unserved.out.contains("dry-run pod came back missed"),
@@ -101,7 +101,7 @@ async fn missed_and_stale_workloads_are_found_and_repaired_once() {
     await_states(&plane, &[("ledger", "stale"), ("index", "stale")]).await;
     let declined = binnacle(&plane, "repair -A", "n\n").await;
     assert!(declined.out.contains("restart  Deployment billing/ledger") && restarts(&declined) == 0, "{declined:?}");
-    let repaired = binnacle(&plane, "repair -A", "y\n").await;
+    let repaired = binnacle(&plane, "repair -A --soak 0s", "y\n").await;
     assert_eq!((repaired.code, restarts(&repaired)), (0, 3), "{repaired:?}");
     await_states(&plane, &[&left[..], &[("store", "current"), ("ledger", "current"), ("index", "current")]].concat())
         .await;
@@ -110,35 +110,7 @@ async fn missed_and_stale_workloads_are_found_and_repaired_once() {
     assert_eq!(events.lines().count(), 3);
     let again = binnacle(&plane, "repair -A --yes", "").await;
     assert!(again.code == 0 && restarts(&again) == 0 && again.out.contains("Nothing to restart"), "{again:?}");
-    assert_eq!(restarts(&binnacle(&plane, "repair -n search --yes deployment/single", "").await), 1);
-}
-
-#[tokio::test]
-async fn repair_stops_at_a_rollout_that_fails_and_a_policy_can_opt_in() {
-    let (plane, operator) = start("--survey-interval=1s").await;
-    let ready = ReadyMarker::start(&plane.admin, "");
-    plane.admin.apply_all(&read("examples/policy.yaml"), "").await.unwrap();
-    await_value(&plane, LEDGER, |ledger| ledger["status"]["availableReplicas"] == 1).await;
-    await_states(&plane, &[("ledger", "current"), ("index", "current")]).await;
-    drop(ready);
-    change_endpoint(&plane, "http://elsewhere:4318").await;
-    let stopped = binnacle(&plane, "repair -A --yes --timeout 2s", "").await;
-    assert_eq!((stopped.code, restarts(&stopped)), (1, 1), "{stopped:?}");
-    assert!(stopped.errors.contains("kubectl -n billing rollout undo deployment/ledger"), "{stopped:?}");
-    assert!(binnacle(&plane, "repair -n billing --yes", "").await.out.contains("did not cure it"));
-
-    plane.admin.api.merge(POLICY, &json!({"spec": {"repair": true}})).await.unwrap();
-    await_value(&plane, POLICY, |policy| policy["status"]["message"].text().contains("billing/ledger")).await;
-    plane.kubectl_ok("-n billing rollout undo deployment/ledger", "").await.unwrap();
-    let _ready = ReadyMarker::start(&plane.admin, "");
-    let patch = json!({"spec": {"priority": 1}});
-    let generation = plane.admin.api.merge(POLICY, &patch).await.unwrap()["metadata"]["generation"].clone();
-    let surveyed = await_value(&plane, POLICY, |policy| policy["status"]["observedGeneration"] == generation).await;
-    assert!(surveyed["status"]["message"].text().contains("billing/ledger"), "{surveyed}");
-    assert_eq!(audits(&operator), [""; 0]);
-    plane.kubectl_ok("-n billing rollout restart deployment/ledger", "").await.unwrap();
-    await_value(&plane, POLICY, |policy| policy["status"]["injected"] == 2 && policy["status"]["message"] == "").await;
-    assert_eq!(audits(&operator), ["update Deployment index Repaired"]);
+    assert_eq!(restarts(&binnacle(&plane, "repair -n search --yes --soak 0s deployment/single", "").await), 1);
 }
 
 #[tokio::test]
@@ -203,16 +175,16 @@ async fn a_restart_lists_only_the_pods_of_its_own_workload() {
     let workloads = workload("Deployment", "a", "", "")
         + &workload("Deployment", "b", "", "").replace("{matchLabels: {app: b}}", by_expressions);
     plane.admin.apply_all(&workloads, "default").await.unwrap();
-    until("the pods", async || plane.admin.api.list("/api/v1/pods", "").await.unwrap().len() == 2).await;
+    plane.kubectl_ok("wait --for=condition=Available deployments --all", "").await.unwrap();
     let operator = operator(&plane, "").await;
     let policy = "{apiVersion: binnacle.dev/v1alpha1, kind: InstrumentationPolicy, metadata: {name: java},
-        spec: {selector: {}, languages: [java], repair: true}}";
+        spec: {selector: {}, languages: [java], repair: true, repairSoak: 0s}}";
     plane.admin.apply_all(crate::INSTRUMENTATION, "default").await.unwrap();
     plane.admin.apply_all(policy, "").await.unwrap();
     await_value(&plane, POLICY, |policy| policy["status"]["injected"] == 2).await;
     assert_eq!(audits(&operator), ["update Deployment a Repaired", "update Deployment b Repaired"]);
 
-    // The survey lists the pods of all namespaces at once, so these are the looks after each restart.
+    // The survey lists the pods of all namespaces at once, so these are the looks of each restart.
     let log = std::fs::read_to_string(plane.folder().join("audit.log")).unwrap();
     let requests = log.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
     let lists = requests.filter(|each| each["verb"] == "list" && each["requestURI"].text().contains("/default/pods"));
@@ -221,7 +193,7 @@ async fn a_restart_lists_only_the_pods_of_its_own_workload() {
         let pods = plane.admin.api.get(list["requestURI"].text()).await.unwrap().unwrap();
         counts.push(pods["items"].items().iter().filter(|pod| pod["metadata"]["deletionTimestamp"].is_null()).count());
     }
-    assert_eq!(counts, [1, 1]);
+    assert!(counts.len() >= 4 && counts.iter().all(|count| *count == 1), "{counts:?}");
 }
 
 #[tokio::test]

@@ -18,6 +18,7 @@ mod sizing;
 mod states;
 #[path = "../support/mod.rs"]
 mod support;
+mod waves;
 
 use std::time::Duration;
 

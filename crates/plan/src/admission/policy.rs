@@ -1,7 +1,7 @@
 //! A policy's checks, for files. In a cluster its CRD makes them.
 
 use binnacle_api::json::Lenient;
-use binnacle_api::policy::{NAME_OR_PREFIX, REFERENCE, SPEC_SCHEMA};
+use binnacle_api::policy::{DURATION, NAME_OR_PREFIX, REFERENCE, SPEC_SCHEMA, TIME_OF_DAY, UTC_OFFSET};
 use binnacle_api::schema::{Findings, conform};
 use regex::Regex;
 use serde_json::Value;
@@ -20,6 +20,7 @@ pub fn check(spec: &mut Value) -> Findings {
         check_selector(&format!("exclude.{index}"), exclusion, &mut findings);
     }
     check_selector("selector", &spec["selector"], &mut findings);
+    check_repair(spec, &mut findings);
     if spec["languages"].is_blank() && spec["sidecar"].is_blank() {
         findings.warn("languages", "is empty and there is no sidecar, so the policy does nothing");
     }
@@ -36,6 +37,50 @@ fn check_selector(path: &str, selector: &Value, findings: &mut Findings) {
     }
 }
 
+fn check_repair(spec: &Value, findings: &mut Findings) {
+    for (path, pattern, form) in [
+        ("repairSoak", DURATION, "a duration such as 90s or 5m"),
+        ("repairWindow.from", TIME_OF_DAY, "a time of day such as \"22:00\""),
+        ("repairWindow.to", TIME_OF_DAY, "a time of day such as \"06:00\""),
+        ("repairWindow.utcOffset", UTC_OFFSET, "an offset from UTC such as \"+01:00\""),
+    ] {
+        let value = path.split('.').fold(spec, |parent, field| &parent[field]);
+        if value.is_string() && is_mismatch(pattern, value) {
+            findings.error(path, format!("{value} is not {form}"));
+        }
+    }
+}
+
 fn is_mismatch(pattern: &str, value: &Value) -> bool {
     Regex::new(pattern).is_ok_and(|pattern| !pattern.is_match(value.text()))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn the_soak_and_the_window_must_have_their_forms() {
+        let window = |field: &str, value: Value| {
+            let mut window = json!({"from": "22:00", "to": "24:00"});
+            window[field] = value;
+            json!({"repairWindow": window})
+        };
+        for (mut spec, expected) in [
+            (json!({"repairSoak": "1m30s"}), ""),
+            (json!({"repairSoak": "90"}), "repairSoak"),
+            (window("utcOffset", json!("-05:30")), ""),
+            (window("utcOffset", json!("Europe/Paris")), "repairWindow.utcOffset"),
+            (window("from", json!("9:00")), "repairWindow.from"),
+            (window("days", json!(["Monday"])), "repairWindow.days.0"),
+            (window("days", json!([])), "repairWindow.days"),
+            (json!({"repairWindow": {"from": "22:00"}}), "repairWindow.to"),
+        ] {
+            spec["selector"] = json!({});
+            let paths = Vec::from_iter(check(&mut spec).errors.iter().map(|error| error.path.join(".")));
+            assert_eq!(paths.join(" "), expected, "{spec}");
+        }
+    }
 }

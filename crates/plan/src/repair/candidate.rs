@@ -1,59 +1,149 @@
-//! What a survey keeps of each workload for repair, and the rules by which a policy acts on that.
+//! Whether one workload is to be restarted.
 
+use std::sync::Arc;
+
+use binnacle_api::hold::Cause;
+use binnacle_api::json::Lenient;
+use binnacle_api::keys;
 use serde_json::Value;
 
-use super::blockers::{Blocker, Blockers};
-use super::workload::{intent, is_marked, is_rolled_out};
-use crate::fleet::State;
+use super::blocker::{Blocker, Selection};
+use super::change::{Change, intent};
+use super::mark::{Mark, Terms};
+use super::workload::is_rolled_out;
+use crate::fleet::{Evidence, State, WorkloadId};
 use crate::pod::Plan;
+use crate::rollback::Hold;
+
+/// What a survey has found out about a workload's pods.
+#[derive(Clone, Copy)]
+pub struct Findings<'a> {
+    pub state: State,
+    /// The plan for its template.
+    pub plan: &'a Plan,
+    pub evidence: &'a [Arc<Evidence>],
+    /// How a pod is failing, if an injection may be the cause.
+    pub failure: Option<Cause>,
+    /// All the holds of the cluster.
+    pub holds: &'a [Hold],
+}
 
 /// What decides whether a workload is restarted.
 #[derive(Debug)]
 pub struct Candidate {
     /// A digest of what a restart is meant to bring about.
     pub intent: String,
-    /// Why it must not be restarted, if there is a reason.
-    pub blockers: Blockers,
-    /// Whether a restart with this intent began, and was not seen to succeed.
-    pub is_unconfirmed: bool,
+    /// What a restart would bring, or what the one under way brings.
+    pub changes: Vec<Change>,
+    /// What its mark says, if it has one.
+    pub earlier: Option<EarlierRestart>,
     needs_restart: bool,
-    is_rolled_out: bool,
+    blocker: Option<Blocker>,
+}
+
+/// How far the restart that marked a workload has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum EarlierRestart {
+    /// It has not been seen to its end, so it is watched and not repeated.
+    Unfinished,
+    /// It was for another plan, and may have left the workload down.
+    Superseded,
+    /// Its rollout is over, and the pods still need a restart.
+    Uncured,
+}
+
+/// A workload that a run is to restart, or whose restart it is to see to its end.
+#[derive(Clone, Debug)]
+pub struct Target {
+    pub id: WorkloadId,
+    pub(super) intent: String,
+    pub(super) changes: Vec<Change>,
+    pub(super) earlier: Option<EarlierRestart>,
+}
+
+impl Target {
+    /// Whether it had a restart that was to be seen to its end.
+    pub fn is_unfinished(&self) -> bool {
+        self.earlier == Some(EarlierRestart::Unfinished)
+    }
 }
 
 impl Candidate {
-    /// Reads a workload in a given state. `workload` is `None` for a kind that cannot be restarted.
-    pub fn new(workload: Option<&Value>, plan: &Plan, state: State) -> Self {
-        let intent = intent(plan);
-        let blockers = match workload {
-            Some(workload) => Blockers::of(workload, &intent),
-            None => Blockers::always(Blocker::UnsupportedKind),
+    /// Reads a workload. `workload` is `None` for a kind that cannot be restarted.
+    pub fn new(workload: Option<&Value>, findings: Findings<'_>) -> Self {
+        let mut candidate = Self {
+            intent: intent(findings.plan),
+            changes: Change::all_for(findings.plan, findings.evidence),
+            earlier: None,
+            needs_restart: findings.state.needs_restart(),
+            blocker: Some(Blocker::UnsupportedKind),
         };
-        Self {
-            blockers,
-            is_unconfirmed: workload.is_some_and(|workload| is_marked(workload, &intent)),
-            needs_restart: state.needs_restart(),
-            is_rolled_out: workload.is_some_and(is_rolled_out),
-            intent,
+        let Some(workload) = workload else { return candidate };
+        candidate.earlier = Mark::of(workload).map(|mark| candidate.progress_of(&mark, workload));
+        candidate.blocker = candidate.first_blocker(workload, findings);
+        if candidate.is_unfinished() {
+            candidate.changes = Terms::of(workload, findings.plan).changes;
+        }
+        candidate
+    }
+
+    /// Whether it has a restart that is to be seen to its end.
+    pub fn is_unfinished(&self) -> bool {
+        self.earlier == Some(EarlierRestart::Unfinished)
+    }
+
+    /// Why it is left alone although it needs a restart, if it is picked in this way.
+    pub fn blocker(&self, selection: Selection) -> Option<&Blocker> {
+        let is_wanted = self.needs_restart && !self.is_unfinished();
+        self.blocker.as_ref().filter(|blocker| is_wanted && blocker.applies_to(selection))
+    }
+
+    /// Whether it gets a restart, if it is picked in this way.
+    pub fn is_due(&self, selection: Selection) -> bool {
+        self.needs_restart && !self.is_unfinished() && self.blocker(selection).is_none()
+    }
+
+    /// What a run keeps of it.
+    pub fn target(&self, id: &WorkloadId) -> Target {
+        Target { id: id.clone(), intent: self.intent.clone(), changes: self.changes.clone(), earlier: self.earlier }
+    }
+
+    fn progress_of(&self, mark: &Mark, workload: &Value) -> EarlierRestart {
+        if mark.intent.as_ref() != Some(&self.intent) {
+            EarlierRestart::Superseded
+        } else if self.needs_restart && is_rolled_out(workload) {
+            EarlierRestart::Uncured
+        } else {
+            EarlierRestart::Unfinished
         }
     }
 
-    /// Whether a policy's repair may have to restart it, unmark it or halt for it.
-    pub fn concerns_repair(&self) -> bool {
-        self.needs_restart || self.is_unconfirmed
+    /// Those that naming the workload does not lift come first.
+    fn first_blocker(&self, workload: &Value, findings: Findings<'_>) -> Option<Blocker> {
+        let Findings { plan, evidence, holds, .. } = findings;
+        let namespace = workload["metadata"]["namespace"].text();
+        Blocker::of_controller(workload)
+            .or_else(|| Blocker::of_holds(&self.changes, plan, holds))
+            .or_else(|| Blocker::of_deletion(namespace, &self.changes, plan, evidence))
+            .or_else(|| {
+                if workload["spec"]["strategy"]["type"] == "Recreate" {
+                    Some(Blocker::Recreate)
+                } else if self.earlier == Some(EarlierRestart::Uncured) {
+                    Some(Blocker::Uncured)
+                } else if !is_rolled_out(workload) && !self.is_down_by_injection(workload, findings.failure) {
+                    Some(Blocker::Unready)
+                } else {
+                    None
+                }
+            })
     }
 
-    /// Whether a policy's repair restarts it, unless that repair is halted.
-    pub fn is_due(&self) -> bool {
-        self.needs_restart && self.blockers.in_bulk.is_none()
-    }
-
-    /// Whether an unconfirmed restart has succeeded after all, so that its mark can come off.
-    pub fn has_recovered(&self) -> bool {
-        self.is_unconfirmed && self.is_rolled_out && !self.needs_restart
-    }
-
-    /// Whether it halts a policy's repair. What broke or failed to fix one workload would do the same to the next.
-    pub fn halts_repair(&self) -> bool {
-        self.is_unconfirmed && !self.has_recovered()
+    /// Whether a restart is the likely cure for an unready workload. A crash alone may be the application's own.
+    fn is_down_by_injection(&self, workload: &Value, failure: Option<Cause>) -> bool {
+        // A mark that is a mere claim has no annotation.
+        let was_restarted = workload["metadata"]["annotations"][keys::REPAIRING].is_string();
+        was_restarted
+            || failure.is_some_and(Cause::is_in_added_container)
+            || (failure.is_some() && self.changes.is_empty())
     }
 }

@@ -1,55 +1,37 @@
-//! What repair reads from a Deployment, StatefulSet or DaemonSet, and what it writes to one.
+//! What repair reads from a Deployment, StatefulSet or DaemonSet.
 
-use binnacle_api::json::{Lenient, sha256};
-use binnacle_api::{Outcome, keys};
+use binnacle_api::json::Lenient;
 use serde_json::{Value, json};
 
-use crate::pod::{Owner, Plan};
-
-/// A digest of what a restart is meant to bring about. It is stored as the mark, so what it covers must not change.
-pub(super) fn intent(plan: &Plan) -> String {
-    let injected = plan.decisions.iter().filter(|each| each.outcome == Outcome::Injected);
-    let parts: Vec<_> = injected.map(|each| (each.injection, &each.container, each.digest_text())).collect();
-    sha256(&json!(parts).to_string())[..16].into()
-}
-
-/// Whether the workload has the mark of a restart with this intent.
-pub(super) fn is_marked(workload: &Value, intent: &str) -> bool {
-    workload["metadata"]["annotations"][keys::REPAIRING].text() == intent
-}
+use crate::pod::Owner;
 
 /// Whether the workload has just the desired number of pods, all of them available and from its current template.
 pub(super) fn is_rolled_out(workload: &Value) -> bool {
-    let count = |field: &str| workload["status"][field].as_i64().unwrap_or(0);
-    let generation = workload["metadata"]["generation"].as_i64().unwrap_or(0);
-    if count("observedGeneration") < generation {
-        return false;
-    }
-    let all_equal = |desired: i64, fields: &[&str]| fields.iter().all(|field| count(field) == desired);
-    match workload["spec"]["replicas"].as_i64() {
-        Some(desired) => all_equal(desired, &["replicas", "updatedReplicas", "availableReplicas"]),
-        // Only a DaemonSet has no `replicas`.
-        None => all_equal(
-            count("desiredNumberScheduled"),
-            &["currentNumberScheduled", "updatedNumberScheduled", "numberAvailable"],
-        ),
-    }
+    let fields = if is_daemon_set(workload) {
+        ["currentNumberScheduled", "updatedNumberScheduled", "numberAvailable"]
+    } else {
+        ["replicas", "updatedReplicas", "availableReplicas"]
+    };
+    is_observed(workload) && fields.iter().all(|field| count(workload, field) == desired_pods(workload))
 }
 
-/// The merge patch that restarts a workload and marks it. It conflicts if the workload has changed since it was read.
-pub fn restart_patch(workload: &Value, intent: &str, timestamp: &str) -> Value {
-    json!({
-        "metadata": {
-            "resourceVersion": workload["metadata"]["resourceVersion"],
-            "annotations": {keys::REPAIRING: intent},
-        },
-        "spec": {"template": {"metadata": {"annotations": {keys::RESTARTED_AT: timestamp}}}},
-    })
+/// Whether the workload's controller has seen its current spec.
+pub(super) fn is_observed(workload: &Value) -> bool {
+    count(workload, "observedGeneration") >= workload["metadata"]["generation"].as_u64().unwrap_or(0)
 }
 
-/// The merge patch that takes the mark off a workload.
-pub fn unmark_patch() -> Value {
-    json!({"metadata": {"annotations": {keys::REPAIRING: null}}})
+/// The number of pods that the workload should have.
+pub(super) fn desired_pods(workload: &Value) -> u64 {
+    workload["spec"]["replicas"].as_u64().unwrap_or_else(|| count(workload, "desiredNumberScheduled"))
+}
+
+/// Only a DaemonSet has no `replicas`.
+fn is_daemon_set(workload: &Value) -> bool {
+    workload["spec"]["replicas"].is_null()
+}
+
+fn count(workload: &Value, field: &str) -> u64 {
+    workload["status"][field].as_u64().unwrap_or(0)
 }
 
 /// The pod that a workload's controller would send to the API server next. `owner` is the direct owner of its pods.

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::fleet::{self, Coverage, Diagnosis, FailingPod, Running, State, Verdicts, WorkloadId};
 use crate::pod::Plan;
-use crate::repair::Candidate;
+use crate::repair::{Candidate, Findings};
 use crate::rollback::Hold;
 
 /// One workload, as `status -o json` prints it. Users' programs parse these: add fields, never rename them.
@@ -52,6 +52,9 @@ impl<Sample> Row<Sample> {
         sample: Sample,
     ) -> Self {
         let Diagnosis { state, detail, cause, image } = fleet::diagnose(plan, running);
+        let failures = running.failures();
+        let failure = failures.iter().map(|failing| failing.cause).min();
+        let findings = Findings { state, plan, evidence: &running.evidence, failure, holds };
         Self {
             holds: fleet::hold_names(plan, &id, holds),
             id,
@@ -62,9 +65,9 @@ impl<Sample> Row<Sample> {
             pods: running.count,
             injections: fleet::injections(plan),
             coverage: Coverage::of(plan, running.evidence.iter().map(AsRef::as_ref)),
-            failures: running.failures(),
+            failures,
             verdicts: running.verdicts.clone(),
-            repair: Candidate::new(workload, plan, state),
+            repair: Candidate::new(workload, findings),
             sample,
         }
     }

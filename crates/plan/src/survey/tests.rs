@@ -1,77 +1,84 @@
+use binnacle_api::keys;
 use binnacle_api::policy::{Policy, Status};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::*;
 use crate::fleet::fixtures::{IMAGE, admitted, java_plan, running, untouched};
 use crate::fleet::{State, Verdict, WorkloadId};
+use crate::pod::Plan;
+use crate::repair::{Outcome, SkipReason};
 
-fn policy(repair: bool, restarted: &str) -> Policy {
-    let metadata = json!({"name": "p", "generation": 7});
-    let stored = json!({"metadata": metadata, "spec": {"repair": repair}, "status": {"restarted": restarted}});
-    serde_json::from_value(stored).unwrap()
-}
-
-/// A Deployment that is rolled out and either current or missed, for which this policy decides.
-fn row(name: &str, state: State, policy: &str) -> Row<()> {
-    let plan = java_plan(IMAGE);
-    let evidence = if state == State::Current { admitted(&plan) } else { untouched() };
-    let workload = json!({"metadata": {"namespace": "shop", "name": name}});
-    let mut row =
-        Row::new(WorkloadId::of("Deployment", &workload), Some(&workload), &plan, &running([evidence]), &[], ());
-    assert_eq!(row.state, state);
-    row.coverage.policies.insert(policy.into(), Verdict::default());
+/// A Deployment of the policy `p`. Its name says what it is like, and it is missed and ready unless that says otherwise.
+fn row(name: &str) -> Row<()> {
+    let has_agent = name.contains("current") || name.contains("unwanted");
+    let evidence = if has_agent { admitted(&java_plan(IMAGE)) } else { untouched() };
+    let plan = if name.contains("unwanted") { Plan::default() } else { java_plan(IMAGE) };
+    let mut workload = json!({"metadata": {"namespace": "shop", "name": name}});
+    if name.contains("unready") {
+        workload["spec"] = json!({"replicas": 1});
+    }
+    let (id, pods) = (WorkloadId::of("Deployment", &workload), running([evidence]));
+    let read = |workload: &Value| Row::new(id.clone(), Some(workload), &plan, &pods, &[], ());
+    if name.contains("marked") {
+        workload["metadata"]["annotations"] = json!({keys::REPAIRING: read(&workload).repair.intent});
+    }
+    let mut row = read(&workload);
+    row.coverage.policies.insert(if name == "foreign" { "another" } else { "p" }.into(), Verdict::default());
     row
 }
 
-fn summarize(policies: &[Policy]) -> Summary<'_, ()> {
-    let mut tally = Tally::new(policies);
-    tally.add(row("b", State::Missed, "p"));
-    tally.add(row("a", State::Missed, "p"));
-    tally.add(row("current", State::Current, "p"));
-    tally.add(row("foreign", State::Missed, "another"));
-    tally.finish()
-}
-
-/// The `status.restarted` of a policy that has restarted this workload.
-fn key(name: &str) -> String {
-    row(name, State::Missed, "p").restart_key()
-}
-
-fn names(rows: &[&Row<()>]) -> String {
-    Vec::from_iter(rows.iter().map(|row| row.id.name.as_str())).join(" ")
+/// The policy's status, and the workloads of its runs, at noon.
+fn survey(policy: Value, names: &str, outcomes: &Outcomes) -> (Status, String) {
+    let mut stored = json!({"metadata": {"name": "p", "generation": 7}, "spec": {"repair": true}});
+    json_patch::merge(&mut stored, &policy);
+    let policies: [Policy; 1] = [serde_json::from_value(stored).unwrap()];
+    let mut tally = Tally::new(&policies, outcomes);
+    names.split(' ').for_each(|name| tally.add(&row(name)));
+    let mut summary = tally.finish("2026-01-01T12:00:00Z".parse().unwrap());
+    assert_eq!(summary.marked.len(), names.matches("marked").count());
+    assert!(summary.totals.iter().any(|(state, count)| state == State::Missed && count > 0));
+    let PolicySummary { status, runs, .. } = summary.policies.remove(0);
+    let targets = runs.iter().flat_map(|(_, targets)| targets);
+    (status, Vec::from_iter(targets.map(|target| target.id.name.as_str())).join(" "))
 }
 
 #[test]
-fn a_policy_restarts_its_own_workloads_in_order_unless_one_is_unconfirmed() {
-    for (repair, restarted, due, recovered) in [
-        (true, String::new(), "a b", ""),
-        (false, String::new(), "", ""),
-        (true, key("b"), "", ""),
-        (true, "Deployment shop/b another-intent".into(), "a b", ""),
-        (true, key("current"), "a b", "current"),
-        (true, key("foreign"), "a b", ""),
+fn a_policy_restarts_its_own_workloads_and_says_what_it_waits_for() {
+    let window = |from: &str| json!({"spec": {"repairWindow": {"from": from, "to": "13:00"}}});
+    let on_record = |key: String| json!({"status": {"restarted": key}});
+    let stuck_removals = "a unwanted unready-marked-unwanted1 unready-marked-unwanted2 unready-marked-unwanted3";
+    for (policy, names, due, message) in [
+        (json!({}), "a b current foreign", "a b", ""),
+        (json!({"spec": {"repair": false}}), "a unready", "", ""),
+        (json!({}), "a unwanted marked-current", "unwanted", "repair waits for Deployment shop/marked-current, which"),
+        (json!({}), "a unwanted unready-marked", "unwanted", "repair waits for Deployment shop/unready-marked, which"),
+        (json!({}), "a unwanted unready-marked-unwanted", "a unwanted", "repair waits for"),
+        (json!({}), stuck_removals, "a", "repair waits for Deployment shop/unready-marked-unwanted1"),
+        (json!({}), "a marked", "", "repair is halted: Deployment shop/marked was restarted, and is still missed"),
+        (on_record(row("b").restart_key()), "a b", "", "repair is halted: Deployment shop/b"),
+        (on_record(row("current").restart_key()), "a current", "a", ""),
+        (on_record("Deployment shop/b another-intent".into()), "a b", "a b", ""),
+        (json!({}), "a unready", "a", "repair skips Deployment shop/unready: it is not ready"),
+        (window("12:00"), "a", "a", ""),
+        (window("12:01"), "a unwanted", "", "repair waits for its window, 12:01 to 13:00 UTC+00:00"),
+        (window("noon"), "a", "", "repair waits for its window"),
     ] {
-        let policies = [policy(repair, &restarted)];
-        let summary = summarize(&policies);
-        assert_eq!(names(&summary.due(&policies[0])), due, "{restarted}");
-        assert_eq!(names(&summary.recovered(&policies[0])), recovered, "{restarted}");
+        let (status, found) = survey(policy.clone(), names, &Outcomes::new());
+        assert_eq!(found, due, "{policy} {names}");
+        assert!(status.message.starts_with(message) && status.message.is_empty() == message.is_empty(), "{status:?}");
+        assert_eq!(status.restarted.is_empty(), !message.contains("halted"), "{status:?}");
     }
 }
 
 #[test]
-fn the_status_has_the_counts_and_names_the_workload_that_halts_repair() {
-    let counts = Status { observed_generation: 7, matched: 3, injected: 1, ..Status::default() };
-    let message = "repair is halted: Deployment shop/b was restarted, and is not both ready and current".into();
-    let halted = Status { message, restarted: key("b"), ..counts.clone() };
-    for (repair, restarted, expected) in [
-        (true, String::new(), &counts),
-        (true, key("b"), &halted),
-        (true, key("current"), &counts),
-        (false, key("b"), &counts),
-    ] {
-        let policies = [policy(repair, &restarted)];
-        let summary = summarize(&policies);
-        assert_eq!(&summary.desired_statuses().next().unwrap().1, expected, "{restarted}");
-        assert_eq!(summary.totals.iter().find(|(state, _)| *state == State::Missed), Some((State::Missed, 3)));
-    }
+fn the_status_has_the_counts_and_names_the_first_skipped_workloads_in_any_order() {
+    let outcomes = Outcomes::from([(row("a").id, Outcome::LeftAlone(SkipReason::DryRunRejected("full".into())))]);
+    let mut names: Vec<String> = (10..22).map(|number| format!("unready{number}")).collect();
+    names.extend(["a", "current"].map(String::from));
+    let (status, _) = survey(json!({}), &names.join(" "), &outcomes);
+    assert_eq!((status.observed_generation, status.matched, status.injected), (7, 14, 1));
+    assert_eq!(status.skipped[0], "Deployment shop/a: a dry-run pod was refused: full");
+    assert!(status.skipped[9].starts_with("Deployment shop/unready18: ") && status.skipped[10] == "and 3 more");
+    names.reverse();
+    assert_eq!(survey(json!({}), &names.join(" "), &outcomes).0, status);
 }

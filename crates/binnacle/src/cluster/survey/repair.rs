@@ -1,134 +1,251 @@
 //! Makes the requests that [`binnacle_plan::repair::Restart`] asks for. It decides nothing.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use binnacle_api::audit::{self, Cause};
 use binnacle_api::json::Lenient;
-use binnacle_plan::RolloutKind;
-use binnacle_plan::fleet::Evidence;
-use binnacle_plan::pod::Owner;
-use binnacle_plan::repair::{self, Action, Observation, Outcome, Restart, Selection};
+use binnacle_api::keys;
+use binnacle_daemon::api::{self, Api, Deletion};
+use binnacle_plan::fleet::{Evidence, WorkloadId};
+use binnacle_plan::pod::{Owner, PodJson};
+use binnacle_plan::repair::{
+    Action, Identity, Look, Mark, Observation, Outcome, Pod, Progress, Purpose, Restart, Role,
+};
+use binnacle_plan::rollback::Hold;
+use binnacle_plan::{RolloutKind, Settings};
 use k8s_openapi::jiff::Timestamp;
-use serde_json::Value;
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+use tokio::time::sleep;
 
-use super::{Row, Survey};
+use super::owners::{Owners, label_selector};
+use super::{Survey, UNFINISHED};
 use crate::audit::{Change, Journal};
+use crate::cluster::authorship::Additions;
 use crate::cluster::events::{Event, Severity};
+use crate::cluster::holds;
 use crate::manifests::workload::WorkloadKind;
 use crate::output::report;
 use crate::well_known::PODS;
 
-/// Restarts workloads that a survey found.
-pub struct Repair<'a> {
-    pub survey: &'a Survey,
+/// How long the restarts that are under way share what one of them has read for its plan.
+const FACTS_LIFETIME: Duration = Duration::from_millis(900);
+const FORBIDDEN: Option<u16> = Some(403);
+
+/// Restarts workloads, and watches them.
+pub struct Repair {
+    api: Api,
+    settings: Arc<Settings>,
     /// Who does it, for the audit records.
-    pub actor: &'a str,
-    /// How the workloads were picked.
-    pub selection: Selection,
-    /// How long each rollout may take.
-    pub timeout: Duration,
+    actor: String,
+    /// The survey that plans were last made with, and when it began.
+    recent: Mutex<Option<(Instant, Arc<Survey>)>>,
 }
 
-impl Repair<'_> {
-    /// Restarts one workload, and waits for its rollout.
-    pub async fn restart(&self, row: &Row) -> Outcome {
-        let mut restart = Restart::new(&row.id, &row.repair, self.selection, self.timeout);
+impl Survey {
+    /// The means to repair the same cluster, by the same settings.
+    pub fn repair(&self, actor: &str) -> Repair {
+        Repair { api: self.api.clone(), settings: self.settings.clone(), actor: actor.into(), recent: Mutex::default() }
+    }
+}
+
+impl Repair {
+    /// The cluster.
+    pub fn api(&self) -> &Api {
+        &self.api
+    }
+
+    /// Takes one workload's restart to its end, and calls `show` whenever it begins to wait for something else.
+    pub async fn restart(&self, role: Role<'_>, show: impl Fn(&Progress)) -> Outcome {
+        let id = role.id();
+        let mut restart = Restart::new(role);
+        let mut shown = None;
         loop {
             let result = match restart.action() {
-                Action::Plan => self.plan(row).await,
-                Action::DryRun { workload } => self.dry_run(row, workload).await,
-                Action::Restart { workload } => self.write_restart(row, workload).await,
-                Action::ReadWorkload { after } => self.read_workload(row, after).await,
-                Action::ReadPods { workload } => self.read_pods(row, workload).await,
-                Action::Unmark => self.unmark(row).await.map(|()| Observation::Written),
+                Action::Look { after } => self.look(id, after).await,
+                Action::ListMarks { after } => self.list_marks(id, after).await,
+                Action::DryRun { pod } => self.dry_run(id, &pod).await,
+                Action::Patch { workload, patch, purpose } => self.patch(id, workload, patch, purpose).await,
+                Action::DeletePod(pod) => self.delete_pod(id, &pod.identity).await,
+                Action::CreateHolds(holds) => self.create_holds(holds).await,
                 Action::Finish(outcome) => return outcome.clone(),
             };
             let observation = result.unwrap_or_else(|error| Observation::Error(format!("{error:#}")));
-            restart.observe(observation, Instant::now());
+            restart.observe(observation, Timestamp::now());
+            if let Some(progress) = restart.progress().filter(|progress| shown.as_ref() != Some(progress)) {
+                show(&progress);
+                shown = Some(progress);
+            }
         }
     }
 
-    /// Takes the mark of a restart off a workload.
-    pub async fn unmark(&self, row: &Row) -> Result<()> {
-        self.survey.api.merge(&path_of(row)?, &repair::unmark_patch()).await?;
+    /// Hands over each Deployment, StatefulSet and DaemonSet that a label selector matches.
+    ///
+    /// An empty namespace stands for the whole cluster.
+    pub async fn for_each_labelled(
+        &self,
+        namespace: &str,
+        labels: &str,
+        mut visit: impl FnMut(WorkloadId, &Value),
+    ) -> Result<(), api::Error> {
+        for kind in RolloutKind::ALL.map(WorkloadKind::of_rollout) {
+            let mut pages = self.api.pages(kind.resource.path(namespace, ""), "").labelled(labels);
+            while let Some(page) = pages.next().await? {
+                for workload in page.iter().filter_map(|text| serde_json::from_str(text.get()).ok()) {
+                    visit(WorkloadId::of(kind.name, &workload), &workload);
+                }
+            }
+        }
         Ok(())
     }
 
-    async fn plan(&self, row: &Row) -> Result<Observation> {
-        let Some(workload) = self.survey.api.get(&path_of(row)?).await? else { return Ok(Observation::Gone) };
-        let plan = self.survey.plan_template(kind_of(row)?, &row.sample.additions.added_to(&workload)).await?;
-        Ok(Observation::Planned { workload, plan: Box::new(plan) })
+    async fn look(&self, id: &WorkloadId, after: Duration) -> Result<Observation> {
+        sleep(after).await;
+        let Some(workload) = self.api.get(&path_of(id)?).await? else { return Ok(Observation::Gone) };
+        let (pods, additions) = self.pods_of(id, &workload).await?;
+        let plan = self.recent_survey().plan_template(kind_of(id)?, &additions.added_to(&workload)).await?;
+        let (holds, has_rollback) = (self.holds().await?, self.settings.rollback);
+        Ok(Observation::Looked(Box::new(Look { workload, pods, plan, holds, has_rollback })))
     }
 
-    async fn dry_run(&self, row: &Row, workload: &Value) -> Result<Observation> {
-        let path = PODS.path(&row.id.namespace, "");
-        let pod = repair::next_pod(workload, row.sample.owner.as_ref());
-        let admitted = match self.survey.api.dry_run().create(&path, &pod).await {
+    /// Listing only the workload's own pods keeps a repair of many workloads linear.
+    async fn pods_of(&self, id: &WorkloadId, workload: &Value) -> Result<(Vec<Pod>, Additions)> {
+        let mut pages = self.api.pages(PODS.path(&id.namespace, ""), UNFINISHED).labelled(&label_selector(workload));
+        let mut owners = Owners::new(&self.api);
+        let (mut pods, mut additions) = (Vec::new(), Additions::default());
+        while let Some(page) = pages.next().await? {
+            for text in &page {
+                let pod: PodJson<'_> = serde_json::from_str(text.get())?;
+                if pod.metadata.deletion_timestamp.is_empty() && owners.workload_of(&pod).await == *id {
+                    additions.observe(&pod, text.get());
+                    pods.push(Pod::read(&pod, text.get())?);
+                }
+            }
+        }
+        Ok((pods, additions))
+    }
+
+    fn recent_survey(&self) -> Arc<Survey> {
+        let mut recent = self.recent.lock();
+        recent.take_if(|(began, _)| began.elapsed() > FACTS_LIFETIME);
+        recent.get_or_insert_with(|| (Instant::now(), Survey::new(&self.api, &self.settings).into())).1.clone()
+    }
+
+    async fn holds(&self) -> Result<Vec<Hold>> {
+        match holds::list(&self.api).await {
+            Err(error) if error.code == FORBIDDEN => Ok(Vec::new()),
+            listed => Ok(listed?),
+        }
+    }
+
+    /// Lists the marks in the operator's scope, or in the workload's own namespace for a user who may see no more.
+    async fn list_marks(&self, id: &WorkloadId, after: Duration) -> Result<Observation> {
+        sleep(after).await;
+        let mut marks = Vec::new();
+        let mut keep = |id, workload: &Value| marks.extend(Mark::of(workload).map(|mark| (id, mark)));
+        let mut was_refused = false;
+        for namespace in self.settings.scope.watched().unwrap_or(vec![""]) {
+            match self.for_each_labelled(namespace, keys::REPAIRING, &mut keep).await {
+                Err(error) if error.code == FORBIDDEN => was_refused = true,
+                listed => listed?,
+            }
+        }
+        if was_refused {
+            self.for_each_labelled(&id.namespace, keys::REPAIRING, &mut keep).await?;
+        }
+        Ok(Observation::Marks { marks, holds: self.holds().await? })
+    }
+
+    async fn dry_run(&self, id: &WorkloadId, pod: &Value) -> Result<Observation> {
+        let admitted = match self.api.dry_run().create(&PODS.path(&id.namespace, ""), pod).await {
             Ok(admitted) => admitted.to_string(),
             Err(error) => return Ok(Observation::Rejected(error.cause)),
         };
-        let evidence = Evidence::of(&serde_json::from_str(&admitted)?)?;
-        Ok(Observation::Pods(vec![evidence.into()]))
+        Ok(Observation::Admitted(Evidence::of(&serde_json::from_str(&admitted)?)?))
     }
 
-    async fn write_restart(&self, row: &Row, workload: &Value) -> Result<Observation> {
-        let api = &self.survey.api;
-        let kind = kind_of(row)?;
-        let path = path_of(row)?;
-        let patch = repair::restart_patch(workload, &row.repair.intent, &Timestamp::now().to_string());
-        let change = Change {
-            action: audit::Action::Update,
-            kind: kind.name,
-            path: &path,
-            object: workload,
-            owner: None,
-            reason: Cause::Repaired,
+    async fn patch(&self, id: &WorkloadId, workload: &Value, patch: &Value, purpose: &Purpose) -> Result<Observation> {
+        let (kind, path) = (kind_of(id)?, path_of(id)?);
+        let write = self.api.merge(&path, patch);
+        let written = match purpose {
+            Purpose::DryRun => self.api.dry_run().merge(&path, patch).await,
+            Purpose::Restart => self.audited(audit::Action::Update, kind.name, &path, workload, write).await,
+            Purpose::Mark | Purpose::Repaired(_) => write.await,
         };
-        let journal = Journal::new(api, &self.survey.settings, self.actor);
-        match journal.audited_alone(change, api.merge(&path, &patch)).await {
-            Ok(_) => {
-                self.write_event(row, kind, workload).await;
-                Ok(Observation::Written)
-            }
-            Err(error) if error.is_conflict() => Ok(Observation::Conflict),
-            Err(error) if error.is_refusal() => Ok(Observation::Rejected(error.cause)),
-            Err(error) => Err(error.into()),
+        // Of all who watch a restart, only one takes its mark off, so there is one Event.
+        if let (Purpose::Repaired(message), Ok(_)) = (purpose, &written) {
+            self.write_event(id, kind, workload, message).await;
+        }
+        written.map(Observation::Patched).or_else(refusal)
+    }
+
+    async fn delete_pod(&self, id: &WorkloadId, pod: &Identity) -> Result<Observation> {
+        let Identity { name, uid, resource_version } = pod;
+        let path = PODS.path(&id.namespace, name);
+        let metadata =
+            json!({"namespace": id.namespace, "name": name, "uid": uid, "resourceVersion": resource_version});
+        let deletion = Deletion { uid: Some(uid), resource_version: Some(resource_version), ..Deletion::default() };
+        let write = self.api.delete_existing(&path, deletion);
+        match self.audited(audit::Action::Delete, "Pod", &path, &json!({"metadata": metadata}), write).await {
+            Err(error) if !error.is_not_found() => refusal(error),
+            _ => Ok(Observation::Done),
         }
     }
 
-    async fn write_event(&self, row: &Row, kind: &WorkloadKind, workload: &Value) {
+    async fn create_holds(&self, wanted: &[Hold]) -> Result<Observation> {
+        for hold in wanted {
+            holds::create(&self.api, &self.settings, &self.actor, hold).await?;
+        }
+        Ok(Observation::Done)
+    }
+
+    async fn audited(
+        &self,
+        action: audit::Action,
+        kind: &str,
+        path: &str,
+        object: &Value,
+        write: impl Future<Output = Result<Value, api::Error>>,
+    ) -> Result<Value, api::Error> {
+        let change = Change { action, kind, path, object, owner: None, reason: Cause::Repaired };
+        Journal::new(&self.api, &self.settings, &self.actor).audited_alone(change, write).await
+    }
+
+    async fn write_event(&self, id: &WorkloadId, kind: &WorkloadKind, workload: &Value, message: &str) {
         let event = Event {
-            namespace: row.id.namespace.clone(),
+            namespace: id.namespace.clone(),
             about: Owner {
                 api_version: kind.api_version().into(),
                 kind: kind.name.into(),
-                name: row.id.name.clone(),
+                name: id.name.clone(),
                 uid: workload["metadata"]["uid"].text().into(),
             },
             reason: "InstrumentationRepaired",
-            message: format!("restarted, because it was {}: {}", row.state.name(), row.detail),
+            message: message.into(),
         };
-        if let Err(error) = event.write(&self.survey.api, Severity::Normal).await {
-            report("warning", format_args!("{}: its Event was not written: {error}", row.id));
+        if let Err(error) = event.write(&self.api, Severity::Normal).await {
+            report("warning", format_args!("{id}: its Event was not written: {error}"));
         }
     }
+}
 
-    async fn read_workload(&self, row: &Row, after: Duration) -> Result<Observation> {
-        tokio::time::sleep(after).await;
-        let workload = self.survey.api.get(&path_of(row)?).await?;
-        Ok(workload.map_or(Observation::Gone, Observation::Workload))
-    }
-
-    async fn read_pods(&self, row: &Row, workload: &Value) -> Result<Observation> {
-        Ok(Observation::Pods(self.survey.pods_of(&row.id, workload).await?.evidence))
+/// What a write that failed comes to, if it certainly was not made.
+fn refusal(error: api::Error) -> Result<Observation> {
+    if error.is_conflict() {
+        Ok(Observation::Conflict)
+    } else if error.is_refusal() {
+        Ok(Observation::Rejected(error.cause))
+    } else {
+        Err(error.into())
     }
 }
 
-fn kind_of(row: &Row) -> Result<&'static WorkloadKind> {
-    RolloutKind::named(&row.id.kind).map(WorkloadKind::of_rollout).context("it is not a workload")
+fn kind_of(id: &WorkloadId) -> Result<&'static WorkloadKind> {
+    RolloutKind::named(&id.kind).map(WorkloadKind::of_rollout).context("it is not a workload")
 }
 
-fn path_of(row: &Row) -> Result<String> {
-    Ok(kind_of(row)?.resource.path(&row.id.namespace, &row.id.name))
+fn path_of(id: &WorkloadId) -> Result<String> {
+    Ok(kind_of(id)?.resource.path(&id.namespace, &id.name))
 }

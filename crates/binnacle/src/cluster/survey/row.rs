@@ -6,5 +6,3 @@ use super::pods::Sample;
 
 /// What a survey finds out about one workload.
 pub type Row = survey::Row<Sample>;
-/// What is kept of all the rows.
-pub type Summary<'a> = survey::Summary<'a, Sample>;
