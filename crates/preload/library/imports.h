@@ -9,4 +9,4 @@ __asm__(".weak environ, program_invocation_short_name");
 __asm__(".weak memchr, memcmp, memcpy, memmem, memmove, memset");
 __asm__(".weak strchr, strcmp, strcspn, strlen, strncmp, strrchr, strspn, strstr, snprintf, vsnprintf");
 __asm__(".weak access, close, mmap, open, poll, pread, readlink, unlink, write");
-__asm__(".weak execvpe, getppid, syscall");
+__asm__(".weak execvpe, getpid, getppid, syscall");

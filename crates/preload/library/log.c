@@ -9,6 +9,9 @@
 #include "common/names.h"
 #include "common/text.h"
 
+/// The most ancestors of a process that are looked at.
+enum { DEEPEST = 16 };
+
 static unsigned long long parent_of(unsigned long long pid) {
     const char *text = after(read_text(format("/proc/%llu/status", pid)), "\nPPid:\t");
     return text ? read_number(&text) : 0;
@@ -16,7 +19,6 @@ static unsigned long long parent_of(unsigned long long pid) {
 
 /// Returns the oldest ancestor that belongs to the container, or 0. PID 1 need not, if the pod shares its processes.
 static unsigned long long first_process(void) {
-    enum { DEEPEST = 16 };
     unsigned long long first = 0;
     unsigned long long pid = (unsigned long long)getppid();
     for (int depth = 0; depth < DEEPEST && pid != 0; depth++) {
@@ -37,6 +39,16 @@ const char *log_path(void) {
     bool is_stream = first && file_status(path, 0, &status) && (S_ISFIFO(status.st_mode) || S_ISCHR(status.st_mode));
     const char *target = is_stream ? read_link(path) : "";
     return is_stream && !equals(target, "/dev/null") && !equals(target, read_link("/proc/self/fd/2")) ? path : NULL;
+}
+
+bool is_in_exec_session(const char *container) {
+    // Its first process has no parent in the container, and is not PID 1.
+    unsigned long long pid = (unsigned long long)getpid();
+    for (int depth = 0; depth < DEEPEST && pid > 1; depth++) {
+        pid = parent_of(pid);
+    }
+    // If the pod shares its processes, the same is true of the application, and the two cannot be told apart.
+    return pid == 0 && equals(search_file("/proc/1/environ", 0, MIB(1), CONTAINER "="), container);
 }
 
 static const char *marker_of(struct log log, struct verdict verdict) {
@@ -72,7 +84,7 @@ void say(struct log log, struct verdict verdict) {
     if (file >= 0) {
         close(file);
     }
-    if (is_written) {
+    if (is_written && !is_in_exec_session(log.container)) {
         // The old marker may be another user's, and so can be removed but not touched.
         const char *marker = marker_of(log, verdict);
         unlink(marker);

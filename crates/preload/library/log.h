@@ -22,6 +22,10 @@ struct log {
 ///
 /// A script or a supervisor may have sent standard error elsewhere, or may be parsing it.
 const char *log_path(void);
+/// Whether this process comes from an exec probe, a hook or `kubectl exec`, whose output is not the container's log.
+///
+/// Such a process leaves no marker, or the application would take its own verdict for written.
+bool is_in_exec_session(const char *container);
 /// Whether a verdict has been written since the container started.
 bool was_said(struct log log, struct verdict verdict);
 /// Writes a verdict, unless it has been written. It never waits.

@@ -38,12 +38,22 @@ static struct verdict judge(const struct runtime *runtime, const struct program 
     return judge_agent(runtime, program->agent, program->libc, runtime->version ? runtime->version(program) : NULL);
 }
 
-static void load(const struct runtime *runtime, const struct program *program, const char *volume) {
-    apply_defaults(runtime);
-    runtime->load(program, volume);
-    const char *path = runtime->has_startup_file ? log_path() : NULL;
+/// Tells a start-up file how to write its verdict.
+static void describe_log(struct log log) {
+    const char *path = log_path();
     if (path) {
         set_default(LOG, path);
+    }
+    if (is_in_exec_session(log.container)) {
+        set_default(EXEC_SESSION, "true");
+    }
+}
+
+static void load(const struct runtime *runtime, const struct program *program, struct log log) {
+    apply_defaults(runtime);
+    runtime->load(program, log.volume);
+    if (runtime->has_startup_file) {
+        describe_log(log);
     }
 }
 
@@ -57,7 +67,7 @@ static void decide(const struct runtime *runtime, const struct program *program,
     }
     struct verdict verdict = judge(runtime, program);
     if (!verdict.code) {
-        load(runtime, program, log.volume);
+        load(runtime, program, log);
     }
     if (out_of_memory) {
         verdict = (struct verdict){AGENT_ERROR, "the library ran out of memory for the arguments and variables"};

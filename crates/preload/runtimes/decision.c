@@ -38,7 +38,11 @@ static struct verdict judge_other_agents(const struct runtime *runtime, const st
     return other ? (struct verdict){OTHER_AGENT, format("the application already has %s", other)} : NO_OBJECTION;
 }
 
-static struct verdict judge_memory(const struct runtime *runtime) {
+static struct verdict judge_memory(const struct runtime *runtime, const struct program *program) {
+    const char *tight = runtime->tight_memory ? runtime->tight_memory(program) : NULL;
+    if (tight) {
+        return (struct verdict){MEMORY_TOO_LOW, tight};
+    }
     const char *text = variable(MEMORY_LIMIT);
     unsigned long long limit = text ? read_number(&text) : 0;
     if (limit == 0 || limit >= MIB(runtime->memory_floor)) {
@@ -55,7 +59,7 @@ struct verdict judge_program(const struct runtime *runtime, const struct program
         return verdict;
     }
     const char *obstacle = runtime->obstacle(program);
-    return obstacle ? (struct verdict){UNSUPPORTED_RUNTIME, obstacle} : judge_memory(runtime);
+    return obstacle ? (struct verdict){UNSUPPORTED_RUNTIME, obstacle} : judge_memory(runtime, program);
 }
 
 struct verdict judge_agent(const struct runtime *runtime, const char *folder, const char *libc, const char *version) {

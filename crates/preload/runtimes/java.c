@@ -151,6 +151,36 @@ static const char *obstacle(const struct program *program) {
     return NULL;
 }
 
+/// Reads a size such as `512m`, in bytes.
+static unsigned long long read_size(const char *text) {
+    unsigned long long size = read_number(&text);
+    const char *units = "kKmMgGtT";
+    const char *unit = *text ? strchr(units, *text) : NULL;
+    return unit ? size << (10 * ((unit - units) / 2 + 1)) : size;
+}
+
+/// Whether an option is given, and always with a size below `floor`. It then does not matter which the JVM obeys.
+static bool is_set_below(struct list options, const char *option, unsigned long long floor) {
+    unsigned long long largest = 0;
+    for (size_t i = 0; i < options.count; i++) {
+        unsigned long long size =
+            starts_with(options.items[i], option) ? read_size(after(options.items[i], option)) : 0;
+        largest = size > largest ? size : largest;
+    }
+    return largest > 0 && largest < floor;
+}
+
+static const char *tight_memory(const struct program *program) {
+    struct list options = options_of(program);
+    if (is_set_below(options, "-Xmx", MIB(24))) {
+        return "-Xmx is less than 24Mi, which the agent needs";
+    }
+    if (is_set_below(options, "-XX:MaxMetaspaceSize=", MIB(32))) {
+        return "-XX:MaxMetaspaceSize is less than 32Mi, which the agent needs";
+    }
+    return NULL;
+}
+
 static bool is_intact(const char *jar) {
     // The manifest is usually a jar's first file, and is also listed at its end. The other mark ends every zip file.
     const char *manifest = "META-INF/MANIFEST.MF";
@@ -181,6 +211,7 @@ const struct runtime JAVA = {
     .version = version,
     .other_agent = other_agent,
     .obstacle = obstacle,
+    .tight_memory = tight_memory,
     .is_intact = is_intact,
     .load = load,
 };

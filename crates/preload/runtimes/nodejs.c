@@ -74,6 +74,19 @@ static const char *obstacle(const struct program *program) {
     return NULL;
 }
 
+static const char *tight_memory(const struct program *program) {
+    struct list options = options_of(program);
+    unsigned long long heap_mib = 0;
+    // The last one counts, and arguments come after NODE_OPTIONS.
+    for (size_t i = 1; i < options.count; i++) {
+        if (is_one_of(options.items[i - 1], WORDS("--max-old-space-size", "--max_old_space_size"))) {
+            const char *value = options.items[i];
+            heap_mib = read_number(&value);
+        }
+    }
+    return heap_mib > 0 && heap_mib < 24 ? "--max-old-space-size is less than 24Mi, which the agent needs" : NULL;
+}
+
 static void load(const struct program *program, const char *volume) {
     set_default("BINNACLE_NODEJS_AGENT", program->agent);
     append_item("NODE_OPTIONS", format("--require %s/nodejs/start.cjs", volume));
@@ -89,5 +102,6 @@ const struct runtime NODEJS = {
     .is_tool = is_tool,
     .other_agent = other_agent,
     .obstacle = obstacle,
+    .tight_memory = tight_memory,
     .load = load,
 };

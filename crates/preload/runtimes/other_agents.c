@@ -48,10 +48,9 @@ static const struct sign JAR_FOLDERS[] = {
     {0},
 };
 
+// Only an injector sets these. A setting such as DD_TRACE_AGENT_URL is given to pods that have no agent too.
 static const struct sign VARIABLES[] = {
     {"DD_INJECTION_ENABLED", DATADOG},
-    {"DD_TRACE_AGENT_URL", DATADOG},
-    {"NEW_RELIC_CONFIG_FILE", NEW_RELIC},
     {"DT_DYNAMIZER_TARGET_EXE", DYNATRACE},
     {0},
 };

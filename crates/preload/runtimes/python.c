@@ -83,8 +83,8 @@ static const char *other_agent(const struct program *program) {
     struct list folders = split(variable("PYTHONPATH"), ":");
     const char *found = NULL;
     for (size_t i = 0; i < folders.count && !found; i++) {
-        bool is_launcher_s = is_one_of(base_name(folders.items[i]), WORDS("bootstrap", "auto_instrumentation"));
-        found = is_launcher_s ? agent_named_in(folders.items[i]) : NULL;
+        bool is_from_launcher = is_one_of(base_name(folders.items[i]), WORDS("bootstrap", "auto_instrumentation"));
+        found = is_from_launcher ? agent_named_in(folders.items[i]) : NULL;
     }
     return found;
 }

@@ -45,6 +45,8 @@ struct runtime {
     const char *(*other_agent)(const struct program *program);
     /// Returns why the program cannot load any agent, or null.
     const char *(*obstacle)(const struct program *program);
+    /// Returns why the program's own options leave the agent too little memory, or null.
+    const char *(*tight_memory)(const struct program *program);
     /// Whether the agent's entry file is one that the runtime will accept.
     bool (*is_intact)(const char *entry);
     /// Adds the variables that load the agent. `volume` is the library's folder.

@@ -11,6 +11,10 @@ from typing import NamedTuple
 
 # These keep the agent's state, so a second copy of them would not work with the first.
 STATEFUL = ("opentelemetry", "wrapt")
+# Other agents, as the name of the distribution and that of its module.
+OTHER_AGENTS = {"ddtrace": "ddtrace", "newrelic": "newrelic", "elastic-apm": "elasticapm", "instana": "instana"}
+# With the value `patch_all`, the agent applies gevent's patches before it imports anything.
+GEVENT_VARIABLE = "OTEL_PYTHON_AUTO_INSTRUMENTATION_EXPERIMENTAL_GEVENT_PATCH"
 
 
 class Package(NamedTuple):
@@ -76,16 +80,37 @@ def find_conflict(own: dict[str, Package], agent: str) -> str | None:
     return None
 
 
+def find_late_patcher(own: dict[str, Package]) -> str | None:
+    """Describes a package that patches `ssl` and threads, which works only before the agent has used them.
+
+    Patched later, each HTTPS request of the application ends in a RecursionError.
+    """
+    if "gevent" in own and os.environ.get(GEVENT_VARIABLE) != "patch_all":
+        return f"the application has gevent, which must patch Python before the agent: set {GEVENT_VARIABLE}=patch_all"
+    if "eventlet" in own:
+        return "the application has eventlet, which cannot patch Python after the agent has started"
+    return None
+
+
+def find_other_agent(own: dict[str, Package]) -> str | None:
+    """Names the package by which the application traces itself, if there is one."""
+    for name, module in OTHER_AGENTS.items():
+        # A .pth file or the application's own sitecustomize may have started it.
+        if module in sys.modules:
+            return name
+        # The application's code has not run yet, so this is the only sign that it is going to start one.
+        if name in own:
+            return f"{name} among its packages"
+    return "an OpenTelemetry SDK" if "opentelemetry-sdk" in own else None
+
+
 def find_objection(agent: str) -> tuple[str, str] | None:
     """Returns the code and the reason for which the application's packages rule the agent out, if they do."""
     own = installed_in(folder for folder in sys.path if folder != agent)
-    # A .pth file or the application's own sitecustomize may have started one.
-    others: list[str] = [name for name in ("ddtrace", "newrelic", "elasticapm", "instana") if name in sys.modules]
-    if "opentelemetry-sdk" in own:
-        others.append("an OpenTelemetry SDK")
-    if others and os.environ.get("BINNACLE_ALLOW_OTHER_AGENT") != "true":
-        return "OtherAgent", f"the application already has {others[0]}"
-    conflict = find_conflict(own, agent)
+    other = find_other_agent(own)
+    if other and os.environ.get("BINNACLE_ALLOW_OTHER_AGENT") != "true":
+        return "OtherAgent", f"the application already has {other}"
+    conflict = find_late_patcher(own) or find_conflict(own, agent)
     return ("DependencyConflict", conflict) if conflict else None
 
 

@@ -44,6 +44,8 @@ def say(code, outcome):
         os.write(log, ("binnacle: python in container " + container + ": " + outcome + "\n").encode())
     finally:
         os.close(log)
+    if "BINNACLE_EXEC_SESSION" in os.environ:
+        return
     if os.path.lexists(marker):
         os.unlink(marker)
     os.close(os.open(marker, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o644))
@@ -57,13 +59,15 @@ def check_version(agent):
         raise StandDown("RuntimeTooOld", "Python " + version + " is older than " + floor + ", which the agent needs")
 
 
-def import_packages_module():
+def import_helpers():
+    """Returns our other modules, which an old Python could not even parse."""
     sys.path.insert(0, FOLDER)
     try:
+        import binnacle_django
         import binnacle_packages
     finally:
         sys.path.remove(FOLDER)
-    return binnacle_packages
+    return binnacle_django, binnacle_packages
 
 
 def run_agent():
@@ -95,7 +99,7 @@ def load_agent(agent):
 
     earlier_modules = set(sys.modules)
     earlier_variables = dict(os.environ)
-    packages = import_packages_module()
+    django, packages = import_helpers()
     script_folder = packages.script_folder()
     # Python adds the script's folder only later. Packages that were installed there are the application's too.
     borrowed = [script_folder] if packages.installed_in([script_folder]) else []
@@ -107,7 +111,8 @@ def load_agent(agent):
         objection = packages.find_objection(agent)
         if objection:
             raise StandDown(*objection)
-        run_agent()
+        with django.settings_postponed():
+            run_agent()
         is_loaded = True
     finally:
         for folder in borrowed + ([] if is_loaded else [agent]):

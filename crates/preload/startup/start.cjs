@@ -8,8 +8,17 @@ const modules = require("module");
 const path = require("path");
 
 const ADDED_PREFIX = "BINNACLE_ADDED_";
-const OWN_SDKS = ["sdk-node", "sdk-trace-node", "auto-instrumentations-node"].map((name) => `@opentelemetry/${name}`);
-const OTHER_AGENTS = ["dd-trace", "newrelic", "elastic-apm-node", "@instana/collector", "@splunk/otel"];
+// An application that has one of these packages traces itself.
+const TRACERS = [
+  "dd-trace",
+  "newrelic",
+  "elastic-apm-node",
+  "@instana/collector",
+  "@splunk/otel",
+  "@opentelemetry/sdk-node",
+  "@opentelemetry/sdk-trace-node",
+  "@opentelemetry/auto-instrumentations-node",
+];
 
 const env = process.env;
 
@@ -45,6 +54,7 @@ function say(objection) {
   const log = attempt(() => fs.openSync(env.BINNACLE_LOG, fs.constants.O_WRONLY | fs.constants.O_NONBLOCK), 2);
   fs.writeSync(log, `binnacle: nodejs in container ${container}: ${outcome}\n`);
   if (log !== 2) fs.closeSync(log);
+  if (env.BINNACLE_EXEC_SESSION) return;
   attempt(() => fs.unlinkSync(marker));
   fs.writeFileSync(marker, "", { flag: "wx" });
 }
@@ -66,30 +76,29 @@ function unmetFloor(version, range) {
   return floors.sort(compareVersions)[0];
 }
 
-/** Returns the application's first file, which is empty if it has none, and the package.json that governs it. */
-function findApplication() {
-  const script = attempt(() => require.resolve(path.resolve(process.argv[1])), "");
-  for (let folder = script; folder && folder !== path.dirname(folder); ) {
-    folder = path.dirname(folder);
-    const manifest = attempt(() => JSON.parse(fs.readFileSync(path.join(folder, "package.json"), "utf8")));
-    if (manifest) return { script, manifest };
-  }
-  return { script, manifest: {} };
+/** Returns the nearest package.json in a folder or above it, or an empty one. */
+function manifestOf(folder) {
+  const manifest = attempt(() => JSON.parse(fs.readFileSync(path.join(folder, "package.json"), "utf8")));
+  return manifest || (folder === path.dirname(folder) ? {} : manifestOf(path.dirname(folder)));
 }
 
 /** Returns the package by which the application traces itself, if there is one. */
-function findOtherAgent(application) {
+function findOtherAgent(script) {
   // The application's own --require options have run by now.
   const loaded = Object.keys(require.cache);
-  const isLoaded = (name) => loaded.some((file) => file.includes(`/node_modules/${name}/`));
-  const dependencies = application.manifest.dependencies || {};
-  return OTHER_AGENTS.concat(OWN_SDKS).find(isLoaded) || OWN_SDKS.find((name) => dependencies[name]);
+  const running = TRACERS.find((name) => loaded.some((file) => file.includes(`/node_modules/${name}/`)));
+  if (running || !script) return running;
+  // Its code has not, so a dependency is the only sign. A launcher such as `next` lies in the application's node_modules.
+  const dependencies = manifestOf(path.dirname(script).split("/node_modules/")[0] || "/").dependencies || {};
+  const listed = TRACERS.find((name) => dependencies[name]);
+  return listed && `${listed} among its dependencies`;
 }
 
-function isEsModule({ script, manifest }) {
+function isEsModule(script) {
   if (!script) return /\bimport\b/.test(process.execArgv.join(" "));
   if (/\.[cm][jt]s$/.test(script)) return /\.m.s$/.test(script);
-  if (manifest.type) return manifest.type === "module";
+  const { type } = manifestOf(path.dirname(script));
+  if (type) return type === "module";
   // Newer releases go by the syntax.
   return /^(import\s*[\w{*"']|export\s)/m.test(fs.readFileSync(script, "utf8"));
 }
@@ -136,10 +145,11 @@ function decide(agent) {
   if (floor) {
     return { code: "RuntimeTooOld", reason: `Node.js ${version} is older than ${floor}, which the agent needs` };
   }
-  const application = findApplication();
-  const other = env.BINNACLE_ALLOW_OTHER_AGENT !== "true" && findOtherAgent(application);
+  // With -e or a script on standard input, there is no file.
+  const script = attempt(() => require.resolve(path.resolve(process.argv[1])));
+  const other = env.BINNACLE_ALLOW_OTHER_AGENT !== "true" && findOtherAgent(script);
   if (other) return { code: "OtherAgent", reason: `the application already has ${other}` };
-  loadAgent(agent, isEsModule(application));
+  loadAgent(agent, isEsModule(script));
   return undefined;
 }
 

@@ -97,6 +97,33 @@ fn an_application_that_traces_itself_is_left_alone() {
 }
 
 #[test]
+fn an_agent_that_the_application_may_start_is_known_by_its_dependencies() {
+    for (section, script, expected) in [
+        ("dependencies", "app/dist/main.js", "OtherAgent"),
+        ("dependencies", "app/node_modules/next/bin/next.js", "OtherAgent"),
+        ("devDependencies", "app/dist/main.js", "loaded"),
+    ] {
+        let mut pod = pod();
+        pod.write("app/package.json", format!(r#"{{"{section}": {{"dd-trace": "5"}}}}"#));
+        pod.write("app/node_modules/next/package.json", "{}");
+        let script = pod.write(script, "");
+        assert_eq!(pod.start(&on_path("node"), &[&script]).outcome(), expected, "{section} {script}");
+        assert_eq!(
+            pod.set(&["BINNACLE_ALLOW_OTHER_AGENT=true"]).start(&on_path("node"), &[&script]).outcome(),
+            "loaded"
+        );
+    }
+}
+
+#[test]
+fn a_heap_that_cannot_hold_the_agent_is_a_stand_down() {
+    for (size, expected) in [(16, "MemoryTooLow"), (24, "loaded")] {
+        let ran = pod().start(&on_path("node"), &[&format!("--max-old-space-size={size}"), "-e", ""]);
+        assert_eq!(ran.outcome(), expected);
+    }
+}
+
+#[test]
 fn an_agent_that_throws_is_caught() {
     for agent in ["throw new Error('secret')", "throw null", "require('missing')", "not JavaScript"] {
         let mut pod = Pod::new("nodejs");

@@ -80,17 +80,51 @@ trace.get_tracer('app').start_span('checkout').end()";
 }
 
 #[test]
+fn django_keeps_its_settings_and_sends_spans() {
+    let settings = "import os; SECRET_KEY = os.environ['SET_BY_MAIN']; ALLOWED_HOSTS = ['*']; ROOT_URLCONF = 'urls'
+MIDDLEWARE = ('django.middleware.clickjacking.XFrameOptionsMiddleware',)";
+    let urls = "from django import http, urls; urlpatterns = [urls.path('', lambda _: http.HttpResponse())]";
+    let main = "import os; os.environ['SET_BY_MAIN'] = 'key'; os.environ.setdefault('DJANGO_SETTINGS_MODULE', 'shop')
+import django.test; django.setup()
+for _ in range(2): print('frames=' + django.test.Client().get('/')['X-Frame-Options'])";
+    // The settings are named by the script alone, named before they can be found, and named where they can be found.
+    for (own, folder) in [("A=", "app"), ("DJANGO_SETTINGS_MODULE=shop", "app"), ("DJANGO_SETTINGS_MODULE=shop", "own")]
+    {
+        let mut pod = pod();
+        pod.set(&[own, &format!("PYTHONPATH=own:{}", prerequisite("BINNACLE_DJANGO"))]);
+        pod.write(&format!("{folder}/shop.py"), settings);
+        pod.write("app/urls.py", urls);
+        let ran = pod.start(&PYTHON, &[&pod.write("app/manage.py", main)]);
+        assert_eq!((ran.get("frames"), &*ran.outcome()), (Some("DENY"), "loaded"), "{ran:?}");
+        assert_eq!(ran.output.matches("SpanKind.SERVER").count(), 2, "{ran:?}");
+    }
+}
+
+#[test]
 fn packages_that_the_agent_cannot_live_with_are_a_stand_down() {
     for (package, expected) in [
         ("own/protobuf-3.20.3", "(DependencyConflict): the application has protobuf 3.20.3, and the agent needs "),
         ("app/opentelemetry_api-1.20.0", "(DependencyConflict): the application has opentelemetry-api 1.20.0"),
         ("own/opentelemetry_sdk-1.20.0", "(OtherAgent): the application already has an OpenTelemetry SDK"),
+        ("own/gevent-25.5.1", "(DependencyConflict): the application has gevent"),
+        ("own/eventlet-0.40.0", "(DependencyConflict): the application has eventlet"),
+        ("own/ddtrace-3.1.0", "(OtherAgent): the application already has ddtrace among its packages"),
+        ("own/elastic_apm-6.23.0", "(OtherAgent): the application already has elastic-apm among its packages"),
     ] {
         let pod = pod();
         pod.write(&format!("{package}.dist-info/METADATA"), "");
         let ran = stands_down(&pod, &PYTHON, &[&pod.write("app/main.py", PRINT_STATE)]);
         assert!(ran.errors.contains(expected), "{}", ran.errors);
     }
+}
+
+#[test]
+fn gevent_is_no_conflict_if_the_agent_applies_its_patches() {
+    let mut pod = pod();
+    pod.write("own/gevent-25.5.1.dist-info/METADATA", "");
+    pod.write("own/gevent/monkey.py", "import sys\ndef patch_all(): sys.patched = True");
+    pod.set(&["BINNACLE_DEFAULT_OTEL_PYTHON_AUTO_INSTRUMENTATION_EXPERIMENTAL_GEVENT_PATCH=patch_all"]);
+    request(&pod, "import sys; assert sys.patched");
 }
 
 #[test]
