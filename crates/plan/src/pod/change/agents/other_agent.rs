@@ -93,8 +93,10 @@ fn loaded_by(previous: &str, word: &str) -> Option<&'static str> {
     let file = word.rsplit('/').next().unwrap_or(word);
     let among = |agents: &[&'static str], is_it: &dyn Fn(&str) -> bool| agents.iter().copied().find(|each| is_it(each));
     if NODEJS_OPTIONS.contains(&previous) || previous == "file" {
-        let path = word.rsplit("node_modules/").next().unwrap_or(word);
-        return among(PACKAGES, &|package| is_within(path, package));
+        // Other programs have `-r` too, so after that a folder with an agent's name counts only in node_modules.
+        let parent = if previous == "-r" { "node_modules/" } else { "/" };
+        let paths = || word.match_indices(parent).map(|(at, _)| &word[at + parent.len()..]).chain([word]);
+        return among(PACKAGES, &|package| paths().any(|path| is_within(path, package)));
     }
     let by_jar = file.strip_suffix(".jar").and_then(|jar| among(JARS, &|agent| is_release_of(jar, agent)));
     if previous.ends_with("-javaagent") {
@@ -128,6 +130,8 @@ mod tests {
             ("-javaagent:/app/newrelic/newrelic.jar", Some("newrelic")),
             ("${OPTS:--javaagent:/opt/appdynamics/javaagent.jar}", Some("appdynamics")),
             ("--require dd-trace/init", Some("dd-trace")),
+            ("--require /opt/dd-trace/init.js", Some("dd-trace")),
+            ("node -r ./node_modules/dd-trace/init", Some("dd-trace")),
             ("node -r newrelic app.js", Some("newrelic")),
             ("--import=file:///app/node_modules/dd-trace/initialize.mjs", Some("dd-trace")),
             ("-r '@opentelemetry/auto-instrumentations-node/register'", Some(PACKAGES[3])),
