@@ -27,14 +27,14 @@ pub async fn check(api: &Api, settings: &Arc<Settings>, topic: &mut Topic) -> Re
         let explain = format!("`binnacle explain {} -n {}`", id.kubectl_name(), id.namespace);
         let listed = changes.behaviour.join("; ");
         match row.state {
-            State::Refused => {
+            State::Refused | State::Withheld => {
                 topic.fault(format_args!("{id} would be refused: {}", row.detail), format_args!("see {explain}"))
             }
             _ if !listed.is_empty() => topic.fault(
                 format_args!("{id} would differ at its next restart: {listed}"),
                 format_args!("see {explain}; if its pods predate a change, restart it and check again"),
             ),
-            State::Current => {}
+            State::Current | State::Failing | State::StoodDown => {}
             _ => topic.fault(
                 format_args!("{id} would differ at its next restart: {}", row.detail),
                 format_args!("see {explain}"),
