@@ -17476,6 +17476,43 @@ spec:
               repair:
                 type: boolean
                 description: Let the operator restart this policy's missed, stale and unwanted workloads.
+              repairSoak:
+                type: string
+                description: How long each wave of repairs must stay up before the next starts, such as 90s. The default is 1m.
+                pattern: ^([0-9]+(ms|s|m|h))+$
+              repairWindow:
+                type: object
+                properties:
+                  days:
+                    type: array
+                    items:
+                      type: string
+                      enum:
+                      - Mon
+                      - Tue
+                      - Wed
+                      - Thu
+                      - Fri
+                      - Sat
+                      - Sun
+                    description: The days on which it opens. The default is every day.
+                    minItems: 1
+                  from:
+                    type: string
+                    description: When it opens, such as "22:00".
+                    pattern: ^(([01][0-9]|2[0-3]):[0-5][0-9]|24:00)$
+                  to:
+                    type: string
+                    description: When it closes, such as "06:00". If that is not after `from`, it is on the next day.
+                    pattern: ^(([01][0-9]|2[0-3]):[0-5][0-9]|24:00)$
+                  utcOffset:
+                    type: string
+                    description: The offset from UTC of these days and times, such as "+01:00". The default is "+00:00".
+                    pattern: ^[+-](0[0-9]|1[0-4]):[0-5][0-9]$
+                required:
+                - from
+                - to
+                description: When a wave of repairs may start. The default is at any time.
             required:
             - selector
           status:
@@ -17501,10 +17538,15 @@ spec:
                 description: Those for which something is refused, or in preview would be.
               message:
                 type: string
-                description: Why the operator's repair is halted, if it is.
+                description: What the operator's repair waits for, if anything.
               restarted:
                 type: string
-                description: The workload whose restart has not been seen to succeed, and a digest of what it was for.
+                description: The workload that a restart did not cure, and a digest of what the restart was for.
+              skipped:
+                type: array
+                items:
+                  type: string
+                description: The first few workloads that need a restart and that the operator's repair leaves alone, each with the reason.
 ---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition

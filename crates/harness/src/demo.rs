@@ -36,7 +36,12 @@ const TOUR: [Section; 5] = [
     Section { title: "Why", commands: &["binnacle explain deployment/cart -n shop"] },
     Section {
         title: "A policy picks further workloads. Its file also changes the Instrumentation, so cart is stale",
-        commands: &["kubectl apply -f examples/policy.yaml", WAIT, "binnacle status -A", "binnacle repair -A --yes"],
+        commands: &[
+            "kubectl apply -f examples/policy.yaml",
+            WAIT,
+            "binnacle status -A",
+            "binnacle repair -A --yes --soak 2s",
+        ],
     },
     Section {
         title: "Collectors",
