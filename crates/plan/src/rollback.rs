@@ -10,7 +10,8 @@
 //! ```
 //!
 //! While a hold is Suspected or Confirmed, admission obeys it, and the failing pods are replaced. A hold in any state ends
-//! when what it is about has changed. Cleared leads nowhere else, which is why nothing flaps.
+//! when what it is about has changed. The pod that cleared a hold is never deleted here, and the same trial does not
+//! begin again while that pod fails, which is why nothing flaps.
 
 mod action;
 mod blame;
@@ -21,6 +22,7 @@ mod hold;
 mod offer;
 mod replace;
 pub mod retry;
+mod room;
 #[cfg(test)]
 mod tests;
 mod view;

@@ -5,14 +5,13 @@
 //! ```
 
 mod caches;
+mod counter;
 mod executor;
 mod pacing;
 
-use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use binnacle_api::hold::Cause;
 use binnacle_daemon::api::Api;
 use binnacle_plan::Settings;
 use binnacle_plan::rollback::{self, Hold, View};
@@ -21,6 +20,7 @@ use k8s_openapi::jiff::Timestamp;
 use tokio::time::{Instant, sleep};
 
 use self::caches::Caches;
+use self::counter::HoldCounter;
 use self::executor::Executor;
 use self::pacing::Pacing;
 use super::metrics::Metrics;
@@ -103,27 +103,5 @@ impl Rollback<'_> {
         for (action, outcome) in actions.iter().zip(outcomes) {
             pacing.pause(action, outcome, Instant::now());
         }
-    }
-}
-
-/// Keeps the metrics of holds. It counts them as they appear, since `binnacle repair` makes some too.
-#[derive(Default)]
-struct HoldCounter {
-    /// The holds at the last count. Those at the first were made before this term.
-    known: Option<HashSet<(String, Timestamp)>>,
-}
-
-impl HoldCounter {
-    fn count(&mut self, holds: &[Arc<Hold>], settings: &Settings, metrics: &Metrics) {
-        let identity = |hold: &Arc<Hold>| (hold.name.clone(), hold.created);
-        let is_new = |hold: &&Arc<Hold>| self.known.as_ref().is_some_and(|known| !known.contains(&identity(hold)));
-        for cause in Cause::ALL {
-            let labels = [("cause", cause.name())];
-            let own = || holds.iter().filter(|hold| hold.spec.cause == cause && hold.is_in_scope(&settings.scope));
-            let in_force = own().filter(|hold| hold.spec.is_in_force()).count();
-            metrics.holds.get_or_create(&labels).set(in_force.try_into().unwrap_or(i64::MAX));
-            metrics.rollbacks.get_or_create(&labels).inc_by(own().filter(is_new).count() as u64);
-        }
-        self.known = Some(holds.iter().map(identity).collect());
     }
 }

@@ -12,7 +12,7 @@ const RETRY_TIME: SignedDuration = SignedDuration::from_secs(20);
 /// The least time that a container is given to get ready.
 pub const MIN_START_TIME: SignedDuration = SignedDuration::from_secs(40);
 /// The least time for which a container must run again before its exits are forgiven.
-pub const MIN_RECOVERY_TIME: SignedDuration = SignedDuration::from_secs(60);
+const MIN_RECOVERY_TIME: SignedDuration = SignedDuration::from_secs(60);
 /// The time that an init container is given to end. Those that are added only copy files.
 const INIT_TIME: SignedDuration = SignedDuration::from_mins(2);
 

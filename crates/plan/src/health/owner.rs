@@ -24,6 +24,8 @@ impl Controller {
     pub(super) fn of(pod: &Pod<'_>) -> Self {
         match owner(pod).filter(|owner| owner.controller) {
             Some(owner) if is_job(owner) => Self::Job,
+            // Tools name a ConfigMap or a Pod as controller, only to have the pod deleted along with it.
+            Some(owner) if owner.api_version == "v1" && owner.kind != "ReplicationController" => Self::None,
             Some(_) if !pod.runs_to_completion() => Self::Replicas,
             _ => Self::None,
         }

@@ -11,7 +11,7 @@ use super::failure::{Failure, PROVING_TIME, Sign};
 use super::input::Pod;
 use super::owner::{self, Controller};
 use super::record::{Decisions, Record, Sources};
-use super::signs::Reader;
+use super::signs::SignReader;
 use crate::fleet::WorkloadId;
 
 /// How many times as long as its siblings a pod may take to get ready. An agent slows a start down.
@@ -49,11 +49,12 @@ pub struct PodHealth {
     start_seconds: u16,
     restarts: u32,
     /// Only a pod with signs has one. Most have none, and so save the room.
-    trouble: Option<Box<Trouble>>,
+    concern: Option<Box<Concern>>,
 }
 
+/// What is kept only of a pod that fails or may come to.
 #[derive(Clone, Debug)]
-struct Trouble {
+struct Concern {
     pod_name: String,
     signs: Vec<Sign>,
 }
@@ -69,7 +70,7 @@ impl PodHealth {
         let pod: Pod<'_> = serde_json::from_str(text).unwrap_or_default();
         let decisions = Decisions::of(&pod);
         let records = decisions.records(&pod);
-        let signs = Reader { pod: &pod, decisions: &decisions, records: &records }.signs();
+        let signs = SignReader { pod: &pod, decisions: &decisions, records: &records }.signs();
         let phase = phase(&pod, &decisions);
         let restarts = pod.statuses().fold(0, |sum: u32, status| sum.saturating_add(status.restart_count));
         let last_start = pod.statuses().filter_map(|status| status.running_since()).max();
@@ -91,7 +92,7 @@ impl PodHealth {
             ready_since: ready.map(|ready| ready.max(last_start.unwrap_or(ready))),
             start_seconds: start_time.as_secs().try_into().unwrap_or(0),
             restarts,
-            trouble: (!signs.is_empty()).then(|| Box::new(Trouble { pod_name: pod.metadata.name.clone(), signs })),
+            concern: (!signs.is_empty()).then(|| Box::new(Concern { pod_name: pod.metadata.name.clone(), signs })),
         }
     }
 
@@ -113,6 +114,16 @@ impl PodHealth {
     /// Whether it is Ready, and is not being deleted.
     pub fn serves(&self) -> bool {
         self.phase == Phase::Serving
+    }
+
+    /// Whether the application runs, or a container has run and restarted.
+    pub fn has_started(&self) -> bool {
+        matches!(self.phase, Phase::Running | Phase::Serving) || self.restarts > 0
+    }
+
+    /// Whether it has ended for good, with success or without.
+    pub fn has_ended(&self) -> bool {
+        matches!(self.phase, Phase::Succeeded | Phase::Failed)
     }
 
     /// How often its containers have restarted, in all.
@@ -147,7 +158,7 @@ impl PodHealth {
 
     /// Its name, which is kept only if it fails or may come to.
     pub fn name(&self) -> Option<&str> {
-        Some(&self.trouble.as_ref()?.pod_name)
+        Some(&self.concern.as_ref()?.pod_name)
     }
 
     /// How it fails at this time, if it does.
@@ -162,7 +173,7 @@ impl PodHealth {
 
     /// As [`PodHealth::failure_beside`], given the greatest [`PodHealth::patience`] of the siblings.
     pub fn failure_with_patience(&self, patience: SignedDuration, now: Timestamp) -> Option<Failure> {
-        let failure = &self.trouble.as_ref()?.signs.iter().find(|sign| sign.counts(now))?.failure;
+        let failure = &self.concern.as_ref()?.signs.iter().find(|sign| sign.counts(now))?.failure;
         let is_starting = failure.cause == Cause::NeverReady && self.phase == Phase::Running;
         (!is_starting || now.duration_since(failure.at) >= patience).then(|| failure.clone())
     }
@@ -171,7 +182,7 @@ impl PodHealth {
     pub fn is_worth_keeping(&self) -> bool {
         match self.phase {
             Phase::Succeeded => self.records().iter().any(|record| record.is_withheld),
-            Phase::Failed => !self.records().is_empty() && self.trouble.is_some(),
+            Phase::Failed => !self.records().is_empty() && self.concern.is_some(),
             _ => !self.records().is_empty() || self.patience() > MIN_START_TIME,
         }
     }

@@ -4,7 +4,7 @@ use binnacle_api::Injection;
 use binnacle_api::hold::Cause;
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 
-use super::container::{Lifetime, MIN_RECOVERY_TIME, MIN_START_TIME, Observed, Symptom, Trouble};
+use super::container::{Lifetime, MIN_START_TIME, Observed, Symptom, Trouble};
 use super::failure::{Failure, PROVING_TIME, Sign};
 use super::input::{Pod, instant};
 use super::record::{Decisions, Record, Role, Source, bounded, is_for_preload};
@@ -12,6 +12,8 @@ use crate::names::excerpt;
 
 /// The most signs that are kept of a pod.
 const MAX_SIGNS: usize = 6;
+/// For how long the failure of a pod that has ended counts.
+const ENDED_POD_TIME: SignedDuration = SignedDuration::from_secs(60);
 
 /// How well a sign explains why a pod fails, with the best first.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -26,13 +28,13 @@ enum Rank {
 }
 
 /// A pod whose signs are being read.
-pub struct Reader<'p> {
+pub struct SignReader<'p> {
     pub pod: &'p Pod<'p>,
     pub decisions: &'p Decisions,
     pub records: &'p [Record],
 }
 
-impl<'p> Reader<'p> {
+impl<'p> SignReader<'p> {
     /// The pod's signs, with the most telling first.
     pub fn signs(&self) -> Vec<Sign> {
         let status = &self.pod.status;
@@ -47,7 +49,7 @@ impl<'p> Reader<'p> {
         if status.phase == "Failed" {
             // Such a pod may be kept for days, and must not bring back a hold that a user has deleted.
             for sign in &mut signs {
-                sign.counts_until = MIN_RECOVERY_TIME;
+                sign.counts_until = ENDED_POD_TIME;
             }
         }
         signs

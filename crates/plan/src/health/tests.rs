@@ -184,6 +184,8 @@ fn the_workload_and_the_controller_are_told_from_the_owner() {
         ("batch/v1", "Job", &format!("cart-{minute}"), "Never", "CronJob shop/cart", Controller::Job),
         ("batch/v1", "Job", "cart-20270115", "Never", "Job shop/cart-20270115", Controller::Job),
         ("argoproj.io/v1", "Workflow", "cart", "Never", "Workflow shop/cart", Controller::None),
+        ("v1", "ReplicationController", "cart", "Always", "ReplicationController shop/cart", Controller::Replicas),
+        ("v1", "ConfigMap", "cart", "Always", "ConfigMap shop/cart", Controller::None),
         ("v1", "Node", "node", "Always", "Pod shop/cart-0", Controller::None),
     ] {
         let owner = json!({"apiVersion": version, "kind": kind, "name": name, "controller": true});

@@ -39,6 +39,12 @@ pub enum Ending {
     WorkloadChanged,
     /// It was cleared, and the workload has recovered or has no pods.
     NoLongerNeeded,
+    /// It was cleared by pods that are gone, and a later pod fails with the injection.
+    WorthAnotherTrial,
+    /// It was never put to the test, because the pods recovered with the injection.
+    Recovered,
+    /// Its workload has no pods, and room for holds is getting short.
+    Abandoned,
     /// It is a hold for all, and fewer than two workloads' holds support it.
     GroundsGone,
 }
@@ -50,6 +56,9 @@ impl fmt::Display for Ending {
             Self::ResourceGone => "its resource is gone",
             Self::WorkloadChanged => "the workload has other images or another resource",
             Self::NoLongerNeeded => "it was cleared, and the workload no longer fails",
+            Self::WorthAnotherTrial => "the pods that cleared it are gone, and a later one fails with the injection",
+            Self::Recovered => "the pods run well with the injection",
+            Self::Abandoned => "the workload has no pods, and there are many holds",
             Self::GroundsGone => "the holds that it rested on have ended",
         })
     }

@@ -29,16 +29,12 @@ pub fn judge(view: &View<'_>, case: &Case<'_>, hold: &Hold) -> Blame {
                 fails_alike |= !has_other_suspect(case, pod, &failure);
             }
             // The pod got past the point at which the added container stopped it, whatever becomes of it later.
-            _ if cause.is_in_added_container() && has_started(pod) => return Blame::Confirmed,
+            _ if cause.is_in_added_container() && pod.has_started() => return Blame::Confirmed,
             None if runs_well(pod, view.now) => return Blame::Confirmed,
             Some(_) | None => {}
         }
     }
     if fails_alike { Blame::Cleared } else { hold.spec.blame }
-}
-
-fn has_started(pod: &PodHealth) -> bool {
-    matches!(pod.phase(), Phase::Running | Phase::Serving) || pod.restarts() > 0
 }
 
 fn runs_well(pod: &PodHealth, now: Timestamp) -> bool {

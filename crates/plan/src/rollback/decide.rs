@@ -2,27 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use binnacle_api::hold::Blame;
-use k8s_openapi::jiff::SignedDuration;
-
 use super::action::Action;
 use super::blame::judge;
 use super::ending::ending;
-use super::for_all::{self, MAX_HOLDS_FOR_ALL};
+use super::for_all;
 use super::hold::Hold;
 use super::replace::{awaits_replacement, may_replace};
+use super::room::Room;
 use super::view::{Case, View};
 use crate::fleet::WorkloadId;
 use crate::health::{PROVING_TIME, PodHealth};
-
-/// The most holds of single workloads, which with those for all makes 1,000.
-const MAX_WORKLOAD_HOLDS: usize = 1000 - MAX_HOLDS_FOR_ALL;
-/// The most workloads that are tried without an injection at a time, on the mere suspicion that it harms them.
-///
-/// When a database is down, every new pod may crash.
-const MAX_TRIALS: usize = 20;
-/// How long a trial counts towards that limit, if it comes to no result.
-const TRIAL_TIME: SignedDuration = SignedDuration::from_mins(2);
 
 /// Says what to do next. A cluster at rest needs nothing.
 pub fn decide<'a>(view: &View<'a>) -> Vec<Action<'a>> {
@@ -41,6 +30,8 @@ pub fn decide<'a>(view: &View<'a>) -> Vec<Action<'a>> {
         actions.extend(replacements(view, case, &lasting));
         actions.extend(new_holds(view, case).into_iter().filter_map(|hold| room.admit(view, hold)));
     }
+    // The shell takes only the first few at a time, and there may be thousands of reports.
+    actions.sort_by_key(|action| matches!(action, Action::ReportNoRoom(_)));
     actions
 }
 
@@ -63,6 +54,7 @@ fn cases<'a>(view: &View<'a>) -> BTreeMap<WorkloadId, Case<'a>> {
     cases
 }
 
+/// The deletions that a workload's holds call for.
 fn replacements<'a>(view: &View<'a>, case: &Case<'a>, holds: &[&'a Hold]) -> Vec<Action<'a>> {
     let with_hold = |pod: &&'a PodHealth| {
         let hold = holds.iter().find(|hold| may_replace(hold, pod, view.now))?;
@@ -81,8 +73,8 @@ fn new_holds(view: &View<'_>, case: &Case<'_>) -> Vec<Hold> {
     let mut new = Vec::new();
     for pod in &case.pods {
         let Some(failure) = pod.failure_beside(slowest, view.now).filter(|failure| failure.is_early) else { continue };
-        let is_same = |sibling: &&&PodHealth| sibling.has_images_of(pod) && has_same_digests(sibling, pod);
-        if !failure.cause.is_in_added_container() && proven.iter().any(is_same) {
+        // The application is known to run with this injection, so something else has changed.
+        if !failure.cause.is_in_added_container() && proven.iter().any(|sibling| are_twins(sibling, pod)) {
             continue;
         }
         for hold in Hold::of_failure(pod.workload(), pod, &failure) {
@@ -97,11 +89,12 @@ fn new_holds(view: &View<'_>, case: &Case<'_>) -> Vec<Hold> {
     new
 }
 
-fn has_same_digests(a: &PodHealth, b: &PodHealth) -> bool {
+/// Whether two pods have the same images and the same injections.
+fn are_twins(a: &PodHealth, b: &PodHealth) -> bool {
     fn digests(pod: &PodHealth) -> impl Iterator<Item = &str> {
         pod.records().iter().filter(|record| !record.is_withheld).map(|record| record.source.digest.as_str())
     }
-    digests(a).eq(digests(b))
+    a.has_images_of(b) && digests(a).eq(digests(b))
 }
 
 /// Whether a hold for another cause keeps the same injection from the pod's successors.
@@ -109,39 +102,4 @@ fn is_withheld_already(case: &Case<'_>, pod: &PodHealth, new: &Hold) -> bool {
     let mut others =
         case.holds.iter().filter(|hold| hold.spec.is_in_force() && hold.spec.injection == new.spec.injection);
     others.any(|hold| pod.records().iter().any(|record| hold.is_about(record)))
-}
-
-/// How many more holds may be made.
-struct Room {
-    holds: usize,
-    trials: usize,
-}
-
-impl Room {
-    fn of(view: &View<'_>) -> Self {
-        let of_workloads = || view.holds.iter().filter(|hold| hold.spec.workload.is_some());
-        let open = of_workloads().filter(|hold| hold.spec.blame == Blame::Suspected && view.age(hold) < TRIAL_TIME);
-        Self {
-            holds: MAX_WORKLOAD_HOLDS.saturating_sub(of_workloads().count()),
-            trials: MAX_TRIALS.saturating_sub(open.filter(|hold| is_trial(view, hold)).count()),
-        }
-    }
-
-    /// Takes room for a hold. `None` if it has to wait for a trial to end.
-    fn admit<'a>(&mut self, view: &View<'_>, hold: Hold) -> Option<Action<'a>> {
-        if self.holds == 0 {
-            return Some(Action::ReportNoRoom(hold));
-        }
-        if is_trial(view, &hold) {
-            self.trials = self.trials.checked_sub(1)?;
-        }
-        self.holds -= 1;
-        Some(Action::Withhold(hold))
-    }
-}
-
-/// Whether a hold rests on suspicion alone: no added container fails, and the injection is not known to do harm.
-fn is_trial(view: &View<'_>, hold: &Hold) -> bool {
-    let condemns = |other: &&Hold| other.spec.workload.is_none() && other.spec.digest == hold.spec.digest;
-    !hold.spec.cause.is_in_added_container() && !view.holds.iter().any(condemns)
 }

@@ -10,7 +10,7 @@ use super::action::{Action, Ending};
 use super::hold::Hold;
 use super::offer::Offer;
 use super::view::View;
-use crate::health::{PodHealth, Record, Source};
+use crate::health::{PROVING_TIME, PodHealth, Record, Source};
 
 /// The most holds for all.
 pub const MAX_HOLDS_FOR_ALL: usize = 100;
@@ -50,7 +50,9 @@ fn wanted(view: &View<'_>) -> BTreeMap<String, Hold> {
         let hold = Hold::new(spec, view.now);
         wanted.entry(hold.name.clone()).or_insert(hold);
     };
-    for hold in confirmed(view).filter(|hold| hold.is_in_scope(&view.settings.scope) && !view.is_outdated(&hold.spec)) {
+    // A hold has its digest and resource from a pod's annotation, in which the pod's owner can write anything.
+    let is_offered = |spec: &Spec| !view.is_outdated(spec) && !view.has_lost_resource(spec);
+    for hold in confirmed(view).filter(|hold| hold.is_in_scope(&view.settings.scope) && is_offered(&hold.spec)) {
         let spec = &hold.spec;
         if !seen_digests.insert((spec.injection, &spec.digest, &spec.image)) {
             continue;
@@ -71,11 +73,12 @@ fn wanted(view: &View<'_>) -> BTreeMap<String, Hold> {
     wanted
 }
 
+/// The confirmed holds of single workloads.
 fn confirmed<'a>(view: &View<'a>) -> impl Iterator<Item = &'a Hold> {
     view.holds.iter().copied().filter(|hold| hold.spec.workload.is_some() && hold.spec.blame == Blame::Confirmed)
 }
 
-/// The confirmed holds on the same config, or on the same image.
+/// What a hold for all rests on: the confirmed holds on the same config, or on the same image.
 fn grounds<'a>(view: &View<'a>, spec: &Spec) -> Vec<&'a Hold> {
     let supports = |other: &Spec| {
         let has_same_image = !spec.image.is_empty() && other.image == spec.image;
@@ -86,6 +89,7 @@ fn grounds<'a>(view: &View<'a>, spec: &Spec) -> Vec<&'a Hold> {
     confirmed(view).filter(|hold| supports(&hold.spec)).collect()
 }
 
+/// Whether holds are of enough workloads, each of which may have two.
 fn are_several(grounds: &[&Hold]) -> bool {
     BTreeSet::from_iter(grounds.iter().map(|hold| hold.workload())).len() >= MIN_GROUNDS
 }
@@ -111,7 +115,7 @@ fn for_other_resources(view: &View<'_>, spec: &Spec) -> Vec<Spec> {
     offers.into_iter().map(for_offer).collect()
 }
 
-/// Exempts the workloads that run a hold's injection well. `None` if there are so many that it is not at fault.
+/// Exempts the workloads that run a hold's injection well. `None` if they show that it is not at fault.
 fn with_exemptions(view: &View<'_>, mut hold: Hold) -> Option<Hold> {
     let spec = &hold.spec;
     let current = view.offers.as_ref().and_then(|offers| offers.digest_for(spec));
@@ -119,12 +123,28 @@ fn with_exemptions(view: &View<'_>, mut hold: Hold) -> Option<Hold> {
         let has_digest = source.digest == spec.digest || current.is_some_and(|digest| digest.matches(&source.digest));
         has_digest && (spec.preload_image.is_none() || spec.preload_image == source.preload_image)
     };
-    let workloads = BTreeSet::from_iter(running_well(view, spec, is_same).map(PodHealth::workload));
+    let well = Vec::from_iter(running_well(view, spec, is_same));
+    if is_fault_of_one_namespace(view, spec, &well) {
+        return None;
+    }
+    let workloads = BTreeSet::from_iter(well.into_iter().map(PodHealth::workload));
     if workloads.len() > MAX_EXEMPT {
         return None;
     }
     hold.spec.exempt = workloads.into_iter().map(ToString::to_string).collect();
     Some(hold)
+}
+
+/// Whether an injection has failed in one namespace only, and has proved itself in another.
+///
+/// That namespace may lack a pull secret. And whoever may create pods there can make any injection fail.
+fn is_fault_of_one_namespace(view: &View<'_>, spec: &Spec, running_well: &[&PodHealth]) -> bool {
+    let workloads = grounds(view, spec).into_iter().filter_map(|hold| hold.spec.workload.as_ref());
+    let namespaces = BTreeSet::from_iter(workloads.map(|workload| &workload.namespace));
+    let is_proven_elsewhere = |pod: &&PodHealth| {
+        !namespaces.contains(&pod.workload().namespace) && pod.has_served_for(PROVING_TIME, view.now)
+    };
+    namespaces.len() == 1 && running_well.iter().any(is_proven_elsewhere)
 }
 
 /// The pods that serve with an injection from such a source, and do not fail.

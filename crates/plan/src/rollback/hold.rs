@@ -28,9 +28,9 @@ impl Hold {
     /// A hold whose name follows from what it withholds, so that whoever sees a failure makes the same one.
     pub fn new(spec: Spec, created: Timestamp) -> Self {
         // That a crash was cleared says nothing of an image that cannot be pulled, so each has a hold of its own.
-        let is_certain = spec.workload.is_some() && spec.cause.is_in_added_container();
-        let hash =
-            sha256(&json!([spec.injection, spec.digest, spec.preload_image, spec.workload, is_certain]).to_string());
+        let is_in_added_container = spec.workload.is_some() && spec.cause.is_in_added_container();
+        let identity = json!([spec.injection, spec.digest, spec.preload_image, spec.workload, is_in_added_container]);
+        let hash = sha256(&identity.to_string());
         let subject = spec.workload.as_ref().map_or("all", |workload| &workload.name);
         let subject = &subject[..subject.floor_char_boundary(MAX_READABLE_BYTES)];
         let name = names::dns_label("{}-{}-{}", &[spec.injection.name(), subject, &hash[..10]]);

@@ -42,6 +42,7 @@ pub(super) fn fails_with(hold: &Hold, pod: &PodHealth, now: Timestamp) -> bool {
             .is_some_and(|failure| failure.suspects.contains(&hold.spec.injection) || failure.is_unschedulable())
 }
 
+/// How long after a hold a pod came. It is negative for one that came before.
 fn lateness(hold: &Hold, pod: &PodHealth) -> SignedDuration {
     pod.created().duration_since(hold.created)
 }

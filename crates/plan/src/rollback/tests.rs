@@ -246,6 +246,57 @@ fn a_hold_ends_when_what_it_is_about_has_changed() {
 }
 
 #[test]
+fn a_cleared_hold_does_not_leave_a_later_pod_down_for_good() {
+    let cleared = |pods: &[TestPod]| Cluster::of(pods, &[hold(&crashing(), Blame::Cleared)]);
+    let witness = || withheld(20).crashing("app", 20);
+    let successor = || injected(100).crashing("app", 100);
+    let slow = |created| injected(created).running("app", created);
+    let after_outage = |pod| Cluster::of(&[pod], &[hold(&unpullable(injected(0)), Blame::Cleared)]);
+    check([
+        (cleared(&[successor()]), 609, ""),
+        (cleared(&[successor()]), 610, "WorthAnotherTrial"),
+        (cleared(&[successor(), witness()]), 610, ""),
+        (cleared(&[successor().with("/metadata/ownerReferences/0/controller", json!(false))]), 610, ""),
+        (cleared(&[crashing()]), 610, ""),
+        (Cluster::of(&[slow(100)], &[hold(&slow(0), Blame::Cleared)]), 610, ""),
+        (after_outage(withheld(20).waiting("app", "ErrImagePull")), 90, ""),
+        (after_outage(withheld(20).running("app", 80)), 90, "NoLongerNeeded"),
+    ]);
+}
+
+#[test]
+fn a_suspicion_ends_if_the_pod_recovers_before_it_can_be_replaced() {
+    let killed_once = || injected(0).serving(0).exited("app", 5, 137);
+    let held = |pods: &[TestPod]| Cluster::of(pods, &[hold(&killed_once(), Blame::Suspected)]);
+    let recovered = || killed_once().serving(20);
+    check([
+        (held(&[recovered()]), 3619, ""),
+        (held(&[recovered()]), 3620, "Recovered"),
+        (held(&[recovered(), recovered().exited("app", 3000, 137).serving(3001)]), 3620, ""),
+        (held(&[recovered(), withheld(3600)]), 3620, ""),
+        (held(&[]), 3620, ""),
+    ]);
+}
+
+#[test]
+fn one_namespace_cannot_withhold_from_all_what_has_proved_itself_in_another() {
+    let shared = || offer("a", "java:1");
+    let in_bank = |pod: TestPod| pod.with("/metadata/namespace", json!("bank"));
+    let failed = |pod: TestPod| hold(&pod.crashing("app", 0), Blame::Confirmed);
+    let in_one = ["one", "two"].map(|name| failed(given(&shared(), name, 0)));
+    let in_two = [in_one[0].clone(), failed(in_bank(given(&shared(), "two", 0)))];
+    let forged = ["one", "two"].map(|name| failed(TestPod::new(name, 0).decision(json!({"resource": "bank/none"}))));
+    let well = |since| given(&shared(), "well", since).serving(since);
+    let is_withheld_from_all =
+        |pod: TestPod, holds: &[Hold]| !Cluster::of(&[pod], holds).offering([shared()]).new_holds(60).is_empty();
+    assert!(!is_withheld_from_all(in_bank(well(-900)), &in_one));
+    assert!(is_withheld_from_all(in_bank(well(0)), &in_one));
+    assert!(is_withheld_from_all(well(-900), &in_one));
+    assert!(is_withheld_from_all(in_bank(well(-900)), &in_two));
+    assert!(!is_withheld_from_all(well(0), &forged));
+}
+
+#[test]
 fn what_fails_in_two_workloads_is_withheld_from_those_that_are_yet_to_get_it() {
     let offers = || [offer("a", "java:1"), offer("b", "java:1"), offer("c", "java:1"), offer("d", "java:2")];
     let [a, b, c, _] = offers();
@@ -294,10 +345,28 @@ fn a_failure_of_everything_is_tried_a_few_at_a_time_and_holds_are_bounded() {
     outage.holds = outage.new_holds(10);
     assert_eq!([outage.holds.len(), outage.new_holds(11).len(), outage.new_holds(130).len()], [20, 0, 20]);
 
-    let registry_down = Cluster { pods: pods(901).map(unpullable).collect(), ..Cluster::default() };
+    let in_own_namespace =
+        |(number, pod): (usize, TestPod)| pod.with("/metadata/namespace", format!("n{number}").into());
+    let pods = pods(901).map(unpullable).enumerate().map(in_own_namespace).collect();
+    let registry_down = Cluster { pods, ..Cluster::default() };
     let holds = registry_down.new_holds(10);
     assert!(holds.len() == 900 && holds.iter().all(|hold| hold.spec.cause == Cause::ImagePull));
-    assert_eq!(Cluster { holds, ..registry_down }.at(10), "no room");
+    let full = Cluster { holds, ..registry_down };
+    assert_eq!(full.at(10), "no room");
+    assert!(full.at(13).ends_with("replace, no room"));
+}
+
+#[test]
+fn neither_one_namespace_nor_deleted_workloads_take_all_the_room() {
+    let stuck = |number| unpullable(TestPod::new(&format!("w{number}"), 0).injected());
+    let flood = Cluster { pods: (0..900).map(stuck).collect(), ..Cluster::default() };
+    let holds = flood.new_holds(10);
+    assert_eq!(holds.len(), 800);
+    assert_eq!(Cluster::of(&[stuck(0).with("/metadata/namespace", json!("bank"))], &holds).new_holds(11).len(), 1);
+
+    let endings =
+        |holds: &[Hold], now| Cluster::of(&[TestPod::new("w0", 20).withheld()], holds).decide(now, |_| ()).len();
+    assert_eq!([endings(&holds, 86_409), endings(&holds, 86_410), endings(&holds[..500], 86_410)], [0, 799, 0]);
 }
 
 #[test]
