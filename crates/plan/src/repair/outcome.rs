@@ -114,6 +114,13 @@ impl Outcome {
     }
 }
 
+impl Service {
+    /// Whether fewer pods serve than should.
+    pub fn is_down(&self) -> bool {
+        self.serving < self.desired
+    }
+}
+
 impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "failed after its restart: {}. ", self.seen)?;
@@ -135,7 +142,7 @@ impl fmt::Display for Service {
         let Self { serving, desired, .. } = self;
         if self.is_up {
             f.write_str("the service is back")?;
-        } else if serving >= desired {
+        } else if !self.is_down() {
             f.write_str("the service is up, but its rollout has not finished")?;
         } else {
             write!(f, "the service is NOT back: {serving} of {desired} pods serve")?;

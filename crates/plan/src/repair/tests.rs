@@ -3,4 +3,5 @@
 mod properties;
 mod rules;
 mod scenarios;
+mod watching;
 mod world;

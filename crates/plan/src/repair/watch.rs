@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use binnacle_api::hold::Cause;
-use binnacle_api::{NoteCode, Reason};
+use binnacle_api::{Injection, NoteCode, Reason};
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 
 use super::change::{Change, intent};
@@ -13,7 +13,7 @@ use super::mark::{Limits, Mark};
 use super::outcome::{Blame, Failure, Outcome, Service};
 use super::recovery::{Recovery, elapsed, holds_on, service};
 use super::steps::Progress;
-use super::workload::is_observed;
+use super::workload::{desired_pods, is_observed};
 use crate::RolloutKind;
 use crate::fleet::{WorkloadId, assess};
 use crate::health::{self, PROVING_TIME};
@@ -30,7 +30,7 @@ pub enum Step {
     Wait,
     /// The deletion of an old pod that keeps the rollout from starting.
     Replace(Box<Pod>),
-    /// The end of the workload's trial, as the change has shown itself sound though the rollout goes on.
+    /// The end of the workload's trial, so that a rollout which goes on keeps no other workload waiting.
     EndTrial,
     /// These holds, and then the wait for the service.
     Hold(Vec<Hold>),
@@ -156,7 +156,12 @@ impl<'a> Watch<'a> {
     fn judge_failures(&mut self, look: &Look, now: Timestamp) -> Option<Step> {
         let failing = self.new_pods(look).filter_map(|pod| Some((pod, look.failure_of(pod, now)?)));
         if let Some((pod, failure)) = failing.min_by_key(|(_, failure)| failure.suspects.is_empty()) {
-            let holds = self.holds_for(pod, &failure);
+            let mut holds = self.holds_for(pod, &failure);
+            // A sidecar adds to a pod's requests, so it can keep the pod from the very room that its forerunner left.
+            if failure.is_unschedulable() && failure.message.contains("Insufficient") && service(look, now).is_down() {
+                holds = self.holds_on_changes(pod, failure.cause, &failure.message);
+                holds.retain(|hold| hold.spec.injection == Injection::Sidecar);
+            }
             return Some(self.fail(failure.message, holds, look, now));
         }
         // A mark may be found days later. By then, a restart that the pod has long outlived says nothing.
@@ -172,8 +177,7 @@ impl<'a> Watch<'a> {
         let is_overdue = |pod: &&Pod| !pod.health.serves() && elapsed(pod.health.created(), now) >= age;
         let accuse = |pod: &Pod| {
             let seen = format!("pod {} did not get ready", pod.identity.name);
-            // This is the failure that the status will count as, if it stays as it is.
-            match pod.health.failure(now.checked_add(SignedDuration::from_mins(5)).ok()?) {
+            match coming_failure(pod, now) {
                 Some(failure) => Some((self.holds_for(pod, &failure), failure.message)),
                 None if pod.health.phase() == health::Phase::Running => {
                     Some((self.holds_on_changes(pod, Cause::NeverReady, &seen), seen))
@@ -187,7 +191,7 @@ impl<'a> Watch<'a> {
     }
 
     fn judge_rollout(&mut self, look: &Look, now: Timestamp) -> Step {
-        let Limits { timeout, soak } = self.limits;
+        let timeout = self.limits.timeout;
         if self.waited >= timeout {
             // The newest pod of a slow rollout is unready too, and has had no chance yet.
             let seen = format!("its rollout has not finished in {timeout:?}");
@@ -195,31 +199,41 @@ impl<'a> Watch<'a> {
                 .judge_overdue(look, timeout / 2, now)
                 .unwrap_or_else(|| self.fail(seen, Vec::new(), look, now));
         }
-        if let Some(pod) = self.pod_in_the_way(look) {
+        if let Some(pod) = self.pod_in_the_way(look, now) {
             self.replaced.insert(pod.identity.name.clone());
             return Step::Replace(pod.clone().into());
         }
         let is_on_trial = Mark::of(&look.workload).is_some_and(|mark| !mark.trial.is_empty());
-        let soak = soak.max(Limits::default().soak);
+        if is_on_trial && self.needs_no_trial(look, now) { Step::EndTrial } else { Step::Wait }
+    }
+
+    /// Whether an unfinished rollout has proved the change, or is stuck harmlessly before the change comes into play.
+    fn needs_no_trial(&self, look: &Look, now: Timestamp) -> bool {
+        let soak = self.limits.soak.max(Limits::default().soak);
         let has_proved = |pod: &Pod| {
             uptime(pod, now) >= soak && pod.stand_down.is_none() && self.changes.iter().all(|change| pod.got(change))
         };
-        if is_on_trial && self.waited >= soak && self.new_pods(look).any(has_proved) {
-            Step::EndTrial
-        } else {
-            Step::Wait
-        }
+        let waits_for_its_own = |pod: &Pod| {
+            pod.health.phase() == health::Phase::Waiting
+                && coming_failure(pod, now).is_none_or(|failure| failure.suspects.is_empty())
+        };
+        let is_stuck = !service(look, now).is_down() && self.new_pods(look).all(waits_for_its_own);
+        self.waited >= Limits::default().soak && (is_stuck || self.new_pods(look).any(has_proved))
     }
 
     /// A StatefulSet replaces no pod until all are ready, so one that is down with an earlier injection stays for good.
-    fn pod_in_the_way<'l>(&self, look: &'l Look) -> Option<&'l Pod> {
+    fn pod_in_the_way<'l>(&self, look: &'l Look, now: Timestamp) -> Option<&'l Pod> {
         if RolloutKind::named(&self.id.kind) != Some(RolloutKind::StatefulSet) || !is_observed(&look.workload) {
             return None;
         }
-        look.pods.iter().find(|pod| {
+        // One that is merely unready may recover by itself, so it goes only if no other is out of service.
+        let is_only_one_out = look.pods.len() as u64 == desired_pods(&look.workload)
+            && look.pods.iter().filter(|pod| !pod.health.serves()).count() == 1;
+        let is_stuck = |pod: &&Pod| !pod.health.serves() && (is_only_one_out || look.failure_of(pod, now).is_some());
+        look.pods.iter().filter(is_stuck).find(|pod| {
             let is_old = !look.is_from_restart(pod) && !self.replaced.contains(&pod.identity.name);
             let is_injected = pod.health.records().iter().any(|record| !record.is_withheld);
-            is_old && is_injected && !pod.health.serves() && assess(&look.plan, [&*pod.evidence]).state.needs_restart()
+            is_old && is_injected && assess(&look.plan, [&*pod.evidence]).state.needs_restart()
         })
     }
 
@@ -277,6 +291,11 @@ fn is_conclusive(plan: &Plan) -> bool {
     let is_unread =
         plan.notes.iter().any(|note| matches!(note.code, NoteCode::NamespaceNotRead | NoteCode::PoliciesNotRead));
     !is_unread && !plan.refusals().any(|each| matches!(each.reason, Reason::LookupFailed | Reason::ResourceQuota))
+}
+
+/// The failure that a pod's status will count as, if it stays as it is.
+fn coming_failure(pod: &Pod, now: Timestamp) -> Option<health::Failure> {
+    pod.health.failure(now.checked_add(SignedDuration::from_mins(5)).ok()?)
 }
 
 /// How long a pod has served with no restart.
