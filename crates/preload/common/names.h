@@ -12,8 +12,6 @@
 #define ADDED_PREFIX "BINNACLE_ADDED_"
 /// The variable that tells a start-up file where the container's log is, if that is not its standard error.
 #define LOG "BINNACLE_LOG"
-/// The variable that tells a start-up file that its verdict does not reach the container's log. See library/log.h.
-#define EXEC_SESSION "BINNACLE_EXEC_SESSION"
 
 /// The library's file.
 #define LIBRARY_NAME "libbinnacle.so"

@@ -84,7 +84,7 @@ void say(struct log log, struct verdict verdict) {
     if (file >= 0) {
         close(file);
     }
-    if (is_written && !is_in_exec_session(log.container)) {
+    if (is_written) {
         // The old marker may be another user's, and so can be removed but not touched.
         const char *marker = marker_of(log, verdict);
         unlink(marker);

@@ -24,7 +24,7 @@ struct log {
 const char *log_path(void);
 /// Whether this process comes from an exec probe, a hook or `kubectl exec`, whose output is not the container's log.
 ///
-/// Such a process leaves no marker, or the application would take its own verdict for written.
+/// Such a process gets neither an agent nor a verdict.
 bool is_in_exec_session(const char *container);
 /// Whether a verdict has been written since the container started.
 bool was_said(struct log log, struct verdict verdict);

@@ -39,13 +39,10 @@ static struct verdict judge(const struct runtime *runtime, const struct program 
 }
 
 /// Tells a start-up file how to write its verdict.
-static void describe_log(struct log log) {
+static void describe_log(void) {
     const char *path = log_path();
     if (path) {
         set_default(LOG, path);
-    }
-    if (is_in_exec_session(log.container)) {
-        set_default(EXEC_SESSION, "true");
     }
 }
 
@@ -53,7 +50,7 @@ static void load(const struct runtime *runtime, const struct program *program, s
     apply_defaults(runtime);
     runtime->load(program, log.volume);
     if (runtime->has_startup_file) {
-        describe_log(log);
+        describe_log();
     }
 }
 
@@ -71,6 +68,10 @@ static void decide(const struct runtime *runtime, const struct program *program,
     }
     if (out_of_memory) {
         verdict = (struct verdict){AGENT_ERROR, "the library ran out of memory for the arguments and variables"};
+    }
+    // A probe has one second by default, which is about what an agent takes to load.
+    if (is_in_exec_session(log.container)) {
+        return;
     }
     commit_variables();
 

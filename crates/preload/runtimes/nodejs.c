@@ -1,6 +1,8 @@
 // Node.js, which first runs a file that NODE_OPTIONS names. Ours is startup/start.cjs.
 
 #include "common/environment.h"
+#include "common/files.h"
+#include "common/names.h"
 #include "runtimes/other_agents.h"
 #include "runtimes/runtime.h"
 
@@ -15,13 +17,17 @@ static bool loads_a_module(const char *option) {
     return is_one_of(option, WORDS("-r", "--require", "--import", "--loader", "--experimental-loader"));
 }
 
+static bool reads_variables(const char *option) {
+    return is_one_of(option, WORDS("--env-file", "--env-file-if-exists"));
+}
+
 /// Returns the number of arguments that are Node.js's own options. The script comes after them.
 static size_t count_options(struct list arguments) {
     size_t count = 0;
     while (count < arguments.count && arguments.items[count][0] == '-') {
         const char *option = arguments.items[count];
-        bool has_value =
-            loads_a_module(option) || is_one_of(option, WORDS("-C", "--conditions", "--env-file", "--title"));
+        bool has_value = loads_a_module(option) || reads_variables(option) ||
+                         is_one_of(option, WORDS("-C", "--conditions", "--title"));
         count += has_value && count + 1 < arguments.count ? 2 : 1;
     }
     return count;
@@ -64,11 +70,28 @@ static const char *other_agent(const struct program *program) {
     return found;
 }
 
+/// Whether a file for --env-file sets a variable that we would set. Node.js would then ignore the file's value.
+static bool would_be_hidden(const char *file) {
+    struct list lines = split(read_text(file), "\n");
+    for (size_t i = 0; i < lines.count; i++) {
+        // The name is the last word before `=`, since `export` may come first.
+        struct list words = split(until(until(lines.items[i], "#"), "="), " \t");
+        const char *name = words.count > 0 ? words.items[words.count - 1] : "";
+        if (!variable(name) && (equals(name, "NODE_OPTIONS") || variable(format(DEFAULT_PREFIX "%s", name)))) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static const char *obstacle(const struct program *program) {
     struct list options = options_of(program);
     for (size_t i = 0; i < options.count; i++) {
         if (is_one_of(options.items[i], WORDS("--permission", "--experimental-permission", "--experimental-policy"))) {
             return "Node.js runs with permissions or a policy, which would refuse the agent's files";
+        }
+        if (i > 0 && reads_variables(options.items[i - 1]) && would_be_hidden(options.items[i])) {
+            return "--env-file sets NODE_OPTIONS or a variable of the agent's: set it in the environment instead";
         }
     }
     return NULL;

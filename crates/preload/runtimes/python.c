@@ -1,6 +1,7 @@
 // Python, which first imports a module `sitecustomize` from PYTHONPATH. Ours is startup/sitecustomize.py.
 
 #include <string.h>
+#include <unistd.h>
 
 #include "common/environment.h"
 #include "common/files.h"
@@ -65,8 +66,16 @@ static struct invocation invocation_of(const struct program *program) {
     return invocation;
 }
 
+static bool is_isolated(struct invocation invocation) {
+    return invocation.flags[strcspn(invocation.flags, "EIS")];
+}
+
 static bool is_tool(const struct program *program) {
     struct invocation invocation = invocation_of(program);
+    // A start script may run `python -I -c ...` before the application, whose agent would then seem to have stood down.
+    if (is_isolated(invocation) && (is_empty(invocation.target) || equals(invocation.target, "-")) && getpid() != 1) {
+        return true;
+    }
     const char *const *tools = WORDS("ensurepip", "venv", "virtualenv", "compileall", "poetry", "pipenv", "pdm",
                                      "hatch", "conda", "supervisord", "supervisorctl", "lsb_release");
     const char *first = program->arguments.count > 0 ? program->arguments.items[0] : "";
@@ -90,8 +99,7 @@ static const char *other_agent(const struct program *program) {
 }
 
 static const char *obstacle(const struct program *program) {
-    const char *flags = invocation_of(program).flags;
-    return flags[strcspn(flags, "EIS")] ? "Python runs with -E, -I or -S, and so loads no start-up file" : NULL;
+    return is_isolated(invocation_of(program)) ? "Python runs with -E, -I or -S, and so loads no start-up file" : NULL;
 }
 
 static void load(const struct program *program, const char *volume) {

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 import sys
+import zipimport
 from collections.abc import Iterable, Iterator
 from importlib.machinery import EXTENSION_SUFFIXES, PathFinder
 from typing import NamedTuple
@@ -28,9 +29,20 @@ def normalized(name: str) -> str:
     return re.sub(r"[-_.]+", "-", name).lower()
 
 
+def is_archive(path: str) -> bool:
+    """Whether Python can import from a file, as from those that zipapp and pex make."""
+    try:
+        zipimport.zipimporter(path)
+    except (ImportError, EOFError, OSError):
+        return False
+    return True
+
+
 def script_folder() -> str | None:
-    """Returns the folder that Python is going to put first on the path, if there is one."""
+    """Returns the folder or archive that Python is going to put first on the path, if there is one."""
     script = (getattr(sys, "argv", None) or [None])[0]
+    if script and (os.path.isdir(script) or is_archive(script)):
+        return os.path.abspath(script)
     if script is None or getattr(sys.flags, "safe_path", False):
         return None
     return os.getcwd() if script in ("", "-", "-c", "-m") else os.path.dirname(os.path.realpath(script))

@@ -44,8 +44,6 @@ def say(code, outcome):
         os.write(log, ("binnacle: python in container " + container + ": " + outcome + "\n").encode())
     finally:
         os.close(log)
-    if "BINNACLE_EXEC_SESSION" in os.environ:
-        return
     if os.path.lexists(marker):
         os.unlink(marker)
     os.close(os.open(marker, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o644))
@@ -64,10 +62,11 @@ def import_helpers():
     sys.path.insert(0, FOLDER)
     try:
         import binnacle_django
+        import binnacle_logging
         import binnacle_packages
     finally:
         sys.path.remove(FOLDER)
-    return binnacle_django, binnacle_packages
+    return binnacle_django, binnacle_logging, binnacle_packages
 
 
 def run_agent():
@@ -99,7 +98,7 @@ def load_agent(agent):
 
     earlier_modules = set(sys.modules)
     earlier_variables = dict(os.environ)
-    django, packages = import_helpers()
+    django, logs, packages = import_helpers()
     script_folder = packages.script_folder()
     # Python adds the script's folder only later. Packages that were installed there are the application's too.
     borrowed = [script_folder] if packages.installed_in([script_folder]) else []
@@ -111,7 +110,7 @@ def load_agent(agent):
         objection = packages.find_objection(agent)
         if objection:
             raise StandDown(*objection)
-        with django.settings_postponed():
+        with django.settings_postponed(), logs.handlers_hidden():
             run_agent()
         is_loaded = True
     finally:

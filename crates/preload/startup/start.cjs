@@ -54,7 +54,6 @@ function say(objection) {
   const log = attempt(() => fs.openSync(env.BINNACLE_LOG, fs.constants.O_WRONLY | fs.constants.O_NONBLOCK), 2);
   fs.writeSync(log, `binnacle: nodejs in container ${container}: ${outcome}\n`);
   if (log !== 2) fs.closeSync(log);
-  if (env.BINNACLE_EXEC_SESSION) return;
   attempt(() => fs.unlinkSync(marker));
   fs.writeFileSync(marker, "", { flag: "wx" });
 }
@@ -124,10 +123,30 @@ function prepareImportHook(agent) {
   };
 }
 
+/**
+ * Makes SIGTERM do what it would without the agent, once the agent's listeners have had time to send their spans.
+ *
+ * A process that has any listener is not ended by the signal, and the agent's listeners do not end it either.
+ */
+function keepSigtermFatal(agentListeners) {
+  const FLUSH_MS = 2000;
+  if (agentListeners.length === 0) return;
+  agentListeners.forEach((listener) => process.removeListener("SIGTERM", listener));
+  // It is gone before the other listeners run, since some of them end the process only if they are the last.
+  process.prependOnceListener("SIGTERM", () => {
+    const flushed = Promise.all(agentListeners.map((listener) => attempt(() => listener("SIGTERM")))).catch(() => {});
+    const overdue = () => new Promise((resolve) => setTimeout(resolve, FLUSH_MS));
+    const end = () => process.kill(process.pid, "SIGTERM");
+    if (process.listenerCount("SIGTERM") === 0) Promise.race([flushed, overdue()]).then(end);
+  });
+}
+
 function loadAgent(agent, needsImportHook) {
   // The hook costs a thread, so CommonJS applications go without. An agent that has none is loaded all the same.
   const registerHook = needsImportHook && modules.register && attempt(() => prepareImportHook(agent));
+  const ownListeners = process.listeners("SIGTERM");
   require(path.join(agent, "autoinstrumentation.js"));
+  keepSigtermFatal(process.listeners("SIGTERM").filter((listener) => !ownListeners.includes(listener)));
   if (registerHook) {
     registerHook();
   } else {

@@ -11,6 +11,9 @@ fn outcome(language: &'static str, own: &str, arguments: &str) -> String {
     pod.write("jmx.jar", JAR);
     pod.write("options", "-Xmx1g\n\"-javaagent:/newrelic/newrelic.jar\"\n");
     pod.write("commented", "# -javaagent:/newrelic/newrelic.jar\n");
+    pod.write("options.env", "A=1\nexport NODE_OPTIONS = --secret\n");
+    pod.write("named.env", "OTEL_SERVICE_NAME=secret");
+    pod.write("plain.env", "# NODE_OPTIONS=-a\n\nA=NODE_OPTIONS\nOTEL_LOG_LEVEL=info\n");
     pod.write("traced.deps.json", r#"{"OpenTelemetry/1.9.0": {}}"#);
     pod.write("api.deps.json", r#"{"OpenTelemetry.Api/1.9.0": {}}"#);
     for (name, version, hooks) in [("six", "6.0.0", true), ("ten", "10.0.0", true), ("trimmed", "8.0.0", false)] {
@@ -84,6 +87,10 @@ fn nodejs_stands_down_only_where_it_must() {
             ("", "--import=dd-trace/initialize.mjs app.js", "OtherAgent"),
             ("NODE_OPTIONS=--require @opentelemetry/auto-instrumentations-node/register", "app.js", "OtherAgent"),
             ("", "--permission app.js", "UnsupportedRuntime"),
+            ("", "--env-file=options.env app.js", "UnsupportedRuntime"),
+            ("", "--env-file-if-exists named.env app.js", "UnsupportedRuntime"),
+            ("NODE_OPTIONS=--no-warnings", "--env-file=options.env app.js", "loaded"),
+            ("", "--env-file=plain.env --env-file-if-exists=missing app.js", "loaded"),
             ("NODE_OPTIONS=--max-old-space-size=16", "app.js", "MemoryTooLow"),
             ("NODE_OPTIONS=--max-old-space-size=16", "--max_old_space_size=24 app.js", "loaded"),
             ("BINNACLE_MEMORY_LIMIT=50000000", "app.js", "MemoryTooLow"),
@@ -102,6 +109,9 @@ fn python_stands_down_only_where_it_must() {
             ("", "pipeline.py -I", "loaded"),
             ("", "-W Error -XImporttime -c x -E", "loaded"),
             ("PYTHONPATH=/newrelic-demo", "app.py", "loaded"),
+            ("", "-I -c x", "tool"),
+            ("", "-S -", "tool"),
+            ("", "-Im app", "UnsupportedRuntime"),
             ("", "-uI app.py", "UnsupportedRuntime"),
             ("", "-X dev -E app.py", "UnsupportedRuntime"),
             ("", "/bin/ddtrace-run python app.py", "OtherAgent"),

@@ -9,12 +9,12 @@ use crate::support::{Pod, run};
 const PROBE_THEN_APPLICATION: &str = r#"
 (mount -t proc proc /proc; echo >started; read _ <probed; LD_PRELOAD=$0 exec "$@") &
 read _ <started
-LD_PRELOAD=$0 "$@" 2>probe-output
+LD_PRELOAD=$0 "$@" 2>&1
 echo >probed
 wait"#;
 
 #[test]
-fn an_exec_probe_that_runs_first_does_not_keep_the_verdict_from_the_log() {
+fn the_application_gets_the_agent_and_an_exec_probe_does_not() {
     let python_entry = "opentelemetry/instrumentation/auto_instrumentation/sitecustomize.py";
     for (language, program, arguments, expected) in [
         ("java", "java", ["Missing", ""], "AgentError"),
@@ -22,13 +22,15 @@ fn an_exec_probe_that_runs_first_does_not_keep_the_verdict_from_the_log() {
         ("python", "python3", ["-c", ""], "loaded"),
     ] {
         let mut pod = Pod::new(language);
-        pod.write("image/autoinstrumentation/autoinstrumentation.js", "");
-        pod.write(&format!("image/autoinstrumentation/{python_entry}"), "");
+        pod.write("image/autoinstrumentation/autoinstrumentation.js", "console.log('binnacle: agent')");
+        pod.write(&format!("image/autoinstrumentation/{python_entry}"), "print('binnacle: agent')");
         pod.set(&["PATH=/usr/bin:/bin"]).copy(&[]);
         run(pod.alone("mkfifo").args(["started", "probed"]));
 
         let library = format!("{}/libbinnacle.so", pod.volume);
         let shell = ["--pid", "--mount", "sh", "-c", PROBE_THEN_APPLICATION, &library, &on_path(program)];
-        assert_eq!(run(pod.alone("unshare").args(shell).args(arguments)).outcome(), expected, "{language}");
+        let ran = run(pod.alone("unshare").args(shell).args(arguments));
+        assert_eq!(ran.outcome(), expected, "{language}");
+        assert_eq!(ran.output.matches("binnacle: ").count(), usize::from(expected == "loaded"), "{ran:?}");
     }
 }

@@ -65,6 +65,24 @@ fn workers_and_children_send_spans_under_one_verdict() {
 }
 
 #[test]
+fn sigterm_does_what_it_would_alone() {
+    let pod = pod();
+    let parent = "const child = require('child_process').fork('./child.js').on('message', () => child.kill());
+        child.on('exit', (code, signal) => console.log(`end=${signal ?? code}`));";
+    pod.write("main.js", parent);
+    for (listener, expected) in [
+        ("", "SIGTERM"),
+        ("process.once('SIGTERM', () => setTimeout(process.exit, 300, 3))", "3"),
+        // This is how the package signal-exit decides whether to end the process.
+        ("process.on('SIGTERM', () => process.listenerCount('SIGTERM') == 1 && process.exit(4))", "4"),
+    ] {
+        pod.write("child.js", format!("{listener}; setTimeout(process.exit, 20000, 1); process.send('ready')"));
+        let ran = pod.start(&on_path("node"), &["main.js"]);
+        assert_eq!((ran.get("end"), &*ran.outcome()), (Some(expected), "loaded"), "{listener}");
+    }
+}
+
+#[test]
 fn an_old_node_runs_as_it_would_alone() {
     let (pod, old) = (pod(), prerequisite("BINNACLE_OLD_NODE"));
     assert_eq!(stands_down(&pod, &old, &["-e", PRINT_STATE]).outcome(), "RuntimeTooOld");

@@ -68,6 +68,29 @@ assert certifi.is_own and requests.is_own and urllib3.is_own and uuid.is_own";
 }
 
 #[test]
+fn a_folder_or_an_archive_that_is_run_keeps_its_modules() {
+    let pod = pod();
+    pod.write("app/uuid.py", "is_own = True");
+    pod.write("app/__main__.py", "import uuid; assert uuid.is_own");
+    run(pod.alone(&*PYTHON).args(["-m", "zipapp", "app"]));
+    for application in ["app", "app.pyz"] {
+        assert_eq!(pod.start(&PYTHON, &[application]).outcome(), "loaded");
+    }
+}
+
+#[test]
+fn an_application_s_log_reaches_both_standard_error_and_the_agent() {
+    let mut pod = pod();
+    pod.set(&["OTEL_LOGS_EXPORTER=console", "OTEL_PYTHON_LOGGING_AUTO_INSTRUMENTATION_ENABLED=true"]);
+    let main = "import logging; logging.getLogger('a').warning('first'); logging.warning('second')
+quiet = logging.getLogger('quiet'); quiet.propagate = False; quiet.warning('third')";
+    let ran = pod.start(&PYTHON, &["-c", main]);
+    assert!(ran.errors.ends_with("loaded\nfirst\nWARNING:root:second\nthird\n"), "{ran:?}");
+    let sent = ["first", "second", "third"].map(|body| ran.output.matches(&format!(r#""body": "{body}""#)).count());
+    assert_eq!(sent, [1, 1, 0], "{ran:?}");
+}
+
+#[test]
 fn an_application_with_only_the_api_sends_its_own_spans() {
     let pod = pod();
     let copy = r#"mkdir own/opentelemetry && cd "$0" && cp -r opentelemetry_api-* "$1" &&
