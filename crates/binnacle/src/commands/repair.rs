@@ -21,6 +21,9 @@ use crate::manifests::workload::WorkloadKind;
 use crate::output::{print, report};
 use crate::well_known::fact_resource;
 
+/// The exit status after SIGINT, as shells give it.
+const INTERRUPTED: u8 = 130;
+
 /// The flags of `binnacle repair`.
 #[derive(clap::Args)]
 pub struct Args {
@@ -88,8 +91,15 @@ async fn repair(args: &Args) -> Result<ExitCode> {
     let default = Limits::default();
     let limits = Limits { timeout: args.timeout.unwrap_or(default.timeout), soak: args.soak.unwrap_or(default.soak) };
     let run = Run { repair: &repair, selection, limits, total: targets.len() };
-    let is_all_repaired = run.restart_all(Waves::for_user(targets, args.parallel)).await?;
-    Ok(exit_code(!is_all_repaired || has_stopped_change))
+    tokio::select! {
+        is_all_repaired = run.restart_all(Waves::for_user(targets, args.parallel)) => {
+            Ok(exit_code(!is_all_repaired? || has_stopped_change))
+        }
+        Ok(()) = tokio::signal::ctrl_c() => {
+            report("note", "interrupted; the rollouts that have begun go on, and the operator or a rerun sees them to their end");
+            Ok(ExitCode::from(INTERRUPTED))
+        }
+    }
 }
 
 /// Unlike other durations, a soak may be zero.
@@ -158,17 +168,21 @@ fn show_plan(rows: &mut [Row], selection: Selection, max: Option<u32>) -> Result
     let mut agenda = Agenda::default();
     let mut room = max.unwrap_or(u32::MAX);
     for row in rows {
-        let about = format!("{} ({}: {})", row.id, row.state.name(), row.detail);
+        let colon = if row.detail.is_empty() { "" } else { ": " };
+        let about = format!("{} ({}{colon}{})", row.id, row.state.name(), row.detail);
         let line = if row.repair.is_unfinished() {
             agenda.targets.push(row.repair.target(&row.id));
             format!("resume   {}: it was restarted, and has not been seen to stay up", row.id)
         } else if let Some(blocker) = row.repair.blocker(selection) {
             agenda.has_stopped_change |= matches!(blocker, Blocker::Stopped(_));
             format!("leave    {about}: {blocker}")
-        } else if matches!(row.state, State::Withheld | State::Failing) {
+        } else if matches!(row.state, State::Withheld | State::Failing | State::StoodDown) {
             format!("leave    {about}: a restart would not help")
         } else if !row.repair.is_due(selection) {
-            continue;
+            if selection == Selection::InBulk {
+                continue;
+            }
+            format!("leave    {about}: it needs no restart")
         } else if room == 0 {
             format!("leave    {about}: it is over --max")
         } else {

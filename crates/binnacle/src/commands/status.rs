@@ -11,7 +11,7 @@ use serde::Serialize;
 use super::format::ReportFormat;
 use super::survey_flags::SurveyFlags;
 use super::{block_on, exit_code};
-use crate::cluster::survey::{Row, Survey};
+use crate::cluster::survey::Row;
 use crate::output::print;
 
 const HEADINGS: [&str; 6] = ["NAMESPACE", "WORKLOAD", "STATE", "PODS", "WANTED", "DETAIL"];
@@ -43,7 +43,7 @@ struct Report<'a> {
 
 /// Surveys the workloads and prints them.
 pub fn run(args: &Args) -> Result<ExitCode> {
-    let (_, rows) = block_on(args.survey.survey_with(Survey::thorough))?;
+    let (_, rows) = block_on(args.survey.survey())?;
     let mut totals = Totals::default();
     for row in &rows {
         totals.add(row.state);

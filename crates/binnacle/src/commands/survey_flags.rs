@@ -31,11 +31,6 @@ pub struct SurveyFlags {
 impl SurveyFlags {
     /// Surveys the workloads by the running operator's settings, and reports what makes the rows less than certain.
     pub async fn survey(&self) -> Result<(Survey, Vec<Row>)> {
-        self.survey_with(|survey| survey).await
-    }
-
-    /// As [`SurveyFlags::survey`], with a survey that `adjust` has changed.
-    pub async fn survey_with(&self, adjust: impl FnOnce(Survey) -> Survey) -> Result<(Survey, Vec<Row>)> {
         let (api, default_namespace) = self.connection.connect().await?;
         let settings = self.settings(&api).await?;
         let namespace =
@@ -43,7 +38,7 @@ impl SurveyFlags {
         if let Some(name) = namespace {
             check_namespace(&api, &settings, name).await?;
         }
-        let survey = adjust(Survey::new(&api, &Arc::new(settings)));
+        let survey = Survey::new(&api, &Arc::new(settings)).thorough();
         let rows = survey.rows(namespace).await?;
         if let Some(name) = namespace
             && rows.is_empty()

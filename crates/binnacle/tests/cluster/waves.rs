@@ -1,5 +1,6 @@
 //! Repairs in waves: by `binnacle repair`, by policies, and by both at once.
 
+use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
 
 use binnacle_harness::ReadyMarker;
@@ -114,11 +115,23 @@ async fn flags_narrow_a_run_and_one_that_is_killed_is_resumed() {
     assert!(binnacle(&plane, "repair --policy absent", "").await.errors.contains("there is no policy named absent"));
 
     let mut command = Command::new(support::BINARY);
-    command.args(["repair", "--yes"]).env("KUBECONFIG", plane.kubeconfig()).stdout(Stdio::null()).stderr(Stdio::null());
+    command
+        .args(["repair", "--yes"])
+        .env("KUBECONFIG", plane.kubeconfig())
+        .stdout(Stdio::null())
+        .stderr(Stdio::piped());
     let mut killed = command.spawn().unwrap();
     until("the first restart", async || restarted(&plane).await == "a").await;
     killed.kill().unwrap();
     killed.wait().unwrap();
+
+    let mut interrupted = command.stdout(Stdio::piped()).spawn().unwrap();
+    // The progress comes after the first wait, and so after the signal's handler is set.
+    let mut lines = BufReader::new(interrupted.stdout.take().unwrap()).lines();
+    assert!(lines.any(|line| line.unwrap().ends_with("rolling out")));
+    Command::new("sh").args(["-c", &format!("kill -INT {}", interrupted.id())]).status().unwrap();
+    let ended = interrupted.wait_with_output().unwrap();
+    assert!(ended.status.code() == Some(130) && String::from_utf8_lossy(&ended.stderr).contains("go on"), "{ended:?}");
 
     let _ready = ReadyMarker::start(&plane.admin, "app!=unready");
     let rerun = binnacle(&plane, "repair --yes --soak 1s", "").await;
@@ -127,6 +140,7 @@ async fn flags_narrow_a_run_and_one_that_is_killed_is_resumed() {
     assert_eq!((restarted(&plane).await.as_str(), repaired_events(&plane).await), ("a b c", 3));
     let (all, _) = plane.kubectl_ok("get deployments -o jsonpath={.items[*].metadata}", "").await.unwrap();
     assert!(!all.contains("binnacle.dev/"), "{all}");
+    assert!(binnacle(&plane, "repair deployment/a", "").await.out.contains("(current): it needs no restart"));
 }
 
 #[tokio::test]

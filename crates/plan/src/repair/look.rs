@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::candidate::{Candidate, Findings};
 use super::change::Change;
 use super::workload::is_rolled_out;
-use crate::fleet::{Assessment, Evidence, PreloadedPod, Verdicts, assess};
+use crate::fleet::{Assessment, Evidence, PreloadedPod, assess};
 use crate::health::{Failure, PodHealth};
 use crate::pod::{Owner, Plan, PodJson, UnreadablePod};
 use crate::rollback::Hold;
@@ -39,8 +39,8 @@ pub struct Pod {
     pub(super) evidence: Arc<Evidence>,
     /// The time of the restart that its template had.
     pub(super) restarted_at: String,
-    /// Why an agent will not load, if the pod forecasts that.
-    pub(super) stand_down: Option<String>,
+    /// What it shows of the preload library, if it has that.
+    pub(super) preloaded: Option<Arc<PreloadedPod>>,
 }
 
 /// What tells one version of a pod from any other.
@@ -60,18 +60,20 @@ impl Pod {
             metadata: Identity,
         }
         let evidence = Evidence::of(pod)?;
-        let mut verdicts = Verdicts::default();
-        if let Some(preloaded) = PreloadedPod::of(text, &evidence) {
-            verdicts.add_forecasts(&preloaded);
-        }
+        let preloaded = PreloadedPod::of(text, &evidence).map(Arc::new);
         Ok(Self {
             identity: serde_json::from_str::<Object>(text).map(|object| object.metadata).unwrap_or_default(),
             owner: pod.metadata.owner_references.first().cloned(),
             health: PodHealth::read(text),
             evidence: evidence.into(),
             restarted_at: pod.metadata.annotations.get(keys::RESTARTED_AT).unwrap_or_default().into(),
-            stand_down: verdicts.stood_down().map(ToString::to_string),
+            preloaded,
         })
+    }
+
+    /// Whether it forecasts that an agent will not load.
+    pub(super) fn will_stand_down(&self) -> bool {
+        self.preloaded.as_ref().is_some_and(|pod| pod.is_forecast_to_stand_down())
     }
 
     /// Whether admission gave it a change.
@@ -111,6 +113,17 @@ impl Look {
     /// How one of the pods fails at this time, if it does.
     pub(super) fn failure_of(&self, pod: &Pod, now: Timestamp) -> Option<Failure> {
         pod.health.failure_beside(self.pods.iter().map(|sibling| &sibling.health), now)
+    }
+
+    /// The pod whose verdicts stand for the workload's, if any has the preload library.
+    pub(super) fn pod_to_read(&self) -> Option<Arc<PreloadedPod>> {
+        let mut best = None;
+        for pod in self.pods.iter().filter_map(|pod| pod.preloaded.clone()) {
+            if pod.has_better_log_than(best.as_deref()) {
+                best = Some(pod);
+            }
+        }
+        best
     }
 
     /// Whether the rollout is over, and every pod serves.

@@ -3,9 +3,11 @@
 use std::fmt;
 use std::mem::discriminant;
 
+use binnacle_api::Injection;
+
 use super::blocker::Blocker;
 use super::change::Change;
-use crate::fleet::{Assessment, WorkloadId};
+use crate::fleet::{Assessment, ReadVerdict, Verdicts, WorkloadId};
 
 /// How the restart of one workload ended. Its text follows the workload's name.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -16,6 +18,9 @@ pub enum Outcome {
     /// It came to no harm, and shows nothing about the change, for this reason.
     #[error("restarted, but {0}")]
     Unproven(String),
+    /// It is up, and its agent stood down for an error of its own, as it would in every other workload.
+    #[error("restarted, but {}", .0.verdict)]
+    AgentBroken(ReadVerdict),
     /// It was not touched.
     #[error("left alone: {0}")]
     LeftAlone(SkipReason),
@@ -100,6 +105,18 @@ pub struct Service {
 }
 
 impl Outcome {
+    /// The outcome for a workload that has stayed up with these changes, by whether their agents were loaded.
+    pub(super) fn of_verdicts(changes: &[Change], verdicts: &Verdicts) -> Self {
+        let is_changed = |language| changes.iter().any(|change| change.injection == Injection::Agent(language));
+        let relevant = verdicts.iter().filter(|read| is_changed(read.verdict.injection));
+        let stand_downs = relevant.filter_map(|read| Some((read.verdict.stand_down()?.cause == "AgentError", read)));
+        match stand_downs.max() {
+            Some((true, read)) => Self::AgentBroken(read.clone()),
+            Some((false, read)) => Self::Unproven(read.verdict.to_string()),
+            None => Self::Repaired(changes.to_vec()),
+        }
+    }
+
     /// Whether it tells nothing new after an earlier one. A server's messages may differ each time, so they do not count.
     pub fn repeats(&self, earlier: &Self) -> bool {
         match (self, earlier) {

@@ -5,7 +5,7 @@
 //!    |                                                                                  |
 //!    +---- it has the mark of this restart ----> Watching <-----------------------------+
 //!                                                 |  ^  |
-//!            Replacing, EndingTrial or Holding <--+--+  +--> Closing --> Done
+//!            Replacing, EndingTrial or Holding <--+--+  +--> ReadingVerdicts --> Closing --> Done
 //! ```
 //!
 //! Only a trial takes the steps with a star. It writes its claim and then lists the others', so of two that start at
@@ -15,6 +15,7 @@ mod closing;
 mod preparation;
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::time::Duration;
 
 use k8s_openapi::jiff::Timestamp;
@@ -29,7 +30,7 @@ use super::outcome::Outcome;
 use super::steps::{Action, Observation, Progress, Purpose};
 use super::watch::{Step, Watch};
 use super::workload::next_pod;
-use crate::fleet::WorkloadId;
+use crate::fleet::{PreloadedPod, WorkloadId};
 use crate::rollback::Hold;
 
 const POLL_INTERVAL: Duration = Duration::from_secs(1);
@@ -62,6 +63,7 @@ enum Phase {
     Replacing(Box<Pod>),
     EndingTrial(Value),
     Holding(Vec<Hold>),
+    ReadingVerdicts(Arc<PreloadedPod>),
     Closing { patch: Value, purpose: Purpose, outcome: Outcome },
     Done(Outcome),
 }
@@ -126,6 +128,7 @@ impl<'a> Restart<'a> {
             Phase::Closing { patch, purpose, .. } => Action::Patch { workload, patch, purpose },
             Phase::Replacing(pod) => Action::DeletePod(pod),
             Phase::Holding(holds) => Action::CreateHolds(holds),
+            Phase::ReadingVerdicts(pod) => Action::ReadVerdicts(pod),
             Phase::Done(outcome) => Action::Finish(outcome),
         }
     }
@@ -168,6 +171,9 @@ impl<'a> Restart<'a> {
             }
             (Phase::Replacing(pod), Observation::Conflict | Observation::Error(_)) => watch.fail_to_replace(&pod),
             (Phase::Holding(_), Observation::Error(error)) => watch.fail_to_hold(error),
+            (Phase::ReadingVerdicts(_), Observation::Verdicts(verdicts)) => {
+                return self.close(Outcome::of_verdicts(&self.terms.changes, &verdicts));
+            }
             // The next look shows what came of any other write.
             _ => {}
         }
@@ -189,7 +195,10 @@ impl<'a> Restart<'a> {
                 Phase::EndingTrial(mark.without_trial().patch(&self.look.workload))
             }
             Step::Hold(holds) => Phase::Holding(holds),
-            Step::End(outcome) => self.close(outcome),
+            Step::End(outcome) => match (&outcome, self.look.pod_to_read()) {
+                (Outcome::Repaired(_), Some(pod)) => Phase::ReadingVerdicts(pod),
+                _ => self.close(outcome),
+            },
         }
     }
 

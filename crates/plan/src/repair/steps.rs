@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::look::{Look, Pod};
 use super::mark::Mark;
 use super::outcome::Outcome;
-use crate::fleet::{Evidence, WorkloadId};
+use crate::fleet::{Evidence, PreloadedPod, Verdicts, WorkloadId};
 use crate::rollback::Hold;
 
 /// What the caller must do next. Any action may also end in [`Observation::Error`].
@@ -25,6 +25,8 @@ pub enum Action<'a> {
     DeletePod(&'a Pod),
     /// Create these holds, unless they exist. Report `Done`.
     CreateHolds(&'a [Hold]),
+    /// Read the pod's forecasts and, if that is allowed, its log. Report `Verdicts`.
+    ReadVerdicts(&'a PreloadedPod),
     /// Stop, as the restart is over.
     Finish(&'a Outcome),
 }
@@ -53,6 +55,8 @@ pub enum Observation {
     Marks { marks: Vec<(WorkloadId, Mark)>, holds: Vec<Hold> },
     /// What the pod of a dry run was given.
     Admitted(Evidence),
+    /// What the preload library has said in a pod.
+    Verdicts(Verdicts),
     /// The workload after the patch.
     Patched(Value),
     /// The write was made.

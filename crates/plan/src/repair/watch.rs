@@ -211,7 +211,7 @@ impl<'a> Watch<'a> {
     fn needs_no_trial(&self, look: &Look, now: Timestamp) -> bool {
         let soak = self.limits.soak.max(Limits::default().soak);
         let has_proved = |pod: &Pod| {
-            uptime(pod, now) >= soak && pod.stand_down.is_none() && self.changes.iter().all(|change| pod.got(change))
+            uptime(pod, now) >= soak && !pod.will_stand_down() && self.changes.iter().all(|change| pod.got(change))
         };
         let waits_for_its_own = |pod: &Pod| {
             pod.health.phase() == health::Phase::Waiting
@@ -251,8 +251,6 @@ impl<'a> Watch<'a> {
             Outcome::NotCured(assessment)
         } else if soaked < self.limits.soak {
             return Step::Wait;
-        } else if let Some(verdict) = look.pods.iter().find_map(|pod| pod.stand_down.clone()) {
-            Outcome::Unproven(verdict)
         } else {
             Outcome::Repaired(self.changes.clone())
         };

@@ -68,6 +68,7 @@ impl Waves {
             }
             Outcome::NotCured(_) => self.is_stopped |= self.stops_if_not_cured,
             Outcome::LeftAlone(SkipReason::Blocked(Blocker::Stopped(_)))
+            | Outcome::AgentBroken(_)
             | Outcome::Behind(_)
             | Outcome::Superseded(_)
             | Outcome::Failed(_)

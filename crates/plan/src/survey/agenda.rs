@@ -68,6 +68,12 @@ impl Agenda {
                         format!("repair is halted until {id} is up or is opted out: {outcome}"),
                     );
                 }
+                Some(outcome @ Outcome::AgentBroken(_)) => {
+                    self.report(
+                        Urgency::Halted,
+                        format!("repair is halted until the agent is mended: {id} was {outcome}"),
+                    );
+                }
                 _ => self.report(Urgency::Restarted, format!("repair waits for {id}, which was restarted, to stay up")),
             }
         } else if candidate.earlier == Some(EarlierRestart::Uncured) || (row.state.needs_restart() && is_on_record()) {

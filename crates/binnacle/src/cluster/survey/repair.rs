@@ -8,7 +8,7 @@ use binnacle_api::audit::{self, Cause};
 use binnacle_api::json::Lenient;
 use binnacle_api::keys;
 use binnacle_daemon::api::{self, Api, Deletion};
-use binnacle_plan::fleet::{Evidence, WorkloadId};
+use binnacle_plan::fleet::{Evidence, PreloadedPod, Verdicts, WorkloadId};
 use binnacle_plan::pod::{Owner, PodJson};
 use binnacle_plan::repair::{
     Action, Identity, Look, Mark, Observation, Outcome, Pod, Progress, Purpose, Restart, Role,
@@ -20,6 +20,7 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::time::sleep;
 
+use super::logs::Logs;
 use super::owners::{Owners, label_selector};
 use super::{Survey, UNFINISHED};
 use crate::audit::{Change, Journal};
@@ -40,6 +41,8 @@ pub struct Repair {
     settings: Arc<Settings>,
     /// Who does it, for the audit records.
     actor: String,
+    /// Whether verdicts are read from logs too, which the leader has no right to.
+    reads_logs: bool,
     /// The survey that plans were last made with, and when it began.
     recent: Mutex<Option<(Instant, Arc<Survey>)>>,
 }
@@ -47,7 +50,13 @@ pub struct Repair {
 impl Survey {
     /// The means to repair the same cluster, by the same settings.
     pub fn repair(&self, actor: &str) -> Repair {
-        Repair { api: self.api.clone(), settings: self.settings.clone(), actor: actor.into(), recent: Mutex::default() }
+        Repair {
+            api: self.api.clone(),
+            settings: self.settings.clone(),
+            actor: actor.into(),
+            reads_logs: self.closer_look.is_some(),
+            recent: Mutex::default(),
+        }
     }
 }
 
@@ -70,6 +79,7 @@ impl Repair {
                 Action::Patch { workload, patch, purpose } => self.patch(id, workload, patch, purpose).await,
                 Action::DeletePod(pod) => self.delete_pod(id, &pod.identity).await,
                 Action::CreateHolds(holds) => self.create_holds(holds).await,
+                Action::ReadVerdicts(pod) => Ok(self.read_verdicts(id, pod).await),
                 Action::Finish(outcome) => return outcome.clone(),
             };
             let observation = result.unwrap_or_else(|error| Observation::Error(format!("{error:#}")));
@@ -156,6 +166,19 @@ impl Repair {
             self.for_each_labelled(&id.namespace, keys::REPAIRING, &mut keep).await?;
         }
         Ok(Observation::Marks { marks, holds: self.holds().await? })
+    }
+
+    async fn read_verdicts(&self, id: &WorkloadId, pod: &PreloadedPod) -> Observation {
+        let mut verdicts = Verdicts::default();
+        verdicts.add_forecasts(pod);
+        if self.reads_logs {
+            let logs = Logs::new(&self.api);
+            logs.read(&id.namespace, pod, &mut verdicts).await;
+            if let Some(warning) = logs.warning() {
+                report("warning", format_args!("{id}: {warning}"));
+            }
+        }
+        Observation::Verdicts(verdicts)
     }
 
     async fn dry_run(&self, id: &WorkloadId, pod: &Value) -> Result<Observation> {

@@ -73,7 +73,9 @@ impl Run<'_> {
                     "error",
                     format_args!("{}: not restarted, as {rival} is still trying the same change", target.id),
                 ),
-                Outcome::Failed(_) | Outcome::Error(_) => report("error", format_args!("{}: {outcome}", target.id)),
+                Outcome::AgentBroken(_) | Outcome::Failed(_) | Outcome::Error(_) => {
+                    report("error", format_args!("{}: {outcome}", target.id))
+                }
                 _ => show(&outcome),
             }
             return outcome;

@@ -1,6 +1,7 @@
 //! What becomes of a workload's mark when its restart ends.
 
 use super::{POLL_INTERVAL, Phase, Restart};
+use crate::fleet::Source;
 use crate::repair::mark::Mark;
 use crate::repair::outcome::{Blame, Failure, Outcome};
 use crate::repair::steps::{Observation, Purpose};
@@ -23,6 +24,8 @@ impl Restart<'_> {
             Outcome::Failed(Failure { blame: Blame::NotWithheld(_), .. }) => found,
             Outcome::Failed(Failure { blame: Blame::Withheld { .. }, service, .. }) if service.is_up => None,
             Outcome::Failed(_) | Outcome::NotCured(_) => found.map(Mark::without_trial),
+            // The leader reads no logs, so it would take a mark that only a log accounts for as a repair.
+            Outcome::AgentBroken(read) if read.source == Source::Forecast => found.map(Mark::without_trial),
             Outcome::Superseded(service) if !service.is_up => Some(Mark::default()),
             _ => None,
         };

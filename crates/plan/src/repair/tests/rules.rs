@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use binnacle_api::hold::Cause;
-use binnacle_api::{Injection, keys};
+use binnacle_api::{Injection, Language, keys, preload};
 use serde_json::{Value, json};
 
 use crate::fleet::fixtures::{IMAGE, evidence, instrumentation, java_plan, plan_in, pod, untouched};
-use crate::fleet::{State, WorkloadId};
+use crate::fleet::{PreloadedPod, State, Verdicts, WorkloadId};
 use crate::repair::change::intent;
 use crate::repair::workload::is_rolled_out;
 use crate::repair::*;
@@ -145,6 +145,28 @@ fn each_change_goes_to_one_workload_first_and_a_failure_ends_the_run() {
         ("a1 b1 c1^ d1^", false, "cd ab"),
     ] {
         assert_eq!(waves_of(targets, is_policy), expected, "{targets}");
+    }
+}
+
+#[test]
+fn an_agent_that_stood_down_proves_nothing_and_one_that_is_broken_ends_the_run() {
+    let env = json!([{"name": preload::AGENTS, "value": "java=/a,python=/b"}]);
+    let status = json!({"containerStatuses": [{"name": "app", "state": {"running": {}}}]});
+    let pod = json!({"spec": {"containers": [{"name": "app", "env": env}]}, "status": status});
+    let pod = PreloadedPod::of(&pod.to_string(), &untouched()).unwrap();
+    let changes = [Change { injection: Injection::Agent(Language::Java), digest: "d1".into() }];
+    for (line, is_repaired, stops) in [
+        ("java in container app: loaded", true, false),
+        ("python in container app: stood down (AgentError): it threw", true, false),
+        ("java in container app: stood down (RuntimeTooOld): it is 7", false, false),
+        ("java in container app: stood down (AgentError): it threw", false, true),
+    ] {
+        let mut verdicts = Verdicts::default();
+        verdicts.add_log(&pod.started[0], &format!("binnacle: {line}\n"));
+        let outcome = Outcome::of_verdicts(&changes, &verdicts);
+        let mut waves = Waves::for_user(Vec::new(), 2);
+        waves.finish(&outcome);
+        assert_eq!((!waves.proven().is_empty(), waves.is_stopped()), (is_repaired, stops), "{outcome}");
     }
 }
 

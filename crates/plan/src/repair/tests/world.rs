@@ -180,7 +180,7 @@ impl World {
                 }
                 Observation::Done
             }
-            Action::Finish(_) => panic!("there is nothing to answer"),
+            Action::ReadVerdicts(_) | Action::Finish(_) => panic!("there is nothing to answer"),
         }
     }
 
