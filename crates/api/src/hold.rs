@@ -2,10 +2,13 @@
 //!
 //! A doc comment on a type with a schema becomes a description in the CRD. Plain comments stay out of it.
 
+mod remedy;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+pub use self::remedy::retry_command;
 use crate::policy::{Column, cluster_scoped_crd};
 use crate::{Injection, schema};
 

@@ -120,7 +120,7 @@ async fn observe(survey: &Survey, kind: &'static WorkloadKind, object: &Value, p
 
     let mut observed = Observed::default();
     for hold in survey.holds().await.unwrap_or_default().iter().filter(|hold| names.contains(&hold.name)) {
-        observed.add_hold(hold);
+        observed.add_hold(hold, plan);
     }
     for row in rows {
         observed.add_row(row, RolloutKind::named(kind.name).is_some());

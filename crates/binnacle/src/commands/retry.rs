@@ -77,7 +77,7 @@ async fn retry(args: &Args) -> Result<ExitCode> {
         print(Text::line(describe(hold, step)))?;
     }
     let next = match (steps.is_empty(), args.dry_run) {
-        (true, _) => "Nothing is withheld there.".into(),
+        (true, _) => format!("Nothing is withheld {}.", place(args, namespace)),
         (false, true) => "Nothing was changed, because of --dry-run.".into(),
         (false, false) => format!(
             "New pods get the injection again, and it is withheld again if they fail. \
@@ -85,7 +85,23 @@ async fn retry(args: &Args) -> Result<ExitCode> {
         ),
     };
     print(Text::line(next))?;
+    if steps.is_empty() && holds.iter().any(|hold| hold.spec.is_in_force() && hold.is_in_scope(&settings.scope)) {
+        report("note", "other holds are in force; `binnacle retry -A --dry-run` lists them");
+    }
     Ok(ExitCode::SUCCESS)
+}
+
+/// Where the command looked, as words that follow "withheld".
+fn place(args: &Args, namespace: &str) -> String {
+    if args.all_namespaces {
+        "in any namespace".into()
+    } else if args.for_all {
+        "by a hold for all".into()
+    } else if args.workloads.is_empty() {
+        format!("in namespace {namespace}")
+    } else {
+        format!("from {} in namespace {namespace}", args.workloads.join(", "))
+    }
 }
 
 /// The workloads that are named, or else those of the namespace from which something is withheld.

@@ -80,6 +80,9 @@ async fn a_bad_image_is_withheld_from_one_workload_then_from_all_until_it_is_men
     assert_eq!(metric(&first, "binnacle_watched_pods").await, 2);
     let audited = audits(&first).join("\n");
     assert!(audited.contains(" Withheld\ndelete Pod one-0 RolledBack"), "{audited}");
+    let elsewhere = binnacle(&plane, "retry -n kube-public", "").await;
+    assert_eq!(elsewhere.out, "Nothing is withheld in namespace kube-public.\n", "{elsewhere:?}");
+    assert!(elsewhere.errors.contains("other holds are in force"), "{elsewhere:?}");
     let (events, _) = plane.kubectl_ok("describe statefulset one", "").await.unwrap();
     assert!(events.contains("InstrumentationWithheld") && events.contains("cannot pull"), "{events}");
 
@@ -93,6 +96,8 @@ async fn a_bad_image_is_withheld_from_one_workload_then_from_all_until_it_is_men
     await_quiet(&plane).await;
     assert!(!has_agent(&create(&plane, "three").await));
 
+    let explained = binnacle(&plane, "explain sts/three", "").await.out;
+    assert!(explained.contains("`binnacle retry statefulset/three -n default`"), "{explained}");
     let retried = binnacle(&plane, "retry -n default sts/three", "").await;
     assert!(retried.errors.contains(r#""reason":"Retried""#) && retried.out.contains("binnacle repair"), "{retried:?}");
     plane.kubectl_ok("delete pod three-0 --wait=false", "").await.unwrap();

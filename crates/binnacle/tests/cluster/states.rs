@@ -110,7 +110,7 @@ async fn a_failing_workload_is_stale_once_the_cause_is_mended_and_says_what_chan
     assert_eq!((rows(&failing), failing.code), (vec!["ours failing ImagePull java:1".into(), "own current".into()], 1));
     await_gauge(&operator, "failing", 1).await;
     let explained = binnacle(&plane, "explain deployment/ours --strict", "").await;
-    for text in ["state:    failing", "(ImagePull)", "image:    java:1", "to mend:  correct the image's name"] {
+    for text in ["state:    failing", "(ImagePull)", "image:    java:1", "to mend:  correct the agent's image"] {
         assert!(explained.out.contains(text) && explained.code == 1, "{text}: {explained:?}");
     }
 
@@ -169,6 +169,7 @@ async fn a_workload_is_withheld_while_its_hold_lasts_and_then_missed() {
     {
         assert!(explained.contains(text), "{text}: {explained}");
     }
+    assert_eq!(explained.matches("to mend:").count(), 1, "{explained}");
     let explained: Value =
         serde_json::from_str(&binnacle(&plane, "explain deploy/cart -o json", "").await.out).unwrap();
     let shown = &explained["workloads"][0];

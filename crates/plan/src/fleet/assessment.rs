@@ -20,8 +20,15 @@ pub struct Assessment {
 impl Assessment {
     fn refused(decision: &Decision) -> Self {
         let Decision { injection, reason, message, .. } = decision;
-        let state = if *reason == Reason::Withheld { State::Withheld } else { State::Refused };
-        Self { state, detail: format!("{injection} {reason}: {message}") }
+        match reason {
+            Reason::Withheld => Self { state: State::Withheld, detail: format!("{injection}: {message}") },
+            _ => Self { state: State::Refused, detail: format!("{injection} {reason}: {message}") },
+        }
+    }
+
+    /// That of a pod that lacks an injection because of a hold that withholds nothing any more.
+    pub(super) fn after_hold(injection: Injection) -> Self {
+        Self { state: State::Missed, detail: format!("{injection} was withheld, by a hold that has ended") }
     }
 }
 
@@ -101,12 +108,10 @@ impl<'a> Desired<'a> {
 
     fn worst_problem(&self, pod: &Evidence) -> Option<Assessment> {
         if let Some(missed) = self.required.iter().find(|each| !pod.has(**each)) {
-            let why = if pod.withheld(*missed).is_some() {
-                "was withheld, by a hold that has ended"
-            } else {
-                "was never injected"
-            };
-            return Some(Assessment { state: State::Missed, detail: format!("{missed} {why}") });
+            return Some(match pod.withheld(*missed) {
+                Some(_) => Assessment::after_hold(*missed),
+                None => Assessment { state: State::Missed, detail: format!("{missed} was never injected") },
+            });
         }
         let stale = self.injected.iter().filter(|each| pod.is_stale(**each, self.plan));
         let changes = Vec::from_iter(stale.map(|each| staleness::describe(pod, *each, self.plan)));

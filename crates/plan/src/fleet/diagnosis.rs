@@ -1,11 +1,15 @@
 //! The state of a workload, from what its pods were given and from how they fare.
 
+use std::collections::BTreeSet;
+
+use binnacle_api::Reason;
 use binnacle_api::verdict::Verdict;
 
 use super::assessment::{Assessment, assess};
-use super::running::{FailingPod, Running};
+use super::running::{FailingPod, OwnFault, Running};
 use super::state::State;
 use super::verdicts::Verdicts;
+use crate::health::Failure;
 use crate::pod::Plan;
 
 /// The state of a workload, with its cause.
@@ -25,7 +29,14 @@ pub fn diagnose(plan: &Plan, pods: &Running) -> Diagnosis {
     let failures = pods.failures();
     // A pod that a restart would change leaves the workload in a state that `repair` acts on.
     let stuck = failures.iter().find(|pod| !assess(plan, [&*pod.evidence]).state.needs_restart());
-    let mut findings = vec![Diagnosis::assessed(plan, assess(plan, pods.evidence.iter().map(AsRef::as_ref)))];
+    let mut assessment = assess(plan, pods.evidence.iter().map(AsRef::as_ref));
+    if stuck.is_some() && assessment.state == State::Withheld {
+        // The hold's message would tell of the same failure again.
+        let withheld = plan.refusals().filter(|each| each.reason == Reason::Withheld);
+        let names = BTreeSet::from_iter(withheld.map(|each| each.injection.name()));
+        assessment.detail = format!("new pods come without {}", Vec::from_iter(names).join(" and "));
+    }
+    let mut findings = vec![Diagnosis::assessed(plan, assessment)];
     findings.extend(stuck.map(Diagnosis::failing));
     findings.extend(Diagnosis::stood_down(&pods.verdicts));
     findings.sort_by_key(|finding| std::cmp::Reverse(finding.state));
@@ -33,6 +44,11 @@ pub fn diagnose(plan: &Plan, pods: &Running) -> Diagnosis {
     let mut details = Vec::from_iter(findings.iter().map(|finding| finding.detail.clone()));
     if stuck.is_none() {
         details.extend(failures.first().map(|pod| Diagnosis::failing(pod).detail));
+    }
+    if let Some(OwnFault { injection, failure }) = &pods.own_fault {
+        details.retain(|detail| *detail != Assessment::after_hold(*injection).detail);
+        let Failure { cause, message, .. } = failure;
+        details.push(format!("the application fails without {injection} too ({}): {message}", cause.name()));
     }
     details.retain(|detail| !detail.is_empty());
     Diagnosis { detail: details.join("; "), ..findings.swap_remove(0) }
@@ -50,7 +66,7 @@ impl Diagnosis {
     fn failing(failing: &FailingPod) -> Self {
         let FailingPod { pod, cause, image, message, .. } = failing;
         let suspects = Vec::from_iter(failing.suspects.iter().map(|suspect| suspect.name())).join(" or ");
-        let with_image = if image.is_empty() { String::new() } else { format!(" with image {image}") };
+        let with_image = if message.contains(image.as_str()) { String::new() } else { format!(" with image {image}") };
         let detail = format!("{suspects}: pod {pod} fails ({}){with_image}: {message}", cause.name());
         Self { state: State::Failing, detail, cause: Some(cause.name().into()), image: Some(image.clone()) }
     }

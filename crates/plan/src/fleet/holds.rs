@@ -27,6 +27,7 @@ pub fn obey_recorded_holds(plan: &mut Plan, id: &WorkloadId, pods: &[Arc<Evidenc
         };
         if let Some(hold) = holds.iter().find(|hold| records.iter().any(|record| covers(hold, decision, record, id))) {
             withhold(decision, format!("{}; see {} {}", hold.summary(), hold::KIND, hold.name));
+            decision.remedy = Some(hold.spec.remedy().into());
             decision.hold = Some(Arc::new(pod::Hold { name: hold.name.clone(), spec: hold.spec.clone() }));
         }
     }

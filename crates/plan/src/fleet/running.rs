@@ -21,10 +21,20 @@ pub struct Running {
     pub evidence: Vec<Arc<Evidence>>,
     /// What the preload library has said in them.
     pub verdicts: Verdicts,
+    /// A failure that a hold has found to happen without its injection too.
+    pub(super) own_fault: Option<OwnFault>,
     /// For each distinct evidence, the pod whose failure is the plainest.
     suspects: Vec<Suspect>,
     /// The time to get ready that the slowest of them earns the others.
     patience: SignedDuration,
+}
+
+/// How an application fails, with or without an injection.
+#[derive(Debug)]
+pub(super) struct OwnFault {
+    /// The injection that was cleared.
+    pub injection: Injection,
+    pub failure: Failure,
 }
 
 /// A pod that fails, unless it is only as slow to start as its siblings, not all of which may have been seen.
@@ -67,6 +77,10 @@ impl Running {
         }
         let Some(failure) = health.failure(now) else { return };
         if failure.suspects.is_empty() || is_cleared(&health, &failure, holds) {
+            if self.own_fault.is_none() {
+                self.own_fault =
+                    cleared_injection(&health, &failure, holds).map(|injection| OwnFault { injection, failure });
+            }
             return;
         }
         let suspect = Suspect { evidence, health, failure, seen: now };
@@ -91,6 +105,17 @@ fn is_cleared(pod: &PodHealth, failure: &Failure, holds: &[Hold]) -> bool {
     called_for.len() == failure.suspects.len() && called_for.iter().all(has_been_cleared)
 }
 
+/// The injection of a pod that a hold has cleared of a failure of the same sort.
+fn cleared_injection(pod: &PodHealth, failure: &Failure, holds: &[Hold]) -> Option<Injection> {
+    let excuses = |hold: &&Hold| {
+        !hold.spec.is_in_force()
+            && hold.spec.cause.is_in_added_container() == failure.cause.is_in_added_container()
+            && hold.workload().as_ref() == Some(pod.workload())
+            && pod.records().iter().any(|record| hold.is_for_application(record))
+    };
+    holds.iter().find(excuses).map(|hold| hold.spec.injection)
+}
+
 impl Suspect {
     /// A pod that is not ready may only be slow, and the less so the longer it has waited.
     fn is_plainer_than(&self, other: &Self) -> bool {
@@ -101,27 +126,9 @@ impl Suspect {
 
 impl FailingPod {
     fn of(suspect: &Suspect) -> Self {
-        let Failure { container, cause, image, message, suspects, .. } = suspect.failure.clone();
+        let Failure { container, cause, image, preload_image, message, suspects, .. } = suspect.failure.clone();
+        let remedy = suspects.first().map_or("", |first| cause.advice(*first, preload_image.is_some()));
         let pod = suspect.health.name().unwrap_or_default().into();
-        Self {
-            pod,
-            container,
-            cause,
-            image,
-            message,
-            suspects,
-            remedy: remedy(cause),
-            evidence: suspect.evidence.clone(),
-        }
-    }
-}
-
-fn remedy(cause: Cause) -> &'static str {
-    match cause {
-        Cause::ImagePull => "correct the image's name, or give the pod a pull secret for it",
-        Cause::AddedContainerFailed => "see that container's log, and correct its image or config",
-        Cause::Crash => "see `kubectl logs --previous`; if the agent is the cause, change its image or config",
-        Cause::OutOfMemory => "raise the container's memory limit, which must hold the agent too",
-        Cause::NeverReady => "see the container's log; if the agent only slows its start, give it a startup probe",
+        Self { pod, container, cause, image, message, suspects, remedy, evidence: suspect.evidence.clone() }
     }
 }

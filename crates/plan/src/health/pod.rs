@@ -126,6 +126,17 @@ impl PodHealth {
         matches!(self.phase, Phase::Succeeded | Phase::Failed)
     }
 
+    /// Whether it has ended because the application exited with an error, however long ago.
+    pub fn has_ended_in_crash(&self) -> bool {
+        let mut signs = self.concern.iter().flat_map(|concern| &concern.signs);
+        self.phase == Phase::Failed && signs.any(|sign| sign.failure.cause == Cause::Crash)
+    }
+
+    /// Whether it has run to its end, or has served for so long that its injections are known to work.
+    pub fn is_proven(&self, now: Timestamp) -> bool {
+        self.phase == Phase::Succeeded || self.has_served_for(PROVING_TIME, now)
+    }
+
     /// How often its containers have restarted, in all.
     pub fn restarts(&self) -> u32 {
         self.restarts
@@ -181,6 +192,8 @@ impl PodHealth {
     /// Whether rollback has any use for the pod, which it has for few that were not injected.
     pub fn is_worth_keeping(&self) -> bool {
         match self.phase {
+            // A Job's success shows that it works with its injections.
+            Phase::Succeeded if self.controller == Controller::Job => !self.records().is_empty(),
             Phase::Succeeded => self.records().iter().any(|record| record.is_withheld),
             Phase::Failed => !self.records().is_empty() && self.concern.is_some(),
             _ => !self.records().is_empty() || self.patience() > MIN_START_TIME,

@@ -7,6 +7,7 @@ use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use super::container::{Lifetime, MIN_START_TIME, Observed, Symptom, Trouble};
 use super::failure::{Failure, PROVING_TIME, Sign};
 use super::input::{Pod, instant};
+use super::owner::Controller;
 use super::record::{Decisions, Record, Role, Source, bounded, is_for_preload};
 use crate::names::excerpt;
 
@@ -133,10 +134,12 @@ impl<'p> SignReader<'p> {
         Some((rank, Sign { failure, counts_after, counts_until }))
     }
 
-    /// Whether an application may do this in good health: take long to initialize, or fail a Job.
+    /// Whether an application may do this in good health: take long to initialize, or fail one step of a workflow.
     fn is_ordinary(&self, container: &Observed<'_>, trouble: Trouble) -> bool {
         match trouble {
             Trouble::Hangs => container.lifetime == Lifetime::Init || self.pod.runs_to_completion(),
+            // A Job tries again, so its next pod can show whether an injection was to blame.
+            Trouble::Exits if container.lifetime == Lifetime::Task => Controller::of(self.pod) != Controller::Job,
             Trouble::Exits => self.pod.runs_to_completion(),
             Trouble::CannotPull | Trouble::CannotStart | Trouble::OutOfMemory => false,
         }

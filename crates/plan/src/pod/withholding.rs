@@ -63,8 +63,9 @@ pub fn withhold_if_held(context: &Context<'_>, decisions: &mut [Decision]) -> bo
     }
     // All the decisions have the same digests, so the first stands for them.
     let Some(hold) = find_hold(context, injected[0]) else { return false };
+    let remedy = remedy(context, &hold.spec);
     for decision in injected {
-        *decision = withheld(decision, hold);
+        *decision = Decision { remedy: Some(remedy.clone().into()), ..withheld(decision, hold) };
     }
     true
 }
@@ -138,14 +139,26 @@ fn qualified_kind(owner: &Owner) -> Cow<'_, str> {
     format!("{}.{}", owner.kind, owner.api_version.split('/').next().unwrap_or_default()).into()
 }
 
+/// How to lift a hold for the pod's workload. A hold for all names none, so the outermost owner stands for it.
+fn remedy(context: &Context<'_>, spec: &hold::Spec) -> String {
+    match workloads(context).last().filter(|outermost| spec.workload.is_none() && !outermost.name.is_empty()) {
+        Some(PodWorkload { kind, name }) => spec.remedy_with(&hold::retry_command(context.namespace_name, kind, name)),
+        None => spec.remedy(),
+    }
+}
+
 /// The refusal that takes the place of an injection. It keeps the digests, by which the pod shows what it lacks.
 fn withheld(injected: &Decision, hold: &Arc<Hold>) -> Decision {
     let quote = |text: &str| text::escape(&text[..text.floor_char_boundary(MAX_QUOTED_BYTES)]).into_owned();
     let hold::Spec { cause, image, message: seen, workload, .. } = &hold.spec;
     let whose = if workload.is_some() { "this workload's pods" } else { "other workloads" };
-    let mut message = format!("{whose} failed ({cause:?}) with image {}", quote(image));
+    let (image, seen) = (quote(image), quote(seen));
+    let mut message = format!("{whose} failed ({cause:?})");
+    if !seen.contains(&image) {
+        message += &format!(" with image {image}");
+    }
     if !seen.is_empty() {
-        message += &format!(": {}", quote(seen));
+        message += &format!(": {seen}");
     }
     message += &format!("; see {} {}", hold::KIND, hold.name);
     Decision {

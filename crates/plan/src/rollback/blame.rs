@@ -5,7 +5,7 @@ use k8s_openapi::jiff::{SignedDuration, Timestamp};
 
 use super::hold::Hold;
 use super::view::{Case, View};
-use crate::health::{Failure, PROVING_TIME, Phase, PodHealth};
+use crate::health::{Controller, Failure, PROVING_TIME, PodHealth};
 
 /// How long a pod must serve without the injection to confirm that the injection made the application fail.
 const CONFIRMING_TIME: SignedDuration = SignedDuration::from_secs(30);
@@ -38,9 +38,9 @@ pub fn judge(view: &View<'_>, case: &Case<'_>, hold: &Hold) -> Blame {
 }
 
 fn runs_well(pod: &PodHealth, now: Timestamp) -> bool {
-    // A pod that has restarted may be between two crashes.
-    let time = if pod.restarts() == 0 { CONFIRMING_TIME } else { PROVING_TIME };
-    pod.phase() == Phase::Succeeded || pod.has_served_for(time, now)
+    // A pod that has restarted may be between two crashes, and a Job's may yet fail at its end.
+    let is_steady = pod.restarts() == 0 && pod.controller() != Controller::Job;
+    pod.is_proven(now) || (is_steady && pod.has_served_for(CONFIRMING_TIME, now))
 }
 
 /// Whether a failure without the injection explains the one that was seen with it.

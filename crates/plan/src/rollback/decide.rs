@@ -11,7 +11,7 @@ use super::replace::{awaits_replacement, may_replace};
 use super::room::Room;
 use super::view::{Case, View};
 use crate::fleet::WorkloadId;
-use crate::health::{PROVING_TIME, PodHealth};
+use crate::health::{Controller, PodHealth};
 
 /// Says what to do next. A cluster at rest needs nothing.
 pub fn decide<'a>(view: &View<'a>) -> Vec<Action<'a>> {
@@ -68,13 +68,16 @@ fn replacements<'a>(view: &View<'a>, case: &Case<'a>, holds: &[&'a Hold]) -> Vec
 /// The holds that a workload's failing pods call for, and that it lacks.
 fn new_holds(view: &View<'_>, case: &Case<'_>) -> Vec<Hold> {
     let slowest = case.slowest();
-    let proven = Vec::from_iter(case.pods.iter().filter(|pod| pod.has_served_for(PROVING_TIME, view.now)));
+    let proven = Vec::from_iter(case.pods.iter().filter(|pod| pod.is_proven(view.now)));
     let mut known = BTreeSet::from_iter(case.holds.iter().map(|hold| hold.name.clone()));
     let mut new = Vec::new();
     for pod in &case.pods {
         let Some(failure) = pod.failure_beside(slowest, view.now).filter(|failure| failure.is_early) else { continue };
         // The application is known to run with this injection, so something else has changed.
         if !failure.cause.is_in_added_container() && proven.iter().any(|sibling| are_twins(sibling, pod)) {
+            continue;
+        }
+        if is_first_failed_run(case, pod) {
             continue;
         }
         for hold in Hold::of_failure(pod.workload(), pod, &failure) {
@@ -87,6 +90,13 @@ fn new_holds(view: &View<'_>, case: &Case<'_>) -> Vec<Hold> {
         }
     }
     new
+}
+
+/// Whether a pod is the only one of its kind to have ended with an error, as any Job's pod may.
+fn is_first_failed_run(case: &Case<'_>, pod: &PodHealth) -> bool {
+    let is_repeat =
+        |other: &&PodHealth| other.has_ended_in_crash() && other.name() != pod.name() && are_twins(other, pod);
+    pod.controller() == Controller::Job && pod.has_ended_in_crash() && !case.pods.iter().any(is_repeat)
 }
 
 /// Whether two pods have the same images and the same injections.

@@ -84,7 +84,7 @@ fn has_served_its_purpose(view: &View<'_>, case: &Case<'_>, hold: &Hold) -> bool
     }
     // An application that is slow to get ready is so at every start.
     hold.spec.cause != Cause::NeverReady
-        && pods().any(|pod| pod.created() >= hold.created && pod.has_served_for(PROVING_TIME, view.now))
+        && pods().any(|pod| pod.created() >= hold.created && pod.is_proven(view.now))
         && case.witnesses(hold).all(|pod| pod.failure(view.now).is_none())
 }
 

@@ -27,7 +27,7 @@ pub fn decide<'a>(view: &View<'a>) -> Vec<Action<'a>> {
         // Another operator's config file has the same name as this one's.
         if hold.spec.resource.contains('/') && view.is_outdated(&hold.spec) {
             actions.push(Action::End(hold, Ending::InjectionChanged));
-        } else if !are_several(&grounds(view, &hold.spec)) {
+        } else if !has_grounds(view, &hold.spec) {
             actions.push(Action::End(hold, Ending::GroundsGone));
         }
     }
@@ -54,16 +54,11 @@ fn wanted(view: &View<'_>) -> BTreeMap<String, Hold> {
     let is_offered = |spec: &Spec| !view.is_outdated(spec) && !view.has_lost_resource(spec);
     for hold in confirmed(view).filter(|hold| hold.is_in_scope(&view.settings.scope) && is_offered(&hold.spec)) {
         let spec = &hold.spec;
-        if !seen_digests.insert((spec.injection, &spec.digest, &spec.image)) {
+        if !seen_digests.insert((spec.injection, &spec.digest, &spec.image, spec.cause)) || is_overruled(view, spec) {
             continue;
         }
         let grounds = grounds(view, spec);
-        if !are_several(&grounds) {
-            continue;
-        }
-        let others = BTreeSet::from_iter(grounds.iter().filter_map(|ground| ground.workload()));
-        let named = Vec::from_iter(others.iter().take(MIN_GROUNDS).map(ToString::to_string)).join(" and ");
-        let message = format!("it failed in {named}: {}", spec.message);
+        let Some(message) = describe(hold, &grounds) else { continue };
         let for_all = Spec { workload: None, message, ..spec.clone() };
         if is_image_at_fault(spec, &grounds) && seen_images.insert((spec.injection, &spec.image)) {
             for_other_resources(view, &for_all).into_iter().for_each(&mut add);
@@ -73,20 +68,62 @@ fn wanted(view: &View<'_>) -> BTreeMap<String, Hold> {
     wanted
 }
 
-/// The confirmed holds of single workloads.
-fn confirmed<'a>(view: &View<'a>) -> impl Iterator<Item = &'a Hold> {
-    view.holds.iter().copied().filter(|hold| hold.spec.workload.is_some() && hold.spec.blame == Blame::Confirmed)
+/// What was seen in a hold's workload, and how a second one failed. `None` if the grounds are of no second one.
+fn describe(hold: &Hold, grounds: &[&Hold]) -> Option<String> {
+    let first = hold.workload()?;
+    let failures = grounds.iter().filter_map(|ground| Some((ground.workload()?, ground.spec.cause)));
+    let (second, cause) = failures.filter(|(workload, _)| *workload != first).min()?;
+    Some(format!("in {first}, {}; {second} failed too ({})", hold.spec.message, cause.name()))
 }
 
-/// What a hold for all rests on: the confirmed holds on the same config, or on the same image.
-fn grounds<'a>(view: &View<'a>, spec: &Spec) -> Vec<&'a Hold> {
-    let supports = |other: &Spec| {
-        let has_same_image = !spec.image.is_empty() && other.image == spec.image;
-        other.injection == spec.injection
-            && other.preload_image == spec.preload_image
-            && (other.digest == spec.digest || has_same_image)
+/// The confirmed holds of single workloads that say something about other workloads.
+fn confirmed<'a>(view: &View<'a>) -> impl Iterator<Item = &'a Hold> {
+    // A Job that fails twice and then succeeds is too common to count against anyone else's injection.
+    let is_telling = |spec: &Spec| match spec.workload.as_ref().map(|workload| workload.kind.as_str()) {
+        Some("Job" | "CronJob") => spec.cause != Cause::Crash,
+        kind => kind.is_some(),
     };
-    confirmed(view).filter(|hold| supports(&hold.spec)).collect()
+    view.holds.iter().copied().filter(move |hold| hold.spec.blame == Blame::Confirmed && is_telling(&hold.spec))
+}
+
+/// Whether a stored hold for all still has a reason to be there.
+fn has_grounds(view: &View<'_>, spec: &Spec) -> bool {
+    if spec.is_in_force() {
+        return are_several(&grounds(view, spec));
+    }
+    // It is the only record that a user has overruled its grounds, so it stays as long as any of them does.
+    confirmed(view).any(|hold| supports(&hold.spec, spec))
+}
+
+/// What a hold for all rests on: the confirmed holds that support it, and that no user has overruled.
+fn grounds<'a>(view: &View<'a>, spec: &Spec) -> Vec<&'a Hold> {
+    let lifted = Vec::from_iter(lifted(view));
+    let counts = |ground: &Spec| supports(ground, spec) && !lifted.iter().any(|each| is_same_config(each, ground));
+    confirmed(view).filter(|hold| counts(&hold.spec)).collect()
+}
+
+/// The holds for all that `binnacle retry --for-all` has lifted.
+fn lifted<'a>(view: &View<'a>) -> impl Iterator<Item = &'a Spec> {
+    view.holds.iter().copied().map(|hold| &hold.spec).filter(|spec| spec.workload.is_none() && !spec.is_in_force())
+}
+
+/// Whether a user has lifted the hold for all on a hold's config.
+fn is_overruled(view: &View<'_>, spec: &Spec) -> bool {
+    lifted(view).any(|each| is_same_config(each, spec))
+}
+
+fn supports(ground: &Spec, spec: &Spec) -> bool {
+    is_same_config(ground, spec) || is_same_fault_of_image(ground, spec)
+}
+
+fn is_same_config(a: &Spec, b: &Spec) -> bool {
+    a.injection == b.injection && a.preload_image == b.preload_image && a.digest == b.digest
+}
+
+/// Whether one image failed in one way. Unlike failures under two configs point to no common cause.
+fn is_same_fault_of_image(a: &Spec, b: &Spec) -> bool {
+    let has_same_image = !a.image.is_empty() && a.image == b.image && a.preload_image == b.preload_image;
+    a.injection == b.injection && has_same_image && a.cause == b.cause
 }
 
 /// Whether holds are of enough workloads, each of which may have two.
@@ -97,7 +134,8 @@ fn are_several(grounds: &[&Hold]) -> bool {
 /// Whether the image fails whatever the config.
 fn is_image_at_fault(spec: &Spec, grounds: &[&Hold]) -> bool {
     let is_of_image = spec.cause == Cause::ImagePull || spec.preload_image.is_some();
-    !spec.image.is_empty() && (is_of_image || grounds.iter().any(|ground| ground.spec.digest != spec.digest))
+    let alike = Vec::from_iter(grounds.iter().copied().filter(|ground| is_same_fault_of_image(&ground.spec, spec)));
+    are_several(&alike) && (is_of_image || alike.iter().any(|ground| ground.spec.digest != spec.digest))
 }
 
 /// The same hold for each resource that uses its image, unless some pod runs that image well.

@@ -377,3 +377,67 @@ fn a_hold_has_a_valid_name_and_reads_back() {
         assert_eq!(Hold::read(&hold.object()).map(|read| read.spec), Some(hold.spec));
     }
 }
+
+#[test]
+fn a_hold_for_all_rests_only_on_like_failures_that_nobody_has_overruled() {
+    let offers = || [offer("a", "java:1"), offer("b", "java:1")];
+    let [a, b] = offers();
+    let confirmed = |pod: TestPod| hold(&pod, Blame::Confirmed);
+    let crashed = |offer, name| confirmed(given(offer, name, 0).crashing("app", 0));
+    let killed = |offer, name| confirmed(given(offer, name, 0).running("app", 0).exited("app", 1, 137));
+    let of = |holds: &[&Hold]| Cluster::of(&[], &Vec::from_iter(holds.iter().copied().cloned())).offering(offers());
+    let (one, two) = (crashed(&a, "one"), crashed(&a, "two"));
+    let mut lifted = of(&[&one, &two]).new_holds(60).remove(0);
+    lifted.spec.blame = Blame::Cleared;
+    let unpulled = confirmed(unpullable(given(&a, "two", 0)));
+    check([
+        (of(&[&one, &two, &lifted, &crashed(&b, "three")]), 60, ""),
+        (of(&[&one, &lifted, &crashed(&b, "three")]), 60, ""),
+        (of(&[&lifted]), 60, "GroundsGone"),
+        (of(&[&one, &killed(&b, "three")]), 60, ""),
+        (of(&[&one, &unpulled]), 60, "withhold shop/a from all but []"),
+        (
+            of(&[&one, &two, &lifted, &crashed(&b, "three"), &crashed(&b, "four")]),
+            60,
+            "withhold shop/b from all but []",
+        ),
+    ]);
+    assert_eq!(
+        of(&[&killed(&a, "two"), &one]).new_holds(60)[0].spec.message,
+        "in StatefulSet shop/two, container app was killed for memory; StatefulSet shop/one failed too (Crash)"
+    );
+}
+
+#[test]
+fn a_job_is_held_if_it_fails_twice_and_is_not_known_to_work() {
+    let job = |pod: TestPod, name: &str| {
+        let owner = json!([{"apiVersion": "batch/v1", "kind": "Job", "name": name, "controller": true}]);
+        pod.with("/metadata/ownerReferences", owner).with("/spec/restartPolicy", json!("Never"))
+    };
+    let ended = |pod: TestPod, at: i64, code| {
+        let pod = job(pod, "cart").with("/metadata/name", format!("cart-{at}").into());
+        let phase = if code == 0 { "Succeeded" } else { "Failed" };
+        pod.running("app", at).exited("app", at + 1, code).with("/status/phase", json!(phase))
+    };
+    let (failed, succeeded) = (|at| ended(injected(at), at, 1), ended(injected(-900), -900, 0));
+    let restarting = |name| job(crashing(), name).with("/spec/restartPolicy", json!("OnFailure"));
+    let of = |pods: &[TestPod]| Cluster::of(pods, &[]);
+    let held = |pod, blame| Cluster::of(&[pod], &[hold(&failed(0), blame)]);
+    let crash = "withhold java for Crash";
+    assert!(succeeded.health().is_worth_keeping() && failed(0).health().is_worth_keeping());
+    check([
+        (of(&[failed(0)]), 5, ""),
+        (of(&[failed(0), failed(-86_400)]), 5, crash),
+        (of(&[failed(0), failed(-86_400)]), 90, ""),
+        (of(&[failed(0), failed(-60).with("/spec/containers/0/image", json!("app:0"))]), 5, ""),
+        (of(&[failed(0), failed(-60), succeeded.clone()]), 5, ""),
+        (of(&[restarting("cart")]), 5, crash),
+        (of(&[restarting("cart"), succeeded]), 5, ""),
+        (held(failed(0), Blame::Suspected), 20, ""),
+        (held(ended(withheld(20), 20, 1), Blame::Suspected), 25, "Cleared"),
+        (held(ended(withheld(20), 20, 0), Blame::Suspected), 25, "Confirmed"),
+        (held(job(withheld(20), "cart").serving(20), Blame::Suspected), 90, ""),
+        (held(ended(injected(20), 20, 0), Blame::Cleared), 25, "NoLongerNeeded"),
+        (Cluster::of(&[], &["one", "two"].map(|name| hold(&restarting(name), Blame::Confirmed))), 60, ""),
+    ]);
+}

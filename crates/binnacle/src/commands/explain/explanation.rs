@@ -92,20 +92,34 @@ impl Workload {
         if self.decisions.is_empty() {
             out.push("  no annotation on the pod or its namespace asks for anything, and no policy does");
         }
-        write_section(out, "  pod", &self.decisions_for(None));
+        self.write_section(out, "  pod", &self.decisions_for(None));
         for name in &self.containers {
             let decisions = self.decisions_for(Some(name));
             // An earlier admission may have changed a container that this one would not.
             if decisions.is_empty() && self.recorded.is_empty() {
                 out.push(format_args!("  container {name}: unchanged"));
             }
-            write_section(out, &format!("  container {name}"), &decisions);
+            self.write_section(out, &format!("  container {name}"), &decisions);
         }
         for decision in &self.previews {
             let heading = format!("  in preview only{}", for_container(decision.container.as_deref()));
-            write_section(out, &heading, &[decision]);
+            self.write_section(out, &heading, &[decision]);
         }
         write_notes(out, "  ", &self.notes);
+    }
+
+    /// Writes decisions under a heading, or nothing if there are none.
+    fn write_section(&self, out: &mut Text, heading: &str, decisions: &[&Decision]) {
+        if !decisions.is_empty() {
+            out.push(heading);
+        }
+        for decision in decisions {
+            write_decision(
+                out,
+                decision,
+                decision.remedy.as_deref().filter(|_| !self.observed.shows_hold_of(decision)),
+            );
+        }
     }
 
     /// The decisions for one container, or with `None` for the whole pod.
@@ -125,17 +139,7 @@ fn write_recorded(out: &mut Text, recorded: &Recorded) {
     out.push(format_args!("  earlier:  {injection} {}{container} ({reason}){resource}", outcome.name()));
 }
 
-/// Writes decisions under a heading, or nothing if there are none.
-fn write_section(out: &mut Text, heading: &str, decisions: &[&Decision]) {
-    if !decisions.is_empty() {
-        out.push(heading);
-    }
-    for decision in decisions {
-        write_decision(out, decision);
-    }
-}
-
-fn write_decision(out: &mut Text, decision: &Decision) {
+fn write_decision(out: &mut Text, decision: &Decision, remedy: Option<&str>) {
     let Decision { injection, outcome, reason, message, requested_by: by, .. } = decision;
     out.push(format_args!("    {injection} {} ({reason}): {message}", outcome.name()));
     match &by.policy {
@@ -146,7 +150,7 @@ fn write_decision(out: &mut Text, decision: &Decision) {
         let kind = if *injection == Injection::Sidecar { "OpenTelemetryCollector" } else { "Instrumentation" };
         out.push(format_args!("      using:    {kind} {resource}"));
     }
-    if let Some(remedy) = decision.remedy {
+    if let Some(remedy) = remedy {
         out.push(format_args!("      to mend:  {remedy}"));
     }
     write_notes(out, "      ", &decision.notes);

@@ -3,6 +3,7 @@
 use binnacle_api::hold::{self, Blame};
 use binnacle_api::text::Text;
 use binnacle_plan::fleet::{FailingPod, MissingVerdict, ReadVerdict, Source, State};
+use binnacle_plan::pod::{Decision, Plan};
 use binnacle_plan::rollback::Hold;
 use serde::Serialize;
 
@@ -41,17 +42,21 @@ impl Observed {
         self.missing_verdicts.extend_from_slice(row.verdicts.missing());
     }
 
-    /// Adds a hold that concerns the object.
-    pub fn add_hold(&mut self, hold: &Hold) {
-        let retry = match hold.workload() {
-            Some(id) => format!("`binnacle retry {} -n {}`", id.kubectl_name(), id.namespace),
-            None => "`binnacle retry --for-all`".into(),
-        };
-        let remedy = match hold.spec.blame {
-            Blame::Cleared => "look for the fault in the application".into(),
-            Blame::Suspected | Blame::Confirmed => format!("change the agent's image or config, or run {retry}"),
+    /// Adds a hold that concerns the object, whose plan this is.
+    pub fn add_hold(&mut self, hold: &Hold, plan: &Plan) {
+        // The decision has the command for this very workload, even if the hold is for all.
+        let obeying = plan.decisions.iter().find(|each| each.hold.as_ref().is_some_and(|held| held.name == hold.name));
+        let remedy = match obeying.and_then(|decision| decision.remedy.as_deref()) {
+            _ if !hold.spec.is_in_force() => "look for the fault in the application".into(),
+            Some(remedy) => remedy.into(),
+            None => hold.spec.remedy(),
         };
         self.holds.push(ShownHold { name: hold.name.clone(), spec: hold.spec.clone(), remedy });
+    }
+
+    /// Whether it shows the hold that a decision obeys, and so the decision's remedy.
+    pub fn shows_hold_of(&self, decision: &Decision) -> bool {
+        decision.hold.as_ref().is_some_and(|held| self.holds.iter().any(|shown| shown.name == held.name))
     }
 
     /// Whether an injection is withheld, a pod fails or an agent has stood down.

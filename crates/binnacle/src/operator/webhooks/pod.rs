@@ -120,7 +120,7 @@ fn refusal_event(namespace: &str, about: Owner, decision: &Decision) -> Event {
         Reason::LanguageDisabled => "InstrumentationRequestRejected",
         _ => "InjectionRefused",
     };
-    let message = match decision.remedy {
+    let message = match &decision.remedy {
         Some(remedy) => format!("{decision}; {remedy}"),
         None => decision.to_string(),
     };

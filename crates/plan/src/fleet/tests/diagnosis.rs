@@ -149,3 +149,18 @@ fn a_workload_lists_its_own_holds_and_those_that_it_obeys() {
     assert_eq!(hold_names(&held_plan(), &cart(), &[]), name.into());
     assert!(hold_names(&java_plan(IMAGE), &other, &cleared).is_empty());
 }
+
+#[test]
+fn a_detail_says_each_thing_once_and_tells_of_the_applications_own_fault() {
+    let (held, java) = (held_plan(), java_plan(IMAGE));
+    let detail = |plan, pod: TestPod, blame| diagnose(plan, &running(&[&pod], &[hold(blame)])).detail;
+    let own_fault = "the application fails without java too (Crash): container app exited 2 times, last with code 1";
+    assert_eq!(detail(&java, admitted_pod(&held).crashing("app", 5), Blame::Cleared), own_fault);
+    assert_eq!(detail(&java, with_java(IMAGE).crashing("app", 5), Blame::Cleared), own_fault);
+    assert_eq!(
+        detail(&held, with_java(IMAGE).waiting(COPIER, "ErrImagePull"), Blame::Confirmed).matches(IMAGE).count(),
+        1
+    );
+    let withheld = detail(&held, admitted_pod(&held).serving(5), Blame::Confirmed);
+    assert!(withheld.starts_with("java: this workload's pods failed (Crash)"), "{withheld}");
+}

@@ -46,7 +46,7 @@ pub fn remedy(reason: Reason) -> Option<&'static str> {
         Reason::OtherAgent => {
             "remove the other agent, or annotate the pod with binnacle.dev/allow-other-agent: \"true\""
         }
-        Reason::Withheld => "correct the agent's image or config, or run `binnacle retry`",
+        Reason::Withheld => "mend the cause that the hold names, then run `binnacle retry KIND/NAME -n NAMESPACE`",
         Reason::GoTargetMissing => "set instrumentation.opentelemetry.io/otel-go-auto-target-exe to the program's path",
         Reason::ProcessNamespace => "remove that setting from the pod",
         Reason::LookupFailed => "check the operator's rights and the API server, then recreate the pod",

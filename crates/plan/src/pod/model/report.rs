@@ -1,5 +1,6 @@
 //! What was decided, and why.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
@@ -60,7 +61,7 @@ pub struct Decision {
     /// What was done or what is in the way, for a person to read.
     pub message: String,
     /// What the user can do about it.
-    pub remedy: Option<&'static str>,
+    pub remedy: Option<Cow<'static, str>>,
     /// Who asked for it.
     pub requested_by: RequestedBy,
     /// The Instrumentation or collector, as `namespace/name`.
@@ -90,7 +91,7 @@ impl Decision {
             outcome: reason.outcome(),
             reason,
             message,
-            remedy: remedy(reason),
+            remedy: remedy(reason).map(Cow::Borrowed),
             requested_by,
             resource: None,
             digest: None,
