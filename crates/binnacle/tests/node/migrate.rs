@@ -19,7 +19,8 @@ fn predecessor(image: &str, args: &str) -> String {
 #[test]
 fn a_cluster_that_can_be_taken_over_passes_and_each_difference_is_named() {
     reset();
-    install("");
+    // The other operators have no preload library.
+    install("--set preload.enabled=false");
     namespaces("shop", "baseline");
     let modes = ["deployment", "daemonset", "statefulset", "sidecar"];
     apply(&modes.map(|mode| collector("shop", mode, &format!("mode: {mode}"))).concat());

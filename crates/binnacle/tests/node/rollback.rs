@@ -44,7 +44,7 @@ fn mistyped_image_on_stateful_sets() {
     fleet.set_image(GOOD_IMAGE);
     fleet.await_state("missed");
     sh(&repair);
-    fleet.await_state("current");
+    fleet.await_repair();
 }
 
 fn crashing_agent_in_workers_without_probes() {
@@ -56,7 +56,7 @@ fn crashing_agent_in_workers_without_probes() {
         fleet.await_rollback();
     });
     fleet.set_image(GOOD_IMAGE);
-    fleet.await_state("current");
+    fleet.await_repair();
 }
 
 /// Three Python services of one replica each, in a namespace whose Instrumentation is bad.
@@ -81,6 +81,8 @@ impl Fleet {
             )
         };
         apply(&WORKLOADS.map(workload).concat());
+        // A repair skips a workload that is not ready.
+        sh(&format!("kubectl -n {namespace} rollout status --timeout=90s {}", kind.to_lowercase()));
         self.await_service();
     }
 
@@ -134,6 +136,19 @@ impl Fleet {
                  kubectl get --raw /api/v1/namespaces/binnacle-system/pods/${{pod#pod/}}:8080/proxy/metrics
                done | grep 'binnacle_holds{{cause="{cause}"}} 1'"#
         ));
+    }
+
+    /// Waits until each service is current, and has been called repaired once. The failed attempt must not count.
+    fn await_repair(&self) {
+        self.await_state("current");
+        until(|| {
+            let filter = "--field-selector reason=InstrumentationRepaired";
+            let events = json(&format!("kubectl -n {} get events {filter}", self.namespace));
+            let mut names =
+                Vec::from_iter(events["items"].items().iter().map(|each| each["involvedObject"]["name"].text()));
+            names.sort_unstable();
+            if names == WORKLOADS { Ok(()) } else { Err(format!("{names:?} in {} were repaired", self.namespace)) }
+        });
     }
 
     fn await_service(&self) {

@@ -25,7 +25,9 @@ fn java_python_and_nodejs_send_spans_with_their_kubernetes_names() {
     apply(&job.replace("CART", &cart));
     sh("kubectl -n shop wait --for=condition=Complete --timeout=180s job/report");
 
-    assert_eq!(sh("kubectl -n shop logs job/report -c app").trim(), "b'from-env-from'", "the JVM lost its own option");
+    // The second line is the JVM's answer, which shows that it kept its own option.
+    let printed = "binnacle: python in container app: loaded\nb'from-env-from'\n";
+    assert_eq!(sh("kubectl -n shop logs job/report -c app"), printed);
     for (namespace, kind, name, language, via) in [
         ("shop", "deployment", "cart", "java", None),
         ("shop", "deployment", "front", "nodejs", Some("sidecar")),

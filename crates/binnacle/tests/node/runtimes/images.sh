@@ -56,8 +56,8 @@ pack python-old '"Cmd":["python3","/app/settings.py"]' PYTHONPATH=/app/lib
 
 # The real agent, but it ends the process, which no `except` can catch. It waits until a pod with no probe counts as ready.
 begin_from autoinstrumentation-python
-sed -i '1i import os, time; time.sleep(3); os._exit(70)' \
-  "$root/autoinstrumentation/opentelemetry/instrumentation/auto_instrumentation/__init__.py"
+echo 'import os, time; time.sleep(3); os._exit(70)' \
+  >>"$root/autoinstrumentation/opentelemetry/instrumentation/auto_instrumentation/sitecustomize.py"
 pack autoinstrumentation-python-fatal
 
 dotnet=$("$conda_prefix" dotnet-{sdk,runtime}=8)/lib/dotnet
