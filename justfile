@@ -53,7 +53,10 @@ test-preload *args: node-images
     BINNACLE_OLD_PYTHONS=$(scripts/conda-prefix.sh python=3.9)/bin/python
     BINNACLE_OLD_NODE=$(scripts/conda-prefix.sh nodejs=16)/bin/node
     BINNACLE_DOTNET=$(scripts/conda-prefix.sh dotnet-{sdk,runtime}=8)/lib/dotnet/dotnet
-    export BINNACLE_{AGENT_IMAGES,OLD_PYTHONS,OLD_NODE,DOTNET}
+    BINNACLE_DJANGO="{{ absolute_path(target) }}/django"
+    [[ -d $BINNACLE_DJANGO ]] || python3 -m pip install --quiet --no-deps --target "$BINNACLE_DJANGO" \
+        'django==5.2.*' asgiref sqlparse opentelemetry-instrumentation-django==0.65b0
+    export BINNACLE_{AGENT_IMAGES,OLD_PYTHONS,OLD_NODE,DOTNET,DJANGO}
     cargo test --test runtimes --no-run
     unshare --net sh -c 'ip link set lo up && cargo test --offline --test runtimes -- "$@"' sh "$@"
 
