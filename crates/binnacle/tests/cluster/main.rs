@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used, clippy::panic)]
 
 mod auto_annotation;
+mod check;
 mod clients;
 mod collectors;
 mod faults;
