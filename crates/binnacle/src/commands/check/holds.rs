@@ -28,7 +28,7 @@ pub async fn check(api: &Api, installation: &Installation, topic: &mut Topic) ->
     let in_force: Vec<&Spec> =
         holds.iter().map(|hold| &hold.spec).filter(|spec| spec.is_in_force()).filter(is_in_scope).collect();
     for spec in in_force.iter().take(MAX_SHOWN) {
-        topic.warn(describe(spec), "change the image or the config that failed, or run `binnacle retry`");
+        topic.warn(describe(spec), spec.remedy());
     }
     if in_force.len() > MAX_SHOWN {
         topic.warn(format_args!("{} more are in force", in_force.len() - MAX_SHOWN), "see `binnacle status -A`");
