@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use binnacle_api::hold::Cause;
-use binnacle_api::{Injection, NoteCode, Reason};
+use binnacle_api::{NoteCode, Reason};
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 
 use super::change::{Change, intent};
@@ -157,10 +157,10 @@ impl<'a> Watch<'a> {
         let failing = self.new_pods(look).filter_map(|pod| Some((pod, look.failure_of(pod, now)?)));
         if let Some((pod, failure)) = failing.min_by_key(|(_, failure)| failure.suspects.is_empty()) {
             let mut holds = self.holds_for(pod, &failure);
-            // A sidecar adds to a pod's requests, so it can keep the pod from the very room that its forerunner left.
+            // A sidecar adds to a pod's requests, and an agent's init container can raise them. Either can keep the pod
+            // from the very room that its forerunner left.
             if failure.is_unschedulable() && failure.message.contains("Insufficient") && service(look, now).is_down() {
                 holds = self.holds_on_changes(pod, failure.cause, &failure.message);
-                holds.retain(|hold| hold.spec.injection == Injection::Sidecar);
             }
             return Some(self.fail(failure.message, holds, look, now));
         }

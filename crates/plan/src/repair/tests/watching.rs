@@ -62,7 +62,7 @@ fn a_look_at_an_unfinished_rollout_calls_for_the_least_that_helps() {
         (sidecar, 1, vec![unschedulable(sidecar, "1 Insufficient cpu")], "hold"),
         (sidecar, 1, vec![serving(), unschedulable(sidecar, "1 Insufficient cpu")], "end"),
         (sidecar, 1, vec![unschedulable(sidecar, "1 node(s) were unschedulable")], "end"),
-        (java, 1, vec![unschedulable(java, "1 Insufficient cpu")], "end"),
+        (java, 1, vec![unschedulable(java, "1 Insufficient cpu")], "hold"),
     ] {
         let statuses = Vec::from_iter(pods.iter().map(|pod| pod.0["status"].to_string()));
         assert_eq!(judge(injection, replicas, &pods), expected, "{injection} {replicas} {statuses:?}");
