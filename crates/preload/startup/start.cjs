@@ -132,13 +132,21 @@ function keepSigtermFatal(agentListeners) {
   const FLUSH_MS = 2000;
   if (agentListeners.length === 0) return;
   agentListeners.forEach((listener) => process.removeListener("SIGTERM", listener));
-  // It is gone before the other listeners run, since some of them end the process only if they are the last.
-  process.prependOnceListener("SIGTERM", () => {
+  // A listener that the application put before ours, for one signal only, has been removed by the time that ours runs.
+  let wasJustHandled = false;
+  process.on("removeListener", (event, listener) => {
+    if (event !== "SIGTERM" || listener === onSigterm || listener.listener === onSigterm) return;
+    wasJustHandled = true;
+    process.nextTick(() => (wasJustHandled = false));
+  });
+  function onSigterm() {
     const flushed = Promise.all(agentListeners.map((listener) => attempt(() => listener("SIGTERM")))).catch(() => {});
     const overdue = () => new Promise((resolve) => setTimeout(resolve, FLUSH_MS));
     const end = () => process.kill(process.pid, "SIGTERM");
-    if (process.listenerCount("SIGTERM") === 0) Promise.race([flushed, overdue()]).then(end);
-  });
+    if (!wasJustHandled && process.listenerCount("SIGTERM") === 0) Promise.race([flushed, overdue()]).then(end);
+  }
+  // It is gone before the other listeners run, since some of them end the process only if they are the last.
+  process.prependOnceListener("SIGTERM", onSigterm);
 }
 
 function loadAgent(agent, needsImportHook) {

@@ -73,6 +73,7 @@ fn sigterm_does_what_it_would_alone() {
     for (listener, expected) in [
         ("", "SIGTERM"),
         ("process.once('SIGTERM', () => setTimeout(process.exit, 300, 3))", "3"),
+        ("process.prependOnceListener('SIGTERM', () => setTimeout(process.exit, 2500, 5))", "5"),
         // This is how the package signal-exit decides whether to end the process.
         ("process.on('SIGTERM', () => process.listenerCount('SIGTERM') == 1 && process.exit(4))", "4"),
     ] {
