@@ -1,6 +1,6 @@
 //! Withholding an injection from the workloads whose pods fail with it, and replacing those pods.
 //!
-//! [`decide`] is a state machine whose whole state is in the cluster: the holds, the pods and the resources. It is given
+//! [`decide()`] is a state machine whose whole state is in the cluster: the holds, the pods and the resources. It is given
 //! those and the time, and says what to do next. So it does not matter who did the last step, or when they stopped.
 //!
 //! ```text
