@@ -15,8 +15,8 @@ use crate::pod::Plan;
 
 /// With an injection's name after it, the label whose value is the digest that the workload is the trial of.
 const TRIAL_PREFIX: &str = "trial.binnacle.dev/";
-/// The annotation that holds the [`Terms`], as JSON.
-const TERMS: &str = "binnacle.dev/repair-terms";
+/// The annotation that holds the [`Terms`], as JSON. Its name ends in the version of that format.
+const TERMS: &str = "binnacle.dev/repair-terms.v1";
 /// The value of the label [`keys::REPAIRING`] in a mark that has no intent.
 const NO_INTENT: &str = "waiting";
 
