@@ -84,6 +84,12 @@ impl Kind {
 }
 
 /// The CustomResourceDefinitions of binnacle's own group, `binnacle.dev`.
-pub fn own() -> [Value; 3] {
-    [crate::policy::crd(), crate::hold::crd(), crate::node_policy::crd()]
+pub fn own() -> Vec<Value> {
+    vec![
+        crate::policy::crd(),
+        crate::hold::crd(),
+        crate::node_policy::crd(),
+        crate::inventory::report::crd(),
+        crate::inventory::workload::crd(),
+    ]
 }

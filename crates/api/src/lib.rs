@@ -4,6 +4,7 @@
 //! - Their definitions and checks: [`crds`], [`schema`] and [`convert`].
 //! - What pods ask for and are told: [`keys`], [`Language`], [`Scope`], [`Reason`] and [`preload`].
 //! - What the preload library says from inside a pod: [`verdict`].
+//! - What the node's agent finds in containers: [`inventory`].
 //! - Records of changes: [`audit`] and [`node_audit`].
 //! - Values as Kubernetes and Go spell them: [`json`], [`quantity`] and [`duration`].
 //! - Output that is safe on a terminal: [`text`].
@@ -13,6 +14,7 @@ pub mod convert;
 pub mod crds;
 pub mod duration;
 pub mod hold;
+pub mod inventory;
 pub mod json;
 pub mod keys;
 mod language;

@@ -44,6 +44,13 @@ pub(crate) struct Column<'a> {
 
 const AGE: Column<'static> = Column { name: "Age", data_type: "date", path: ".metadata.creationTimestamp" };
 
+/// As [`cluster_scoped_crd`], for a kind whose objects are in namespaces.
+pub(crate) fn namespaced_crd(names: Value, columns: &[Column<'_>], spec: &Value, status: Option<Value>) -> Value {
+    let mut crd = cluster_scoped_crd(names, columns, spec, status);
+    crd["spec"]["scope"] = "Namespaced".into();
+    crd
+}
+
 /// The CustomResourceDefinition of a cluster-scoped kind of our own group, from the schemas of its spec and status.
 pub(crate) fn cluster_scoped_crd(names: Value, columns: &[Column<'_>], spec: &Value, status: Option<Value>) -> Value {
     let mut properties = json!({

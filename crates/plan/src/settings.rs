@@ -35,6 +35,8 @@ pub struct Settings {
     pub preload_architectures: Vec<String>,
     /// Whether the leader withholds an injection with which pods fail, and replaces those pods.
     pub rollback: bool,
+    /// Whether the nodes' agents run the inventory.
+    pub inventory: bool,
     /// The default image of a collector.
     pub collector_image: String,
     /// The Instrumentation spec that `"true"` means when `enable-instrumentation-crds` is false.
@@ -82,6 +84,7 @@ impl Default for Settings {
             preload_image: String::new(),
             preload_architectures: vec![own_architecture().into()],
             rollback: true,
+            inventory: false,
             collector_image: format!(
                 "{REGISTRY}/opentelemetry-collector-releases/opentelemetry-collector:{OPERAND_VERSION}"
             ),

@@ -21,6 +21,8 @@ const SET_BY_CHART: &[&Definition] = &[
     setting::DISABLE_AUTO_MONITOR.0,
     setting::PRELOAD_IMAGE.0,
     setting::ROLLBACK.0,
+    setting::INVENTORY.0,
+    setting::AGENT_NAMESPACE.0,
     setting::ENABLE_WEBHOOKS.0,
     setting::ENABLE_LEADER_ELECTION.0,
     setting::WEBHOOK_PORT.0,

@@ -61,6 +61,7 @@ impl Values {
         }
         replace(&mut settings.multi_instrumentation, self.get(setting::ENABLE_MULTI_INSTRUMENTATION));
         replace(&mut settings.rollback, self.get(setting::ROLLBACK));
+        replace(&mut settings.inventory, self.get(setting::INVENTORY));
         match self.get(setting::ENABLE_INSTRUMENTATION_CRDS) {
             Some(true) => settings.inline_instrumentation = None,
             Some(false) => {

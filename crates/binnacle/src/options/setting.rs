@@ -221,6 +221,14 @@ settings! {
             flag: "rollback", env: "ROLLBACK", key: "rollback",
             help: "Withhold an injection with which pods fail, and replace those pods [default: true]",
         }
+        INVENTORY: Switch {
+            flag: "inventory", env: "INVENTORY", key: "inventory",
+            help: "The nodes' agents run the inventory, so record what they find [default: false]",
+        }
+        AGENT_NAMESPACE: Single {
+            flag: "agent-namespace", env: "AGENT_NAMESPACE", key: "agent-namespace",
+            help: "The namespace of the agents' pods, to notice when a node's reports are no longer kept up [default: none]",
+        }
         FIPS_DISABLED_COMPONENTS: List {
             flag: "fips-disabled-components", env: "FIPS_DISABLED_COMPONENTS", key: "fips-disabled-components",
             help: "Components to refuse on a host in FIPS mode, as in receiver.name",
