@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use binnacle_linux::maps::{Mapping, Maps};
 use binnacle_linux::process::ProgramAddresses;
-use binnacle_linux::runtime::Runtime;
+use binnacle_linux::runtime::Language;
 
 use crate::arch::PAGE;
 use crate::binary::{Binaries, Binary};
@@ -43,7 +43,7 @@ pub struct Image {
     /// The path of the process's executable.
     pub executable: String,
     /// The runtime that generates code in it, if that is a known one.
-    pub runtime: Option<Runtime>,
+    pub runtime: Option<Language>,
     /// By rising address.
     files: Vec<LoadedFile>,
     /// From the first to the last mapping of generated code.
@@ -80,7 +80,7 @@ impl Image {
             if mapping.range.contains(&sampled.start_code) {
                 image.executable = mapping.path.into();
             }
-            image.runtime = image.runtime.or(Runtime::of_file(mapping.path));
+            image.runtime = image.runtime.or(Language::suggested_by(mapping.path).filter(generates_code));
             if holds_generated_code(&mapping) {
                 let start = if image.generated.is_empty() { mapping.range.start } else { image.generated.start };
                 image.generated = start..mapping.range.end;
@@ -138,4 +138,9 @@ impl Image {
         let end = self.generated.end.saturating_add(GENERATED_MARGIN);
         !self.generated.is_empty() && (start..end).contains(&address)
     }
+}
+
+/// Whether a language's runtime always compiles code while it runs.
+fn generates_code(language: &Language) -> bool {
+    matches!(language, Language::Java | Language::Dotnet | Language::Nodejs)
 }

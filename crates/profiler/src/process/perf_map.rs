@@ -10,7 +10,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use binnacle_linux::root::Folder;
-use binnacle_linux::runtime::Runtime;
+use binnacle_linux::runtime::Language;
 use binnacle_profile::{Kind, Line};
 use parking_lot::Mutex;
 
@@ -79,14 +79,14 @@ impl Drop for Reading {
 
 impl PerfMap {
     /// The map of a process, which need not have written it yet.
-    pub(super) fn of(pid: u32, runtime: Option<Runtime>) -> Option<InUse<Self>> {
+    pub(super) fn of(pid: u32, runtime: Option<Language>) -> Option<InUse<Self>> {
         let own_pid = binnacle_linux::process::innermost_pid(pid)?;
         let folder = Folder::root_of(pid)?.subfolder("tmp")?;
         let kind = match runtime {
-            Some(Runtime::Jvm) => Kind::Jvm,
-            Some(Runtime::Dotnet) => Kind::Dotnet,
-            Some(Runtime::Nodejs) => Kind::V8js,
-            None => Kind::Jit,
+            Some(Language::Java) => Kind::Jvm,
+            Some(Language::Dotnet) => Kind::Dotnet,
+            Some(Language::Nodejs) => Kind::V8js,
+            _ => Kind::Jit,
         };
         let map = Arc::new(Self {
             kind,

@@ -115,7 +115,7 @@ mod tests {
     use std::sync::Arc;
 
     use binnacle_linux::process::ProgramAddresses;
-    use binnacle_linux::runtime::Runtime;
+    use binnacle_linux::runtime::Language;
     use binnacle_profile::Kind;
     use zerocopy::IntoBytes;
 
@@ -173,7 +173,7 @@ mod tests {
         let sample = Sample { program, user: User::Stack(stack), ..Sample::default() };
         // With a runtime and no mappings, every address counts as generated code.
         let mut image = Image::default();
-        image.runtime = Some(Runtime::Jvm);
+        image.runtime = Some(Language::Java);
         let view = ProcessView { image: Arc::new(image), ..ProcessView::default() };
 
         let name = |site: &Site| match site {
