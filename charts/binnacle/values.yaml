@@ -108,6 +108,17 @@ agent:
   # On OpenShift, the agents' account may use these SecurityContextConstraints. With "", the chart grants none.
   securityContextConstraints: privileged
 
+  # Finds each container's language for `binnacle discover` and `languages: [auto]`, and sees whether it sends telemetry.
+  # With watchNamespaces, it looks only at the pods of those. It needs Kubernetes 1.30.
+  inventory:
+    enabled: false
+    # Where SELinux is on, an ordinary container may not read other containers' processes.
+    seLinuxOptions:
+      type: spc_t
+    resources:
+      requests: {cpu: 5m, memory: 32Mi}
+      limits: {memory: 128Mi}
+
   # The CPU profiler. With watchNamespaces, it samples only the pods of those.
   profile:
     enabled: false

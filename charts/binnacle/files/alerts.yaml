@@ -1,4 +1,4 @@
-# SELECTOR stands for the labels of this release's targets.
+# SELECTOR stands for the labels of this release's operator, and AGENTS for those of its agents.
 - alert: BinnacleDown
   expr: absent(up{SELECTOR} == 1)
   for: 2m
@@ -59,3 +59,10 @@
   labels: {severity: critical}
   annotations:
     summary: "{{ $value }} workloads fail with an injection that has not been rolled back. Run `binnacle status -A`."
+# An idle service is silent too, and nothing is wrong with it.
+- alert: BinnacleTelemetrySilent
+  expr: count by (workload_namespace, cause) (binnacle_agent_telemetry_silent{AGENTS, cause!="Idle"} == 1)
+  for: 5m
+  labels: {severity: warning}
+  annotations:
+    summary: "The telemetry of {{ $value }} containers does not reach its endpoint ({{ $labels.cause }}). Run `binnacle status -n {{ $labels.workload_namespace }}`."

@@ -1,6 +1,6 @@
 {{- if and .Values.agent.qos.enabled .Values.agent.qos.evict }}
 {{- $name := printf "%s-agent-eviction" (include "binnacle.name" .) }}
-{{- $isAgent := printf "request.userInfo.username == 'system:serviceaccount:%s:binnacle-agent'" (.Values.agent.namespace | default .Release.Namespace) }}
+{{- $isAgent := printf "request.userInfo.username == 'system:serviceaccount:%s:binnacle-agent'" (include "binnacle.agentNamespace" .) }}
 # RBAC cannot confine an agent to its node. An Eviction does not name the pod's node either, so the namespace's pods are
 # this policy's parameters, and the node is the one that the API server wrote into the agent's token.
 apiVersion: admissionregistration.k8s.io/v1

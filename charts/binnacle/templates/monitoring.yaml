@@ -28,6 +28,8 @@ metadata:
 spec:
   groups:
     - name: binnacle
-      rules: {{- $.Files.Get "files/alerts.yaml" | replace "SELECTOR" (printf "job=\"binnacle-webhook\", namespace=%q" $.Release.Namespace) | fromYamlArray | toYaml | nindent 8 }}
+      {{- $operator := printf "job=\"binnacle-webhook\", namespace=%q" $.Release.Namespace }}
+      {{- $agents := printf "namespace=%q" (include "binnacle.agentNamespace" $) }}
+      rules: {{- $.Files.Get "files/alerts.yaml" | replace "SELECTOR" $operator | replace "AGENTS" $agents | fromYamlArray | toYaml | nindent 8 }}
 {{- end }}
 {{- end }}

@@ -45,6 +45,10 @@ spec:
             - --watch-namespace={{ .Values.watchNamespaces | uniq | join "," }}
             - {{ printf "--preload-image=%s" (include "binnacle.preloadImage" .) | quote }}
             - --rollback={{ include "binnacle.isOnByDefault" .Values.rollback | default "false" }}
+            {{- if include "binnacle.hasInventory" . }}
+            - --inventory=true
+            - --agent-namespace={{ include "binnacle.agentNamespace" . }}
+            {{- end }}
             {{- if $issues }}
             - --cert-secret={{ include "binnacle.secretName" . }}
             {{- else }}
