@@ -9,7 +9,8 @@ test:
 
 # The tests on a real control plane; etcd, kube-apiserver, kube-controller-manager, kubectl and helm must be on PATH
 test-api *args:
-    cargo test --test cluster -- --test-threads=2 "$@"
+    @# Each test starts an API server, which takes a quarter less CPU if it collects garbage less often.
+    GOGC=500 cargo test --test cluster -- --test-threads=2 "$@"
 
 # Assemble a small OpenTelemetry Collector from its published Go modules, unless it is there; needs Go
 collector:
@@ -33,13 +34,20 @@ test-kernel *args: collector
         'ip link set lo up && cargo test --offline --package binnacle-agent --test kernel -- --test-threads=1 "$@"' sh "$@"
 
 # Run a command beside a real one-node cluster, with the images and a debug release in it; needs root
-node *command="bash": node-images
-    rm -rf "{{ target }}/node-dist"
-    scripts/dist.sh --debug --out "{{ target }}/node-dist"
-    cargo build
+node *command="bash": node-dist
+    just beside-node "$@"
+
+[private]
+beside-node *command:
     PATH="{{ absolute_path(target) }}/debug:$PATH" BINNACLE_DIST="{{ absolute_path(target) }}/node-dist" \
         scripts/sandbox.sh "{{ target }}/debug/binnacle-harness" node \
         --images "{{ target }}/node-images" --images "{{ target }}/node-dist" -- "$@"
+
+[private]
+node-dist: node-images
+    rm -rf "{{ target }}/node-dist"
+    scripts/dist.sh --debug --out "{{ target }}/node-dist"
+    cargo build
 
 [private]
 node-images: collector
@@ -61,11 +69,23 @@ test-preload *args: node-images
     unshare --net sh -c 'ip link set lo up && cargo test --offline --test runtimes -- "$@"' sh "$@"
 
 # The tests on the node of `just node`: the chart, the images and real language agents; also needs micromamba and musl-gcc
-test-node *args: node-images
-    crates/binnacle/tests/node/runtimes/images.sh "{{ target }}/node-images" "{{ target }}/node-runtimes"
+test-node *args: node-dist
+    #!/usr/bin/env bash
+    set -euo pipefail
+    export BINNACLE_RUNTIME_IMAGES="{{ absolute_path(target) }}/node-runtimes"
+    crates/binnacle/tests/node/runtimes/images.sh "{{ target }}/node-images" "$BINNACLE_RUNTIME_IMAGES"
     cargo test --test node --no-run
-    BINNACLE_RUNTIME_IMAGES="{{ absolute_path(target) }}/node-runtimes" \
-        just node cargo test --offline --test node -- --test-threads=1 "$@"
+    on_a_node() { just beside-node cargo test --offline --test node -- --test-threads=1 "$@"; }
+    if (($#)); then on_a_node "$@"; exit; fi
+    # Most tests only wait, so two nodes run side by side. Those that measure the CPU then have the machine alone.
+    of_installing=(availability:: chart:: check:: install:: migrate::)
+    of_the_cpu=(profiles:: qos::)
+    report=$(mktemp)
+    trap 'wait; cat "$report"; rm "$report"' EXIT
+    on_a_node "${of_installing[@]}" >"$report" 2>&1 &
+    on_a_node "${of_installing[@]/#/--skip=}" "${of_the_cpu[@]/#/--skip=}"
+    wait $!
+    on_a_node "${of_the_cpu[@]}"
 
 # Build the archive, the images, the chart and install.yaml in dist/; takes --registry HOST/PATH
 dist *args:
