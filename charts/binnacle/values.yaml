@@ -52,6 +52,8 @@ crds:
   convert: false
 
 rbac:
+  # Adds the role binnacle-team to view, edit and admin, so that a team can use status, explain and discover in its namespace.
+  aggregate: true
   # Lets the operator give collectors the cluster-wide rights that their configs need. It must hold those itself.
   collectorRoles: false
   # Further rules for it to hold, such as those of a k8sobjects receiver.

@@ -16,7 +16,7 @@
       - apiGroups: [{{ index .rule 0 | quote }}]
         apiVersions: [{{ index .rule 1 }}]
         resources: [{{ index .rule 2 }}]
-        operations: [{{ eq .name "pods" | ternary "CREATE" "CREATE, UPDATE" }}]
+        operations: [{{ has .name (list "pods" "instrumentationreviews") | ternary "CREATE" "CREATE, UPDATE" }}]
     {{- if eq .name "pods" }}
     # A policy engine that runs after this webhook may add the annotation.
     reinvocationPolicy: IfNeeded
@@ -67,6 +67,8 @@ webhooks:
   {{- include "binnacle.webhook" (merge (dict "name" "namespaces" "path" "/mutate-v1-namespace" "rule" (list "" "v1" "namespaces")) $onPods) }}
   {{- include "binnacle.webhook" (merge (dict "name" "workloads" "path" "/mutate-v1-workload" "rule" (list "apps" "v1" "deployments, daemonsets, statefulsets")) $onPods) }}
   {{- end }}
+  {{- /* It covers every namespace and fails closed, so that no review is ever stored. */}}
+  {{- include "binnacle.webhook" (dict "root" $ "name" "instrumentationreviews" "path" "/mutate-binnacle-dev-v1alpha1-instrumentationreview" "rule" (list "binnacle.dev" "v1alpha1" "instrumentationreviews") "policy" "Fail" "timeout" 10) }}
   {{- end }}
   {{- range $singular, $version := $kinds }}
   {{- $plural := printf "%ss" $singular }}

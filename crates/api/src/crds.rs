@@ -88,6 +88,7 @@ pub fn own() -> Vec<Value> {
     vec![
         crate::policy::crd(),
         crate::hold::crd(),
+        crate::review::crd(),
         crate::node_policy::crd(),
         crate::inventory::report::crd(),
         crate::inventory::workload::crd(),

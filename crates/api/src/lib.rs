@@ -1,6 +1,6 @@
 //! What users write and read, and what binnacle's two binaries say to each other. Nothing here does I/O.
 //!
-//! - The custom resources: [`resources`], [`policy`], [`hold`] and [`node_policy`].
+//! - The custom resources: [`resources`], [`policy`], [`hold`], [`review`] and [`node_policy`].
 //! - Their definitions and checks: [`crds`], [`schema`] and [`convert`].
 //! - What pods ask for and are told: [`keys`], [`Language`], [`Scope`], [`Reason`] and [`preload`].
 //! - What the preload library says from inside a pod: [`verdict`].
@@ -25,6 +25,7 @@ pub mod preload;
 pub mod quantity;
 mod reason;
 pub mod resources;
+pub mod review;
 pub mod schema;
 mod scope;
 pub mod text;

@@ -4,6 +4,7 @@
 //! |---|---|
 //! | Plan one pod with the cluster's facts | `lookup` |
 //! | Compare all workloads with their plans, and restart them | `survey` |
+//! | Have the operator plan for a user who may not read those facts | `vantage`, `reviewer` |
 //! | Read and write holds | `holds` |
 //! | Tell what admission added to a running pod | `authorship` |
 //! | Find the installed operators, and binnacle's settings | `installation`, `published` |
@@ -19,4 +20,6 @@ pub mod installation;
 pub mod limit_ranges;
 pub mod lookup;
 pub mod published;
+pub mod reviewer;
 pub mod survey;
+pub mod vantage;

@@ -48,6 +48,8 @@ pub const POD_PATH: &str = "/mutate-v1-pod";
 pub const WORKLOAD_PATH: &str = "/mutate-v1-workload";
 /// The path of the webhook that annotates namespaces.
 pub const NAMESPACE_PATH: &str = "/mutate-v1-namespace";
+/// The path of the webhook that answers InstrumentationReviews.
+pub const REVIEW_PATH: &str = "/mutate-binnacle-dev-v1alpha1-instrumentationreview";
 /// The path of the webhook that converts collectors between versions.
 pub const CONVERT_PATH: &str = "/convert";
 

@@ -8,6 +8,7 @@
 //! those + the holds           --> rollback  --> what to withhold, and which pods to replace
 //! all states + the time       --> repair    --> which workload to restart next, and how that ended
 //! all workloads + policies    --> survey    --> each policy's status, and the workloads that it repairs
+//! plans, holds and settings   --> review    --> what a team may be told of them
 //! custom resource + settings  --> admission --> defaults, errors and warnings
 //! custom resource + settings  --> render    --> the objects that it becomes
 //! those + the live objects    --> reconcile --> what to write, and the status
@@ -28,6 +29,7 @@ pub mod reconcile;
 mod release;
 pub mod render;
 pub mod repair;
+pub mod review;
 pub mod rollback;
 mod rollout_kind;
 mod settings;

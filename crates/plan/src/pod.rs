@@ -32,7 +32,7 @@ mod patch;
 mod planner;
 mod select;
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;
 mod validity;
 mod withholding;
 

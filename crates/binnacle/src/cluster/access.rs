@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use binnacle_daemon::api::{self, Api};
+use binnacle_daemon::api::{self, Api, Resource};
 use binnacle_plan::collector::rights::Rule;
 use futures::{StreamExt, TryStreamExt};
 use serde_json::{Value, json};
 
+const OWN_ACCESS_REVIEWS: Resource<'_> = Resource::new("authorization.k8s.io/v1", "selfsubjectaccessreviews");
 const REVIEWS_AT_ONCE: usize = 16;
 
 /// One verb on one resource. An empty namespace or name means all.
@@ -73,6 +74,13 @@ pub async fn lacking(api: &Api, user: &Value, rights: Vec<Right>) -> Result<Vec<
     });
     let answers: Vec<Option<Right>> = futures::stream::iter(reviews).buffered(REVIEWS_AT_ONCE).try_collect().await?;
     Ok(answers.into_iter().flatten().collect())
+}
+
+/// Whether the client's own user is known to lack the right to list a resource. An empty namespace means all.
+pub async fn may_not_list(api: &Api, resource: Resource<'_>, namespace: &str) -> bool {
+    let right = json!({"namespace": namespace, "verb": "list", "group": resource.group(), "resource": resource.plural});
+    let review = json!({"spec": {"resourceAttributes": right}});
+    api.create(&OWN_ACCESS_REVIEWS.path("", ""), &review).await.is_ok_and(|answer| answer["status"]["allowed"] == false)
 }
 
 /// The `UserInfo` of a ServiceAccount.

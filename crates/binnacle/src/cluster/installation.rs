@@ -6,10 +6,10 @@ pub mod scope_condition;
 use std::collections::BTreeSet;
 
 use anyhow::ensure;
-use binnacle_api::Scope;
 use binnacle_api::crds::GROUP;
 use binnacle_api::json::{self, Lenient};
 use binnacle_api::policy::Labels;
+use binnacle_api::{Scope, review};
 use binnacle_daemon::api::{self, Api};
 use serde_json::Value;
 
@@ -118,6 +118,11 @@ impl InstalledOperator {
     /// The webhook that injects pods. Null if there is none.
     pub fn pod_webhook(&self) -> &Value {
         self.configuration["webhooks"].items().iter().find(|webhook| is_pod_webhook(webhook)).unwrap_or(&Value::Null)
+    }
+
+    /// The webhook that answers InstrumentationReviews, if there is one.
+    pub fn review_webhook(&self) -> Option<&Value> {
+        self.configuration["webhooks"].items().iter().find(|webhook| has_rule(webhook, "resources", review::PLURAL))
     }
 
     /// The namespace and name of the pod webhook's Service. `None` for an operator that runs outside the cluster.

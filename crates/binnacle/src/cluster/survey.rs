@@ -33,8 +33,10 @@ use self::owners::Owners;
 use self::pods::{Pods, PodsByWorkload};
 pub use self::row::Row;
 use self::variables::Variables;
+pub use self::variables::changed_variables;
 use crate::cluster::holds;
 use crate::cluster::lookup::Lookup;
+use crate::cluster::vantage::Vantage;
 use crate::manifests::workload::{Template, WorkloadKind};
 use crate::well_known::PODS;
 
@@ -52,6 +54,8 @@ pub struct Survey {
     /// The cluster's holds once they are read, or `None` in it if they cannot be.
     holds: OnceCell<Option<Vec<Hold>>>,
     closer_look: Option<CloserLook>,
+    /// Set if the operator may be asked for what the user cannot read.
+    vantage: Option<Arc<Vantage>>,
 }
 
 /// What costs a request for each workload, and so is read only for a person who asks.
@@ -69,6 +73,7 @@ impl Survey {
             lookup: Lookup::remembering(api.clone(), settings.clone()),
             holds: OnceCell::new(),
             closer_look: None,
+            vantage: None,
         }
     }
 
@@ -80,13 +85,21 @@ impl Survey {
         }
     }
 
+    /// The same survey, for a user who may have to rely on the operator.
+    pub fn seen_from(self, vantage: Arc<Vantage>) -> Self {
+        Self { vantage: Some(vantage), ..self }
+    }
+
     /// The warning for the logs that could not be read so far, if there were any.
     pub fn unread_logs(&self) -> Option<String> {
         self.closer_look.as_ref()?.logs.warning()
     }
 
-    /// All holds of the cluster, or `None` if they cannot be read.
+    /// The holds that the operator has told, or else all of the cluster. `None` if they cannot be read.
     pub async fn holds(&self) -> Option<&[Hold]> {
+        if let Some(told) = self.vantage.as_deref().and_then(Vantage::holds) {
+            return Some(told);
+        }
         self.holds.get_or_init(async || holds::list(&self.api).await.ok()).await.as_deref()
     }
 
@@ -196,11 +209,13 @@ impl Survey {
         workload: &Value,
         pods: Pods,
     ) -> Result<Row> {
-        let mut plan = self.plan_template(kind, &pods.sample.additions.added_to(workload)).await?;
+        let next = pods.sample.additions.added_to(workload);
+        let mut plan = self.plan_template(kind, &next).await?;
         let mut row = self.row(id, Some(workload), &mut plan, pods).await;
         if let Some(CloserLook { variables, .. }) = &self.closer_look
             && row.state == State::Stale
-            && let Some(difference) = variables.difference(&row, workload, &plan).await
+            && let Some(template) = Template::of(kind, &row.id.namespace, &next)
+            && let Some(difference) = variables.difference(&row, &template, &plan, self.vantage.as_deref()).await
         {
             row.detail = format!("{}; {difference}", row.detail);
         }
@@ -230,7 +245,7 @@ impl Survey {
     }
 
     async fn plan_pod(&self, namespace: &str, pod: &PodJson<'_>) -> Result<Plan> {
-        Ok(self.lookup.plan(&Subject { namespace, pod, template_of: None }, LOOKUP_TIMEOUT).await?)
+        self.plan(&Subject { namespace, pod, template_of: None }).await
     }
 
     async fn plan_template(&self, kind: &'static WorkloadKind, workload: &Value) -> Result<Plan> {
@@ -238,6 +253,14 @@ impl Survey {
             return Ok(Plan::default());
         };
         let pod = template.pod_text();
-        Ok(self.lookup.plan(&template.subject(&serde_json::from_str(&pod)?), LOOKUP_TIMEOUT).await?)
+        self.plan(&template.subject(&serde_json::from_str(&pod)?)).await
+    }
+
+    /// Plans a pod or a template with the facts of this survey.
+    pub async fn plan(&self, subject: &Subject<'_>) -> Result<Plan> {
+        match &self.vantage {
+            Some(vantage) => vantage.plan(&self.lookup, subject, LOOKUP_TIMEOUT).await,
+            None => Ok(self.lookup.plan(subject, LOOKUP_TIMEOUT).await?),
+        }
     }
 }

@@ -3,31 +3,28 @@
 mod explanation;
 mod observed;
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::process::ExitCode;
 use std::sync::Arc;
-use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use binnacle_api::text::Text;
 use binnacle_api::{NoteCode, Outcome};
 use binnacle_plan::RolloutKind;
 use binnacle_plan::pod::{Note, Plan};
+use binnacle_plan::rollback::Hold;
 use serde_json::Value;
 
 use self::explanation::{Explanation, Workload};
 use self::observed::Observed;
 use super::format::ReportFormat;
 use super::{Connection, Input, block_on, exit_code};
-use crate::cluster::lookup::Lookup;
-use crate::cluster::published;
+use crate::cluster::reviewer::Reviewer;
 use crate::cluster::survey::Survey;
+use crate::cluster::vantage::Vantage;
 use crate::manifests::workload::{Template, WorkloadKind};
 use crate::manifests::{self, Manifests};
 use crate::output::{print, report};
-
-/// How long the lookups for a plan may take.
-const LOOKUP_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// The flags of `binnacle explain`.
 #[derive(clap::Args)]
@@ -87,15 +84,16 @@ async fn from_cluster(args: &Args) -> Result<Explanation> {
     let object = api.get(&kind.resource.path(&namespace, name)).await?;
     let object = object.with_context(|| format!("namespace {namespace} has no {} named {name}", kind.name))?;
 
-    let (mut settings, note) = published::settings(&api, &args.input.values()?).await?;
-    settings.kube_version = args.input.kube_version.unwrap_or(settings.kube_version);
+    let reviewer = Reviewer::new(&api, &namespace, false);
+    let vantage = Arc::new(Vantage::find(&api, &args.input.values()?, args.input.kube_version, reviewer).await?);
     let template = Template::of(kind, &namespace, &object).with_context(|| format!("{name} has no pod template"))?;
     let pod = template.pod_text();
     let pod = serde_json::from_str(&pod)?;
-    let settings = Arc::new(settings);
-    let survey = Survey::new(&api, &settings).thorough();
-    let lookup = Lookup::uncached(api, settings);
-    let mut plan = lookup.plan(&template.subject(&pod), LOOKUP_TIMEOUT).await?;
+    let survey = Survey::new(&api, &vantage.settings).thorough().seen_from(vantage.clone());
+    let mut plan = survey.plan(&template.subject(&pod)).await?;
+    if let Some(warning) = &vantage.warning {
+        report("warning", warning);
+    }
     plan.notes.extend(template.misplaced_annotations());
     if kind.is_pod() && plan.decisions.iter().any(|decision| decision.outcome == Outcome::Injected) {
         let message = "this pod was created without what is shown as injected; only a new pod gets it";
@@ -103,7 +101,7 @@ async fn from_cluster(args: &Args) -> Result<Explanation> {
     }
     let observed = observe(&survey, kind, &object, &plan).await;
     let workload = Workload::new(&template, None, plan).with_observed(observed);
-    Ok(Explanation { workloads: vec![workload], notes: Vec::from_iter(note) })
+    Ok(Explanation { workloads: vec![workload], notes: Vec::from_iter(vantage.note.clone()) })
 }
 
 /// Looks at an object's pods and holds. What cannot be read is a warning, since the plan is worth showing without it.
@@ -115,12 +113,17 @@ async fn observe(survey: &Survey, kind: &'static WorkloadKind, object: &Value, p
     if let Some(warning) = survey.unread_logs() {
         report("warning", warning);
     }
-    let obeyed = plan.decisions.iter().filter_map(|decision| decision.hold.as_ref()).map(|hold| &hold.name);
-    let names: BTreeSet<&String> = obeyed.chain(rows.iter().flat_map(|row| &row.holds)).collect();
+    // A team learns of a hold for all only from its plan.
+    let obeyed = plan.decisions.iter().filter_map(|decision| decision.hold.as_ref());
+    let mut holds = BTreeMap::from_iter(obeyed.map(|hold| (&hold.name, &hold.spec)));
+    let is_of_rows = |hold: &&Hold| rows.iter().any(|row| row.holds.contains(&hold.name));
+    holds.extend(
+        survey.holds().await.unwrap_or_default().iter().filter(is_of_rows).map(|hold| (&hold.name, &hold.spec)),
+    );
 
     let mut observed = Observed::default();
-    for hold in survey.holds().await.unwrap_or_default().iter().filter(|hold| names.contains(&hold.name)) {
-        observed.add_hold(hold, plan);
+    for (name, spec) in holds {
+        observed.add_hold(name, spec, plan);
     }
     for row in rows {
         observed.add_row(row, RolloutKind::named(kind.name).is_some());

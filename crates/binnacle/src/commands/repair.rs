@@ -72,7 +72,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
 }
 
 async fn repair(args: &Args) -> Result<ExitCode> {
-    let (survey, mut rows) = args.survey.survey().await?;
+    let (survey, mut rows) = args.survey.survey_unaided().await?;
     let repair = survey.repair("binnacle repair");
     let selection = if args.workloads.is_empty() { Selection::InBulk } else { Selection::ByName };
     check_holds_are_known(&survey, &rows, selection).await?;

@@ -8,6 +8,7 @@ mod route;
 mod router;
 mod size;
 mod state;
+mod teams;
 
 pub use self::probes::Probes;
 pub use self::review::{Reply, Review};

@@ -19,6 +19,7 @@ mod sizing;
 mod states;
 #[path = "../support/mod.rs"]
 mod support;
+mod teams;
 mod waves;
 
 use std::time::Duration;

@@ -24,6 +24,14 @@ pub fn check(installation: &Installation, topic: &mut Topic) -> String {
             "set it to Ignore",
         );
     }
+    match injector.review_webhook() {
+        None => topic.warn("no webhook answers InstrumentationReviews, so teams cannot use `status`", REINSTALL),
+        Some(webhook) if webhook["failurePolicy"] != "Fail" => topic.warn(
+            "the review webhook's failurePolicy is Ignore, so any viewer can store reviews while binnacle is down",
+            "set it to Fail",
+        ),
+        Some(_) => {}
+    }
     let unselected: Vec<&str> =
         installation.namespaces_in_scope().filter(|namespace| !injector.covers(namespace)).map(name_of).collect();
     if !unselected.is_empty() {

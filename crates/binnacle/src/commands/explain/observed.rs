@@ -4,7 +4,6 @@ use binnacle_api::hold::{self, Blame};
 use binnacle_api::text::Text;
 use binnacle_plan::fleet::{FailingPod, MissingVerdict, ReadVerdict, Source, State};
 use binnacle_plan::pod::{Decision, Plan};
-use binnacle_plan::rollback::Hold;
 use serde::Serialize;
 
 use crate::cluster::survey::Row;
@@ -43,15 +42,15 @@ impl Observed {
     }
 
     /// Adds a hold that concerns the object, whose plan this is.
-    pub fn add_hold(&mut self, hold: &Hold, plan: &Plan) {
+    pub fn add_hold(&mut self, name: &str, spec: &hold::Spec, plan: &Plan) {
         // The decision has the command for this very workload, even if the hold is for all.
-        let obeying = plan.decisions.iter().find(|each| each.hold.as_ref().is_some_and(|held| held.name == hold.name));
+        let obeying = plan.decisions.iter().find(|each| each.hold.as_ref().is_some_and(|held| held.name == name));
         let remedy = match obeying.and_then(|decision| decision.remedy.as_deref()) {
-            _ if !hold.spec.is_in_force() => "look for the fault in the application".into(),
+            _ if !spec.is_in_force() => "look for the fault in the application".into(),
             Some(remedy) => remedy.into(),
-            None => hold.spec.remedy(),
+            None => spec.remedy(),
         };
-        self.holds.push(ShownHold { name: hold.name.clone(), spec: hold.spec.clone(), remedy });
+        self.holds.push(ShownHold { name: name.into(), spec: spec.clone(), remedy });
     }
 
     /// Whether it shows the hold that a decision obeys, and so the decision's remedy.

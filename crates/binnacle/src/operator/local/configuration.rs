@@ -6,8 +6,9 @@ use binnacle_plan::annotate::Rules;
 use serde_json::{Value, json};
 
 use super::endpoint::Endpoint;
+use crate::cluster::reviewer::REVIEWS;
 use crate::operator::webhooks::Phase;
-use crate::well_known::{NAMESPACE_LABEL, NAMESPACE_PATH, POD_PATH, WORKLOAD_PATH};
+use crate::well_known::{NAMESPACE_LABEL, NAMESPACE_PATH, POD_PATH, REVIEW_PATH, WORKLOAD_PATH};
 
 /// The name of both configurations.
 pub const NAME: &str = "binnacle-local";
@@ -58,6 +59,9 @@ pub fn build(phase: Phase, kinds: &[Kind], settings: &Settings, endpoint: &Endpo
     };
     webhooks.extend(kinds.iter().map(|kind| resource_webhook(phase, *kind, endpoint)));
     webhooks.push(probe_webhook(phase, endpoint));
+    if phase == Phase::Mutate {
+        webhooks.push(review_webhook(endpoint));
+    }
     json!({
         "apiVersion": "admissionregistration.k8s.io/v1",
         "kind": configuration_kind,
@@ -101,6 +105,21 @@ fn resource_webhook(phase: Phase, kind: Kind, endpoint: &Endpoint) -> Value {
     webhook.to_json(endpoint)
 }
 
+/// It covers every namespace and fails closed, so that no review is ever stored.
+fn review_webhook(endpoint: &Endpoint) -> Value {
+    let webhook = Webhook {
+        group: REVIEWS.group(),
+        version: "v1alpha1",
+        operations: &["CREATE"],
+        failure_policy: "Fail",
+        ..Webhook::core(REVIEWS.plural, REVIEW_PATH)
+    };
+    let mut webhook = webhook.to_json(endpoint);
+    // A review may wait for its turn.
+    webhook["timeoutSeconds"] = 10.into();
+    webhook
+}
+
 fn probe_webhook(phase: Phase, endpoint: &Endpoint) -> Value {
     let path = phase.probe_path();
     let mut probe =
@@ -141,9 +160,13 @@ mod tests {
             "/mutate-v1-workload apps/v1/statefulsets/CREATE+UPDATE Ignore scoped",
             "/mutate-opentelemetry-io-v1alpha1-instrumentation opentelemetry.io/v1alpha1/instrumentations/CREATE+UPDATE Fail",
             "/probe/mutate /v1/configmaps/CREATE Ignore",
+            "/mutate-binnacle-dev-v1alpha1-instrumentationreview binnacle.dev/v1alpha1/instrumentationreviews/CREATE Fail",
         ];
         assert_eq!(summary(Phase::Mutate, line), mutating);
-        assert_eq!(summary(Phase::Mutate, ""), ["/mutate-v1-pod /v1/pods/CREATE Ignore", mutating[5], mutating[6]]);
+        assert_eq!(
+            summary(Phase::Mutate, ""),
+            ["/mutate-v1-pod /v1/pods/CREATE Ignore", mutating[5], mutating[6], mutating[7]]
+        );
         let validating = [mutating[5], mutating[6]].map(|webhook| webhook.replace("mutate", "validate"));
         assert_eq!(summary(Phase::Validate, line), validating);
     }

@@ -2,7 +2,7 @@
 
 use binnacle_api::crds::Kind;
 
-use crate::well_known::{CONVERT_PATH, NAMESPACE_PATH, POD_PATH, WORKLOAD_PATH};
+use crate::well_known::{CONVERT_PATH, NAMESPACE_PATH, POD_PATH, REVIEW_PATH, WORKLOAD_PATH};
 
 const PROBE_PREFIX: &str = "/probe/";
 
@@ -52,6 +52,8 @@ pub enum Webhook {
     AutoAnnotation,
     /// Defaults or validates a custom resource.
     Resource(Phase, Kind),
+    /// Answers an InstrumentationReview.
+    Teams,
     /// Only records that it was called.
     Probe(Phase),
 }
@@ -62,6 +64,7 @@ impl Route {
         let webhook = match path {
             CONVERT_PATH => return Some(Self::Conversion),
             POD_PATH => Webhook::Pod,
+            REVIEW_PATH => Webhook::Teams,
             WORKLOAD_PATH | NAMESPACE_PATH => Webhook::AutoAnnotation,
             _ => match path.strip_prefix(PROBE_PREFIX) {
                 Some(verb) if verb == Phase::Mutate.verb() => Webhook::Probe(Phase::Mutate),
@@ -103,6 +106,7 @@ mod tests {
                 Webhook::Resource(Phase::Validate, Kind::Allocator),
             ),
             ("/validate-opentelemetry-io-v1beta1-targetallocator", Webhook::Resource(Phase::Validate, Kind::Allocator)),
+            ("/mutate-binnacle-dev-v1alpha1-instrumentationreview", Webhook::Teams),
             ("/probe/mutate", Webhook::Probe(Phase::Mutate)),
             ("/probe/validate", Webhook::Probe(Phase::Validate)),
         ] {

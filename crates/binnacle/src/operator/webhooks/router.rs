@@ -6,21 +6,25 @@ use std::time::Duration;
 use binnacle_daemon::heavy;
 use binnacle_daemon::server::{Handler, Request, Response, respond, text};
 use http::{Method, StatusCode};
-use tokio::sync::Mutex;
+use tokio::sync::{Mutex, Semaphore};
 use tokio::time::timeout;
 
-use super::pod;
 use super::review::{Reply, Review};
 use super::route::{Phase, Route, Webhook};
 use super::size::check_size;
 use super::state::State;
+use super::{pod, teams};
 use crate::operator::{auto_annotation, resource_webhooks};
-use crate::well_known::POD_PATH;
+use crate::well_known::{POD_PATH, REVIEW_PATH};
 
 /// How long a large pod waits for its turn. With its lookups, it must still be answered in 3 s.
 const POD_TURN_TIMEOUT: Duration = Duration::from_millis(700);
 /// How long any other large request waits for its turn.
 const RESOURCE_TURN_TIMEOUT: Duration = Duration::from_secs(4);
+/// The most InstrumentationReviews that are being answered or wait for their turn.
+const MAX_REVIEWS: usize = 12;
+/// The largest of them. Together they leave room in the server's memory for the bodies of large pods.
+const MAX_REVIEW_BYTES: usize = 2 << 20;
 
 /// The handler of the webhooks' port.
 pub struct Router {
@@ -29,12 +33,21 @@ pub struct Router {
     large_pod: Mutex<()>,
     /// Held while any other large request is answered.
     large_resource: Arc<Mutex<()>>,
+    /// Held while an InstrumentationReview of any size is answered.
+    review: Arc<Mutex<()>>,
+    review_slots: Semaphore,
 }
 
 impl Router {
     /// A router whose webhooks share `state`.
     pub fn new(state: State) -> Self {
-        Self { state: Arc::new(state), large_pod: Mutex::default(), large_resource: Arc::default() }
+        Self {
+            state: Arc::new(state),
+            large_pod: Mutex::default(),
+            large_resource: Arc::default(),
+            review: Arc::default(),
+            review_slots: Semaphore::new(MAX_REVIEWS),
+        }
     }
 
     /// Only a part of a pod is parsed, and its lookups may need the thread for heavy work, so it stays off that thread.
@@ -43,10 +56,18 @@ impl Router {
         answer(&self.state, &request).await
     }
 
-    async fn answer_large_resource(&self, request: Request) -> Response {
-        let Ok(turn) = timeout(RESOURCE_TURN_TIMEOUT, self.large_resource.clone().lock_owned()).await else {
-            return busy();
-        };
+    /// Any viewer of a namespace can send reviews, so they have a short queue of their own, off the threads for pods.
+    async fn answer_review(&self, request: Request) -> Response {
+        if request.body().len() > MAX_REVIEW_BYTES {
+            return text(StatusCode::PAYLOAD_TOO_LARGE, "the review is too large");
+        }
+        let Ok(_slot) = self.review_slots.try_acquire() else { return busy() };
+        self.answer_in_turn(&self.review, request).await
+    }
+
+    /// Answers on the thread for heavy work, once no other request holds `turn`.
+    async fn answer_in_turn(&self, turn: &Arc<Mutex<()>>, request: Request) -> Response {
+        let Ok(turn) = timeout(RESOURCE_TURN_TIMEOUT, turn.clone().lock_owned()).await else { return busy() };
         let state = self.state.clone();
         heavy::drive(async move {
             // The turn lasts as long as the work, even if the caller hangs up.
@@ -59,12 +80,14 @@ impl Router {
 
 impl Handler for Router {
     async fn handle(&self, request: Request) -> Response {
-        if request.body().len() <= heavy::LARGE_BYTES {
+        if request.uri().path() == REVIEW_PATH {
+            self.answer_review(request).await
+        } else if request.body().len() <= heavy::LARGE_BYTES {
             answer(&self.state, &request).await
         } else if request.uri().path() == POD_PATH {
             self.answer_large_pod(request).await
         } else {
-            self.answer_large_resource(request).await
+            self.answer_in_turn(&self.large_resource, request).await
         }
     }
 }
@@ -95,6 +118,7 @@ async fn admit(state: &State, webhook: Webhook, body: &[u8]) -> serde_json::Resu
     let State { api, settings, .. } = state;
     let reply = match webhook {
         Webhook::Pod => pod::admit(state, &review).await,
+        Webhook::Teams => teams::admit(state, &review).await,
         Webhook::AutoAnnotation => {
             for object in [review.object, review.old_object].into_iter().flatten() {
                 check_size(object)?;

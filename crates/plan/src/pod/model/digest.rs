@@ -42,16 +42,22 @@ impl Digest {
         Self { text: hash(inputs), equivalents: Equivalents::Known(Arc::default()) }
     }
 
+    /// A digest that was computed elsewhere, with its [`Digest::equivalents`].
+    pub(crate) fn known(text: String, equivalents: Vec<String>) -> Self {
+        Self { text, equivalents: Equivalents::Known(equivalents.into()) }
+    }
+
     /// Whether a pod that recorded this digest has what a new pod would get.
     pub fn matches(&self, recorded: &str) -> bool {
-        if self.text == recorded {
-            return true;
-        }
-        let equivalents: &[String] = match &self.equivalents {
+        self.text == recorded || self.equivalents().iter().any(|each| each == recorded)
+    }
+
+    /// The other digests that it matches.
+    pub(crate) fn equivalents(&self) -> &[String] {
+        match &self.equivalents {
             Equivalents::Known(digests) => digests,
             Equivalents::OnDemand(deferred) => deferred.digests.get_or_init(|| deferred.inputs.equivalents()),
-        };
-        equivalents.iter().any(|each| each == recorded)
+        }
     }
 }
 

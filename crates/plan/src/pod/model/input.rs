@@ -20,7 +20,7 @@ pub const ANNOTATION_BYTES: usize = 256 << 10;
 pub struct UnreadablePod(#[from] serde_json::Error);
 
 /// A pod of which only the metadata has been read, which is all that most pods need.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct PodJson<'a> {
     #[serde(borrow, default)]
     pub metadata: Metadata<'a>,
@@ -29,7 +29,7 @@ pub struct PodJson<'a> {
 }
 
 /// A pod's `metadata`. Each field has the meaning that Kubernetes gives it, and is empty if absent.
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Metadata<'a> {
     #[serde(borrow)]

@@ -5,7 +5,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use binnacle_api::{Injection, NoteCode, Outcome, Reason};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::digest::Digest;
 use super::hold::Hold;
@@ -47,7 +47,7 @@ impl Plan {
 }
 
 /// The outcome of one request, for one container or for the whole pod.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Decision {
     /// What was asked for.
@@ -119,11 +119,12 @@ impl fmt::Display for Decision {
 }
 
 /// Who asked for an injection, as reports show it. Nothing is decided from its text.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct RequestedBy {
     /// Where the request is written.
     pub on: Origin,
     /// The annotation's key. For a policy, it is the annotation that would ask for the same.
+    #[serde(skip_deserializing)]
     pub annotation: &'static str,
     /// That annotation's value.
     pub value: String,
@@ -133,7 +134,7 @@ pub struct RequestedBy {
 }
 
 /// Where a request is written.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Origin {
     /// In an annotation of the pod.
@@ -155,7 +156,7 @@ impl fmt::Display for Origin {
 }
 
 /// Something that was assumed, or that deserves a look, although nothing was refused.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Note {
     /// The stable code for its kind.
     pub code: NoteCode,

@@ -1,13 +1,14 @@
 //! What shows that a pod was injected, whether by binnacle or by the OpenTelemetry Operator.
 
 use binnacle_api::{Injection, Language, keys};
+use serde::{Deserialize, Serialize};
 
 use super::container::Container;
 use super::input::{Pod, PodJson, UnreadablePod};
 use super::names::{AGENT, APACHE_ATTACHER, CONFIG_COPIER, NGINX_ATTACHER, NODE_NAME, POD_NAME, PodField, SIDECAR};
 
 /// A container by whose name an injection can be recognized.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct InjectedContainer {
     /// The injection that adds it.
     pub injection: Injection,

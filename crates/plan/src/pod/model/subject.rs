@@ -1,5 +1,7 @@
 //! What the caller hands to the injector.
 
+use serde::{Deserialize, Serialize};
+
 use super::input::{Owner, PodJson};
 
 /// The pod to plan for.
@@ -13,6 +15,8 @@ pub struct Subject<'a> {
 }
 
 /// A workload whose pod template is planned in place of a pod.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Workload {
     /// The workload itself, as the owner of its pods.
     pub owner: Owner,
