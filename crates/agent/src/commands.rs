@@ -2,6 +2,7 @@
 
 pub mod audit;
 pub mod identify;
+pub mod inventory;
 mod parse;
 pub mod profile;
 pub mod qos;

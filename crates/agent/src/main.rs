@@ -3,6 +3,7 @@
 mod commands;
 mod console;
 mod guard;
+mod inventory;
 mod metrics;
 mod otlp;
 mod pods;
@@ -16,7 +17,7 @@ use clap::{CommandFactory, Parser};
 
 const ERROR_STATUS: u8 = 2;
 
-/// Profiles the CPU of every container on a node, or of one command, and limits best-effort pods to what others leave.
+/// Reports what runs in a node's containers, profiles their CPU or that of one command, and limits best-effort pods to what others leave.
 #[derive(Parser)]
 #[command(
     name = "binnacle-agent",
@@ -30,6 +31,8 @@ enum Command {
     Qos(Box<commands::qos::Args>),
     /// Print the records of those changes
     Audit(commands::audit::Args),
+    /// Report what runs in this node's containers, and whether it sends telemetry
+    Inventory(commands::inventory::Args),
     /// Print the container, pod and QoS class of a process
     Identify(commands::identify::Args),
     /// Print a shell's completion script
@@ -55,6 +58,7 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Profile(args) => commands::profile::run(&args),
         Command::Qos(args) => commands::qos::run(&args),
         Command::Audit(args) => commands::audit::run(&args),
+        Command::Inventory(args) => commands::inventory::run(&args),
         Command::Identify(args) => commands::identify::run(&args),
         Command::Completions { shell } => print_completions(shell),
         Command::ReadDwarf(args) => profiler::dwarf::serve(&args),

@@ -17,11 +17,18 @@ use tokio::sync::Notify;
 
 /// The resource of pods.
 pub const PODS: Resource<'_> = Resource::new("v1", "pods");
+/// A watch of whole pods in all namespaces, which [`on_node`] narrows.
+pub const ALL: Watch = Watch { resource: PODS, namespaces: None, labels: None, metadata_only: false, optional: false };
 /// A deleted pod is remembered for this long, since its samples may still be on their way.
 const REMEMBER_DELETED_FOR: Duration = Duration::from_secs(120);
 const MAX_DELETED: usize = 1024;
 /// How long the start waits for the first list of pods.
 const LIST_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// The field selector for the pods of a node.
+pub fn on_node(node: &str) -> String {
+    format!("spec.nodeName={node}")
+}
 
 // The flags that say which pods to watch. A doc comment here would become the command's help.
 #[derive(clap::Args)]
@@ -110,13 +117,13 @@ impl Pods {
     pub async fn watch(flags: &PodFlags) -> Result<Option<Arc<Self>>> {
         let Some(node) = &flags.node_name else { return Ok(None) };
         let api = Api::new(api::load_config(None, None).await?)?;
-        let field_selector = format!("spec.nodeName={node}");
+        let field_selector = on_node(node);
         check_access(&api, flags, &field_selector).await?;
 
         let pods = Arc::new(Self { label_rules: flags.label_attribute.clone(), ..Self::default() });
         let namespaces = Some(flags.namespace.clone()).filter(|names| !names.is_empty());
         let labels = flags.selector.clone();
-        let watch = Watch { resource: PODS, namespaces, labels, metadata_only: false, optional: false };
+        let watch = Watch { namespaces, labels, ..ALL };
         let listed = Readiness::default();
         tokio::spawn(watch.fill_where(
             Some(field_selector),

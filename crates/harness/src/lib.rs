@@ -6,6 +6,7 @@ mod cluster;
 mod control_plane;
 pub mod demo;
 mod kubectl;
+mod made_up_node;
 pub mod node;
 mod operator;
 mod process;
@@ -15,6 +16,7 @@ mod wait;
 
 pub use self::cluster::{Cluster, objects};
 pub use self::control_plane::ControlPlane;
+pub use self::made_up_node::MadeUpNode;
 pub use self::operator::Operator;
 pub use self::ready::ReadyMarker;
 pub use self::usage::Usage;

@@ -4,13 +4,15 @@
 //! functions give `None` in place of an error.
 //!
 //! - The node: [`host`] has its name and IDs, and [`kernel`] its release and the names of its functions.
-//! - Cgroups: [`cgroup`] finds the hierarchies, and tells a container and a pod from a path.
+//! - Cgroups: [`cgroup`] finds the hierarchies, and tells a container and a pod from a path. [`containers`] finds a
+//!   container's processes.
 //! - Another process: [`process`] reads `/proc/PID`, [`maps`] its executable mappings, [`memory`] its memory, and
 //!   [`root`] the files that it sees. [`runtime`] tells its language runtime.
 //! - This process: [`confinement`] says what restricts its use of BPF and perf events.
 
 pub mod cgroup;
 pub mod confinement;
+pub mod containers;
 pub mod host;
 pub mod kernel;
 pub mod maps;

@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 
 use super::eviction;
 use super::policies::Policies;
-use crate::pods::PODS;
+use crate::pods;
 
 /// How long the first lists may take.
 const LIST_TIMEOUT: Duration = Duration::from_secs(30);
@@ -71,9 +71,8 @@ impl Cluster {
 
         tokio::spawn(all(Resource::new("v1", "nodes")).fill_where(named(node), &self.node, api, listed, trim_node));
 
-        let on_node = Some(format!("spec.nodeName={node}"));
         let trim_pod = |pod: Value| Arc::new(Pod::new(&pod));
-        tokio::spawn(all(PODS).fill_where(on_node, &self.pods, api, listed, trim_pod));
+        tokio::spawn(pods::ALL.fill_where(Some(pods::on_node(node)), &self.pods, api, listed, trim_pod));
 
         let policies = Watch { optional: true, ..all(Resource::new(node_policy::API_VERSION, node_policy::PLURAL)) };
         let trim_policy = |object: Value| trim_config(node_policy::KIND, &object);

@@ -3,6 +3,7 @@
 
 mod clock;
 mod filters;
+mod inventory;
 mod native;
 mod otlp;
 mod outputs;
