@@ -34,6 +34,8 @@ pub const SECRET_ENV: &str = "binnacle.dev/env-from-secret";
 pub const TLS_SECRET: &str = "binnacle.dev/tls-secret";
 /// On a pod or namespace: `true` injects an agent although the container has another.
 pub const ALLOW_OTHER_AGENT: &str = "binnacle.dev/allow-other-agent";
+/// On a pod or namespace: `true` injects a named language although the inventory has found another.
+pub const ALLOW_LANGUAGE_MISMATCH: &str = "binnacle.dev/allow-language-mismatch";
 /// On a pod or namespace: `false` sets the agent's variables in the pod's spec, with no preload library.
 pub const PRELOAD: &str = "binnacle.dev/preload";
 /// On an Instrumentation or collector: the other namespaces that may refer to it.
@@ -119,10 +121,11 @@ impl Language {
 }
 
 impl Injection {
-    /// The annotation that asks for it.
+    /// The annotation that asks for it. It is empty for [`Injection::Auto`], which has none.
     pub fn key(self) -> &'static str {
         match self {
             Self::Sidecar => INJECT_SIDECAR,
+            Self::Auto => "",
             Self::Agent(language) => language.inject_key(),
         }
     }
@@ -132,7 +135,7 @@ impl Injection {
 fn pod_keys() -> impl Iterator<Item = &'static str> {
     [INJECT_SIDECAR, CONTAINER_NAMES, PYTHON_PLATFORM, DOTNET_RUNTIME, GO_TARGET]
         .into_iter()
-        .chain([SECRET_ENV, TLS_SECRET, ALLOW_OTHER_AGENT, PRELOAD, STATUS])
+        .chain([SECRET_ENV, TLS_SECRET, ALLOW_OTHER_AGENT, ALLOW_LANGUAGE_MISMATCH, PRELOAD, STATUS])
         .chain(Language::ALL.into_iter().flat_map(|language| [language.inject_key(), language.containers_key()]))
 }
 

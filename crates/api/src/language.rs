@@ -45,13 +45,16 @@ impl Language {
 pub enum Injection {
     /// A collector that runs as a sidecar.
     Sidecar,
+    /// The agent that fits each container, which only a policy can ask for. It is never made: a container that gets an
+    /// agent has a decision for that language, and one that gets none has a decision for this.
+    Auto,
     /// A language's agent.
     #[serde(untagged)]
     Agent(Language),
 }
 
 impl Injection {
-    /// Every injection, in the order in which they are made.
+    /// Every injection that can be made, in the order in which they are.
     pub fn all() -> impl Iterator<Item = Self> {
         std::iter::once(Self::Sidecar).chain(Language::ALL.map(Self::Agent))
     }
@@ -60,6 +63,7 @@ impl Injection {
     pub fn name(self) -> &'static str {
         match self {
             Self::Sidecar => "sidecar",
+            Self::Auto => "auto",
             Self::Agent(language) => language.name(),
         }
     }

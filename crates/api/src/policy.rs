@@ -10,7 +10,9 @@ mod window;
 use serde_json::{Value, json};
 
 pub use self::labels::{Expression, Labels, Operator};
-pub use self::spec::{DURATION, NAME_OR_PREFIX, REFERENCE, SPEC_SCHEMA, Selector, Spec, Workload};
+pub use self::spec::{
+    AUTO_STANDS_ALONE, DURATION, LanguageChoice, NAME_OR_PREFIX, REFERENCE, SPEC_SCHEMA, Selector, Spec, Workload,
+};
 pub use self::status::{Policy, Status};
 pub use self::window::{Day, TIME_OF_DAY, UTC_OFFSET, Window};
 use crate::schema;
@@ -30,6 +32,7 @@ pub fn crd() -> Value {
         Column { name: "Matched", data_type: "integer", path: ".status.matched" },
         Column { name: "Injected", data_type: "integer", path: ".status.injected" },
         Column { name: "Refused", data_type: "integer", path: ".status.refused" },
+        Column { name: "Message", data_type: "string", path: ".status.message" },
     ];
     cluster_scoped_crd(names, &columns, &SPEC_SCHEMA, Some(schema::of::<Status>()))
 }

@@ -69,6 +69,24 @@ codes! {
         OutOfScope,
         /// The pod is a static pod's mirror, has only proxies, or has none of the containers that its namespace names.
         NotApplicable,
+        /// The inventory has not seen what the container runs.
+        NotSeen,
+        /// The container runs a shell or the like that has started nothing, so its application is not known.
+        OnlyLauncher,
+        /// The container runs a database, a cache or a message broker.
+        Database,
+        /// The container runs a proxy.
+        Proxy,
+        /// The container runs a native program.
+        NativeProgram,
+        /// The container runs a language for which there is no agent to inject.
+        UnsupportedLanguage,
+        /// The container's runtime is older than the default agent supports.
+        RuntimeTooOld,
+        /// A policy says `auto`, and the inventory does not run.
+        InventoryDisabled,
+        /// The inventory has found another language in the container than the one that is named.
+        LanguageMismatch,
         /// The language is turned off in the operator.
         LanguageDisabled,
         /// There is no Instrumentation of that name, or none in the namespace.
@@ -131,7 +149,7 @@ codes! {
         PodConflict,
         /// `OTEL_DOTNET_AUTO_HOME` is set, so another copy of the agent is in use.
         AgentConflict,
-        /// The container's `env`, `command` or `args` load another agent.
+        /// The container's `env`, `command` or `args` load another agent, or under `auto` the inventory has found one.
         OtherAgent,
         /// Pods failed with this injection, so an InstrumentationHold withholds it.
         Withheld,
@@ -147,13 +165,20 @@ codes! {
 }
 
 impl Reason {
-    /// The outcome that this reason implies.
+    /// The outcome that this reason implies. A few that refuse a named language only skip one that was a guess.
     pub fn outcome(self) -> Outcome {
         match self {
             Self::Injected | Self::SdkOnly => Outcome::Injected,
             Self::AlreadyInjected | Self::OptedOut | Self::SidecarRemoved | Self::OutOfScope | Self::NotApplicable => {
                 Outcome::Skipped
             }
+            Self::NotSeen
+            | Self::OnlyLauncher
+            | Self::Database
+            | Self::Proxy
+            | Self::NativeProgram
+            | Self::UnsupportedLanguage
+            | Self::RuntimeTooOld => Outcome::Skipped,
             _ => Outcome::Refused,
         }
     }

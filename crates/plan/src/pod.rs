@@ -9,7 +9,8 @@
 //! | `change` | What must be added to the pod? | A changed copy of the `Draft` |
 //! | `check` | Would the API server admit that copy, and would the kubelet start it? | The copy is kept or dropped |
 //!
-//! The rules that pick containers are in `select`, and `gather` calls them. Not every fact is gathered ahead: `select`
+//! The rules that pick containers, and the agent that fits a finding of the inventory, are in `select`, and `gather`
+//! calls them. Not every fact is gathered ahead: `select`
 //! asks `Facts` for a pod's owners, and `change` for the ConfigMaps and claims that an injection refers to.
 //!
 //! `planner` runs the steps for a pod, and `injector` runs the last two once for each injection, so an injection is
@@ -38,9 +39,10 @@ mod withholding;
 
 pub(crate) use self::model::names as container_names;
 pub use self::model::{
-    AgentImage, Decision, Digest, Hold, InjectedContainer, InjectionSigns, Note, Origin, Owner, Plan, PodJson,
-    Recorded, RequestedBy, Status, Subject, UnreadablePod, Workload,
+    AgentImage, Basis, Decision, Digest, ENABLE_INVENTORY, Hold, InjectedContainer, InjectionSigns, Note, Origin,
+    Owner, Plan, PodJson, Recorded, Refusal, RequestedBy, Sighting, Status, Subject, UnreadablePod, Workload,
 };
 pub use self::planner::plan;
+pub use self::select::fit;
 pub use self::validity::{check_instrumentation, check_sidecar};
 pub use self::withholding::{WorkloadName, hold_covers};

@@ -2,13 +2,13 @@
 
 use std::sync::LazyLock;
 
-use schemars::JsonSchema;
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::labels::Labels;
 use super::window::Window;
-use crate::{Language, schema};
+use crate::{Injection, Language, schema};
 
 /// The pattern of a reference to a resource: `name`, `namespace/name`, or nothing.
 pub const REFERENCE: &str = "^(([a-z0-9-]+/)?[a-z0-9.-]+)?$";
@@ -16,6 +16,8 @@ pub const REFERENCE: &str = "^(([a-z0-9-]+/)?[a-z0-9.-]+)?$";
 pub const NAME_OR_PREFIX: &str = "^[a-z0-9.-]*[*]?$";
 /// The pattern of a duration, such as `90s` or `1h30m`.
 pub const DURATION: &str = "^([0-9]+(ms|s|m|h))+$";
+/// What is wrong with a list of languages that has `auto` and more.
+pub const AUTO_STANDS_ALONE: &str = "auto picks each container's language, so it must be the only entry";
 
 /// The schema of [`Spec`], as the CRD has it.
 pub static SPEC_SCHEMA: LazyLock<Value> = LazyLock::new(schema::of::<Spec>);
@@ -29,9 +31,10 @@ pub struct Spec {
     pub selector: Selector,
     /// A pod that any of these selects is left out.
     pub exclude: Vec<Selector>,
-    /// The agents to inject.
-    pub languages: Vec<Language>,
-    /// The containers that get them. The default is the pod's default container.
+    /// The agents to inject, or only `auto` for the one that fits each container, which needs the inventory.
+    #[schemars(schema_with = "languages_schema")]
+    pub languages: Vec<LanguageChoice>,
+    /// The containers that get them. The default is the pod's default container, or with `auto` all of them.
     pub containers: Vec<String>,
     /// As `name` or `namespace/name`. The default is the only one in the pod's namespace.
     #[schemars(pattern(REFERENCE))]
@@ -50,6 +53,36 @@ pub struct Spec {
     pub repair_soak: Option<String>,
     /// When a wave of repairs may start. The default is at any time.
     pub repair_window: Option<Window>,
+}
+
+/// An entry of a policy's `languages`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum LanguageChoice {
+    /// The language that the inventory has found in each container.
+    Auto,
+    /// This language.
+    #[serde(untagged)]
+    Named(Language),
+}
+
+impl LanguageChoice {
+    /// What the entry asks for.
+    pub fn injection(self) -> Injection {
+        match self {
+            Self::Auto => Injection::Auto,
+            Self::Named(language) => Injection::Agent(language),
+        }
+    }
+}
+
+fn languages_schema(_: &mut SchemaGenerator) -> Schema {
+    let names = Vec::from_iter(Language::ALL.map(Language::name).into_iter().chain([Injection::Auto.name()]));
+    json_schema!({
+        "type": "array",
+        "items": {"type": "string", "enum": names},
+        "x-kubernetes-validations": [{"rule": "size(self) == 1 || !('auto' in self)", "message": AUTO_STANDS_ALONE}],
+    })
 }
 
 /// Every field that is set must match. A list may not be empty, which would select everything.

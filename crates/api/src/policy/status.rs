@@ -8,7 +8,8 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
 use super::window::Window;
-use crate::duration;
+use crate::json::Lenient;
+use crate::{Injection, duration};
 
 // The `status` of a policy.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -21,7 +22,7 @@ pub struct Status {
     pub injected: u32,
     /// Those for which something is refused, or in preview would be.
     pub refused: u32,
-    /// What the operator's repair waits for, if anything.
+    /// What must be enabled for the policy to work, or what the operator's repair waits for, if anything.
     pub message: String,
     /// The workload that a restart did not cure, and a digest of what the restart was for.
     pub restarted: String,
@@ -52,6 +53,7 @@ struct Metadata {
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Switches {
+    languages: Value,
     preview: bool,
     repair: bool,
     repair_soak: Option<String>,
@@ -77,6 +79,11 @@ impl Policy {
     /// Whether it only reports what it would do.
     pub fn is_preview(&self) -> bool {
         self.spec.preview
+    }
+
+    /// Whether it leaves each container's language to the inventory.
+    pub fn is_auto(&self) -> bool {
+        self.spec.languages.texts().any(|name| name == Injection::Auto.name())
     }
 
     /// Whether the operator restarts this policy's workloads. A policy in preview changes nothing.

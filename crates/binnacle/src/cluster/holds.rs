@@ -137,7 +137,7 @@ impl Subject {
         };
         let kind = match hold.spec.injection {
             Injection::Sidecar => crds::Kind::Collector,
-            Injection::Agent(_) => crds::Kind::Instrumentation,
+            Injection::Auto | Injection::Agent(_) => crds::Kind::Instrumentation,
         };
         match hold.spec.resource.split_once('/') {
             Some((namespace, name)) => new(custom_resource(kind), kind.name(), namespace, name),

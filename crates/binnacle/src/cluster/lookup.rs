@@ -16,6 +16,7 @@
 
 mod cached_object;
 mod caches;
+mod inventories;
 mod owned_query;
 mod summary;
 
@@ -23,6 +24,7 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use binnacle_daemon::api::Api;
@@ -45,6 +47,8 @@ const REQUESTS_AT_ONCE: usize = 32;
 const REQUESTS_FOR_ONE_POD: usize = 4;
 /// Each round can uncover further queries, such as a collector's ConfigMaps.
 const MAX_ROUNDS: usize = 32;
+/// The size of the inventories that a survey remembers beside the last one. It is that of about 2,000 workloads.
+const MAX_REMEMBERED_INVENTORIES: usize = 4000;
 
 /// The objects that answer a query, or why they cannot be known.
 type BuiltAnswer = Result<Vec<Object>, String>;
@@ -60,6 +64,8 @@ pub struct Lookup {
     builder: Arc<ObjectBuilder>,
     /// Every answer so far, if each query is to be asked only once.
     remembered: Option<Mutex<HashMap<OwnedQuery, Arc<OnceCell<CachedAnswer>>>>>,
+    /// The sum of the sizes of the inventories among them.
+    remembered_inventories: AtomicUsize,
     request_slots: Semaphore,
     requests_sent: Counter,
 }
@@ -84,6 +90,7 @@ impl Lookup {
             settings,
             caches: None,
             remembered: None,
+            remembered_inventories: AtomicUsize::new(0),
             request_slots: Semaphore::new(REQUESTS_AT_ONCE),
             requests_sent: Counter::default(),
         }
@@ -154,6 +161,12 @@ impl Lookup {
         if query.kind.is_summarized() {
             return summary::fetch(&self.api, query.kind, &self.settings).await.map_err(|error| error.cause);
         }
+        if query.kind == Kind::Inventory {
+            let inventory =
+                inventories::fetch(&self.api, query.borrowed().namespace()).await.map_err(|error| error.cause)?;
+            self.make_room_for_inventory(query, inventory.size());
+            return Ok(vec![CachedObject::Built(Object::Inventory(inventory.into()))]);
+        }
         let path = query.path();
         let texts = if query.is_list() {
             self.api.list_text(&path).await
@@ -165,6 +178,15 @@ impl Lookup {
             found.push(self.keep(query.kind, text).await.map_err(|error| error.to_string())?);
         }
         Ok(found)
+    }
+
+    /// Forgets the other namespaces' inventories if they are many. A survey goes through the namespaces in order.
+    fn make_room_for_inventory(&self, query: &OwnedQuery, size: usize) {
+        let Some(answers) = &self.remembered else { return };
+        if self.remembered_inventories.fetch_add(size, Ordering::Relaxed) > MAX_REMEMBERED_INVENTORIES {
+            answers.lock().retain(|each, _| each.kind != Kind::Inventory || each == query);
+            self.remembered_inventories.store(size, Ordering::Relaxed);
+        }
     }
 
     /// Parses an object that was fetched, and trims it.

@@ -104,7 +104,7 @@ impl Surveyor<'_> {
         let outcomes = repairs.begin_survey();
         let listed = self.api.list(&POLICIES.path("", ""), "").await?;
         let policies = listed.into_iter().map(serde_json::from_value).collect::<Result<Vec<Policy>, _>>()?;
-        let mut tally = Tally::new(&policies, &outcomes);
+        let mut tally = Tally::new(&policies, &outcomes, self.settings);
         Survey::new(self.api, self.settings).for_each_row(None, |row| tally.add(&row)).await?;
         let now = Timestamp::now();
         let summary = tally.finish(now);

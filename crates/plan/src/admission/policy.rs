@@ -1,7 +1,10 @@
 //! A policy's checks, for files. In a cluster its CRD makes them.
 
+use binnacle_api::Injection;
 use binnacle_api::json::Lenient;
-use binnacle_api::policy::{DURATION, NAME_OR_PREFIX, REFERENCE, SPEC_SCHEMA, TIME_OF_DAY, UTC_OFFSET};
+use binnacle_api::policy::{
+    AUTO_STANDS_ALONE, DURATION, NAME_OR_PREFIX, REFERENCE, SPEC_SCHEMA, TIME_OF_DAY, UTC_OFFSET,
+};
 use binnacle_api::schema::{Findings, conform};
 use regex::Regex;
 use serde_json::Value;
@@ -21,7 +24,11 @@ pub fn check(spec: &mut Value) -> Findings {
     }
     check_selector("selector", &spec["selector"], &mut findings);
     check_repair(spec, &mut findings);
-    if spec["languages"].is_blank() && spec["sidecar"].is_blank() {
+    let languages = &spec["languages"];
+    if languages.items().len() > 1 && languages.texts().any(|name| name == Injection::Auto.name()) {
+        findings.error("languages", format!("is not valid: {AUTO_STANDS_ALONE}"));
+    }
+    if languages.is_blank() && spec["sidecar"].is_blank() {
         findings.warn("languages", "is empty and there is no sidecar, so the policy does nothing");
     }
     findings

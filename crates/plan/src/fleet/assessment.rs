@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use binnacle_api::{Injection, NoteCode, Outcome, Reason};
 
-use super::evidence::Evidence;
+use super::evidence::{Evidence, planned_decisions};
 use super::staleness;
 use super::state::State;
 use crate::pod::{Decision, Note, Plan};
@@ -13,7 +13,7 @@ use crate::pod::{Decision, Note, Plan};
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Assessment {
     pub state: State,
-    /// The reason in words. It is empty if nothing is wrong.
+    /// The reason in words. It is empty if nothing is wrong, and the inventory has nothing to explain.
     pub detail: String,
 }
 
@@ -47,7 +47,16 @@ pub fn assess<'a>(plan: &Plan, pods: impl IntoIterator<Item = &'a Evidence>) -> 
         if let Some(refusal) = desired.lost_by_restart(pod) {
             return Assessment::refused(refusal);
         }
-        if let Some(problem) = desired.worst_problem(pod)
+        let mut problem = desired.worst_problem(pod);
+        if let Some(kept) = desired.kept_without_finding(pod) {
+            match &problem {
+                Some(other) => {
+                    return Assessment { state: State::Refused, detail: format!("{}; {kept}", other.detail) };
+                }
+                None => problem = Some(Assessment { state: State::Current, detail: kept }),
+            }
+        }
+        if let Some(problem) = problem
             && problem.state > worst.state
         {
             worst = problem;
@@ -58,8 +67,27 @@ pub fn assess<'a>(plan: &Plan, pods: impl IntoIterator<Item = &'a Evidence>) -> 
 
 /// The names of the injections that a new pod would have.
 pub fn injections(plan: &Plan) -> BTreeSet<&'static str> {
-    let is_given = |each: &&Decision| each.outcome == Outcome::Injected || each.reason == Reason::AlreadyInjected;
+    let is_given = |each: &&Decision| each.outcome == Outcome::Injected || is_built_in(each);
     plan.decisions.iter().filter(is_given).map(|decision| decision.injection.name()).collect()
+}
+
+fn is_built_in(decision: &Decision) -> bool {
+    decision.reason == Reason::AlreadyInjected && decision.injection != Injection::Auto
+}
+
+/// Whether `auto` gives no agent only because it does not know what runs.
+fn lacks_finding(decision: &Decision) -> bool {
+    let is_unknown = matches!(decision.reason, Reason::NotSeen | Reason::OnlyLauncher);
+    decision.injection == Injection::Auto && (is_unknown || decision.outcome == Outcome::Refused)
+}
+
+/// Says why `auto` gives no agent to a container, or to the pod.
+fn why_none(decision: &Decision) -> String {
+    let Decision { container, reason, message, .. } = decision;
+    match container {
+        Some(container) => format!("container {container} {reason}: {message}"),
+        None => format!("auto {reason}: {message}"),
+    }
 }
 
 /// The note of a lookup without which it is unknown what the workload asks for.
@@ -84,7 +112,7 @@ impl<'a> Desired<'a> {
             plan.decisions.iter().filter(|each| rule(each)).map(|each| each.injection).collect()
         };
         let injected = injections_where(|each| each.outcome == Outcome::Injected);
-        let built_in = injections_where(|each| each.reason == Reason::AlreadyInjected);
+        let built_in = injections_where(is_built_in);
         // A workload with no template is planned by one of its pods, which may have what its siblings lack.
         let of_siblings = pods.iter().flat_map(|pod| pod.injections()).filter(|each| built_in.contains(each));
         let required = injected.iter().copied().chain(of_siblings).collect();
@@ -98,7 +126,62 @@ impl<'a> Desired<'a> {
             return Assessment::refused(refusal);
         }
         let asks_for_nothing = self.injected.is_empty() && self.built_in.is_empty();
-        Assessment { state: if asks_for_nothing { State::Unselected } else { State::Current }, detail: String::new() }
+        let of_auto = self.plan.decisions.iter().filter(|each| each.injection == Injection::Auto);
+        // Beside containers that have agents, only one that may yet get its own is worth a word.
+        let explained = of_auto.filter(|each| asks_for_nothing || each.reason == Reason::NotSeen);
+        let detail = Vec::from_iter(explained.map(why_none)).join("; ");
+        Assessment { state: if asks_for_nothing { State::Unselected } else { State::Current }, detail }
+    }
+
+    /// Whether the pod has an agent that a new one would lack only because a finding is missing.
+    ///
+    /// Findings can be deleted or be out of reach, and that must not strip a fleet of its agents.
+    fn awaits_finding(&self, pod: &Evidence, injection: Injection) -> bool {
+        let decisions = &self.plan.decisions;
+        let is_opted_out = decisions.iter().any(|each| each.injection == injection && each.reason == Reason::OptedOut);
+        let mut unknown = decisions.iter().filter(|each| lacks_finding(each));
+        injection != Injection::Sidecar
+            && !is_opted_out
+            && unknown.any(|each| pod.may_have_in(injection, each.container.as_deref()))
+    }
+
+    /// Says which of the pod's agents a restart would take away for want of a finding, if any.
+    fn kept_without_finding(&self, pod: &Evidence) -> Option<String> {
+        let kept = pod.injections().find(|each| self.awaits_finding(pod, *each))?;
+        Some(format!("a new pod would lack {kept} until the inventory has a finding for its container"))
+    }
+
+    /// Whether a new pod would lack an injection only because the inventory has found another language.
+    fn is_mismatched(&self, injection: Injection) -> bool {
+        self.plan.decisions.iter().any(|each| each.injection == injection && each.reason == Reason::LanguageMismatch)
+    }
+
+    /// Says what a pod lacks that a new one would get.
+    fn missed(&self, pod: &Evidence, injection: Injection) -> Option<Assessment> {
+        let missed = |detail| Some(Assessment { state: State::Missed, detail });
+        let mut expected = pod.expected(self.plan, injection).peekable();
+        if pod.has(injection) {
+            // A list of containers that changes is a change of config, but a container that is found later is not.
+            let lacking = expected
+                .find(|each| each.requested_by.auto && !pod.may_have_in(injection, each.container.as_deref()))?;
+            return missed(format!("{injection} was never injected into container {}", lacking.container.as_ref()?));
+        }
+        if expected.peek().is_none() && self.injected.contains(&injection) {
+            return None;
+        }
+        match pod.withheld(injection) {
+            Some(_) => Some(Assessment::after_hold(injection)),
+            None => missed(format!("{injection} was never injected")),
+        }
+    }
+
+    /// The refusal of a named language that the pod records, if the finding behind it is missing from the plan.
+    fn earlier_mismatch(&self, pod: &Evidence) -> Option<Assessment> {
+        let mut planned = self.injected.iter().flat_map(|each| planned_decisions(self.plan, *each));
+        let refused = planned.find(|each| pod.mismatch_unknown_to(each).is_some_and(|mismatch| mismatch.is_refused))?;
+        let (injection, reason) = (refused.injection, Reason::LanguageMismatch);
+        let detail = format!("{injection} {reason}: the inventory had found another language when the pod was made");
+        Some(Assessment { state: State::Refused, detail })
     }
 
     /// The refusal of something that the pod has, which a restart would take away.
@@ -107,18 +190,21 @@ impl<'a> Desired<'a> {
     }
 
     fn worst_problem(&self, pod: &Evidence) -> Option<Assessment> {
-        if let Some(missed) = self.required.iter().find(|each| !pod.has(**each)) {
-            return Some(match pod.withheld(*missed) {
-                Some(_) => Assessment::after_hold(*missed),
-                None => Assessment { state: State::Missed, detail: format!("{missed} was never injected") },
-            });
+        if let Some(missed) = self.required.iter().find_map(|each| self.missed(pod, *each)) {
+            return Some(missed);
         }
-        let stale = self.injected.iter().filter(|each| pod.is_stale(**each, self.plan));
+        let is_settled = |injection: &Injection| pod.has(*injection) && !self.awaits_finding(pod, *injection);
+        let stale = self.injected.iter().filter(|each| is_settled(each) && pod.is_stale(**each, self.plan));
         let changes = Vec::from_iter(stale.map(|each| staleness::describe(pod, *each, self.plan)));
         if !changes.is_empty() {
             return Some(Assessment { state: State::Stale, detail: changes.join("; ") });
         }
-        let unwanted = pod.injections().find(|each| !self.injected.contains(each) && !self.built_in.contains(each))?;
-        Some(Assessment { state: State::Unwanted, detail: format!("{unwanted} is no longer selected") })
+        let is_wanted = |each: &Injection| self.injected.contains(each) || self.built_in.contains(each);
+        match pod.injections().find(|each| is_settled(each) && !is_wanted(each) && !self.is_mismatched(*each)) {
+            Some(unwanted) => {
+                Some(Assessment { state: State::Unwanted, detail: format!("{unwanted} is no longer selected") })
+            }
+            None => self.earlier_mismatch(pod),
+        }
     }
 }

@@ -20,6 +20,8 @@ pub struct Evidence {
     injected: Box<[Record]>,
     /// What a hold kept from the pod.
     withheld: Box<[Record]>,
+    /// The named languages that the inventory kept from its containers.
+    mismatches: Box<[Mismatch]>,
     /// Whether a pod without records has the SDK's variables. Users and agents set these too, so they can satisfy a
     /// request for the SDK but never make it unwanted.
     has_sdk_variables: bool,
@@ -37,6 +39,17 @@ pub(super) struct Record {
     /// The digest of the application's images. It is kept only if the injection was withheld, since evidence that
     /// has it cannot be shared between workloads.
     pub application: Option<String>,
+    /// The C library or the Go program that it is made for, if the inventory supplied that.
+    pub made_for: Option<String>,
+}
+
+/// A named language that a container did not get, because the inventory had found another there.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Mismatch {
+    injection: Injection,
+    container: Option<String>,
+    /// It is not if the container got another language instead.
+    pub is_refused: bool,
 }
 
 impl Evidence {
@@ -44,7 +57,7 @@ impl Evidence {
     pub fn of(pod: &PodJson<'_>) -> Result<Self, UnreadablePod> {
         let mut injections = BTreeSet::new();
         let mut policies = BTreeSet::new();
-        let (mut injected, mut withheld) = (Vec::new(), Vec::new());
+        let (mut injected, mut withheld, mut mismatches) = (Vec::new(), Vec::new(), Vec::new());
         for recorded in Status::read(pod.metadata.annotations.get(keys::STATUS)).decisions {
             if recorded.outcome == Outcome::Injected {
                 injections.insert(recorded.injection);
@@ -52,6 +65,9 @@ impl Evidence {
                 injected.extend(Record::of(Recorded { application: None, ..recorded }));
             } else if recorded.reason == Reason::Withheld.code() {
                 withheld.extend(Record::of(recorded));
+            } else if recorded.reason == Reason::LanguageMismatch.code() {
+                let Recorded { injection, container, outcome, .. } = recorded;
+                mismatches.push(Mismatch { injection, container, is_refused: outcome == Outcome::Refused });
             }
         }
         let signs = InjectionSigns::of(pod)?;
@@ -64,6 +80,7 @@ impl Evidence {
             added: sorted(signs.containers),
             injected: sorted(injected),
             withheld: sorted(withheld),
+            mismatches: sorted(mismatches),
             policies,
         })
     }
@@ -111,17 +128,52 @@ impl Evidence {
             return planned_containers(plan, injection).any(|container| !self.added.contains(container));
         }
         let is_recorded = |decision: &Decision| {
-            self.records(injection).any(|record| record.container == decision.container && record.is_of(decision))
+            self.record_for(decision)
+                .is_some_and(|record| record.is_of(decision) && !record.is_made_for_other(decision))
         };
-        planned_decisions(plan, injection).count() != self.records(injection).count()
-            || !planned_decisions(plan, injection).all(is_recorded)
+        // An agent in a container of another language does nothing, and is not worth a restart.
+        let is_accounted_for = |record: &Record| {
+            let mut decisions =
+                plan.decisions.iter().filter(|each| each.injection == injection && each.container == record.container);
+            decisions.any(|each| each.outcome == Outcome::Injected || each.reason == Reason::LanguageMismatch)
+        };
+        !self.expected(plan, injection).all(is_recorded) || !self.records(injection).all(is_accounted_for)
+    }
+
+    /// The decisions of a plan by which this pod should have an injection.
+    pub(super) fn expected<'p>(&self, plan: &'p Plan, injection: Injection) -> impl Iterator<Item = &'p Decision> {
+        planned_decisions(plan, injection).filter(|decision| self.mismatch_unknown_to(decision).is_none())
+    }
+
+    /// What the inventory held against a decision when the pod was made, if the decision had no finding to go by.
+    pub(super) fn mismatch_unknown_to(&self, decision: &Decision) -> Option<&Mismatch> {
+        if decision.requested_by.auto || decision.sighting.as_ref().is_some_and(|sighting| sighting.is_conclusive()) {
+            return None;
+        }
+        self.mismatches.iter().find(|each| each.injection == decision.injection && each.container == decision.container)
+    }
+
+    /// What the pod records of a decision's injection into that container.
+    pub(super) fn record_for(&self, decision: &Decision) -> Option<&Record> {
+        self.records(decision.injection).find(|record| record.container == decision.container)
+    }
+
+    /// Whether a container may have an injection. Without records, any may.
+    pub(super) fn may_have_in(&self, injection: Injection, container: Option<&str>) -> bool {
+        let is_there = |record: &Record| container.is_none() || record.container.as_deref() == container;
+        self.has(injection) && (self.injected.is_empty() || self.records(injection).any(is_there))
     }
 }
 
 impl Record {
     fn of(recorded: Recorded) -> Option<Self> {
-        let Recorded { injection, container, digest, resource, application, .. } = recorded;
-        Some(Self { injection, container, digest: digest?, resource, application })
+        let Recorded { injection, container, digest, resource, application, made_for, .. } = recorded;
+        Some(Self { injection, container, digest: digest?, resource, application, made_for })
+    }
+
+    /// Whether the inventory has supplied another C library or Go program since.
+    pub fn is_made_for_other(&self, decision: &Decision) -> bool {
+        self.made_for.is_some() && decision.made_for.is_some() && self.made_for != decision.made_for
     }
 
     /// Whether a decision has the same config and image.

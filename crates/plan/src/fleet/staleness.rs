@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use binnacle_api::json::Lenient;
-use binnacle_api::{Injection, preload};
+use binnacle_api::{Injection, Language, preload};
 use serde_json::Value;
 
 use super::evidence::{Evidence, planned_containers, planned_decisions};
@@ -36,6 +36,11 @@ pub(super) fn describe(pod: &Evidence, injection: Injection, plan: &Plan) -> Str
     for planned in planned_containers(plan, injection) {
         let earlier = pod.added(&planned.name).map(|container| container.image.as_str());
         changes.extend(change("image", earlier, Some(&planned.image)));
+    }
+    for planned in planned_decisions(plan, injection) {
+        let earlier = pod.record_for(planned).and_then(|record| record.made_for.as_deref());
+        let what = if injection == Injection::Agent(Language::Go) { "program" } else { "C library" };
+        changes.extend(change(what, earlier, planned.made_for.as_deref()));
     }
     changes.extend(change(kind, earlier_resource, resource));
     changes.extend(change("containers", earlier_containers.as_deref(), containers.as_deref()));

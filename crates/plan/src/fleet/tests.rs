@@ -1,4 +1,5 @@
 mod diagnosis;
+mod inventory;
 mod verdicts;
 
 use binnacle_api::NoteCode;

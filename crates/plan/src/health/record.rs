@@ -177,6 +177,7 @@ pub fn is_for_preload(name: &str) -> bool {
 fn main_container(injection: Injection) -> String {
     match injection {
         Injection::Sidecar => SIDECAR.into(),
+        Injection::Auto => String::new(),
         Injection::Agent(Language::Go) => AGENT.into(),
         Injection::Agent(Language::ApacheHttpd) => APACHE_ATTACHER.into(),
         Injection::Agent(Language::Nginx) => NGINX_ATTACHER.into(),
@@ -187,7 +188,7 @@ fn main_container(injection: Injection) -> String {
 /// Whether an injection adds a container or a volume of this name.
 fn adds(injection: Injection, name: &str) -> bool {
     let is_helper = match injection {
-        Injection::Sidecar => false,
+        Injection::Sidecar | Injection::Auto => false,
         Injection::Agent(language) if is_for_preload(name) => PRELOADED.contains(&language),
         Injection::Agent(Language::Java) => {
             name.strip_prefix(AGENT).is_some_and(|rest| rest.starts_with("-extension-"))

@@ -3,12 +3,17 @@
 //! Only ConfigMaps and claims are looked up later, since which of them matter shows as the pod is changed.
 
 mod agents;
+mod auto;
 mod context;
+mod earlier;
 mod limits;
+mod mismatch;
 mod preload;
 mod resources;
+mod sightings;
 
 pub use self::agents::{AgentRequest, agents};
+pub use self::auto::complete as complete_auto;
 pub use self::context::{Context, OwnVolume};
 pub use self::limits::ResourceRules;
 pub use self::preload::Preload;

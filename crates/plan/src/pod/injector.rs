@@ -25,7 +25,7 @@ pub fn opt_out(request: &Request<'_>, pod: &Pod<'_>, draft: &mut Draft<'_>) -> D
 }
 
 /// Makes in `draft` each injection that can be made, the sidecar first, and gives a decision for every one.
-pub fn inject<'a>(context: &Context<'a>, requests: &[&Request<'_>], draft: &mut Draft<'a>) -> Vec<Decision> {
+pub fn inject<'a>(context: &Context<'a>, requests: &[&Request<'a>], draft: &mut Draft<'a>) -> Vec<Decision> {
     if let Some(why) = select::exemption(context.pod) {
         return requests.iter().map(|request| request.decide(Reason::NotApplicable, why)).collect();
     }
@@ -100,8 +100,11 @@ impl<'a> Injector<'_, 'a> {
         let mut decisions = Vec::new();
         for target in &targets.containers {
             let Some(job) = Job::new(context, target, instrumentation, preload.image(), self.draft) else { continue };
-            let mut decision = self.attempt(agent.request, |draft| change::add_agent(&job, draft));
-            decision.container = Some(target.container.into());
+            let decision = self.attempt(&agent.request, |draft| change::add_agent(&job, draft));
+            let mut decision = decision.for_container(target.container, target.sighting.clone());
+            if agent.request.by.auto {
+                decision = gather::complete_auto(&agent.request, decision);
+            }
             decision.preload_image = preload.image().map(Into::into);
             if let Preload::Unusable(note) = &preload {
                 decision.notes.insert(0, note.clone());
@@ -133,7 +136,7 @@ impl<'a> Injector<'_, 'a> {
         let mut seen = HashSet::new();
         notes.retain(|note| seen.insert(note.clone()));
         *self.draft = copy;
-        Decision { notes, ..request.decide(applied.reason, applied.message) }
+        Decision { notes, made_for: applied.made_for, ..request.decide(applied.reason, applied.message) }
     }
 
     /// Checks a changed copy of the draft, and gives the size of all that it adds to the pod.

@@ -1,5 +1,6 @@
 //! A cluster in memory, on which the tests beside each rule plan pods.
 
+use binnacle_api::inventory::command_digest;
 use binnacle_api::json::Lenient;
 use binnacle_api::{Language, NoteCode, Reason};
 use binnacle_yaml::Dialect;
@@ -29,6 +30,15 @@ fn expand_keys(annotations: &str) -> Value {
     let full =
         |key: &str| if key.contains('/') { key.into() } else { format!("instrumentation.opentelemetry.io/{key}") };
     yaml(annotations).fields().map(|(key, value)| (full(key), value.clone())).collect()
+}
+
+/// A finding that is written as `language [version [libc]][; further fields]`.
+pub fn finding(text: &str) -> Value {
+    let (runtime, fields) = text.split_once(';').unwrap_or((text, ""));
+    let mut finding = json!({"executable": "/app/main"});
+    finding["runtime"] = ["language", "version", "libc"].into_iter().zip(runtime.split(' ')).collect();
+    yaml(fields).fields().for_each(|(key, value)| finding[key] = value.clone());
+    finding
 }
 
 /// A cluster with every language enabled.
@@ -69,6 +79,19 @@ impl TestCluster {
         object["metadata"]["name"] = name.into();
         self.objects.push((kind, object));
         self
+    }
+
+    /// Turns the inventory on, and adds the findings of a Pod of `shop`, each as `container image finding`.
+    pub fn with_findings(mut self, pod: &str, entries: &[&str]) -> Self {
+        let entry = |text: &&str| {
+            let [container, image, found] = Vec::from_iter(text.splitn(3, ' '))[..] else { panic!("{text}") };
+            let command = command_digest(&[""; 0], &[""; 0]);
+            json!({"container": container, "image": image, "command": command, "finding": finding(found), "node": "n1"})
+        };
+        let spec =
+            json!({"workload": {"kind": "Pod", "name": pod}, "entries": Value::from_iter(entries.iter().map(entry))});
+        self.settings.inventory = true;
+        self.with(Kind::Inventory, &format!("shop/{pod}"), &json!({"spec": spec}).to_string())
     }
 
     /// Gives the operator the preload image `binnacle:1`, which is for amd64.

@@ -7,13 +7,16 @@ use k8s_openapi::jiff::Timestamp;
 
 use super::agenda::{Agenda, Lane, Outcomes};
 use super::row::Row;
+use crate::Settings;
 use crate::fleet::{Totals, WorkloadId};
+use crate::pod::ENABLE_INVENTORY;
 use crate::repair::Target;
 
 /// A survey that is being added up. Its rows may come in any order, and none is kept.
 pub struct Tally<'a> {
     policies: Vec<Account<'a>>,
     outcomes: &'a Outcomes,
+    has_inventory: bool,
     summary: Summary<'a>,
 }
 
@@ -47,9 +50,10 @@ pub struct PolicySummary<'a> {
 
 impl<'a> Tally<'a> {
     /// An empty tally for the cluster's policies.
-    pub fn new(policies: &'a [Policy], outcomes: &'a Outcomes) -> Self {
+    pub fn new(policies: &'a [Policy], outcomes: &'a Outcomes, settings: &Settings) -> Self {
         let account = |policy| Account { policy, counts: Status::default(), agenda: Agenda::default() };
-        Self { policies: policies.iter().map(account).collect(), outcomes, summary: Summary::default() }
+        let policies = policies.iter().map(account).collect();
+        Self { policies, outcomes, has_inventory: settings.inventory, summary: Summary::default() }
     }
 
     /// Counts a workload.
@@ -76,6 +80,9 @@ impl<'a> Tally<'a> {
         let close = |Account { policy, counts, agenda }| {
             let mut status = Status { observed_generation: policy.generation(), ..counts };
             let runs = agenda.finish(policy, &mut status, now);
+            if policy.is_auto() && !self.has_inventory {
+                status.message = format!("languages: [auto] needs the inventory: {ENABLE_INVENTORY}");
+            }
             PolicySummary { policy, status, runs }
         };
         Summary { policies: self.policies.into_iter().map(close).collect(), ..self.summary }

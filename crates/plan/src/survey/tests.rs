@@ -32,7 +32,7 @@ fn survey(policy: Value, names: &str, outcomes: &Outcomes) -> (Status, String) {
     let mut stored = json!({"metadata": {"name": "p", "generation": 7}, "spec": {"repair": true}});
     json_patch::merge(&mut stored, &policy);
     let policies: [Policy; 1] = [serde_json::from_value(stored).unwrap()];
-    let mut tally = Tally::new(&policies, outcomes);
+    let mut tally = Tally::new(&policies, outcomes, &crate::Settings::default());
     names.split(' ').for_each(|name| tally.add(&row(name)));
     let mut summary = tally.finish("2026-01-01T12:00:00Z".parse().unwrap());
     assert_eq!(summary.marked.len(), names.matches("marked").count());

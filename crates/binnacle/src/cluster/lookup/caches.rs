@@ -14,6 +14,7 @@ use parking_lot::Mutex;
 use serde_json::Value;
 
 use super::cached_object::CachedObject;
+use super::inventories::Inventories;
 use super::summary::Summary;
 use crate::well_known::fact_resource;
 
@@ -23,11 +24,13 @@ const CONFIG_MAP_OVERHEAD_BYTES: usize = 512;
 
 /// The objects that admission reads, kept up to date by watches.
 pub struct Caches {
-    /// One for each kind but ConfigMaps, holds and nodes.
+    /// One for each kind but ConfigMaps, holds, nodes and inventories.
     stores: HashMap<Kind, Store<CachedObject>>,
     holds: Summary,
     /// Only pods that may get the preload library ask for nodes.
     nodes: Option<Summary>,
+    /// Nothing asks for them unless the inventory runs.
+    inventories: Option<Inventories>,
     /// Only metadata is watched. A ConfigMap's keys are fetched when a pod needs them, and hold for this version.
     config_map_versions: Store<Arc<str>>,
     config_map_keys: Mutex<ConfigMapKeys>,
@@ -64,7 +67,8 @@ impl Caches {
         let holds = Summary::start(api, Kind::Hold, settings, readiness);
         let has_preload_image = !settings.preload_image.is_empty();
         let nodes = has_preload_image.then(|| Summary::start(api, Kind::Node, settings, readiness));
-        Self { stores, holds, nodes, config_map_versions, config_map_keys: Mutex::default() }
+        let inventories = settings.inventory.then(|| Inventories::start(watch(Kind::Inventory), api));
+        Self { stores, holds, nodes, inventories, config_map_versions, config_map_keys: Mutex::default() }
     }
 
     /// The objects that answer a query. `None` if only the API server can tell.
@@ -72,6 +76,10 @@ impl Caches {
         match query.kind() {
             Kind::Hold => return self.holds.objects(),
             Kind::Node => return self.nodes.as_ref()?.objects(),
+            Kind::Inventory => {
+                let inventory = self.inventories.as_ref()?.of(query.namespace())?;
+                return Some(vec![CachedObject::Built(Object::Inventory(inventory))]);
+            }
             kind if self.is_stale(kind) => return None,
             _ => {}
         }
@@ -128,7 +136,7 @@ fn version(object: &Value) -> Arc<str> {
 
 fn needs_store(kind: Kind, settings: &Settings) -> bool {
     match kind {
-        Kind::ConfigMap | Kind::Hold | Kind::Node => false,
+        Kind::ConfigMap | Kind::Hold | Kind::Node | Kind::Inventory => false,
         Kind::Instrumentation => settings.inline_instrumentation.is_none(),
         _ => true,
     }
@@ -160,8 +168,8 @@ fn watch_of(kind: Kind, scope: &Scope, optional_collectors: bool) -> Watch {
         resource: fact_resource(kind),
         namespaces: namespaces.map(|names| names.into_iter().map(Into::into).collect()),
         labels,
-        metadata_only: !is_referable && !is_rule(kind),
-        optional: kind == Kind::Policy || (kind == Kind::Collector && optional_collectors),
+        metadata_only: !is_referable && !is_rule(kind) && kind != Kind::Inventory,
+        optional: matches!(kind, Kind::Policy | Kind::Inventory) || (kind == Kind::Collector && optional_collectors),
     }
 }
 
@@ -193,6 +201,7 @@ mod tests {
             (Kind::Instrumentation, Some("a,b,system"), None, false, false),
             (Kind::Collector, Some("a,b,system"), None, false, true),
             (Kind::Quota, Some("a,b"), None, false, false),
+            (Kind::Inventory, Some("a,b"), None, false, true),
             (Kind::ConfigMap, Some("a,b"), None, true, false),
         ] {
             let watch = watch_of(kind, &scope, true);

@@ -89,6 +89,7 @@ impl Needs {
         let referable = settings.scope.referable().unwrap_or(CLUSTER_WIDE.into());
         for kind in facts::Kind::ALL {
             let namespaces: &[&str] = match kind {
+                facts::Kind::Inventory if !settings.inventory => continue,
                 facts::Kind::Instrumentation | facts::Kind::Collector => &referable,
                 _ if kind.is_cluster_scoped() => CLUSTER_WIDE,
                 _ => &watched,

@@ -143,8 +143,14 @@ fn write_decision(out: &mut Text, decision: &Decision, remedy: Option<&str>) {
     let Decision { injection, outcome, reason, message, requested_by: by, .. } = decision;
     out.push(format_args!("    {injection} {} ({reason}): {message}", outcome.name()));
     match &by.policy {
+        Some(policy) if by.auto => {
+            out.push(format_args!("      asked by: InstrumentationPolicy {policy}, with languages: [auto]"));
+        }
         Some(policy) => out.push(format_args!("      asked by: InstrumentationPolicy {policy}")),
         None => out.push(format_args!("      asked by: {} annotation {}: {:?}", by.on, by.annotation, by.value)),
+    }
+    if let Some(sighting) = &decision.sighting {
+        out.push(format_args!("      evidence: {sighting}"));
     }
     if let Some(resource) = &decision.resource {
         let kind = if *injection == Injection::Sidecar { "OpenTelemetryCollector" } else { "Instrumentation" };

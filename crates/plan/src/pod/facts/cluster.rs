@@ -8,10 +8,12 @@ use serde_json::Value;
 
 use super::config_map::ConfigMap;
 use super::holds::Holds;
+use super::inventory::Inventory;
 use super::namespace::NamespaceLookup;
 use super::object::Object;
 use super::query::{Kind, Query};
 use super::referable::Referable;
+use crate::Settings;
 use crate::pod::model::{Refusal, refuse};
 
 /// A source of facts: the API server, the operator's caches, or files of manifests. It must not block.
@@ -23,6 +25,11 @@ pub trait Cluster {
     /// a stand-in for the API server needs to tell.
     fn overhead(&self, _runtime_class: &str) -> Value {
         Value::Null
+    }
+
+    /// Whether it has findings whatever the settings say, as files of manifests can.
+    fn has_findings(&self) -> bool {
+        false
     }
 }
 
@@ -87,6 +94,22 @@ impl<'a> Facts<'a> {
     /// All holds of the cluster that are in force.
     pub fn holds(&self) -> Result<Vec<Arc<Holds>>, Refusal> {
         Ok(self.ask(Query::List(Kind::Hold, ""))?.into_iter().filter_map(Object::into_holds).collect())
+    }
+
+    /// The namespace's findings, or `None` if the inventory does not run.
+    pub fn inventory(&self, settings: &Settings) -> Result<Option<Arc<Inventory>>, Refusal> {
+        if !settings.inventory && !self.cluster.has_findings() {
+            return Ok(None);
+        }
+        let mut inventory = Inventory::default();
+        for object in self.ask(Query::List(Kind::Inventory, self.namespace))? {
+            match object {
+                Object::Inventory(whole) => return Ok(Some(whole)),
+                Object::Findings(findings) => inventory.insert(&findings),
+                _ => {}
+            }
+        }
+        Ok(Some(inventory.into()))
     }
 
     /// The architectures of the cluster's Linux nodes. Those that the preload image has may be left out.

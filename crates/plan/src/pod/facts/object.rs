@@ -10,6 +10,7 @@ use serde_json::Value;
 
 use super::config_map::ConfigMap;
 use super::holds::Holds;
+use super::inventory::{Inventory, WorkloadFindings};
 use super::namespace::Namespace;
 use super::query::Kind;
 use super::referable::Referable;
@@ -29,6 +30,10 @@ pub enum Object {
     Policy(Arc<Referable<policy::Spec>>),
     /// One InstrumentationHold, or all of a list.
     Holds(Arc<Holds>),
+    /// One WorkloadInventory.
+    Findings(Arc<WorkloadFindings>),
+    /// All WorkloadInventories of a namespace, which stands for their list.
+    Inventory(Arc<Inventory>),
     /// The architecture of a Linux node.
     Architecture(Arc<str>),
     /// A ConfigMap's keys.
@@ -81,6 +86,7 @@ impl Object {
             Kind::ReplicaSet | Kind::Job => Self::Owned(Parent::of(kind, &json["metadata"]).map(Arc::new)),
             Kind::Claim => Self::Present,
             Kind::Hold => Self::Holds(Holds::of(json).into()),
+            Kind::Inventory => Self::Findings(WorkloadFindings::read(json).into()),
             Kind::Node => {
                 let labels = &json["metadata"]["labels"];
                 match labels[keys::NODE_ARCHITECTURE].as_str() {

@@ -1,5 +1,6 @@
 //! The questions that the injector asks about a cluster.
 
+use binnacle_api::inventory::workload;
 use binnacle_api::{crds, hold, policy};
 
 /// A kind of object that injection reads.
@@ -29,11 +30,13 @@ pub enum Kind {
     Hold,
     /// A Node, for its architecture.
     Node,
+    /// A WorkloadInventory.
+    Inventory,
 }
 
 impl Kind {
     /// Every kind.
-    pub const ALL: [Self; 12] = [
+    pub const ALL: [Self; 13] = [
         Self::Namespace,
         Self::Instrumentation,
         Self::Collector,
@@ -46,6 +49,7 @@ impl Kind {
         Self::Policy,
         Self::Hold,
         Self::Node,
+        Self::Inventory,
     ];
 
     /// The `apiVersion` in which objects are read.
@@ -56,7 +60,7 @@ impl Kind {
             Self::Collector => crds::Kind::Collector.api_version(),
             Self::ReplicaSet => "apps/v1",
             Self::Job => "batch/v1",
-            Self::Policy | Self::Hold => policy::API_VERSION,
+            Self::Policy | Self::Hold | Self::Inventory => policy::API_VERSION,
         }
     }
 
@@ -75,6 +79,7 @@ impl Kind {
             Self::Policy => policy::KIND,
             Self::Hold => hold::KIND,
             Self::Node => "Node",
+            Self::Inventory => workload::KIND,
         }
     }
 
@@ -93,6 +98,7 @@ impl Kind {
             Self::Policy => policy::PLURAL,
             Self::Hold => hold::PLURAL,
             Self::Node => "nodes",
+            Self::Inventory => workload::PLURAL,
         }
     }
 

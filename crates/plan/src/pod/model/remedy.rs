@@ -2,11 +2,23 @@
 
 use binnacle_api::Reason;
 
+/// How the inventory is turned on.
+pub const ENABLE_INVENTORY: &str = "set the chart's agent.inventory.enabled=true";
+
 /// What the user can do about a decision, or `None` if nothing is wrong.
 pub fn remedy(reason: Reason) -> Option<&'static str> {
     Some(match reason {
         Reason::Injected | Reason::AlreadyInjected | Reason::OptedOut | Reason::SidecarRemoved => return None,
-        Reason::NotApplicable => return None,
+        Reason::NotApplicable | Reason::Database | Reason::Proxy => return None,
+        Reason::NativeProgram | Reason::UnsupportedLanguage => return None,
+        Reason::NotSeen => "let it run until `binnacle discover` lists it, then run `binnacle repair`",
+        Reason::OnlyLauncher => "if it starts an application only now and then, name that language",
+        Reason::RuntimeTooOld => "upgrade the runtime, or name the language and an agent image that supports it",
+        Reason::InventoryDisabled => "enable the inventory, or name the languages in the policy",
+        Reason::LanguageMismatch => {
+            "name the language that runs there, or use a policy with languages: [auto]; if the inventory is wrong, \
+             annotate the pod with binnacle.dev/allow-language-mismatch: \"true\""
+        }
         Reason::SdkOnly => "run each web server in a pod of its own",
         Reason::OutOfScope => "add the namespace to the operator's --watch-namespace",
         Reason::LanguageDisabled => "start binnacle with the flag that enables the language",

@@ -11,6 +11,7 @@ use super::digest::Digest;
 use super::hold::Hold;
 use super::input::Owner;
 use super::remedy::remedy;
+use super::sighting::Sighting;
 use super::signs::InjectedContainer;
 
 /// All that the injector has to say about one pod.
@@ -42,7 +43,8 @@ impl Plan {
     pub fn warnings(&self) -> Vec<String> {
         let notes = self.notes.iter().chain(self.decisions.iter().flat_map(|decision| &decision.notes));
         let notes = notes.filter(|note| note.code.is_warning()).map(Note::to_string);
-        self.refusals().map(Decision::to_string).chain(notes).collect()
+        let unseen = self.decisions.iter().filter(|decision| decision.reason == Reason::NotSeen);
+        self.refusals().chain(unseen).map(Decision::to_string).chain(notes).collect()
     }
 }
 
@@ -66,6 +68,12 @@ pub struct Decision {
     pub requested_by: RequestedBy,
     /// The Instrumentation or collector, as `namespace/name`.
     pub resource: Option<String>,
+    /// What the inventory says of the container, if anything.
+    #[serde(rename = "evidence")]
+    pub sighting: Option<Arc<Sighting>>,
+    /// The C library or the Go program that the injection is made for, if the inventory supplied that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub made_for: Option<String>,
     /// The digest of what the injection takes from that resource.
     #[serde(skip)]
     pub digest: Option<Digest>,
@@ -94,12 +102,19 @@ impl Decision {
             remedy: remedy(reason).map(Cow::Borrowed),
             requested_by,
             resource: None,
+            sighting: None,
+            made_for: None,
             digest: None,
             application: None,
             preload_image: None,
             hold: None,
             notes: Vec::new(),
         }
+    }
+
+    /// Narrows a decision to one container, of which the inventory says this.
+    pub(crate) fn for_container(self, container: &str, sighting: Option<Arc<Sighting>>) -> Self {
+        Self { container: Some(container.into()), sighting, ..self }
     }
 
     /// The digest that a pod with this injection records.
@@ -118,12 +133,12 @@ impl fmt::Display for Decision {
     }
 }
 
-/// Who asked for an injection, as reports show it. Nothing is decided from its text.
+/// Who asked for an injection, as reports show it. Nothing is decided from its texts.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct RequestedBy {
     /// Where the request is written.
     pub on: Origin,
-    /// The annotation's key. For a policy, it is the annotation that would ask for the same.
+    /// The annotation's key. For a policy, it is the annotation that would ask for the same, if any would.
     #[serde(skip_deserializing)]
     pub annotation: &'static str,
     /// That annotation's value.
@@ -131,6 +146,9 @@ pub struct RequestedBy {
     /// The policy's name.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub policy: Option<String>,
+    /// Whether the policy says `auto`, so that the language is the inventory's.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub auto: bool,
 }
 
 /// Where a request is written.
@@ -183,12 +201,14 @@ pub struct Applied {
     pub reason: Reason,
     /// What was done, for a person to read.
     pub message: String,
+    /// See [`Decision::made_for`].
+    pub made_for: Option<String>,
 }
 
 impl Applied {
     /// Describes an injection that was made in full.
     pub fn injected(message: impl Into<String>) -> Self {
-        Self { reason: Reason::Injected, message: message.into() }
+        Self { reason: Reason::Injected, message: message.into(), made_for: None }
     }
 }
 

@@ -3,14 +3,18 @@
 //! Later steps still read the annotations that say how to inject, such as the Go agent's target.
 
 use std::fmt;
+use std::sync::Arc;
 
-use binnacle_api::{Injection, Language, Reason};
+use binnacle_api::inventory::Libc;
+use binnacle_api::{Injection, Language, Outcome, Reason};
 
 use super::report::{Decision, Refusal, RequestedBy};
+use super::sighting::Sighting;
 
 /// One injection that is asked for, or opted out of. A pod has at most one request for each.
+#[derive(Clone)]
 pub struct Request<'a> {
-    /// The sidecar, or a language.
+    /// The sidecar, a language, or the one that fits each container.
     pub injection: Injection,
     /// Whether to inject it, and from which resource.
     pub choice: Choice<'a>,
@@ -40,6 +44,16 @@ impl Request<'_> {
     pub fn refuse(&self, refusal: &Refusal) -> Decision {
         self.decide(refusal.reason, &refusal.message)
     }
+
+    /// Makes a decision that nothing is done and nothing is wrong, whichever outcome the reason has elsewhere.
+    pub fn skip(&self, reason: Reason, message: impl Into<String>) -> Decision {
+        Decision { outcome: Outcome::Skipped, ..self.decide(reason, message) }
+    }
+
+    /// The same request for another injection, as when `auto` has picked a language.
+    pub fn with_injection(&self, injection: Injection) -> Self {
+        Self { injection, by: RequestedBy { annotation: injection.key(), ..self.by.clone() }, ..self.clone() }
+    }
 }
 
 /// One language's agent for one container.
@@ -50,6 +64,10 @@ pub struct ContainerRequest<'a> {
     pub container: &'a str,
     /// Whether a Node.js SDK may read the container's variables, whichever language sets them.
     pub may_run_nodejs: bool,
+    /// What the inventory says of the container, if anything.
+    pub sighting: Option<Arc<Sighting>>,
+    /// The C library of the language's runtime, if the inventory knows it.
+    pub libc: Option<Libc>,
 }
 
 /// Whether to inject, and from which Instrumentation or collector.

@@ -39,6 +39,9 @@ pub struct Recorded {
     /// The image of the preload library, as admission named it, if the injection uses that.
     #[serde(default, rename = "preloadImage", skip_serializing_if = "Option::is_none")]
     pub preload_image: Option<String>,
+    /// The C library or the Go program that the injection is made for, if the inventory supplied that.
+    #[serde(default, rename = "madeFor", skip_serializing_if = "Option::is_none")]
+    pub made_for: Option<String>,
     /// The codes of the notes that are worth keeping.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
@@ -93,6 +96,7 @@ impl Recorded {
             digest: decision.digest_text().filter(|_| has_digests).map(Into::into),
             application: decision.application.clone().filter(|_| has_digests),
             preload_image: decision.preload_image.clone().filter(|_| has_digests),
+            made_for: decision.made_for.clone().filter(|_| has_digests),
             notes: notes.iter().map(NoteCode::to_string).collect(),
         }
     }

@@ -67,8 +67,13 @@ pub fn request<'a>(injection: Injection, pod: &'a Metadata<'_>, namespace: &'a N
         containers: &[],
         shares_container: is_marked,
         is_trusted: false,
-        by: RequestedBy { on: found.on, annotation: key, value: found.value.into(), policy: None },
+        by: RequestedBy { on: found.on, annotation: key, value: found.value.into(), policy: None, auto: false },
     })
+}
+
+/// Whether annotations say not to make an injection.
+pub fn is_opted_out(injection: Injection, pod: &Metadata<'_>, namespace: &Namespace) -> bool {
+    request(injection, pod, namespace).is_some_and(|request| request.opts_out())
 }
 
 /// Notes on annotations of the pod and its namespace that are misspelt, or that were written as labels.

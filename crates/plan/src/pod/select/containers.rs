@@ -14,6 +14,7 @@ use crate::pod::model::{ContainerRequest, Metadata, Note, Origin, Pod, PodJson, 
 
 /// The most containers that one language is injected into.
 const MAX_TARGETS: usize = 64;
+const ONLY_PROXIES: &str = "the pod runs only proxies or a collector";
 
 /// The containers that get one language.
 pub struct Targets<'a> {
@@ -24,11 +25,12 @@ pub struct Targets<'a> {
 }
 
 impl<'a> Targets<'a> {
-    fn new(language: Language, names: Vec<&'a str>, note: Option<Note>) -> Self {
+    /// Makes a request for each of these containers.
+    pub fn new(language: Language, names: Vec<&'a str>, note: Option<Note>) -> Self {
         // An application's own SDK may be of any language.
         let may_run_nodejs = matches!(language, Language::Nodejs | Language::Sdk);
-        let containers = names.into_iter().map(|container| ContainerRequest { language, container, may_run_nodejs });
-        Self { containers: containers.collect(), note }
+        let request = |container| ContainerRequest { language, container, may_run_nodejs, sighting: None, libc: None };
+        Self { containers: names.into_iter().map(request).collect(), note }
     }
 }
 
@@ -44,6 +46,12 @@ impl<'l> List<'l> {
         let found = annotation(key, pod, namespace)?;
         let names: Vec<&str> = split_names(found.value).collect();
         if names.is_empty() { None } else { Some(Self { on: found.on, names }) }
+    }
+
+    /// The list that a request brings along, if it has one.
+    fn of_request(request: &Request<'l>) -> Option<Self> {
+        let names = request.containers.iter().flat_map(|entry| split_names(entry)).collect();
+        if request.containers.is_empty() { None } else { Some(Self { on: request.by.on, names }) }
     }
 }
 
@@ -74,9 +82,8 @@ impl<'l> ContainerLists<'l> {
         if settings.multi_instrumentation {
             own = List::annotated(language.containers_key(), pod, namespace);
         }
-        if shared.is_none() && own.is_none() && !request.containers.is_empty() {
-            let names = request.containers.iter().flat_map(|entry| split_names(entry)).collect();
-            shared = Some(List { on: request.by.on, names });
+        if shared.is_none() && own.is_none() {
+            shared = List::of_request(request);
         }
         Self { language, shared, own }
     }
@@ -96,6 +103,11 @@ impl<'l> ContainerLists<'l> {
         }
         let lists: Vec<&List<'_>> = self.shared.iter().chain(&self.own).collect();
         named_targets(pod, self.language, &lists)
+    }
+
+    /// Whether the language's own list keeps it from a container that `auto` has found to run it.
+    pub fn leaves_out(&self, container: &str) -> bool {
+        self.own.is_some() && !self.own.iter().chain(&self.shared).any(|list| list.names.contains(&container))
     }
 
     /// The one container that the Go agent traces.
@@ -119,8 +131,43 @@ impl<'l> ContainerLists<'l> {
     }
 }
 
-/// The pod's containers that any of the lists names.
+/// Some of a pod's containers.
+pub struct Picked<'a> {
+    /// Their names, init containers first.
+    pub names: Vec<&'a str>,
+    /// How they were chosen, if that is not plain.
+    pub note: Option<Note>,
+}
+
+/// The containers that `auto` considers: those that are named for all languages, or else all regular ones.
+pub fn auto_candidates<'a>(
+    request: &Request<'_>,
+    pod: &'a Pod<'a>,
+    namespace: &Namespace,
+) -> Result<Picked<'a>, Refusal> {
+    if let Some(list) =
+        List::annotated(keys::CONTAINER_NAMES, pod.metadata, namespace).or_else(|| List::of_request(request))
+    {
+        return named_containers(pod, &[&list]);
+    }
+    let names = pod.spec.containers.iter().map(|container| &*container.name);
+    let names = Vec::from_iter(names.filter(|name| *name != SIDECAR));
+    if names.iter().all(|name| is_proxy(name)) {
+        return refuse(Reason::NotApplicable, ONLY_PROXIES);
+    }
+    if names.len() > MAX_TARGETS {
+        return refuse(Reason::PodTooLarge, format!("the pod has more than {MAX_TARGETS} containers"));
+    }
+    Ok(Picked { names, note: None })
+}
+
 fn named_targets<'a>(pod: &'a Pod<'a>, language: Language, lists: &[&List<'_>]) -> Result<Targets<'a>, Refusal> {
+    let Picked { names, note } = named_containers(pod, lists)?;
+    Ok(Targets::new(language, names, note))
+}
+
+/// The pod's containers that any of the lists names.
+fn named_containers<'a>(pod: &'a Pod<'a>, lists: &[&List<'_>]) -> Result<Picked<'a>, Refusal> {
     let listed = || lists.iter().flat_map(|list| list.names.iter().copied());
     let mut unmatched: BTreeSet<&str> = listed().collect();
     let mut names = Vec::new();
@@ -138,7 +185,7 @@ fn named_targets<'a>(pod: &'a Pod<'a>, language: Language, lists: &[&List<'_>]) 
     let is_init = |name: &str| pod.spec.init_containers.iter().any(|container| container.name == name);
     names.sort_by_cached_key(|name| if is_init(name) { None } else { listed().position(|each| each == *name) });
     if unmatched.is_empty() && !names.is_empty() {
-        return Ok(Targets::new(language, names, None));
+        return Ok(Picked { names, note: None });
     }
 
     // The list of a namespace or policy is meant for some of its pods, not for each.
@@ -149,7 +196,7 @@ fn named_targets<'a>(pod: &'a Pod<'a>, language: Language, lists: &[&List<'_>]) 
         return refuse(if is_mistake { Reason::ContainerNotFound } else { Reason::NotApplicable }, message);
     }
     let code = if is_mistake { NoteCode::MisspeltAnnotation } else { NoteCode::UnmatchedContainerName };
-    Ok(Targets::new(language, names, Some(Note::new(code, message))))
+    Ok(Picked { names, note: Some(Note::new(code, message)) })
 }
 
 /// The container that is taken for the application when none is named.
@@ -162,7 +209,7 @@ fn default_target<'a>(pod: &'a Pod<'a>, language: Language) -> Result<Targets<'a
     } else if let Some(name) = applications().next() {
         (name, "it is the first that is not a known proxy")
     } else {
-        return refuse(Reason::NotApplicable, "the pod runs only proxies or a collector");
+        return refuse(Reason::NotApplicable, ONLY_PROXIES);
     };
     let has_others = names().any(|other| other != name && other != SIDECAR);
     let note = has_others

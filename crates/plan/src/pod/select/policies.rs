@@ -31,10 +31,10 @@ impl<'p> Policy<'p> {
         self.request(Injection::Sidecar, &self.spec.sidecar, &[])
     }
 
-    /// Its request for each language.
+    /// Its request for each language, or for `auto`.
     pub fn agent_requests(self) -> impl Iterator<Item = Request<'p>> {
         let Spec { languages, instrumentation, containers, .. } = self.spec;
-        languages.iter().map(move |language| self.request(Injection::Agent(*language), instrumentation, containers))
+        languages.iter().map(move |language| self.request(language.injection(), instrumentation, containers))
     }
 
     fn request(self, injection: Injection, resource: &'p str, containers: &'p [String]) -> Request<'p> {
@@ -45,6 +45,7 @@ impl<'p> Policy<'p> {
             annotation: injection.key(),
             value: shown.into(),
             policy: Some(self.name.into()),
+            auto: injection == Injection::Auto,
         };
         Request { injection, choice, containers, shares_container: true, is_trusted: true, by }
     }

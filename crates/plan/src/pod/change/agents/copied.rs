@@ -2,8 +2,8 @@
 //!
 //! The runtime is told to do so by the preload library, or else by variables in the pod's spec.
 
-use binnacle_api::Language;
 use binnacle_api::json::Lenient;
+use binnacle_api::{Language, Reason};
 use serde_json::{Value, json};
 
 use super::job::Job;
@@ -12,7 +12,8 @@ use super::runtimes::Runtime;
 use super::{loader, preloaded};
 use crate::pod::change::add::{self, Access};
 use crate::pod::model::names::AGENT;
-use crate::pod::model::{Applied, Container, Draft, Refusal};
+use crate::pod::model::sighting::libc_name;
+use crate::pod::model::{Applied, Container, Draft, Refusal, refuse};
 
 /// Mounts the agent in the job's container, sets its variables, and adds the container that copies the agent.
 pub fn inject<'a>(job: &Job<'_, 'a>, draft: &mut Draft<'a>, runtime: &Runtime) -> Result<Applied, Refusal> {
@@ -37,6 +38,14 @@ pub fn inject<'a>(job: &Job<'_, 'a>, draft: &mut Draft<'a>, runtime: &Runtime) -
         }
         None => json!({"command": loader::configure(job, draft, runtime, &layout)?, "volumeMounts": [agent_mount]}),
     };
+    let libc = loader::found_libc(job, runtime).map(libc_name);
+    let copy_command = copier.as_ref().and_then(|copier| copier.added.as_ref()?.get("command"));
+    if let Some(libc) = libc
+        && copy_command.is_some_and(|command| *command != copier_fields["command"])
+    {
+        let message = format!("the container has {libc}, and the pod's one copy of the agent is for another C library");
+        return refuse(Reason::UnsupportedPlatform, message);
+    }
     if copier.is_none() {
         let copier = job.agent_container(draft, &layout.copier, copier_fields);
         job.add(draft, copier, draft.before(&job.target.name))?;
@@ -44,7 +53,7 @@ pub fn inject<'a>(job: &Job<'_, 'a>, draft: &mut Draft<'a>, runtime: &Runtime) -
             add_extension_copiers(job, draft, &layout, &agent_mount)?;
         }
     }
-    Ok(Applied::injected(message))
+    Ok(Applied { made_for: libc.map(Into::into), ..Applied::injected(message) })
 }
 
 /// Adds an init container for each of Java's extensions, which copies it into the agent's volume.

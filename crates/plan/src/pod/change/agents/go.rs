@@ -1,5 +1,6 @@
 //! Go: a privileged container traces the program with eBPF, so the target itself is not changed.
 
+use binnacle_api::inventory::RuntimeLanguage;
 use binnacle_api::{NoteCode, Reason, keys};
 use serde_json::json;
 
@@ -7,7 +8,8 @@ use super::job::Job;
 use super::{sdk, tls};
 use crate::pod::change::add;
 use crate::pod::model::names::AGENT;
-use crate::pod::model::{Applied, Draft, Note, Refusal, Variable, refuse};
+use crate::pod::model::sighting::is_launcher;
+use crate::pod::model::{Applied, Draft, Note, Refusal, Variable, escape, refuse};
 
 const TARGET: &str = "OTEL_GO_AUTO_TARGET_EXE";
 const KERNEL_DEBUG: &str = "/sys/kernel/debug";
@@ -36,9 +38,15 @@ pub fn inject<'a>(job: &Job<'_, 'a>, draft: &mut Draft<'a>) -> Result<Applied, R
     }
     let mounts = tls::add_volumes(job, draft)?;
     draft.notes.extend(sdk::configure(job, &mut agent, &mounts, |_, _| Ok(()))?);
+    let mut made_for = None;
     if !agent.env.iter().any(|variable| variable.name == TARGET && variable.value() != Some("")) {
-        let message = format!("neither the annotation nor {TARGET} names the program to trace");
-        return refuse(Reason::GoTargetMissing, message);
+        let Some(path) = found_program(job) else {
+            let message = format!("neither the annotation nor {TARGET} names the program to trace");
+            return refuse(Reason::GoTargetMissing, message);
+        };
+        agent.env.retain(|variable| variable.name != TARGET);
+        agent.env.insert(0, Variable::text(TARGET, escape(path)));
+        made_for = Some(path.into());
     }
 
     let mut place = draft.last_regular();
@@ -50,5 +58,12 @@ pub fn inject<'a>(job: &Job<'_, 'a>, draft: &mut Draft<'a>) -> Result<Applied, R
         draft.note(Note::new(NoteCode::JobWillNotComplete, message));
     }
     job.add(draft, agent, place)?;
-    Ok(Applied::injected(format!("adds container {AGENT}, which traces the program")))
+    Ok(Applied { made_for, ..Applied::injected(format!("adds container {AGENT}, which traces the program")) })
+}
+
+/// The path of the Go program that the inventory has found in the container.
+fn found_program<'j>(job: &Job<'j, '_>) -> Option<&'j str> {
+    let finding = &job.sighting?.finding;
+    let is_go = finding.runtime.language == RuntimeLanguage::Go && !is_launcher(finding);
+    (is_go && finding.executable.starts_with('/')).then_some(&finding.executable)
 }

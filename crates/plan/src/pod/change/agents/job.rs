@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use binnacle_api::inventory::Libc;
 use binnacle_api::json::{Lenient, compact};
 use binnacle_api::resources::{Agent, Instrumentation, InstrumentationSpec, Json};
 use binnacle_api::{Language, NoteCode};
@@ -12,7 +13,7 @@ use crate::names::split_image;
 use crate::pod::change::add::{self, Addition};
 use crate::pod::gather::Context;
 use crate::pod::model::instrumentation::is_claim_template_set;
-use crate::pod::model::{AgentImage, Container, ContainerRequest, Defaults, Draft, Note, Place, Refusal};
+use crate::pod::model::{AgentImage, Container, ContainerRequest, Defaults, Draft, Note, Place, Refusal, Sighting};
 use crate::release::Release;
 
 /// The injection of one language into one container.
@@ -31,6 +32,10 @@ pub struct Job<'j, 'a> {
     pub place: Place,
     /// Whether a Node.js SDK may read the container's variables, whichever language sets them.
     pub may_run_nodejs: bool,
+    /// What the inventory says of the container, if anything.
+    pub sighting: Option<&'j Sighting>,
+    /// The C library of the language's runtime, if the inventory knows it.
+    pub libc: Option<Libc>,
     /// The image of the preload library, if that is to load the agent.
     pub preload_image: Option<&'a str>,
     instrumentation: &'j Instrumentation,
@@ -40,12 +45,12 @@ impl<'j, 'a> Job<'j, 'a> {
     /// Makes the job for a request, if the draft has its container.
     pub fn new(
         context: &'j Context<'a>,
-        request: &ContainerRequest<'_>,
+        request: &'j ContainerRequest<'_>,
         instrumentation: &'j Instrumentation,
         preload_image: Option<&'a str>,
         draft: &Draft<'a>,
     ) -> Option<Self> {
-        let ContainerRequest { language, container, may_run_nodejs } = *request;
+        let ContainerRequest { language, container, may_run_nodejs, libc, .. } = *request;
         let place = draft.find(container)?;
         let target = draft.get(place).clone();
         let (original_position, original) =
@@ -58,6 +63,8 @@ impl<'j, 'a> Job<'j, 'a> {
             original_position,
             place,
             may_run_nodejs,
+            sighting: request.sighting.as_deref(),
+            libc,
             preload_image,
             instrumentation,
         })

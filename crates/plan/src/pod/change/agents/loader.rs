@@ -1,7 +1,9 @@
 //! Loading a copied agent by variables in the pod's spec, as the OpenTelemetry Operator does.
 //!
-//! Admission cannot see the image, so these variables hide its own, and an annotation must name its C library.
+//! Admission cannot see the image, so these variables hide its own, and an annotation or the inventory must name its C
+//! library.
 
+use binnacle_api::inventory::Libc;
 use binnacle_api::{Language, NoteCode, Reason};
 use serde_json::{Value, json};
 
@@ -42,9 +44,16 @@ pub fn configure<'a>(
     })
 }
 
+/// The C library whose build of the agent is loaded, if the inventory is what picks it.
+pub fn found_libc(job: &Job<'_, '_>, runtime: &Runtime) -> Option<Libc> {
+    let annotation = runtime.libc.as_ref()?;
+    job.libc.filter(|_| job.preload_image.is_none() && job.context.annotation(annotation.key).is_none())
+}
+
 fn libc_suffix(job: &Job<'_, '_>, annotation: &LibcAnnotation) -> Result<&'static str, Refusal> {
     let LibcAnnotation { key, glibc, musl } = *annotation;
-    match job.context.annotation(key).unwrap_or(glibc) {
+    let found = if job.libc == Some(Libc::Musl) { musl } else { glibc };
+    match job.context.annotation(key).unwrap_or(found) {
         value if value == glibc => Ok(""),
         value if value == musl => Ok("-musl"),
         value => refuse(Reason::InvalidAnnotation, format!("{key} is {:?}, not {glibc} or {musl}", excerpt(value))),

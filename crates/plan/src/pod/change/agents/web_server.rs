@@ -35,7 +35,7 @@ pub fn inject<'a>(job: &Job<'_, 'a>, draft: &mut Draft<'a>) -> Result<Applied, R
     if draft.find(server.attacher).is_some() {
         sdk::inject(job, draft)?;
         let message = "only the first container named gets the module; this one gets the SDK's variables";
-        return Ok(Applied { reason: Reason::SdkOnly, message: message.into() });
+        return Ok(Applied { reason: Reason::SdkOnly, ..Applied::injected(message) });
     }
     if matches!(server.folder.as_str(), "" | "/") {
         return refuse(Reason::InvalidResource, "the server's config cannot be in the root folder");

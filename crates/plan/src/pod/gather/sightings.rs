@@ -1,0 +1,45 @@
+//! Asking the inventory about the containers of one pod.
+
+use std::sync::Arc;
+
+use binnacle_api::inventory::command_digest;
+
+use super::context::Context;
+use crate::pod::facts::{Inventory, Sought};
+use crate::pod::model::{Owner, Pod, Refusal, Sighting, Text};
+
+/// The inventory, as it concerns one pod.
+pub struct Sightings<'a> {
+    inventory: Arc<Inventory>,
+    workload: Owner,
+    pod: &'a Pod<'a>,
+}
+
+impl<'a> Sightings<'a> {
+    /// Looks up the findings of the pod's namespace. It gives `None` if the inventory does not run.
+    pub fn gather(context: &Context<'a>) -> Result<Option<Self>, Refusal> {
+        let Some(inventory) = context.facts.inventory(context.settings)? else { return Ok(None) };
+        let metadata = context.pod.metadata;
+        let name = if metadata.generate_name.is_empty() { &metadata.name } else { &metadata.generate_name };
+        let pod = || Owner { kind: "Pod".into(), name: name.to_string(), ..Owner::default() };
+        let workload = context.owners.last().cloned().unwrap_or_else(pod);
+        Ok(Some(Self { inventory, workload, pod: context.pod }))
+    }
+
+    /// What the inventory says of the container with this name.
+    pub fn of(&self, name: &str) -> Option<Arc<Sighting>> {
+        let container = self.pod.all_containers().find(|container| container.name == name)?;
+        let sought = Sought {
+            workload_kind: &self.workload.kind,
+            workload_name: &self.workload.name,
+            container: name,
+            image: &container.image,
+            command: &command_digest(&words(&container.command), &words(&container.args)),
+        };
+        self.inventory.find(&sought).map(Arc::new)
+    }
+}
+
+fn words<'t>(texts: &'t [Text<'_>]) -> Vec<&'t str> {
+    texts.iter().map(|text| &**text).collect()
+}
