@@ -1,6 +1,7 @@
 //! The operator on a real control plane. Each test starts its own; etcd and Kubernetes must be on PATH.
 #![allow(clippy::unwrap_used, clippy::panic)]
 
+mod auto;
 mod auto_annotation;
 mod check;
 mod clients;

@@ -164,6 +164,7 @@ fn withheld(injected: &Decision, hold: &Arc<Hold>) -> Decision {
     Decision {
         container: injected.container.clone(),
         resource: injected.resource.clone(),
+        sighting: injected.sighting.clone(),
         digest: injected.digest.clone(),
         application: injected.application.clone(),
         preload_image: injected.preload_image.clone(),

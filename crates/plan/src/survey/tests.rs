@@ -71,6 +71,12 @@ fn a_policy_restarts_its_own_workloads_and_says_what_it_waits_for() {
 }
 
 #[test]
+fn without_the_inventory_an_auto_policy_says_what_to_enable() {
+    let (status, _) = survey(json!({"spec": {"languages": ["auto"]}}), "a unready", &Outcomes::new());
+    assert!(status.message.ends_with("agent.inventory.enabled=true"), "{status:?}");
+}
+
+#[test]
 fn the_status_has_the_counts_and_names_the_first_skipped_workloads_in_any_order() {
     let outcomes = Outcomes::from([(row("a").id, Outcome::LeftAlone(SkipReason::DryRunRejected("full".into())))]);
     let mut names: Vec<String> = (10..22).map(|number| format!("unready{number}")).collect();
