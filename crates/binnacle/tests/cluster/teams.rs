@@ -46,7 +46,7 @@ async fn deploy(plane: &ControlPlane, name: &str, annotations: &str) -> Value {
     plane.admin.apply_all(&workload("Deployment", name, annotations, ""), "shop").await.unwrap();
     let pod = plane.admin.await_pod("shop", &format!("app={name}")).await.unwrap();
     let status = pod["metadata"]["annotations"]["binnacle.dev/status"].text();
-    serde_json::from_str::<Value>(status).unwrap_or_default()["decisions"][0].take()
+    serde_json::from_str::<Value>(status).unwrap_or_default()["decisions"][0].clone()
 }
 
 async fn await_admission(plane: &ControlPlane, text: &str) {
