@@ -7,12 +7,13 @@
 //! - Cgroups: [`cgroup`] finds the hierarchies, and tells a container and a pod from a path. [`containers`] finds a
 //!   container's processes.
 //! - Another process: [`process`] reads `/proc/PID`, [`maps`] its executable mappings, [`memory`] its memory, and
-//!   [`root`] the files that it sees. [`runtime`] tells its language runtime.
+//!   [`root`] the files that it sees. [`runtime`] finds its main program and tells the language.
 //! - This process: [`confinement`] says what restricts its use of BPF and perf events.
 
 pub mod cgroup;
 pub mod confinement;
 pub mod containers;
+mod family;
 pub mod host;
 pub mod kernel;
 pub mod maps;

@@ -4,7 +4,7 @@
 //! are parsed in place, since a short-lived process may have microseconds left.
 
 use std::fs::File;
-use std::io::Read;
+use std::io::{BufRead, BufReader, Read};
 use std::ops::Range;
 use std::os::unix::fs::MetadataExt;
 
@@ -40,6 +40,21 @@ impl Maps {
         }
         let text = String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into());
         Some(Self(text))
+    }
+
+    /// Reads only the executable mappings of files, which takes little memory however many others there are.
+    pub fn read_executable_files(pid: u32) -> Option<Self> {
+        const MAX_KEPT_BYTES: usize = 512 << 10;
+        let file = BufReader::new(File::open(format!("/proc/{pid}/maps")).ok()?.take(MAX_BYTES));
+        let mut kept = String::new();
+        for line in file.split(b'\n').map_while(Result::ok) {
+            let line = String::from_utf8_lossy(&line);
+            let is_of_file = parse_if_executable(&line).is_some_and(|mapping| mapping.inode != 0);
+            if is_of_file && kept.len() + line.len() < MAX_KEPT_BYTES {
+                kept.extend([&line, "\n"]);
+            }
+        }
+        (!kept.is_empty()).then_some(Self(kept))
     }
 
     /// The executable mappings, by rising address.

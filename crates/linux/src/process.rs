@@ -1,7 +1,8 @@
 //! What `/proc/PID` says of a process. PIDs are those of this process's namespace.
 
 use std::collections::HashMap;
-use std::fs;
+use std::fs::{self, File};
+use std::io::Read;
 use std::path::Path;
 
 use procfs_core::FromRead;
@@ -24,7 +25,7 @@ impl ProgramAddresses {
     }
 }
 
-fn stat(pid: u32) -> Option<Stat> {
+pub(crate) fn stat(pid: u32) -> Option<Stat> {
     let bytes = fs::read(format!("/proc/{pid}/stat")).ok()?;
     Stat::from_read(&bytes[..]).ok()
 }
@@ -35,6 +36,47 @@ pub(crate) fn status_field(pid: impl std::fmt::Display, name: &str) -> Option<St
     let text = String::from_utf8_lossy(&bytes);
     let value = text.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':'))?;
     Some(value.trim().into())
+}
+
+/// A process's arguments or variables, with a NUL after each. They may hold secrets.
+pub(crate) struct Words(String);
+
+impl Words {
+    /// A class path, or the variables for a namespace's Services, can take a few hundred kilobytes.
+    const MAX_BYTES: u64 = 512 << 10;
+
+    /// The arguments of a process, from its own name on. There are none if it has ended.
+    pub fn arguments_of(pid: u32) -> Self {
+        Self(read_start(format!("/proc/{pid}/cmdline"), Self::MAX_BYTES))
+    }
+
+    /// The variables that a process's program was started with. There are none if it has ended or may not be read.
+    pub fn environment_of(pid: u32) -> Self {
+        Self(read_start(format!("/proc/{pid}/environ"), Self::MAX_BYTES))
+    }
+
+    /// The words, in their order.
+    pub fn iter(&self) -> impl Iterator<Item = &str> {
+        self.0.split_terminator('\0')
+    }
+
+    /// The value of a variable.
+    pub fn variable(&self, name: &str) -> Option<&str> {
+        self.iter().find_map(|word| word.strip_prefix(name)?.strip_prefix('='))
+    }
+}
+
+impl From<String> for Words {
+    fn from(text: String) -> Self {
+        Self(text)
+    }
+}
+
+/// As much of the start of a file in `/proc` as can be read.
+pub(crate) fn read_start(path: impl AsRef<Path>, max_bytes: u64) -> String {
+    let mut bytes = Vec::new();
+    drop(File::open(path).and_then(|file| file.take(max_bytes).read_to_end(&mut bytes)));
+    String::from_utf8_lossy(&bytes).into_owned()
 }
 
 /// Whether a PID is in use, if only by a zombie.
@@ -65,12 +107,7 @@ pub fn cgroup_file(pid: u32) -> Option<String> {
 
 /// Some processes and their present descendants. This process is no one's descendant here, so its children are left out.
 pub fn with_descendants(ancestors: &[u32]) -> Vec<u32> {
-    let mut children: HashMap<u32, Vec<u32>> = HashMap::new();
-    for pid in all_pids().filter(|pid| *pid != std::process::id()) {
-        if let Some(stat) = stat(pid) {
-            children.entry(stat.ppid.cast_unsigned()).or_default().push(pid);
-        }
-    }
+    let mut children = children_by_parent();
     let mut found = Vec::new();
     let mut pending = ancestors.to_vec();
     while let Some(pid) = pending.pop() {
@@ -78,6 +115,17 @@ pub fn with_descendants(ancestors: &[u32]) -> Vec<u32> {
         pending.extend(children.remove(&pid).unwrap_or_default());
     }
     found
+}
+
+/// The children of every process, without this process.
+pub(crate) fn children_by_parent() -> HashMap<u32, Vec<u32>> {
+    let mut children: HashMap<u32, Vec<u32>> = HashMap::new();
+    for pid in all_pids().filter(|pid| *pid != std::process::id()) {
+        if let Some(stat) = stat(pid) {
+            children.entry(stat.ppid.cast_unsigned()).or_default().push(pid);
+        }
+    }
+    children
 }
 
 pub(crate) fn all_pids() -> impl Iterator<Item = u32> {

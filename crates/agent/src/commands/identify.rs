@@ -1,4 +1,4 @@
-//! `binnacle-agent identify`: prints the container, pod and QoS class that a process's cgroups name.
+//! `binnacle-agent identify`: prints the container, pod and QoS class that a process's cgroups name, and its runtime.
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -8,8 +8,11 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, anyhow};
 use binnacle_api::text::Text;
 use binnacle_linux::cgroup::{self, Identity, MalformedLine};
+use binnacle_linux::runtime::{self, FileCache};
+use serde_json::{Value, json};
 
 use crate::console;
+use crate::inventory::finding;
 
 const MAX_FILE_BYTES: u64 = 1 << 20;
 
@@ -43,9 +46,24 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         anyhow!("{name}:{number}: this is not a line of /proc/PID/cgroup, as in 0::/path")
     })?;
 
-    let identity = Identity::of_path(cgroup::most_specific_path(paths));
-    console::print(Text::line(serde_json::to_string(&identity)?).as_bytes())?;
+    let mut identity = serde_json::to_value(Identity::of_path(cgroup::most_specific_path(paths)))?;
+    if let Some(pid) = args.pid {
+        identity["runtime"] = runtime_of(pid);
+    }
+    console::print(Text::line(identity).as_bytes())?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// The runtime of the main program at or below a process, with null for what is unknown.
+fn runtime_of(pid: u32) -> Value {
+    let Some(program) = runtime::identify(pid, &mut FileCache::default()) else {
+        console::say(format_args!(
+            "warning: the runtime of process {pid} is unknown: it runs no program, or only root may read that program"
+        ));
+        return Value::Null;
+    };
+    let runtime = finding::runtime_of(&program);
+    json!({"language": runtime.language, "version": runtime.version, "libc": runtime.libc})
 }
 
 /// Reads the start of a file, or of standard input for `-`.

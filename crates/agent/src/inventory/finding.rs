@@ -6,11 +6,7 @@ use binnacle_linux::runtime::{self, Kind, Known, Language, Program};
 /// The finding for a container's main program. It fits the schema, whatever the program's file is named.
 pub fn of(program: &Program) -> Finding {
     Finding {
-        runtime: Runtime {
-            language: language(program.language),
-            version: program.version.clone(),
-            libc: program.libc.map(libc),
-        },
+        runtime: runtime_of(program),
         executable: printable_path(&program.executable),
         known_as: program.known_as.map(known_program),
         other_agent: program.other_agent.map(String::from),
@@ -18,10 +14,20 @@ pub fn of(program: &Program) -> Finding {
     }
 }
 
-/// A path that is too long is left out, since a part of it would name another file.
+/// The runtime of a main program.
+pub fn runtime_of(program: &Program) -> Runtime {
+    Runtime { language: language(program.language), version: program.version.clone(), libc: program.libc.map(libc) }
+}
+
+/// The operator takes no finding whose path is long, unprintable, or has a variable that the kubelet would expand.
 fn printable_path(path: &str) -> String {
-    const MAX_BYTES: usize = 256;
-    if path.len() > MAX_BYTES { String::new() } else { path.replace(char::is_control, "?") }
+    const MAX_CHARACTERS: usize = 256;
+    let path = path.replace(binnacle_yaml::is_unprintable, "?").replace("$(", "?(");
+    if path.chars().count() > MAX_CHARACTERS {
+        path.chars().take(MAX_CHARACTERS - 1).chain(['…']).collect()
+    } else {
+        path
+    }
 }
 
 fn language(language: Language) -> RuntimeLanguage {
@@ -52,4 +58,16 @@ fn known_program(known: Known) -> KnownProgram {
         Kind::Launcher => ProgramKind::Launcher,
     };
     KnownProgram { kind, name: known.name.into() }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_path_is_made_one_that_the_operator_takes() {
+        assert_eq!(printable_path("/my app/sérver"), "/my app/sérver");
+        assert_eq!(printable_path("/$(HOME)/\x1b[2J"), "/?(HOME)/?[2J");
+        assert_eq!(printable_path(&"/é".repeat(200)), "/é".repeat(127) + "/…");
+    }
 }

@@ -48,7 +48,8 @@ fn a_cgroup_takes_those_below_it_and_names_the_container_after_it_is_gone() {
         let stacks = bench.profile(&format!("--cgroup {}/kubepods --duration 1s", cgroups.0.display()));
         assert_only_wanted(&stacks);
         assert_eq!(stacks.count(&["container 0123456789ab;"]), stacks.count(&[]));
-        let expected = format!(r#"{{"container_id":"{id}","pod_uid":"{uid}","qos":"BestEffort"}}"#);
+        let runtime = r#"{"language":"native","version":null,"libc":"glibc"}"#;
+        let expected = format!(r#"{{"container_id":"{id}","pod_uid":"{uid}","qos":"BestEffort","runtime":{runtime}}}"#);
         assert_eq!(bench.sh(&format!("$AGENT identify --pid {}", wanted.0.id())).trim(), expected);
         drop(wanted);
 

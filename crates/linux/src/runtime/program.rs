@@ -9,7 +9,7 @@ pub struct Program {
     pub pid: u32,
     /// The language that it runs.
     pub language: Language,
-    /// The runtime's version: up to three numbers with dots between them. Java 1.8 is 8.
+    /// The runtime's version: up to four numbers with dots between them. Java 1.8.0_472 is 8.0.472.
     pub version: Option<String>,
     /// The C library that it has loaded. A static program has none.
     pub libc: Option<Libc>,
@@ -21,7 +21,7 @@ pub struct Program {
     pub other_agent: Option<&'static str>,
     /// The languages of the other programs beside and below it, without `Native`.
     pub other_languages: Vec<Language>,
-    /// Whether a later look is likely to find the same. It is false for a launcher, and for a process that has just started.
+    /// Whether a later look is likely to find the same. It is false for a launcher, and for a program that has just started.
     pub is_settled: bool,
 }
 
