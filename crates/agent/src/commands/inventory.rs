@@ -9,7 +9,6 @@ use binnacle_daemon::api::{self, Api};
 use binnacle_daemon::shutdown::{self, Shutdown};
 use binnacle_linux::process;
 use clap::builder::NonEmptyStringValueParser;
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use super::parse::address;
 use super::tasks::{block_on, serve};
@@ -34,7 +33,6 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<ExitCode> {
     start_logging(true);
     ensure!(process::is_proc_of_own_namespace(), "/proc is not that of this PID namespace");
-    raise_descriptor_limit();
     block_on(async {
         tokio::select! {
             () = shutdown::signalled()? => Ok(ExitCode::SUCCESS),
@@ -51,12 +49,4 @@ async fn serve_and_report(args: &Args) -> Result<Infallible> {
     }
     let api = Api::new(api::load_config(None, None).await?)?;
     inventory::run(api, &args.node_name, &args.namespace, metrics).await
-}
-
-/// The watcher of an instrumented container keeps some descriptors open, and the usual soft limit is 1024.
-fn raise_descriptor_limit() {
-    let maximum = getrlimit(Resource::Nofile).maximum;
-    if let Err(error) = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum }) {
-        tracing::warn!(%error, "the limit on open files could not be raised");
-    }
 }

@@ -8,13 +8,18 @@ use serde_json::Value;
 const MESH_PROXIES: [&str; 6] =
     ["istio-proxy", "linkerd-proxy", "kuma-sidecar", "consul-dataplane", "envoy-sidecar", "nginx-mesh-sidecar"];
 
+/// The annotation of a pod whose connections Istio takes over with no sidecar.
+const ISTIO_AMBIENT: &str = "ambient.istio.io/redirection";
+
 /// A pod on this node.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Pod {
     pub namespace: String,
     pub name: String,
     pub uid: String,
+    /// Whether a mesh takes over its connections, with a sidecar or from the node.
     pub has_mesh_proxy: bool,
+    pub has_host_network: bool,
     /// Whether it has succeeded or failed, so that none of its containers will run again.
     pub is_finished: bool,
     /// Its containers and native sidecars. Other init containers, and ephemeral ones, are left out.
@@ -42,15 +47,19 @@ pub struct Run {
 impl Pod {
     /// Picks the fields out of a whole pod.
     pub fn new(pod: &Value) -> Self {
-        let (metadata, spec, status) = (&pod["metadata"], &pod["spec"], &pod["status"]);
+        let metadata = &pod["metadata"];
+        let spec = &pod["spec"];
+        let status = &pod["status"];
         let sidecars = spec["initContainers"].items().iter().filter(|container| container["restartPolicy"] == "Always");
         let lasting = spec["containers"].items().iter().chain(sidecars);
         let containers: Vec<Container> = lasting.map(|container| Container::new(container, status)).collect();
+        let has_sidecar = containers.iter().any(|container| MESH_PROXIES.contains(&container.name.as_str()));
         Self {
             namespace: metadata["namespace"].text().into(),
             name: metadata["name"].text().into(),
             uid: metadata["uid"].text().into(),
-            has_mesh_proxy: containers.iter().any(|container| MESH_PROXIES.contains(&container.name.as_str())),
+            has_mesh_proxy: has_sidecar || metadata["annotations"][ISTIO_AMBIENT] == "enabled",
+            has_host_network: spec["hostNetwork"] == true,
             is_finished: matches!(status["phase"].text(), "Succeeded" | "Failed"),
             containers,
         }

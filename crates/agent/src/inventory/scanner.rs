@@ -12,7 +12,7 @@ use super::observer::Observer;
 use super::pod::Pod;
 use super::reader::Reader;
 use super::schedule::Grid;
-use super::telemetry;
+use super::telemetry::{self, Surroundings};
 use super::tracker::Tracker;
 use super::watches::{Listed, Watches};
 
@@ -110,9 +110,14 @@ impl Scanner {
         let ids: HashSet<String> = self.trackers().filter_map(Tracker::missing_id).map(String::from).collect();
         let mut found = tokio::task::spawn_blocking(move || containers::processes_of(&ids)).await?;
         for TrackedPod { pod, trackers } in self.pods.values_mut() {
-            for tracker in trackers {
+            for (container, tracker) in pod.containers.iter().zip(trackers) {
                 if let Some(id) = tracker.missing_id() {
-                    tracker.searched(found.remove(id), pod, self.grid, now);
+                    let surroundings = Surroundings {
+                        container: container.name.clone(),
+                        has_mesh_proxy: pod.has_mesh_proxy,
+                        has_host_network: pod.has_host_network,
+                    };
+                    tracker.searched(found.remove(id), surroundings, self.grid, now);
                 }
             }
         }

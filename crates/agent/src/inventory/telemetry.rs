@@ -9,7 +9,8 @@ pub const INTERVAL: Duration = Duration::from_secs(30);
 #[derive(Clone)]
 #[expect(dead_code)]
 pub struct Surroundings {
-    pub namespace: String,
+    pub container: String,
+    pub has_host_network: bool,
     pub has_mesh_proxy: bool,
 }
 

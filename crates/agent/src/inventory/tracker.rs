@@ -7,7 +7,7 @@ use k8s_openapi::jiff::Timestamp;
 
 use super::entry::{Entry, Sight};
 use super::observer::Observer;
-use super::pod::{self, Pod};
+use super::pod;
 use super::schedule::{self, Grid};
 use super::telemetry::Surroundings;
 
@@ -77,10 +77,9 @@ impl Tracker {
     }
 
     /// Takes the result of a search for the processes of a missing container.
-    pub fn searched(&mut self, pids: Option<Vec<u32>>, pod: &Pod, grid: Grid, now: Instant) {
+    pub fn searched(&mut self, pids: Option<Vec<u32>>, surroundings: Surroundings, grid: Grid, now: Instant) {
         let Some(run) = &mut self.run else { return };
         if let Some(pids) = pids {
-            let surroundings = Surroundings { namespace: pod.namespace.clone(), has_mesh_proxy: pod.has_mesh_proxy };
             run.state = State::Observed(Observer::new(run.id.clone(), pids, surroundings, run.started, grid).into());
         } else if let State::Missing { since, search_at } = &mut run.state {
             *search_at = now + schedule::search_delay(now - *since);
