@@ -19,6 +19,7 @@ pub mod holds;
 pub mod installation;
 pub mod limit_ranges;
 pub mod lookup;
+pub mod parents;
 pub mod published;
 pub mod reviewer;
 pub mod survey;

@@ -30,8 +30,8 @@ use std::time::Duration;
 use binnacle_daemon::api::Api;
 use binnacle_daemon::heavy;
 use binnacle_plan::Settings;
-use binnacle_plan::pod::facts::{Cluster, Kind, Object, Query};
-use binnacle_plan::pod::{self, Plan, Subject};
+use binnacle_plan::pod::facts::{Cluster, Kind, Object, Query, Reading};
+use binnacle_plan::pod::{self, Owner, Plan, Subject};
 use futures::{StreamExt, stream};
 use parking_lot::Mutex;
 use prometheus_client::metrics::counter::Counter;
@@ -42,6 +42,7 @@ use tokio::time::{Instant, timeout_at};
 use self::cached_object::{CachedObject, ObjectBuilder};
 pub use self::caches::Caches;
 use self::owned_query::OwnedQuery;
+use super::parents::Parents;
 
 const REQUESTS_AT_ONCE: usize = 32;
 const REQUESTS_FOR_ONE_POD: usize = 4;
@@ -49,11 +50,15 @@ const REQUESTS_FOR_ONE_POD: usize = 4;
 const MAX_ROUNDS: usize = 32;
 /// The size of the inventories that a survey remembers beside the last one. It is that of about 2,000 workloads.
 const MAX_REMEMBERED_INVENTORIES: usize = 4000;
+/// How long a pod waits for an owner that is a custom resource, whose conversion webhook may hang.
+const OWNER_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// The objects that answer a query, or why they cannot be known.
 type BuiltAnswer = Result<Vec<Object>, String>;
 /// An answer before its large resources are built.
 type CachedAnswer = Result<Vec<CachedObject>, String>;
+/// The custom resources above a pod that have been asked for.
+type ReadOwners = HashMap<Owner, Result<Reading, String>>;
 
 /// Plans pods with facts from a cluster.
 pub struct Lookup {
@@ -62,6 +67,7 @@ pub struct Lookup {
     /// Only admission has caches.
     caches: Option<Arc<Caches>>,
     builder: Arc<ObjectBuilder>,
+    parents: Parents,
     /// Every answer so far, if each query is to be asked only once.
     remembered: Option<Mutex<HashMap<OwnedQuery, Arc<OnceCell<CachedAnswer>>>>>,
     /// The sum of the sizes of the inventories among them.
@@ -85,6 +91,7 @@ impl Lookup {
     /// A lookup that asks the API server for all that each plan needs.
     pub fn uncached(api: Api, settings: Arc<Settings>) -> Self {
         Self {
+            parents: Parents::new(api.clone()),
             api,
             builder: ObjectBuilder::new(settings.clone()),
             settings,
@@ -105,18 +112,20 @@ impl Lookup {
     ///
     /// Its plans have no previews.
     pub fn for_admission(api: Api, settings: Arc<Settings>, caches: Caches, requests_sent: Counter) -> Self {
-        Self { caches: Some(Arc::new(caches)), requests_sent, ..Self::uncached(api, settings) }
+        let parents = Parents::new(api.clone().with_timeout(OWNER_TIMEOUT));
+        Self { caches: Some(Arc::new(caches)), parents, requests_sent, ..Self::uncached(api, settings) }
     }
 
     /// Plans a pod. A fact that is not known within `timeout` fails only the injections that need it.
     pub async fn plan(&self, subject: &Subject<'_>, timeout: Duration) -> Result<Plan, Failure> {
         let deadline = Instant::now() + timeout;
         let mut fetched = BTreeMap::new();
+        let mut owners = HashMap::new();
         let mut rounds = 0;
         loop {
-            let Round { plan, missed } = self.plan_once(subject, &fetched)?;
+            let Round { plan, missed, missed_owner } = self.plan_once(subject, &fetched, &owners)?;
             rounds += 1;
-            if missed.is_empty() || rounds == MAX_ROUNDS {
+            if (missed.is_empty() && missed_owner.is_none()) || rounds == MAX_ROUNDS {
                 return Ok(plan);
             }
             let requests = missed.into_iter().map(|query| async move {
@@ -125,14 +134,32 @@ impl Lookup {
             });
             let answers: Vec<_> = stream::iter(requests).buffer_unordered(REQUESTS_FOR_ONE_POD).collect().await;
             fetched.extend(answers);
+            if let Some(owner) = missed_owner {
+                let reading = match timeout_at(deadline, self.parents.read(subject.namespace, &owner)).await {
+                    Ok(reading) => reading.map_err(|error| error.cause),
+                    Err(_) => Err(format!("no answer in {} s", timeout.as_secs())),
+                };
+                owners.insert(owner, reading);
+            }
         }
     }
 
-    fn plan_once(&self, subject: &Subject<'_>, fetched: &BTreeMap<OwnedQuery, BuiltAnswer>) -> Result<Round, Failure> {
-        let known = KnownObjects { lookup: self, fetched, missed: RefCell::default() };
+    fn plan_once(
+        &self,
+        subject: &Subject<'_>,
+        fetched: &BTreeMap<OwnedQuery, BuiltAnswer>,
+        owners: &ReadOwners,
+    ) -> Result<Round, Failure> {
+        let known = KnownObjects {
+            lookup: self,
+            fetched,
+            owners,
+            missed: RefCell::default(),
+            missed_owner: RefCell::default(),
+        };
         let outcome = catch_unwind(AssertUnwindSafe(|| pod::plan(subject, &self.settings, &known)));
         let plan = outcome.map_err(|_| Failure::Panicked)??;
-        Ok(Round { plan, missed: known.missed.into_inner() })
+        Ok(Round { plan, missed: known.missed.into_inner(), missed_owner: known.missed_owner.into_inner() })
     }
 
     /// The place of a query's answer, if answers are remembered.
@@ -210,13 +237,17 @@ struct Round {
     plan: Plan,
     /// The queries that had no answer yet. The plan is final if there are none.
     missed: BTreeSet<OwnedQuery>,
+    /// The first custom resource above the pod that had not been read yet. Only it can tell the next.
+    missed_owner: Option<Owner>,
 }
 
 /// The cluster as one run of the planner sees it. It never waits, and records what it could not answer.
 struct KnownObjects<'a> {
     lookup: &'a Lookup,
     fetched: &'a BTreeMap<OwnedQuery, BuiltAnswer>,
+    owners: &'a ReadOwners,
     missed: RefCell<BTreeSet<OwnedQuery>>,
+    missed_owner: RefCell<Option<Owner>>,
 }
 
 impl Cluster for KnownObjects<'_> {
@@ -240,5 +271,13 @@ impl Cluster for KnownObjects<'_> {
         self.missed.borrow_mut().insert(query);
         // A user sees this only if the rounds run out.
         Err("too many objects to look up".into())
+    }
+
+    fn read_owner(&self, namespace: &str, owner: &Owner) -> Result<Reading, String> {
+        let known = self.owners.get(owner).cloned().or_else(|| self.lookup.parents.known(namespace, owner).map(Ok));
+        known.unwrap_or_else(|| {
+            self.missed_owner.borrow_mut().get_or_insert_with(|| owner.clone());
+            Err("too many objects to look up".into())
+        })
     }
 }

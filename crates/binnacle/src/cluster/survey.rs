@@ -29,7 +29,7 @@ use tokio::sync::OnceCell;
 
 use self::listing::{Listing, Page, namespace_of};
 use self::logs::Logs;
-use self::owners::Owners;
+pub use self::owners::Owners;
 use self::pods::{Pods, PodsByWorkload};
 pub use self::row::Row;
 use self::variables::Variables;
@@ -167,7 +167,7 @@ impl Survey {
             if !pod.metadata.deletion_timestamp.is_empty() {
                 continue;
             }
-            let id = owners.workload_of(&pod).await;
+            let id = owners.part_of(&pod).await;
             let has_template = RolloutKind::named(&id.kind).is_some();
             let pods = found.add(id, &pod, text)?;
             if pods.running.count == 1 && !has_template {

@@ -150,7 +150,12 @@ impl<'a> Template<'a> {
             uid: self.object["metadata"]["uid"].text().into(),
         };
         let claims = self.object["spec"]["volumeClaimTemplates"].items().iter();
-        Workload { owner, claim_names: claims.map(|claim| claim["metadata"]["name"].text().into()).collect() }
+        Workload {
+            parent: Owner::above(self.kind.name, &self.object["metadata"]),
+            inner_owners: Vec::new(),
+            owner,
+            claim_names: claims.map(|claim| claim["metadata"]["name"].text().into()).collect(),
+        }
     }
 
     /// A note for each case of the commonest mistake: the annotation is on the workload, where no pod sees it.

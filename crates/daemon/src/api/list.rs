@@ -45,6 +45,12 @@ impl Pages<'_> {
         self
     }
 
+    /// Asks for only the metadata of each object.
+    pub fn metadata_only(mut self) -> Self {
+        self.pager.metadata_only = true;
+        self
+    }
+
     /// Fetches the next page, with each object as unparsed text. Returns `None` after the last page.
     pub async fn next(&mut self) -> Result<Option<Vec<Box<RawValue>>>, Error> {
         self.next_as().await

@@ -6,6 +6,8 @@ use binnacle_api::json::Lenient;
 use serde::Serialize;
 use serde_json::Value;
 
+use crate::pod::Owner;
+
 /// Names a workload: a Deployment, a Job, a bare Pod, or any other owner of pods.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 pub struct WorkloadId {
@@ -19,6 +21,11 @@ impl WorkloadId {
     pub fn of(kind: &str, workload: &Value) -> Self {
         let metadata = &workload["metadata"];
         Self { namespace: metadata["namespace"].text().into(), kind: kind.into(), name: metadata["name"].text().into() }
+    }
+
+    /// The ID of an owner of pods in a namespace.
+    pub fn of_owner(namespace: &str, owner: &Owner) -> Self {
+        Self { namespace: namespace.into(), kind: owner.workload_kind().into(), name: owner.name.clone() }
     }
 
     /// The name as kubectl takes it, such as `deployment/cart`.

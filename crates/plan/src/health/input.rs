@@ -36,6 +36,9 @@ pub struct Metadata<'a> {
 #[serde(default, rename_all = "kebab-case")]
 pub struct Labels {
     pub pod_template_hash: Option<String>,
+    pub rollouts_pod_template_hash: Option<String>,
+    #[serde(rename = "scaledjob.keda.sh/name")]
+    pub scaled_job: Option<String>,
 }
 
 #[derive(Default, Deserialize)]

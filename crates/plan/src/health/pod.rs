@@ -96,7 +96,7 @@ impl PodHealth {
         }
     }
 
-    /// Its Deployment or CronJob, or else its direct owner, or else the pod itself.
+    /// The owner of its ReplicaSet or Job, or else its direct owner, or else the pod itself.
     pub fn workload(&self) -> &WorkloadId {
         &self.workload
     }

@@ -3,6 +3,7 @@
 //! A caller implements [`Cluster`], and answers each [`Query`] with objects that [`Object::new`] has made. Whatever
 //! does not depend on the pod is worked out there, once for each version of an object.
 
+mod chain;
 mod cluster;
 mod config_map;
 mod credential;
@@ -15,6 +16,7 @@ mod query;
 mod referable;
 mod sidecar;
 
+pub use self::chain::{ARGO, Chain, Clues, KEDA, KNATIVE, Reading, bare_pod, direct_owner};
 pub use self::cluster::Cluster;
 pub(super) use self::cluster::{Facts, Limits};
 pub use self::config_map::ConfigMap;
@@ -24,7 +26,7 @@ pub use self::inventory::{Inventory, Sought, WorkloadFindings};
 pub use self::namespace::Namespace;
 pub(super) use self::namespace::{NamespaceLookup, SecurityLevel};
 pub use self::object::{Object, Parent};
-pub(super) use self::owners::owners;
+pub(super) use self::owners::{Selectable, owners, workload};
 pub use self::query::{Kind, Query};
 pub use self::referable::Referable;
 pub(super) use self::sidecar::Sidecar;

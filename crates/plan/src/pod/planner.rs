@@ -19,11 +19,13 @@ pub fn plan(subject: &Subject<'_>, settings: &Settings, cluster: &dyn Cluster) -
     let planner = Planner { subject, settings, facts, namespace: facts.namespace() };
     // Without the namespace's labels and opt-outs, no policy can be known to apply.
     let policies = if planner.namespace.failure().is_some() { Ok(Vec::new()) } else { facts.policies() };
-    let all_policies = policies.as_deref().unwrap_or_default();
-    let matching = select::matching_policies(all_policies, subject, planner.namespace.get(), settings, facts);
+    let matching = match &policies {
+        Ok(all) => select::matching_policies(all, subject, planner.namespace.get(), settings, facts),
+        Err(refusal) => Err(refusal.clone()),
+    };
 
-    let mut plan = planner.plan_with_previews(&matching)?;
-    if let Err(refusal) = &policies {
+    let mut plan = planner.plan_with_previews(matching.as_deref().unwrap_or_default())?;
+    if let Err(refusal) = &matching {
         plan.notes.push(Note::new(NoteCode::PoliciesNotRead, &refusal.message));
     }
     Ok(plan)

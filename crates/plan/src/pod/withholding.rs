@@ -1,13 +1,12 @@
 //! Obeying InstrumentationHolds: which hold covers a decision, and what then becomes of the decision.
 
-use std::borrow::Cow;
 use std::sync::Arc;
 
 use binnacle_api::{Injection, Outcome, Reason, hold, keys, text};
 
+use super::facts::Clues;
 use super::gather::Context;
 use super::model::{Decision, Hold, Owner, Status, application_digest};
-use crate::RolloutKind;
 
 /// The most that a message quotes of each text of a hold.
 const MAX_QUOTED_BYTES: usize = 300;
@@ -96,7 +95,7 @@ fn find_hold<'c>(context: &'c Context<'_>, decision: &Decision) -> Option<&'c Ar
     let workloads = workloads(context);
     let names = || {
         let namespace = context.namespace_name;
-        workloads.iter().map(move |workload| WorkloadName { namespace, kind: &workload.kind, name: workload.name })
+        workloads.iter().map(move |workload| WorkloadName { namespace, kind: &workload.kind, name: &workload.name })
     };
     let own = names().flat_map(|workload| {
         let named = context.holds.iter().flat_map(move |holds| holds.of_workloads_named(workload.name));
@@ -110,39 +109,27 @@ fn find_hold<'c>(context: &'c Context<'_>, decision: &Decision) -> Option<&'c Ar
     own.min_by_key(by_name).or_else(|| for_all.min_by_key(by_name))
 }
 
-/// One of the workloads to which a pod belongs.
-struct PodWorkload<'c> {
-    kind: Cow<'c, str>,
-    name: &'c str,
-}
-
 /// Each workload by which a hold may name the pod: any of its owners, or the pod itself if it has none.
-fn workloads<'c>(context: &'c Context<'_>) -> Vec<PodWorkload<'c>> {
+fn workloads(context: &Context<'_>) -> Vec<Owner> {
     let metadata = context.pod.metadata;
+    let clues = Clues::in_labels(|key| metadata.labels.get(key));
     let mut workloads = Vec::new();
-    for owner in &context.owners {
-        workloads.push(PodWorkload { kind: qualified_kind(owner), name: &owner.name });
-        // Those who write holds take a Deployment's name from its ReplicaSet's.
-        workloads.extend(metadata.deployment_of(owner).map(|name| PodWorkload { kind: "Deployment".into(), name }));
+    let inner_owners = context.subject.template_of.iter().flat_map(|workload| &workload.inner_owners);
+    for owner in inner_owners.chain(&context.owners) {
+        workloads.push(Owner { kind: owner.workload_kind().into(), ..owner.clone() });
+        // Those who write holds see only the pod, and guess the owner of its ReplicaSet or Job.
+        workloads.extend(clues.guess_above(owner));
     }
     if workloads.is_empty() {
-        workloads.push(PodWorkload { kind: "Pod".into(), name: &metadata.name });
+        workloads.push(Owner::named("v1", "Pod", &metadata.name));
     }
     workloads
-}
-
-/// An owner's kind, followed by its group if it is another project's kind that has the name of a built-in one.
-fn qualified_kind(owner: &Owner) -> Cow<'_, str> {
-    if owner.api_version == "apps/v1" || RolloutKind::named(&owner.kind).is_none() {
-        return owner.kind.as_str().into();
-    }
-    format!("{}.{}", owner.kind, owner.api_version.split('/').next().unwrap_or_default()).into()
 }
 
 /// How to lift a hold for the pod's workload. A hold for all names none, so the outermost owner stands for it.
 fn remedy(context: &Context<'_>, spec: &hold::Spec) -> String {
     match workloads(context).last().filter(|outermost| spec.workload.is_none() && !outermost.name.is_empty()) {
-        Some(PodWorkload { kind, name }) => spec.remedy_with(&hold::retry_command(context.namespace_name, kind, name)),
+        Some(Owner { kind, name, .. }) => spec.remedy_with(&hold::retry_command(context.namespace_name, kind, name)),
         None => spec.remedy(),
     }
 }

@@ -149,7 +149,7 @@ fn is_rule(kind: Kind) -> bool {
 
 /// Whether a kind has many objects, which are only asked for by name. Until they are listed, the API server answers.
 fn is_numerous(kind: Kind) -> bool {
-    matches!(kind, Kind::ReplicaSet | Kind::Job | Kind::Claim | Kind::ConfigMap)
+    kind.is_owner() || matches!(kind, Kind::Claim | Kind::ConfigMap)
 }
 
 /// The watch of those objects of a kind that pods in the scope may depend on.

@@ -3,72 +3,92 @@
 use std::collections::HashMap;
 
 use binnacle_api::json::Lenient;
-use binnacle_daemon::api::{Api, Resource};
-use binnacle_plan::RolloutKind;
+use binnacle_daemon::api::{self, Api};
 use binnacle_plan::fleet::WorkloadId;
+use binnacle_plan::pod::facts::{Chain, Clues, Kind, Reading, bare_pod, direct_owner};
 use binnacle_plan::pod::{Owner, PodJson};
 use serde_json::Value;
 
-const REPLICA_SETS: Resource<'_> = Resource::new("apps/v1", "replicasets");
-/// The longest name of a ReplicaSet. Its Deployment's name is cut short in it, if that is what it takes to fit.
-const MAX_NAME_LENGTH: usize = 253;
+use crate::cluster::parents::Parents;
+use crate::well_known::fact_resource;
 
-/// Finds the workloads of pods.
+/// Finds the workloads of the pods of one list, with few requests. It never reads anything again, so it soon goes stale.
 pub struct Owners<'a> {
     api: &'a Api,
-    /// By their UIDs, the ReplicaSets that had to be read, with the names of their Deployments.
-    deployments: HashMap<String, Option<String>>,
+    parents: Parents,
+    /// The namespace of the last pod. Lists are sorted by namespace, so nothing is kept of the earlier ones.
+    namespace: String,
+    /// For each kind that has been listed there, the owners of the objects that have one, by the objects' names.
+    listed: HashMap<Kind, HashMap<String, Owner>>,
 }
 
 impl<'a> Owners<'a> {
-    /// A finder that has read no ReplicaSet yet.
+    /// A finder that has read nothing yet.
     pub fn new(api: &'a Api) -> Self {
-        Self { api, deployments: HashMap::new() }
+        Self { api, parents: Parents::new(api.clone()), namespace: String::new(), listed: HashMap::new() }
     }
 
-    /// The workload of a pod: its Deployment, or else its direct owner, or else the pod itself.
+    /// A pod's workload as admission names it: the outermost owner that can be read, or else the pod itself.
     pub async fn workload_of(&mut self, pod: &PodJson<'_>) -> WorkloadId {
+        let namespace = &*pod.metadata.namespace;
+        let Some(direct) = direct_owner(&pod.metadata.owner_references) else {
+            return WorkloadId::of_owner(namespace, &bare_pod(pod));
+        };
+        let mut chain = Chain::new(direct.clone(), Clues::of(pod));
+        while let Some(owner) = chain.unread() {
+            let reading = self.read(pod, owner).await;
+            chain.climb(reading);
+        }
+        WorkloadId::of_owner(namespace, chain.outermost())
+    }
+
+    /// The part of its workload that a pod is in, all of which has one template: the owner of its ReplicaSet, or else its
+    /// direct owner, or else the pod itself.
+    pub async fn part_of(&mut self, pod: &PodJson<'_>) -> WorkloadId {
         let metadata = &pod.metadata;
-        let id = |kind: &str, name: &str| WorkloadId {
-            namespace: metadata.namespace.to_string(),
-            kind: kind.into(),
-            name: name.into(),
+        let Some(direct) = direct_owner(&metadata.owner_references) else {
+            return WorkloadId::of_owner(&metadata.namespace, &Owner::named("v1", "Pod", &metadata.name));
         };
-        // A Node owns the mirror of each static pod, and is no workload.
-        let Some(owner) = metadata.owner_references.first().filter(|owner| owner.kind != "Node") else {
-            return id("Pod", &metadata.name);
-        };
-        // Other projects have kinds of these names too.
-        if owner.api_version != "apps/v1" && RolloutKind::named(&owner.kind).is_some() {
-            let group = owner.api_version.split('/').next().unwrap_or_default();
-            return id(&format!("{}.{group}", owner.kind), &owner.name);
+        let mut chain = Chain::new(direct.clone(), Clues::of(pod));
+        if direct.kind == "ReplicaSet" {
+            chain.climb(self.read(pod, direct).await);
         }
-        // The name of a ReplicaSet gives that of its Deployment, which spares a request unless that may be cut short.
-        let mut deployment = metadata.deployment_of(owner);
-        if deployment.is_some() && owner.name.len() >= MAX_NAME_LENGTH {
-            deployment = self.look_up_deployment(&metadata.namespace, owner).await;
-        }
-        match deployment {
-            Some(name) => id("Deployment", name),
-            None => id(&owner.kind, &owner.name),
+        // Another controller may give each of its ReplicaSets a template of its own.
+        let has_one_template = matches!(&*chain.outermost().workload_kind(), "Deployment" | "Rollout");
+        WorkloadId::of_owner(&metadata.namespace, if has_one_template { chain.outermost() } else { direct })
+    }
+
+    async fn read(&mut self, pod: &PodJson<'_>, owner: &Owner) -> Reading {
+        let namespace = &*pod.metadata.namespace;
+        match Kind::of_owner(owner) {
+            // The name of a ReplicaSet most often gives that of its owner, which spares a request.
+            Some(Kind::ReplicaSet) if Clues::of(pod).guess_above(owner).is_some() => Reading::Unseen,
+            Some(Kind::ReplicaSet) | None => self.parents.read(namespace, owner).await.unwrap_or(Reading::Unseen),
+            Some(kind) => {
+                if self.namespace != namespace {
+                    self.namespace = namespace.into();
+                    self.listed.clear();
+                }
+                if !self.listed.contains_key(&kind) {
+                    let owned = self.list(kind).await.unwrap_or_default();
+                    self.listed.insert(kind, owned);
+                }
+                let parent = self.listed.get(&kind).and_then(|owned| owned.get(&owner.name));
+                parent.map_or(Reading::Unseen, |parent| Reading::Seen(Some(parent.clone())))
+            }
         }
     }
 
-    /// As [`Self::read_deployment`], with one request at most for each ReplicaSet.
-    async fn look_up_deployment(&mut self, namespace: &str, replica_set: &Owner) -> Option<&str> {
-        if !self.deployments.contains_key(&replica_set.uid) {
-            let deployment = self.read_deployment(namespace, &replica_set.name).await;
-            self.deployments.insert(replica_set.uid.clone(), deployment);
+    async fn list(&self, kind: Kind) -> Result<HashMap<String, Owner>, api::Error> {
+        let mut owned = HashMap::new();
+        let mut pages = self.api.pages(fact_resource(kind).path(&self.namespace, ""), "").metadata_only();
+        while let Some(page) = pages.next().await? {
+            for object in page.iter().filter_map(|text| serde_json::from_str::<Value>(text.get()).ok()) {
+                let metadata = &object["metadata"];
+                owned.extend(Owner::above(kind.name(), metadata).map(|owner| (metadata["name"].text().into(), owner)));
+            }
         }
-        self.deployments.get(&replica_set.uid)?.as_deref()
-    }
-
-    /// The name of the Deployment that owns a ReplicaSet. `None` if none does, or if the ReplicaSet cannot be read.
-    async fn read_deployment(&self, namespace: &str, replica_set: &str) -> Option<String> {
-        let replica_set = self.api.get(&REPLICA_SETS.path(namespace, replica_set)).await.ok()??;
-        let owners = replica_set["metadata"]["ownerReferences"].items();
-        let owner = owners.iter().find(|owner| owner["kind"] == "Deployment" && owner["apiVersion"] == "apps/v1")?;
-        Some(owner["name"].text().into())
+        Ok(owned)
     }
 }
 

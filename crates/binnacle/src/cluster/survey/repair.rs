@@ -128,7 +128,7 @@ impl Repair {
         while let Some(page) = pages.next().await? {
             for text in &page {
                 let pod: PodJson<'_> = serde_json::from_str(text.get())?;
-                if pod.metadata.deletion_timestamp.is_empty() && owners.workload_of(&pod).await == *id {
+                if pod.metadata.deletion_timestamp.is_empty() && owners.part_of(&pod).await == *id {
                     additions.observe(&pod, text.get());
                     pods.push(Pod::read(&pod, text.get())?);
                 }

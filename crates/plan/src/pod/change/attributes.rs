@@ -4,6 +4,7 @@ use binnacle_api::keys;
 use binnacle_api::resources::InstrumentationSpec;
 
 use crate::names::split_image;
+use crate::pod::facts::{ARGO, KEDA, KNATIVE};
 use crate::pod::gather::Context;
 use crate::pod::model::attribute_text::Attributes;
 use crate::pod::model::names::{NODE_NAME, POD_NAME, POD_UID};
@@ -37,12 +38,23 @@ pub fn service_name(context: &Context<'_>, spec: &InstrumentationSpec, app: &Con
     if let Some(name) = stated {
         return name.into();
     }
-    if let Some(owner) = OWNER_KINDS.iter().find_map(|each| context.owners.iter().find(|owner| owner.kind == each.kind))
-    {
+    if let Some(owner) = namesake(&context.owners) {
         return owner.name.clone();
     }
     let pod_name = &context.pod.metadata.name;
     if pod_name.is_empty() { app.name.to_string() } else { pod_name.to_string() }
+}
+
+/// The owner after which a service is named.
+fn namesake(owners: &[Owner]) -> Option<&Owner> {
+    // The name of a Rollout's ReplicaSet ends in a hash, which changes with each revision.
+    let rollout = owners.iter().find(|owner| owner.is(ARGO, "Rollout"));
+    let reported = || OWNER_KINDS.iter().find_map(|each| owners.iter().find(|owner| owner.kind == each.kind));
+    // Only a template has one of these and no owner of a reported kind.
+    let holds_template = |owner: &&Owner| {
+        owner.is(KEDA, "ScaledJob") || owner.is(KNATIVE, "Service") || owner.is(KNATIVE, "Configuration")
+    };
+    rollout.or_else(reported).or_else(|| owners.iter().find(holds_template))
 }
 
 /// The attributes of an instrumented container. Later sources win.

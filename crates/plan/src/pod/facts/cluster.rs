@@ -6,6 +6,7 @@ use binnacle_api::json::Lenient;
 use binnacle_api::{Reason, policy};
 use serde_json::Value;
 
+use super::chain::Reading;
 use super::config_map::ConfigMap;
 use super::holds::Holds;
 use super::inventory::Inventory;
@@ -14,12 +15,17 @@ use super::object::Object;
 use super::query::{Kind, Query};
 use super::referable::Referable;
 use crate::Settings;
-use crate::pod::model::{Refusal, refuse};
+use crate::pod::model::{Owner, Refusal, refuse};
 
 /// A source of facts: the API server, the operator's caches, or files of manifests. It must not block.
 pub trait Cluster {
     /// The objects that answer the query, or why that cannot be known.
     fn ask(&self, query: Query<'_>) -> Result<Vec<Object>, String>;
+
+    /// Reads an owner whose kind is no [`Kind`], such as a custom resource.
+    fn read_owner(&self, _namespace: &str, _owner: &Owner) -> Result<Reading, String> {
+        Ok(Reading::Unseen)
+    }
 
     /// What a RuntimeClass adds to a pod's resources. The API server writes that into a pod before admission, so only
     /// a stand-in for the API server needs to tell.
@@ -75,6 +81,19 @@ impl<'a> Facts<'a> {
     /// Whether the namespace has an object of this kind and name.
     pub fn exists(&self, kind: Kind, name: &str) -> Result<bool, Refusal> {
         Ok(self.get(kind, name)?.is_some())
+    }
+
+    /// Reads an owner of the pod, to learn who owns that.
+    pub fn read_owner(&self, owner: &Owner) -> Result<Reading, Refusal> {
+        let Some(kind) = Kind::of_owner(owner) else {
+            return self.cluster.read_owner(self.namespace, owner).or_else(|cause| {
+                refuse(Reason::LookupFailed, format!("{} {} could not be read: {cause}", owner.kind, owner.name))
+            });
+        };
+        Ok(match self.get(kind, &owner.name)? {
+            Some(Object::Owned(parent)) => Reading::Seen(parent.map(|parent| parent.above(kind))),
+            _ => Reading::Unseen,
+        })
     }
 
     /// The namespace itself.

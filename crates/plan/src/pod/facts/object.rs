@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use binnacle_api::json::{Lenient, into_map};
+use binnacle_api::json::into_map;
 use binnacle_api::resources::Instrumentation;
 use binnacle_api::{keys, policy};
 use serde_json::Value;
@@ -16,6 +16,7 @@ use super::query::Kind;
 use super::referable::Referable;
 use super::sidecar::Sidecar;
 use crate::Settings;
+use crate::pod::model::Owner;
 
 /// One object, trimmed to what injection reads. A clone is cheap.
 #[derive(Clone, Debug)]
@@ -42,29 +43,44 @@ pub enum Object {
     LimitRange(Arc<Value>),
     /// A ResourceQuota's spec, with the `used` of its status.
     Quota(Arc<Value>),
-    /// A ReplicaSet or Job, of which only the Deployment or CronJob that owns it matters.
+    /// An owner of pods, of which only its own owner matters.
     Owned(Option<Arc<Parent>>),
     /// An object of which only the existence matters.
     Present,
 }
 
-/// The Deployment that owns a ReplicaSet, or the CronJob that owns a Job.
+/// The owner of an owner of pods. It is small, since the operator keeps one for each ReplicaSet.
 #[derive(Debug)]
 pub struct Parent {
-    pub(super) name: Box<str>,
-    pub(super) uid: Box<str>,
+    name: Box<str>,
+    uid: Box<str>,
+    /// `None` for the Deployment of a ReplicaSet and the CronJob of a Job.
+    custom_kind: Option<Box<CustomKind>>,
+}
+
+#[derive(Debug)]
+struct CustomKind {
+    api_version: String,
+    kind: String,
 }
 
 impl Parent {
-    /// The kind of the parent of a ReplicaSet or Job.
-    pub(super) fn kind_above(child: Kind) -> &'static str {
-        if child == Kind::Job { "CronJob" } else { "Deployment" }
+    fn of(child: Kind, metadata: &Value) -> Option<Self> {
+        let owner = Owner::above(child.name(), metadata)?;
+        let is_custom = owner.is_custom();
+        let Owner { api_version, kind, name, uid } = owner;
+        let custom_kind = is_custom.then(|| Box::new(CustomKind { api_version, kind }));
+        Some(Self { name: name.into(), uid: uid.into(), custom_kind })
     }
 
-    fn of(child: Kind, metadata: &Value) -> Option<Self> {
-        let owner =
-            metadata["ownerReferences"].items().iter().find(|owner| owner["kind"] == Self::kind_above(child))?;
-        Some(Self { name: owner["name"].text().into(), uid: owner["uid"].text().into() })
+    /// It as the owner of an object of the kind `child`.
+    pub(super) fn above(&self, child: Kind) -> Owner {
+        let (api_version, kind) = match &self.custom_kind {
+            Some(custom) => (&*custom.api_version, &*custom.kind),
+            None if child == Kind::Job => (child.api_version(), "CronJob"),
+            None => (child.api_version(), "Deployment"),
+        };
+        Owner { uid: self.uid.to_string(), ..Owner::named(api_version, kind, &self.name) }
     }
 }
 
@@ -83,7 +99,9 @@ impl Object {
                 quota.insert("used".into(), json["status"]["used"].clone());
                 Self::Quota(Arc::new(quota.into()))
             }
-            Kind::ReplicaSet | Kind::Job => Self::Owned(Parent::of(kind, &json["metadata"]).map(Arc::new)),
+            Kind::ReplicaSet | Kind::Job | Kind::Deployment | Kind::StatefulSet | Kind::DaemonSet => {
+                Self::Owned(Parent::of(kind, &json["metadata"]).map(Arc::new))
+            }
             Kind::Claim => Self::Present,
             Kind::Hold => Self::Holds(Holds::of(json).into()),
             Kind::Inventory => Self::Findings(WorkloadFindings::read(json).into()),

@@ -3,6 +3,8 @@
 use binnacle_api::inventory::workload;
 use binnacle_api::{crds, hold, policy};
 
+use crate::pod::model::Owner;
+
 /// A kind of object that injection reads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Kind {
@@ -20,10 +22,16 @@ pub enum Kind {
     LimitRange,
     /// A ResourceQuota.
     Quota,
-    /// A ReplicaSet, for its Deployment.
+    /// A ReplicaSet, for its owner.
     ReplicaSet,
-    /// A Job, for its CronJob.
+    /// A Job, for its owner.
     Job,
+    /// A Deployment, for its owner.
+    Deployment,
+    /// A StatefulSet, for its owner.
+    StatefulSet,
+    /// A DaemonSet, for its owner.
+    DaemonSet,
     /// An InstrumentationPolicy.
     Policy,
     /// An InstrumentationHold.
@@ -36,7 +44,7 @@ pub enum Kind {
 
 impl Kind {
     /// Every kind.
-    pub const ALL: [Self; 13] = [
+    pub const ALL: [Self; 16] = [
         Self::Namespace,
         Self::Instrumentation,
         Self::Collector,
@@ -46,6 +54,9 @@ impl Kind {
         Self::Quota,
         Self::ReplicaSet,
         Self::Job,
+        Self::Deployment,
+        Self::StatefulSet,
+        Self::DaemonSet,
         Self::Policy,
         Self::Hold,
         Self::Node,
@@ -58,7 +69,7 @@ impl Kind {
             Self::Namespace | Self::ConfigMap | Self::Claim | Self::LimitRange | Self::Quota | Self::Node => "v1",
             Self::Instrumentation => crds::Kind::Instrumentation.api_version(),
             Self::Collector => crds::Kind::Collector.api_version(),
-            Self::ReplicaSet => "apps/v1",
+            Self::ReplicaSet | Self::Deployment | Self::StatefulSet | Self::DaemonSet => "apps/v1",
             Self::Job => "batch/v1",
             Self::Policy | Self::Hold | Self::Inventory => policy::API_VERSION,
         }
@@ -76,6 +87,9 @@ impl Kind {
             Self::Quota => "ResourceQuota",
             Self::ReplicaSet => "ReplicaSet",
             Self::Job => "Job",
+            Self::Deployment => "Deployment",
+            Self::StatefulSet => "StatefulSet",
+            Self::DaemonSet => "DaemonSet",
             Self::Policy => policy::KIND,
             Self::Hold => hold::KIND,
             Self::Node => "Node",
@@ -95,11 +109,24 @@ impl Kind {
             Self::Quota => "resourcequotas",
             Self::ReplicaSet => "replicasets",
             Self::Job => "jobs",
+            Self::Deployment => "deployments",
+            Self::StatefulSet => "statefulsets",
+            Self::DaemonSet => "daemonsets",
             Self::Policy => policy::PLURAL,
             Self::Hold => hold::PLURAL,
             Self::Node => "nodes",
             Self::Inventory => workload::PLURAL,
         }
+    }
+
+    /// The kind of an owner, if it is one of these.
+    pub fn of_owner(owner: &Owner) -> Option<Self> {
+        Self::ALL.into_iter().find(|kind| kind.is_owner() && kind.name() == owner.kind && !owner.is_custom())
+    }
+
+    /// Whether its objects stand between pods and their workloads, and are read only for their own owners.
+    pub fn is_owner(self) -> bool {
+        matches!(self, Self::ReplicaSet | Self::Job | Self::Deployment | Self::StatefulSet | Self::DaemonSet)
     }
 
     /// Whether its objects have no namespace.

@@ -27,8 +27,10 @@ pub struct Context<'a> {
     pub pod: &'a Pod<'a>,
     /// The pod's own volumes, by name.
     pub volumes: HashMap<&'a str, OwnVolume<'a>>,
-    /// The pod's owners, from the direct one outward.
+    /// The pod's direct owners, and then the owner of its ReplicaSet or Job.
     pub owners: Vec<Owner>,
+    /// What the caller asked about, by which further owners are looked up.
+    pub subject: &'a Subject<'a>,
     /// What the pod and its namespace demand of an added container's resources.
     pub resource_rules: ResourceRules<'a>,
     /// The holds that are in force.
@@ -73,6 +75,7 @@ impl<'a> Context<'a> {
             pod,
             volumes: written.chain(claimed).collect(),
             owners: facts::owners(subject, facts, notes),
+            subject,
             resource_rules: ResourceRules::new(pod, limits),
             holds,
         })

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use binnacle_api::inventory::command_digest;
 
 use super::context::Context;
-use crate::pod::facts::{Inventory, Sought};
+use crate::pod::facts::{self, Inventory, Sought};
 use crate::pod::model::{Owner, Pod, Refusal, Sighting, Text};
 
 /// The inventory, as it concerns one pod.
@@ -19,10 +19,7 @@ impl<'a> Sightings<'a> {
     /// Looks up the findings of the pod's namespace. It gives `None` if the inventory does not run.
     pub fn gather(context: &Context<'a>) -> Result<Option<Self>, Refusal> {
         let Some(inventory) = context.facts.inventory(context.settings)? else { return Ok(None) };
-        let metadata = context.pod.metadata;
-        let name = if metadata.generate_name.is_empty() { &metadata.name } else { &metadata.generate_name };
-        let pod = || Owner { kind: "Pod".into(), name: name.to_string(), ..Owner::default() };
-        let workload = context.owners.last().cloned().unwrap_or_else(pod);
+        let workload = facts::workload(context.subject, context.facts);
         Ok(Some(Self { inventory, workload, pod: context.pod }))
     }
 

@@ -58,14 +58,6 @@ pub struct Owner {
     pub uid: String,
 }
 
-impl Metadata<'_> {
-    /// The name of the Deployment above this pod's ReplicaSet, guessed from the ReplicaSet's name.
-    pub fn deployment_of<'o>(&self, owner: &'o Owner) -> Option<&'o str> {
-        let hash = self.labels.get("pod-template-hash").filter(|_| owner.kind == "ReplicaSet")?;
-        owner.name.strip_suffix(hash)?.strip_suffix('-')
-    }
-}
-
 /// A pod whose spec has been read too.
 pub struct Pod<'a> {
     pub metadata: &'a Metadata<'a>,

@@ -20,6 +20,10 @@ pub struct Subject<'a> {
 pub struct Workload {
     /// The workload itself, as the owner of its pods.
     pub owner: Owner,
+    /// The workload's own owner.
+    pub parent: Option<Owner>,
+    /// The owners that its controller will put between it and its pods, as far as selectors and holds can name them.
+    pub inner_owners: Vec<Owner>,
     /// The names of a StatefulSet's claim templates, which become volumes of its pods.
     pub claim_names: Vec<String>,
 }

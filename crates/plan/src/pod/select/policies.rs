@@ -7,8 +7,8 @@ use std::sync::Arc;
 use binnacle_api::policy::{Selector, Spec, Workload};
 use binnacle_api::{Injection, keys};
 
-use crate::pod::facts::{self, Facts, Namespace, Referable};
-use crate::pod::model::{Choice, Origin, Owner, Request, RequestedBy, Subject};
+use crate::pod::facts::{Facts, Namespace, Referable, Selectable};
+use crate::pod::model::{Choice, Origin, Owner, Refusal, Request, RequestedBy, Subject};
 use crate::{Settings, names};
 
 /// A well-formed InstrumentationPolicy.
@@ -52,15 +52,17 @@ impl<'p> Policy<'p> {
 }
 
 /// Those of `all` policies that select the pod, strongest first.
+///
+/// It refuses if that depends on an owner which could not be read, so that an exclusion does not fail open.
 pub fn matching_policies<'p>(
     all: &'p [Arc<Referable<Spec>>],
     subject: &Subject<'_>,
     namespace: &Namespace,
     settings: &Settings,
     facts: Facts<'_>,
-) -> Vec<Policy<'p>> {
+) -> Result<Vec<Policy<'p>>, Refusal> {
     if all.is_empty() || subject.pod.metadata.labels.get(keys::MANAGED_BY) == Some(keys::OPERAND_MANAGER) {
-        return Vec::new();
+        return Ok(Vec::new());
     }
     let is_in_system_namespace = ["kube-", "openshift-"].iter().any(|prefix| subject.namespace.starts_with(prefix))
         || subject.namespace == settings.scope.operator_namespace();
@@ -68,9 +70,17 @@ pub fn matching_policies<'p>(
 
     let well_formed =
         all.iter().filter_map(|each| Some(Policy { name: &each.name, spec: each.content.as_ref().ok()? }));
-    let mut matching: Vec<Policy<'p>> = well_formed.filter(|policy| candidate.is_selected_by(policy.spec)).collect();
+    let mut matching = Vec::new();
+    for policy in well_formed {
+        match candidate.is_selected_by(policy.spec) {
+            Ok(true) => matching.push(policy),
+            // A policy in preview changes nothing, so it must not keep the others from the pod.
+            Err(refusal) if !policy.spec.preview => return Err(refusal.clone()),
+            Ok(false) | Err(_) => {}
+        }
+    }
     matching.sort_by_key(|policy| policy.rank());
-    matching
+    Ok(matching)
 }
 
 /// A pod as selectors see it.
@@ -80,22 +90,40 @@ struct Candidate<'a> {
     is_in_system_namespace: bool,
     facts: Facts<'a>,
     /// The owners are looked up only if a selector names workloads.
-    owners: OnceCell<Vec<Owner>>,
+    owners: OnceCell<Selectable>,
 }
 
 impl Candidate<'_> {
-    fn is_selected_by(&self, spec: &Spec) -> bool {
+    fn is_selected_by(&self, spec: &Spec) -> Result<bool, &Refusal> {
         if self.is_in_system_namespace && !self.is_in_named_namespace(&spec.selector) {
-            return false;
+            return Ok(false);
         }
-        self.matches(&spec.selector) && !spec.exclude.iter().any(|selector| self.matches(selector))
+        let mut verdict = self.matches(&spec.selector);
+        if matches!(verdict, Ok(false)) {
+            return verdict;
+        }
+        for exclusion in &spec.exclude {
+            match self.matches(exclusion) {
+                Ok(true) => return Ok(false),
+                Ok(false) => {}
+                unknown @ Err(_) => verdict = unknown,
+            }
+        }
+        verdict
     }
 
-    fn matches(&self, selector: &Selector) -> bool {
-        (selector.namespaces.is_empty() || self.is_in_named_namespace(selector))
+    fn matches(&self, selector: &Selector) -> Result<bool, &Refusal> {
+        let matches_but_for_owners = (selector.namespaces.is_empty() || self.is_in_named_namespace(selector))
             && selector.namespace_selector.matches(|key| self.namespace_label(key))
-            && selector.pod_selector.matches(|key| self.pod_label(key))
-            && (selector.workloads.is_empty() || selector.workloads.iter().any(|each| self.belongs_to(each)))
+            && selector.pod_selector.matches(|key| self.pod_label(key));
+        if !matches_but_for_owners || selector.workloads.is_empty() {
+            return Ok(matches_but_for_owners);
+        }
+        let Selectable { owners, failure } = self.owners.get_or_init(|| Selectable::of(self.subject, self.facts));
+        if selector.workloads.iter().any(|workload| owners.iter().any(|owner| names_owner(workload, owner))) {
+            return Ok(true);
+        }
+        failure.as_ref().map_or(Ok(false), Err)
     }
 
     fn is_in_named_namespace(&self, selector: &Selector) -> bool {
@@ -114,28 +142,13 @@ impl Candidate<'_> {
     fn pod_label(&self, key: &str) -> Option<&str> {
         self.subject.pod.metadata.labels.iter().find(|(each, _)| *each == key).map(|(_, value)| value)
     }
+}
 
-    fn belongs_to(&self, workload: &Workload) -> bool {
-        self.owners.get_or_init(|| self.look_up_owners()).iter().any(|owner| {
-            (workload.kind.is_empty() || workload.kind.eq_ignore_ascii_case(&owner.kind))
-                && (workload.name.is_empty() || names::matches(&workload.name, &owner.name))
-        })
-    }
-
-    /// The owners that a selector can name. A pod that has none stands for itself.
-    fn look_up_owners(&self) -> Vec<Owner> {
-        let mut owners = facts::owners(self.subject, self.facts, &mut Vec::new());
-        // A template has no ReplicaSet or Job yet, and must be selected exactly when its pods are.
-        if owners.iter().any(|owner| matches!(owner.kind.as_str(), "Deployment" | "CronJob")) {
-            owners.retain(|owner| !matches!(owner.kind.as_str(), "ReplicaSet" | "Job"));
-        }
-        if owners.is_empty() {
-            let metadata = &self.subject.pod.metadata;
-            let name = if metadata.generate_name.is_empty() { &metadata.name } else { &metadata.generate_name };
-            owners.push(Owner { kind: "Pod".into(), name: name.to_string(), ..Owner::default() });
-        }
-        owners
-    }
+/// Whether a selector's pattern fits an owner. The kind may be followed by its group.
+fn names_owner(workload: &Workload, owner: &Owner) -> bool {
+    let (kind, group) = workload.kind.split_once('.').unwrap_or((&workload.kind, owner.group()));
+    (workload.kind.is_empty() || (kind.eq_ignore_ascii_case(&owner.kind) && group == owner.group()))
+        && (workload.name.is_empty() || names::matches(&workload.name, &owner.name))
 }
 
 #[cfg(test)]
