@@ -28,6 +28,16 @@ rules:
   - apiGroups: [opentelemetry.io]
     resources: [instrumentations]
     verbs: [get, list, watch]
+  # The inventory. CronJobs are listed to keep the findings of those that are between runs.
+  - apiGroups: [binnacle.dev]
+    resources: [nodereports]
+    verbs: [get, list, watch, delete]
+  - apiGroups: [binnacle.dev]
+    resources: [workloadinventories]
+    verbs: [get, list, watch, create, update, delete]
+  - apiGroups: [batch]
+    resources: [cronjobs]
+    verbs: [list]
   # The resources that are reconciled, and the objects that they become.
   - apiGroups: [opentelemetry.io]
     resources: [opentelemetrycollectors, opampbridges]

@@ -30,6 +30,16 @@
     - opampbridges/status
     - opampbridges/finalizers
   verbs: [update]
+# The inventory. CronJobs are listed to keep the findings of those that are between runs.
+- apiGroups: [binnacle.dev]
+  resources: [nodereports]
+  verbs: [get, list, watch, delete]
+- apiGroups: [binnacle.dev]
+  resources: [workloadinventories]
+  verbs: [get, list, watch, create, update, delete]
+- apiGroups: [batch]
+  resources: [cronjobs]
+  verbs: [list]
 # The objects that the resources become.
 - {apiGroups: [""], resources: [configmaps, serviceaccounts, services], verbs: &all [get, list, watch, create, update, patch, delete]}
 - {apiGroups: [apps], resources: [deployments, statefulsets, daemonsets], verbs: *all}

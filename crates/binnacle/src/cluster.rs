@@ -5,6 +5,7 @@
 //! | Plan one pod with the cluster's facts | `lookup` |
 //! | Compare all workloads with their plans, and restart them | `survey` |
 //! | Have the operator plan for a user who may not read those facts | `vantage`, `reviewer` |
+//! | Read the nodes' reports and the inventories, and join them with the pods | `inventory`, `census` |
 //! | Read and write holds | `holds` |
 //! | Tell what admission added to a running pod | `authorship` |
 //! | Find the installed operators, and binnacle's settings | `installation`, `published` |
@@ -13,10 +14,12 @@
 
 pub mod access;
 pub mod authorship;
+pub mod census;
 pub mod encoding;
 pub mod events;
 pub mod holds;
 pub mod installation;
+pub mod inventory;
 pub mod limit_ranges;
 pub mod lookup;
 pub mod parents;

@@ -21,6 +21,7 @@ pub mod repair;
 pub mod retry;
 pub mod status;
 mod survey_flags;
+mod table;
 
 pub use self::connection::Connection;
 pub use self::input::Input;

@@ -10,6 +10,7 @@
 //! | The leader | Collectors, allocators and bridges | `controller` |
 //! | The leader | The policies' status, and repair | `policies` |
 //! | The leader | Withholding what makes pods fail | `rollback` |
+//! | The leader | Recording what the nodes' agents find | `inventory` |
 //! | Both | A webhook and a sweep that annotate workloads | `auto_annotation` |
 //!
 //! `changes` wakes a loop when the objects that it watches change.
@@ -21,6 +22,7 @@ mod config;
 mod controller;
 mod events;
 mod health;
+mod inventory;
 mod lifecycle;
 mod local;
 mod logging;

@@ -41,6 +41,8 @@ pub const SETTINGS_CONFIG_MAP: &str = "binnacle-settings";
 pub const NAMESPACE_LABEL: &str = "binnacle.dev/operator-namespace";
 /// The label on that configuration whose value is the agents' namespace.
 pub const AGENT_NAMESPACE_LABEL: &str = "binnacle.dev/agent-namespace";
+/// The label selector of the agents' pods.
+pub const AGENT_SELECTOR: &str = "app.kubernetes.io/name=binnacle,app.kubernetes.io/component=agent";
 
 /// The path of the webhook that injects pods. The operators that binnacle replaces use it too.
 pub const POD_PATH: &str = "/mutate-v1-pod";

@@ -20,6 +20,7 @@ mod preloaded;
 mod running;
 mod staleness;
 mod state;
+mod telemetry;
 #[cfg(test)]
 mod tests;
 mod verdicts;
@@ -34,4 +35,5 @@ pub use self::preloaded::{PreloadedContainer, PreloadedPod};
 pub use self::running::{FailingPod, Running};
 pub use self::staleness::changed_variables;
 pub use self::state::{State, Totals};
+pub use self::telemetry::{Cause, Proof, Readings};
 pub use self::verdicts::{MissingVerdict, ReadVerdict, Source, Verdicts};

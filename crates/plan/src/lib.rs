@@ -9,6 +9,7 @@
 //! all states + the time       --> repair    --> which workload to restart next, and how that ended
 //! all workloads + policies    --> survey    --> each policy's status, and the workloads that it repairs
 //! plans, holds and settings   --> review    --> what a team may be told of them
+//! nodes' reports + pods       --> inventory --> what is believed, and what is kept of it
 //! custom resource + settings  --> admission --> defaults, errors and warnings
 //! custom resource + settings  --> render    --> the objects that it becomes
 //! those + the live objects    --> reconcile --> what to write, and the status
@@ -22,6 +23,7 @@ pub mod collector;
 mod fixtures;
 pub mod fleet;
 pub mod health;
+pub mod inventory;
 pub mod migrate;
 pub mod names;
 pub mod pod;

@@ -17,16 +17,20 @@ pub const MAX_ENTRIES: usize = 64;
 
 /// What the containers of one workload were found to run. The operator writes it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct Spec {
     pub workload: Workload,
     /// One entry for each container, image and command. Of one container's entries, the newest is first.
     #[serde(default)]
     #[schemars(length(max = MAX_ENTRIES))]
     pub entries: Vec<Entry>,
+    /// When the workload was found to be gone. The inventory is deleted some time later.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub gone_since: Option<String>,
 }
 
 // A workload in the inventory's namespace.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 pub struct Workload {
     pub kind: String,
     pub name: String,
@@ -42,6 +46,9 @@ pub struct Entry {
     pub finding: Finding,
     /// The node on which it was found.
     pub node: String,
+    /// When the first pod with this image and command was created, or the one that brought them back.
+    #[serde(default)]
+    pub since: String,
 }
 
 /// The CustomResourceDefinition of inventories.

@@ -35,6 +35,7 @@ pub use self::row::Row;
 use self::variables::Variables;
 pub use self::variables::changed_variables;
 use crate::cluster::holds;
+use crate::cluster::inventory::Reports;
 use crate::cluster::lookup::Lookup;
 use crate::cluster::vantage::Vantage;
 use crate::manifests::workload::{Template, WorkloadKind};
@@ -131,7 +132,7 @@ impl Survey {
             workload_lists.push((kind, Listing::new(&self.api, kind.resource.path(namespace, ""), "")));
         }
         let mut owners = Owners::new(&self.api);
-        let mut found = self.no_pods().await;
+        let mut found = self.no_pods(namespace).await;
         loop {
             let page = pod_list.take_before(None).await?.unwrap_or_default();
             // The next page may have more pods of the last pod's namespace. All earlier namespaces are complete.
@@ -157,8 +158,9 @@ impl Survey {
     }
 
     /// An empty collection for the pods that this survey lists.
-    async fn no_pods(&self) -> PodsByWorkload<'_> {
-        PodsByWorkload::new(self.holds().await.unwrap_or_default(), self.closer_look.is_some())
+    async fn no_pods(&self, namespace: &str) -> PodsByWorkload<'_> {
+        let reports = Reports::new(&self.api, &self.settings, namespace);
+        PodsByWorkload::new(self.holds().await.unwrap_or_default(), reports, self.closer_look.is_some())
     }
 
     async fn add_pods(&self, page: Page, owners: &mut Owners<'_>, found: &mut PodsByWorkload<'_>) -> Result<()> {
@@ -169,7 +171,7 @@ impl Survey {
             }
             let id = owners.part_of(&pod).await;
             let has_template = RolloutKind::named(&id.kind).is_some();
-            let pods = found.add(id, &pod, text)?;
+            let pods = found.add(id, &pod, text).await?;
             if pods.running.count == 1 && !has_template {
                 let mut plan = self.plan_pod(&pod.metadata.namespace, &pod).await?;
                 // The patch is large, and a survey does not read it.

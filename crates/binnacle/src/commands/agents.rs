@@ -9,12 +9,10 @@ use binnacle_daemon::forward::Forward;
 use serde_json::Value;
 
 use crate::cluster::installation::Location;
-use crate::well_known::PODS;
+use crate::well_known::{AGENT_SELECTOR, PODS};
 
 /// How many agents a command talks to at a time.
 pub const NODES_AT_ONCE: usize = 16;
-/// The label selector of the agents' pods.
-const AGENT_SELECTOR: &str = "app.kubernetes.io/name=binnacle,app.kubernetes.io/component=agent";
 
 /// The flag that says where the agents are.
 #[derive(clap::Args)]

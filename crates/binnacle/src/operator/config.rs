@@ -73,6 +73,8 @@ pub struct Config {
     pub leader_election: bool,
     /// The time between two surveys of the workloads.
     pub survey_interval: Duration,
+    /// The namespace of the agents' pods, if it is given.
+    pub agent_namespace: Option<String>,
     /// What is logged, and how.
     pub log: logging::Options,
     /// A message for each thing that was given and has no effect.
@@ -118,6 +120,7 @@ impl Config {
             survey_interval: values
                 .parsed(setting::SURVEY_INTERVAL, options::duration)?
                 .unwrap_or(DEFAULT_SURVEY_INTERVAL),
+            agent_namespace: values.parsed(setting::AGENT_NAMESPACE, namespace_name)?,
             log: logging::Options {
                 level: values.parsed(setting::ZAP_LOG_LEVEL, logging::parse_level)?.unwrap_or(Level::INFO),
                 format: values.parsed(setting::ZAP_ENCODER, Format::parse)?.unwrap_or(Format::Json),
@@ -125,6 +128,11 @@ impl Config {
             warnings,
         })
     }
+}
+
+fn namespace_name(text: &str) -> Result<String> {
+    ensure!(binnacle_api::is_dns_label(text), "{text:?} is not the name of a namespace");
+    Ok(text.into())
 }
 
 /// The planners' default settings on a host.

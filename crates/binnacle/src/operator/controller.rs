@@ -33,6 +33,8 @@ use self::mesh::Mesh;
 use self::term::Term;
 use self::watches::Listed;
 use super::auto_annotation::Sweep;
+use super::changes::Changes;
+use super::inventory::Inventory;
 use super::metrics::Metrics;
 use super::policies::Surveyor;
 use super::rollback::Rollback;
@@ -46,7 +48,8 @@ const RESYNC_INTERVAL: Duration = Duration::from_secs(600);
 /// one, so a watch that lacks a right delays nothing for long.
 const CHILD_CACHE_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// Everything that only the leader runs: the controllers, the auto-annotation sweep, the survey of pods and rollback.
+/// Everything that only the leader runs: the controllers, the auto-annotation sweep, the survey of pods, rollback
+/// and the recorder of findings.
 pub struct Controllers {
     /// The cluster.
     pub api: Api,
@@ -58,6 +61,8 @@ pub struct Controllers {
     pub leader_election: bool,
     /// How often the running pods are surveyed.
     pub survey_interval: Duration,
+    /// The namespace of the agents' pods, if it is known.
+    pub agent_namespace: Option<String>,
 }
 
 /// A name for this process in the Lease and the audit. The random part tells it from an earlier one in the same pod.
@@ -102,6 +107,7 @@ impl Controllers {
             }
             self.metrics.leader.set(0);
             self.metrics.workloads.clear();
+            self.metrics.workload_telemetry.clear();
             self.metrics.holds.clear();
             self.metrics.watched_pods.set(0);
         }
@@ -146,9 +152,14 @@ impl Controllers {
         };
         let (api, settings, actor) = (&self.api, &self.settings, identity);
         let sweep = Sweep { api, settings, actor };
-        let surveyor = Surveyor { api, settings, actor, metrics: &self.metrics, interval: self.survey_interval };
-        let rollback = Rollback { api, settings, actor, metrics: &self.metrics };
-        tokio::join!(watches, mesh_watch, work, resync, sweep.run(), surveyor.run(), rollback.run());
+        let (metrics, interval) = (&*self.metrics, self.survey_interval);
+        let changes = Changes::of_spec();
+        let surveyor = Surveyor { api, settings, actor, metrics, interval, changes: changes.clone() };
+        let rollback = Rollback { api, settings, actor, metrics };
+        let agent_namespace = self.agent_namespace.as_deref();
+        let inventory =
+            Inventory { api, settings, metrics, agent_namespace, survey: changes, survey_interval: interval };
+        tokio::join!(watches, mesh_watch, work, resync, sweep.run(), surveyor.run(), rollback.run(), inventory.run());
     }
 
     /// Takes resources from the queue, one at a time. Never returns.

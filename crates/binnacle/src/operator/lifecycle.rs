@@ -235,6 +235,7 @@ impl Operator {
             metrics: self.metrics.clone(),
             leader_election: self.config.leader_election,
             survey_interval: self.config.survey_interval,
+            agent_namespace: self.config.agent_namespace.clone(),
         };
         StartControllers { controllers, stopping: self.shutdown.handle() }
     }

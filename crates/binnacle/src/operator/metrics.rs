@@ -2,6 +2,8 @@
 
 mod endpoint;
 mod registry;
+mod telemetry;
 
 pub use self::endpoint::Endpoint;
 pub use self::registry::Metrics;
+pub use self::telemetry::TelemetryTotals;

@@ -27,9 +27,9 @@ use tokio::time::{sleep, timeout};
 
 use self::repairs::{POLICIES, Repairs};
 use super::changes::Changes;
-use super::metrics::Metrics;
+use super::metrics::{Metrics, TelemetryTotals};
 use crate::cluster::holds::HOLDS;
-use crate::cluster::survey::Survey;
+use crate::cluster::survey::{Row, Survey};
 use crate::manifests::workload::WorkloadKind;
 use crate::well_known::custom_resource;
 
@@ -47,12 +47,14 @@ pub struct Surveyor<'a> {
     pub actor: &'a str,
     /// The time between surveys while nothing changes.
     pub interval: Duration,
+    /// The signal that starts a survey.
+    pub changes: Changes,
 }
 
 impl Surveyor<'_> {
     /// Surveys when something changes that repairs depend on, and at each interval. It never returns.
     pub async fn run(&self) {
-        let changes = Changes::of_spec();
+        let changes = &self.changes;
         let fill = |watch: Watch| watch.fill(&Store::default(), self.api, &Readiness::default(), changes.clone());
         let watches = join_all(self.watches().into_iter().map(fill));
         let (repairs, jobs) = Repairs::new(Survey::new(self.api, self.settings).repair(self.actor), changes.clone());
@@ -105,7 +107,13 @@ impl Surveyor<'_> {
         let listed = self.api.list(&POLICIES.path("", ""), "").await?;
         let policies = listed.into_iter().map(serde_json::from_value).collect::<Result<Vec<Policy>, _>>()?;
         let mut tally = Tally::new(&policies, &outcomes, self.settings);
-        Survey::new(self.api, self.settings).for_each_row(None, |row| tally.add(&row)).await?;
+        let mut telemetry = TelemetryTotals::default();
+        let add = |row: Row| {
+            tally.add(&row);
+            telemetry.add(&row.telemetry);
+        };
+        Survey::new(self.api, self.settings).for_each_row(None, add).await?;
+        telemetry.publish(self.metrics);
         let now = Timestamp::now();
         let summary = tally.finish(now);
 

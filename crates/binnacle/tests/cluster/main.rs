@@ -13,6 +13,7 @@ mod injection;
 mod lifecycle;
 mod observe;
 mod properties;
+mod recorder;
 mod recovery;
 mod resources;
 mod rollback;

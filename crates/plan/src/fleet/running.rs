@@ -8,6 +8,7 @@ use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
 
 use super::evidence::Evidence;
+use super::telemetry::Readings;
 use super::verdicts::Verdicts;
 use crate::health::{Failure, PodHealth};
 use crate::rollback::Hold;
@@ -21,6 +22,8 @@ pub struct Running {
     pub evidence: Vec<Arc<Evidence>>,
     /// What the preload library has said in them.
     pub verdicts: Verdicts,
+    /// What their nodes say of their telemetry.
+    pub telemetry: Readings,
     /// A failure that a hold has found to happen without its injection too.
     pub(super) own_fault: Option<OwnFault>,
     /// For each distinct evidence, the pod whose failure is the plainest.

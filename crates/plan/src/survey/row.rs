@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::fleet::{self, Coverage, Diagnosis, FailingPod, Running, State, Verdicts, WorkloadId};
+use crate::fleet::{self, Coverage, Diagnosis, FailingPod, Proof, Running, State, Verdicts, WorkloadId};
 use crate::pod::Plan;
 use crate::repair::{Candidate, Findings};
 use crate::rollback::Hold;
@@ -34,6 +34,9 @@ pub struct Row<Sample> {
     pub failures: Vec<FailingPod>,
     /// What the preload library has said in its pods.
     pub verdicts: Verdicts,
+    /// Whether its telemetry reaches its endpoint.
+    #[serde(flatten)]
+    pub telemetry: Proof,
     #[serde(skip)]
     pub repair: Candidate,
     /// What the caller keeps of one of its pods. No rule reads it.
@@ -67,6 +70,7 @@ impl<Sample> Row<Sample> {
             coverage: Coverage::of(plan, running.evidence.iter().map(AsRef::as_ref)),
             failures,
             verdicts: running.verdicts.clone(),
+            telemetry: running.telemetry.proof(),
             repair: Candidate::new(workload, findings),
             sample,
         }

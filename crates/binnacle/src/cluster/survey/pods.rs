@@ -10,6 +10,7 @@ use binnacle_plan::rollback::Hold;
 use k8s_openapi::jiff::Timestamp;
 
 use crate::cluster::authorship::Additions;
+use crate::cluster::inventory::Reports;
 
 /// How many workloads are searched for equal evidence to share.
 const SHARING_SEARCH_LIMIT: usize = 16;
@@ -40,17 +41,23 @@ pub struct Sample {
 pub struct PodsByWorkload<'a> {
     pods: HashMap<WorkloadId, Pods>,
     holds: &'a [Hold],
+    reports: Reports<'a>,
     reads_logs: bool,
 }
 
 impl<'a> PodsByWorkload<'a> {
     /// An empty collection for a cluster that has these holds.
-    pub fn new(holds: &'a [Hold], reads_logs: bool) -> Self {
-        Self { pods: HashMap::new(), holds, reads_logs }
+    pub fn new(holds: &'a [Hold], reports: Reports<'a>, reads_logs: bool) -> Self {
+        Self { pods: HashMap::new(), holds, reports, reads_logs }
     }
 
     /// Adds a pod to those of its workload, and returns them. `text` is what `pod` was read from.
-    pub fn add(&mut self, workload: WorkloadId, pod: &PodJson<'_>, text: &str) -> Result<&mut Pods, UnreadablePod> {
+    pub async fn add(
+        &mut self,
+        workload: WorkloadId,
+        pod: &PodJson<'_>,
+        text: &str,
+    ) -> Result<&mut Pods, UnreadablePod> {
         let evidence = self.shared(Evidence::of(pod)?);
         let pods = self.pods.entry(workload).or_default();
         if pods.running.count == 0 {
@@ -65,6 +72,7 @@ impl<'a> PodsByWorkload<'a> {
             }
         }
         pods.running.add(evidence, PodHealth::read(text), self.holds, Timestamp::now());
+        self.reports.add_pod(&pod.metadata.namespace, text, &mut pods.running.telemetry).await;
         Ok(pods)
     }
 

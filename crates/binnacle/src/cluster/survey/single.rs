@@ -23,7 +23,7 @@ impl Survey {
     /// none without pods.
     pub async fn rows_of(&self, kind: &'static WorkloadKind, object: &Value) -> Result<Vec<Row>> {
         let mut owners = Owners::new(&self.api);
-        let mut found = self.no_pods().await;
+        let mut found = self.no_pods(object["metadata"]["namespace"].text()).await;
         let id = WorkloadId::of(kind.name, object);
         let rolls_out = RolloutKind::named(kind.name).is_some();
         if kind.is_pod() {

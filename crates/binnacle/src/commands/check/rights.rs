@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use binnacle_api::crds::{GROUP, Kind};
+use binnacle_api::inventory::{report, workload};
 use binnacle_api::{Scope, hold, policy};
 use binnacle_daemon::api::{Api, api_group};
 use binnacle_plan::collector::rights::rule;
@@ -38,6 +39,7 @@ pub async fn check(api: &Api, installation: &Installation, topic: &mut Topic) ->
     needs.add_admission(&settings);
     needs.add_controllers(&settings);
     needs.add_rollback(&settings);
+    needs.add_inventory(&settings, installation.flag("agent-namespace"));
     needs.add_leadership(&settings);
     needs.add_registration(api, installation).await?;
     let count = needs.0.len();
@@ -128,6 +130,18 @@ impl Needs {
         if settings.rollback {
             self.add(&settings.scope.watched().unwrap_or(CLUSTER_WIDE.into()), CORE, "pods", &["delete"]);
         }
+    }
+
+    /// Adds what it takes to record the nodes' findings, and to notice an agent that has stopped.
+    fn add_inventory(&mut self, settings: &Settings, agent_namespace: Option<&str>) {
+        if !settings.inventory {
+            return;
+        }
+        let watched = settings.scope.watched().unwrap_or(CLUSTER_WIDE.into());
+        let group = api_group(policy::API_VERSION);
+        self.add(&watched, group, report::PLURAL, &["list", "watch", "delete"]);
+        self.add(&watched, group, workload::PLURAL, &["get", "list", "create", "update", "delete"]);
+        self.add(agent_namespace.as_slice(), CORE, "pods", &["list", "watch"]);
     }
 
     /// Adds what it takes to hold the Lease and to publish the settings.

@@ -2,7 +2,7 @@
 
 use binnacle_api::hold::{self, Blame};
 use binnacle_api::text::Text;
-use binnacle_plan::fleet::{FailingPod, MissingVerdict, ReadVerdict, Source, State};
+use binnacle_plan::fleet::{Cause, FailingPod, MissingVerdict, Proof, ReadVerdict, Source, State};
 use binnacle_plan::pod::{Decision, Plan};
 use serde::Serialize;
 
@@ -15,6 +15,8 @@ pub struct Observed {
     /// The state that `status` shows, if the object is a workload that rolls out.
     state: Option<State>,
     detail: Option<String>,
+    #[serde(flatten)]
+    telemetry: Option<Proof>,
     holds: Vec<ShownHold>,
     failures: Vec<FailingPod>,
     verdicts: Vec<ReadVerdict>,
@@ -35,6 +37,9 @@ impl Observed {
         if is_own {
             self.state = Some(row.state);
             self.detail = Some(row.detail);
+        }
+        if self.telemetry.is_none() || row.telemetry.is_notable() {
+            self.telemetry = Some(row.telemetry);
         }
         self.failures.extend(row.failures);
         self.verdicts.extend(row.verdicts.iter().cloned());
@@ -74,6 +79,11 @@ impl Observed {
                 Some(detail) if needs_detail => out.push(format_args!("  state:    {}: {detail}", state.name())),
                 _ => out.push(format_args!("  state:    {}", state.name())),
             }
+        }
+        // Without the inventory it would be the same for every workload.
+        if let Some(proof) = self.telemetry.as_ref().filter(|proof| proof.cause != Some(Cause::NoInventory)) {
+            let colon = if proof.detail.is_empty() { "" } else { ": " };
+            out.push(format_args!("  telemetry: {}{colon}{}", proof.state.name(), proof.detail));
         }
         for hold in &self.holds {
             hold.write(out);

@@ -13,7 +13,7 @@ use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::{Metric, Registry};
 
 /// The names and values of a metric's labels.
-type Labels<const N: usize> = [(&'static str, &'static str); N];
+pub type Labels<const N: usize> = [(&'static str, &'static str); N];
 
 /// The metrics of one operator process.
 pub struct Metrics {
@@ -34,6 +34,12 @@ pub struct Metrics {
     pub leader: Gauge,
     /// Workloads at the last survey, by `state`.
     pub workloads: Family<Labels<1>, Gauge>,
+    /// Workloads at the last survey, by `telemetry`, its `cause`, and whether they are `injected`.
+    pub workload_telemetry: Family<Labels<3>, Gauge>,
+    /// Writes of WorkloadInventories, by `result`.
+    pub inventory_writes: Family<Labels<1>, Counter>,
+    /// Entries of the nodes' reports that were not believed, by `reason`.
+    pub inventory_rejected: Family<Labels<1>, Counter>,
     /// Holds in force, by `cause`.
     pub holds: Family<Labels<1>, Gauge>,
     /// Holds that were made, by `cause`.
@@ -62,6 +68,9 @@ impl Metrics {
             reconciles: add(&mut registry, "reconciles", "Passes over resources, by kind and result"),
             leader: add(&mut registry, "leader", "1 while this process reconciles"),
             workloads: add(&mut registry, "workloads", "Workloads at the last survey, by state"),
+            workload_telemetry: add(&mut registry, "workload_telemetry", "Workloads at the last survey, by telemetry"),
+            inventory_writes: add(&mut registry, "inventory_writes", "Writes of WorkloadInventories, by result"),
+            inventory_rejected: add(&mut registry, "inventory_rejected", "Entries of reports that were not believed"),
             holds: add(&mut registry, "holds", "Holds in force, by cause"),
             rollbacks: add(&mut registry, "rollbacks", "Holds that were made, by cause"),
             rollback_errors: add(

@@ -1,0 +1,205 @@
+//! The loop that works off the backlog. It does one thing at a time, so that its writes never race each other.
+
+use std::collections::{BTreeMap, HashSet};
+use std::time::Duration;
+
+use anyhow::Result;
+use binnacle_daemon::api::Api;
+use binnacle_plan::Settings;
+use binnacle_plan::inventory::{Idle, Rejection, Report, View, expire, inventory_name};
+use futures::{StreamExt, TryStreamExt, stream};
+use k8s_openapi::jiff::Timestamp;
+use parking_lot::Mutex;
+use tokio::time::{Instant, sleep, timeout};
+
+use super::presence::Roll;
+use super::reports::Reports;
+use super::writer::{Agreement, Comparison, Writer};
+use crate::cluster::census::{self, Census, Namespace};
+use crate::cluster::inventory::{INVENTORIES, Stored};
+use crate::operator::changes::Changes;
+use crate::operator::metrics::Metrics;
+
+/// The pause before each round. It gathers a burst of reports, and bounds the requests that a node can cause.
+const PAUSE: Duration = Duration::from_millis(500);
+/// After a review of one namespace, the next waits so many times as long as it took.
+const REST_FACTOR: u32 = 10;
+/// The wait after a review that failed, or that is asked for again before it has ended.
+const RETRY_INTERVAL: Duration = Duration::from_secs(10);
+const REQUESTS_AT_ONCE: usize = 8;
+/// The most rejections that are logged between two reviews of all namespaces.
+const MAX_LOGGED: usize = 256;
+
+/// Keeps the inventories up to date with the reports.
+pub struct Recorder<'a> {
+    api: &'a Api,
+    settings: &'a Settings,
+    metrics: &'a Metrics,
+    reports: &'a Reports,
+    writer: Writer<'a>,
+    /// The rejections that have been logged since the last review of all namespaces.
+    logged: Mutex<HashSet<Rejection>>,
+}
+
+/// Whether a review also lets inventories expire.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Expiry {
+    Due,
+    NotDue,
+}
+
+impl<'a> Recorder<'a> {
+    /// A recorder of these reports.
+    pub fn new(api: &'a Api, settings: &'a Settings, metrics: &'a Metrics, reports: &'a Reports) -> Self {
+        let writer = Writer { api, metrics, changed_findings: Changes::any() };
+        Self { api, settings, metrics, reports, writer, logged: Mutex::default() }
+    }
+
+    /// The signal that a workload's entries have changed.
+    pub fn changed_findings(&self) -> &Changes {
+        &self.writer.changed_findings
+    }
+
+    /// Reviews all namespaces now and at each interval, and works off the backlog in between. It never returns.
+    pub async fn run(&self, interval: Duration) {
+        self.reports.listed().await;
+        let mut expiry = Expiry::NotDue;
+        loop {
+            self.logged.lock().clear();
+            let next_in = match self.review_all(expiry).await {
+                Ok(()) => {
+                    expiry = Expiry::Due;
+                    interval
+                }
+                Err(error) => {
+                    tracing::warn!(error = format!("{error:#}"), "the review of the nodes' reports failed");
+                    RETRY_INTERVAL
+                }
+            };
+            self.work_for(next_in).await;
+        }
+    }
+
+    async fn work_for(&self, duration: Duration) {
+        let began = Instant::now();
+        let mut next_review = began;
+        while let Some(left) = duration.checked_sub(began.elapsed()) {
+            let is_idle = self.reports.backlog.lock().is_empty();
+            if is_idle {
+                drop(timeout(left, self.reports.changed_findings().next()).await);
+            }
+            sleep(PAUSE).await;
+            let round = self.reports.backlog.lock().take_round();
+            stream::iter(round).for_each_concurrent(REQUESTS_AT_ONCE, |news| self.check_or_defer(news)).await;
+            if Instant::now() >= next_review {
+                let rest = self.review_next().await;
+                next_review = Instant::now() + rest;
+            }
+        }
+    }
+
+    /// Checks a report's new entries, and leaves to a review what they cannot settle.
+    async fn check_or_defer(&self, news: Report) {
+        let namespace = news.namespace.clone();
+        match self.check(news).await {
+            Ok(Agreement::Agreed) => return,
+            Ok(Agreement::Disputed) => {}
+            Err(error) => tracing::warn!(namespace, error = format!("{error:#}"), "a report was not recorded yet"),
+        }
+        self.reports.backlog.lock().ask_for_review(&namespace);
+    }
+
+    async fn check(&self, news: Report) -> Result<Agreement> {
+        let Namespace { name: namespace, workloads, rejected, .. } = census::of_report(self.api, news).await?;
+        self.count(&namespace, rejected);
+        let mut agreement = Agreement::Agreed;
+        for (workload, observed) in workloads {
+            let stored = self.api.get_text(&INVENTORIES.path(&namespace, &inventory_name(&workload))).await?;
+            let stored = stored.map(|text| serde_json::from_str(text.get())).transpose()?;
+            let comparison = Comparison { workload, observed, stored };
+            if self.writer.record(&namespace, comparison, View::OneNode).await? == Agreement::Disputed {
+                agreement = Agreement::Disputed;
+            }
+        }
+        Ok(agreement)
+    }
+
+    /// Reviews the namespace whose turn it is, and returns how long the next must wait.
+    async fn review_next(&self) -> Duration {
+        let Some(namespace) = self.reports.backlog.lock().take_review() else { return Duration::ZERO };
+        let began = Instant::now();
+        if let Err(error) = self.review(&namespace, Expiry::NotDue).await {
+            self.review_again(&namespace, &error);
+        }
+        let rest = began.elapsed() * REST_FACTOR;
+        let is_back = self.reports.backlog.lock().awaits_review(&namespace);
+        if is_back { rest.max(RETRY_INTERVAL) } else { rest }
+    }
+
+    fn review_again(&self, namespace: &str, error: &anyhow::Error) {
+        tracing::warn!(namespace, error = format!("{error:#}"), "findings were not recorded, and will be tried again");
+        self.reports.backlog.lock().ask_for_review(namespace);
+    }
+
+    async fn review_all(&self, expiry: Expiry) -> Result<()> {
+        for namespace in self.api.existing(self.settings.scope.watched()).await {
+            self.review(namespace, expiry).await?;
+        }
+        Ok(())
+    }
+
+    /// Reviews one namespace, or the whole cluster if the name is empty. A write that fails holds up no other namespace.
+    async fn review(&self, namespace: &str, expiry: Expiry) -> Result<()> {
+        let mut census = Census::new(self.api, namespace);
+        while let Some(namespace) = census.next().await? {
+            let name = namespace.name.clone();
+            if let Err(error) = self.record_all(namespace, expiry).await {
+                self.review_again(&name, &error);
+            }
+        }
+        Ok(())
+    }
+
+    async fn record_all(&self, namespace: Namespace, expiry: Expiry) -> Result<()> {
+        let Namespace { name: namespace, workloads, rejected, inventories } = namespace;
+        self.count(&namespace, rejected);
+        let mut stored: BTreeMap<_, _> = inventories.into_iter().map(|it| (it.metadata.name.clone(), it)).collect();
+        let mut comparisons = Vec::new();
+        for (workload, observed) in workloads.into_iter().filter(|(_, observed)| observed.is_alive()) {
+            comparisons.push(Comparison { stored: stored.remove(&inventory_name(&workload)), workload, observed });
+        }
+        let record = |comparison| self.writer.record(&namespace, comparison, View::AllPods);
+        // Each workload gets its turn, even if an earlier one's write has failed.
+        let outcomes: Vec<_> = stream::iter(comparisons).map(record).buffered(REQUESTS_AT_ONCE).collect().await;
+        let agreements = outcomes.into_iter().collect::<Result<Vec<_>>>()?;
+        self.reports.backlog.lock().set_disputed(&namespace, agreements.contains(&Agreement::Disputed));
+        if expiry == Expiry::Due {
+            self.expire(&namespace, stored.into_values().collect()).await?;
+        }
+        Ok(())
+    }
+
+    /// Decides the fate of a namespace's inventories whose workloads have no pods.
+    async fn expire(&self, namespace: &str, inventories: Vec<Stored>) -> Result<()> {
+        let mut roll = Roll::new(self.api, namespace);
+        let mut idle = Vec::new();
+        for Stored { spec, .. } in &inventories {
+            idle.push(Idle::new(spec, roll.presence(&spec.workload).await));
+        }
+        let fates = expire(&idle, Timestamp::now());
+        let settle = |(stored, fate)| self.writer.settle(namespace, stored, fate);
+        stream::iter(inventories.into_iter().zip(fates)).map(settle).buffered(REQUESTS_AT_ONCE).try_collect().await
+    }
+
+    /// Counts the entries that were not believed, and logs each node and reason once in a while.
+    fn count(&self, namespace: &str, rejected: BTreeMap<Rejection, usize>) {
+        for (rejection, count) in rejected {
+            let reason = rejection.doubt.name();
+            self.metrics.inventory_rejected.get_or_create(&[("reason", reason)]).inc_by(count as u64);
+            let mut logged = self.logged.lock();
+            if logged.len() < MAX_LOGGED && logged.insert(rejection.clone()) {
+                tracing::warn!(node = rejection.node, namespace, reason, count, "entries of a report are not believed");
+            }
+        }
+    }
+}

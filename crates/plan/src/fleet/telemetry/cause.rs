@@ -1,0 +1,75 @@
+//! Why a workload is silent, or why that is not known.
+
+use binnacle_api::inventory::TelemetryCause;
+use serde::{Serialize, Serializer};
+
+/// Why a workload is silent, or why that is not known.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Cause {
+    /// What the agent on the node says.
+    Seen(TelemetryCause),
+    /// The workload has no pods.
+    NoPods,
+    /// The inventory is off.
+    NoInventory,
+    /// No believable report has the container.
+    NotReported,
+    /// The reports cannot be listed.
+    ReportsNotRead,
+}
+
+impl Cause {
+    /// The stable code, in output and in metrics.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Seen(TelemetryCause::Refused) => "Refused",
+            Self::Seen(TelemetryCause::NoConnection) => "NoConnection",
+            Self::Seen(TelemetryCause::Idle) => "Idle",
+            Self::Seen(TelemetryCause::TooEarly) => "TooEarly",
+            Self::Seen(TelemetryCause::BehindProxy) => "BehindProxy",
+            Self::Seen(TelemetryCause::EndpointUnclear) => "EndpointUnclear",
+            Self::Seen(TelemetryCause::NotReadable) => "NotReadable",
+            Self::NoPods => "NoPods",
+            Self::NoInventory => "NoInventory",
+            Self::NotReported => "NotReported",
+            Self::ReportsNotRead => "ReportsNotRead",
+        }
+    }
+
+    /// What it means, and what to check.
+    pub fn advice(self) -> &'static str {
+        match self {
+            Self::Seen(TelemetryCause::Refused) => {
+                "the endpoint refuses connections; check its port, and that its collector is ready"
+            }
+            Self::Seen(TelemetryCause::NoConnection) => {
+                "there is no connection to the endpoint; check its host name and the network policies"
+            }
+            Self::Seen(TelemetryCause::Idle) => {
+                "nothing was sent lately, so the service may be idle; send it a request"
+            }
+            Self::Seen(TelemetryCause::TooEarly) => {
+                "it has not been watched for long enough; look again in two minutes"
+            }
+            Self::Seen(TelemetryCause::BehindProxy) => {
+                "a proxy in the pod answers in place of the endpoint; check the collector's own metrics"
+            }
+            Self::Seen(TelemetryCause::EndpointUnclear) => {
+                "its endpoint's connections cannot be told from others; check the collector's own metrics"
+            }
+            Self::Seen(TelemetryCause::NotReadable) => {
+                "the agent on its node may not read it; check that agent's log and privileges"
+            }
+            Self::NoPods => "it has no pods",
+            Self::NoInventory => "the inventory is off; set the chart's agent.inventory.enabled=true",
+            Self::NotReported => "no node reports on it; check that it runs, and that its node has a ready agent",
+            Self::ReportsNotRead => "the nodes' reports cannot be read; check the right to list nodereports",
+        }
+    }
+}
+
+impl Serialize for Cause {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.name())
+    }
+}
