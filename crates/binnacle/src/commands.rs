@@ -7,6 +7,7 @@ pub mod completions;
 mod connection;
 pub mod crds;
 pub mod detach;
+pub mod discover;
 pub mod explain;
 mod findings;
 mod format;

@@ -43,6 +43,8 @@ enum Command {
     Inject(commands::inject::Args),
     /// Say what is injected into a workload or refused, and why
     Explain(commands::explain::Args),
+    /// List what the cluster's containers run, and whether each can be instrumented
+    Discover(commands::discover::Args),
     /// List the cluster's workloads, and whether each has what it asks for and runs well with it
     Status(commands::status::Args),
     /// Restart the missed, stale and unwanted workloads
@@ -101,6 +103,7 @@ fn main() -> ExitCode {
     let outcome = match Cli::parse_from(command_first(std::env::args_os().collect())).command {
         Command::Inject(args) => commands::inject::run(&args),
         Command::Explain(args) => commands::explain::run(&args),
+        Command::Discover(args) => commands::discover::run(&args),
         Command::Status(args) => commands::status::run(&args),
         Command::Repair(args) => commands::repair::run(&args),
         Command::Retry(args) => commands::retry::run(&args),

@@ -60,6 +60,10 @@ async fn only_what_a_node_can_know_is_recorded_and_only_once() {
     let telemetry = |row: &Value| format!("{} {}", row["telemetry"].text(), row["telemetryCause"].text());
     let shown = Vec::from_iter(status["workloads"].items().iter().map(telemetry));
     assert_eq!(shown, ["silent Refused", "unknown NotReported", "unknown NotReported"]);
+    let found = binnacle(&plane, "discover", "").await.out;
+    let lines = Vec::from_iter(found.lines().map(|line| Vec::from_iter(line.split_whitespace()).join(" ")));
+    assert_eq!(lines[1], "default pod/cart app java 21.0.4 - yes", "{found}");
+    assert_eq!(lines[5], "1 can be instrumented, 0 cannot, 2 not seen yet", "{found}");
 
     first.stop().await.unwrap();
     let second = operator(&plane, "--inventory").await;
