@@ -38,6 +38,13 @@ rules:
   - apiGroups: [batch]
     resources: [cronjobs]
     verbs: [list]
+  # To find each pod's outermost owner, and to restart Rollouts.
+  - {apiGroups: [""], resources: [replicationcontrollers], verbs: [get]}
+  - {apiGroups: [batch], resources: [cronjobs], verbs: [get]}
+  - {apiGroups: [keda.sh], resources: [scaledjobs], verbs: [get]}
+  - {apiGroups: [serving.knative.dev], resources: [services, configurations, revisions], verbs: [get]}
+  - {apiGroups: [argoproj.io], resources: [experiments, analysisruns], verbs: [get]}
+  - {apiGroups: [argoproj.io], resources: [rollouts], verbs: [get, list, watch, patch]}
   # The resources that are reconciled, and the objects that they become.
   - apiGroups: [opentelemetry.io]
     resources: [opentelemetrycollectors, opampbridges]

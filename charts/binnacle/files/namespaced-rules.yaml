@@ -8,6 +8,13 @@
 - apiGroups: [batch]
   resources: [jobs]
   verbs: [get, list, watch]
+# To find each pod's outermost owner, and to restart Rollouts.
+- {apiGroups: [""], resources: [replicationcontrollers], verbs: [get]}
+- {apiGroups: [batch], resources: [cronjobs], verbs: [get]}
+- {apiGroups: [keda.sh], resources: [scaledjobs], verbs: [get]}
+- {apiGroups: [serving.knative.dev], resources: [services, configurations, revisions], verbs: [get]}
+- {apiGroups: [argoproj.io], resources: [experiments, analysisruns], verbs: [get]}
+- {apiGroups: [argoproj.io], resources: [rollouts], verbs: [get, list, watch, patch]}
 # Pods are created only as dry runs, before a repair.
 - apiGroups: [""]
   resources: [pods]

@@ -239,6 +239,8 @@ codes! {
         PoliciesNotRead,
         /// An owner of the pod was not seen, or cannot be known from a workload's template.
         OwnersAssumed,
+        /// Knative accepts an injected template only with feature flags, or not at all.
+        KnativeTemplate,
         /// The Kubernetes version is assumed.
         KubeVersionAssumed,
         /// The operator is assumed to have the command's settings.
@@ -268,6 +270,7 @@ impl NoteCode {
                 | Self::HostNetworkPorts
                 | Self::MisspeltAnnotation
                 | Self::MisplacedAnnotation
+                | Self::KnativeTemplate
                 | Self::NamespaceNotRead
                 | Self::PoliciesNotRead
         )

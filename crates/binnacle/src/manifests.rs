@@ -8,7 +8,9 @@ mod admission;
 mod entry;
 mod facts;
 mod files;
+pub mod knative;
 mod lists;
+mod unknown;
 pub mod workload;
 
 use std::collections::BTreeMap;
@@ -107,12 +109,17 @@ impl<'a> Manifests<'a> {
                 };
                 if entry.is_read() {
                     sorted.entries.push(entry);
-                } else if entry.kind() == "Service" {
+                } else if entry.kind() == "Service" && entry.group().is_empty() {
                     sorted.services.entry(entry.namespace).or_default().add(&entry.object);
                 } else if entry.kind() == "RuntimeClass" {
                     self.facts.add_runtime_class(&entry.object);
                 } else if let Some(warning) = entry.unread_kind_warning() {
                     report("warning", format_args!("{}: {}: {warning}", document.place(&entry.path), entry.title()));
+                } else {
+                    for finding in unknown::annotated_templates(&entry.object) {
+                        let place = document.place(&[&entry.path[..], &finding.path].concat());
+                        report("warning", format_args!("{place}: {}: {finding}", entry.title()));
+                    }
                 }
             });
         }
@@ -188,6 +195,9 @@ impl<'a> Manifests<'a> {
         let pod = template.pod_text();
         let mut plan = pod::plan(&template.subject(&serde_json::from_str(&pod)?), settings, &self.facts)?;
         plan.notes.extend(template.misplaced_annotations());
+        if template.kind.is_knative() {
+            knative::fit(&mut plan);
+        }
         Ok(plan)
     }
 }

@@ -23,6 +23,7 @@ mod state;
 mod telemetry;
 #[cfg(test)]
 mod tests;
+mod untemplated;
 mod verdicts;
 
 pub use self::assessment::{Assessment, assess, injections};
@@ -36,4 +37,5 @@ pub use self::running::{FailingPod, Running};
 pub use self::staleness::changed_variables;
 pub use self::state::{State, Totals};
 pub use self::telemetry::{Cause, Proof, Readings};
+pub use self::untemplated::{adopt_fresh_injections, without_injections};
 pub use self::verdicts::{MissingVerdict, ReadVerdict, Source, Verdicts};

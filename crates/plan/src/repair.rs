@@ -12,6 +12,7 @@
 //!   meanwhile.
 //! - A failure leaves a hold, which stops the change for every workload.
 
+mod argo;
 mod blocker;
 mod candidate;
 mod change;

@@ -3,6 +3,7 @@
 //! The tally gives each policy its status, and says which workloads its repair restarts.
 
 mod agenda;
+mod parts;
 mod row;
 mod tally;
 #[cfg(test)]

@@ -6,11 +6,13 @@ mod changes;
 mod listing;
 mod logs;
 mod owners;
+mod parts;
 mod pods;
 pub mod repair;
 mod row;
 mod single;
 mod variables;
+mod wholes;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -18,10 +20,10 @@ use std::time::Duration;
 use anyhow::Result;
 use binnacle_api::json::Lenient;
 use binnacle_daemon::api::Api;
-use binnacle_plan::fleet::{self, State, WorkloadId};
+use binnacle_plan::Settings;
+use binnacle_plan::fleet::WorkloadId;
 use binnacle_plan::pod::{Plan, PodJson, Subject};
 use binnacle_plan::rollback::Hold;
-use binnacle_plan::{RolloutKind, Settings};
 use futures::{StreamExt, TryStreamExt, stream};
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -30,13 +32,17 @@ use tokio::sync::OnceCell;
 use self::listing::{Listing, Page, namespace_of};
 use self::logs::Logs;
 pub use self::owners::Owners;
-use self::pods::{Pods, PodsByWorkload};
+use self::owners::kind_with_template;
+use self::pods::PodsByWorkload;
 pub use self::row::Row;
 use self::variables::Variables;
 pub use self::variables::changed_variables;
+use self::wholes::{Part, Wholes};
 use crate::cluster::holds;
 use crate::cluster::inventory::Reports;
 use crate::cluster::lookup::Lookup;
+use crate::cluster::named::Named;
+use crate::cluster::parents::Parents;
 use crate::cluster::vantage::Vantage;
 use crate::manifests::workload::{Template, WorkloadKind};
 use crate::well_known::PODS;
@@ -52,6 +58,7 @@ pub struct Survey {
     api: Api,
     settings: Arc<Settings>,
     lookup: Lookup,
+    parents: Parents,
     /// The cluster's holds once they are read, or `None` in it if they cannot be.
     holds: OnceCell<Option<Vec<Hold>>>,
     closer_look: Option<CloserLook>,
@@ -72,6 +79,7 @@ impl Survey {
             api: api.clone(),
             settings: settings.clone(),
             lookup: Lookup::remembering(api.clone(), settings.clone()),
+            parents: Parents::new(api.clone()),
             holds: OnceCell::new(),
             closer_look: None,
             vantage: None,
@@ -119,18 +127,24 @@ impl Survey {
             None => self.settings.scope.watched(),
         };
         for namespace in self.api.existing(namespaces).await {
-            self.walk(namespace, &mut visit).await?;
+            self.walk(namespace, None, &mut visit).await?;
         }
         Ok(())
     }
 
-    /// Surveys one namespace, or the whole cluster if the name is empty.
-    async fn walk(&self, namespace: &str, mut visit: impl FnMut(Row)) -> Result<()> {
+    /// The row of the outermost owner of what a user names, with only those parts that it owns. `None` if it owns none.
+    pub async fn row_under(&self, namespace: &str, wanted: &Named) -> Result<Option<Row>> {
+        let mut found = None;
+        self.walk(namespace, Some(wanted), |row| found = Some(row)).await?;
+        Ok(found)
+    }
+
+    /// Surveys one namespace, or the whole cluster if the name is empty. With `only`, it plans just what that owns.
+    async fn walk(&self, namespace: &str, only: Option<&Named>, mut visit: impl FnMut(Row)) -> Result<()> {
         let mut pod_list = Listing::new(&self.api, PODS.path(namespace, ""), UNFINISHED);
-        let mut workload_lists = Vec::new();
-        for kind in RolloutKind::ALL.map(WorkloadKind::of_rollout) {
-            workload_lists.push((kind, Listing::new(&self.api, kind.resource.path(namespace, ""), "")));
-        }
+        let mut workload_lists =
+            WorkloadKind::RESTARTABLE.map(|kind| (kind, Listing::of_kind(&self.api, kind, namespace)));
+        let mut wholes = Wholes::default();
         let mut owners = Owners::new(&self.api);
         let mut found = self.no_pods(namespace).await;
         loop {
@@ -138,19 +152,21 @@ impl Survey {
             // The next page may have more pods of the last pod's namespace. All earlier namespaces are complete.
             let incomplete = page.last().map(|pod| namespace_of(pod));
             let incomplete = incomplete.as_deref();
-            self.add_pods(page, &mut owners, &mut found).await?;
+            self.add_pods(page, &mut owners, &mut found, only.is_none()).await?;
+            let mut add = |part| wholes.add(part).into_iter().for_each(&mut visit);
             for (kind, list) in &mut workload_lists {
                 while let Some(page) = list.take_before(incomplete).await? {
-                    self.visit_workloads(kind, page, &mut found, &mut visit).await?;
+                    self.visit_workloads(kind, page, &mut found, only, &mut add).await?;
                 }
             }
             // The pods that are left belong to other kinds, or to workloads that are gone.
             let left = found.take_outside(incomplete).into_iter();
-            let rows = stream::iter(left).map(|(id, pods)| self.row_without_template(id, pods));
-            let mut rows = rows.buffer_unordered(PLANS_AT_ONCE).boxed();
-            while let Some(row) = rows.try_next().await? {
-                row.into_iter().for_each(&mut visit);
+            let parts = stream::iter(left).map(|(id, pods)| self.remaining_part(id, pods, only));
+            let mut parts = parts.buffer_unordered(PLANS_AT_ONCE).boxed();
+            while let Some(part) = parts.try_next().await? {
+                part.into_iter().for_each(&mut add);
             }
+            wholes.take().for_each(&mut visit);
             if incomplete.is_none() {
                 return Ok(());
             }
@@ -163,87 +179,48 @@ impl Survey {
         PodsByWorkload::new(self.holds().await.unwrap_or_default(), reports, self.closer_look.is_some())
     }
 
-    async fn add_pods(&self, page: Page, owners: &mut Owners<'_>, found: &mut PodsByWorkload<'_>) -> Result<()> {
+    /// Adds a page of pods. With `plans`, it plans those that have no template at once, which spares reading them again.
+    async fn add_pods(
+        &self,
+        page: Page,
+        owners: &mut Owners<'_>,
+        found: &mut PodsByWorkload<'_>,
+        plans: bool,
+    ) -> Result<()> {
         for text in page.iter().map(Box::as_ref).map(RawValue::get) {
             let pod: PodJson<'_> = serde_json::from_str(text)?;
             if !pod.metadata.deletion_timestamp.is_empty() {
                 continue;
             }
             let id = owners.part_of(&pod).await;
-            let has_template = RolloutKind::named(&id.kind).is_some();
+            let has_template = pod.metadata.owner_references.first().and_then(kind_with_template).is_some();
             let pods = found.add(id, &pod, text).await?;
-            if pods.running.count == 1 && !has_template {
-                let mut plan = self.plan_pod(&pod.metadata.namespace, &pod).await?;
-                // The patch is large, and a survey does not read it.
-                plan.patch = None;
-                pods.plan = Some(Box::new(plan));
+            if plans && pods.running.count == 1 && !has_template {
+                pods.plan = Some(Box::new(self.plan_running(&pod, text).await?));
             }
         }
         Ok(())
     }
 
-    /// Makes a row of each workload in a page, and takes its pods out of `found`.
+    /// Makes a part of each workload in a page, and takes its pods out of `found`.
     async fn visit_workloads(
         &self,
         kind: &'static WorkloadKind,
         page: Page,
         found: &mut PodsByWorkload<'_>,
-        mut visit: impl FnMut(Row),
+        only: Option<&Named>,
+        mut visit: impl FnMut(Part),
     ) -> Result<()> {
-        let make_row = |text: Box<RawValue>| {
+        let make_part = |text: Box<RawValue>| {
             let parsed = serde_json::from_str::<Value>(text.get());
-            let id = WorkloadId::of(kind.name, parsed.as_ref().unwrap_or(&Value::Null));
-            let pods = found.take(&id);
-            async move { self.row_with_template(id, kind, &parsed?, pods).await }
+            let pods = found.take(&WorkloadId::of(kind.name, parsed.as_ref().unwrap_or(&Value::Null)));
+            async move { self.listed_part(kind, parsed?, pods, only).await }
         };
-        let mut rows = stream::iter(page).map(make_row).buffer_unordered(PLANS_AT_ONCE).boxed();
-        while let Some(row) = rows.try_next().await? {
-            visit(row);
+        let mut parts = stream::iter(page).map(make_part).buffer_unordered(PLANS_AT_ONCE).boxed();
+        while let Some(part) = parts.try_next().await? {
+            part.into_iter().for_each(&mut visit);
         }
         Ok(())
-    }
-
-    /// The row of a workload that is planned by its template.
-    async fn row_with_template(
-        &self,
-        id: WorkloadId,
-        kind: &'static WorkloadKind,
-        workload: &Value,
-        pods: Pods,
-    ) -> Result<Row> {
-        let next = pods.sample.additions.added_to(workload);
-        let mut plan = self.plan_template(kind, &next).await?;
-        let mut row = self.row(id, Some(workload), &mut plan, pods).await;
-        if let Some(CloserLook { variables, .. }) = &self.closer_look
-            && row.state == State::Stale
-            && let Some(template) = Template::of(kind, &row.id.namespace, &next)
-            && let Some(difference) = variables.difference(&row, &template, &plan, self.vantage.as_deref()).await
-        {
-            row.detail = format!("{}; {difference}", row.detail);
-        }
-        Ok(row)
-    }
-
-    /// The row of a workload that is planned by one of its pods. `None` if that pod has gone meanwhile.
-    async fn row_without_template(&self, id: WorkloadId, mut pods: Pods) -> Result<Option<Row>> {
-        let mut plan = match pods.plan.take() {
-            Some(plan) => *plan,
-            None => {
-                let path = PODS.path(&id.namespace, &pods.sample.name);
-                let Some(pod) = self.api.get(&path).await? else { return Ok(None) };
-                self.plan_pod(&id.namespace, &serde_json::from_str(&pod.to_string())?).await?
-            }
-        };
-        Ok(Some(self.row(id, None, &mut plan, pods).await))
-    }
-
-    async fn row(&self, id: WorkloadId, workload: Option<&Value>, plan: &mut Plan, mut pods: Pods) -> Row {
-        if let (Some(CloserLook { logs, .. }), Some(pod)) = (&self.closer_look, &pods.to_read) {
-            logs.read(&id.namespace, pod, &mut pods.running.verdicts).await;
-        }
-        let holds = self.holds().await;
-        fleet::obey_recorded_holds(plan, &id, &pods.running.evidence, holds);
-        Row::new(id, workload, plan, &pods.running, holds.unwrap_or_default(), pods.sample)
     }
 
     async fn plan_pod(&self, namespace: &str, pod: &PodJson<'_>) -> Result<Plan> {

@@ -1,28 +1,25 @@
 //! `binnacle explain`: says what is injected or refused, and why, for files or for a workload in the cluster.
 
 mod explanation;
+mod live;
 mod observed;
 
-use std::collections::BTreeMap;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
+use binnacle_api::NoteCode;
 use binnacle_api::text::Text;
-use binnacle_api::{NoteCode, Outcome};
-use binnacle_plan::RolloutKind;
-use binnacle_plan::pod::{Note, Plan};
-use binnacle_plan::rollback::Hold;
-use serde_json::Value;
+use binnacle_plan::pod::Note;
 
 use self::explanation::{Explanation, Workload};
-use self::observed::Observed;
+use self::live::Live;
 use super::format::ReportFormat;
 use super::{Connection, Input, block_on, exit_code};
+use crate::cluster::named::Named;
 use crate::cluster::reviewer::Reviewer;
 use crate::cluster::survey::Survey;
 use crate::cluster::vantage::Vantage;
-use crate::manifests::workload::{Template, WorkloadKind};
 use crate::manifests::{self, Manifests};
 use crate::output::{print, report};
 
@@ -78,55 +75,17 @@ fn from_files(input: &Input) -> Result<Explanation> {
 }
 
 async fn from_cluster(args: &Args) -> Result<Explanation> {
-    let (kind, name) = &WorkloadKind::parse_with_name(&args.workload)?;
+    let wanted = Named::parse(&args.workload.join("/"))?;
     let (api, default_namespace) = args.connection.connect().await?;
     let namespace = args.input.sources.namespace.clone().unwrap_or(default_namespace);
-    let object = api.get(&kind.resource.path(&namespace, name)).await?;
-    let object = object.with_context(|| format!("namespace {namespace} has no {} named {name}", kind.name))?;
+    let object = live::read(&api, &namespace, &wanted).await?;
 
     let reviewer = Reviewer::new(&api, &namespace, false);
     let vantage = Arc::new(Vantage::find(&api, &args.input.values()?, args.input.kube_version, reviewer).await?);
-    let template = Template::of(kind, &namespace, &object).with_context(|| format!("{name} has no pod template"))?;
-    let pod = template.pod_text();
-    let pod = serde_json::from_str(&pod)?;
     let survey = Survey::new(&api, &vantage.settings).thorough().seen_from(vantage.clone());
-    let mut plan = survey.plan(&template.subject(&pod)).await?;
-    if let Some(warning) = &vantage.warning {
+    let workloads = Live { api: &api, survey: &survey, namespace: &namespace }.explain(&wanted, object).await?;
+    for warning in vantage.warning.iter().chain(&survey.unread_logs()) {
         report("warning", warning);
     }
-    plan.notes.extend(template.misplaced_annotations());
-    if kind.is_pod() && plan.decisions.iter().any(|decision| decision.outcome == Outcome::Injected) {
-        let message = "this pod was created without what is shown as injected; only a new pod gets it";
-        plan.notes.push(Note::new(NoteCode::NotInjected, message));
-    }
-    let observed = observe(&survey, kind, &object, &plan).await;
-    let workload = Workload::new(&template, None, plan).with_observed(observed);
-    Ok(Explanation { workloads: vec![workload], notes: Vec::from_iter(vantage.note.clone()) })
-}
-
-/// Looks at an object's pods and holds. What cannot be read is a warning, since the plan is worth showing without it.
-async fn observe(survey: &Survey, kind: &'static WorkloadKind, object: &Value, plan: &Plan) -> Observed {
-    let rows = survey.rows_of(kind, object).await.unwrap_or_else(|error| {
-        report("warning", format_args!("its pods were not read: {error:#}"));
-        Vec::new()
-    });
-    if let Some(warning) = survey.unread_logs() {
-        report("warning", warning);
-    }
-    // A team learns of a hold for all only from its plan.
-    let obeyed = plan.decisions.iter().filter_map(|decision| decision.hold.as_ref());
-    let mut holds = BTreeMap::from_iter(obeyed.map(|hold| (&hold.name, &hold.spec)));
-    let is_of_rows = |hold: &&Hold| rows.iter().any(|row| row.holds.contains(&hold.name));
-    holds.extend(
-        survey.holds().await.unwrap_or_default().iter().filter(is_of_rows).map(|hold| (&hold.name, &hold.spec)),
-    );
-
-    let mut observed = Observed::default();
-    for (name, spec) in holds {
-        observed.add_hold(name, spec, plan);
-    }
-    for row in rows {
-        observed.add_row(row, RolloutKind::named(kind.name).is_some());
-    }
-    observed
+    Ok(Explanation { workloads, notes: Vec::from_iter(vantage.note.clone()) })
 }

@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::format::{ManifestFormat, json_manifests};
 use super::{Input, exit_code};
-use crate::manifests::{self, Document, Entry, Manifests};
+use crate::manifests::{self, Document, Entry, Manifests, knative};
 use crate::output::{print, report};
 
 /// After this long on one document, the diff settles for a result that is not the shortest.
@@ -49,7 +49,9 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     }
     let mut has_refusal = false;
     for (entry, plan) in manifests.plans(&settings)? {
-        has_refusal |= plan.refusals().next().is_some();
+        let is_knative = entry.template().is_some_and(|template| template.kind.is_knative());
+        has_refusal |=
+            plan.refusals().next().is_some() || (is_knative && knative::forbidden_injection(&plan).is_some());
         for warning in plan.warnings() {
             report("warning", format_args!("{}: {}: {warning}", manifests.place(entry, &[]), entry.title()));
         }

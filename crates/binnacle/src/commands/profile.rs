@@ -20,6 +20,7 @@ use serde_json::{Value, json};
 use super::agents::{AgentFlags, Agents, NODES_AT_ONCE};
 use super::{Connection, block_on, exit_code};
 use crate::cluster::installation::selects;
+use crate::cluster::rollouts;
 use crate::manifests::workload::WorkloadKind;
 use crate::output::report;
 use crate::well_known::PODS;
@@ -124,10 +125,15 @@ async fn pods_of(api: &Api, kind: &WorkloadKind, namespace: &str, name: &str) ->
     let object = object.with_context(|| format!("namespace {namespace} has no {} named {name}", kind.name))?;
     let selector = match kind.name {
         "Pod" => return Ok(vec![object]),
-        "CronJob" => bail!("a CronJob has no pods of its own; name one of its Jobs"),
+        "CronJob" | "ScaledJob" => bail!("a {} has no pods of its own; name one of its Jobs", kind.name),
+        "Service" => json!({"matchLabels": {"serving.knative.dev/service": name}}),
+        "Configuration" => json!({"matchLabels": {"serving.knative.dev/configuration": name}}),
+        "Rollout" => rollouts::completed(api, object).await?["spec"]["selector"].clone(),
         "ReplicationController" => json!({"matchLabels": object["spec"]["selector"]}),
         _ => object["spec"]["selector"].clone(),
     };
+    // Without a selector, every pod of the namespace would be sampled.
+    ensure!(selector.is_object(), "{} {name} has no selector", kind.name);
     let labels = selector["matchLabels"].fields().map(|(key, value)| format!("{key}={}", value.text()));
     let mut pods = api.list(&PODS.path(namespace, ""), &Vec::from_iter(labels).join(",")).await?;
     pods.retain(|pod| selects(&selector, pod));

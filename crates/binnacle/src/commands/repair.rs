@@ -8,16 +8,16 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use binnacle_api::text::Text;
-use binnacle_plan::fleet::{State, WorkloadId};
+use binnacle_plan::fleet::State;
 use binnacle_plan::pod::facts;
 use binnacle_plan::repair::{Blocker, DEFAULT_PARALLEL, Limits, Selection, Target, Waves};
 
 use self::run::Run;
 use super::survey_flags::SurveyFlags;
 use super::{block_on, exit_code};
+use crate::cluster::named::Named;
 use crate::cluster::survey::repair::Repair;
 use crate::cluster::survey::{Row, Survey};
-use crate::manifests::workload::WorkloadKind;
 use crate::output::{print, report};
 use crate::well_known::fact_resource;
 
@@ -72,7 +72,8 @@ pub fn run(args: &Args) -> Result<ExitCode> {
 }
 
 async fn repair(args: &Args) -> Result<ExitCode> {
-    let (survey, mut rows) = args.survey.survey_unaided().await?;
+    let (survey, rows) = args.survey.survey_unaided().await?;
+    let mut rows = Vec::from_iter(rows.into_iter().flat_map(Row::into_templates));
     let repair = survey.repair("binnacle repair");
     let selection = if args.workloads.is_empty() { Selection::InBulk } else { Selection::ByName };
     check_holds_are_known(&survey, &rows, selection).await?;
@@ -126,8 +127,11 @@ async fn check_holds_are_known(survey: &Survey, rows: &[Row], selection: Selecti
 async fn narrow(rows: &mut Vec<Row>, args: &Args, repair: &Repair) -> Result<()> {
     let had_any = !rows.is_empty();
     if !args.workloads.is_empty() {
-        let named = args.workloads.iter().map(|wanted| find(rows, wanted)).collect::<Result<HashSet<_>>>()?;
-        rows.retain(|row| named.contains(&row.id));
+        let named = args.workloads.iter().map(|wanted| Named::parse(wanted)).collect::<Result<Vec<_>>>()?;
+        if let Some(absent) = named.iter().find(|wanted| !rows.iter().any(|row| is_named(row, wanted))) {
+            bail!("the namespace has no {absent}");
+        }
+        rows.retain(|row| named.iter().any(|wanted| is_named(row, wanted)));
     }
     if let Some(labels) = &args.selector {
         // The API server reads the selector, so it means just what it does to kubectl.
@@ -150,15 +154,9 @@ async fn narrow(rows: &mut Vec<Row>, args: &Args, repair: &Repair) -> Result<()>
     Ok(())
 }
 
-/// The workload that `wanted` names, among the sorted rows of one namespace.
-fn find(rows: &[Row], wanted: &str) -> Result<WorkloadId> {
-    let Some((kind, name)) = WorkloadKind::split(wanted) else {
-        bail!("{wanted} is not KIND/NAME, as in deployment/cart");
-    };
-    match rows.binary_search_by_key(&(kind.name, name), |row| (&row.id.kind, &row.id.name)) {
-        Ok(index) => Ok(rows[index].id.clone()),
-        Err(_) => bail!("the namespace has no {} named {name}", kind.name),
-    }
+/// Whether a user has named a row, or the workload of which it is a part.
+fn is_named(row: &Row, wanted: &Named) -> bool {
+    wanted.is_id(&row.id) || row.part_of.as_ref().is_some_and(|whole| wanted.is_id(whole))
 }
 
 /// Prints a line for each workload that needs a restart or has an unfinished one.
@@ -169,7 +167,7 @@ fn show_plan(rows: &mut [Row], selection: Selection, max: Option<u32>) -> Result
     let mut room = max.unwrap_or(u32::MAX);
     for row in rows {
         let colon = if row.detail.is_empty() { "" } else { ": " };
-        let about = format!("{} ({}{colon}{})", row.id, row.state.name(), row.detail);
+        let about = format!("{} ({}{colon}{})", row.title(), row.state.name(), row.detail);
         let line = if row.repair.is_unfinished() {
             agenda.targets.push(row.repair.target(&row.id));
             format!("resume   {}: it was restarted, and has not been seen to stay up", row.id)

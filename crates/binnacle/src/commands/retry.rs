@@ -10,11 +10,15 @@ use binnacle_api::text::Text;
 use binnacle_daemon::api::Api;
 use binnacle_plan::fleet::WorkloadId;
 use binnacle_plan::health::PodHealth;
+use binnacle_plan::pod::Owner;
+use binnacle_plan::pod::facts::{Chain, Clues};
 use binnacle_plan::rollback::Hold;
 use binnacle_plan::rollback::retry::{self, Step, Target};
 
 use super::{Connection, block_on};
 use crate::cluster::holds::{self, Writer};
+use crate::cluster::named::Named;
+use crate::cluster::parents::Parents;
 use crate::cluster::published;
 use crate::manifests::workload::WorkloadKind;
 use crate::options::PlanFlags;
@@ -112,9 +116,20 @@ async fn workloads(api: &Api, namespace: &str, names: &[String], holds: &[Hold])
         ensure!(!is_absent, "there is no namespace {namespace}");
         return Ok(&held | &with_withheld_pods(api, namespace).await?);
     }
+    let candidates = &held | &with_withheld_pods(api, namespace).await.unwrap_or_default();
+    let parents = Parents::new(api.clone());
     let mut named = BTreeSet::new();
     for name in names {
-        named.insert(find(api, namespace, name, &held).await?);
+        let wanted = Named::parse(name)?;
+        let mut found = owned_by(&parents, &wanted, &candidates).await;
+        // A hold for all can exempt a workload that it has not reached yet.
+        if found.is_empty() {
+            let Some(kind) = wanted.kind else { bail!("nothing is withheld from a {wanted} in namespace {namespace}") };
+            let exists = api.get(&kind.resource.path(namespace, &wanted.name)).await?.is_some();
+            ensure!(exists, "namespace {namespace} has no {wanted}");
+            found.push(WorkloadId { namespace: namespace.into(), kind: kind.name.into(), name: wanted.name });
+        }
+        named.extend(found);
     }
     Ok(named)
 }
@@ -133,18 +148,19 @@ async fn with_withheld_pods(api: &Api, namespace: &str) -> Result<BTreeSet<Workl
     Ok(workloads)
 }
 
-/// The workload that `wanted` names. One that has a hold may be of any kind, and may have been deleted.
-async fn find(api: &Api, namespace: &str, wanted: &str, held: &BTreeSet<WorkloadId>) -> Result<WorkloadId> {
-    if let Some(id) = held.iter().find(|id| id.kubectl_name().eq_ignore_ascii_case(wanted)) {
-        return Ok(id.clone());
+/// Those of the candidates that `wanted` is or owns. One that has a hold may be of any kind, and may have been deleted.
+async fn owned_by(parents: &Parents, wanted: &Named, candidates: &BTreeSet<WorkloadId>) -> Vec<WorkloadId> {
+    let mut owned = Vec::new();
+    for id in candidates {
+        let api_version = WorkloadKind::named(&id.kind).map_or("", WorkloadKind::api_version);
+        let mut chain = Chain::new(Owner::named(api_version, &id.kind, &id.name), Clues::default());
+        // What has been read may be enough, and otherwise the user hears that nothing is withheld.
+        drop(parents.complete(&id.namespace, &mut chain).await);
+        if wanted.is_id(id) || chain.owners().any(|owner| wanted.is_owner(owner)) {
+            owned.push(id.clone());
+        }
     }
-    let Some((kind, name)) = WorkloadKind::split(wanted).filter(|(_, name)| !name.is_empty()) else {
-        bail!("{wanted} is not KIND/NAME, as in deployment/cart");
-    };
-    let id = WorkloadId { namespace: namespace.into(), kind: kind.name.into(), name: name.into() };
-    let exists = held.contains(&id) || api.get(&kind.resource.path(namespace, name)).await?.is_some();
-    ensure!(exists, "namespace {namespace} has no {} named {name}", kind.name);
-    Ok(id)
+    owned
 }
 
 async fn take(writer: &Writer<'_>, hold: &Hold, step: &Step) -> Result<()> {

@@ -1,7 +1,6 @@
 //! One object of the input: what kind it is, and where it stands in its document.
 
 use anyhow::{Result, bail};
-use binnacle_api::Injection;
 use binnacle_api::crds::{self, GROUP};
 use binnacle_api::json::Lenient;
 use binnacle_daemon::api::api_group;
@@ -9,6 +8,7 @@ use binnacle_plan::annotate::{self, Edit};
 use binnacle_plan::pod::facts::Kind;
 use serde_json::{Value, json};
 
+use super::knative;
 use super::workload::{Template, WorkloadKind};
 
 /// One object: a whole document, or an item of a List.
@@ -42,7 +42,7 @@ impl Entry {
         self.object["metadata"]["name"].text()
     }
 
-    fn group(&self) -> &str {
+    pub(super) fn group(&self) -> &str {
         api_group(self.object["apiVersion"].text())
     }
 
@@ -77,13 +77,10 @@ impl Entry {
 
     /// A warning for an object that binnacle does not read, if it may have been meant for binnacle.
     pub(super) fn unread_kind_warning(&self) -> Option<String> {
-        let annotations = &self.object["spec"]["template"]["metadata"]["annotations"];
         if let Some(meant) = self.misspelt_kind() {
             Some(format!("this kind is not known; did you mean {meant}?"))
         } else if self.group() == GROUP {
             Some(format!("binnacle does not know this kind of {GROUP}"))
-        } else if Injection::all().any(|injection| annotations.get(injection.key()).is_some()) {
-            Some("this kind is left as it is here, although the webhook injects its pods".into())
         } else {
             None
         }
@@ -130,6 +127,10 @@ impl Entry {
             fields.shift_insert(0, "metadata".into(), json!({}));
         }
         let mut pod = Value::Object(std::mem::take(fields));
+        // The patch was planned for named containers.
+        if self.workload_kind().is_some_and(WorkloadKind::is_knative) {
+            knative::name_containers(&mut pod["spec"]);
+        }
         json_patch::patch(&mut pod, &serde_json::from_slice::<json_patch::Patch>(patch)?)?;
         *fields = binnacle_api::json::into_map(pod);
         Ok(())

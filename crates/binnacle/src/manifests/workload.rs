@@ -1,16 +1,20 @@
 //! The kinds that have pods, and the pod that one of them would make.
 
+use std::borrow::Cow;
+
 use anyhow::{Result, bail, ensure};
 use binnacle_api::json::Lenient;
 use binnacle_api::{Injection, NoteCode};
 use binnacle_daemon::api::Resource;
 use binnacle_plan::RolloutKind;
+use binnacle_plan::pod::facts::{ARGO, KEDA, KNATIVE};
 use binnacle_plan::pod::{Note, Owner, PodJson, Subject, Workload};
 use serde_json::{Value, json};
 
+use super::knative;
 use crate::well_known::{DEPLOYMENTS, PODS};
 
-/// A built-in kind that is a pod or has a pod template.
+/// A kind that is a pod, or that is known to have a pod template.
 pub struct WorkloadKind {
     /// The kind as a manifest states it, such as `Deployment`.
     pub name: &'static str,
@@ -34,7 +38,8 @@ const TEMPLATE: &str = "/spec/template";
 const DEPLOYMENT: WorkloadKind = kind("Deployment", DEPLOYMENTS, "deploy", TEMPLATE);
 const STATEFUL_SET: WorkloadKind = kind("StatefulSet", Resource::new("apps/v1", "statefulsets"), "sts", TEMPLATE);
 const DAEMON_SET: WorkloadKind = kind("DaemonSet", Resource::new("apps/v1", "daemonsets"), "ds", TEMPLATE);
-static KINDS: [WorkloadKind; 8] = [
+const ROLLOUT: WorkloadKind = kind("Rollout", Resource::new(ARGO, "rollouts"), "ro", TEMPLATE);
+static KINDS: [WorkloadKind; 12] = [
     kind("Pod", PODS, "po", ""),
     DEPLOYMENT,
     STATEFUL_SET,
@@ -43,9 +48,21 @@ static KINDS: [WorkloadKind; 8] = [
     kind("ReplicationController", Resource::new("v1", "replicationcontrollers"), "rc", TEMPLATE),
     kind("Job", Resource::new("batch/v1", "jobs"), "job", TEMPLATE),
     kind("CronJob", Resource::new("batch/v1", "cronjobs"), "cj", "/spec/jobTemplate/spec/template"),
+    ROLLOUT,
+    kind("Service", Resource::new(KNATIVE, "services"), "ksvc", TEMPLATE),
+    kind("Configuration", Resource::new(KNATIVE, "configurations"), "cfg", TEMPLATE),
+    kind("ScaledJob", Resource::new(KEDA, "scaledjobs"), "sj", "/spec/jobTargetRef/template"),
 ];
 
 impl WorkloadKind {
+    /// The kinds that are surveyed by their own templates, and that `repair` restarts.
+    pub const RESTARTABLE: [&'static Self; 4] = [&DEPLOYMENT, &DAEMON_SET, &STATEFUL_SET, &ROLLOUT];
+
+    /// The one of those that has exactly this name.
+    pub fn restartable(name: &str) -> Option<&'static Self> {
+        Self::RESTARTABLE.into_iter().find(|kind| kind.name == name)
+    }
+
     /// The kind with exactly this group and name.
     pub fn of(group: &str, name: &str) -> Option<&'static Self> {
         KINDS.iter().find(|kind| kind.name == name && kind.resource.group() == group)
@@ -67,10 +84,11 @@ impl WorkloadKind {
 
     /// The kind with any name that kubectl takes, such as `deploy` or `deployments.apps`.
     pub fn called(text: &str) -> Option<&'static Self> {
-        let without_group = text.split('.').next()?;
+        let (word, suffix) = text.split_once('.').unwrap_or((text, ""));
         KINDS.iter().find(|kind| {
-            let plural = kind.resource.plural;
-            [kind.name, plural, kind.short_name].iter().any(|name| name.eq_ignore_ascii_case(without_group))
+            let is_its_group = !suffix.contains('.') || suffix.ends_with(kind.resource.group());
+            let names = [kind.name, kind.resource.plural, kind.short_name];
+            is_its_group && names.iter().any(|name| name.eq_ignore_ascii_case(word))
         })
     }
 
@@ -96,6 +114,16 @@ impl WorkloadKind {
         self.resource.api_version
     }
 
+    /// Whether it is a custom resource, whose CRD and the right to read which may be missing.
+    pub fn is_custom(&self) -> bool {
+        self.resource.group().contains('.')
+    }
+
+    /// Whether its template is that of Knative's revisions.
+    pub fn is_knative(&self) -> bool {
+        self.api_version() == KNATIVE
+    }
+
     /// Whether it is the kind Pod, which has no template.
     pub fn is_pod(&self) -> bool {
         self.pod_pointer.is_empty()
@@ -116,7 +144,9 @@ impl<'a> Template<'a> {
     /// The pod of an object. `None` for an object with no pod spec, such as a kustomize patch.
     pub fn of(kind: &'static WorkloadKind, namespace: &'a str, object: &'a Value) -> Option<Self> {
         let pod = object.pointer(kind.pod_pointer).filter(|pod| pod["spec"].is_object())?;
-        Some(Self { kind, namespace, object, pod })
+        // A Rollout that refers to another workload's template may have an empty one of its own.
+        let is_placeholder = object["spec"]["workloadRef"].is_object() && pod["spec"]["containers"].items().is_empty();
+        (!is_placeholder).then_some(Self { kind, namespace, object, pod })
     }
 
     /// The object's name, or else its `generateName`.
@@ -130,7 +160,11 @@ impl<'a> Template<'a> {
         let metadata = &self.pod["metadata"];
         let inherited = json!({"labels": metadata["labels"], "annotations": metadata["annotations"]});
         let metadata = if self.kind.is_pod() && metadata.is_object() { metadata } else { &inherited };
-        format!(r#"{{"metadata":{metadata},"spec":{}}}"#, self.pod["spec"])
+        let mut spec = Cow::Borrowed(&self.pod["spec"]);
+        if self.kind.is_knative() {
+            knative::name_containers(spec.to_mut());
+        }
+        format!(r#"{{"metadata":{metadata},"spec":{spec}}}"#)
     }
 
     /// What the injector plans for. `pod` is what [`Template::pod_text`] parses to.
@@ -142,7 +176,8 @@ impl<'a> Template<'a> {
         Subject { namespace: self.namespace, pod, template_of }
     }
 
-    fn workload(&self) -> Workload {
+    /// The object, as the owner of its pods.
+    pub fn workload(&self) -> Workload {
         let owner = Owner {
             api_version: self.kind.api_version().into(),
             kind: self.kind.name.into(),
@@ -152,9 +187,22 @@ impl<'a> Template<'a> {
         let claims = self.object["spec"]["volumeClaimTemplates"].items().iter();
         Workload {
             parent: Owner::above(self.kind.name, &self.object["metadata"]),
-            inner_owners: Vec::new(),
+            inner_owners: self.inner_owners(&owner.name),
             owner,
             claim_names: claims.map(|claim| claim["metadata"]["name"].text().into()).collect(),
+        }
+    }
+
+    /// The owners between a custom resource and its next pods, with as much of their names as is known.
+    fn inner_owners(&self, name: &str) -> Vec<Owner> {
+        match self.kind.name {
+            "Rollout" => {
+                let hash = self.object["status"]["currentPodHash"].text();
+                vec![Owner::named("apps/v1", "ReplicaSet", &format!("{name}-{hash}"))]
+            }
+            "ScaledJob" => vec![Owner::named("batch/v1", "Job", &format!("{name}-"))],
+            _ if self.kind.is_knative() => knative::inner_owners(name, self.object),
+            _ => Vec::new(),
         }
     }
 
@@ -182,7 +230,10 @@ mod tests {
             ("deployment/cart", Some(("Deployment", "cart"))),
             ("deployments.apps/cart", Some(("Deployment", "cart"))),
             ("STS/store", Some(("StatefulSet", "store"))),
-            ("service/cart", None),
+            ("ksvc/hello", Some(("Service", "hello"))),
+            ("rollouts.v1alpha1.argoproj.io/cart", Some(("Rollout", "cart"))),
+            ("statefulset.apps.kruise.io/store", None),
+            ("svc/cart", None),
             ("cart", None),
         ] {
             assert_eq!(WorkloadKind::split(text).map(|(kind, name)| (kind.name, name)), expected, "{text}");

@@ -18,8 +18,8 @@ use binnacle_api::{crds, keys};
 use binnacle_daemon::api::Api;
 use binnacle_daemon::readiness::Readiness;
 use binnacle_daemon::watch::{Store, Watch};
+use binnacle_plan::Settings;
 use binnacle_plan::survey::{PolicySummary, Tally};
-use binnacle_plan::{RolloutKind, Settings};
 use futures::future::join_all;
 use k8s_openapi::jiff::Timestamp;
 use serde_json::json;
@@ -95,7 +95,7 @@ impl Surveyor<'_> {
         if self.settings.inline_instrumentation.is_none() {
             watches.push(watch(custom_resource(crds::Kind::Instrumentation), scope.referable(), None));
         }
-        for kind in RolloutKind::ALL.map(WorkloadKind::of_rollout) {
+        for kind in WorkloadKind::RESTARTABLE {
             watches.push(watch(kind.resource, scope.watched(), Some(keys::REPAIRING)));
         }
         watches

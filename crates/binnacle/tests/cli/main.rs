@@ -20,6 +20,7 @@ mod staleness;
 #[path = "../support/mod.rs"]
 mod support;
 mod web_servers;
+mod workloads;
 
 use support::Pod;
 

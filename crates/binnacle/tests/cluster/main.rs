@@ -23,6 +23,7 @@ mod states;
 mod support;
 mod teams;
 mod waves;
+mod workloads;
 
 use std::time::Duration;
 

@@ -11,7 +11,7 @@ use super::state::State;
 use crate::pod::{Decision, Plan};
 
 /// The policies that concern one workload, by name. It is part of the output of `status -o json`.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Default, Serialize)]
 pub struct Coverage {
     /// Those that decide for it.
     pub policies: BTreeMap<String, Verdict>,
@@ -37,6 +37,20 @@ impl Coverage {
             previews: verdicts(&plan.previews),
             earlier: pods.into_iter().flat_map(Evidence::policies).cloned().collect(),
         }
+    }
+
+    /// That of a workload with these parts. A policy is refused if it is for any of them.
+    pub fn union<'a>(parts: impl Iterator<Item = &'a Self>) -> Self {
+        let mut whole = Self::default();
+        for part in parts {
+            for (all, more) in [(&mut whole.policies, &part.policies), (&mut whole.previews, &part.previews)] {
+                for (name, verdict) in more {
+                    all.entry(name.clone()).or_default().refused |= verdict.refused;
+                }
+            }
+            whole.earlier.extend(part.earlier.iter().cloned());
+        }
+        whole
     }
 
     /// Whether a policy may repair the workload: it decides for it, or did when its pods were made.

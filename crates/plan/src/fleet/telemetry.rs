@@ -53,6 +53,18 @@ enum Severity {
     Failing,
 }
 
+impl Severity {
+    fn of(state: TelemetryState, cause: Option<Cause>) -> Self {
+        match state {
+            TelemetryState::Sending => Self::Sending,
+            TelemetryState::Unknown => Self::Unknown,
+            TelemetryState::Silent if cause == Some(Cause::Seen(TelemetryCause::Idle)) => Self::Idle,
+            TelemetryState::NotLoaded => Self::NotLoaded,
+            TelemetryState::Silent => Self::Failing,
+        }
+    }
+}
+
 impl Readings {
     /// Adds a pod, with what is believed of it.
     pub fn add(&mut self, pod: &ListedPod, believed: &Believed) {
@@ -112,13 +124,7 @@ impl Reading {
     }
 
     fn severity(&self) -> Severity {
-        match self.state {
-            TelemetryState::Sending => Severity::Sending,
-            TelemetryState::Unknown => Severity::Unknown,
-            TelemetryState::Silent if self.cause == Some(Cause::Seen(TelemetryCause::Idle)) => Severity::Idle,
-            TelemetryState::NotLoaded => Severity::NotLoaded,
-            TelemetryState::Silent => Severity::Failing,
-        }
+        Severity::of(self.state, self.cause)
     }
 
     fn is_loaded(&self) -> bool {
@@ -144,6 +150,13 @@ impl Reading {
 }
 
 impl Proof {
+    /// A key by which the greatest of a workload's parts speaks for it, by the rule for the containers of one part.
+    pub fn weight(&self) -> impl Ord + use<> {
+        let is_loaded = matches!(self.state, TelemetryState::Sending | TelemetryState::Silent);
+        let has_pods = self.cause != Some(Cause::NoPods);
+        (has_pods, self.is_injected, self.is_injected || is_loaded, Severity::of(self.state, self.cause))
+    }
+
     /// Whether someone should look into it: an agent is silent, or an injected one is not loaded.
     pub fn is_notable(&self) -> bool {
         self.state == TelemetryState::Silent || (self.state == TelemetryState::NotLoaded && self.is_injected)

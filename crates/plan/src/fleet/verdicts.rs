@@ -44,6 +44,16 @@ pub struct MissingVerdict {
 }
 
 impl Verdicts {
+    /// Those of a workload with these parts.
+    pub fn union<'a>(parts: impl Iterator<Item = &'a Self>) -> Self {
+        let mut whole = Self::default();
+        for part in parts {
+            part.read.iter().for_each(|read| whole.add(read.clone()));
+            whole.missing.extend_from_slice(&part.missing);
+        }
+        whole
+    }
+
     /// Adds what a pod's init containers forecast.
     pub fn add_forecasts(&mut self, pod: &PreloadedPod) {
         for verdict in &pod.forecasts {

@@ -179,6 +179,7 @@ fn the_workload_and_the_controller_are_told_from_the_owner() {
     let minute = time(0).as_second() / 60;
     for (version, kind, name, policy, expected, controller) in [
         ("apps/v1", "ReplicaSet", "cart-abc", "Always", "Deployment shop/cart", Controller::Replicas),
+        ("apps/v1", "ReplicaSet", "cart-xyz", "Always", "Rollout shop/cart", Controller::Replicas),
         ("apps/v1", "ReplicaSet", "cart", "Always", "ReplicaSet shop/cart", Controller::Replicas),
         ("kruise.io/v1", "DaemonSet", "cart", "Always", "DaemonSet.kruise.io shop/cart", Controller::Replicas),
         ("batch/v1", "Job", &format!("cart-{minute}"), "Never", "CronJob shop/cart", Controller::Job),
@@ -190,6 +191,7 @@ fn the_workload_and_the_controller_are_told_from_the_owner() {
     ] {
         let owner = json!({"apiVersion": version, "kind": kind, "name": name, "controller": true});
         let pod = injected().with("/metadata/ownerReferences/0", owner).with("/spec/restartPolicy", json!(policy));
+        let pod = pod.with("/metadata/labels/rollouts-pod-template-hash", json!("xyz"));
         let health = pod.with("/metadata/labels/pod-template-hash", json!("abc")).health();
         assert_eq!((health.workload().to_string().as_str(), health.controller()), (expected, controller));
     }

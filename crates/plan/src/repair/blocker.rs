@@ -4,9 +4,11 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::argo;
 use super::change::Change;
 use crate::fleet::Evidence;
-use crate::pod::Plan;
+use crate::pod::facts::KNATIVE;
+use crate::pod::{Owner, Plan};
 use crate::rollback::Hold;
 
 /// How a workload was picked for a restart.
@@ -21,9 +23,24 @@ pub enum Selection {
 /// A reason not to restart a workload.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Blocker {
-    /// It is a Job, a bare pod, or another controller's.
-    #[error("only a Deployment, StatefulSet or DaemonSet can be restarted")]
+    /// It is a bare pod, or another controller makes its pods itself.
+    #[error(
+        "only a Deployment, StatefulSet or DaemonSet can be restarted, or an Argo Rollout; \
+         replace its pods in the way that their owner provides"
+    )]
     UnsupportedKind,
+    /// Its pods run to their end, and deleting one would count as a failure.
+    #[error("a Job cannot be restarted; let it finish, and the next one gets the change")]
+    Job,
+    /// Knative would undo a change to the Deployment of a revision.
+    #[error("Knative never restarts a revision; make a new one, as with `kn service update`, or delete its pods")]
+    Knative,
+    /// It is a Rollout that is known only by its ReplicaSet.
+    #[error("the Rollout or its workloadRef cannot be read; use `kubectl argo rollouts restart`")]
+    UnreadRollout,
+    /// It is a Rollout with two revisions, and new pods could spoil the comparison between them.
+    #[error("it is in an update; promote it, or go back to its stable revision")]
+    InUpdate,
     /// Its controller would not act on the restart.
     #[error("it is paused")]
     Paused,
@@ -61,12 +78,25 @@ impl Blocker {
         selection == Selection::InBulk || !is_lifted_by_name
     }
 
+    /// Why a workload of this kind is not restarted, if it is known only by its pods or their direct owner.
+    pub(super) fn of_kind(kind: &str) -> Self {
+        match kind {
+            "Job" | "CronJob" | "ScaledJob" => Self::Job,
+            "Rollout" => Self::UnreadRollout,
+            _ => Self::UnsupportedKind,
+        }
+    }
+
     /// Why a workload's controller would not replace its pods, if it would not.
     pub(super) fn of_controller(workload: &Value) -> Option<Self> {
         let update_strategy = &workload["spec"]["updateStrategy"];
         let partition = update_strategy["rollingUpdate"]["partition"].as_i64().unwrap_or(0);
         if workload["spec"]["paused"] == true {
             Some(Self::Paused)
+        } else if argo::is_rollout(workload) && argo::is_in_update(workload) {
+            Some(Self::InUpdate)
+        } else if Owner::above("Deployment", &workload["metadata"]).is_some_and(|owner| owner.is(KNATIVE, "Revision")) {
+            Some(Self::Knative)
         } else if update_strategy["type"] == "OnDelete" {
             Some(Self::OnDelete)
         } else if partition > 0 {

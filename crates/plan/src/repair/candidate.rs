@@ -29,7 +29,7 @@ pub struct Findings<'a> {
 }
 
 /// What decides whether a workload is restarted.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Candidate {
     /// A digest of what a restart is meant to bring about.
     pub intent: String,
@@ -85,6 +85,12 @@ impl Candidate {
             candidate.changes = Terms::of(workload, findings.plan).changes;
         }
         candidate
+    }
+
+    /// The same candidate. If its kind cannot be restarted, the reason says what to do for that kind.
+    pub fn of_kind(self, kind: &str) -> Self {
+        let is_unsupported = self.blocker == Some(Blocker::UnsupportedKind);
+        if is_unsupported { Self { blocker: Some(Blocker::of_kind(kind)), ..self } } else { self }
     }
 
     /// Whether it has a restart that is to be seen to its end.

@@ -8,9 +8,10 @@ use k8s_openapi::jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::argo;
 use super::candidate::{Candidate, Findings};
 use super::change::Change;
-use super::workload::is_rolled_out;
+use super::workload::{desired_pods, is_rolled_out};
 use crate::fleet::{Assessment, Evidence, PreloadedPod, assess};
 use crate::health::{Failure, PodHealth};
 use crate::pod::{Owner, Plan, PodJson, UnreadablePod};
@@ -128,11 +129,18 @@ impl Look {
 
     /// Whether the rollout is over, and every pod serves.
     pub(super) fn is_up(&self) -> bool {
-        is_rolled_out(&self.workload) && self.pods.iter().all(|pod| pod.health.serves())
+        // A Rollout's status says that it has restarted as soon as its last old pod is told to go.
+        let lacks_new_pods = argo::is_rollout(&self.workload)
+            && ((self.pods.len() as u64) < desired_pods(&self.workload)
+                || !self.pods.iter().all(|pod| self.is_from_restart(pod)));
+        is_rolled_out(&self.workload) && !lacks_new_pods && self.pods.iter().all(|pod| pod.health.serves())
     }
 
     /// Whether a pod was made after the workload's last restart.
     pub(super) fn is_from_restart(&self, pod: &Pod) -> bool {
+        if argo::is_rollout(&self.workload) {
+            return argo::restart_at(&self.workload).is_none_or(|asked| pod.health.created() >= asked);
+        }
         pod.restarted_at == self.workload["spec"]["template"]["metadata"]["annotations"][keys::RESTARTED_AT].text()
     }
 }

@@ -10,6 +10,7 @@ use binnacle_api::{Injection, keys};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
+use super::argo;
 use super::change::Change;
 use crate::pod::Plan;
 
@@ -85,7 +86,11 @@ impl Mark {
     pub(super) fn restart_patch(&self, workload: &Value, terms: &Terms, timestamp: &str) -> Value {
         let mut patch = self.patch(workload);
         patch["metadata"]["annotations"] = json!({keys::REPAIRING: self.intent, TERMS: json!(terms).to_string()});
-        patch["spec"] = json!({"template": {"metadata": {"annotations": {keys::RESTARTED_AT: timestamp}}}});
+        patch["spec"] = if argo::is_rollout(workload) {
+            json!({"restartAt": timestamp})
+        } else {
+            json!({"template": {"metadata": {"annotations": {keys::RESTARTED_AT: timestamp}}}})
+        };
         patch
     }
 

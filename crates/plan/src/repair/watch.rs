@@ -7,6 +7,7 @@ use binnacle_api::hold::Cause;
 use binnacle_api::{NoteCode, Reason};
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 
+use super::argo;
 use super::change::{Change, intent};
 use super::look::{Look, Pod};
 use super::mark::{Limits, Mark};
@@ -222,8 +223,11 @@ impl<'a> Watch<'a> {
     }
 
     /// A StatefulSet replaces no pod until all are ready, so one that is down with an earlier injection stays for good.
+    /// A Rollout, too, evicts no pod while it has too few that are ready.
     fn pod_in_the_way<'l>(&self, look: &'l Look, now: Timestamp) -> Option<&'l Pod> {
-        if RolloutKind::named(&self.id.kind) != Some(RolloutKind::StatefulSet) || !is_observed(&look.workload) {
+        let waits_for_all =
+            RolloutKind::named(&self.id.kind) == Some(RolloutKind::StatefulSet) || argo::is_rollout(&look.workload);
+        if !waits_for_all || !is_observed(&look.workload) {
             return None;
         }
         // One that is merely unready may recover by itself, so it goes only if no other is out of service.

@@ -1,12 +1,22 @@
-//! What repair reads from a Deployment, StatefulSet or DaemonSet.
+//! What repair reads from a Deployment, StatefulSet, DaemonSet or Rollout.
 
 use binnacle_api::json::Lenient;
 use serde_json::{Value, json};
 
+use super::argo;
 use crate::pod::Owner;
 
 /// Whether the workload has just the desired number of pods, all of them available and from its current template.
 pub(super) fn is_rolled_out(workload: &Value) -> bool {
+    if argo::is_rollout(workload) {
+        if !argo::has_restarted(workload) {
+            return false;
+        }
+        // A healthy Rollout may keep the pods of its last revision for a while, so its counts do not tell.
+        if let Some(phase) = workload["status"]["phase"].as_str() {
+            return phase == "Healthy" && is_observed(workload);
+        }
+    }
     let fields = if is_daemon_set(workload) {
         ["currentNumberScheduled", "updatedNumberScheduled", "numberAvailable"]
     } else {
@@ -22,16 +32,22 @@ pub(super) fn is_observed(workload: &Value) -> bool {
 
 /// The number of pods that the workload should have.
 pub(super) fn desired_pods(workload: &Value) -> u64 {
-    workload["spec"]["replicas"].as_u64().unwrap_or_else(|| count(workload, "desiredNumberScheduled"))
+    match workload["spec"]["replicas"].as_u64() {
+        Some(replicas) => replicas,
+        None if is_daemon_set(workload) => count(workload, "desiredNumberScheduled"),
+        None => 1,
+    }
 }
 
-/// Only a DaemonSet has no `replicas`.
+/// Of the built-in kinds, only a DaemonSet has no `replicas`.
 fn is_daemon_set(workload: &Value) -> bool {
-    workload["spec"]["replicas"].is_null()
+    workload["spec"]["replicas"].is_null() && !argo::is_rollout(workload)
 }
 
+/// A number in the status. A Rollout has its `observedGeneration` as text.
 fn count(workload: &Value, field: &str) -> u64 {
-    workload["status"][field].as_u64().unwrap_or(0)
+    let value = &workload["status"][field];
+    value.as_u64().or_else(|| value.text().parse().ok()).unwrap_or(0)
 }
 
 /// The pod that a workload's controller would send to the API server next. `owner` is the direct owner of its pods.

@@ -12,6 +12,7 @@ use crate::rollback::Hold;
 
 /// One workload, as `status -o json` prints it. Users' programs parse these: add fields, never rename them.
 #[derive(Serialize)]
+#[serde(bound = "")]
 pub struct Row<Sample> {
     #[serde(flatten)]
     pub id: WorkloadId,
@@ -37,6 +38,12 @@ pub struct Row<Sample> {
     /// Whether its telemetry reaches its endpoint.
     #[serde(flatten)]
     pub telemetry: Proof,
+    /// A row for each of its templates, if other objects hold them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub parts: Vec<Self>,
+    /// The workload of which it is one part.
+    #[serde(skip)]
+    pub part_of: Option<Box<WorkloadId>>,
     #[serde(skip)]
     pub repair: Candidate,
     /// What the caller keeps of one of its pods. No rule reads it.
@@ -45,7 +52,7 @@ pub struct Row<Sample> {
 }
 
 impl<Sample> Row<Sample> {
-    /// Compares a workload's pods with its plan. `workload` is `None` for one that is planned by a pod.
+    /// Compares a workload's pods with its plan. `workload` is `None` for one that cannot be restarted.
     pub fn new(
         id: WorkloadId,
         workload: Option<&Value>,
@@ -60,6 +67,7 @@ impl<Sample> Row<Sample> {
         let findings = Findings { state, plan, evidence: &running.evidence, failure, holds };
         Self {
             holds: fleet::hold_names(plan, &id, holds),
+            repair: Candidate::new(workload, findings).of_kind(&id.kind),
             id,
             state,
             detail,
@@ -71,7 +79,8 @@ impl<Sample> Row<Sample> {
             failures,
             verdicts: running.verdicts.clone(),
             telemetry: running.telemetry.proof(),
-            repair: Candidate::new(workload, findings),
+            parts: Vec::new(),
+            part_of: None,
             sample,
         }
     }

@@ -58,17 +58,24 @@ impl<'a> Tally<'a> {
 
     /// Counts a workload.
     pub fn add<Sample>(&mut self, row: &Row<Sample>) {
+        self.summary.totals.add(row.state);
+        for Account { policy, counts, .. } in &mut self.policies {
+            row.coverage.count(policy.name(), row.state, counts);
+        }
+        row.templates().iter().for_each(|part| self.add_for_repair(part));
+    }
+
+    /// Takes note of a workload, or of a part of one, as something that may be restarted.
+    fn add_for_repair<Sample>(&mut self, row: &Row<Sample>) {
         let last = self.outcomes.get(&row.id);
         let is_marked = row.repair.earlier.is_some();
-        self.summary.totals.add(row.state);
         if is_marked {
             self.summary.marked.push(row.id.clone());
         }
         if last.is_some() && (is_marked || row.state.needs_restart()) {
             self.summary.unsettled.insert(row.id.clone());
         }
-        for Account { policy, counts, agenda } in &mut self.policies {
-            row.coverage.count(policy.name(), row.state, counts);
+        for Account { policy, agenda, .. } in &mut self.policies {
             if policy.repairs() && row.coverage.belongs_to(policy.name()) {
                 agenda.add(policy, row, last);
             }

@@ -6,7 +6,9 @@ use binnacle_plan::migrate::{self, PodChanges};
 use binnacle_plan::repair::next_pod;
 
 use super::{Row, Survey};
-use crate::manifests::workload::WorkloadKind;
+use crate::cluster::parents::unless_unavailable;
+use crate::cluster::rollouts;
+use crate::manifests::workload::{Template, WorkloadKind};
 use crate::well_known::PODS;
 
 impl Survey {
@@ -14,9 +16,13 @@ impl Survey {
     pub async fn changes(&self, row: &Row) -> Result<Option<PodChanges>> {
         let Row { id, sample, .. } = row;
         let (Some(kind), Some(owner)) = (WorkloadKind::named(&id.kind), &sample.owner) else { return Ok(None) };
-        let workload = self.api.get(&kind.resource.path(&id.namespace, &id.name)).await?;
+        let workload = unless_unavailable(self.api.get(&kind.resource.path(&id.namespace, &id.name)).await)?.flatten();
         let running = self.api.get(&PODS.path(&id.namespace, &sample.name)).await?;
         let (Some(workload), Some(running)) = (workload, running) else { return Ok(None) };
+        let workload = rollouts::completed(&self.api, workload).await?;
+        if Template::of(kind, &id.namespace, &workload).is_none() {
+            return Ok(None);
+        }
 
         let mut plain = next_pod(&workload, Some(owner));
         // Only these pods have their names at admission.

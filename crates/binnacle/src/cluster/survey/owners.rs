@@ -10,6 +10,7 @@ use binnacle_plan::pod::{Owner, PodJson};
 use serde_json::Value;
 
 use crate::cluster::parents::Parents;
+use crate::manifests::workload::WorkloadKind;
 use crate::well_known::fact_resource;
 
 /// Finds the workloads of the pods of one list, with few requests. It never reads anything again, so it soon goes stale.
@@ -90,6 +91,11 @@ impl<'a> Owners<'a> {
         }
         Ok(owned)
     }
+}
+
+/// The kind of a pod's direct owner, if that holds the pod's template.
+pub fn kind_with_template(direct: &Owner) -> Option<&'static WorkloadKind> {
+    WorkloadKind::of(direct.group(), &direct.kind).filter(|kind| !kind.is_pod() && !kind.is_custom())
 }
 
 /// A workload's `spec.selector`, as the API server takes it in a query.

@@ -22,6 +22,8 @@ pub struct Pods {
     pub sample: Sample,
     /// For a workload that has no template to plan for: the plan for its first pod.
     pub plan: Option<Box<Plan>>,
+    /// The workload that their holds name, if that is another than the one that they are gathered under.
+    pub held_as: Option<Box<WorkloadId>>,
     /// The pod whose log is to be read, if the survey reads logs.
     pub to_read: Option<Box<PreloadedPod>>,
 }
@@ -59,8 +61,12 @@ impl<'a> PodsByWorkload<'a> {
         text: &str,
     ) -> Result<&mut Pods, UnreadablePod> {
         let evidence = self.shared(Evidence::of(pod)?);
+        let health = PodHealth::read(text);
+        // Each Job is a part of its own, and a hold is for all the Jobs of a CronJob.
+        let held_as = (workload.kind == "Job").then(|| Box::new(health.workload().clone()));
         let pods = self.pods.entry(workload).or_default();
         if pods.running.count == 0 {
+            pods.held_as = held_as;
             pods.sample.name = pod.metadata.name.to_string();
             pods.sample.owner = pod.metadata.owner_references.first().cloned();
         }
@@ -71,7 +77,7 @@ impl<'a> PodsByWorkload<'a> {
                 pods.to_read = Some(Box::new(preloaded));
             }
         }
-        pods.running.add(evidence, PodHealth::read(text), self.holds, Timestamp::now());
+        pods.running.add(evidence, health, self.holds, Timestamp::now());
         self.reports.add_pod(&pod.metadata.namespace, text, &mut pods.running.telemetry).await;
         Ok(pods)
     }

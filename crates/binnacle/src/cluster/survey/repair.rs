@@ -8,25 +8,26 @@ use binnacle_api::audit::{self, Cause};
 use binnacle_api::json::Lenient;
 use binnacle_api::keys;
 use binnacle_daemon::api::{self, Api, Deletion};
+use binnacle_plan::Settings;
 use binnacle_plan::fleet::{Evidence, PreloadedPod, Verdicts, WorkloadId};
 use binnacle_plan::pod::{Owner, PodJson};
 use binnacle_plan::repair::{
     Action, Identity, Look, Mark, Observation, Outcome, Pod, Progress, Purpose, Restart, Role,
 };
 use binnacle_plan::rollback::Hold;
-use binnacle_plan::{RolloutKind, Settings};
 use k8s_openapi::jiff::Timestamp;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::time::sleep;
 
+use super::listing::Listing;
 use super::logs::Logs;
 use super::owners::{Owners, label_selector};
 use super::{Survey, UNFINISHED};
 use crate::audit::{Change, Journal};
 use crate::cluster::authorship::Additions;
 use crate::cluster::events::{Event, Severity};
-use crate::cluster::holds;
+use crate::cluster::{holds, rollouts};
 use crate::manifests::workload::WorkloadKind;
 use crate::output::report;
 use crate::well_known::PODS;
@@ -91,7 +92,7 @@ impl Repair {
         }
     }
 
-    /// Hands over each Deployment, StatefulSet and DaemonSet that a label selector matches.
+    /// Hands over each Deployment, StatefulSet, DaemonSet and Rollout that a label selector matches.
     ///
     /// An empty namespace stands for the whole cluster.
     pub async fn for_each_labelled(
@@ -100,9 +101,9 @@ impl Repair {
         labels: &str,
         mut visit: impl FnMut(WorkloadId, &Value),
     ) -> Result<(), api::Error> {
-        for kind in RolloutKind::ALL.map(WorkloadKind::of_rollout) {
-            let mut pages = self.api.pages(kind.resource.path(namespace, ""), "").labelled(labels);
-            while let Some(page) = pages.next().await? {
+        for kind in WorkloadKind::RESTARTABLE {
+            let mut pages = Listing::of_kind(&self.api, kind, namespace).labelled(labels);
+            while let Some(page) = pages.take_before(None).await? {
                 for workload in page.iter().filter_map(|text| serde_json::from_str(text.get()).ok()) {
                     visit(WorkloadId::of(kind.name, &workload), &workload);
                 }
@@ -114,6 +115,7 @@ impl Repair {
     async fn look(&self, id: &WorkloadId, after: Duration) -> Result<Observation> {
         sleep(after).await;
         let Some(workload) = self.api.get(&path_of(id)?).await? else { return Ok(Observation::Gone) };
+        let workload = rollouts::completed(&self.api, workload).await?;
         let (pods, additions) = self.pods_of(id, &workload).await?;
         let plan = self.recent_survey().plan_template(kind_of(id)?, &additions.added_to(&workload)).await?;
         let (holds, has_rollback) = (self.holds().await?, self.settings.rollback);
@@ -266,7 +268,7 @@ fn refusal(error: api::Error) -> Result<Observation> {
 }
 
 fn kind_of(id: &WorkloadId) -> Result<&'static WorkloadKind> {
-    RolloutKind::named(&id.kind).map(WorkloadKind::of_rollout).context("it is not a workload")
+    WorkloadKind::restartable(&id.kind).context("it is not a workload")
 }
 
 fn path_of(id: &WorkloadId) -> Result<String> {

@@ -2,6 +2,7 @@
 
 use binnacle_api::text::Text;
 use binnacle_api::{Injection, Outcome, keys};
+use binnacle_plan::fleet::WorkloadId;
 use binnacle_plan::pod::{Decision, Note, Plan, Recorded, Status};
 use serde::Serialize;
 
@@ -19,11 +20,14 @@ pub struct Explanation {
 /// What is decided for one Pod or pod template.
 #[derive(Serialize)]
 pub struct Workload {
-    kind: &'static str,
+    kind: String,
     namespace: String,
     name: String,
     /// `file:line`, or null for a cluster.
     source: Option<String>,
+    /// The object that was planned, as `kind/name`, if the workload has no template of its own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    part: Option<String>,
     containers: Vec<String>,
     decisions: Vec<Decision>,
     /// What policies in preview would decide.
@@ -64,10 +68,11 @@ impl Workload {
     /// Explains a template by its plan. `source` is its `file:line`, if it came from a file.
     pub fn new(template: &Template<'_>, source: Option<String>, plan: Plan) -> Self {
         Self {
-            kind: template.kind.name,
+            kind: template.kind.name.into(),
             namespace: template.namespace.into(),
             name: template.name().into(),
             source,
+            part: None,
             containers: plan.containers,
             decisions: plan.decisions,
             previews: plan.previews,
@@ -82,8 +87,15 @@ impl Workload {
         Self { observed, ..self }
     }
 
+    /// The same, shown as one part of the workload that owns the object.
+    pub fn shown_as_part_of(self, whole: &WorkloadId) -> Self {
+        let part = Some(format!("{}/{}", self.kind.to_lowercase(), self.name));
+        Self { kind: whole.kind.clone(), name: whole.name.clone(), part, ..self }
+    }
+
     fn write(&self, out: &mut Text) {
-        let source = self.source.as_ref().map(|source| format!(" ({source})")).unwrap_or_default();
+        let source =
+            self.source.as_ref().or(self.part.as_ref()).map(|source| format!(" ({source})")).unwrap_or_default();
         out.push(format_args!("{} {}/{}{source}", self.kind, self.namespace, self.name));
         self.observed.write(out);
         for recorded in &self.recorded {

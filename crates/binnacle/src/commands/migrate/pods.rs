@@ -8,7 +8,7 @@ use binnacle_plan::Settings;
 use binnacle_plan::fleet::State;
 use futures::{StreamExt, TryStreamExt, stream};
 
-use crate::cluster::survey::Survey;
+use crate::cluster::survey::{Row, Survey};
 use crate::commands::findings::Topic;
 
 const COMPARISONS_AT_ONCE: usize = 16;
@@ -18,7 +18,7 @@ pub async fn check(api: &Api, settings: &Arc<Settings>, topic: &mut Topic) -> Re
     // The preload library passes the same values on under other names, which would all show as differences.
     let settings = Arc::new(Settings { preload_image: String::new(), ..Settings::clone(settings) });
     let survey = Survey::new(api, &settings);
-    let mut rows = survey.rows(None).await?;
+    let mut rows = Vec::from_iter(survey.rows(None).await?.into_iter().flat_map(Row::into_templates));
     rows.retain(|row| row.state != State::Unselected);
     let changes = stream::iter(&rows).map(|row| survey.changes(row)).buffered(COMPARISONS_AT_ONCE);
     for (row, changes) in rows.iter().zip(changes.try_collect::<Vec<_>>().await?) {

@@ -181,6 +181,25 @@ mod tests {
     }
 
     #[test]
+    fn an_exclusion_does_not_fail_open_when_an_owner_cannot_be_read() {
+        for (exclusion, decisions, is_noted) in [
+            ("{workloads: [{kind: Database}]}", 0, true),
+            ("{workloads: [{name: web}]}", 0, false),
+            ("{workloads: [{kind: Database}], namespaces: [other]}", 1, false),
+        ] {
+            let spec = format!("spec: {{languages: [java], selector: {{}}, exclude: [{exclusion}]}}");
+            let mut cluster = TestCluster::with_instrumentation("").with(Kind::Policy, "all", &spec);
+            cluster.unreadable = Some(Kind::StatefulSet);
+            let mut pod = app_pod("", "");
+            pod["metadata"]["ownerReferences"] =
+                json!([{"apiVersion": "apps/v1", "kind": "StatefulSet", "name": "web"}]);
+            let plan = cluster.admit(pod).plan;
+            let has_note = plan.notes.iter().any(|note| note.code == binnacle_api::NoteCode::PoliciesNotRead);
+            assert_eq!((plan.decisions.len(), has_note), (decisions, is_noted), "{exclusion}");
+        }
+    }
+
+    #[test]
     fn a_policy_s_request_has_its_resource_and_containers() {
         let spec = json!({"languages": ["java"], "instrumentation": "ops/main", "containers": ["a", "b"]});
         let spec = binnacle_api::json::read(&spec).unwrap();

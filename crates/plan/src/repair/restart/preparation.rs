@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::{POLL_INTERVAL, Phase, Restart, Role};
 use crate::fleet::{WorkloadId, assess};
+use crate::repair::argo;
 use crate::repair::blocker::Blocker;
 use crate::repair::mark::{Limits, Mark, Terms};
 use crate::repair::outcome::{Outcome, SkipReason};
@@ -127,7 +128,9 @@ impl Restart<'_> {
     }
 
     fn restart_patch(&self, now: Timestamp) -> Value {
-        self.mark.restart_patch(&self.look.workload, &self.terms, &now.to_string())
+        let created = self.look.pods.iter().map(|pod| pod.health.created());
+        let time = if argo::is_rollout(&self.look.workload) { argo::restart_time(now, created) } else { now };
+        self.mark.restart_patch(&self.look.workload, &self.terms, &time.to_string())
     }
 }
 
