@@ -17,7 +17,7 @@ mod observed;
 mod pod;
 mod record;
 mod report;
-mod validity;
+pub(crate) mod validity;
 
 pub use self::claims::{Believed, Claims, Doubt, Rejection};
 pub use self::expiry::{Fate, Idle, Presence, expire};

@@ -38,9 +38,6 @@ async fn a_workload_is_repaired_once_it_has_been_seen_and_keeps_its_agent_withou
         "spec": {"workload": {"kind": "Deployment", "name": "cart"}, "entries": [entry]},
     });
     plane.admin.apply(&inventory, "default").await.unwrap();
-    // This has the leader survey at once.
-    let path = "/apis/binnacle.dev/v1alpha1/instrumentationpolicies/auto";
-    plane.admin.api.merge(path, &json!({"spec": {"priority": 1}})).await.unwrap();
     assert_eq!(await_state(&plane, "current").await, "");
 
     plane.kubectl_ok("delete workloadinventories --all", "").await.unwrap();

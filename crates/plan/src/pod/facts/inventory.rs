@@ -13,6 +13,7 @@ use binnacle_api::text;
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::inventory::validity::is_valid;
 use crate::pod::model::sighting::is_launcher;
 use crate::pod::model::{Basis, Sighting};
 
@@ -139,7 +140,7 @@ impl WorkloadFindings {
 impl PackedEntry {
     fn read(entry: &Value) -> Option<Self> {
         let Entry { container, image, command, finding, node, .. } = Entry::deserialize(entry).ok()?;
-        if !is_plain(&image) || !is_plain(&node) || !is_plain(&finding.executable) {
+        if !is_plain(&image) || !is_plain(&node) || !is_valid(&finding) {
             return None;
         }
         Some(Self {

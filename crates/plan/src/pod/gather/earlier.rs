@@ -1,10 +1,16 @@
 //! A pod that has agents already, as one does when the API server calls the webhook again. It gets no more.
 
+use std::collections::HashSet;
+
 use binnacle_api::{Injection, Language, NoteCode, Outcome, Reason, keys};
 
 use super::context::Context;
+use super::sightings::Sightings;
 use crate::pod::model::{Decision, Note, Pod, Request, Status, earlier_injection, has_agent};
 use crate::pod::select;
+
+/// The most decisions that are made from a pod's records. A pod that binnacle admitted has fewer.
+const MAX_DECISIONS: usize = 512;
 
 /// The decisions on requests for agents, if the pod has any already.
 pub fn decisions(context: &Context<'_>, requests: &[&Request<'_>]) -> Option<Vec<Decision>> {
@@ -12,9 +18,10 @@ pub fn decisions(context: &Context<'_>, requests: &[&Request<'_>]) -> Option<Vec
     let sign = earlier_injection(pod, || has_recorded_agent(pod))?;
     let mut decisions = Vec::new();
     for request in requests {
-        let injections = if request.injection == Injection::Auto { choices(context) } else { vec![request.injection] };
-        let decide = |injection| already_injected(pod, &request.with_injection(injection), &sign);
-        decisions.extend(injections.into_iter().map(decide));
+        match request.injection {
+            Injection::Auto => decisions.extend(auto_decisions(context, request, &sign)),
+            _ => decisions.push(already_injected(pod, request, &sign)),
+        }
     }
     Some(decisions)
 }
@@ -28,19 +35,34 @@ fn has_recorded_agent(pod: &Pod<'_>) -> bool {
     status(pod).decisions.iter().any(|each| each.injection != Injection::Sidecar && each.outcome == Outcome::Injected)
 }
 
-/// What `auto` stands for in such a pod: all that it has or records, so that its status annotation stays as it is.
-fn choices(context: &Context<'_>) -> Vec<Injection> {
+/// One decision for each that the pod records, so that its status annotation stays as it is, and one for each agent
+/// that it has with no record.
+fn auto_decisions(context: &Context<'_>, request: &Request<'_>, sign: &str) -> Vec<Decision> {
     let pod = context.pod;
-    let recorded = status(pod).decisions;
-    let is_shown = |injection: &Injection| match *injection {
-        _ if recorded.iter().any(|each| each.injection == *injection) => true,
-        Injection::Agent(language) => language != Language::Sdk && has_agent(pod, language),
-        Injection::Auto | Injection::Sidecar => false,
+    let mut shown = Vec::from_iter(status(pod).decisions.into_iter().map(|each| (each.injection, each.container)));
+    let agents = Language::ALL.into_iter().filter(|language| *language != Language::Sdk && has_agent(pod, *language));
+    for agent in agents.map(Injection::Agent) {
+        if shown.iter().all(|(injection, _)| *injection != agent) {
+            shown.push((agent, None));
+        }
+    }
+    // Users can write the annotation, so it may repeat itself or name any container.
+    let mut seen = HashSet::new();
+    shown.retain(|(injection, container)| {
+        *injection != Injection::Sidecar
+            && !select::is_opted_out(*injection, pod.metadata, context.namespace)
+            && container.as_deref().is_none_or(|name| pod.all_containers().any(|each| each.name == name))
+            && seen.insert((*injection, container.clone()))
+    });
+    if shown.is_empty() {
+        return vec![already_injected(pod, request, sign)];
+    }
+    let sightings = Sightings::gather(context).ok().flatten();
+    let decide = |(injection, container): (Injection, Option<String>)| {
+        let sighting = sightings.as_ref().zip(container.as_deref()).and_then(|(sightings, name)| sightings.of(name));
+        Decision { container, sighting, ..already_injected(pod, &request.with_injection(injection), sign) }
     };
-    let agents = Language::ALL.map(Injection::Agent).into_iter();
-    let wanted = agents.filter(|agent| !select::is_opted_out(*agent, pod.metadata, context.namespace));
-    let shown = Vec::from_iter(wanted.chain([Injection::Auto]).filter(is_shown));
-    if shown.is_empty() { vec![Injection::Auto] } else { shown }
+    shown.into_iter().take(MAX_DECISIONS).map(decide).collect()
 }
 
 /// The decision for a pod that has agents already, as `sign` shows.

@@ -61,7 +61,11 @@ impl Status {
         let earlier = Self::read(earlier);
         let mut status = Self::default();
         for decision in decisions {
-            let records = || earlier.decisions.iter().filter(|each| each.injection == decision.injection);
+            let is_covered = |record: &&Recorded| {
+                record.injection == decision.injection
+                    && (decision.container.is_none() || record.container == decision.container)
+            };
+            let records = || earlier.decisions.iter().filter(is_covered);
             match decision.reason {
                 Reason::AlreadyInjected if records().next().is_some() => status.decisions.extend(records().cloned()),
                 Reason::OptedOut => {

@@ -73,7 +73,7 @@ pub fn request<'a>(injection: Injection, pod: &'a Metadata<'_>, namespace: &'a N
 
 /// Whether annotations say not to make an injection.
 pub fn is_opted_out(injection: Injection, pod: &Metadata<'_>, namespace: &Namespace) -> bool {
-    request(injection, pod, namespace).is_some_and(|request| request.opts_out())
+    injection != Injection::Auto && request(injection, pod, namespace).is_some_and(|request| request.opts_out())
 }
 
 /// Notes on annotations of the pod and its namespace that are misspelt, or that were written as labels.

@@ -1,10 +1,12 @@
+use std::sync::Arc;
+
 use binnacle_api::json::Lenient;
 use binnacle_api::{Language, NoteCode, Outcome, Reason};
 use serde_json::{Value, json};
 
 use crate::pod::Basis;
-use crate::pod::facts::Kind;
-use crate::pod::tests::{Admitted, TestCluster, app_pod, pod};
+use crate::pod::facts::{Inventory, Kind, Sought, WorkloadFindings};
+use crate::pod::tests::{Admitted, TestCluster, app_pod, finding, pod};
 
 const TWO: &str = "containers: [{name: a, image: 'a:1'}, {name: b, image: 'b:1'}]";
 
@@ -106,6 +108,23 @@ fn the_best_finding_is_the_workload_s_own_then_another_s_then_a_presumed_one() {
 }
 
 #[test]
+fn the_index_forgets_a_workload_that_is_removed_and_keeps_the_others() {
+    let read = |name: &str| {
+        let entry = json!({"container": "app", "image": "i", "command": "c", "finding": finding("java"), "node": "n1"});
+        let spec = json!({"workload": {"kind": "Pod", "name": name}, "entries": [entry]});
+        Arc::new(WorkloadFindings::read(&json!({"metadata": {"namespace": "shop", "name": name}, "spec": spec})))
+    };
+    let sought = Sought { workload_kind: "Pod", workload_name: "a", container: "app", image: "i", command: "c" };
+    let mut inventory = Inventory::default();
+    inventory.insert(&read("a"));
+    inventory.insert(&read("b"));
+    inventory.remove(&read("a"));
+    assert_eq!(inventory.find(&sought).unwrap().workload, "Pod/b");
+    inventory.remove(&read("b"));
+    assert_eq!(inventory.size(), 0);
+}
+
+#[test]
 fn auto_gives_the_pod_that_naming_the_language_gives() {
     for language in ["java", "nodejs", "python", "dotnet", "go"] {
         let finding = format!("app shop/app:1 {language}");
@@ -118,13 +137,23 @@ fn auto_gives_the_pod_that_naming_the_language_gives() {
 
 #[test]
 fn a_second_admission_changes_nothing() {
-    for findings in [&["a a:1 java", "b b:1 go"][..], &["b b:1 python"], &["a a:1 native"]] {
+    for findings in
+        [&["a a:1 java", "b b:1 go"][..], &["a a:1 java", "b b:1 java"], &["b b:1 python"], &["a a:1 native"]]
+    {
         for annotations in ["", "inject-python: 'false'"] {
             let cluster = auto(findings).with_preload();
             let second = cluster.admit(cluster.admit(pod(annotations, TWO)).pod);
             assert_eq!(second.plan.patch, None, "{findings:?} | {annotations}");
         }
     }
+}
+
+#[test]
+fn a_pod_that_has_its_agents_still_shows_each_container_s_finding() {
+    let cluster = auto(&["a a:1 java", "b b:1 native"]);
+    let running = cluster.admit(cluster.admit(pod("", TWO)).pod);
+    assert_eq!(running.summary(), "auto/b AlreadyInjected, java/a AlreadyInjected");
+    assert!(running.plan.decisions.iter().all(|each| each.sighting.is_some()));
 }
 
 #[test]
@@ -168,10 +197,10 @@ fn of_several_named_languages_the_wrong_ones_are_skipped_if_one_is_right() {
 fn the_go_agent_traces_the_program_that_was_found_unless_another_is_named() {
     let variable = "go: {env: [{name: OTEL_GO_AUTO_TARGET_EXE, value: /of-resource}]}";
     for (annotations, spec, expected) in
-        [("", "", "/srv/$$(KEY)"), ("otel-go-auto-target-exe: /of-pod", "", "/of-pod"), ("", variable, "/of-resource")]
+        [("", "", "/srv/$$$$main"), ("otel-go-auto-target-exe: /of-pod", "", "/of-pod"), ("", variable, "/of-resource")]
     {
         let cluster = TestCluster::with_instrumentation(spec);
-        let cluster = cluster.with_findings("web", &["app shop/app:1 go; executable: /srv/$(KEY)"]);
+        let cluster = cluster.with_findings("web", &["app shop/app:1 go; executable: /srv/$$main"]);
         let admitted = cluster.admit(app_pod(&format!("inject-go: 'true', {annotations}"), ""));
         let env = admitted.container("auto-instrumentation")["env"].items().iter();
         let targets = env.filter(|variable| variable["name"] == "OTEL_GO_AUTO_TARGET_EXE");
