@@ -4,6 +4,7 @@ mod admission;
 mod collectors;
 mod contender;
 mod figures;
+mod findings;
 mod fleet;
 mod growth;
 mod inject;

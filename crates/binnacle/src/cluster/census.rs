@@ -62,7 +62,7 @@ impl<'a> Census<'a> {
                 claims.add(Report::read(report.get()));
             }
         }
-        namespace.add_pods(self.api, &mut self.pods, claims, |_| true).await?;
+        namespace.add_pods(Owners::new(self.api), &mut self.pods, claims, |_| true).await?;
         while let Some(inventory) = self.inventories.next_in(&namespace.name).await? {
             // The schema admits no inventory that cannot be read, except from a later release.
             namespace.inventories.extend(serde_json::from_str(inventory.get()));
@@ -78,19 +78,18 @@ pub async fn of_report(api: &Api, report: Report) -> Result<Namespace> {
     let uids: HashSet<String> = report.entries.iter().map(|entry| entry.pod_uid.clone()).collect();
     let mut claims = Claims::default();
     claims.add(report);
-    namespace.add_pods(api, &mut pods, claims, |pod| uids.contains(&pod.uid)).await?;
+    namespace.add_pods(Owners::of_few_pods(api), &mut pods, claims, |pod| uids.contains(&pod.uid)).await?;
     Ok(namespace)
 }
 
 impl Namespace {
     async fn add_pods(
         &mut self,
-        api: &Api,
+        mut owners: Owners<'_>,
         pods: &mut Cursor<'_>,
         mut claims: Claims,
         is_wanted: impl Fn(&ListedPod) -> bool,
     ) -> Result<()> {
-        let mut owners = Owners::new(api);
         while let Some(text) = pods.next_in(&self.name).await? {
             let pod = ListedPod::read(text.get())?;
             if is_wanted(&pod) {

@@ -23,12 +23,17 @@ impl Contender {
 
     /// Starts it with the flags that its chart gives it, and no webhook registered. It is not waited for.
     pub async fn launch(self, plane: &ControlPlane, options: &Options) -> Result<Operator> {
+        self.launch_with(plane, options, &[]).await
+    }
+
+    /// Starts it as [`Contender::launch`] does. If it is binnacle, it gets more flags.
+    pub async fn launch_with(self, plane: &ControlPlane, options: &Options, more: &[&str]) -> Result<Operator> {
         match self {
             Self::Binnacle => {
                 let certificates = format!("--cert-dir={}", plane.webhook_certificate()?.display());
                 let flags =
                     [certificates.as_str(), "--metrics-secure=false", "--create-rbac-permissions=false", PRELOAD_FLAG];
-                Operator::launch(plane, &options.binary, &flags).await
+                Operator::launch(plane, &options.binary, &[&flags, more].concat()).await
             }
             Self::Peer => {
                 let binary = options.peer.as_ref().context("no peer is given")?;

@@ -1,4 +1,4 @@
-//! Memory and start-up, on a cluster with many workloads and collectors.
+//! Memory and start-up, on a cluster with many workloads, their findings, and collectors.
 
 use std::time::Duration;
 
@@ -8,6 +8,7 @@ use tokio::time::sleep;
 
 use super::contender::Contender;
 use super::figures::Figures;
+use super::findings::{self, INVENTORY_FLAG};
 use super::fleet::{self, COLLECTORS};
 use super::options::Options;
 use super::{admission, collectors, kubelet};
@@ -17,6 +18,8 @@ use crate::usage::{Usage, cpu_time};
 use crate::wait::eventually;
 
 const WORKLOADS_IN_NAMESPACE: usize = 50;
+/// No node has two pods of one namespace, so each pod has a report of its own, which is the dearest case.
+const NODES: usize = 2 * WORKLOADS_IN_NAMESPACE;
 const TEMPLATE_HASH: &str = "7d9f8b6c54";
 /// An operator is at rest once it has used under 2% of a core for this long.
 const REST_TIME: Duration = Duration::from_secs(10);
@@ -36,8 +39,13 @@ pub async fn run(options: &Options) -> Result<()> {
 
     let mut present = 0;
     for &workloads in &options.workloads {
-        let local = Operator::local(&plane, &options.binary, &[fleet::PRELOAD_FLAG]).await?;
+        let local = Operator::local(&plane, &options.binary, &[fleet::PRELOAD_FLAG, INVENTORY_FLAG]).await?;
+        // Under `auto`, a first pod would start without its agent.
+        findings::set_policy(&plane, "java").await?;
+        findings::await_policy(&plane, &namespace_of(0)).await?;
         fleet::for_each(present..workloads, async |number| add_workload(&plane, number).await).await?;
+        findings::await_recorded(&local, workloads - present).await?;
+        findings::set_policy(&plane, "auto").await?;
         local.stop().await?;
         present = workloads;
 
@@ -46,13 +54,16 @@ pub async fn run(options: &Options) -> Result<()> {
             let is_last = workloads == largest && round == options.rounds;
             for contender in Contender::all(options) {
                 let mut record = |name, value| figures.add(contender, name, value);
-                let operator = contender.launch(&plane, options).await?;
+                let operator = contender.launch_with(&plane, options, &[INVENTORY_FLAG]).await?;
                 let clients = Clients::of(&operator)?;
                 measure_start(&operator, &clients, &review, &mut record).await?;
                 if contender == Contender::Binnacle {
                     await_survey(&operator, workloads).await?;
                 }
                 measure_rest(&operator, &mut record).await?;
+                if contender == Contender::Binnacle {
+                    ensure!(findings::writes(&operator).await == 0, "a start wrote findings again");
+                }
                 drop(clients);
                 if is_last {
                     sleep(LONG_REST_TIME).await;
@@ -61,7 +72,9 @@ pub async fn run(options: &Options) -> Result<()> {
                 operator.stop().await?;
             }
         }
-        figures.print(&format!("{workloads} Deployments with their ReplicaSets and pods, and {COLLECTORS} collectors"));
+        figures.print(&format!(
+            "{workloads} Deployments with their ReplicaSets, pods and findings, and {COLLECTORS} collectors"
+        ));
     }
     Ok(())
 }
@@ -72,7 +85,7 @@ fn namespace_of(workload: usize) -> String {
 
 async fn add_namespaces(plane: &ControlPlane, workloads: usize) -> Result<()> {
     let names = (0..workloads).step_by(WORKLOADS_IN_NAMESPACE).map(namespace_of);
-    fleet::for_each(names, async |name| plane.admin.apply(&fleet::namespace(&name), "").await.map(drop)).await
+    fleet::for_each(names, async |name| plane.admin.apply(&findings::namespace(&name), "").await.map(drop)).await
 }
 
 async fn add_collectors(plane: &ControlPlane) -> Result<()> {
@@ -85,7 +98,7 @@ async fn add_collectors(plane: &ControlPlane) -> Result<()> {
     collectors::await_pods(plane).await
 }
 
-/// Creates a Deployment, its ReplicaSet and its pod, as the controllers would but with fewer writes.
+/// Creates a Deployment, its ReplicaSet, its pod and its report, as the controllers and the agent would.
 async fn add_workload(plane: &ControlPlane, number: usize) -> Result<()> {
     let api = &plane.admin.api;
     let namespace = namespace_of(number);
@@ -104,9 +117,11 @@ async fn add_workload(plane: &ControlPlane, number: usize) -> Result<()> {
 
     pod["metadata"]["generateName"] = format!("{name}-{TEMPLATE_HASH}-").into();
     pod["metadata"]["ownerReferences"] = owned_by(&replica_set);
+    pod["spec"]["nodeName"] = format!("node-{}", number % NODES).into();
     let pod = api.create(&format!("/api/v1/namespaces/{namespace}/pods"), &pod).await?;
     ensure!(pod["spec"]["initContainers"].is_array(), "the policy did not inject {}", pod["metadata"]);
-    kubelet::report_ready(api, &pod).await
+    kubelet::report_ready(api, &pod).await?;
+    findings::report(api, &pod).await
 }
 
 /// The `ownerReferences` of an object that `owner` controls.
@@ -156,7 +171,7 @@ async fn milliseconds_until(operator: &Operator, check: impl AsyncFn() -> Result
     Ok(operator.started.elapsed().as_secs_f64() * 1e3)
 }
 
-/// Waits until binnacle's survey has found every workload and its watch every pod, so that their cost is counted.
+/// Waits until binnacle's survey has found every workload with its report, and its watch every pod, so that their cost is counted.
 async fn await_survey(operator: &Operator, workloads: usize) -> Result<()> {
     let has_surveyed = async || {
         let current = operator.metric(r#"binnacle_workloads{state="current"}"#).await?;
@@ -164,6 +179,8 @@ async fn await_survey(operator: &Operator, workloads: usize) -> Result<()> {
         let stale = operator.metric(r#"binnacle_workloads{state="stale"}"#).await?;
         let count = current + stale;
         ensure!(count >= workloads as u64, "the survey found only {count} injected workloads");
+        let sending = operator.metric(findings::SENDING).await?;
+        ensure!(sending >= workloads as u64, "the survey found only {sending} workloads that send");
         let watched = operator.metric("binnacle_watched_pods").await?;
         ensure!(watched >= workloads as u64, "the leader watches only {watched} pods");
         Ok(())

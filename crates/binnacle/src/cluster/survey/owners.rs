@@ -21,12 +21,25 @@ pub struct Owners<'a> {
     namespace: String,
     /// For each kind that has been listed there, the owners of the objects that have one, by the objects' names.
     listed: HashMap<Kind, HashMap<String, Owner>>,
+    /// Whether it reads each owner by itself, and lists none.
+    has_few_pods: bool,
 }
 
 impl<'a> Owners<'a> {
     /// A finder that has read nothing yet.
     pub fn new(api: &'a Api) -> Self {
-        Self { api, parents: Parents::new(api.clone()), namespace: String::new(), listed: HashMap::new() }
+        Self {
+            api,
+            parents: Parents::new(api.clone()),
+            namespace: String::new(),
+            listed: HashMap::new(),
+            has_few_pods: false,
+        }
+    }
+
+    /// A finder for a few of a namespace's pods, for which a list of all its workloads would cost too much.
+    pub fn of_few_pods(api: &'a Api) -> Self {
+        Self { has_few_pods: true, ..Self::new(api) }
     }
 
     /// A pod's workload as admission names it: the outermost owner that can be read, or else the pod itself.
@@ -61,7 +74,7 @@ impl<'a> Owners<'a> {
 
     async fn read(&mut self, pod: &PodJson<'_>, owner: &Owner) -> Reading {
         let namespace = &*pod.metadata.namespace;
-        match Kind::of_owner(owner) {
+        match Kind::of_owner(owner).filter(|kind| *kind == Kind::ReplicaSet || !self.has_few_pods) {
             // The name of a ReplicaSet most often gives that of its owner, which spares a request.
             Some(Kind::ReplicaSet) if Clues::of(pod).guess_above(owner).is_some() => Reading::Unseen,
             Some(Kind::ReplicaSet) | None => self.parents.read(namespace, owner).await.unwrap_or(Reading::Unseen),

@@ -43,7 +43,7 @@ impl<'a> Roll<'a> {
 
     async fn list(&self, kind: &WorkloadKind) -> Result<HashSet<String>, Error> {
         let mut names = HashSet::new();
-        let mut pages = self.api.pages(kind.resource.path(self.namespace, ""), "");
+        let mut pages = self.api.pages(kind.resource.path(self.namespace, ""), "").metadata_only();
         while let Some(page) = pages.next().await? {
             let objects = page.iter().filter_map(|text| serde_json::from_str::<Value>(text.get()).ok());
             names.extend(objects.map(|object| object["metadata"]["name"].text().into()));
