@@ -10,6 +10,8 @@ const MAX_ENTRIES_OF_NODE: usize = 500;
 const MAX_ENTRIES: usize = 4000;
 /// The most reports of one node that are checked in one round.
 const REPORTS_IN_ROUND: usize = 8;
+/// With more namespaces waiting than this, as at the first start of the agents, one review of all is faster.
+const MAX_SINGLE_REVIEWS: usize = 32;
 
 /// What is to be checked or reviewed.
 #[derive(Default)]
@@ -57,9 +59,22 @@ impl Backlog {
         self.reviews.iter().any(|waiting| waiting == namespace)
     }
 
-    /// Takes the namespace that has waited longest.
+    /// Takes the namespace that has waited longest. It counts as disputed, so that a change during its review is not lost.
     pub fn take_review(&mut self) -> Option<String> {
-        self.reviews.pop_front()
+        let namespace = self.reviews.pop_front()?;
+        self.set_disputed(&namespace, true);
+        Some(namespace)
+    }
+
+    /// Whether so many namespaces wait that all should be reviewed at once.
+    pub fn needs_review_of_all(&self) -> bool {
+        self.reviews.len() > MAX_SINGLE_REVIEWS
+    }
+
+    /// Forgets what a review of all namespaces is about to find out again.
+    pub fn clear_reviews(&mut self) {
+        self.reviews.clear();
+        self.disputed.clear();
     }
 
     /// Records whether a namespace has replicas that disagree.
@@ -118,5 +133,7 @@ mod tests {
         assert!(backlog.is_empty());
         backlog.reopen_dispute("a");
         assert_eq!(backlog.take_review(), Some("a".into()));
+        backlog.reopen_dispute("a");
+        assert!(backlog.awaits_review("a"), "a change during the review is lost");
     }
 }

@@ -22,7 +22,7 @@ use crate::operator::metrics::Metrics;
 
 /// The pause before each round. It gathers a burst of reports, and bounds the requests that a node can cause.
 const PAUSE: Duration = Duration::from_millis(500);
-/// After a review of one namespace, the next waits so many times as long as it took.
+/// After a review, the next of its sort waits so many times as long as it took.
 const REST_FACTOR: u32 = 10;
 /// The wait after a review that failed, or that is asked for again before it has ended.
 const RETRY_INTERVAL: Duration = Duration::from_secs(10);
@@ -66,6 +66,8 @@ impl<'a> Recorder<'a> {
         let mut expiry = Expiry::NotDue;
         loop {
             self.logged.lock().clear();
+            self.reports.backlog.lock().clear_reviews();
+            let began = Instant::now();
             let next_in = match self.review_all(expiry).await {
                 Ok(()) => {
                     expiry = Expiry::Due;
@@ -76,14 +78,18 @@ impl<'a> Recorder<'a> {
                     RETRY_INTERVAL
                 }
             };
-            self.work_for(next_in).await;
+            self.work(RETRY_INTERVAL.max(began.elapsed() * REST_FACTOR), next_in).await;
         }
     }
 
-    async fn work_for(&self, duration: Duration) {
+    /// Works off the backlog until the next review of all namespaces, which a long backlog brings forward.
+    async fn work(&self, at_least: Duration, at_most: Duration) {
         let began = Instant::now();
         let mut next_review = began;
-        while let Some(left) = duration.checked_sub(began.elapsed()) {
+        while let Some(left) = at_most.checked_sub(began.elapsed()) {
+            if began.elapsed() >= at_least && self.reports.backlog.lock().needs_review_of_all() {
+                return;
+            }
             let is_idle = self.reports.backlog.lock().is_empty();
             if is_idle {
                 drop(timeout(left, self.reports.changed_findings().next()).await);
