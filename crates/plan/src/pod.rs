@@ -38,6 +38,7 @@ mod validity;
 mod withholding;
 
 pub(crate) use self::model::names as container_names;
+pub(crate) use self::model::sighting::is_launcher;
 pub use self::model::{
     AgentImage, Basis, Decision, Digest, ENABLE_INVENTORY, Hold, InjectedContainer, InjectionSigns, Note, Origin,
     Owner, Plan, PodJson, Recorded, Refusal, RequestedBy, Sighting, Status, Subject, UnreadablePod, Workload,

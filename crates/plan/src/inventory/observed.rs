@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 
+use binnacle_api::inventory::Finding;
 use binnacle_api::inventory::workload::Entry;
-use binnacle_api::inventory::{Finding, ProgramKind};
 
 use super::claims::Believed;
 use super::pod::{ListedContainer, ListedPod};
+use crate::pod::is_launcher;
 
 /// The containers of a workload's pods, but for those that injection added. It does not grow with equal replicas.
 #[derive(Debug, Default)]
@@ -122,9 +123,4 @@ impl Variant {
     pub(super) fn contradicts(&self, finding: &Finding) -> bool {
         self.votes.iter().any(|vote| vote.finding != *finding && !is_launcher(&vote.finding))
     }
-}
-
-/// Whether a finding says only that the application is not known.
-pub(super) fn is_launcher(finding: &Finding) -> bool {
-    finding.known_as.as_ref().is_some_and(|known| known.kind == ProgramKind::Launcher)
 }

@@ -5,7 +5,8 @@
 use binnacle_api::inventory::workload::{Entry, MAX_ENTRIES, Workload};
 use binnacle_api::json::sha256;
 
-use super::observed::{Observed, Variant, is_launcher};
+use super::observed::{Observed, Variant};
+use crate::pod::is_launcher;
 
 /// The most entries for one container: enough for a rollout, and for going back after it.
 const MAX_ENTRIES_OF_CONTAINER: usize = 4;
