@@ -32,6 +32,8 @@ pub const VALIDATING_WEBHOOKS: Resource<'_> =
 
 /// The default name of the webhooks' Service.
 pub const SERVICE: &str = "binnacle-webhook";
+/// The name of the operator's ServiceAccount.
+pub const SERVICE_ACCOUNT: &str = "binnacle";
 /// The name of the leader's Lease. It is the OpenTelemetry Operator's, so in one namespace the two never both reconcile.
 pub const LEASE: &str = "9f7554c3.opentelemetry.io";
 /// The name of the operator's ConfigMap, which holds its published settings and the audit journal.

@@ -108,6 +108,11 @@ impl Lookup {
         Self { remembered: Some(Mutex::default()), ..Self::uncached(api, settings) }
     }
 
+    /// The same lookup for a user, which reads no more of a pod's owners than admission can.
+    pub fn limited_to_operator(self) -> Self {
+        Self { parents: self.parents.limited_to_operator(self.settings.scope.operator_namespace()), ..self }
+    }
+
     /// A lookup for the pod webhook. It asks the API server only what the caches cannot tell, and counts those requests.
     ///
     /// Its plans have no previews.

@@ -3,6 +3,8 @@
 //! Custom resources cannot be watched, since any kind may own pods. So each is read when it is needed, and the answer is
 //! kept for a while.
 
+mod operator_rights;
+
 use std::collections::HashMap;
 use std::hash::Hash;
 use std::sync::Arc;
@@ -15,6 +17,7 @@ use binnacle_plan::pod::facts::{Chain, Reading};
 use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 
+use self::operator_rights::OperatorRights;
 use crate::manifests::workload::WorkloadKind;
 
 /// How long an answer is believed. An object seldom changes its owner.
@@ -30,6 +33,8 @@ pub struct Parents {
     /// By `apiVersion` and kind. `None` for a kind that is not served.
     served: Answers<[String; 2], Option<Served>>,
     readings: Answers<NamespacedOwner, Reading>,
+    /// Set if it is to see no further than the operator does.
+    operator: Option<OperatorRights>,
 }
 
 /// How the API serves a kind.
@@ -48,7 +53,14 @@ struct NamespacedOwner {
 impl Parents {
     /// A reader that has read nothing yet.
     pub fn new(api: Api) -> Self {
-        Self { api, served: Answers(Mutex::default()), readings: Answers(Mutex::default()) }
+        Self { api, served: Answers(Mutex::default()), readings: Answers(Mutex::default()), operator: None }
+    }
+
+    /// The same reader, which stops where the operator in this namespace has to, and then warns.
+    ///
+    /// Otherwise a user with more rights would be shown a policy as applied that admission cannot apply.
+    pub fn limited_to_operator(self, namespace: &str) -> Self {
+        Self { operator: Some(OperatorRights::new(self.api.clone(), namespace)), ..self }
     }
 
     /// Reads the owners of a chain until it is complete. It stops at a failure, and keeps what it has.
@@ -76,10 +88,19 @@ impl Parents {
     async fn fetch(&self, namespace: &str, owner: &Owner) -> Result<Reading, api::Error> {
         let key = [owner.api_version.clone(), owner.kind.clone()];
         let Some(served) = self.served.get(key, self.discover(owner)).await? else { return Ok(Reading::Unseen) };
-        let namespace = if served.is_namespaced { namespace } else { "" };
-        let path = Resource::new(&owner.api_version, &served.plural).path(namespace, &owner.name);
+        let resource = Resource::new(&owner.api_version, &served.plural);
+        let scope = if served.is_namespaced { namespace } else { "" };
+        let path = resource.path(scope, &owner.name);
         let object = unless_unavailable(self.api.get(&path).await)?.flatten();
-        Ok(object.map_or(Reading::Unseen, |object| Reading::Seen(Owner::above(&owner.kind, &object["metadata"]))))
+        let Some(object) = object else { return Ok(Reading::Unseen) };
+        let parent = Owner::above(&owner.kind, &object["metadata"]);
+        if let (Some(operator), Some(parent)) = (&self.operator, &parent)
+            && operator.is_blind_to(resource, scope, namespace).await
+        {
+            OperatorRights::warn(resource, &parent.kind);
+            return Ok(Reading::Unseen);
+        }
+        Ok(Reading::Seen(parent))
     }
 
     async fn discover(&self, owner: &Owner) -> Result<Option<Served>, api::Error> {

@@ -86,9 +86,10 @@ impl Survey {
         }
     }
 
-    /// The same survey, which also reads verdicts from logs and names the variables of stale pods that differ.
+    /// The same survey for a person. It also reads verdicts from logs, and names the variables of stale pods that differ.
     pub fn thorough(self) -> Self {
         Self {
+            lookup: self.lookup.limited_to_operator(),
             closer_look: Some(CloserLook { logs: Logs::new(&self.api), variables: Variables::new(&self.api) }),
             ..self
         }

@@ -137,6 +137,11 @@ async fn pods_belong_to_their_outermost_owner_and_a_rollout_is_restarted_in_its_
     plane.admin.apply_all(&format!("{INSTRUMENTATION}\n---\n{POLICY}"), "default").await.unwrap();
     let next_pod = async || dry_run(&plane, &pod("default", "", "")).await.unwrap().0.to_string();
     until("the policy", async || next_pod().await.contains("-javaagent:")).await;
+    let role = "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: shards},
+        rules: [{apiGroups: [example.com], resources: [shards], verbs: [get]}]}";
+    plane.admin.apply_all(role, "").await.unwrap();
+    let bind = "create clusterrolebinding shards --clusterrole=shards --serviceaccount=binnacle-system:binnacle";
+    plane.kubectl_ok(bind, "").await.unwrap();
     add_workloads(&plane).await;
     await_rows(&plane, "current").await;
 
@@ -181,4 +186,12 @@ async fn pods_belong_to_their_outermost_owner_and_a_rollout_is_restarted_in_its_
     assert_eq!((ran.code, &restarted["spec"]["template"]), (0, &replicas("checkout", "")["template"]), "{ran:?}");
     assert!(binnacle(&plane, "repair rollout/checkout", "").await.out.contains("(current): it needs no restart"));
     assert!(!plane.admin.await_object(ROLLOUT).await.unwrap()["metadata"]["labels"].to_string().contains("binnacle"));
+
+    // Without the right, admission cannot see the excluded Database above a Shard, and the commands say so.
+    plane.kubectl_ok("delete clusterrolebinding shards", "").await.unwrap();
+    let is_shown = async || {
+        let ran = binnacle(&plane, "explain statefulset/spared-store", "").await;
+        ran.out.contains("state:    missed") && ran.errors.contains("the operator may not get shards.example.com")
+    };
+    until("the operator's view", is_shown).await;
 }

@@ -42,8 +42,8 @@ pub struct Repair {
     settings: Arc<Settings>,
     /// Who does it, for the audit records.
     actor: String,
-    /// Whether verdicts are read from logs too, which the leader has no right to.
-    reads_logs: bool,
+    /// Whether a person runs it. Verdicts are then read from logs too, which the leader has no right to.
+    is_for_user: bool,
     /// The survey that plans were last made with, and when it began.
     recent: Mutex<Option<(Instant, Arc<Survey>)>>,
 }
@@ -55,7 +55,7 @@ impl Survey {
             api: self.api.clone(),
             settings: self.settings.clone(),
             actor: actor.into(),
-            reads_logs: self.closer_look.is_some(),
+            is_for_user: self.closer_look.is_some(),
             recent: Mutex::default(),
         }
     }
@@ -142,7 +142,11 @@ impl Repair {
     fn recent_survey(&self) -> Arc<Survey> {
         let mut recent = self.recent.lock();
         recent.take_if(|(began, _)| began.elapsed() > FACTS_LIFETIME);
-        recent.get_or_insert_with(|| (Instant::now(), Survey::new(&self.api, &self.settings).into())).1.clone()
+        let begin = || {
+            let survey = Survey::new(&self.api, &self.settings);
+            (Instant::now(), if self.is_for_user { survey.thorough() } else { survey }.into())
+        };
+        recent.get_or_insert_with(begin).1.clone()
     }
 
     async fn holds(&self) -> Result<Vec<Hold>> {
@@ -173,7 +177,7 @@ impl Repair {
     async fn read_verdicts(&self, id: &WorkloadId, pod: &PreloadedPod) -> Observation {
         let mut verdicts = Verdicts::default();
         verdicts.add_forecasts(pod);
-        if self.reads_logs {
+        if self.is_for_user {
             let logs = Logs::new(&self.api);
             logs.read(&id.namespace, pod, &mut verdicts).await;
             if let Some(warning) = logs.warning() {
