@@ -20,6 +20,7 @@ pub enum Family {
 
 impl Family {
     /// Prepares for a walk down from some process.
+    #[expect(clippy::new_without_default, reason = "it reads /proc")]
     pub fn new() -> Self {
         if Path::new("/proc/thread-self/children").exists() {
             Self::Listed

@@ -8,16 +8,19 @@
 //!   container's processes.
 //! - Another process: [`process`] reads `/proc/PID`, [`maps`] its executable mappings, [`memory`] its memory, and
 //!   [`root`] the files that it sees. [`runtime`] finds its main program and tells the language.
+//! - Its traffic: [`socket`] reads its TCP connections, and [`network`] the counters of its network namespace.
 //! - This process: [`confinement`] says what restricts its use of BPF and perf events.
 
 pub mod cgroup;
 pub mod confinement;
 pub mod containers;
-mod family;
+pub mod family;
 pub mod host;
 pub mod kernel;
 pub mod maps;
 pub mod memory;
+pub mod network;
 pub mod process;
 pub mod root;
 pub mod runtime;
+pub mod socket;

@@ -39,7 +39,7 @@ pub(crate) fn status_field(pid: impl std::fmt::Display, name: &str) -> Option<St
 }
 
 /// A process's arguments or variables, with a NUL after each. They may hold secrets.
-pub(crate) struct Words(String);
+pub struct Words(String);
 
 impl Words {
     /// A class path, or the variables for a namespace's Services, can take a few hundred kilobytes.

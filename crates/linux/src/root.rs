@@ -31,6 +31,12 @@ impl Folder {
         Some(Located(descriptor.into()))
     }
 
+    /// The type and times of a symbolic link below this folder, and not of its target.
+    pub fn link_metadata(&self, path: &str) -> Option<Metadata> {
+        let link = openat2(&self.0, path, AS_PATH | OFlags::NOFOLLOW, Mode::empty(), ResolveFlags::IN_ROOT).ok()?;
+        File::from(link).metadata().ok()
+    }
+
     /// Opens a regular file below this folder for reading.
     pub fn open(&self, path: &str) -> Option<File> {
         self.locate(path)?.open()

@@ -95,11 +95,15 @@ impl Following {
         let program = runtime::identify(self.first.pid, files);
         let is_settled = program.as_ref().is_some_and(|program| program.is_settled);
         self.identify_at = now + schedule::identify_delay(age, is_settled);
+        let earlier = self.main;
         self.main = match &program {
             Some(program) if program.pid != self.first.pid => Stamp::of(program.pid),
             // This stamp is from before the program was read, so an `exec` in between shows at the next look.
             _ => Some(self.first),
         };
+        if self.main != earlier {
+            self.watcher.notice_new_program(now);
+        }
         program.as_ref().map(finding::of)
     }
 }

@@ -16,7 +16,7 @@ pub struct Telemetry {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum TelemetryState {
-    // The endpoint has acknowledged bytes lately.
+    // The endpoint has acknowledged and answered an export lately.
     Sending,
     // An agent is loaded, and nothing has reached its endpoint lately.
     Silent,
@@ -31,18 +31,22 @@ pub enum TelemetryState {
 pub enum TelemetryCause {
     // Silent: attempts to connect are refused.
     Refused,
-    // Silent: no connection comes about, or the endpoint acknowledges nothing on it.
+    // Silent: no connection comes about, or the endpoint answers nothing on it.
     NoConnection,
     // Silent: nothing fails, and there is nothing to send.
     Idle,
     // Unknown: the container has not been watched for long enough.
     TooEarly,
-    // Unknown: a mesh's proxy in the pod acknowledges the bytes in place of the endpoint.
+    // Unknown: a mesh's or an HTTP proxy acknowledges the bytes in place of the endpoint.
     BehindProxy,
     // Unknown: the endpoint's connections cannot be told from the application's own.
     EndpointUnclear,
     // Unknown: the agent on the node may not read the process or its sockets.
     NotReadable,
+    // Unknown: connections come and go between looks, and may be the exporter's.
+    ShortConnections,
+    // Unknown: the container has an endpoint, but no sign of an SDK that would use it.
+    NoSdkSeen,
 }
 
 impl TelemetryState {
@@ -58,4 +62,47 @@ impl TelemetryState {
             Self::Unknown => "unknown",
         }
     }
+}
+
+impl TelemetryCause {
+    /// The state that has this cause.
+    pub fn state(self) -> TelemetryState {
+        match self {
+            Self::Refused | Self::NoConnection | Self::Idle => TelemetryState::Silent,
+            Self::TooEarly
+            | Self::BehindProxy
+            | Self::EndpointUnclear
+            | Self::NotReadable
+            | Self::ShortConnections
+            | Self::NoSdkSeen => TelemetryState::Unknown,
+        }
+    }
+
+    /// The name in output and in metrics.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Refused => "Refused",
+            Self::NoConnection => "NoConnection",
+            Self::Idle => "Idle",
+            Self::TooEarly => "TooEarly",
+            Self::BehindProxy => "BehindProxy",
+            Self::EndpointUnclear => "EndpointUnclear",
+            Self::NotReadable => "NotReadable",
+            Self::ShortConnections => "ShortConnections",
+            Self::NoSdkSeen => "NoSdkSeen",
+        }
+    }
+}
+
+impl From<TelemetryCause> for Telemetry {
+    fn from(cause: TelemetryCause) -> Self {
+        Self { state: cause.state(), cause: Some(cause) }
+    }
+}
+
+impl Telemetry {
+    /// A container whose exports arrive.
+    pub const SENDING: Self = Self { state: TelemetryState::Sending, cause: None };
+    /// A container with no agent.
+    pub const NOT_LOADED: Self = Self { state: TelemetryState::NotLoaded, cause: None };
 }

@@ -22,13 +22,7 @@ impl Cause {
     /// The stable code, in output and in metrics.
     pub fn name(self) -> &'static str {
         match self {
-            Self::Seen(TelemetryCause::Refused) => "Refused",
-            Self::Seen(TelemetryCause::NoConnection) => "NoConnection",
-            Self::Seen(TelemetryCause::Idle) => "Idle",
-            Self::Seen(TelemetryCause::TooEarly) => "TooEarly",
-            Self::Seen(TelemetryCause::BehindProxy) => "BehindProxy",
-            Self::Seen(TelemetryCause::EndpointUnclear) => "EndpointUnclear",
-            Self::Seen(TelemetryCause::NotReadable) => "NotReadable",
+            Self::Seen(cause) => cause.name(),
             Self::NoPods => "NoPods",
             Self::NoInventory => "NoInventory",
             Self::NotReported => "NotReported",
@@ -52,13 +46,19 @@ impl Cause {
                 "it has not been watched for long enough; look again in two minutes"
             }
             Self::Seen(TelemetryCause::BehindProxy) => {
-                "a proxy in the pod answers in place of the endpoint; check the collector's own metrics"
+                "a proxy answers in place of the endpoint; check the collector's own metrics"
             }
             Self::Seen(TelemetryCause::EndpointUnclear) => {
                 "its endpoint's connections cannot be told from others; check the collector's own metrics"
             }
             Self::Seen(TelemetryCause::NotReadable) => {
                 "the agent on its node may not read it; check that agent's log and privileges"
+            }
+            Self::Seen(TelemetryCause::ShortConnections) => {
+                "its connections close before they can be read; check its protocol, and the collector's own metrics"
+            }
+            Self::Seen(TelemetryCause::NoSdkSeen) => {
+                "it has an endpoint, but no SDK was seen to use it; send it a request, and check that it starts an SDK"
             }
             Self::NoPods => "it has no pods",
             Self::NoInventory => "the inventory is off; set the chart's agent.inventory.enabled=true",
