@@ -28,7 +28,9 @@ rules:
   - {apiGroups: [""], resources: [pods/log], verbs: [get]}
   - {apiGroups: [apps], resources: [deployments, statefulsets, daemonsets, replicasets], verbs: [get, list, watch]}
   - {apiGroups: [batch], resources: [jobs, cronjobs], verbs: [get, list, watch]}
-  - {apiGroups: [argoproj.io], resources: [rollouts], verbs: [get, list, watch]}
+  - {apiGroups: [argoproj.io], resources: [rollouts, experiments, analysisruns], verbs: [get, list, watch]}
+  - {apiGroups: [serving.knative.dev], resources: [services, configurations, revisions], verbs: [get, list, watch]}
+  - {apiGroups: [keda.sh], resources: [scaledjobs], verbs: [get, list, watch]}
   - apiGroups: [opentelemetry.io]
     resources: [instrumentations, opentelemetrycollectors, targetallocators, opampbridges]
     verbs: [get, list, watch]

@@ -55,14 +55,9 @@ impl Vantage {
         let (mut settings, note) = published::settings(api, values).await?;
         settings.kube_version = kube_version.unwrap_or(settings.kube_version);
         let unreadable = unreadable_kinds(api, &settings).await;
-        let own = |fallback, warning| Self {
-            settings: Arc::new(settings.clone()),
-            note: note.clone(),
-            warning,
-            source: Source::Own { fallback },
-        };
         if note.is_none() && unreadable.is_empty() {
-            return Ok(own(Ok(reviewer), None));
+            let source = Source::Own { fallback: Ok(reviewer) };
+            return Ok(Self { settings: Arc::new(settings), note, warning: None, source });
         }
         match reviewer.context().await {
             Ok(context) => {
@@ -71,12 +66,24 @@ impl Vantage {
                 Ok(Self::of_operator(reviewer, context, &given))
             }
             Err(unanswered @ Unanswered::OutOfScope(_)) => Err(unanswered.into()),
-            Err(unanswered) => {
-                let what = format!("you may not list {}, so they are left out", unreadable.join(" or "));
-                let warning = (!unreadable.is_empty()).then(|| no_answer(&what, &unanswered));
-                Ok(own(Err(unanswered), warning))
-            }
+            Err(unanswered) => Ok(Self::unaided(settings, note, &unreadable, unanswered)),
         }
+    }
+
+    /// That of a user who has neither all rights nor an answer. One message says all that is missing.
+    fn unaided(settings: Settings, mut note: Option<Note>, unreadable: &[&str], unanswered: Unanswered) -> Self {
+        let kinds = unreadable.join(" or ");
+        let kinds = (!kinds.is_empty()).then(|| format!("you may not list {kinds}, so they are left out"));
+        let mut warning = None;
+        match (&mut note, kinds) {
+            (Some(note), Some(kinds)) => note.message = no_answer(&format!("{}; {kinds}", note.message), &unanswered),
+            (Some(note), None) if is_about_rights(&note.message) => {
+                note.message = no_answer(&note.message, &unanswered)
+            }
+            (None, Some(kinds)) => warning = Some(no_answer(&kinds, &unanswered)),
+            (_, None) => {}
+        }
+        Self { settings: Arc::new(settings), note, warning, source: Source::Own { fallback: Err(unanswered) } }
     }
 
     fn of_operator(reviewer: Reviewer, context: Context, given: &Settings) -> Self {
@@ -152,7 +159,12 @@ fn forbidden_lookup(plan: &Plan) -> Option<&str> {
     let notes = notes.filter(|note| matches!(note.code, NoteCode::NamespaceNotRead | NoteCode::PoliciesNotRead));
     let refusals = plan.decisions.iter().chain(&plan.previews).filter(|each| each.reason == Reason::LookupFailed);
     let mut messages = notes.map(|note| &*note.message).chain(refusals.map(|refusal| &*refusal.message));
-    messages.find(|message| message.contains("is forbidden"))
+    messages.find(|message| is_about_rights(message))
+}
+
+/// Whether a message quotes the API server's answer to a user who lacks a right.
+fn is_about_rights(message: &str) -> bool {
+    message.contains("is forbidden")
 }
 
 fn no_answer(what: &str, unanswered: &Unanswered) -> String {

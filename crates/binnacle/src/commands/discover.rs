@@ -5,7 +5,7 @@ mod row;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use binnacle_api::text::Text;
 use binnacle_plan::Settings;
 use binnacle_plan::inventory::Variant;
@@ -68,11 +68,8 @@ pub fn run(args: &Args) -> Result<ExitCode> {
 
 async fn discover(flags: &SurveyFlags) -> Result<Vec<Row>> {
     let opened = flags.open().await?;
+    opened.require_inventory()?;
     opened.report_doubts();
-    ensure!(
-        opened.settings.inventory,
-        "the inventory is off, so nothing is known of what runs; set the chart's agent.inventory.enabled=true"
-    );
     let namespaces = match &opened.namespace {
         Some(name) => vec![name.as_str()],
         None => opened.api.existing(opened.settings.scope.watched()).await,

@@ -115,6 +115,17 @@ impl SurveyFlags {
 }
 
 impl Opened {
+    /// Fails unless the inventory is on. Default settings that stand in for the operator's do not show that it is off.
+    pub fn require_inventory(&self) -> Result<()> {
+        match &self.vantage.note {
+            _ if self.settings.inventory => Ok(()),
+            Some(note) => bail!("it is unknown whether the inventory is on; --inventory assumes so, but {note}"),
+            None => bail!(
+                "the inventory is off, so nothing is known of what runs; set the chart's agent.inventory.enabled=true"
+            ),
+        }
+    }
+
     /// Warns of what could be neither read nor asked. Call it once the command is sure to give an answer.
     pub fn report_doubts(&self) {
         if let Some(note) = &self.vantage.note {

@@ -8,10 +8,10 @@ use crate::support::{Lenient, ROOT, Ran};
 use crate::*;
 
 /// The operator is not in its default namespace, and does not watch all.
-const FLAGS: &str = "--rollback=false --operator-namespace=platform --watch-namespace=shop,bank";
+const FLAGS: &str = "--rollback=false --inventory --operator-namespace=platform --watch-namespace=shop,bank";
 const TOKEN: &str = "s3cret";
 
-/// A policy that uses an Instrumentation of another namespace, and one in preview.
+/// A policy that uses an Instrumentation of another namespace, and one in preview that goes by the inventory.
 const PLATFORM: &str = "
 {apiVersion: opentelemetry.io/v1alpha1, kind: Instrumentation, metadata: {name: main, namespace: platform},
  spec: {exporter: {endpoint: 'http://old:4318'}, env: [{name: OTEL_EXPORTER_OTLP_HEADERS, value: 'api-key=s3cret'}]}}
@@ -20,7 +20,7 @@ const PLATFORM: &str = "
  spec: {selector: {}, languages: [java], instrumentation: platform/main, exclude: [{workloads: [{kind: Deployment, name: plain}]}]}}
 ---
 {apiVersion: binnacle.dev/v1alpha1, kind: InstrumentationPolicy, metadata: {name: trial},
- spec: {selector: {}, languages: [nodejs], instrumentation: platform/main, preview: true}}";
+ spec: {selector: {}, languages: [auto], instrumentation: platform/main, preview: true, priority: 1}}";
 
 /// Applies the chart's roles, and binds `view` for the user `team` in two namespaces and for `auditor` in all.
 async fn grant_view(plane: &ControlPlane) {
@@ -43,7 +43,9 @@ async fn grant_view(plane: &ControlPlane) {
 
 /// Creates a Deployment in `shop`, and gives what its pod records of its first injection.
 async fn deploy(plane: &ControlPlane, name: &str, annotations: &str) -> Value {
-    plane.admin.apply_all(&workload("Deployment", name, annotations, ""), "shop").await.unwrap();
+    let deployment = workload("Deployment", name, annotations, "").replace("image: app", &format!("image: {name}"));
+    let deployment = deployment.replace("spec: {containers:", "spec: {nodeName: node, containers:");
+    plane.admin.apply_all(&deployment, "shop").await.unwrap();
     let pod = plane.admin.await_pod("shop", &format!("app={name}")).await.unwrap();
     let status = pod["metadata"]["annotations"]["binnacle.dev/status"].text();
     serde_json::from_str::<Value>(status).unwrap_or_default()["decisions"][0].clone()
@@ -63,6 +65,20 @@ async fn add_hold(plane: &ControlPlane, namespace: &str, name: &str, recorded: &
     plane.admin.apply(&hold, "").await.unwrap();
 }
 
+/// Reports the pod of `current` as a node's agent would, and waits until the operator has recorded that.
+async fn report_current(plane: &ControlPlane) {
+    let pod = plane.admin.await_pod("shop", "app=current").await.unwrap();
+    let entry = json!({
+        "pod": pod["metadata"]["name"], "podUid": pod["metadata"]["uid"], "name": "app", "image": "current",
+        "finding": {"runtime": {"language": "java", "version": "21.0.4"}, "executable": "/usr/bin/java"},
+        "telemetry": {"state": "sending"},
+    });
+    let report = json!({"apiVersion": "binnacle.dev/v1alpha1", "kind": "NodeReport", "metadata": {"name": "node"}, "spec": {"containers": [entry]}});
+    plane.admin.apply(&report, "shop").await.unwrap();
+    let inventories = "/apis/binnacle.dev/v1alpha1/namespaces/shop/workloadinventories";
+    await_value(plane, inventories, |list| !list["items"].items().is_empty()).await;
+}
+
 /// Fills `shop` with a workload for each state, which has that state's name.
 async fn add_workloads(plane: &ControlPlane) {
     deploy(plane, "missed", "").await;
@@ -78,6 +94,7 @@ async fn add_workloads(plane: &ControlPlane) {
     let recorded = deploy(plane, "withheld", "").await;
     add_hold(plane, "shop", "withheld", &recorded).await;
     add_hold(plane, "bank", "vault", &recorded).await;
+    report_current(plane).await;
 }
 
 async fn run_as(plane: &ControlPlane, user: &str, args: &str) -> Ran {
@@ -126,6 +143,9 @@ async fn a_team_with_view_gets_an_administrators_answers_and_nothing_of_other_na
     for namespace in ["shop", "bank", "platform"] {
         plane.admin.create_namespace(namespace).await.unwrap();
     }
+    // The operator's own role lets it lead only in its default namespace.
+    let may_lead = "create rolebinding lead -n platform --clusterrole=edit --serviceaccount=binnacle-system:binnacle";
+    plane.kubectl_ok(may_lead, "").await.unwrap();
     let operator = operator(&plane, FLAGS).await;
     grant_view(&plane).await;
     add_workloads(&plane).await;
@@ -134,15 +154,17 @@ async fn a_team_with_view_gets_an_administrators_answers_and_nothing_of_other_na
     let report: Value = serde_json::from_str(&status).unwrap();
     let states = Vec::from_iter(report["workloads"].items().iter().map(|row| row["state"].text()));
     assert_eq!(states, ["current", "missed", "unselected", "refused", "stale", "withheld"], "{status}");
-    assert!(status.contains("these variables differ: OTEL_EXPORTER_OTLP_ENDPOINT") && status.contains("trial"));
-    for (user, args) in [
-        ("team", "status -n shop -o json"),
-        ("team", "explain deployment/withheld -n shop -o json"),
-        ("team", "explain deployment/stale -n shop"),
-        ("team", "explain deployment/refused -n shop"),
-        ("auditor", "status -A -o json"),
+    for (user, args, telling) in [
+        ("team", "status -n shop -o json", "these variables differ: OTEL_EXPORTER_OTLP_ENDPOINT"),
+        ("team", "status -n shop", "sending"),
+        ("team", "discover -n shop", "1 can be instrumented"),
+        ("team", "explain deployment/current -n shop", "seen in image current on node node"),
+        ("team", "explain deployment/withheld -n shop -o json", "it exited"),
+        ("team", "explain deployment/refused -n shop", "InstrumentationNotFound"),
+        ("auditor", "status -A -o json", "trial"),
     ] {
         let (theirs, admins) = (run_as(&plane, user, args).await, binnacle(&plane, args, "").await);
+        assert!(admins.out.contains(telling), "{args}: {admins:?}");
         assert_eq!((theirs.code, &*theirs.errors, theirs.out), (0, "", admins.out), "{user}: {args}");
     }
 
@@ -152,7 +174,9 @@ async fn a_team_with_view_gets_an_administrators_answers_and_nothing_of_other_na
     assert_reviews_keep_to_the_namespace(&plane).await;
 
     operator.kill().await.unwrap();
-    assert_fails(&run_as(&plane, "team", "status -n shop").await, "the operator did not answer in your place");
+    for args in ["status -n shop", "discover -n shop"] {
+        assert_fails(&run_as(&plane, "team", args).await, "the operator did not answer in your place");
+    }
     let unaided = run_as(&plane, "engineer", "status -n shop -o json").await;
     assert_eq!((unaided.out, &*unaided.errors), (status, ""));
 }

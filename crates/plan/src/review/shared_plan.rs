@@ -5,9 +5,9 @@ use std::sync::Arc;
 use binnacle_api::hold;
 use serde::{Deserialize, Serialize};
 
-use crate::pod::{Decision, Digest, Hold, InjectedContainer, Note, Owner, Plan};
+use crate::pod::{Decision, Digest, Hold, InjectedContainer, Note, Plan};
 
-/// All of a [`Plan`] but its patch. Only an [`Audience`](super::Audience) makes one.
+/// All of a [`Plan`] but its patch, and the owner, which only admission needs. Only an [`Audience`](super::Audience) makes one.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct SharedPlan {
@@ -16,7 +16,6 @@ pub struct SharedPlan {
     added_containers: Vec<InjectedContainer>,
     notes: Vec<Note>,
     containers: Vec<String>,
-    owner: Option<Owner>,
 }
 
 /// A decision as `explain` prints it, with the fields that it leaves out and a survey needs.
@@ -44,17 +43,17 @@ struct SharedHold {
 
 impl SharedPlan {
     pub(super) fn of(plan: Plan) -> Self {
-        let Plan { decisions, previews, added_containers, notes, containers, owner, patch: _ } = plan;
+        let Plan { decisions, previews, added_containers, notes, containers, owner: _, patch: _ } = plan;
         let [decisions, previews] = [decisions, previews].map(|all| all.into_iter().map(SharedDecision::of).collect());
-        Self { decisions, previews, added_containers, notes, containers, owner }
+        Self { decisions, previews, added_containers, notes, containers }
     }
 
     /// The plan, with no patch.
     pub fn into_plan(self) -> Plan {
-        let Self { decisions, previews, added_containers, notes, containers, owner } = self;
+        let Self { decisions, previews, added_containers, notes, containers } = self;
         let [decisions, previews] =
             [decisions, previews].map(|all| all.into_iter().map(SharedDecision::into_decision).collect());
-        Plan { decisions, previews, added_containers, notes, containers, owner, patch: None }
+        Plan { decisions, previews, added_containers, notes, containers, owner: None, patch: None }
     }
 }
 
