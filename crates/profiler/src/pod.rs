@@ -94,7 +94,9 @@ fn attributes_of_pod(pod: &Value, created_minute: i64, label_rules: &[LabelRule]
     let owners = owners(metadata, created_minute);
 
     let labelled_names = [label("app.kubernetes.io/instance"), label("app.kubernetes.io/name")];
-    let mut service_names = labelled_names.into_iter().chain(owners.iter().map(|owner| owner.name));
+    // No attribute names an Argo Rollout, but its service is called after it, as in the traces of an injected pod.
+    let rollout = owners.iter().find_map(|owner| maker_of(owner.name, label("rollouts-pod-template-hash")));
+    let mut service_names = labelled_names.into_iter().chain(rollout).chain(owners.iter().map(|owner| owner.name));
     let built_in = [
         (key::POD_NAME, name),
         (key::POD_UID, text(&metadata["uid"])),
@@ -141,7 +143,7 @@ fn owners(metadata: &Value, created_minute: i64) -> Vec<Owner<'_>> {
         let mut add = |attribute, name| found.push(Owner { attribute, name });
         match text(&reference["kind"]) {
             "ReplicaSet" => {
-                if let Some(deployment) = deployment_of(name, text(&metadata["labels"]["pod-template-hash"])) {
+                if let Some(deployment) = maker_of(name, text(&metadata["labels"]["pod-template-hash"])) {
                     add("k8s.deployment.name", deployment);
                 }
                 add("k8s.replicaset.name", name);
@@ -160,8 +162,8 @@ fn owners(metadata: &Value, created_minute: i64) -> Vec<Owner<'_>> {
     found
 }
 
-/// A Deployment names its ReplicaSet for the hash of the pod's template.
-fn deployment_of<'a>(replica_set: &'a str, template_hash: &str) -> Option<&'a str> {
+/// A Deployment or Rollout names its ReplicaSet for the hash of the pod's template.
+fn maker_of<'a>(replica_set: &'a str, template_hash: &str) -> Option<&'a str> {
     replica_set.strip_suffix(template_hash)?.strip_suffix('-')
 }
 
@@ -196,7 +198,10 @@ mod tests {
     fn each_attribute_has_its_order_of_sources() {
         let job = |name: &str| json!({"name": "p", "ownerReferences": [{"kind": "Job", "name": name}]});
         let replica_set = |hash: &str| json!({"labels": {"pod-template-hash": hash}, "ownerReferences": [{"kind": "ReplicaSet", "name": "cart-5f"}]});
+        let mut of_rollout = replica_set("");
+        of_rollout["labels"] = json!({"rollouts-pod-template-hash": "5f"});
         for (metadata, image, key, expected) in [
+            (of_rollout, "", "service.name", Some("cart")),
             (replica_set("5f"), "", "k8s.deployment.name", Some("cart")),
             (replica_set(""), "", "service.name", Some("cart-5f")),
             (job("nightly-29000100"), "", "service.name", Some("nightly")),
