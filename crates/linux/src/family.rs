@@ -45,11 +45,11 @@ fn children_of_thread(thread: PathBuf) -> Vec<u32> {
     pids.filter(|pid| *pid != std::process::id()).collect()
 }
 
-/// Whether a thread of a process sleeps until a child ends, or until a signal that may say so.
+/// Whether a thread of a process sleeps until a child ends.
 pub fn is_waiting(pid: u32) -> bool {
     threads(pid).any(|thread| {
         let function = fs::read_to_string(thread.join("wchan")).unwrap_or_default();
-        ["do_wait", "kernel_wait", "sigtimedwait", "sigsuspend"].iter().any(|name| function.contains(name))
+        ["do_wait", "kernel_wait"].iter().any(|name| function.contains(name))
     })
 }
 

@@ -53,7 +53,7 @@ const SIGNS: &[Signs] = &[
     },
     Signs {
         language: Language::Python,
-        entry_points: &["Py_Initialize", "Py_BytesMain", "Py_Main", "pypy_main_startup"],
+        entry_points: &["Py_Initialize", "Py_BytesMain", "Py_Main", "_Py_UnixMain", "pypy_main_startup"],
         constant: Some("Fatal Python error: "),
         version: version::of_python,
     },
@@ -124,4 +124,33 @@ fn started_by(elf: &Elf) -> Option<Language> {
         starts_of_sections.into_iter().any(|range| elf.reader.contains(range, name))
     };
     SIGNS.iter().find(|signs| signs.entry_points.iter().any(is_mentioned)).map(|signs| signs.language)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::FileExt;
+
+    use proptest::collection::vec;
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, cases: 100, ..ProptestConfig::default() })]
+
+        /// A file starts with its header and its tables of symbols, and ends with its table of sections.
+        #[test]
+        fn damage_to_a_programs_tables_makes_no_runtime_of_it(
+            edits in vec((-2048..2048_i64, prop_oneof![Just(0), Just(u64::MAX), any::<u64>()]), 1..24),
+        ) {
+            let mut file = tempfile::tempfile().unwrap();
+            let length = std::io::copy(&mut File::open("/bin/sh").unwrap(), &mut file).unwrap();
+            for (offset, value) in edits {
+                let offset = offset.rem_euclid(length.cast_signed()).cast_unsigned();
+                file.write_all_at(&value.to_ne_bytes(), offset).unwrap();
+            }
+            prop_assert_eq!(Binary::read(file), Binary::default());
+        }
+    }
 }

@@ -79,10 +79,15 @@ fn is_named_launcher(node: &Node) -> bool {
     node.known_as.is_some_and(|known| known.kind == Kind::Launcher)
 }
 
-/// Whether an unknown compiled program talks to no one, and only waits for its children.
+/// Whether an unknown compiled program talks to no one, and so has nothing to do but look after its children.
 fn acts_as_launcher(node: &Node) -> bool {
-    let is_compiled = matches!(language(node), Language::Native | Language::Go);
-    is_compiled && node.known_as.is_none() && node.is_waiting && !node.has_socket
+    let may_be_launcher = match language(node) {
+        Language::Native => true,
+        // A program in Go may be the application, so it takes more to pass over it.
+        Language::Go => node.is_waiting,
+        _ => false,
+    };
+    may_be_launcher && node.known_as.is_none() && !node.has_socket
 }
 
 fn is_lasting(node: &Node) -> bool {
@@ -147,9 +152,10 @@ mod tests {
             (node(Java, "app waits", [leaf(Python, "helper")]), "app"),
             (node(Go, "app waits socket", [shell([leaf(Python, "helper")])]), "app"),
             (node(Go, "app waits", [leaf(Native, "ffmpeg")]), "app"),
-            (node(Native, "app", [leaf(Python, "helper")]), "app"),
-            (node(Native, "postgres waits", [leaf(Python, "helper")]), "postgres"),
-            (node(Native, "unknown waits", [leaf(Python, "app")]), "app"),
+            (node(Go, "app", [leaf(Python, "helper")]), "app"),
+            (node(Native, "app socket", [leaf(Python, "helper")]), "app"),
+            (node(Native, "postgres", [leaf(Python, "helper")]), "postgres"),
+            (node(Native, "unknown", [leaf(Python, "app")]), "app"),
             (node(Go, "unknown waits", [leaf(Native, "nginx")]), "nginx"),
         ] {
             assert_eq!(main_program(&root).unwrap().main.loaded.executable, expected, "{root:#?}");

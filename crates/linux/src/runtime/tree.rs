@@ -34,7 +34,7 @@ pub struct Node {
     pub has_socket: bool,
     /// Whether a shell started it with `&`.
     pub is_in_background: bool,
-    /// Whether it has children, and is waiting for one to end or for a signal.
+    /// Whether it has children, and is waiting for one to end.
     pub is_waiting: bool,
     /// Whether it has a child that may not be read.
     pub has_hidden_child: bool,
