@@ -33,6 +33,10 @@ test-kernel *args: collector
     BINNACLE_OTELCOL="{{ absolute_path(collector_folder) }}/otelcol" unshare --net sh -c \
         'ip link set lo up && cargo test --offline --package binnacle-agent --test kernel -- --test-threads=1 "$@"' sh "$@"
 
+# `binnacle-agent identify` on two versions of each language; needs root, micromamba, musl-gcc, a JDK, npm and Go
+test-identify *args:
+    cargo test --package binnacle-agent --test identify -- "$@"
+
 # Run a command beside a real one-node cluster, with the images and a debug release in it; needs root
 node *command="bash": node-dist
     just beside-node "$@"
