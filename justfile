@@ -134,6 +134,12 @@ bench-profile *args:
     cargo build
     scripts/sandbox.sh "{{ target }}/debug/binnacle-harness" bench-profile --binary "{{ target }}/release/binnacle-agent" "$@"
 
+# The inventory's CPU, memory and writes at 250 containers; needs root
+bench-inventory *args:
+    cargo build --release --package binnacle-agent
+    cargo build
+    scripts/sandbox.sh "{{ target }}/debug/binnacle-harness" bench-inventory --binary "{{ target }}/release/binnacle-agent" "$@"
+
 # The guard's effect on a server, and its cost; needs root and nginx. Takes the measures to run, or runs all
 bench-qos *args:
     cargo build --release --package binnacle-agent

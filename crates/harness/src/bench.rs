@@ -8,6 +8,7 @@ mod findings;
 mod fleet;
 mod growth;
 mod inject;
+pub mod inventory;
 mod kubelet;
 mod options;
 pub mod preload;

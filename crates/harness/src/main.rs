@@ -19,6 +19,8 @@ enum Command {
     Cases(cases::Options),
     /// Measure the operator, beside a peer
     Bench(bench::Options),
+    /// Measure the agent's inventory; only inside scripts/sandbox.sh
+    BenchInventory(bench::inventory::Options),
     /// Measure the time that the preload library adds to the start of a pod and of a process; only beside `node`
     BenchPreload(bench::preload::Options),
     /// Measure the profiler, beside perf; only inside scripts/sandbox.sh
@@ -47,6 +49,7 @@ async fn run(command: Command) -> Result<bool> {
         Command::ControlPlane => keep_control_plane().await?,
         Command::Demo(options) => demo::run(&options).await?,
         Command::Bench(options) => bench::run(&options).await?,
+        Command::BenchInventory(options) => bench::inventory::run(&options).await?,
         Command::BenchPreload(options) => bench::preload::run(&options).await?,
         Command::BenchProfile(options) => bench::profile::run(&options).await?,
         Command::BenchQos(options) => bench::qos::run(&options).await?,

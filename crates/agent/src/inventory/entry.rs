@@ -12,6 +12,8 @@ const UNCONFIRMED_FOR: Duration = Duration::from_secs(150);
 const PROBATION: Duration = Duration::from_secs(60);
 /// A launcher is reported only in a container of this age, since most start their application before.
 const LAUNCHER_AGE: Duration = Duration::from_secs(5);
+/// In a container of this age, a program counts only once it has settled. Before, it may be a job that is soon over.
+const SETTLED_ONLY_AGE: Duration = Duration::from_secs(60);
 /// So many changes of a finding are reported at once. Each further one waits twice as long as the one before.
 const FREE_CHANGES: u32 = 4;
 const MIN_CHANGE_DELAY: Duration = Duration::from_secs(60);
@@ -39,6 +41,8 @@ pub struct Entry {
     pub finding: Option<Finding>,
     /// Missing until there is anything to report.
     pub telemetry: Option<Telemetry>,
+    /// Whether `telemetry` is still what an earlier agent has stored.
+    is_from_store: bool,
     /// When `telemetry` was last found to be true.
     confirmed: Instant,
     /// When the container was last known to run.
@@ -56,6 +60,7 @@ impl Entry {
             image: image.into(),
             finding: stored.and_then(|stored| stored.finding.clone()),
             telemetry: stored.map(|stored| stored.telemetry),
+            is_from_store: stored.is_some(),
             confirmed: now,
             last_running: now,
             finding_changes: 0,
@@ -74,20 +79,22 @@ impl Entry {
             Sight::Absent => self.let_expire(now),
             Sight::Unreadable => {
                 self.last_running = now;
-                self.confirm(unknown(TelemetryCause::NotReadable), now);
+                self.confirm(TelemetryCause::NotReadable.into(), now);
             }
             Sight::Seen { observation, age, is_restart } => {
                 self.last_running = now;
                 let is_on_probation = is_restart && age < PROBATION;
+                let is_lasting = observation.is_settled || age < SETTLED_ONLY_AGE;
                 if let Some(finding) = &observation.finding
+                    && (is_lasting || is_launcher(finding))
                     && self.accepts(finding, age, is_on_probation, now)
                 {
                     self.change_finding(finding, now);
                 }
-                // An agent that has only just been seen to load is news. Any other state is kept until there is a verdict.
-                let was_loaded = self.telemetry.is_some_and(|known| known.state != TelemetryState::NotLoaded);
-                let is_too_early = observation.telemetry == unknown(TelemetryCause::TooEarly);
-                let is_in_doubt = is_on_probation || (is_too_early && was_loaded);
+                let is_too_early = observation.telemetry == TelemetryCause::TooEarly.into();
+                // Any state is kept until there is a verdict, unless an agent may have loaded since there was none.
+                let is_outdated = !self.is_from_store && self.telemetry == Some(Telemetry::NOT_LOADED);
+                let is_in_doubt = is_on_probation || (is_too_early && !is_outdated);
                 if is_in_doubt && self.telemetry.is_some() {
                     self.let_expire(now);
                 } else {
@@ -119,6 +126,7 @@ impl Entry {
 
     fn confirm(&mut self, telemetry: Telemetry, now: Instant) {
         self.telemetry = Some(telemetry);
+        self.is_from_store = false;
         self.confirmed = now;
     }
 
@@ -127,13 +135,9 @@ impl Entry {
         let state = self.telemetry.map(|telemetry| telemetry.state);
         let is_verdict = matches!(state, Some(TelemetryState::Sending | TelemetryState::Silent));
         if is_verdict && now - self.confirmed >= UNCONFIRMED_FOR {
-            self.telemetry = Some(unknown(TelemetryCause::TooEarly));
+            self.telemetry = Some(TelemetryCause::TooEarly.into());
         }
     }
-}
-
-fn unknown(cause: TelemetryCause) -> Telemetry {
-    Telemetry { state: TelemetryState::Unknown, cause: Some(cause) }
 }
 
 fn is_launcher(finding: &Finding) -> bool {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use binnacle_api::inventory::{TelemetryState, report};
+use binnacle_api::inventory::{TelemetryCause, TelemetryState, report};
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
@@ -63,7 +63,7 @@ impl InventoryMetrics {
                 ("workload_namespace", namespace.into()),
                 ("workload_pod", container.pod.clone()),
                 ("workload_container", container.name.clone()),
-                ("cause", telemetry.cause.map(|cause| format!("{cause:?}")).unwrap_or_default()),
+                ("cause", telemetry.cause.map_or("", TelemetryCause::name).into()),
             ];
             self.silent.get_or_create(&labels).set(1);
         }

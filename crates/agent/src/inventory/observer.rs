@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use binnacle_api::inventory::{Finding, Telemetry};
 use binnacle_linux::containers::{self, Stamp};
-use binnacle_linux::runtime::{self, FileCache};
+use binnacle_linux::runtime::{self, FileCache, Program};
 
 use super::finding;
 use super::reader::Job;
@@ -16,6 +16,8 @@ use super::telemetry::{self, Surroundings, Watcher};
 pub struct Observation {
     /// Missing if its program could not be read.
     pub finding: Option<Finding>,
+    /// False while there are only launchers, or the main program has only just started.
+    pub is_settled: bool,
     pub telemetry: Telemetry,
 }
 
@@ -76,7 +78,9 @@ impl Observer {
         let age = now - self.program_started;
         if is_replaced || following.main.is_none() || now >= following.identify_at {
             following.first = Stamp::of(following.first.pid).filter(|stamp| stamp.is_same_process(following.first))?;
-            seen.finding = following.identify(now, age, files);
+            let program = following.identify(now, age, files);
+            seen.finding = program.as_ref().map(finding::of);
+            seen.is_settled = program.is_some_and(|program| program.is_settled);
             // An agent is loaded with its program, so what was known of it may be out of date.
             following.watch_at = now;
         }
@@ -91,7 +95,7 @@ impl Observer {
 
 impl Following {
     /// Identifies the main program, and notes when to do so again.
-    fn identify(&mut self, now: Instant, age: Duration, files: &mut FileCache) -> Option<Finding> {
+    fn identify(&mut self, now: Instant, age: Duration, files: &mut FileCache) -> Option<Program> {
         let program = runtime::identify(self.first.pid, files);
         let is_settled = program.as_ref().is_some_and(|program| program.is_settled);
         self.identify_at = now + schedule::identify_delay(age, is_settled);
@@ -104,6 +108,6 @@ impl Following {
         if self.main != earlier {
             self.watcher.notice_new_program(now);
         }
-        program.as_ref().map(finding::of)
+        program
     }
 }

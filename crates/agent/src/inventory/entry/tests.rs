@@ -2,7 +2,7 @@ use serde_json::json;
 
 use super::*;
 
-/// What was seen, as `PROGRAM STATE`. The program `sh` is a launcher.
+/// What was seen, as `PROGRAM STATE`. The program `sh` is a launcher, and `curl` never settles.
 fn observation(text: &str) -> Observation {
     let (program, state) = text.split_once(' ').unwrap();
     let known_as = (program == "sh").then(|| json!({"kind": "launcher", "name": "sh"}));
@@ -10,6 +10,7 @@ fn observation(text: &str) -> Observation {
     let cause = (state == "unknown").then_some("TooEarly");
     Observation {
         finding: serde_json::from_value(finding).unwrap(),
+        is_settled: !matches!(program, "sh" | "curl"),
         telemetry: serde_json::from_value(json!({"state": state, "cause": cause})).unwrap(),
     }
 }
@@ -72,6 +73,13 @@ fn a_stored_verdict_stands_until_there_is_another_or_it_expires() {
     ] {
         assert_eq!(reported(Some("java sending"), steps), expected, "{steps:?}");
     }
+    assert_eq!(reported(Some("java not-loaded"), &[(20, "java unknown"), (9, "java not-loaded")]), ["java not-loaded"]);
+}
+
+#[test]
+fn a_brief_program_counts_only_in_a_young_container() {
+    assert_eq!(reported(None, &[(1, "curl not-loaded")]), ["curl not-loaded"]);
+    assert_eq!(reported(None, &[(60, "java sending"), (9, "curl sending")]), ["java sending"]);
 }
 
 #[test]
