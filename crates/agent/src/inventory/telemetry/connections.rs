@@ -50,7 +50,7 @@ impl Followed {
     fn update(&mut self, connection: Connection, endpoint: &Endpoint) -> Event {
         let traffic = signs::of_connection(&connection, self.baseline, endpoint);
         // A request must still count when its answer comes.
-        if !matches!(traffic, Traffic::InFlight | Traffic::Unanswered) {
+        if traffic != Traffic::Unanswered {
             self.baseline = Baseline::Read(connection.totals);
         }
         Event { connection, traffic }

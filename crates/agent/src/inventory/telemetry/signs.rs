@@ -15,8 +15,6 @@ const EXPORT_BYTES: u64 = 128;
 const ANSWER_BYTES: u64 = 32;
 /// More than a TLS handshake sends, even with a post-quantum key and a chain of client certificates.
 const HANDSHAKE_BYTES: u64 = 8 << 10;
-/// A request that has had no answer for less than this is only in flight.
-const IN_FLIGHT: Duration = Duration::from_secs(2);
 /// The fewest packets that it takes to open and close a connection.
 const PACKETS_OF_CONNECTION: u64 = 6;
 
@@ -27,9 +25,7 @@ pub enum Traffic {
     Export(Duration),
     /// The peer has answered something that may be an export, this long ago.
     Unproven(Duration),
-    /// Something has just been sent.
-    InFlight,
-    /// Something was sent, and the peer does not answer.
+    /// Something was sent, and the peer has not answered. A look seldom meets a request that is only in flight.
     Unanswered,
     /// There was nothing, or only pings.
     Quiet,
@@ -89,15 +85,7 @@ pub fn of_connection(connection: &Connection, baseline: Baseline, endpoint: &End
     }
     // A gRPC client sends only a short greeting until the server has sent its own.
     let is_ungreeted = totals.segments_sent > 0 && totals.bytes_received == 0;
-    if connection.is_retransmitting {
-        Traffic::Unanswered
-    } else if !has_request && !is_ungreeted {
-        Traffic::Quiet
-    } else if connection.since_sent < IN_FLIGHT {
-        Traffic::InFlight
-    } else {
-        Traffic::Unanswered
-    }
+    if has_request || is_ungreeted || connection.is_retransmitting { Traffic::Unanswered } else { Traffic::Quiet }
 }
 
 /// Says what a change of the pod's counters suggests, while a container has no sound connection to `endpoint`.
@@ -170,8 +158,6 @@ mod tests {
         for (name, endpoint, baseline, totals, expected) in cases {
             assert_eq!(of_connection(&connection(totals), baseline, endpoint), expected, "{name}");
         }
-        let just_sent = Connection { since_sent: Duration::ZERO, ..connection(totals(3000, 5, 500)) };
-        assert_eq!(of_connection(&just_sent, earlier, http), Traffic::InFlight);
         let cut_off = Connection { is_retransmitting: true, ..connection(totals(2000, 9, 500)) };
         assert_eq!(of_connection(&cut_off, earlier, http), Unanswered);
     }

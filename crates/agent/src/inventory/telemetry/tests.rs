@@ -23,6 +23,11 @@ def send(request=1000, answer=100):
     server.recv(request, socket.MSG_WAITALL)
     server.sendall(bytes(answer))
     client.recv(answer, socket.MSG_WAITALL)
+def send_unread():
+    # The kernel would wait for an answer to carry its acknowledgement.
+    server.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
+    client.sendall(bytes(1000))
+    server.recv(1, socket.MSG_PEEK)
 def close():
     client.close()
     server.close()
@@ -100,7 +105,7 @@ fn an_exporter_is_followed_through_all_that_befalls_it() {
     assert_eq!(container.look_after("close(); connect(); send()"), Telemetry::SENDING);
     assert_eq!(container.settle("close(); connect(); send()"), Telemetry::SENDING);
     // The peer's kernel acknowledges these, and its program reads none.
-    assert_ne!(container.settle("client.sendall(bytes(1000))"), Telemetry::SENDING);
+    assert_eq!(container.settle("send_unread()"), NoConnection.into());
 }
 
 #[test]

@@ -146,7 +146,7 @@ impl Watch {
                 }
                 Traffic::Unproven(ago) if ago <= LATELY => self.history.add_sign(Sign::Unproven, now),
                 Traffic::Unanswered => self.history.add_sign(Sign::Unanswered, now),
-                Traffic::Unproven(_) | Traffic::InFlight | Traffic::Quiet => {}
+                Traffic::Unproven(_) | Traffic::Quiet => {}
             }
         }
     }
