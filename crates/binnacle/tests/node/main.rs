@@ -7,6 +7,7 @@ mod check;
 mod cluster;
 mod gateway;
 mod install;
+mod inventory;
 mod migrate;
 mod profiles;
 mod qos;
