@@ -8,7 +8,7 @@ folder=${1:?usage: fuzz.sh FOLDER [SECONDS [TARGET...]]} seconds=${2:-60}
 shift "$(($# > 1 ? 2 : 1))"
 (($#)) || set -- admission collector_config node_policy cgroup_path executable runtime python perf_map
 
-# No crate has unsafe code, so no sanitizer is needed, nor a nightly compiler. Overflow checks stay on.
+# No target reaches unsafe code of ours, so no sanitizer is needed, nor a nightly compiler. Overflow checks stay on.
 export CARGO_PROFILE_RELEASE_LTO=off CARGO_PROFILE_RELEASE_OPT_LEVEL=1
 options=(--fuzz-dir crates/fuzz --target-dir "$folder/build" --features link --sanitizer none --debug-assertions --codegen-units 16)
 cargo fuzz build "${options[@]}"

@@ -1,6 +1,6 @@
 {{- define "binnacle.inventoryRules" }}
 - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
-- {apiGroups: [binnacle.dev], resources: [nodereports], verbs: [get, list, watch, create, update, patch, delete]}
+- {apiGroups: [binnacle.dev], resources: [nodereports], verbs: [list, watch, create, patch, delete]}
 {{- end }}
 
 {{- if include "binnacle.hasInventory" . }}

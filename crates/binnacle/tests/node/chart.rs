@@ -11,12 +11,14 @@ fn rendered(flags: &str) -> Vec<Value> {
     objects(&sh(&format!("helm template binnacle $CHART -n binnacle-system --set crds.install=false {flags}")))
 }
 
-/// Each as `verb group/resource`, of the objects whose kind is in `kinds`.
+/// Each as `verb group/resource`, of the roles whose kind is in `kinds` and that one of the objects binds.
+///
+/// The chart's roles for people are bound to nobody.
 fn rights(objects: &[Value], kinds: &[&str]) -> BTreeSet<String> {
+    let is_bound = |role: &Value| objects.iter().any(|binding| binding["roleRef"]["name"] == role["metadata"]["name"]);
+    let roles = objects.iter().filter(|each| kinds.contains(&each["kind"].text()) && is_bound(each));
     let mut rights = BTreeSet::new();
-    for rule in
-        objects.iter().filter(|each| kinds.contains(&each["kind"].text())).flat_map(|role| role["rules"].items())
-    {
+    for rule in roles.flat_map(|role| role["rules"].items()) {
         for (group, resource) in
             rule["apiGroups"].texts().flat_map(|group| rule["resources"].texts().map(move |each| (group, each)))
         {
