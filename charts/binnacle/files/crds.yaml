@@ -17253,6 +17253,9 @@ spec:
     - name: Refused
       type: integer
       jsonPath: .status.refused
+    - name: Message
+      type: string
+      jsonPath: .status.message
     - name: Age
       type: date
       jsonPath: .metadata.creationTimestamp
@@ -17451,13 +17454,16 @@ spec:
                   - apache-httpd
                   - nginx
                   - sdk
-                  description: An agent that can be injected. The order is the order of injection.
-                description: The agents to inject.
+                  - auto
+                x-kubernetes-validations:
+                - rule: size(self) == 1 || !('auto' in self)
+                  message: auto picks each container's language, so it must be the only entry
+                description: The agents to inject, or only `auto` for the one that fits each container, which needs the inventory.
               containers:
                 type: array
                 items:
                   type: string
-                description: The containers that get them. The default is the pod's default container.
+                description: The containers that get them. The default is the pod's default container, or with `auto` all of them.
               instrumentation:
                 type: string
                 description: As `name` or `namespace/name`. The default is the only one in the pod's namespace.
@@ -17538,7 +17544,7 @@ spec:
                 description: Those for which something is refused, or in preview would be.
               message:
                 type: string
-                description: What the operator's repair waits for, if anything.
+                description: What must be enabled for the policy to work, or what the operator's repair waits for, if anything.
               restarted:
                 type: string
                 description: The workload that a restart did not cure, and a digest of what the restart was for.
@@ -17664,6 +17670,48 @@ spec:
             - cause
             - blame
             description: One injection that is withheld. binnacle writes it, and `binnacle retry` deletes it.
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: instrumentationreviews.binnacle.dev
+  labels:
+    app.kubernetes.io/name: binnacle
+spec:
+  group: binnacle.dev
+  names:
+    kind: InstrumentationReview
+    plural: instrumentationreviews
+    singular: instrumentationreview
+  scope: Namespaced
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    additionalPrinterColumns:
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp
+    schema:
+      openAPIV3Schema:
+        type: object
+        required:
+        - spec
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            type: object
+            description: What a `binnacle` command asks the operator. It is sent as a dry run, and never stored.
+            x-kubernetes-preserve-unknown-fields: true
+          status:
+            type: object
+            description: The operator's answer.
+            x-kubernetes-preserve-unknown-fields: true
 ---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -17986,3 +18034,334 @@ spec:
             x-kubernetes-validations:
             - rule: "!has(self.cpuEviction) || has(self.cpuSuppression)"
               message: cpuEviction needs cpuSuppression, since only that starves pods
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: nodereports.binnacle.dev
+  labels:
+    app.kubernetes.io/name: binnacle
+spec:
+  group: binnacle.dev
+  names:
+    kind: NodeReport
+    plural: nodereports
+    singular: nodereport
+  scope: Namespaced
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    additionalPrinterColumns:
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp
+    schema:
+      openAPIV3Schema:
+        type: object
+        required:
+        - spec
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            type: object
+            properties:
+              containers:
+                type: array
+                items:
+                  type: object
+                  properties:
+                    pod:
+                      type: string
+                      maxLength: 253
+                    podUid:
+                      type: string
+                      maxLength: 36
+                    name:
+                      type: string
+                      maxLength: 63
+                    image:
+                      type: string
+                      description: The image that ran when it was looked at, as the pod's spec names it.
+                      maxLength: 512
+                    finding:
+                      type: object
+                      properties:
+                        runtime:
+                          type: object
+                          properties:
+                            language:
+                              type: string
+                              enum:
+                              - java
+                              - nodejs
+                              - python
+                              - dotnet
+                              - go
+                              - ruby
+                              - php
+                              - perl
+                              - native
+                            version:
+                              type: string
+                              description: Numbers with dots between them, such as 21.0.4 or 3.12. Java 1.8 is 8.
+                              maxLength: 32
+                            libc:
+                              type: string
+                              enum:
+                              - glibc
+                              - musl
+                              description: The C library that it has loaded. A static program has none.
+                          required:
+                          - language
+                          description: The runtime of the main program, behind shells and launchers.
+                        executable:
+                          type: string
+                          description: The path of the main program's executable in the container.
+                          maxLength: 256
+                        knownAs:
+                          type: object
+                          properties:
+                            kind:
+                              type: string
+                              enum:
+                              - database
+                              - proxy
+                              - launcher
+                            name:
+                              type: string
+                              description: The product's name, such as Redis.
+                              maxLength: 40
+                          required:
+                          - kind
+                          - name
+                          description: Set if the main program is a database, a proxy or the like, which is no application to instrument.
+                        otherAgent:
+                          type: string
+                          description: The name of an agent that the program has, and that binnacle did not inject.
+                          maxLength: 40
+                        otherLanguages:
+                          type: array
+                          items:
+                            type: string
+                            enum:
+                            - java
+                            - nodejs
+                            - python
+                            - dotnet
+                            - go
+                            - ruby
+                            - php
+                            - perl
+                            - native
+                          description: The languages of the container's other lasting processes.
+                          maxItems: 9
+                      required:
+                      - runtime
+                      - executable
+                      description: Missing until its main program has settled, or if that cannot be read.
+                    telemetry:
+                      type: object
+                      properties:
+                        state:
+                          type: string
+                          enum:
+                          - sending
+                          - silent
+                          - not-loaded
+                          - unknown
+                        cause:
+                          type: string
+                          enum:
+                          - Refused
+                          - NoConnection
+                          - Idle
+                          - TooEarly
+                          - BehindProxy
+                          - EndpointUnclear
+                          - NotReadable
+                          - ShortConnections
+                          - NoSdkSeen
+                          description: The likely cause, if the state is silent or unknown.
+                      required:
+                      - state
+                      description: Whether a container's telemetry reaches its endpoint.
+                  required:
+                  - pod
+                  - podUid
+                  - name
+                  - image
+                description: The containers that run or ran lately, sorted by pod and name.
+                maxItems: 1000
+              omitted:
+                type: integer
+                format: uint32
+                minimum: 0
+                description: How many containers were left out, because the list is full or a name is too long for it.
+            description: What the agent on one node sees in this namespace's pods. The agent writes it.
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: workloadinventories.binnacle.dev
+  labels:
+    app.kubernetes.io/name: binnacle
+spec:
+  group: binnacle.dev
+  names:
+    kind: WorkloadInventory
+    plural: workloadinventories
+    singular: workloadinventory
+  scope: Namespaced
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    additionalPrinterColumns:
+    - name: Kind
+      type: string
+      jsonPath: .spec.workload.kind
+    - name: Workload
+      type: string
+      jsonPath: .spec.workload.name
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp
+    schema:
+      openAPIV3Schema:
+        type: object
+        required:
+        - spec
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            type: object
+            properties:
+              workload:
+                type: object
+                properties:
+                  kind:
+                    type: string
+                  name:
+                    type: string
+                required:
+                - kind
+                - name
+              entries:
+                type: array
+                items:
+                  type: object
+                  properties:
+                    container:
+                      type: string
+                    image:
+                      type: string
+                    command:
+                      type: string
+                      description: The digest of the container's command and args.
+                    finding:
+                      type: object
+                      properties:
+                        runtime:
+                          type: object
+                          properties:
+                            language:
+                              type: string
+                              enum:
+                              - java
+                              - nodejs
+                              - python
+                              - dotnet
+                              - go
+                              - ruby
+                              - php
+                              - perl
+                              - native
+                            version:
+                              type: string
+                              description: Numbers with dots between them, such as 21.0.4 or 3.12. Java 1.8 is 8.
+                              maxLength: 32
+                            libc:
+                              type: string
+                              enum:
+                              - glibc
+                              - musl
+                              description: The C library that it has loaded. A static program has none.
+                          required:
+                          - language
+                          description: The runtime of the main program, behind shells and launchers.
+                        executable:
+                          type: string
+                          description: The path of the main program's executable in the container.
+                          maxLength: 256
+                        knownAs:
+                          type: object
+                          properties:
+                            kind:
+                              type: string
+                              enum:
+                              - database
+                              - proxy
+                              - launcher
+                            name:
+                              type: string
+                              description: The product's name, such as Redis.
+                              maxLength: 40
+                          required:
+                          - kind
+                          - name
+                          description: Set if the main program is a database, a proxy or the like, which is no application to instrument.
+                        otherAgent:
+                          type: string
+                          description: The name of an agent that the program has, and that binnacle did not inject.
+                          maxLength: 40
+                        otherLanguages:
+                          type: array
+                          items:
+                            type: string
+                            enum:
+                            - java
+                            - nodejs
+                            - python
+                            - dotnet
+                            - go
+                            - ruby
+                            - php
+                            - perl
+                            - native
+                          description: The languages of the container's other lasting processes.
+                          maxItems: 9
+                      required:
+                      - runtime
+                      - executable
+                      description: What was found in a running container.
+                    node:
+                      type: string
+                      description: The node on which it was found.
+                    since:
+                      type: string
+                      description: When the first pod with this image and command was created, or the one that brought them back.
+                  required:
+                  - container
+                  - image
+                  - command
+                  - finding
+                  - node
+                description: One entry for each container, image and command. Of one container's entries, the newest is first.
+                maxItems: 64
+              goneSince:
+                type: string
+                description: When the workload was found to be gone. The inventory is deleted some time later.
+            required:
+            - workload
+            description: What the containers of one workload were found to run. The operator writes it.

@@ -127,7 +127,10 @@ fn crds_prints_all_kinds() {
             "OpAMPBridge",
             "InstrumentationPolicy",
             "InstrumentationHold",
-            "NodePolicy"
+            "InstrumentationReview",
+            "NodePolicy",
+            "NodeReport",
+            "WorkloadInventory"
         ]
     );
 }
