@@ -81,8 +81,9 @@ fn assert_no_value_leaves_a_container() {
 
 fn assert_an_agent_reports_only_for_its_node() {
     let agent = sh("kubectl -n agents get pods -o jsonpath={.items[0].metadata.name}");
-    let token =
-        sh(&format!("kubectl -n agents create token binnacle-agent --bound-object-kind Pod --bound-object-name {agent}"));
+    let token = sh(&format!(
+        "kubectl -n agents create token binnacle-agent --bound-object-kind Pod --bound-object-name {agent}"
+    ));
     let create = format!("{} kubectl -n default create --dry-run=server -f -", with_token(&token));
     let report = |metadata: &str| {
         format!("{{apiVersion: binnacle.dev/v1alpha1, kind: NodeReport, metadata: {{{metadata}}}, spec: {{}}}}")
@@ -109,7 +110,9 @@ fn assert_the_alert_has_its_metric() {
 }
 
 fn assert_a_team_sees_what_an_administrator_does() {
-    sh(&format!("{SHOP} create serviceaccount team; {SHOP} create rolebinding team --clusterrole view --serviceaccount shop:team"));
+    sh(&format!(
+        "{SHOP} create serviceaccount team; {SHOP} create rolebinding team --clusterrole view --serviceaccount shop:team"
+    ));
     let as_team = with_token(&sh(&format!("{SHOP} create token team")));
     for command in ["status -n shop", "discover -n shop", "explain -n shop deployment/front"] {
         until(|| {
@@ -162,7 +165,8 @@ fn pod_of(name: &str) -> Value {
 
 /// What a Deployment's pod was given, each as `container language`.
 fn injections(name: &str) -> Vec<String> {
-    let status: Value = serde_json::from_str(pod_of(name)["metadata"]["annotations"]["binnacle.dev/status"].text()).unwrap();
+    let status: Value =
+        serde_json::from_str(pod_of(name)["metadata"]["annotations"]["binnacle.dev/status"].text()).unwrap();
     let injected = status["decisions"].items().iter().filter(|decision| decision["outcome"] == "injected");
     injected.map(|decision| format!("{} {}", decision["container"].text(), decision["injection"].text())).collect()
 }

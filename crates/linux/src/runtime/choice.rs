@@ -148,6 +148,7 @@ mod tests {
             (shell([leaf(Java, "app socket &"), leaf(Python, "helper")]), "app"),
             (shell([leaf(Native, "app"), leaf(Perl, "helper &")]), "app"),
             (shell([leaf(Native, "redis-server socket"), leaf(Python, "helper &")]), "redis-server"),
+            (shell([leaf(Native, "epmd socket"), leaf(Native, "redis-server socket")]), "redis-server"),
             (node(Python, "supervisord", [leaf(Php, "app socket"), leaf(Native, "nginx socket")]), "app"),
             (node(Java, "app waits", [leaf(Python, "helper")]), "app"),
             (node(Go, "app waits socket", [shell([leaf(Python, "helper")])]), "app"),

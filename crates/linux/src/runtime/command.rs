@@ -57,14 +57,14 @@ impl Command {
 
 /// Whether an option's value is the next word. `-m` and `-jar` are left out, since their value is the target.
 fn takes_value(language: Language, option: &str) -> bool {
+    const OF_JAVA: &str = "-cp -classpath --class-path -p --module-path --upgrade-module-path --add-modules --add-opens \
+        --add-exports --add-reads --limit-modules --patch-module --enable-native-access --source";
+    const OF_NODEJS: &str = "-C --conditions --env-file --env-file-if-exists --title --inspect-port --watch-path \
+        --disable-warning --dns-result-order --unhandled-rejections --max-http-header-size --openssl-config";
+    let is_among = |options: &str| options.split(' ').any(|each| each == option);
     match language {
-        Language::Java => {
-            matches!(option, "-cp" | "-classpath" | "--class-path" | "-p" | "--module-path")
-                || (option.starts_with("--add-") && !option.contains('='))
-        }
-        Language::Nodejs => {
-            loads_a_module(option) || matches!(option, "-C" | "--conditions" | "--env-file" | "--title")
-        }
+        Language::Java => is_among(OF_JAVA),
+        Language::Nodejs => loads_a_module(option) || is_among(OF_NODEJS),
         Language::Python => matches!(option, "-W" | "-X"),
         Language::Ruby => matches!(option, "-I" | "-r"),
         Language::Dotnet => option.starts_with("--"),
@@ -91,6 +91,8 @@ mod tests {
         for (language, line, expected) in [
             (Language::Java, "java -Xmx1g -cp a.jar:b.jar @options app.Main -v", Some("app.Main")),
             (Language::Java, "java --add-opens a/b=c --add-modules=d -jar app.jar", Some("app.jar")),
+            (Language::Java, "java --enable-native-access ALL-UNNAMED -jar app.jar", Some("app.jar")),
+            (Language::Nodejs, "node --dns-result-order ipv4first app.js", Some("app.js")),
             (Language::Nodejs, "node -r ./setup.js --inspect app.js", Some("app.js")),
             (Language::Python, "python -X utf8 -u -m flask run", Some("flask")),
             (Language::Dotnet, "dotnet exec --depsfile a.json App.dll", Some("App.dll")),

@@ -20,6 +20,8 @@ const PROGRAMS: &[Row] = &[
     (Native, Launcher, "wrapper", "su sudo runuser timeout time flock xargs setsid unshare script watch strace make"),
     (Native, Launcher, "package manager", "uv uvx micromamba pixi cargo turbo"),
     (Native, Launcher, "sleep", "sleep"),
+    // Erlang's name server is left running beside each virtual machine, and has a socket as an application would.
+    (Native, Launcher, "epmd", "epmd"),
     (Native, Launcher, "log reader", "tail tee cat logger rotatelogs cronolog inotifywait"),
     (Go, Launcher, "wrapper", "go dockerize supervisord containerpilot envconsul consul-template supercronic argoexec"),
     (Nodejs, Launcher, "package manager", "npm npm-cli npx npx-cli yarn yarnpkg pnpm pnpx corepack"),
@@ -98,7 +100,9 @@ const ERLANG_PROGRAMS: &[(&str, &str)] = &[("rabbit", "RabbitMQ"), ("emqx", "EMQ
 pub fn find(language: Language, executable: &str, command: &Command) -> Option<Known> {
     match (language, file_name(executable)) {
         (Native, name @ ("busybox" | "toybox" | "coreutils")) => {
-            let applet = if command.own_name() == name { command.target(Native)? } else { command.own_name() };
+            // Where coreutils is one file, as in UBI, `sleep` is a script, and so its path is the target.
+            let applet =
+                if command.own_name() == name { file_name(command.target(Native)?) } else { command.own_name() };
             // A login shell's name starts with a dash. BusyBox's `httpd` is not Apache's.
             by_name(Native, applet.trim_start_matches('-')).filter(|known| known.kind == Launcher)
         }
@@ -142,6 +146,7 @@ mod tests {
             (Native, "/bin/busybox", "/bin/sh -c x", Some("shell")),
             (Native, "/bin/busybox", "busybox sleep 9", Some("sleep")),
             (Native, "/bin/busybox", "httpd -f", None),
+            (Native, "/bin/coreutils", "/bin/coreutils --coreutils-prog-shebang=sleep /bin/sleep 9", Some("sleep")),
             (Native, "/erts/beam.smp", "beam.smp -W w -s rabbit boot", Some("RabbitMQ")),
             (Native, "/erts/beam.smp", "beam.smp -root /app", None),
             (Go, "/otelcol-contrib", "/otelcol-contrib", Some("OpenTelemetry Collector")),
