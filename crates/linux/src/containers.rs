@@ -4,14 +4,11 @@
 //! has them. So this needs no mount of the node's, and does not care which PID namespace a container has.
 
 use std::collections::{HashMap, HashSet};
-use std::fs::File;
-use std::io::Read;
+
+use procfs_core::process::Stat;
 
 use crate::cgroup::{self, Identity};
-use crate::process;
-
-/// More than `/proc/PID/stat` can hold.
-const STAT_BYTES: usize = 2048;
+use crate::process::{self, ProgramAddresses};
 
 /// The PIDs in each of some containers, by container ID. Of any process it reads only the cgroup file.
 pub fn processes_of(ids: &HashSet<String>) -> HashMap<String, Vec<u32>> {
@@ -33,10 +30,10 @@ fn container_of(pid: u32) -> Option<String> {
 ///
 /// It is the oldest. Those of `kubectl exec` and of probes have no parent in the container either, but start later.
 pub fn first_process(pids: &[u32]) -> Option<Stamp> {
-    let stats = pids.iter().filter_map(|pid| Stat::read(*pid));
+    let stats = pids.iter().filter_map(|pid| process::stat_if_running(*pid));
     // Start times are in hundredths of a second, so a child can have that of its parent.
-    let first = stats.min_by_key(|stat| (stat.stamp.start_time, pids.contains(&stat.parent), stat.stamp.pid))?;
-    Some(first.stamp)
+    let first = stats.min_by_key(|stat| (stat.starttime, pids.contains(&stat.ppid.cast_unsigned()), stat.pid))?;
+    Some(Stamp::in_stat(&first))
 }
 
 /// One program in one process. It differs after an `exec`, and for a later process with the same PID.
@@ -45,48 +42,22 @@ pub struct Stamp {
     /// The process's ID.
     pub pid: u32,
     start_time: u64,
-    start_code: u64,
-    start_stack: u64,
+    program: ProgramAddresses,
 }
 
 impl Stamp {
     /// Reads the stamp of a process, unless it has ended.
     pub fn of(pid: u32) -> Option<Self> {
-        Some(Stat::read(pid)?.stamp)
+        process::stat_if_running(pid).as_ref().map(Self::in_stat)
+    }
+
+    fn in_stat(stat: &Stat) -> Self {
+        Self { pid: stat.pid.cast_unsigned(), start_time: stat.starttime, program: ProgramAddresses::in_stat(stat) }
     }
 
     /// Whether both are of the same process, which may have run another program in between.
     pub fn is_same_process(self, other: Self) -> bool {
         self.pid == other.pid && self.start_time == other.start_time
-    }
-}
-
-struct Stat {
-    stamp: Stamp,
-    parent: u32,
-}
-
-impl Stat {
-    /// This runs for every container all the time, so it makes one `read` and parses only what it needs.
-    fn read(pid: u32) -> Option<Self> {
-        let mut buffer = [0; STAT_BYTES];
-        let length = File::open(format!("/proc/{pid}/stat")).ok()?.read(&mut buffer).ok()?;
-        // The process's name, which can hold any bytes, ends at the last parenthesis.
-        let after_name = buffer[..length].rsplit(|byte| *byte == b')').next()?;
-        let fields: Vec<&str> = str::from_utf8(after_name).ok()?.split_ascii_whitespace().collect();
-        // proc_pid_stat(5) counts from 1, and the name is the second.
-        let field = |number: usize| fields.get(number - 3).copied();
-        // A first thread that has ended is a zombie while the others run on.
-        if field(3)? == "Z" && field(20)? == "1" {
-            return None;
-        }
-        let stamp = Stamp {
-            pid,
-            start_time: field(22)?.parse().ok()?,
-            start_code: field(26)?.parse().ok()?,
-            start_stack: field(28)?.parse().ok()?,
-        };
-        Some(Self { stamp, parent: field(4)?.parse().ok()? })
     }
 }
 

@@ -6,14 +6,16 @@
 //! - The node: [`host`] has its name and IDs, and [`kernel`] its release and the names of its functions.
 //! - Cgroups: [`cgroup`] finds the hierarchies, and tells a container and a pod from a path. [`containers`] finds a
 //!   container's processes.
-//! - Another process: [`process`] reads `/proc/PID`, [`maps`] its executable mappings, [`memory`] its memory, and
-//!   [`root`] the files that it sees. [`runtime`] finds its main program and tells the language.
+//! - Another process: [`process`] reads `/proc/PID`, [`maps`] its executable mappings, [`memory`] its memory,
+//!   [`descriptors`] what it has open, [`family`] its children, and [`root`] the files that it sees. [`runtime`] finds
+//!   its main program and tells the language.
 //! - Its traffic: [`socket`] reads its TCP connections, and [`network`] the counters of its network namespace.
 //! - This process: [`confinement`] says what restricts its use of BPF and perf events.
 
 pub mod cgroup;
 pub mod confinement;
 pub mod containers;
+pub mod descriptors;
 pub mod family;
 pub mod host;
 pub mod kernel;

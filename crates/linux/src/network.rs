@@ -1,7 +1,6 @@
 //! The counters of a process's network namespace, which all containers of a pod share.
 
-use std::fs::File;
-use std::io::Read;
+use crate::process;
 
 /// A namespace can have any number of interfaces. The loopback one comes first.
 const MAX_BYTES: usize = 16 << 10;
@@ -66,10 +65,9 @@ impl Counters {
 }
 
 fn read(pid: u32, name: &str) -> Option<String> {
-    // The kernel formats a table whole, and gives as much of it as one read has room for.
-    let mut bytes = vec![0; MAX_BYTES];
-    let length = File::open(format!("/proc/{pid}/net/{name}")).ok()?.read(&mut bytes).ok()?;
-    Some(String::from_utf8_lossy(bytes.get(..length)?).into_owned())
+    let mut buffer = [0; MAX_BYTES];
+    let bytes = process::read_once(format!("/proc/{pid}/net/{name}"), &mut buffer)?;
+    Some(String::from_utf8_lossy(bytes).into_owned())
 }
 
 /// A number in a file where each table is a line of names and a line of values, and both start with its label.

@@ -20,14 +20,30 @@ pub struct ProgramAddresses {
 impl ProgramAddresses {
     /// Reads those of a process or a thread.
     pub fn of(pid: u32) -> Option<Self> {
-        let stat = stat(pid)?;
-        Some(Self { start_code: stat.startcode, start_stack: stat.startstack })
+        stat(pid).as_ref().map(Self::in_stat)
+    }
+
+    pub(crate) fn in_stat(stat: &Stat) -> Self {
+        Self { start_code: stat.startcode, start_stack: stat.startstack }
     }
 }
 
 pub(crate) fn stat(pid: u32) -> Option<Stat> {
-    let bytes = fs::read(format!("/proc/{pid}/stat")).ok()?;
-    Stat::from_read(&bytes[..]).ok()
+    // This is more than the file can hold.
+    let mut buffer = [0; 2048];
+    Stat::from_read(read_once(format!("/proc/{pid}/stat"), &mut buffer)?).ok()
+}
+
+/// The `stat` of a process, if any of its threads still runs.
+pub(crate) fn stat_if_running(pid: u32) -> Option<Stat> {
+    // A first thread that has ended is a zombie while the others run on.
+    stat(pid).filter(|stat| stat.state != 'Z' || stat.num_threads != 1)
+}
+
+/// Reads a file in `/proc` with one call. The kernel formats a record whole, and gives as much as there is room for.
+pub(crate) fn read_once(path: String, buffer: &mut [u8]) -> Option<&[u8]> {
+    let length = File::open(path).ok()?.read(buffer).ok()?;
+    buffer.get(..length)
 }
 
 /// One value of `/proc/PID/status`. procfs-core's parser fails on a process whose name is not UTF-8.
@@ -86,8 +102,7 @@ pub fn exists(pid: u32) -> bool {
 
 /// Whether any thread of a process still runs.
 pub fn is_running(pid: u32) -> bool {
-    // A first thread that has ended is a zombie while the others run on.
-    stat(pid).is_some_and(|stat| stat.state != 'Z' || stat.num_threads != 1)
+    stat_if_running(pid).is_some()
 }
 
 /// The PID of the process that a thread belongs to.

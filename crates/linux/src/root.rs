@@ -1,6 +1,7 @@
 //! Opens files as another process sees them, without following its links out of its root.
 
 use std::fs::{File, Metadata};
+use std::io::Read;
 use std::os::fd::{AsRawFd, OwnedFd};
 
 use rustix::fs::{Mode, OFlags, ResolveFlags, open, openat2};
@@ -40,6 +41,14 @@ impl Folder {
     /// Opens a regular file below this folder for reading.
     pub fn open(&self, path: &str) -> Option<File> {
         self.locate(path)?.open()
+    }
+
+    /// The first 128 KiB of a regular file below this folder, as text.
+    pub fn read_text(&self, path: &str) -> Option<String> {
+        const MAX_BYTES: u64 = 128 << 10;
+        let mut bytes = Vec::new();
+        self.open(path)?.take(MAX_BYTES).read_to_end(&mut bytes).ok()?;
+        Some(String::from_utf8_lossy(&bytes).into_owned())
     }
 }
 
@@ -84,6 +93,7 @@ mod tests {
         let folder = Folder::root_of(std::process::id()).unwrap().subfolder(inside.to_str().unwrap()).unwrap();
         for (path, opens) in [("file", true), ("absolute", true), ("upwards", false), ("pipe", false), (".", false)] {
             assert_eq!(folder.open(path).is_some(), opens, "{path}");
+            assert_eq!(folder.read_text(path).is_some(), opens, "{path}");
         }
     }
 }

@@ -12,7 +12,6 @@ mod binary;
 mod cache;
 mod choice;
 mod command;
-mod descriptors;
 mod elf;
 mod known;
 mod language;

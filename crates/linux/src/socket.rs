@@ -4,14 +4,15 @@
 //! asked from inside the network namespace, which takes `CAP_SYS_ADMIN`. So a socket is read through a copy of its
 //! descriptor, which takes microseconds and `CAP_SYS_PTRACE`. The copy is closed at once, and nothing is set on it.
 
+use std::io;
 use std::net::{SocketAddr, TcpStream};
 use std::os::fd::{AsRawFd, OwnedFd, RawFd};
 use std::time::Duration;
-use std::{fs, io};
 
 use rustix::io::Errno;
 use rustix::process::{Pid, PidfdFlags, PidfdGetfdFlags, pidfd_getfd, pidfd_open};
 
+use crate::descriptors::{self, unless_gone};
 use crate::root::Folder;
 
 /// Where a process has a socket open.
@@ -71,18 +72,11 @@ const ESTABLISHED: u8 = 1;
 const SYN_SENT: u8 = 2;
 const LISTEN: u8 = 10;
 
-/// The numbers of a process's open descriptors. A process that has ended has none.
-pub fn descriptors(pid: u32) -> io::Result<impl Iterator<Item = RawFd>> {
-    let entries = unless_gone(fs::read_dir(format!("/proc/{pid}/fd")))?;
-    Ok(entries.into_iter().flatten().map_while(Result::ok).filter_map(|entry| entry.file_name().to_str()?.parse().ok()))
-}
-
 impl Socket {
     /// The socket behind a descriptor of a process, if it is one.
     pub fn at(pid: u32, descriptor: RawFd) -> io::Result<Option<Self>> {
-        let target = unless_gone(fs::read_link(format!("/proc/{pid}/fd/{descriptor}")))?;
-        let inode =
-            target.and_then(|target| target.to_str()?.strip_prefix("socket:[")?.strip_suffix(']')?.parse().ok());
+        let target = descriptors::target(pid, descriptor)?;
+        let inode = target.and_then(|target| target.strip_prefix("socket:[")?.strip_suffix(']')?.parse().ok());
         Ok(inode.map(|inode| Self { pid, descriptor, inode }))
     }
 
@@ -92,7 +86,7 @@ impl Socket {
         if Self::at(self.pid, self.descriptor)? != Some(self) {
             return Ok(Reading::Gone);
         }
-        let Some(copy) = unless_gone(self.copy())? else { return Ok(Reading::Gone) };
+        let Some(copy) = unless_gone(self.pid, self.copy())? else { return Ok(Reading::Gone) };
         if rustix::fs::fstat(&copy)?.st_ino != self.inode {
             return Ok(Reading::Gone);
         }
@@ -123,17 +117,6 @@ impl Socket {
     }
 }
 
-/// Turns the errors that mean that a process or a descriptor is no longer there into `None`.
-fn unless_gone<T>(result: io::Result<T>) -> io::Result<Option<T>> {
-    match result {
-        Ok(value) => Ok(Some(value)),
-        Err(error) if matches!(Errno::from_io_error(&error), Some(Errno::NOENT | Errno::SRCH | Errno::BADF)) => {
-            Ok(None)
-        }
-        Err(error) => Err(error),
-    }
-}
-
 /// The kernel's account of a TCP socket. `None` for any other socket.
 #[expect(unsafe_code, reason = "neither std nor rustix can read TCP_INFO")]
 fn tcp_info(socket: &TcpStream) -> Option<libc::tcp_info> {
@@ -153,16 +136,15 @@ fn tcp_info(socket: &TcpStream) -> Option<libc::tcp_info> {
 /// The kernel gives a copied socket the `net_cls` class and the `net_prio` priority of the process that copies it. So the
 /// sockets of such a container must not be read. Cgroup v2 has neither controller.
 pub fn has_traffic_class(root: &Folder) -> bool {
-    const MAX_BYTES: u64 = 64 << 10;
     ["/sys/fs/cgroup/net_cls/net_cls.classid", "/sys/fs/cgroup/net_prio/net_prio.ifpriomap"].iter().any(|path| {
-        let text = root.open(path).and_then(|file| io::read_to_string(io::Read::take(file, MAX_BYTES)).ok());
         // Each line ends in a number, which is 0 unless it was set.
-        text.is_some_and(|text| text.lines().any(|line| line.rsplit(' ').next() != Some("0")))
+        root.read_text(path).is_some_and(|text| text.lines().any(|line| line.rsplit(' ').next() != Some("0")))
     })
 }
 
 #[cfg(test)]
 mod tests {
+    use std::fs;
     use std::io::{Read, Write};
     use std::net::{TcpListener, UdpSocket};
 
@@ -180,7 +162,6 @@ mod tests {
         let mut client = TcpStream::connect(format!("[::ffff:127.0.0.1]:{}", address.port())).unwrap();
         let (mut server, _) = listener.accept().unwrap();
         let socket = own(&client);
-        assert!(descriptors(std::process::id()).unwrap().any(|descriptor| descriptor == client.as_raw_fd()));
 
         for round in 1..=2 {
             client.write_all(&[0; 500]).unwrap();
@@ -212,7 +193,6 @@ mod tests {
         assert_eq!(reused.read().unwrap(), Reading::Gone);
         let file = tempfile::tempfile().unwrap();
         assert_eq!(Socket::at(std::process::id(), file.as_raw_fd()).unwrap(), None);
-        assert_eq!(descriptors(u32::MAX).unwrap().count(), 0);
     }
 
     #[test]

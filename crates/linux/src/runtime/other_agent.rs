@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 
 use self::signs::{FILES, JAR_FOLDERS, NAMES, NODEJS_PACKAGES, OPENTELEMETRY, SDK, VARIABLES, in_path, is_ours};
 use super::command::{Command, file_name, loads_a_module};
-use super::descriptors;
 use super::language::Language;
 use super::reader::Reader;
+use crate::descriptors;
 use crate::maps::Maps;
 use crate::process::Words;
 use crate::root::Folder;
@@ -32,7 +32,7 @@ pub fn find(pid: u32, language: Language) -> Option<&'static str> {
 /// Files show an agent that was attached later, or whose variables the process has written its title over.
 fn in_files(pid: u32) -> Option<&'static str> {
     let mapped = Maps::read_executable_files(pid)?.executable().find_map(|mapping| in_path(FILES, mapping.path));
-    mapped.or_else(|| descriptors::of(pid).find_map(|path| in_path(FILES, &path)))
+    mapped.or_else(|| descriptors::first_targets(pid).find_map(|path| in_path(FILES, &path)))
 }
 
 /// What a process was started with.
@@ -137,7 +137,7 @@ impl Process {
 
     /// The start of a file.
     fn read_text(&self, path: impl AsRef<Path>) -> Option<String> {
-        Some(String::from_utf8_lossy(&self.open(path)?.read(0, u64::MAX)?).into_owned())
+        self.root.read_text(self.working_folder.join(path).to_str()?)
     }
 }
 

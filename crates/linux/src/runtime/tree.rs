@@ -7,11 +7,12 @@ use std::time::Duration;
 
 use super::cache::FileCache;
 use super::command::Command;
+use super::known;
+use super::language::Language;
 use super::loaded::Loaded;
 use super::program::{Kind, Known};
-use super::{descriptors, known};
 use crate::family::{self, Family};
-use crate::process;
+use crate::{descriptors, process};
 
 const MAX_PROCESSES: usize = 128;
 const MAX_DEPTH: usize = 16;
@@ -34,7 +35,7 @@ pub struct Node {
     pub has_socket: bool,
     /// Whether a shell started it with `&`.
     pub is_in_background: bool,
-    /// Whether it has children, and is waiting for one to end.
+    /// Whether it is a Go program that waits for a child to end. Of no other program does that matter.
     pub is_waiting: bool,
     /// Whether it has a child that may not be read.
     pub has_hidden_child: bool,
@@ -77,15 +78,16 @@ impl Walk<'_> {
             }
         }
 
+        let is_go = loaded.runtime.language == Language::Go;
         Ok(Node {
             pid,
             loaded,
             known_as,
             age: age(stat.starttime),
-            has_socket: descriptors::of(pid).any(|target| target.starts_with("socket:")),
+            has_socket: descriptors::first_targets(pid).any(|target| target.starts_with("socket:")),
             // A shell makes such a job ignore Ctrl-C, and most programs leave it so.
             is_in_background: stat.sigignore & (1 << (rustix::process::Signal::INT.as_raw() - 1)) != 0,
-            is_waiting: !children.is_empty() && family::is_waiting(pid),
+            is_waiting: is_go && !children.is_empty() && family::is_waiting(pid),
             has_hidden_child,
             children,
         })

@@ -3,7 +3,8 @@
 use std::io;
 use std::time::{Duration, Instant};
 
-use binnacle_linux::socket::{self, Connection, Reading, Socket};
+use binnacle_linux::descriptors;
+use binnacle_linux::socket::{Connection, Reading, Socket};
 
 use super::endpoint::{Endpoint, Peer};
 use super::history::LATELY;
@@ -102,8 +103,8 @@ impl Connections {
     /// Looks for new connections among the descriptors of some processes, and reads those.
     pub fn scan(&mut self, pids: &[u32], endpoint: &Endpoint, now: Instant) -> io::Result<Vec<Event>> {
         let baseline = if self.paused_until.is_none() { Baseline::Old } else { Baseline::New };
-        let (sockets, descriptors) = list_sockets(pids)?;
-        self.paused_until = Some(now + PAUSE_PER_DESCRIPTOR * descriptors);
+        let (sockets, descriptors_read) = list_sockets(pids)?;
+        self.paused_until = Some(now + PAUSE_PER_DESCRIPTOR * descriptors_read);
         self.needs_scan = false;
         self.others.retain(|inode| sockets.binary_search_by_key(inode, |socket| socket.inode).is_ok());
 
@@ -148,7 +149,7 @@ fn list_sockets(pids: &[u32]) -> io::Result<(Vec<Socket>, u32)> {
     let mut sockets = Vec::new();
     let mut count = 0;
     for &pid in pids {
-        for descriptor in socket::descriptors(pid)? {
+        for descriptor in descriptors::numbers(pid)? {
             count += 1;
             if count > MAX_DESCRIPTORS {
                 return Err(io::Error::other("too many descriptors"));

@@ -1,13 +1,12 @@
 //! Whether a process of a container has an OpenTelemetry agent loaded.
 
-use std::io::{self, Read};
 use std::time::SystemTime;
 
 use binnacle_api::{Language, preload};
 use binnacle_linux::family::Family;
 use binnacle_linux::maps::Maps;
 use binnacle_linux::root::Folder;
-use binnacle_linux::socket;
+use binnacle_linux::{descriptors, socket};
 
 use super::endpoint::{Endpoint, Launch};
 
@@ -15,7 +14,6 @@ use super::endpoint::{Endpoint, Launch};
 const MAX_PROCESSES: usize = 256;
 /// The most of them whose mappings are read. The others are a server's workers, which are like these.
 const MAX_SEARCHED: usize = 16;
-const MAX_HOSTS_BYTES: u64 = 64 << 10;
 /// Starts the name of each folder in which binnacle or the OpenTelemetry Operator puts an agent.
 const INJECTED_FOLDER: &str = "/otel-auto-instrumentation";
 /// Parts of the paths of agents' own code: any injected one, .NET's, the .NET SDK, and the web servers' module.
@@ -69,7 +67,7 @@ pub fn processes(first_pid: u32) -> Vec<u32> {
 
 /// Searches the container of this name for an agent.
 pub fn search(first_pid: u32, container: &str) -> Presence {
-    let (Some(root), Ok(_)) = (Folder::root_of(first_pid), socket::descriptors(first_pid)) else {
+    let (Some(root), Ok(_)) = (Folder::root_of(first_pid), descriptors::numbers(first_pid)) else {
         return Presence::NotReadable;
     };
     let weighed = processes(first_pid).into_iter().take(MAX_SEARCHED).map(|pid| {
@@ -92,8 +90,7 @@ pub fn search(first_pid: u32, container: &str) -> Presence {
     if socket::has_traffic_class(&root) {
         return Presence::NotReadable;
     }
-    let hosts = || root.open("/etc/hosts").and_then(|file| io::read_to_string(file.take(MAX_HOSTS_BYTES)).ok());
-    match launch.endpoint(|| hosts().unwrap_or_default()) {
+    match launch.endpoint(|| root.read_text("/etc/hosts").unwrap_or_default()) {
         Some(endpoint) => Presence::Found(Agent { pid, is_certain: evidence == Evidence::Loaded, endpoint }),
         None => Presence::NoOtlp,
     }
