@@ -90,7 +90,8 @@ impl From<String> for Words {
 
 /// As much of the start of a file in `/proc` as can be read.
 pub(crate) fn read_start(path: impl AsRef<Path>, max_bytes: u64) -> String {
-    let mut bytes = Vec::new();
+    // An empty buffer would grow from 32 bytes, with a call to the kernel for each step.
+    let mut bytes = Vec::with_capacity(4096);
     drop(File::open(path).and_then(|file| file.take(max_bytes).read_to_end(&mut bytes)));
     String::from_utf8_lossy(&bytes).into_owned()
 }

@@ -4,7 +4,7 @@
 //! 2. `loaded` tells each one's runtime from the files that it runs. `binary` reads those, once for each `cache`.
 //! 3. `known` tells launchers, databases and proxies by name.
 //! 4. `choice` picks the main program.
-//! 5. `other_agent` looks for an agent in that one.
+//! 5. `other_agent` looks for an agent in that one, mostly in its `launch`.
 //!
 //! A language or a version never comes from a variable or from a name alone, which an image may set as it likes.
 
@@ -15,6 +15,7 @@ mod command;
 mod elf;
 mod known;
 mod language;
+mod launch;
 mod loaded;
 mod other_agent;
 mod program;
@@ -25,8 +26,19 @@ mod version;
 
 pub use self::binary::{Binary, Runtime};
 pub use self::cache::FileCache;
+pub use self::command::Command;
 pub use self::language::{Language, Libc};
+pub use self::launch::Launch;
+use self::loaded::Loaded;
+pub use self::other_agent::INJECTED_FOLDER;
 pub use self::program::{Kind, Known, Program};
+use crate::maps::Maps;
+
+/// The language of one process, whose mappings the caller has read. `None` if it has ended or may not be read.
+pub fn language_of(pid: u32, maps: &Maps, files: &mut FileCache) -> Option<Language> {
+    files.renew_allowance();
+    Some(Loaded::with_maps(pid, Some(maps), files).ok()?.runtime.language)
+}
 
 /// Finds the main program at or below a process. `None` if the process has ended or may not be read.
 pub fn identify(pid: u32, files: &mut FileCache) -> Option<Program> {

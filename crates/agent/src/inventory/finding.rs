@@ -30,7 +30,8 @@ fn printable_path(path: &str) -> String {
     }
 }
 
-fn language(language: Language) -> RuntimeLanguage {
+/// The API's name for a language.
+pub fn language(language: Language) -> RuntimeLanguage {
     match language {
         Language::Java => RuntimeLanguage::Java,
         Language::Nodejs => RuntimeLanguage::Nodejs,

@@ -85,7 +85,7 @@ impl Observer {
             following.watch_at = now;
         }
         if now >= following.watch_at {
-            seen.telemetry = following.watcher.look(now);
+            seen.telemetry = following.watcher.look(now, files);
             following.watch_at = self.grid.next(now, telemetry::INTERVAL);
         }
         self.due = self.grid.next(now, schedule::check_period(age)).min(following.watch_at);
@@ -106,7 +106,7 @@ impl Following {
             _ => Some(self.first),
         };
         if self.main != earlier {
-            self.watcher.notice_new_program(now);
+            self.watcher.notice_new_program(self.main.unwrap_or(self.first).pid, now);
         }
         program
     }

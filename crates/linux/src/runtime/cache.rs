@@ -16,7 +16,7 @@ const MAX_NEW_FILES_AT_ONCE: u32 = 48;
 #[derive(Default)]
 pub struct FileCache {
     files: HashMap<FileId, Binary>,
-    /// How many more files may be read for the present call of [`identify`](super::identify).
+    /// How many more files may be read for the present call of [`identify`](super::identify) or the like.
     allowance: u32,
 }
 

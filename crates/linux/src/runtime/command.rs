@@ -6,6 +6,12 @@ use crate::process::Words;
 /// The words that a process was started with, or the title that it has written over them.
 pub struct Command(Words);
 
+impl From<Words> for Command {
+    fn from(words: Words) -> Self {
+        Self(words)
+    }
+}
+
 impl Command {
     /// Reads the command of a process. It is empty if the process has ended.
     pub fn of(pid: u32) -> Self {

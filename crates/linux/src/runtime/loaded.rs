@@ -30,9 +30,15 @@ pub struct Loaded {
 impl Loaded {
     /// Reads what a process has loaded. The error is `NotFound` if it has ended.
     pub fn read(pid: u32, files: &mut FileCache) -> io::Result<Self> {
+        Self::with_maps(pid, Maps::read_executable_files(pid).as_ref(), files)
+    }
+
+    /// Does the same for a caller that has tried to read the process's mappings already.
+    pub fn with_maps(pid: u32, maps: Option<&Maps>, files: &mut FileCache) -> io::Result<Self> {
+        // This link comes first, since its error tells a process that may not be read from one that has ended.
         let link = format!("/proc/{pid}/exe");
         let mut executable = std::fs::read_link(&link)?.to_string_lossy().trim_end_matches(" (deleted)").to_owned();
-        let maps = Maps::read_executable_files(pid).ok_or(io::ErrorKind::NotFound)?;
+        let maps = maps.ok_or(io::ErrorKind::NotFound)?;
         let mut file = Located::through_link(&link);
         // When the dynamic loader is run as a command, the program is the one file that is no library.
         if file_name(&executable).starts_with("ld-")
@@ -45,7 +51,7 @@ impl Loaded {
         // A native image of GraalVM has Java's entry point too, but no JVM.
         let linked_in = binary.contains.filter(|runtime| runtime.language != Language::Java);
         let runtime = linked_in.or_else(|| {
-            let libraries = runtimes_in_libraries(pid, &maps, files);
+            let libraries = runtimes_in_libraries(pid, maps, files);
             application_runtime(file_name(&executable), binary.starts, libraries)
         });
         let runtime = runtime.unwrap_or(Runtime { language: Language::Native, version: None });

@@ -4,13 +4,14 @@ mod signs;
 
 use std::path::{Path, PathBuf};
 
+pub use self::signs::INJECTED_FOLDER;
 use self::signs::{FILES, JAR_FOLDERS, NAMES, NODEJS_PACKAGES, OPENTELEMETRY, SDK, VARIABLES, in_path, is_ours};
-use super::command::{Command, file_name, loads_a_module};
+use super::command::file_name;
 use super::language::Language;
+use super::launch::{Launch, split_options, unquoted};
 use super::reader::Reader;
 use crate::descriptors;
 use crate::maps::Maps;
-use crate::process::Words;
 use crate::root::Folder;
 
 /// The ID of OpenTelemetry's profiler for .NET.
@@ -21,8 +22,7 @@ const MAX_FILES: usize = 8;
 /// The name of another agent in a process.
 pub fn find(pid: u32, language: Language) -> Option<&'static str> {
     let process = Process {
-        command: Command::of(pid),
-        environment: Words::environment_of(pid),
+        launch: Launch::of(pid),
         root: Folder::root_of(pid)?,
         working_folder: std::fs::read_link(format!("/proc/{pid}/cwd")).unwrap_or_default(),
     };
@@ -35,10 +35,9 @@ fn in_files(pid: u32) -> Option<&'static str> {
     mapped.or_else(|| descriptors::first_targets(pid).find_map(|path| in_path(FILES, &path)))
 }
 
-/// What a process was started with.
+/// What a process was started with, and where the paths in that lead.
 struct Process {
-    command: Command,
-    environment: Words,
+    launch: Launch,
     root: Folder,
     working_folder: PathBuf,
 }
@@ -53,20 +52,21 @@ impl Process {
             _ => None,
         };
         of_language
-            .or_else(|| signs::first(VARIABLES, |name| !matches!(self.variable(name), "" | "false")))
-            .or_else(|| self.variable("LD_PRELOAD").split([':', ' ']).find_map(|library| in_path(NAMES, library)))
+            .or_else(|| signs::first(VARIABLES, |name| !matches!(self.launch.variable(name), "" | "false")))
+            .or_else(|| {
+                self.launch.variable("LD_PRELOAD").split([':', ' ']).find_map(|library| in_path(NAMES, library))
+            })
     }
 
     fn java_agent(&self) -> Option<&'static str> {
-        let variables = ["JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS"].map(|name| self.variable(name));
-        let given = || variables.into_iter().flat_map(words).chain(self.command.options(Language::Java));
+        let given = || self.launch.java_options();
         let files = given().filter_map(|option| option.strip_prefix('@').or(option.strip_prefix("-XX:VMOptionsFile=")));
         let texts = Vec::from_iter(files.take(MAX_FILES).filter_map(|path| self.read_text(path)));
-        let in_files = texts.iter().flat_map(|text| text.lines()).flat_map(|line| words(before(line, '#')));
+        let in_files = texts.iter().flat_map(|text| text.lines()).flat_map(|line| split_options(before(line, '#')));
 
         let agents = given().chain(in_files).filter_map(|option| {
             let agent = option.strip_prefix("-javaagent:").or(option.strip_prefix("-agentpath:"))?;
-            Some(before(agent, '=')).filter(|path| !is_ours(path))
+            Some(unquoted(before(agent, '='))).filter(|path| !is_ours(path))
         });
         agents.take(MAX_FILES).find_map(|path| {
             in_path(NAMES, path).or_else(|| {
@@ -79,18 +79,12 @@ impl Process {
     }
 
     fn nodejs_agent(&self) -> Option<&'static str> {
-        let options = words(self.variable("NODE_OPTIONS")).chain(self.command.options(Language::Nodejs));
-        let options = options.flat_map(|option| option.splitn(2, '='));
-        let mut is_module = false;
-        for option in options {
-            if is_module && let Some(agent) = in_path(NAMES, option) {
-                return Some(agent);
-            }
-            is_module = loads_a_module(option);
+        if let Some(agent) = self.launch.nodejs_modules().find_map(|module| in_path(NAMES, module)) {
+            return Some(agent);
         }
 
         // A launcher such as `next` lies in the application's node_modules.
-        let script = self.command.target(Language::Nodejs).unwrap_or_default();
+        let script = self.launch.command.target(Language::Nodejs).unwrap_or_default();
         let script = self.working_folder.join(script.split("node_modules/").next()?);
         let manifest =
             script.ancestors().take(MAX_FILES).find_map(|folder| self.read_text(folder.join("package.json")))?;
@@ -100,35 +94,30 @@ impl Process {
 
     /// An agent's launcher, such as `ddtrace-run`, puts a folder with its start-up file on the application's path.
     fn python_agent(&self) -> Option<&'static str> {
-        let folders = self.variable("PYTHONPATH").split(':');
+        let folders = self.launch.variable("PYTHONPATH").split(':');
         let mut folders = folders.filter(|folder| matches!(file_name(folder), "bootstrap" | "auto_instrumentation"));
         folders.find_map(|folder| in_path(NAMES, folder))
     }
 
     fn dotnet_agent(&self) -> Option<&'static str> {
-        let home = self.variable("OTEL_DOTNET_AUTO_HOME");
+        let home = self.launch.variable("OTEL_DOTNET_AUTO_HOME");
         if !home.is_empty() && !is_ours(home) {
             return Some(OPENTELEMETRY);
         }
         for prefix in ["CORECLR", "DOTNET"] {
-            let id = self.variable(&format!("{prefix}_PROFILER"));
-            let is_on = self.variable(&format!("{prefix}_ENABLE_PROFILING")) == "1";
+            let id = self.launch.variable(&format!("{prefix}_PROFILER"));
+            let is_on = self.launch.variable(&format!("{prefix}_ENABLE_PROFILING")) == "1";
             if is_on && !id.is_empty() && !id.eq_ignore_ascii_case(PROFILER_ID) {
-                let path = self.variable(&format!("{prefix}_PROFILER_PATH"));
+                let path = self.launch.variable(&format!("{prefix}_PROFILER_PATH"));
                 return in_path(FILES, path).or(Some("a .NET profiler"));
             }
         }
-        let hook = self.variable("DOTNET_STARTUP_HOOKS").split(':').find_map(|hook| in_path(NAMES, hook));
+        let hook = self.launch.variable("DOTNET_STARTUP_HOOKS").split(':').find_map(|hook| in_path(NAMES, hook));
         hook.or_else(|| {
-            let assembly = self.command.target(Language::Dotnet).and_then(|target| target.strip_suffix(".dll"));
-            let dependencies = self.open(format!("{}.deps.json", assembly.unwrap_or(self.command.first())))?;
+            let assembly = self.launch.command.target(Language::Dotnet).and_then(|target| target.strip_suffix(".dll"));
+            let dependencies = self.open(format!("{}.deps.json", assembly.unwrap_or(self.launch.command.first())))?;
             dependencies.contains(0..4 << 20, "\"OpenTelemetry/").then_some(SDK)
         })
-    }
-
-    /// The value that a variable had when the program started, or nothing.
-    fn variable(&self, name: &str) -> &str {
-        self.environment.variable(name).unwrap_or_default()
     }
 
     fn open(&self, path: impl AsRef<Path>) -> Option<Reader> {
@@ -139,11 +128,6 @@ impl Process {
     fn read_text(&self, path: impl AsRef<Path>) -> Option<String> {
         self.root.read_text(self.working_folder.join(path).to_str()?)
     }
-}
-
-/// The words of a list of options.
-fn words(options: &str) -> impl Iterator<Item = &str> {
-    options.split([' ', '\t', '\r', '\n', '"', '\'']).filter(|word| !word.is_empty())
 }
 
 fn before(text: &str, end: char) -> &str {
@@ -185,6 +169,7 @@ mod tests {
         for (language, environment, line, expected) in [
             (Java, "", "java -javaagent:/opt/opentelemetry-javaagent.jar Main", Some("OpenTelemetry")),
             (Java, "JAVA_TOOL_OPTIONS=-Xmx1g -javaagent:agent.jar=a=b", "java Main", Some("Datadog")),
+            (Java, "JAVA_TOOL_OPTIONS=-javaagent:\"agent.jar\"", "java Main", Some("Datadog")),
             (Java, "", "java @options Main", Some("New Relic")),
             (Java, "", "java -javaagent:jmx.jar=newrelic.yaml -cp newrelic-api.jar Main", None),
             (Java, "", "java Main -javaagent:agent.jar", None),
@@ -205,8 +190,7 @@ mod tests {
             (Php, "LD_PRELOAD=/binnacle-preload/libbinnacle.so:/lib/liboneagentproc.so", "php", Some("Dynatrace")),
         ] {
             let process = Process {
-                command: Command::from_line(line),
-                environment: Words::from(environment.replace(';', "\0")),
+                launch: Launch::from_lines(environment, line),
                 root: Folder::root_of(std::process::id()).unwrap().subfolder(top.path().to_str().unwrap()).unwrap(),
                 working_folder: "/app".into(),
             };

@@ -2,23 +2,14 @@
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 
-use binnacle_api::preload::DEFAULT_PREFIX;
-use binnacle_linux::process::Words;
+use super::settings::Settings;
 
-/// The variables from which a JVM takes options.
-const JAVA_OPTIONS: [&str; 3] = ["JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS"];
 /// The signals, of which the first that is exported over OTLP decides the endpoint.
 const SIGNALS: [&str; 3] = ["TRACES", "METRICS", "LOGS"];
 const PROXY_VARIABLES: [&str; 5] = ["HTTP_PROXY", "http_proxy", "HTTPS_PROXY", "https_proxy", "grpc_proxy"];
 const LOOPBACK: [IpAddr; 2] = [IpAddr::V4(Ipv4Addr::LOCALHOST), IpAddr::V6(Ipv6Addr::LOCALHOST)];
 /// The most addresses that are kept of one name.
 const MAX_ADDRESSES: usize = 8;
-
-/// How a process's program was started.
-pub struct Launch {
-    pub arguments: Words,
-    pub environment: Words,
-}
 
 /// An OTLP endpoint.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -52,63 +43,6 @@ pub enum Peer {
     Other,
 }
 
-impl Launch {
-    /// Reads that of a process.
-    pub fn of(pid: u32) -> Self {
-        Self { arguments: Words::arguments_of(pid), environment: Words::environment_of(pid) }
-    }
-
-    /// The options of a JVM, of which the last wins.
-    pub fn java_options(&self) -> impl Iterator<Item = &str> {
-        let in_variables = JAVA_OPTIONS.iter().filter_map(|name| self.environment.variable(name));
-        in_variables.flat_map(str::split_ascii_whitespace).chain(self.arguments.iter())
-    }
-
-    /// An OpenTelemetry setting: the application's own, or else the one that the preload library offers.
-    pub fn setting(&self, name: &str) -> Option<&str> {
-        self.own(name).or_else(|| self.offered(name))
-    }
-
-    /// The endpoint of a signal. As in the library's `defaults.c`, any value of the application's goes before ours.
-    fn url_of(&self, signal: &str) -> Option<&str> {
-        let names = [format!("OTEL_EXPORTER_OTLP_{signal}_ENDPOINT"), "OTEL_EXPORTER_OTLP_ENDPOINT".to_owned()];
-        names.iter().find_map(|name| self.own(name)).or_else(|| names.iter().find_map(|name| self.offered(name)))
-    }
-
-    fn own(&self, name: &str) -> Option<&str> {
-        let property = format!("-D{}=", name.to_ascii_lowercase().replace('_', "."));
-        let as_property = self.java_options().filter_map(|option| option.strip_prefix(&property)).last();
-        as_property.or_else(|| self.environment.variable(name)).filter(|value| !value.is_empty())
-    }
-
-    fn offered(&self, name: &str) -> Option<&str> {
-        self.environment.variable(&format!("{DEFAULT_PREFIX}{name}")).filter(|value| !value.is_empty())
-    }
-
-    /// The endpoint of traces, or else of the first signal that uses OTLP. `None` if none does.
-    ///
-    /// `hosts` gives the text of the container's `/etc/hosts`.
-    pub fn endpoint(&self, hosts: impl FnOnce() -> String) -> Option<Endpoint> {
-        let uses_otlp = |signal: &&str| {
-            let exporters = self.setting(&format!("OTEL_{signal}_EXPORTER"));
-            exporters.is_none_or(|exporters| exporters.split(',').any(|exporter| exporter.trim() == "otlp"))
-        };
-        let signal = SIGNALS.into_iter().find(uses_otlp)?;
-        // A file takes the place of all variables.
-        let has_file =
-            ["OTEL_CONFIG_FILE", "OTEL_EXPERIMENTAL_CONFIG_FILE"].iter().any(|name| self.setting(name).is_some());
-        let may_use_proxy = PROXY_VARIABLES.iter().any(|name| self.own(name).is_some());
-        let Some(url) = self.url_of(signal).filter(|_| !has_file).and_then(|url| url.trim().parse::<http::Uri>().ok())
-        else {
-            return Some(Endpoint { host: Host::Unstated, port: None, may_be_tls: true, may_use_proxy });
-        };
-        let may_be_tls = url.scheme_str() != Some("http");
-        let port = url.port_u16().unwrap_or(if may_be_tls { 443 } else { 80 });
-        let host = Host::of(url.host().unwrap_or_default(), hosts);
-        Some(Endpoint { host, port: Some(port), may_be_tls, may_use_proxy })
-    }
-}
-
 impl Host {
     fn of(name: &str, hosts: impl FnOnce() -> String) -> Self {
         let addresses: Vec<IpAddr> = match name.trim_matches(['[', ']']).parse::<IpAddr>() {
@@ -135,6 +69,29 @@ fn is_otlp_port(port: u16) -> bool {
 }
 
 impl Endpoint {
+    /// The endpoint of traces, or else of the first signal that uses OTLP. `None` if none does.
+    ///
+    /// `hosts` gives the text of the container's `/etc/hosts`.
+    pub fn of(settings: Settings<'_>, hosts: impl FnOnce() -> String) -> Option<Self> {
+        let uses_otlp = |signal: &&str| {
+            let exporters = settings.get(&format!("OTEL_{signal}_EXPORTER"));
+            exporters.is_none_or(|exporters| exporters.split(',').any(|exporter| exporter.trim() == "otlp"))
+        };
+        let signal = SIGNALS.into_iter().find(uses_otlp)?;
+        // A file takes the place of all variables.
+        let has_file =
+            ["OTEL_CONFIG_FILE", "OTEL_EXPERIMENTAL_CONFIG_FILE"].iter().any(|name| settings.get(name).is_some());
+        let may_use_proxy = PROXY_VARIABLES.iter().any(|name| settings.get(name).is_some());
+        let url = settings.url_of(signal).filter(|_| !has_file);
+        let Some(url) = url.and_then(|url| url.trim().parse::<http::Uri>().ok()) else {
+            return Some(Self { host: Host::Unstated, port: None, may_be_tls: true, may_use_proxy });
+        };
+        let may_be_tls = url.scheme_str() != Some("http");
+        let port = url.port_u16().unwrap_or(if may_be_tls { 443 } else { 80 });
+        let host = Host::of(url.host().unwrap_or_default(), hosts);
+        Some(Self { host, port: Some(port), may_be_tls, may_use_proxy })
+    }
+
     /// What a connection's peer is to this endpoint.
     pub fn classify(&self, peer: SocketAddr) -> Peer {
         let has_port = self.port.map_or(is_otlp_port(peer.port()), |port| port == peer.port());
@@ -160,14 +117,20 @@ impl Endpoint {
 
 #[cfg(test)]
 mod tests {
+    use binnacle_api::preload::DEFAULT_PREFIX;
+    use binnacle_linux::process::Words;
+    use binnacle_linux::runtime::Launch;
+
     use super::*;
 
     /// In `variables`, `~` stands for `OTEL_EXPORTER_OTLP_`, and `+` for the prefix of what the library offers.
     fn endpoint(variables: &str, arguments: &str) -> Option<Endpoint> {
         let words = |text: &str| Words::from(text.replace(' ', "\0"));
         let variables = variables.replace('~', "OTEL_EXPORTER_OTLP_").replace('+', DEFAULT_PREFIX);
-        let launch = Launch { arguments: words(arguments), environment: words(&variables) };
-        launch.endpoint(|| "# 10.0.0.8 alias\n10.0.0.9\tother alias # gateway\n".to_owned())
+        let launch = Launch { command: words(arguments).into(), environment: words(&variables) };
+        Endpoint::of(Settings { launch: &launch, takes_offers: true }, || {
+            "# 10.0.0.8 alias\n10.0.0.9\tother alias # gateway\n".to_owned()
+        })
     }
 
     #[test]
@@ -215,6 +178,7 @@ mod tests {
             ("~TRACES_ENDPOINT=http://a:1 OTEL_TRACES_EXPORTER=console,otlp", "", Some(1)),
             ("~ENDPOINT=http://a:1 JAVA_TOOL_OPTIONS=-Dotel.exporter.otlp.endpoint=http://a:2", "", Some(2)),
             ("~ENDPOINT=http://a:1", "java -Dotel.exporter.otlp.endpoint=http://a:3 App", Some(3)),
+            ("~ENDPOINT=http://a:1", "java -jar app.jar -Dotel.exporter.otlp.endpoint=http://a:3", Some(1)),
             ("~ENDPOINT=http://a:1 OTEL_CONFIG_FILE=/otel.yaml", "", None),
             ("~ENDPOINT=http://[", "", None),
         ];
@@ -226,5 +190,6 @@ mod tests {
             None
         );
         assert!(endpoint("https_proxy=http://proxy:3128", "").unwrap().may_use_proxy);
+        assert!(endpoint("+HTTP_PROXY=http://proxy:3128", "").unwrap().may_use_proxy);
     }
 }

@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Write};
+use std::path::Path;
 use std::process::{Child, ChildStdout, Command, Stdio};
 
 use binnacle_api::inventory::TelemetryCause::{
@@ -45,16 +46,22 @@ struct Container {
     shell: Child,
     output: BufReader<ChildStdout>,
     watcher: Watcher,
+    files: FileCache,
     now: Instant,
 }
 
 impl Container {
     /// Starts the program behind a shell, which lacks the variables.
     fn start(variables: &[&str], surroundings: Surroundings) -> Self {
+        Self::behind(r#"env "$@"; exit"#, variables, surroundings)
+    }
+
+    /// Runs a script whose arguments are the variables and the program's command.
+    fn behind(script: &str, variables: &[&str], surroundings: Surroundings) -> Self {
         let python =
             Command::new("python3").args(["-c", "import sys; print(sys.executable, end='')"]).output().unwrap();
         let mut shell = Command::new("unshare")
-            .args(["--map-root-user", "--net", "sh", "-c", r#"ip link set lo up && env "$@"; exit"#, "sh"])
+            .args(["--map-root-user", "--net", "sh", "-ec", &format!("ip link set lo up; {script}"), "sh"])
             .args(variables)
             .args([str::from_utf8(&python.stdout).unwrap(), "-c", PROGRAM])
             .env_clear()
@@ -65,14 +72,21 @@ impl Container {
             .unwrap();
         let output = BufReader::new(shell.stdout.take().unwrap());
         let now = Instant::now();
-        Self { watcher: Watcher::new(shell.id(), surroundings, now), shell, output, now }
+        Self { watcher: Watcher::new(shell.id(), surroundings, now), files: FileCache::default(), shell, output, now }
+    }
+
+    /// Runs a line of Python, and gives what it printed.
+    fn run(&mut self, line: &str) -> String {
+        writeln!(self.shell.stdin.as_ref().unwrap(), "{line}").unwrap();
+        let mut printed = String::new();
+        assert_ne!(self.output.read_line(&mut printed).unwrap(), 0, "{line} failed");
+        printed.trim().into()
     }
 
     /// Runs a line of Python, then looks, and lets an interval pass.
     fn look_after(&mut self, line: &str) -> Telemetry {
-        writeln!(self.shell.stdin.as_ref().unwrap(), "{line}").unwrap();
-        assert_eq!(self.output.read_line(&mut String::new()).unwrap(), 1, "{line} failed");
-        let telemetry = self.watcher.look(self.now);
+        assert_eq!(self.run(line), "");
+        let telemetry = self.watcher.look(self.now, &mut self.files);
         self.now += INTERVAL;
         telemetry
     }
@@ -154,13 +168,72 @@ fn an_answer_from_a_proxy_or_from_a_shared_port_proves_nothing() {
 }
 
 #[test]
+fn the_main_program_is_found_among_any_number_of_zombies() {
+    // This is `npm start` as a container's first process: it runs a shell, and reaps none of the orphans of probes.
+    let launcher = "import os, sys; [os.fork() or os._exit(0) for _ in range(300)]; \
+                    os.spawnvp(os.P_WAIT, 'sh', ['sh', '-c', 'env \"$@\"; exit', 'sh'] + sys.argv[1:])";
+    let script = r#"launcher=$1; shift; exec "$3" -c "$launcher" "$@""#;
+    let mut container = Container::behind(script, &[launcher, AGENT, ENDPOINT], Surroundings::default());
+    let main = container.run("import os; print(os.getpid(), end='')").parse().unwrap();
+    container.watcher.notice_new_program(main, container.now);
+    assert_eq!(container.settle("connect(); send()"), Telemetry::SENDING);
+}
+
+#[test]
+fn an_agent_is_noticed_that_comes_just_after_the_first_look() {
+    let mut container = Container::start(&[], Surroundings::default());
+    assert_eq!(container.look_after(""), Telemetry::NOT_LOADED);
+    let start_worker = "import subprocess; worker = subprocess.Popen(['cat'], stdin=-1, stdout=-1, bufsize=0, \
+                        env={'PATH': '/bin:/usr/bin', 'OTEL_GO_AUTO_TARGET_EXE': '/app'}); \
+                        worker.stdin.write(b'x'); worker.stdout.read(1)";
+    assert_eq!(container.look_after(start_worker), TooEarly.into());
+}
+
+/// Compiles a C program or library.
+fn compile(source: &str, flag: &str, output: &Path) {
+    let file = output.with_extension("c");
+    fs::write(&file, source).unwrap();
+    assert!(Command::new("cc").arg(flag).arg(file).arg("-o").arg(output).status().unwrap().success());
+}
+
+/// Puts a library that does nothing into a volume, and gives the variable that preloads it.
+fn preload_from(volume: &Path) -> String {
+    let library = volume.join("libbinnacle.so");
+    compile("", "-shared", &library);
+    format!("LD_PRELOAD={}", library.display())
+}
+
+fn named_web() -> Surroundings {
+    Surroundings { container: "web".into(), ..Surroundings::default() }
+}
+
+#[test]
+fn a_runtime_that_has_the_applications_name_takes_an_agent_too() {
+    let volume = tempfile::tempdir().unwrap();
+    let application = volume.path().join("Shop");
+    // This is how a .NET application shows that is published as a single file. It answers each line, as `PROGRAM` does.
+    let source = "#include <unistd.h>\nconst char DotNetRuntimeInfo[1];\n\
+                  int main(void) { char c; while (read(0, &c, 1) > 0 && write(1, &c, 1) > 0); }";
+    compile(source, "-rdynamic", &application);
+    fs::write(volume.path().join("web.dotnet.loaded"), "").unwrap();
+    let command =
+        [&preload_from(volume.path()), "BINNACLE_AGENTS=dotnet=/agent", ENDPOINT, application.to_str().unwrap()];
+    assert_eq!(Container::start(&command, named_web()).settle(""), Idle.into());
+}
+
+#[test]
+fn the_applications_own_sdk_is_watched_when_the_library_makes_way_for_it() {
+    let volume = tempfile::tempdir().unwrap();
+    fs::write(volume.path().join("web.python.OtherAgent"), "").unwrap();
+    let variables = [&preload_from(volume.path()), "BINNACLE_AGENTS=python=/agent", ENDPOINT];
+    assert_eq!(Container::start(&variables, named_web()).settle("connect(); send()"), Telemetry::SENDING);
+}
+
+#[test]
 fn the_preload_library_says_whether_it_loaded_an_agent_in_this_start() {
     let volume = tempfile::tempdir().unwrap();
-    let library = volume.path().join("libbinnacle.so");
-    let compiled = Command::new("cc").args(["-shared", "-x", "c", "/dev/null", "-o"]).arg(&library).status();
-    assert!(compiled.unwrap().success());
-    let variables = [&format!("LD_PRELOAD={}", library.display()), "BINNACLE_AGENTS=python=/agent", ENDPOINT];
-    let mut container = Container::start(&variables, Surroundings { container: "web".into(), ..Default::default() });
+    let variables = [&preload_from(volume.path()), "BINNACLE_AGENTS=python=/agent", ENDPOINT];
+    let mut container = Container::start(&variables, named_web());
     fs::write(volume.path().join("sibling.python.loaded"), "").unwrap();
     let marker = File::create(volume.path().join("web.python.loaded")).unwrap();
     marker.set_modified(std::time::UNIX_EPOCH - Duration::from_secs(1)).unwrap();

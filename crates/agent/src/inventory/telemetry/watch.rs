@@ -13,7 +13,8 @@ use binnacle_linux::process;
 use super::connections::{Connections, Event};
 use super::endpoint::{Endpoint, Host, Peer};
 use super::history::{Export, History, LATELY};
-use super::presence::{self, Agent};
+use super::presence::Agent;
+use super::processes::Processes;
 use super::signs::{self, Sign, Traffic};
 
 /// How old the counters may get while all is well. A failure is looked for in what has changed since.
@@ -86,9 +87,9 @@ impl Watch {
     }
 
     /// Reads what is needed, and gives the container's state.
-    pub fn look(&mut self, first_pid: u32, surroundings: &Surroundings, now: Instant) -> Telemetry {
+    pub fn look(&mut self, processes: Processes, surroundings: &Surroundings, now: Instant) -> Telemetry {
         if self.error_at.is_none_or(|at| now - at >= PAUSE_AFTER_ERROR) {
-            self.error_at = self.read(first_pid, surroundings, now).err().map(|_| now);
+            self.error_at = self.read(processes, surroundings, now).err().map(|_| now);
         }
         self.had_recent_export = self.history.has_recent_export(now);
         if self.error_at.is_some() {
@@ -97,7 +98,7 @@ impl Watch {
         self.history.state(self.cause_when_quiet(surroundings), now)
     }
 
-    fn read(&mut self, first_pid: u32, surroundings: &Surroundings, now: Instant) -> io::Result<()> {
+    fn read(&mut self, processes: Processes, surroundings: &Surroundings, now: Instant) -> io::Result<()> {
         let events = self.connections.read(&self.agent.endpoint)?;
         self.record(&events, surroundings, now);
         let is_well = self.connections.are_sound() && self.history.has_recent_export(now);
@@ -106,7 +107,7 @@ impl Watch {
             return Ok(());
         }
         // A container that has just ended has no counters, and will not be looked at again.
-        let Some(counters) = Counters::read(first_pid, earlier.as_ref().map(|earlier| &earlier.counters)) else {
+        let Some(counters) = Counters::read(processes.first, earlier.as_ref().map(|earlier| &earlier.counters)) else {
             return Ok(());
         };
         self.counters = Some(CountersAt { counters, at: now });
@@ -114,12 +115,13 @@ impl Watch {
             return Ok(());
         }
 
+        // Every new connection is an attempt that did not fail, so a scan can find one only after this has changed.
         let connections = Some(counters.attempts.wrapping_sub(counters.failures));
         let may_have_new_one = self.connections.needs_scan || connections != self.connections_at_scan;
         // A container that has only moved to a new connection must not seem silent for the length of a pause.
         if may_have_new_one && (self.had_recent_export || self.connections.may_scan(now)) {
             self.connections_at_scan = connections;
-            let events = self.connections.scan(&presence::processes(first_pid), &self.agent.endpoint, now)?;
+            let events = self.connections.scan(&processes.list(), &self.agent.endpoint, now)?;
             self.record(&events, surroundings, now);
         }
         if let Some(sign) = earlier.and_then(|earlier| self.sign_since(earlier, &counters, surroundings)) {

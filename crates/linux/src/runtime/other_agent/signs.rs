@@ -12,6 +12,9 @@ pub const OPENTELEMETRY: &str = "OpenTelemetry";
 /// The SDK in the application. An agent would take its place, and the application's own exporters would fall silent.
 pub const SDK: &str = "OpenTelemetry SDK";
 
+/// Starts the name of each folder in which binnacle or the OpenTelemetry Operator puts an agent.
+pub const INJECTED_FOLDER: &str = "/otel-auto-instrumentation";
+
 /// Texts, each with the name of its agent.
 pub type Signs = &'static [(&'static str, &'static str)];
 
@@ -96,5 +99,5 @@ pub fn in_path(signs: Signs, path: &str) -> Option<&'static str> {
 /// Whether a path or a file URL leads into a volume that binnacle mounts.
 pub fn is_ours(path: &str) -> bool {
     let path = path.trim_start_matches("file://");
-    ["/otel-auto-instrumentation", "/binnacle-preload/"].iter().any(|folder| path.starts_with(folder))
+    [INJECTED_FOLDER, "/binnacle-preload/"].iter().any(|folder| path.starts_with(folder))
 }
