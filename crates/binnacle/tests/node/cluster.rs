@@ -67,8 +67,13 @@ pub fn apply(manifests: &str) {
 
 /// Repeats a check until it passes.
 #[track_caller]
-pub fn until<T>(mut check: impl FnMut() -> Result<T, String>) -> T {
-    let deadline = Instant::now() + Duration::from_secs(90);
+pub fn until<T>(check: impl FnMut() -> Result<T, String>) -> T {
+    within(Duration::from_secs(90), check)
+}
+
+#[track_caller]
+pub fn within<T>(time: Duration, mut check: impl FnMut() -> Result<T, String>) -> T {
+    let deadline = Instant::now() + time;
     loop {
         match check() {
             Ok(value) => return value,

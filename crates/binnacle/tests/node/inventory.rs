@@ -1,5 +1,7 @@
 //! The README's way into a cluster: install, `discover`, one policy that names no language, `repair`, `status`.
 
+use std::time::Duration;
+
 use serde_json::Value;
 
 use crate::cluster::*;
@@ -32,7 +34,7 @@ fn one_policy_finds_each_language_and_status_proves_who_sends() {
     let pods_left_alone = LEFT_ALONE.map(|name| pod_of(name)["metadata"]["uid"].clone());
     apply(POLICY);
     INSTRUMENTED.into_iter().for_each(|name| await_row(name, "state", "missed"));
-    sh("binnacle repair -n shop --soak 1s");
+    sh("binnacle repair -n shop --yes --soak 1s");
     assert_eq!(LEFT_ALONE.map(|name| pod_of(name)["metadata"]["uid"].clone()), pods_left_alone);
     assert_eq!(injections("cart"), ["app java"]);
     assert_eq!(injections("front"), ["web nodejs", "api python"]);
@@ -173,7 +175,8 @@ fn injections(name: &str) -> Vec<String> {
 
 #[track_caller]
 fn await_row(name: &str, field: &str, expected: &str) {
-    until(|| {
+    // That is the time in which a change of telemetry is promised to be known.
+    within(Duration::from_secs(120), || {
         let status = json("binnacle status -n shop");
         let row = status["workloads"].items().iter().find(|row| row["name"] == name).unwrap();
         if row[field] == expected { Ok(()) } else { Err(format!("{field} is not {expected}: {row}")) }
