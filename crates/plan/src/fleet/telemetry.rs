@@ -2,7 +2,7 @@
 
 mod cause;
 
-use binnacle_api::inventory::{TelemetryCause, TelemetryState};
+use binnacle_api::inventory::{Telemetry, TelemetryCause, TelemetryState};
 use serde::Serialize;
 
 pub use self::cause::Cause;
@@ -21,8 +21,10 @@ pub struct Readings {
 struct Reading {
     container: String,
     pod: String,
-    /// Whether any replica has an injected agent in it.
+    /// Whether this replica has an injected agent in it.
     has_agent: bool,
+    /// Whether any replica has.
+    is_injected: bool,
     state: TelemetryState,
     cause: Option<Cause>,
 }
@@ -53,6 +55,27 @@ enum Severity {
     Failing,
 }
 
+/// How surely a container is meant to send, from the least to the most.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Intent {
+    NoAgent,
+    /// Its node cannot tell, so it may have an agent of its own.
+    Unknown,
+    OwnAgent,
+    Injected,
+}
+
+/// A key by which the greatest speaks for its workload: the most alarming of those that are most surely meant to send.
+fn weight(is_injected: bool, state: TelemetryState, cause: Option<Cause>) -> (Intent, Severity) {
+    let intent = match state {
+        _ if is_injected => Intent::Injected,
+        TelemetryState::Sending | TelemetryState::Silent => Intent::OwnAgent,
+        TelemetryState::Unknown => Intent::Unknown,
+        TelemetryState::NotLoaded => Intent::NoAgent,
+    };
+    (intent, Severity::of(state, cause))
+}
+
 impl Severity {
     fn of(state: TelemetryState, cause: Option<Cause>) -> Self {
         match state {
@@ -70,11 +93,21 @@ impl Readings {
     pub fn add(&mut self, pod: &ListedPod, believed: &Believed) {
         for container in pod.containers.iter().filter(|each| each.is_lasting && (each.has_agent || !each.is_added)) {
             let (state, cause) = match believed.of(&container.name) {
-                Some(entry) => (entry.telemetry.state, entry.telemetry.cause.map(Cause::Seen)),
+                Some(entry) => {
+                    let Telemetry { state, cause } = entry.telemetry;
+                    // A node can write any cause beside any state.
+                    (state, cause.filter(|cause| cause.state() == state).map(Cause::Seen))
+                }
                 None => (TelemetryState::Unknown, Some(Cause::NotReported)),
             };
-            let has_agent = container.has_agent;
-            let new = Reading { container: container.name.clone(), pod: pod.name.clone(), has_agent, state, cause };
+            let new = Reading {
+                container: container.name.clone(),
+                pod: pod.name.clone(),
+                has_agent: container.has_agent,
+                is_injected: container.has_agent,
+                state,
+                cause,
+            };
             match self.containers.iter_mut().find(|known| known.container == new.container) {
                 Some(known) => known.merge(new),
                 None => self.containers.push(new),
@@ -89,14 +122,12 @@ impl Readings {
 
     /// Sums up the containers that count, of which the worst decides.
     pub fn proof(&self) -> Proof {
-        let is_injected = self.containers.iter().any(|reading| reading.has_agent);
-        // Without an injection, the containers that bring an agent of their own are those that are meant to send.
-        let has_loaded = self.containers.iter().any(Reading::is_loaded);
-        let counts = |each: &&Reading| if is_injected { each.has_agent } else { each.is_loaded() || !has_loaded };
-        let worst = self.containers.iter().filter(counts).rev().max_by_key(|reading| reading.severity());
+        let is_injected = self.containers.iter().any(|reading| reading.is_injected);
+        // Of equals, the first in the pod is named.
+        let worst = self.containers.iter().rev().max_by_key(|each| weight(each.is_injected, each.state, each.cause));
         match (worst, self.obstacle) {
             (Some(worst), None) => {
-                Proof { state: worst.state, cause: worst.cause(), detail: worst.detail(), is_injected }
+                Proof { state: worst.state, cause: worst.cause, detail: worst.detail(), is_injected }
             }
             (_, obstacle) => {
                 let cause = obstacle.unwrap_or(Cause::NoPods);
@@ -109,38 +140,26 @@ impl Readings {
 impl Reading {
     /// Takes in another replica. One that sends shows that the idle ones could, but does not excuse one that fails.
     fn merge(&mut self, replica: Self) {
-        let weight = |reading: &Self| match reading.severity() {
+        let rank = |reading: &Self| match Severity::of(reading.state, reading.cause) {
             Severity::Unknown => 0,
             Severity::Idle => 1,
             Severity::Sending => 2,
             Severity::NotLoaded => 3,
             Severity::Failing => 4,
         };
-        let has_agent = self.has_agent || replica.has_agent;
-        if weight(&replica) > weight(self) {
+        let is_injected = self.is_injected || replica.is_injected;
+        if rank(&replica) > rank(self) {
             *self = replica;
         }
-        self.has_agent = has_agent;
-    }
-
-    fn severity(&self) -> Severity {
-        Severity::of(self.state, self.cause)
-    }
-
-    fn is_loaded(&self) -> bool {
-        matches!(self.state, TelemetryState::Sending | TelemetryState::Silent)
-    }
-
-    /// The cause, if the state is one that has any.
-    fn cause(&self) -> Option<Cause> {
-        self.cause.filter(|_| matches!(self.state, TelemetryState::Silent | TelemetryState::Unknown))
+        self.is_injected = is_injected;
     }
 
     fn detail(&self) -> String {
-        let advice = match (self.state, self.cause()) {
+        let advice = match (self.state, self.cause) {
             (_, Some(cause)) => cause.advice(),
             (TelemetryState::Sending, None) => return String::new(),
             (TelemetryState::NotLoaded, None) if self.has_agent => "no agent is loaded; check the start of its log",
+            (TelemetryState::NotLoaded, None) if self.is_injected => "no agent was injected into this replica",
             (TelemetryState::NotLoaded, None) => "no agent is loaded",
             (TelemetryState::Silent, None) => "nothing has reached the endpoint lately",
             (TelemetryState::Unknown, None) => "its node cannot tell",
@@ -152,9 +171,8 @@ impl Reading {
 impl Proof {
     /// A key by which the greatest of a workload's parts speaks for it, by the rule for the containers of one part.
     pub fn weight(&self) -> impl Ord + use<> {
-        let is_loaded = matches!(self.state, TelemetryState::Sending | TelemetryState::Silent);
         let has_pods = self.cause != Some(Cause::NoPods);
-        (has_pods, self.is_injected, self.is_injected || is_loaded, Severity::of(self.state, self.cause))
+        (has_pods, weight(self.is_injected, self.state, self.cause))
     }
 
     /// Whether someone should look into it: an agent is silent, or an injected one is not loaded.
@@ -205,12 +223,34 @@ mod tests {
             ("+a sending, +b unknown BehindProxy", "unknown", Some("BehindProxy")),
             ("+a not-loaded, +b silent NoConnection", "silent", Some("NoConnection")),
             ("a not-loaded, b sending", "sending", None),
-            ("a not-loaded, b -", "not-loaded", None),
+            ("a not-loaded, b not-loaded", "not-loaded", None),
+            ("a not-loaded, b -", "unknown", Some("NotReported")),
+            ("a not-loaded, b unknown BehindProxy", "unknown", Some("BehindProxy")),
+            ("a unknown TooEarly, b sending", "sending", None),
+            ("+a silent TooEarly", "silent", None),
+            ("+a unknown Refused", "unknown", None),
         ] {
             let proof = serde_json::to_value(readings(replicas).proof()).unwrap();
             assert_eq!((&proof["telemetry"], &proof["telemetryCause"]), (&json!(state), &json!(cause)), "{replicas}");
             assert_eq!(proof["telemetryDetail"] == "", state == "sending", "{replicas}");
         }
+    }
+
+    #[test]
+    fn only_a_replica_with_an_injection_is_to_have_its_log_checked() {
+        for (replicas, advice) in [
+            ("+a sending, +a not-loaded", "no agent is loaded; check the start of its log"),
+            ("+a sending, a not-loaded", "no agent was injected into this replica"),
+        ] {
+            let proof = readings(replicas).proof();
+            assert!(proof.is_notable() && proof.detail.ends_with(advice), "{proof:?}");
+        }
+    }
+
+    #[test]
+    fn parts_add_up_as_containers_do() {
+        let parts = ["a not-loaded", "a unknown BehindProxy", ""].map(|part| readings(part).proof());
+        assert_eq!(parts.iter().max_by_key(|part| part.weight()), Some(&parts[1]));
     }
 
     #[test]

@@ -38,7 +38,7 @@ impl Observed {
             self.state = Some(row.state);
             self.detail = Some(row.detail);
         }
-        if self.telemetry.is_none() || row.telemetry.is_notable() {
+        if self.telemetry.as_ref().is_none_or(|shown| row.telemetry.weight() > shown.weight()) {
             self.telemetry = Some(row.telemetry);
         }
         self.failures.extend(row.failures);
