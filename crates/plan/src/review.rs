@@ -45,7 +45,7 @@ pub struct PodQuestion {
     pub pod: String,
     /// The workload that holds it, if it is a template.
     pub template_of: Option<Workload>,
-    /// The name of a running pod of the namespace, to compare variables with.
+    /// The name of a running pod of the namespace, to compare variables with. The user must have the right to get it.
     ///
     /// The operator reads that pod itself. Given values to compare with, it would confirm guesses at secret ones.
     pub compare_with: Option<String>,

@@ -23,6 +23,8 @@ const PLATFORM: &str = "
  spec: {selector: {}, languages: [auto], instrumentation: platform/main, preview: true, priority: 1}}";
 
 /// Applies the chart's roles, and binds `view` for the user `team` in two namespaces and for `auditor` in all.
+///
+/// The user `guest` may ask the operator about `shop`, and read nothing of Kubernetes' own there.
 async fn grant_view(plane: &ControlPlane) {
     let mut helm = std::process::Command::new("helm");
     helm.current_dir(ROOT).args(["template", "binnacle", "charts/binnacle", "-s", "templates/teams.yaml"]);
@@ -32,6 +34,7 @@ async fn grant_view(plane: &ControlPlane) {
     for binding in [
         "rolebinding team -n shop --clusterrole=view --user=team",
         "rolebinding team -n default --clusterrole=view --user=team",
+        "rolebinding guest -n shop --clusterrole=binnacle-team --user=guest",
         "clusterrolebinding auditor --clusterrole=view --user=auditor",
         "clusterrolebinding engineer --clusterrole=binnacle-reader --user=engineer",
     ] {
@@ -137,6 +140,18 @@ async fn assert_reviews_keep_to_the_namespace(plane: &ControlPlane) {
     }
 }
 
+async fn assert_only_readers_of_a_pod_may_compare_with_it(plane: &ControlPlane) {
+    let running = plane.admin.await_pod("shop", "app=stale").await.unwrap();
+    let template = json!({"spec": {"containers": [{"name": "app", "image": "stale"}]}}).to_string();
+    let question =
+        json!({"pods": [{"namespace": "shop", "pod": template, "compareWith": running["metadata"]["name"]}]});
+    for (user, expected) in [("team", "OTEL_EXPORTER_OTLP_ENDPOINT"), ("guest", "you may not get pod stale-")] {
+        let api = Cluster::new(&plane.kubeconfig(), Some(user)).await.unwrap().api;
+        let answer = ask(&api.dry_run(), "shop", question.clone()).await;
+        assert!(answer.contains(expected), "{user}: {answer}");
+    }
+}
+
 #[tokio::test]
 async fn a_team_with_view_gets_an_administrators_answers_and_nothing_of_other_namespaces() {
     let plane = ControlPlane::start().await.unwrap();
@@ -172,6 +187,7 @@ async fn a_team_with_view_gets_an_administrators_answers_and_nothing_of_other_na
     assert_fails(&run_as(&plane, "team", "status -n bank").await, "you may not list the pods of namespace bank");
     assert_fails(&run_as(&plane, "team", "status -n default").await, "outside the operator's scope");
     assert_reviews_keep_to_the_namespace(&plane).await;
+    assert_only_readers_of_a_pod_may_compare_with_it(&plane).await;
 
     operator.kill().await.unwrap();
     for args in ["status -n shop", "discover -n shop"] {

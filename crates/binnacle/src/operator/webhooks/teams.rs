@@ -54,7 +54,8 @@ async fn answer(state: &State, review: &Review<'_>) -> Result<Option<Answer>> {
     ensure!(pods.len() <= MAX_PODS, "a review may ask about at most {MAX_PODS} pods");
 
     let audience = if all_namespaces {
-        ensure!(may_review_all(state, review).await?, "you may not create {PLURAL} in all namespaces");
+        let right = json!({"verb": "create", "group": REVIEWS.group(), "resource": PLURAL});
+        ensure!(user_has(state, review, right).await?, "you may not create {PLURAL} in all namespaces");
         Audience::Cluster
     } else if state.settings.scope.contains(&review.namespace) {
         Audience::Namespace(&review.namespace)
@@ -70,30 +71,39 @@ async fn answer(state: &State, review: &Review<'_>) -> Result<Option<Answer>> {
     let lookup = Lookup::remembering(state.api.clone(), state.settings.clone());
     let mut answers = Vec::new();
     for question in pods {
-        answers.push(answer_pod(state, &lookup, audience, question).await?);
+        answers.push(answer_pod(state, review, &lookup, audience, question).await?);
         // Other work on this thread waits for one plan at most.
         yield_now().await;
     }
     Ok(Some(Answer::Pods(answers)))
 }
 
-async fn may_review_all(state: &State, review: &Review<'_>) -> Result<bool> {
+/// Whether the user who asks has a right, given as the `resourceAttributes` of a SubjectAccessReview.
+async fn user_has(state: &State, review: &Review<'_>, right: Value) -> Result<bool> {
     let user = serde_json::from_str(review.user_info.context("there is no user")?.get())?;
-    let right = json!({"resourceAttributes": {"verb": "create", "group": REVIEWS.group(), "resource": PLURAL}});
-    Ok(state.api.allows(&user, right).await?)
+    Ok(state.api.allows(&user, json!({"resourceAttributes": right})).await?)
 }
 
-async fn answer_pod(state: &State, lookup: &Lookup, audience: Audience<'_>, asked: PodQuestion) -> Result<PodAnswer> {
+async fn answer_pod(
+    state: &State,
+    review: &Review<'_>,
+    lookup: &Lookup,
+    audience: Audience<'_>,
+    asked: PodQuestion,
+) -> Result<PodAnswer> {
     let PodQuestion { namespace, pod, template_of, compare_with } = asked;
     ensure!(audience.may_ask_about(&namespace), "a review may ask only about the pods of its own namespace");
     let subject = Subject { namespace: &namespace, pod: &serde_json::from_str(&pod)?, template_of };
     let plan = lookup.plan(&subject, LOOKUP_TIMEOUT).await?;
 
     let mut changed = None;
-    if let Some(name) = compare_with.filter(|name| is_object_name(name))
-        && let Some(running) = state.api.get(&PODS.path(&namespace, &name)).await?
-    {
-        changed = changed_variables(&running, serde_json::from_str(&pod)?, &plan);
+    if let Some(name) = compare_with.filter(|name| is_object_name(name)) {
+        // A made-up template can hold guesses at the pod's variables, and the answer tells which are right.
+        let right = json!({"verb": "get", "resource": PODS.plural, "namespace": namespace, "name": name});
+        ensure!(user_has(state, review, right).await?, "you may not get pod {name}, and so not compare with it");
+        if let Some(running) = state.api.get(&PODS.path(&namespace, &name)).await? {
+            changed = changed_variables(&running, serde_json::from_str(&pod)?, &plan);
+        }
     }
     Ok(PodAnswer { plan: audience.plan(plan, &state.settings.scope), changed_variables: changed.unwrap_or_default() })
 }
