@@ -12,7 +12,7 @@ use k8s_openapi::jiff::Timestamp;
 use parking_lot::Mutex;
 use tokio::time::{Instant, sleep, timeout};
 
-use super::presence::Roll;
+use super::presence::Workloads;
 use super::reports::Reports;
 use super::writer::{Agreement, Comparison, Writer};
 use crate::cluster::census::{self, Census, Namespace};
@@ -68,17 +68,19 @@ impl<'a> Recorder<'a> {
             self.logged.lock().clear();
             self.reports.backlog.lock().clear_reviews();
             let began = Instant::now();
-            let next_in = match self.review_all(expiry).await {
+            let outcome = self.review_all(expiry).await;
+            let rest = RETRY_INTERVAL.max(began.elapsed() * REST_FACTOR);
+            let next_in = match outcome {
                 Ok(()) => {
                     expiry = Expiry::Due;
                     interval
                 }
                 Err(error) => {
                     tracing::warn!(error = format!("{error:#}"), "the review of the nodes' reports failed");
-                    RETRY_INTERVAL
+                    rest
                 }
             };
-            self.work(RETRY_INTERVAL.max(began.elapsed() * REST_FACTOR), next_in).await;
+            self.work(rest, next_in).await;
         }
     }
 
@@ -147,9 +149,13 @@ impl<'a> Recorder<'a> {
         self.reports.backlog.lock().ask_for_review(namespace);
     }
 
+    /// Reviews the whole scope. Where that names its namespaces, one that cannot be read holds up no other.
     async fn review_all(&self, expiry: Expiry) -> Result<()> {
-        for namespace in self.api.existing(self.settings.scope.watched()).await {
-            self.review(namespace, expiry).await?;
+        let Some(watched) = self.settings.scope.watched() else { return self.review("", expiry).await };
+        for namespace in self.api.existing(Some(watched)).await {
+            if let Err(error) = self.review(namespace, expiry).await {
+                self.review_again(namespace, &error);
+            }
         }
         Ok(())
     }
@@ -187,14 +193,17 @@ impl<'a> Recorder<'a> {
 
     /// Decides the fate of a namespace's inventories whose workloads have no pods.
     async fn expire(&self, namespace: &str, inventories: Vec<Stored>) -> Result<()> {
-        let mut roll = Roll::new(self.api, namespace);
-        let mut idle = Vec::new();
-        for Stored { spec, .. } in &inventories {
-            idle.push(Idle::new(spec, roll.presence(&spec.workload).await));
+        let mut workloads = Workloads::new(self.api, namespace);
+        let (mut judged, mut idle) = (Vec::new(), Vec::new());
+        for stored in inventories {
+            if let Some(presence) = workloads.presence(&stored.spec.workload).await {
+                idle.push(Idle::new(&stored.spec, presence));
+                judged.push(stored);
+            }
         }
         let fates = expire(&idle, Timestamp::now());
         let settle = |(stored, fate)| self.writer.settle(namespace, stored, fate);
-        stream::iter(inventories.into_iter().zip(fates)).map(settle).buffered(REQUESTS_AT_ONCE).try_collect().await
+        stream::iter(judged.into_iter().zip(fates)).map(settle).buffered(REQUESTS_AT_ONCE).try_collect().await
     }
 
     /// Counts the entries that were not believed, and logs each node and reason once in a while.
