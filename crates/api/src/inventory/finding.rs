@@ -11,19 +11,30 @@ pub struct Finding {
     /// The runtime of the main program, behind shells and launchers.
     pub runtime: Runtime,
     /// The path of the main program's executable in the container.
-    #[schemars(length(max = 256))]
+    #[schemars(length(max = Finding::MAX_PATH_LENGTH))]
     pub executable: String,
     /// Set if the main program is a database, a proxy or the like, which is no application to instrument.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub known_as: Option<KnownProgram>,
     /// The name of an agent that the program has, and that binnacle did not inject.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[schemars(length(max = 40))]
+    #[schemars(length(max = Finding::MAX_NAME_LENGTH))]
     pub other_agent: Option<String>,
     /// The languages of the container's other lasting processes.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[schemars(length(max = 9))]
+    #[schemars(length(max = Finding::MAX_OTHER_LANGUAGES))]
     pub other_languages: Vec<RuntimeLanguage>,
+}
+
+impl Finding {
+    /// The most characters in the executable's path.
+    pub const MAX_PATH_LENGTH: usize = 256;
+    /// The most characters in a version.
+    pub const MAX_VERSION_LENGTH: usize = 32;
+    /// The most characters in the name of a known program or of another agent.
+    pub const MAX_NAME_LENGTH: usize = 40;
+    /// The most other languages.
+    pub const MAX_OTHER_LANGUAGES: usize = 9;
 }
 
 // A language's runtime, as its binaries describe it.
@@ -32,7 +43,7 @@ pub struct Runtime {
     pub language: RuntimeLanguage,
     /// Numbers with dots between them, such as 21.0.4 or 3.12. Java 1.8 is 8.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[schemars(length(max = 32))]
+    #[schemars(length(max = Finding::MAX_VERSION_LENGTH))]
     pub version: Option<String>,
     /// The C library that it has loaded. A static program has none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -68,7 +79,7 @@ pub enum Libc {
 pub struct KnownProgram {
     pub kind: ProgramKind,
     /// The product's name, such as Redis.
-    #[schemars(length(max = 40))]
+    #[schemars(length(max = Finding::MAX_NAME_LENGTH))]
     pub name: String,
 }
 

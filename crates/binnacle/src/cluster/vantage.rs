@@ -163,7 +163,7 @@ fn forbidden_lookup(plan: &Plan) -> Option<&str> {
 }
 
 /// Whether a message quotes the API server's answer to a user who lacks a right.
-fn is_about_rights(message: &str) -> bool {
+pub fn is_about_rights(message: &str) -> bool {
     message.contains("is forbidden")
 }
 

@@ -9,7 +9,7 @@ use binnacle_plan::Settings;
 use super::Connection;
 use crate::cluster::reviewer::Reviewer;
 use crate::cluster::survey::{Row, Survey};
-use crate::cluster::vantage::Vantage;
+use crate::cluster::vantage::{Vantage, is_about_rights};
 use crate::cluster::{access, published};
 use crate::options::{PlanFlags, Values};
 use crate::output::report;
@@ -69,7 +69,7 @@ impl SurveyFlags {
         let namespace = self.checked_namespace(&api, &settings, own_namespace).await?;
         let survey = Survey::new(&api, &Arc::new(settings)).thorough();
         let rows = rows(&survey, namespace.as_deref()).await?;
-        if rows.iter().any(|row| row.detail.contains("is forbidden")) {
+        if rows.iter().any(|row| is_about_rights(&row.detail)) {
             report(
                 "warning",
                 "you may not read all that injection depends on, so `LookupFailed` here is about your rights and not \

@@ -5,32 +5,27 @@ use binnacle_yaml::is_unprintable;
 
 use crate::names::clean_path;
 
-const MAX_PATH_LENGTH: usize = 256;
-const MAX_VERSION_LENGTH: usize = 32;
-const MAX_NAME_LENGTH: usize = 40;
-const MAX_OTHER_LANGUAGES: usize = 9;
-
 /// Whether an agent that keeps to the rules could have written this finding.
 pub fn is_valid(finding: &Finding) -> bool {
     is_path(&finding.executable)
         && finding.runtime.version.as_deref().is_none_or(is_version)
         && finding.known_as.as_ref().is_none_or(|known| is_name(&known.name))
         && finding.other_agent.as_deref().is_none_or(is_name)
-        && finding.other_languages.len() <= MAX_OTHER_LANGUAGES
+        && finding.other_languages.len() <= Finding::MAX_OTHER_LANGUAGES
 }
 
 /// A Go program's path becomes the value of a variable, in which the kubelet would expand `$(NAME)`.
 fn is_path(text: &str) -> bool {
-    is_printable(text, MAX_PATH_LENGTH) && text == clean_path(text) && !text.contains("$(")
+    is_printable(text, Finding::MAX_PATH_LENGTH) && text == clean_path(text) && !text.contains("$(")
 }
 
 fn is_version(text: &str) -> bool {
     let is_number = |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit());
-    text.len() <= MAX_VERSION_LENGTH && text.split('.').all(is_number)
+    text.len() <= Finding::MAX_VERSION_LENGTH && text.split('.').all(is_number)
 }
 
 fn is_name(text: &str) -> bool {
-    is_printable(text, MAX_NAME_LENGTH)
+    is_printable(text, Finding::MAX_NAME_LENGTH)
 }
 
 fn is_printable(text: &str, max_length: usize) -> bool {
@@ -46,7 +41,7 @@ mod tests {
 
     #[test]
     fn each_text_has_its_form() {
-        let long = format!("/{}", "a".repeat(MAX_PATH_LENGTH));
+        let long = format!("/{}", "a".repeat(Finding::MAX_PATH_LENGTH));
         for (pointer, text, expected) in [
             ("/executable", "/opt/my app/bin/sérver", true),
             ("/executable", "", false),
