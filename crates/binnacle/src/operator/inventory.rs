@@ -4,12 +4,12 @@
 //!                         +--> check: new entries against one node's pods --+
 //! watch --> the backlog --+         | a dispute, or a failure               +--> writer --> the survey is woken
 //!                         |         v                                       |
-//!                         +--> review: all pods of a namespace -------------+
+//!                         +--> rescan: all pods of a namespace -------------+
 //!                                   ^
 //!               the start, and each interval: all namespaces
 //! ```
 //!
-//! Beside that, `agents` deletes the reports that no agent keeps up, and `presence` tells a review what may expire.
+//! Beside that, `agents` deletes the reports that no agent keeps up, and `presence` tells a rescan what may expire.
 
 mod agents;
 mod backlog;
@@ -25,7 +25,7 @@ use binnacle_plan::Settings;
 use tokio::time::sleep;
 
 use self::recorder::Recorder;
-use self::reports::Reports;
+use self::reports::WatchedReports;
 use super::changes::Changes;
 use super::metrics::Metrics;
 
@@ -35,7 +35,7 @@ const MIN_PAUSE_FOR_FINDINGS: Duration = Duration::from_secs(5);
 const MIN_PAUSE_FOR_TELEMETRY: Duration = Duration::from_secs(30);
 /// What each reported container adds to those. It is about ten times what it costs a survey.
 const PAUSE_FOR_CONTAINER: Duration = Duration::from_millis(5);
-/// So many of the survey's intervals lie between two reviews of all namespaces.
+/// So many of the survey's intervals lie between two rescans of all namespaces.
 const SURVEYS_IN_INTERVAL: u32 = 3;
 
 /// The inventory's side of one term as leader.
@@ -57,7 +57,7 @@ impl Inventory<'_> {
         if !self.settings.inventory {
             return;
         }
-        let reports = Reports::default();
+        let reports = WatchedReports::default();
         let watch = reports.watch(self.api, &self.settings.scope);
         let recorder = Recorder::new(self.api, self.settings, self.metrics, &reports);
         let agents = async {
@@ -75,7 +75,7 @@ impl Inventory<'_> {
     }
 
     /// Passes changes on to the survey, and the more rarely the larger the fleet, in which something always changes.
-    async fn wake_survey(&self, changes: &Changes, min_pause: Duration, reports: &Reports) {
+    async fn wake_survey(&self, changes: &Changes, min_pause: Duration, reports: &WatchedReports) {
         loop {
             changes.next().await;
             self.survey.raise();

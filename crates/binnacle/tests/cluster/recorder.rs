@@ -87,10 +87,10 @@ async fn only_what_a_node_can_know_is_recorded_and_only_once() {
 }
 
 #[tokio::test]
-async fn many_namespaces_that_wait_are_reviewed_at_once() {
+async fn many_namespaces_that_wait_are_rescanned_at_once() {
     const NAMESPACES: usize = 64;
     let (plane, _operator) = start("--inventory").await;
-    // The recorder rests for ten seconds after its first review of all.
+    // The recorder rests for ten seconds after its first rescan of all.
     let rested = tokio::time::sleep(Duration::from_secs(12));
     create_nodes(&plane).await;
     let namespaces = Vec::from_iter((0..NAMESPACES).map(|number| format!("team-{number}")));
@@ -101,7 +101,7 @@ async fn many_namespaces_that_wait_are_reviewed_at_once() {
     .await;
     rested.await;
 
-    // Each report has more entries than may wait for one node, so it leaves its namespace to a review.
+    // Each report has more entries than may wait for one node, so it leaves its namespace to a rescan.
     join_all(namespaces.iter().zip(entries).map(async |(namespace, entry)| {
         let path = format!("/apis/binnacle.dev/v1alpha1/namespaces/{namespace}/nodereports");
         plane.admin.api.create(&path, &node_report(&vec![entry; 501])).await.unwrap();
@@ -113,8 +113,8 @@ async fn many_namespaces_that_wait_are_reviewed_at_once() {
 
     let requests = plane.operator_requests().unwrap();
     let count = |start: &str| requests.iter().filter(|request| request.starts_with(start)).count();
-    let single_reviews = count("list nodereports team-");
-    assert!(single_reviews <= NAMESPACES / 2, "{single_reviews} namespaces were reviewed one by one");
+    let single_rescans = count("list nodereports team-");
+    assert!(single_rescans <= NAMESPACES / 2, "{single_rescans} namespaces were rescanned one by one");
     assert_eq!((count("create workloadinventories"), count("update workloadinventories")), (NAMESPACES, 0));
 }
 

@@ -10,7 +10,7 @@ use binnacle_daemon::watch::{Store, Watch};
 use serde_json::Value;
 use tokio::time::{Instant, sleep};
 
-use super::reports::Reports;
+use super::reports::WatchedReports;
 use crate::cluster::inventory::REPORTS;
 use crate::well_known::{AGENT_SELECTOR, PODS};
 
@@ -21,7 +21,7 @@ const GRACE: Duration = Duration::from_secs(60);
 const INTERVAL: Duration = Duration::from_secs(5);
 
 /// Follows the agents' pods, and deletes the reports that none of them keeps up. It never returns.
-pub async fn delete_abandoned_reports(api: &Api, agent_namespace: &str, reports: &Reports) {
+pub async fn delete_abandoned_reports(api: &Api, agent_namespace: &str, reports: &WatchedReports) {
     let (agents, listed) = (Store::default(), Readiness::default());
     let watch = Watch {
         resource: PODS,

@@ -4,24 +4,24 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use binnacle_plan::inventory::Report;
 
-/// The most entries that wait for one node. A review reads what does not fit.
+/// The most entries that wait for one node. A rescan reads what does not fit.
 const MAX_ENTRIES_OF_NODE: usize = 500;
 /// The most that wait for all nodes together.
 const MAX_ENTRIES: usize = 4000;
 /// The most reports of one node that are checked in one round.
 const REPORTS_IN_ROUND: usize = 8;
-/// With more namespaces waiting than this, as at the first start of the agents, one review of all is faster.
-const MAX_SINGLE_REVIEWS: usize = 32;
+/// With more namespaces waiting than this, as at the first start of the agents, one rescan of all is faster.
+const MAX_SINGLE_RESCANS: usize = 32;
 
-/// What is to be checked or reviewed.
+/// What is to be checked or rescanned.
 #[derive(Default)]
 pub struct Backlog {
     /// For each node, its reports in the order of their arrival, cut down to their new entries.
     news: BTreeMap<String, VecDeque<Report>>,
     entry_count: usize,
-    /// The namespaces to review, in the order of their turns.
-    reviews: VecDeque<String>,
-    /// The namespaces in which replicas disagreed at the last review.
+    /// The namespaces to rescan, in the order of their turns.
+    rescans: VecDeque<String>,
+    /// The namespaces in which replicas disagreed at the last rescan.
     disputed: BTreeSet<String>,
 }
 
@@ -30,7 +30,7 @@ impl Backlog {
     pub fn add(&mut self, news: Report) {
         let of_node: usize = self.news.get(&news.node).into_iter().flatten().map(size).sum();
         if of_node + size(&news) > MAX_ENTRIES_OF_NODE || self.entry_count + size(&news) > MAX_ENTRIES {
-            return self.ask_for_review(&news.namespace);
+            return self.ask_for_rescan(&news.namespace);
         }
         self.entry_count += size(&news);
         self.news.entry(news.node.clone()).or_default().push_back(news);
@@ -47,33 +47,33 @@ impl Backlog {
         round
     }
 
-    /// Queues a namespace for a review, unless it waits for one already.
-    pub fn ask_for_review(&mut self, namespace: &str) {
-        if !self.awaits_review(namespace) {
-            self.reviews.push_back(namespace.into());
+    /// Queues a namespace for a rescan, unless it waits for one already.
+    pub fn ask_for_rescan(&mut self, namespace: &str) {
+        if !self.awaits_rescan(namespace) {
+            self.rescans.push_back(namespace.into());
         }
     }
 
-    /// Whether a namespace is queued for a review.
-    pub fn awaits_review(&self, namespace: &str) -> bool {
-        self.reviews.iter().any(|waiting| waiting == namespace)
+    /// Whether a namespace is queued for a rescan.
+    pub fn awaits_rescan(&self, namespace: &str) -> bool {
+        self.rescans.iter().any(|waiting| waiting == namespace)
     }
 
-    /// Takes the namespace that has waited longest. It counts as disputed, so that a change during its review is not lost.
-    pub fn take_review(&mut self) -> Option<String> {
-        let namespace = self.reviews.pop_front()?;
+    /// Takes the namespace that has waited longest. It counts as disputed, so that a change during its rescan is not lost.
+    pub fn take_rescan(&mut self) -> Option<String> {
+        let namespace = self.rescans.pop_front()?;
         self.set_disputed(&namespace, true);
         Some(namespace)
     }
 
-    /// Whether so many namespaces wait that all should be reviewed at once.
-    pub fn needs_review_of_all(&self) -> bool {
-        self.reviews.len() > MAX_SINGLE_REVIEWS
+    /// Whether so many namespaces wait that all should be rescanned at once.
+    pub fn needs_rescan_of_all(&self) -> bool {
+        self.rescans.len() > MAX_SINGLE_RESCANS
     }
 
-    /// Forgets what a review of all namespaces is about to find out again.
-    pub fn clear_reviews(&mut self) {
-        self.reviews.clear();
+    /// Forgets what a rescan of all namespaces is about to find out again.
+    pub fn clear_rescans(&mut self) {
+        self.rescans.clear();
         self.disputed.clear();
     }
 
@@ -89,13 +89,13 @@ impl Backlog {
     /// Notes that findings have come or gone in a namespace, which may decide a dispute there.
     pub fn reopen_dispute(&mut self, namespace: &str) {
         if self.disputed.remove(namespace) {
-            self.ask_for_review(namespace);
+            self.ask_for_rescan(namespace);
         }
     }
 
     /// Whether there is nothing to do.
     pub fn is_empty(&self) -> bool {
-        self.news.is_empty() && self.reviews.is_empty()
+        self.news.is_empty() && self.rescans.is_empty()
     }
 }
 
@@ -120,20 +120,20 @@ mod tests {
         assert_eq!(backlog.entry_count, MAX_ENTRIES_OF_NODE + 1);
         let round = backlog.take_round();
         assert_eq!((round.len(), round[REPORTS_IN_ROUND].node.as_str()), (REPORTS_IN_ROUND + 1, "quiet"));
-        assert_eq!([backlog.take_review(), backlog.take_review()], [Some("a".into()), None]);
+        assert_eq!([backlog.take_rescan(), backlog.take_rescan()], [Some("a".into()), None]);
         while !backlog.take_round().is_empty() {}
         assert!(backlog.is_empty() && backlog.entry_count == 0);
     }
 
     #[test]
-    fn a_dispute_is_reviewed_again_only_after_a_change() {
+    fn a_dispute_is_rescanned_again_only_after_a_change() {
         let mut backlog = Backlog::default();
         backlog.set_disputed("a", true);
         backlog.reopen_dispute("b");
         assert!(backlog.is_empty());
         backlog.reopen_dispute("a");
-        assert_eq!(backlog.take_review(), Some("a".into()));
+        assert_eq!(backlog.take_rescan(), Some("a".into()));
         backlog.reopen_dispute("a");
-        assert!(backlog.awaits_review("a"), "a change during the review is lost");
+        assert!(backlog.awaits_rescan("a"), "a change during the rescan is lost");
     }
 }

@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::presence::Workloads;
-use super::reports::Reports;
+use super::reports::WatchedReports;
 use super::writer::{Agreement, Comparison, Writer};
 use crate::cluster::census::{self, Census, Namespace};
 use crate::cluster::inventory::{INVENTORIES, Stored};
@@ -22,12 +22,12 @@ use crate::operator::metrics::Metrics;
 
 /// The pause before each round. It gathers a burst of reports, and bounds the requests that a node can cause.
 const PAUSE: Duration = Duration::from_millis(500);
-/// After a review, the next of its sort waits so many times as long as it took.
+/// After a rescan, the next of its sort waits so many times as long as it took.
 const REST_FACTOR: u32 = 10;
-/// The wait after a review that failed, or that is asked for again before it has ended.
+/// The wait after a rescan that failed, or that is asked for again before it has ended.
 const RETRY_INTERVAL: Duration = Duration::from_secs(10);
 const REQUESTS_AT_ONCE: usize = 8;
-/// The most rejections that are logged between two reviews of all namespaces.
+/// The most rejections that are logged between two rescans of all namespaces.
 const MAX_LOGGED: usize = 256;
 
 /// Keeps the inventories up to date with the reports.
@@ -35,13 +35,13 @@ pub struct Recorder<'a> {
     api: &'a Api,
     settings: &'a Settings,
     metrics: &'a Metrics,
-    reports: &'a Reports,
+    reports: &'a WatchedReports,
     writer: Writer<'a>,
-    /// The rejections that have been logged since the last review of all namespaces.
+    /// The rejections that have been logged since the last rescan of all namespaces.
     logged: Mutex<HashSet<Rejection>>,
 }
 
-/// Whether a review also lets inventories expire.
+/// Whether a rescan also lets inventories expire.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Expiry {
     Due,
@@ -50,7 +50,7 @@ enum Expiry {
 
 impl<'a> Recorder<'a> {
     /// A recorder of these reports.
-    pub fn new(api: &'a Api, settings: &'a Settings, metrics: &'a Metrics, reports: &'a Reports) -> Self {
+    pub fn new(api: &'a Api, settings: &'a Settings, metrics: &'a Metrics, reports: &'a WatchedReports) -> Self {
         let writer = Writer { api, metrics, changed_findings: Changes::any() };
         Self { api, settings, metrics, reports, writer, logged: Mutex::default() }
     }
@@ -60,15 +60,15 @@ impl<'a> Recorder<'a> {
         &self.writer.changed_findings
     }
 
-    /// Reviews all namespaces now and at each interval, and works off the backlog in between. It never returns.
+    /// Rescans all namespaces now and at each interval, and works off the backlog in between. It never returns.
     pub async fn run(&self, interval: Duration) {
         self.reports.listed().await;
         let mut expiry = Expiry::NotDue;
         loop {
             self.logged.lock().clear();
-            self.reports.backlog.lock().clear_reviews();
+            self.reports.backlog.lock().clear_rescans();
             let began = Instant::now();
-            let outcome = self.review_all(expiry).await;
+            let outcome = self.rescan_all(expiry).await;
             let rest = RETRY_INTERVAL.max(began.elapsed() * REST_FACTOR);
             let next_in = match outcome {
                 Ok(()) => {
@@ -76,7 +76,7 @@ impl<'a> Recorder<'a> {
                     interval
                 }
                 Err(error) => {
-                    tracing::warn!(error = format!("{error:#}"), "the review of the nodes' reports failed");
+                    tracing::warn!(error = format!("{error:#}"), "the rescan of the nodes' reports failed");
                     rest
                 }
             };
@@ -84,12 +84,12 @@ impl<'a> Recorder<'a> {
         }
     }
 
-    /// Works off the backlog until the next review of all namespaces, which a long backlog brings forward.
+    /// Works off the backlog until the next rescan of all namespaces, which a long backlog brings forward.
     async fn work(&self, at_least: Duration, at_most: Duration) {
         let began = Instant::now();
-        let mut next_review = began;
+        let mut next_rescan = began;
         while let Some(left) = at_most.checked_sub(began.elapsed()) {
-            if began.elapsed() >= at_least && self.reports.backlog.lock().needs_review_of_all() {
+            if began.elapsed() >= at_least && self.reports.backlog.lock().needs_rescan_of_all() {
                 return;
             }
             let is_idle = self.reports.backlog.lock().is_empty();
@@ -99,14 +99,14 @@ impl<'a> Recorder<'a> {
             sleep(PAUSE).await;
             let round = self.reports.backlog.lock().take_round();
             stream::iter(round).for_each_concurrent(REQUESTS_AT_ONCE, |news| self.check_or_defer(news)).await;
-            if Instant::now() >= next_review {
-                let rest = self.review_next().await;
-                next_review = Instant::now() + rest;
+            if Instant::now() >= next_rescan {
+                let rest = self.rescan_next().await;
+                next_rescan = Instant::now() + rest;
             }
         }
     }
 
-    /// Checks a report's new entries, and leaves to a review what they cannot settle.
+    /// Checks a report's new entries, and leaves to a rescan what they cannot settle.
     async fn check_or_defer(&self, news: Report) {
         let namespace = news.namespace.clone();
         match self.check(news).await {
@@ -114,7 +114,7 @@ impl<'a> Recorder<'a> {
             Ok(Agreement::Disputed) => {}
             Err(error) => tracing::warn!(namespace, error = format!("{error:#}"), "a report was not recorded yet"),
         }
-        self.reports.backlog.lock().ask_for_review(&namespace);
+        self.reports.backlog.lock().ask_for_rescan(&namespace);
     }
 
     async fn check(&self, news: Report) -> Result<Agreement> {
@@ -132,41 +132,41 @@ impl<'a> Recorder<'a> {
         Ok(agreement)
     }
 
-    /// Reviews the namespace whose turn it is, and returns how long the next must wait.
-    async fn review_next(&self) -> Duration {
-        let Some(namespace) = self.reports.backlog.lock().take_review() else { return Duration::ZERO };
+    /// Rescans the namespace whose turn it is, and returns how long the next must wait.
+    async fn rescan_next(&self) -> Duration {
+        let Some(namespace) = self.reports.backlog.lock().take_rescan() else { return Duration::ZERO };
         let began = Instant::now();
-        if let Err(error) = self.review(&namespace, Expiry::NotDue).await {
-            self.review_again(&namespace, &error);
+        if let Err(error) = self.rescan(&namespace, Expiry::NotDue).await {
+            self.rescan_again(&namespace, &error);
         }
         let rest = began.elapsed() * REST_FACTOR;
-        let is_back = self.reports.backlog.lock().awaits_review(&namespace);
+        let is_back = self.reports.backlog.lock().awaits_rescan(&namespace);
         if is_back { rest.max(RETRY_INTERVAL) } else { rest }
     }
 
-    fn review_again(&self, namespace: &str, error: &anyhow::Error) {
+    fn rescan_again(&self, namespace: &str, error: &anyhow::Error) {
         tracing::warn!(namespace, error = format!("{error:#}"), "findings were not recorded, and will be tried again");
-        self.reports.backlog.lock().ask_for_review(namespace);
+        self.reports.backlog.lock().ask_for_rescan(namespace);
     }
 
-    /// Reviews the whole scope. Where that names its namespaces, one that cannot be read holds up no other.
-    async fn review_all(&self, expiry: Expiry) -> Result<()> {
-        let Some(watched) = self.settings.scope.watched() else { return self.review("", expiry).await };
+    /// Rescans the whole scope. Where that names its namespaces, one that cannot be read holds up no other.
+    async fn rescan_all(&self, expiry: Expiry) -> Result<()> {
+        let Some(watched) = self.settings.scope.watched() else { return self.rescan("", expiry).await };
         for namespace in self.api.existing(Some(watched)).await {
-            if let Err(error) = self.review(namespace, expiry).await {
-                self.review_again(namespace, &error);
+            if let Err(error) = self.rescan(namespace, expiry).await {
+                self.rescan_again(namespace, &error);
             }
         }
         Ok(())
     }
 
-    /// Reviews one namespace, or the whole cluster if the name is empty. A write that fails holds up no other namespace.
-    async fn review(&self, namespace: &str, expiry: Expiry) -> Result<()> {
+    /// Rescans one namespace, or the whole cluster if the name is empty. A write that fails holds up no other namespace.
+    async fn rescan(&self, namespace: &str, expiry: Expiry) -> Result<()> {
         let mut census = Census::new(self.api, namespace);
         while let Some(namespace) = census.next().await? {
             let name = namespace.name.clone();
             if let Err(error) = self.record_all(namespace, expiry).await {
-                self.review_again(&name, &error);
+                self.rescan_again(&name, &error);
             }
         }
         Ok(())

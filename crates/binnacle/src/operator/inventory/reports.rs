@@ -18,7 +18,7 @@ use crate::operator::changes::Changes;
 
 /// What is known of the reports. Clones share it.
 #[derive(Clone)]
-pub struct Reports {
+pub struct WatchedReports {
     store: Store<Arc<Outline>>,
     listed: Readiness,
     hasher: RandomState,
@@ -39,7 +39,7 @@ pub struct Outline {
     unreadable: usize,
 }
 
-impl Default for Reports {
+impl Default for WatchedReports {
     fn default() -> Self {
         Self {
             store: Store::default(),
@@ -52,7 +52,7 @@ impl Default for Reports {
     }
 }
 
-impl Reports {
+impl WatchedReports {
     /// Follows the reports for as long as the future runs.
     pub fn watch(&self, api: &Api, scope: &Scope) -> impl Future<Output = ()> + use<> {
         let namespaces = scope.watched().map(|names| names.into_iter().map(Into::into).collect());
@@ -60,7 +60,7 @@ impl Reports {
         watch.fill(&self.store, api, &self.listed, self.clone())
     }
 
-    /// Waits for the first list. What that holds is not queued, so a review of all namespaces must follow.
+    /// Waits for the first list. What that holds is not queued, so a rescan of all namespaces must follow.
     pub async fn listed(&self) {
         self.listed.ready().await;
     }
@@ -122,7 +122,7 @@ impl Reports {
     }
 }
 
-impl Keeper for Reports {
+impl Keeper for WatchedReports {
     type Kept = Arc<Outline>;
 
     fn trim(&self, report: Value) -> Self::Kept {
