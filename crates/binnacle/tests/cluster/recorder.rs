@@ -27,15 +27,12 @@ async fn create_pod(plane: &ControlPlane, namespace: &str, name: &str, node: &st
     })
 }
 
-fn node_report(entries: &[Value]) -> Value {
-    json!({
+async fn report(plane: &ControlPlane, namespace: &str, entries: &[Value]) {
+    let report = json!({
         "apiVersion": "binnacle.dev/v1alpha1", "kind": "NodeReport",
         "metadata": {"name": "n1"}, "spec": {"containers": entries},
-    })
-}
-
-async fn report(plane: &ControlPlane, entries: &[Value]) {
-    plane.admin.apply(&node_report(entries), "default").await.unwrap();
+    });
+    plane.admin.apply(&report, namespace).await.unwrap();
 }
 
 /// Waits until the inventories are these, each as `workload language`.
@@ -56,14 +53,14 @@ async fn only_what_a_node_can_know_is_recorded_and_only_once() {
         entries.push(create_pod(&plane, "default", name, node).await);
     }
     entries[2]["finding"]["executable"] = "/app/../etc/shadow".into();
-    report(&plane, &entries).await;
+    report(&plane, "default", &entries).await;
     await_inventories(&plane, &["cart java"]).await;
     for reason in ["NoSuchPod", "InvalidFinding"] {
         assert!(metric(&first, &format!(r#"binnacle_inventory_rejected_total{{reason="{reason}"}}"#)).await > 0);
     }
 
     entries[0]["telemetry"] = json!({"state": "silent", "cause": "Refused"});
-    report(&plane, &entries).await;
+    report(&plane, "default", &entries).await;
     let status: Value = serde_json::from_str(&binnacle(&plane, "status -o json", "").await.out).unwrap();
     let telemetry = |row: &Value| format!("{} {}", row["telemetry"].text(), row["telemetryCause"].text());
     let shown = Vec::from_iter(status["workloads"].items().iter().map(telemetry));
@@ -78,7 +75,7 @@ async fn only_what_a_node_can_know_is_recorded_and_only_once() {
     let silent = r#"binnacle_workload_telemetry{telemetry="silent",cause="Refused",injected="false"}"#;
     until("the survey", async || metric(&second, silent).await == 1).await;
     entries[0]["finding"]["runtime"]["language"] = "go".into();
-    report(&plane, &entries).await;
+    report(&plane, "default", &entries).await;
     await_inventories(&plane, &["cart go"]).await;
     await_quiet(&plane).await;
     let writes = writes(&plane);
@@ -88,7 +85,7 @@ async fn only_what_a_node_can_know_is_recorded_and_only_once() {
 
 #[tokio::test]
 async fn many_namespaces_that_wait_are_rescanned_at_once() {
-    const NAMESPACES: usize = 64;
+    const NAMESPACES: usize = 56;
     let (plane, _operator) = start("--inventory").await;
     // The recorder rests for ten seconds after its first rescan of all.
     let rested = tokio::time::sleep(Duration::from_secs(12));
@@ -99,23 +96,28 @@ async fn many_namespaces_that_wait_are_rescanned_at_once() {
         create_pod(&plane, namespace, "cart", "n1").await
     }))
     .await;
+    let record = async |language: &str| {
+        join_all(namespaces.iter().zip(entries.clone()).map(async |(namespace, mut entry)| {
+            entry["finding"]["runtime"]["language"] = language.into();
+            report(&plane, namespace, &[entry]).await;
+        }))
+        .await;
+        let is_recorded = |it: &&Value| it["spec"]["entries"][0]["finding"]["runtime"]["language"] == language;
+        let all = "/apis/binnacle.dev/v1alpha1/workloadinventories";
+        await_value(&plane, all, |list| list["items"].items().iter().filter(is_recorded).count() == NAMESPACES).await;
+    };
+    record("java").await;
     rested.await;
 
-    // Each report has more entries than may wait for one node, so it leaves its namespace to a rescan.
-    join_all(namespaces.iter().zip(entries).map(async |(namespace, entry)| {
-        let path = format!("/apis/binnacle.dev/v1alpha1/namespaces/{namespace}/nodereports");
-        plane.admin.api.create(&path, &node_report(&vec![entry; 501])).await.unwrap();
-    }))
-    .await;
-    let all = "/apis/binnacle.dev/v1alpha1/workloadinventories";
-    await_value(&plane, all, |list| list["items"].items().len() == NAMESPACES).await;
+    // Only a rescan can overrule a stored finding, and the disputes come eight times as fast as single rescans.
+    record("go").await;
     await_quiet(&plane).await;
 
     let requests = plane.operator_requests().unwrap();
     let count = |start: &str| requests.iter().filter(|request| request.starts_with(start)).count();
     let single_rescans = count("list nodereports team-");
     assert!(single_rescans <= NAMESPACES / 2, "{single_rescans} namespaces were rescanned one by one");
-    assert_eq!((count("create workloadinventories"), count("update workloadinventories")), (NAMESPACES, 0));
+    assert_eq!((count("create workloadinventories"), count("update workloadinventories")), (NAMESPACES, NAMESPACES));
 }
 
 /// Knative's Service `hello`, and a ScaledJob that cannot be read, since its conversion webhook is not trusted.
