@@ -21,10 +21,9 @@ pub fn runtime_of(program: &Program) -> Runtime {
 
 /// The operator takes no finding whose path is long, unprintable, or has a variable that the kubelet would expand.
 fn printable_path(path: &str) -> String {
-    const MAX_CHARACTERS: usize = 256;
     let path = path.replace(binnacle_yaml::is_unprintable, "?").replace("$(", "?(");
-    if path.chars().count() > MAX_CHARACTERS {
-        path.chars().take(MAX_CHARACTERS - 1).chain(['…']).collect()
+    if path.chars().count() > Finding::MAX_PATH_LENGTH {
+        path.chars().take(Finding::MAX_PATH_LENGTH - 1).chain(['…']).collect()
     } else {
         path
     }

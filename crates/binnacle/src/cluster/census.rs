@@ -10,7 +10,7 @@ use binnacle_daemon::api::Api;
 use binnacle_plan::inventory::{Claims, ListedPod, Observed, Rejection, Report};
 use binnacle_plan::pod::PodJson;
 
-use super::inventory::{Cursor, INVENTORIES, REPORTS, Stored};
+use super::inventory::{Cursor, INVENTORIES, Stored, list_reports};
 use super::survey::Owners;
 use crate::well_known::PODS;
 
@@ -41,7 +41,7 @@ impl<'a> Census<'a> {
         Self {
             api,
             pods: list(PODS.path(namespace, "")),
-            reports: Some(list(REPORTS.path(namespace, ""))),
+            reports: Some(list_reports(api, namespace)),
             inventories: list(INVENTORIES.path(namespace, "")),
         }
     }

@@ -9,7 +9,7 @@ use binnacle_daemon::api::Resource;
 use serde::{Deserialize, Serialize};
 
 pub use self::cursor::Cursor;
-pub use self::reports::Reports;
+pub use self::reports::{Reports, list_reports};
 
 /// NodeReports.
 pub const REPORTS: Resource<'_> = Resource::new(API_VERSION, report::PLURAL);

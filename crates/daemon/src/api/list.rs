@@ -45,6 +45,12 @@ impl Pages<'_> {
         self
     }
 
+    /// Asks for so many objects in a page, for a kind whose objects can be very large.
+    pub fn of_size(mut self, objects: u32) -> Self {
+        self.pager.parameters.limit = Some(objects);
+        self
+    }
+
     /// Asks for only the metadata of each object.
     pub fn metadata_only(mut self) -> Self {
         self.pager.metadata_only = true;

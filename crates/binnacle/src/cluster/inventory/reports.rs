@@ -8,6 +8,13 @@ use binnacle_plan::inventory::{Claims, ListedPod, Report};
 use super::REPORTS;
 use super::cursor::Cursor;
 
+/// A cursor before the reports of a namespace. An empty `namespace` means all.
+pub fn list_reports<'a>(api: &'a Api, namespace: &str) -> Cursor<'a> {
+    // A node that is taken over can fill each of its reports to 1.5 MiB, and a page of those must fit the leader's memory.
+    const PAGE_SIZE: u32 = 25;
+    Cursor::new(api.pages(REPORTS.path(namespace, ""), "").of_size(PAGE_SIZE))
+}
+
 /// The reports of a namespace or of all, read beside a list of the pods. It keeps those of one namespace at a time.
 pub struct Reports<'a> {
     /// The list, or why there is none.
@@ -20,7 +27,7 @@ pub struct Reports<'a> {
 impl<'a> Reports<'a> {
     /// Reads nothing yet. An empty `namespace` means all. Reports left from when the inventory was on are ignored.
     pub fn new(api: &'a Api, settings: &Settings, namespace: &str) -> Self {
-        let list = settings.inventory.then(|| Cursor::new(api.pages(REPORTS.path(namespace, ""), "")));
+        let list = settings.inventory.then(|| list_reports(api, namespace));
         Self { list: list.ok_or(Cause::NoInventory), namespace: String::new(), claims: Claims::default() }
     }
 

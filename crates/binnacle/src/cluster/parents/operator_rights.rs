@@ -6,6 +6,7 @@ use binnacle_daemon::api::{Api, Resource};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
+use crate::cluster::access::account;
 use crate::output::report;
 use crate::well_known::SERVICE_ACCOUNT;
 
@@ -24,11 +25,7 @@ pub struct OperatorRights {
 impl OperatorRights {
     /// Those of the operator that is installed in this namespace.
     pub fn new(api: Api, namespace: &str) -> Self {
-        let user = json!({
-            "username": format!("system:serviceaccount:{namespace}:{SERVICE_ACCOUNT}"),
-            "groups": ["system:authenticated", "system:serviceaccounts", format!("system:serviceaccounts:{namespace}")],
-        });
-        Self { api, user }
+        Self { api, user: account(namespace, SERVICE_ACCOUNT) }
     }
 
     /// Whether the operator is known to lack the right to get a kind in `scope`, for a pod in `namespace`.
