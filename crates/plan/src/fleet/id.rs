@@ -28,6 +28,11 @@ impl WorkloadId {
         Self { namespace: namespace.into(), kind: owner.workload_kind().into(), name: owner.name.clone() }
     }
 
+    /// Whether its pods are those of Jobs.
+    pub fn runs_jobs(&self) -> bool {
+        matches!(self.kind.as_str(), "Job" | "CronJob" | "ScaledJob")
+    }
+
     /// The name as kubectl takes it, such as `deployment/cart`.
     pub fn kubectl_name(&self) -> String {
         format!("{}/{}", self.kind.to_lowercase(), self.name)

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::argo;
 use super::change::Change;
-use crate::fleet::Evidence;
+use crate::fleet::{Evidence, WorkloadId};
 use crate::pod::facts::KNATIVE;
 use crate::pod::{Owner, Plan};
 use crate::rollback::Hold;
@@ -79,9 +79,9 @@ impl Blocker {
     }
 
     /// Why a workload of this kind is not restarted, if it is known only by its pods or their direct owner.
-    pub(super) fn of_kind(kind: &str) -> Self {
-        match kind {
-            "Job" | "CronJob" | "ScaledJob" => Self::Job,
+    pub(super) fn of_kind(id: &WorkloadId) -> Self {
+        match id.kind.as_str() {
+            _ if id.runs_jobs() => Self::Job,
             "Rollout" => Self::UnreadRollout,
             _ => Self::UnsupportedKind,
         }

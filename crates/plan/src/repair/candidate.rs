@@ -88,9 +88,9 @@ impl Candidate {
     }
 
     /// The same candidate. If its kind cannot be restarted, the reason says what to do for that kind.
-    pub fn of_kind(self, kind: &str) -> Self {
+    pub fn with_advice_for(self, id: &WorkloadId) -> Self {
         let is_unsupported = self.blocker == Some(Blocker::UnsupportedKind);
-        if is_unsupported { Self { blocker: Some(Blocker::of_kind(kind)), ..self } } else { self }
+        if is_unsupported { Self { blocker: Some(Blocker::of_kind(id)), ..self } } else { self }
     }
 
     /// Whether it has a restart that is to be seen to its end.

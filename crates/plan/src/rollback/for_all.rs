@@ -79,11 +79,8 @@ fn describe(hold: &Hold, grounds: &[&Hold]) -> Option<String> {
 /// The confirmed holds of single workloads that say something about other workloads.
 fn confirmed<'a>(view: &View<'a>) -> impl Iterator<Item = &'a Hold> {
     // A Job that fails twice and then succeeds is too common to count against anyone else's injection.
-    let is_telling = |spec: &Spec| match spec.workload.as_ref().map(|workload| workload.kind.as_str()) {
-        Some("Job" | "CronJob") => spec.cause != Cause::Crash,
-        kind => kind.is_some(),
-    };
-    view.holds.iter().copied().filter(move |hold| hold.spec.blame == Blame::Confirmed && is_telling(&hold.spec))
+    let is_telling = |hold: &Hold| hold.workload().is_some_and(|id| !id.runs_jobs() || hold.spec.cause != Cause::Crash);
+    view.holds.iter().copied().filter(move |hold| hold.spec.blame == Blame::Confirmed && is_telling(hold))
 }
 
 /// Whether a stored hold for all still has a reason to be there.

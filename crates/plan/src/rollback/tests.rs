@@ -421,6 +421,8 @@ fn a_job_is_held_if_it_fails_twice_and_is_not_known_to_work() {
     };
     let (failed, succeeded) = (|at| ended(injected(at), at, 1), ended(injected(-900), -900, 0));
     let restarting = |name| job(crashing(), name).with("/spec/restartPolicy", json!("OnFailure"));
+    let scaled = |name| restarting(name).with("/metadata/labels", json!({"scaledjob.keda.sh/name": name}));
+    assert_eq!(scaled("one").health().workload().kind, "ScaledJob");
     let of = |pods: &[TestPod]| Cluster::of(pods, &[]);
     let held = |pod, blame| Cluster::of(&[pod], &[hold(&failed(0), blame)]);
     let crash = "withhold java for Crash";
@@ -439,5 +441,6 @@ fn a_job_is_held_if_it_fails_twice_and_is_not_known_to_work() {
         (held(job(withheld(20), "cart").serving(20), Blame::Suspected), 90, ""),
         (held(ended(injected(20), 20, 0), Blame::Cleared), 25, "NoLongerNeeded"),
         (Cluster::of(&[], &["one", "two"].map(|name| hold(&restarting(name), Blame::Confirmed))), 60, ""),
+        (Cluster::of(&[], &["one", "two"].map(|name| hold(&scaled(name), Blame::Confirmed))), 60, ""),
     ]);
 }

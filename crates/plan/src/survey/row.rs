@@ -67,7 +67,7 @@ impl<Sample> Row<Sample> {
         let findings = Findings { state, plan, evidence: &running.evidence, failure, holds };
         Self {
             holds: fleet::hold_names(plan, &id, holds),
-            repair: Candidate::new(workload, findings).of_kind(&id.kind),
+            repair: Candidate::new(workload, findings).with_advice_for(&id),
             id,
             state,
             detail,
