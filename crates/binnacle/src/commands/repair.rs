@@ -27,7 +27,7 @@ const INTERRUPTED: u8 = 130;
 /// The flags of `binnacle repair`.
 #[derive(clap::Args)]
 pub struct Args {
-    /// Only these, even if they are unready, their strategy is Recreate or an earlier restart did not cure them
+    /// Only these, even if they are unready, a restart means downtime or an earlier restart did not cure them
     #[arg(value_name = "KIND/NAME", conflicts_with = "all_namespaces")]
     workloads: Vec<String>,
     /// Only the workloads whose own labels match, such as tier=web,env!=prod

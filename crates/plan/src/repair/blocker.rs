@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::argo;
 use super::change::Change;
+use super::workload::{desired_pods, is_rolled_out};
 use crate::fleet::{Evidence, WorkloadId};
 use crate::pod::facts::KNATIVE;
 use crate::pod::{Owner, Plan};
@@ -59,6 +60,9 @@ pub enum Blocker {
     /// Its controller stops all the old pods before it starts a new one.
     #[error("its strategy is Recreate, which means downtime; name it to restart it")]
     Recreate,
+    /// It is a Rollout with one replica, whose controller evicts that pod before it makes the next.
+    #[error("Argo would evict its only pod, which means downtime; name it to restart it")]
+    OnlyPod,
     /// It still has the mark of a restart for the same plan.
     #[error("an earlier restart did not cure it; name it to try again")]
     Uncured,
@@ -74,7 +78,7 @@ impl Blocker {
     /// Whether it keeps a workload that was picked in this way from being restarted.
     pub fn applies_to(&self, selection: Selection) -> bool {
         let is_lifted_by_name =
-            matches!(self, Self::Recreate | Self::Uncured | Self::ResourceGone { .. } | Self::Unready);
+            matches!(self, Self::Recreate | Self::OnlyPod | Self::Uncured | Self::ResourceGone { .. } | Self::Unready);
         selection == Selection::InBulk || !is_lifted_by_name
     }
 
@@ -103,6 +107,17 @@ impl Blocker {
             Some(Self::Partitioned)
         } else if !workload["metadata"]["deletionTimestamp"].is_null() {
             Some(Self::Terminating)
+        } else {
+            None
+        }
+    }
+
+    /// Why a restart would take a workload down, if it would. A Rollout that is down already has nothing to lose.
+    pub(super) fn of_downtime(workload: &Value) -> Option<Self> {
+        if workload["spec"]["strategy"]["type"] == "Recreate" {
+            Some(Self::Recreate)
+        } else if argo::is_rollout(workload) && desired_pods(workload) == 1 && is_rolled_out(workload) {
+            Some(Self::OnlyPod)
         } else {
             None
         }

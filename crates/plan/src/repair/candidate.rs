@@ -131,10 +131,9 @@ impl Candidate {
         Blocker::of_controller(workload)
             .or_else(|| Blocker::of_holds(&self.changes, plan, holds))
             .or_else(|| Blocker::of_deletion(namespace, &self.changes, plan, evidence))
+            .or_else(|| Blocker::of_downtime(workload))
             .or_else(|| {
-                if workload["spec"]["strategy"]["type"] == "Recreate" {
-                    Some(Blocker::Recreate)
-                } else if self.earlier == Some(EarlierRestart::Uncured) {
+                if self.earlier == Some(EarlierRestart::Uncured) {
                     Some(Blocker::Uncured)
                 } else if !is_rolled_out(workload) && !self.is_down_by_injection(workload, findings.failure) {
                     Some(Blocker::Unready)

@@ -33,6 +33,10 @@ fn naming_a_workload_lifts_only_some_blockers() {
     let marked = |available, intent| {
         Some(with(deployment(available), "/metadata/annotations", json!({keys::REPAIRING: intent})))
     };
+    let rollout = |replicas: Value, phase: &str| {
+        let spec = json!({"replicas": replicas, "strategy": {"canary": {}}});
+        Some(json!({"kind": "Rollout", "spec": spec, "status": {"phase": phase}}))
+    };
     let partition = "/spec/updateStrategy/rollingUpdate/partition";
     let (always, unless_named, never) =
         (|blocker| (Some(blocker), false), |blocker| (Some(blocker), true), || (None, true));
@@ -45,6 +49,10 @@ fn naming_a_workload_lifts_only_some_blockers() {
         (having(partition, json!(0)), None, never()),
         (having("/metadata/deletionTimestamp", json!("2026-01-01T00:00:00Z")), None, always(Blocker::Terminating)),
         (having("/spec/strategy/type", json!("Recreate")), None, unless_named(Blocker::Recreate)),
+        (rollout(json!(2), "Healthy"), None, never()),
+        (rollout(json!(1), "Healthy"), None, unless_named(Blocker::OnlyPod)),
+        (rollout(Value::Null, "Healthy"), None, unless_named(Blocker::OnlyPod)),
+        (rollout(json!(1), "Progressing"), Some(Cause::ImagePull), never()),
         (marked(2, intent(&plan)), None, unless_named(Blocker::Uncured)),
         (marked(1, "another".into()), None, never()),
         (Some(deployment(1)), None, unless_named(Blocker::Unready)),
