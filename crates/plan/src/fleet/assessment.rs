@@ -199,7 +199,11 @@ impl<'a> Desired<'a> {
         if !changes.is_empty() {
             return Some(Assessment { state: State::Stale, detail: changes.join("; ") });
         }
-        let is_wanted = |each: &Injection| self.injected.contains(each) || self.built_in.contains(each);
+        let is_wanted = |each: &Injection| {
+            self.injected.contains(each)
+                || self.built_in.contains(each)
+                || pod.has_only_outside_template(*each, self.plan)
+        };
         match pod.injections().find(|each| is_settled(each) && !is_wanted(each) && !self.is_mismatched(*each)) {
             Some(unwanted) => {
                 Some(Assessment { state: State::Unwanted, detail: format!("{unwanted} is no longer selected") })

@@ -136,8 +136,15 @@ impl Evidence {
             let mut decisions =
                 plan.decisions.iter().filter(|each| each.injection == injection && each.container == record.container);
             decisions.any(|each| each.outcome == Outcome::Injected || each.reason == Reason::LanguageMismatch)
+                || record.is_outside_template(plan)
         };
         !self.expected(plan, injection).all(is_recorded) || !self.records(injection).all(is_accounted_for)
+    }
+
+    /// Whether the pod has an injection only in containers that its template lacks.
+    pub(super) fn has_only_outside_template(&self, injection: Injection, plan: &Plan) -> bool {
+        let mut records = self.records(injection).peekable();
+        records.peek().is_some() && records.all(|record| record.is_outside_template(plan))
     }
 
     /// The decisions of a plan by which this pod should have an injection.
@@ -169,6 +176,14 @@ impl Record {
     fn of(recorded: Recorded) -> Option<Self> {
         let Recorded { injection, container, digest, resource, application, made_for, .. } = recorded;
         Some(Self { injection, container, digest: digest?, resource, application, made_for })
+    }
+
+    /// Whether it is for a container that the template lacks, as when another webhook adds that. A new pod would have
+    /// the injection again. Only `auto` reaches such a container unasked, and it decides for each of the template's.
+    fn is_outside_template(&self, plan: &Plan) -> bool {
+        let of_auto = plan.decisions.iter().filter(|each| each.requested_by.auto);
+        let in_template = Vec::from_iter(of_auto.filter_map(|each| each.container.as_ref()));
+        !in_template.is_empty() && self.container.as_ref().is_some_and(|name| !in_template.contains(&name))
     }
 
     /// Whether the inventory has supplied another C library or Go program since.

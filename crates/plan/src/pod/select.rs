@@ -10,7 +10,7 @@ mod roles;
 use binnacle_api::Injection;
 
 pub use self::annotations::{annotation, annotation_mistakes, is_opted_out};
-pub use self::containers::{ContainerLists, Targets, auto_candidates, containers_for_policies};
+pub use self::containers::{ContainerLists, Targets, auto_candidates, containers_for_policies, unnamed_containers};
 pub use self::exemptions::{exemption, removes_sidecar};
 pub use self::fit::{agent_for, fit, may_run};
 pub use self::policies::{Policy, matching_policies};

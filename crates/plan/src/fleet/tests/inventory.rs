@@ -80,3 +80,20 @@ fn an_opt_out_needs_no_finding() {
     let now = cluster(("auto", &[])).with_namespace("inject-java: 'false'", "");
     assert_eq!(assessed(("auto", &[A_JAVA]), &now).state, State::Unwanted);
 }
+
+#[test]
+fn an_agent_in_a_container_that_another_webhook_adds_calls_for_no_restart() {
+    for of_added in [B_JAVA, "b b:1 python"] {
+        let cluster = cluster(("auto", &[A_JAVA, of_added]));
+        let template = cluster.admit(pod("", "containers: [{name: a, image: 'a:1'}]"));
+        assert_eq!(assess(&template.plan, [&evidence(&admit(&cluster).pod)]).state, State::Current, "{of_added}");
+    }
+}
+
+#[test]
+fn an_agent_in_a_container_that_is_no_longer_named_calls_for_a_restart() {
+    for (of_b, state) in [(B_JAVA, State::Stale), ("b b:1 python", State::Unwanted)] {
+        let world: World<'_> = ("auto", &[A_JAVA, of_b]);
+        assert_eq!(assessed(world, &cluster(world).with_namespace("container-names: a", "")).state, state);
+    }
+}

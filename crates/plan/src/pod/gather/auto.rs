@@ -35,6 +35,11 @@ pub fn choose<'a>(
     };
     let allows_other_agent = context.switch(keys::ALLOW_OTHER_AGENT)? == Some(true);
     let mut choices = Choices { note: candidates.note, ..Choices::default() };
+    // Every regular container gets a decision, by which a survey tells that the template has it.
+    for container in select::unnamed_containers(context.pod, &candidates.names) {
+        let skipped = request.skip(Reason::NotApplicable, "the list of containers does not name it");
+        choices.decided.push(skipped.for_container(container, sightings.of(container)));
+    }
     for container in candidates.names {
         let sighting = sightings.of(container);
         let language = fitting_language(context, container, sighting.as_deref(), allows_other_agent);

@@ -150,8 +150,7 @@ pub fn auto_candidates<'a>(
     {
         return named_containers(pod, &[&list]);
     }
-    let names = pod.spec.containers.iter().map(|container| &*container.name);
-    let names = Vec::from_iter(names.filter(|name| *name != SIDECAR));
+    let names = Vec::from_iter(regular_containers(pod));
     if names.iter().all(|name| is_proxy(name)) {
         return refuse(Reason::NotApplicable, ONLY_PROXIES);
     }
@@ -159,6 +158,15 @@ pub fn auto_candidates<'a>(
         return refuse(Reason::PodTooLarge, format!("the pod has more than {MAX_TARGETS} containers"));
     }
     Ok(Picked { names, note: None })
+}
+
+/// The regular containers that are not among `named`, up to as many as one language can have.
+pub fn unnamed_containers<'a>(pod: &'a Pod<'a>, named: &[&str]) -> impl Iterator<Item = &'a str> {
+    regular_containers(pod).filter(|name| !named.contains(name)).take(MAX_TARGETS)
+}
+
+fn regular_containers<'a>(pod: &'a Pod<'a>) -> impl Iterator<Item = &'a str> {
+    pod.spec.containers.iter().map(|container| &*container.name).filter(|name| *name != SIDECAR)
 }
 
 fn named_targets<'a>(pod: &'a Pod<'a>, language: Language, lists: &[&List<'_>]) -> Result<Targets<'a>, Refusal> {

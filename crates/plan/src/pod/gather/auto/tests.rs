@@ -32,7 +32,7 @@ fn each_container_gets_the_agent_that_fits_it_or_is_skipped() {
         ("go", "go", "", "auto/b UnsupportedTarget, go/a Injected"),
         ("java", "python", "inject-java: 'false'", "auto/a OptedOut, java OptedOut, python/b Injected"),
         ("java", "python", "inject-sdk: 'true'", "sdk/a Injected"),
-        ("java", "python", "container-names: b", "python/b Injected"),
+        ("java", "python", "container-names: b", "auto/a NotApplicable, python/b Injected"),
         ("java", "python", "java-container-names: 'a,b'", "java/a Injected, python/b Injected"),
         ("java", "java", "java-container-names: b", "auto/a NotApplicable, java/b Injected"),
         ("java; otherAgent: Datadog", "ruby", "", "auto/a OtherAgent, auto/b UnsupportedLanguage"),
@@ -54,7 +54,7 @@ fn each_container_gets_the_agent_that_fits_it_or_is_skipped() {
 fn a_policy_s_containers_limit_it_and_a_mesh_s_proxy_is_never_a_target() {
     let findings = ["a a:1 java", "b b:1 python", "istio-proxy b:1 go"];
     let listed = with_policy("languages: [auto], containers: [b]").with_findings("web", &findings);
-    assert_eq!(listed.admit(pod("", TWO)).summary(), "python/b Injected");
+    assert_eq!(listed.admit(pod("", TWO)).summary(), "auto/a NotApplicable, python/b Injected");
     let meshed = "initContainers: [{name: i, image: 'a:1'}], \
         containers: [{name: istio-proxy, image: 'b:1'}, {name: a, image: 'a:1'}, {name: otc-container, image: 'a:1'}]";
     assert_eq!(auto(&findings).admit(pod("", meshed)).summary(), "auto/istio-proxy Proxy, java/a Injected");
