@@ -79,4 +79,8 @@ webhooks:
   {{- include "binnacle.webhook" (merge (dict "name" (printf "%s.outside" $plural) "policy" "Ignore" "outside" true) $webhook) }}
   {{- end }}
   {{- end }}
+  {{- if eq $verb "validate" }}
+  {{- /* It only warns, so a policy can be written while binnacle is down. */}}
+  {{- include "binnacle.webhook" (dict "root" $ "name" "instrumentationpolicies" "path" "/validate-binnacle-dev-v1alpha1-instrumentationpolicy" "rule" (list "binnacle.dev" "v1alpha1" "instrumentationpolicies") "policy" "Ignore" "timeout" $.Values.webhooks.podTimeoutSeconds) }}
+  {{- end }}
 {{- end }}

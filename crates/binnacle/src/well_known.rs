@@ -54,6 +54,8 @@ pub const WORKLOAD_PATH: &str = "/mutate-v1-workload";
 pub const NAMESPACE_PATH: &str = "/mutate-v1-namespace";
 /// The path of the webhook that answers InstrumentationReviews.
 pub const REVIEW_PATH: &str = "/mutate-binnacle-dev-v1alpha1-instrumentationreview";
+/// The path of the webhook that warns of a policy that cannot work.
+pub const POLICY_PATH: &str = "/validate-binnacle-dev-v1alpha1-instrumentationpolicy";
 /// The path of the webhook that converts collectors between versions.
 pub const CONVERT_PATH: &str = "/convert";
 

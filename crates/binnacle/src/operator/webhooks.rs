@@ -1,6 +1,7 @@
 //! The webhooks' server. A [`Router`] gives each request to the handler of its path, along with the shared [`State`].
 
 mod pod;
+mod policy;
 mod probes;
 mod reinvocation;
 mod review;

@@ -7,6 +7,13 @@ use serde_json::json;
 use crate::support::{Lenient, read};
 use crate::*;
 
+fn policy_with(languages: &str) -> String {
+    format!(
+        "---\n{{apiVersion: binnacle.dev/v1alpha1, kind: InstrumentationPolicy, metadata: {{name: all}},
+            spec: {{selector: {{}}, languages: [{languages}]}}}}"
+    )
+}
+
 /// Waits until the only workload has one pod and is in this state, and gives its detail.
 async fn await_state(plane: &ControlPlane, state: &str) -> String {
     let check = async || {
@@ -22,10 +29,11 @@ async fn await_state(plane: &ControlPlane, state: &str) -> String {
 async fn a_workload_is_repaired_once_it_has_been_seen_and_keeps_its_agent_without_the_finding() {
     let (plane, _operator) = start("--inventory").await;
     let _ready = ReadyMarker::start(&plane.admin, "");
-    let policy = read("examples/auto.yaml");
-    let mixed = plane.admin.apply_all(&policy.replace("[auto]", "[auto, java]"), "").await.unwrap_err();
+    assert_eq!(dry_run(&plane, &policy_with("auto")).await.unwrap().1, "");
+    let mixed = dry_run(&plane, &policy_with("auto, java")).await.unwrap_err();
     assert!(format!("{mixed:#}").contains("it must be the only entry"), "{mixed:#}");
-    let repairing = policy.replace("selector: {}", "selector: {}\n  repair: true\n  repairSoak: 0s");
+    let repairing =
+        read("examples/auto.yaml").replace("selector: {}", "selector: {}\n  repair: true\n  repairSoak: 0s");
     plane.admin.apply_all(&repairing, "").await.unwrap();
     plane.admin.apply_all(&workload("Deployment", "cart", "", ""), "default").await.unwrap();
     assert!(await_state(&plane, "unselected").await.contains("NotSeen"));
@@ -48,4 +56,13 @@ async fn a_workload_is_repaired_once_it_has_been_seen_and_keeps_its_agent_withou
         Ok(())
     };
     eventually(10, is_forgotten).await.unwrap();
+}
+
+#[tokio::test]
+async fn whoever_applies_an_auto_policy_without_the_inventory_is_told_what_to_enable() {
+    let (plane, _operator) = start("").await;
+    for (languages, is_warned) in [("auto", true), ("java", false)] {
+        let (_, warnings) = dry_run(&plane, &policy_with(languages)).await.unwrap();
+        assert_eq!(warnings.contains("agent.inventory.enabled=true"), is_warned, "{languages}: {warnings}");
+    }
 }

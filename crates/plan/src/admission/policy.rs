@@ -1,13 +1,15 @@
-//! A policy's checks, for files. In a cluster its CRD makes them.
+//! A policy's checks. In a cluster its CRD makes those that need only the policy.
 
 use binnacle_api::Injection;
 use binnacle_api::json::Lenient;
 use binnacle_api::policy::{
-    AUTO_STANDS_ALONE, DURATION, NAME_OR_PREFIX, REFERENCE, SPEC_SCHEMA, TIME_OF_DAY, UTC_OFFSET,
+    AUTO_STANDS_ALONE, DURATION, NAME_OR_PREFIX, Policy, REFERENCE, SPEC_SCHEMA, TIME_OF_DAY, UTC_OFFSET,
 };
 use binnacle_api::schema::{Findings, conform};
 use regex::Regex;
 use serde_json::Value;
+
+use crate::pod::ENABLE_INVENTORY;
 
 /// Conforms a policy's spec to its schema, and checks it. The findings' paths start within the spec.
 pub fn check(spec: &mut Value) -> Findings {
@@ -32,6 +34,11 @@ pub fn check(spec: &mut Value) -> Findings {
         findings.warn("languages", "is empty and there is no sidecar, so the policy does nothing");
     }
     findings
+}
+
+/// What must be enabled for a policy to work, if anything.
+pub fn unmet_need(policy: &Policy, has_inventory: bool) -> Option<String> {
+    (policy.is_auto() && !has_inventory).then(|| format!("languages: [auto] needs the inventory: {ENABLE_INVENTORY}"))
 }
 
 fn check_selector(path: &str, selector: &Value, findings: &mut Findings) {

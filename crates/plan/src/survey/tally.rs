@@ -8,8 +8,8 @@ use k8s_openapi::jiff::Timestamp;
 use super::agenda::{Agenda, Lane, Outcomes};
 use super::row::Row;
 use crate::Settings;
+use crate::admission::policy::unmet_need;
 use crate::fleet::{Totals, WorkloadId};
-use crate::pod::ENABLE_INVENTORY;
 use crate::repair::Target;
 
 /// A survey that is being added up. Its rows may come in any order, and none is kept.
@@ -87,8 +87,8 @@ impl<'a> Tally<'a> {
         let close = |Account { policy, counts, agenda }| {
             let mut status = Status { observed_generation: policy.generation(), ..counts };
             let runs = agenda.finish(policy, &mut status, now);
-            if policy.is_auto() && !self.has_inventory {
-                status.message = format!("languages: [auto] needs the inventory: {ENABLE_INVENTORY}");
+            if let Some(need) = unmet_need(policy, self.has_inventory) {
+                status.message = need;
             }
             PolicySummary { policy, status, runs }
         };

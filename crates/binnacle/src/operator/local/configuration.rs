@@ -3,12 +3,15 @@
 use binnacle_api::crds::{GROUP, Kind};
 use binnacle_plan::Settings;
 use binnacle_plan::annotate::Rules;
+use binnacle_plan::pod::facts;
 use serde_json::{Value, json};
 
 use super::endpoint::Endpoint;
 use crate::cluster::reviewer::REVIEWS;
 use crate::operator::webhooks::Phase;
-use crate::well_known::{NAMESPACE_LABEL, NAMESPACE_PATH, POD_PATH, REVIEW_PATH, WORKLOAD_PATH};
+use crate::well_known::{
+    NAMESPACE_LABEL, NAMESPACE_PATH, POD_PATH, POLICY_PATH, REVIEW_PATH, WORKLOAD_PATH, fact_resource,
+};
 
 /// The name of both configurations.
 pub const NAME: &str = "binnacle-local";
@@ -59,9 +62,10 @@ pub fn build(phase: Phase, kinds: &[Kind], settings: &Settings, endpoint: &Endpo
     };
     webhooks.extend(kinds.iter().map(|kind| resource_webhook(phase, *kind, endpoint)));
     webhooks.push(probe_webhook(phase, endpoint));
-    if phase == Phase::Mutate {
-        webhooks.push(review_webhook(endpoint));
-    }
+    webhooks.push(match phase {
+        Phase::Mutate => review_webhook(endpoint),
+        Phase::Validate => policy_webhook(endpoint),
+    });
     json!({
         "apiVersion": "admissionregistration.k8s.io/v1",
         "kind": configuration_kind,
@@ -120,6 +124,13 @@ fn review_webhook(endpoint: &Endpoint) -> Value {
     webhook
 }
 
+/// It only warns, so a policy can be written while the operator is down.
+fn policy_webhook(endpoint: &Endpoint) -> Value {
+    let policies = fact_resource(facts::Kind::Policy);
+    Webhook { group: policies.group(), version: "v1alpha1", ..Webhook::core(policies.plural, POLICY_PATH) }
+        .to_json(endpoint)
+}
+
 fn probe_webhook(phase: Phase, endpoint: &Endpoint) -> Value {
     let path = phase.probe_path();
     let mut probe =
@@ -167,7 +178,9 @@ mod tests {
             summary(Phase::Mutate, ""),
             ["/mutate-v1-pod /v1/pods/CREATE Ignore", mutating[5], mutating[6], mutating[7]]
         );
-        let validating = [mutating[5], mutating[6]].map(|webhook| webhook.replace("mutate", "validate"));
+        let policies = "/validate-binnacle-dev-v1alpha1-instrumentationpolicy \
+            binnacle.dev/v1alpha1/instrumentationpolicies/CREATE+UPDATE Ignore";
+        let validating = [mutating[5], mutating[6], policies].map(|webhook| webhook.replace("mutate", "validate"));
         assert_eq!(summary(Phase::Validate, line), validating);
     }
 }

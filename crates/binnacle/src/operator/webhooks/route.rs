@@ -2,7 +2,7 @@
 
 use binnacle_api::crds::Kind;
 
-use crate::well_known::{CONVERT_PATH, NAMESPACE_PATH, POD_PATH, REVIEW_PATH, WORKLOAD_PATH};
+use crate::well_known::{CONVERT_PATH, NAMESPACE_PATH, POD_PATH, POLICY_PATH, REVIEW_PATH, WORKLOAD_PATH};
 
 const PROBE_PREFIX: &str = "/probe/";
 
@@ -52,6 +52,8 @@ pub enum Webhook {
     AutoAnnotation,
     /// Defaults or validates a custom resource.
     Resource(Phase, Kind),
+    /// Warns of an InstrumentationPolicy that cannot work.
+    Policy,
     /// Answers an InstrumentationReview.
     Teams,
     /// Only records that it was called.
@@ -64,6 +66,7 @@ impl Route {
         let webhook = match path {
             CONVERT_PATH => return Some(Self::Conversion),
             POD_PATH => Webhook::Pod,
+            POLICY_PATH => Webhook::Policy,
             REVIEW_PATH => Webhook::Teams,
             WORKLOAD_PATH | NAMESPACE_PATH => Webhook::AutoAnnotation,
             _ => match path.strip_prefix(PROBE_PREFIX) {

@@ -13,7 +13,7 @@ use super::review::{Reply, Review};
 use super::route::{Phase, Route, Webhook};
 use super::size::check_size;
 use super::state::State;
-use super::{pod, teams};
+use super::{pod, policy, teams};
 use crate::operator::{auto_annotation, resource_webhooks};
 use crate::well_known::{POD_PATH, REVIEW_PATH};
 
@@ -118,6 +118,7 @@ async fn admit(state: &State, webhook: Webhook, body: &[u8]) -> serde_json::Resu
     let State { api, settings, .. } = state;
     let reply = match webhook {
         Webhook::Pod => pod::admit(state, &review).await,
+        Webhook::Policy => policy::admit(&review, settings)?,
         Webhook::Teams => teams::admit(state, &review).await,
         Webhook::AutoAnnotation => {
             for object in [review.object, review.old_object].into_iter().flatten() {
