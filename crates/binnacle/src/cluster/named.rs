@@ -5,6 +5,7 @@ use std::fmt;
 use anyhow::{Result, bail, ensure};
 use binnacle_plan::fleet::WorkloadId;
 use binnacle_plan::pod::Owner;
+use binnacle_plan::pod::facts::Chain;
 
 use crate::manifests::workload::WorkloadKind;
 
@@ -40,8 +41,12 @@ impl Named {
         self.name == id.name && self.kind_name().eq_ignore_ascii_case(&id.kind)
     }
 
-    /// Whether it names an owner.
-    pub fn is_owner(&self, owner: &Owner) -> bool {
+    /// Whether it names any owner of a chain.
+    pub fn is_in(&self, chain: &Chain<'_>) -> bool {
+        chain.owners().any(|owner| self.is_owner(owner))
+    }
+
+    fn is_owner(&self, owner: &Owner) -> bool {
         let spellings = [owner.workload_kind().into_owned(), format!("{}.{}", owner.kind, owner.group())];
         self.name == owner.name && spellings.iter().any(|kind| kind.eq_ignore_ascii_case(self.kind_name()))
     }

@@ -63,13 +63,15 @@ impl Parents {
         Self { operator: Some(OperatorRights::new(self.api.clone(), namespace)), ..self }
     }
 
-    /// Reads the owners of a chain until it is complete. It stops at a failure, and keeps what it has.
-    pub async fn complete(&self, namespace: &str, chain: &mut Chain<'_>) -> Result<(), api::Error> {
+    /// Reads the owners of a chain until it is complete.
+    ///
+    /// One controller's broken API must not fail a command for all other workloads, so such an owner counts as unseen.
+    pub async fn complete<'c>(&self, namespace: &str, mut chain: Chain<'c>) -> Chain<'c> {
         while let Some(owner) = chain.unread() {
-            let reading = self.read(namespace, owner).await?;
+            let reading = self.read(namespace, owner).await.unwrap_or(Reading::Unseen);
             chain.climb(reading);
         }
-        Ok(())
+        chain
     }
 
     /// Reads an owner of an object in `namespace`. A missing CRD, object or right is no error.

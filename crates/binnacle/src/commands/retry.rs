@@ -1,6 +1,6 @@
 //! `binnacle retry`: lifts holds, so that new pods get their injections again.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -10,8 +10,8 @@ use binnacle_api::text::Text;
 use binnacle_daemon::api::Api;
 use binnacle_plan::fleet::WorkloadId;
 use binnacle_plan::health::PodHealth;
-use binnacle_plan::pod::Owner;
-use binnacle_plan::pod::facts::{Chain, Clues};
+use binnacle_plan::pod::facts::{Chain, Clues, direct_owner};
+use binnacle_plan::pod::{Owner, PodJson};
 use binnacle_plan::rollback::Hold;
 use binnacle_plan::rollback::retry::{self, Step, Target};
 
@@ -114,17 +114,23 @@ async fn workloads(api: &Api, namespace: &str, names: &[String], holds: &[Hold])
     if names.is_empty() {
         let is_absent = held.is_empty() && matches!(api.get(&NAMESPACES.path("", namespace)).await, Ok(None));
         ensure!(!is_absent, "there is no namespace {namespace}");
-        return Ok(&held | &with_withheld_pods(api, namespace).await?);
+        return Ok(&held | &SeenInPods::read(api, namespace).await?.withheld);
     }
-    let candidates = &held | &with_withheld_pods(api, namespace).await.unwrap_or_default();
+    let seen = SeenInPods::read(api, namespace).await.unwrap_or_default();
     let parents = Parents::new(api.clone());
+    let mut chains = BTreeMap::new();
+    for id in held.union(&seen.withheld) {
+        chains.insert(id, parents.complete(namespace, Chain::new(seen.owner(id), Clues::default())).await);
+    }
     let mut named = BTreeSet::new();
     for name in names {
         let wanted = Named::parse(name)?;
-        let mut found = owned_by(&parents, &wanted, &candidates).await;
-        // A hold for all can exempt a workload that it has not reached yet.
+        let owned = chains.iter().filter(|(id, chain)| wanted.is_id(id) || wanted.is_in(chain));
+        let mut found = Vec::from_iter(owned.map(|(id, _)| (*id).clone()));
+        // A hold for all can exempt a workload that it has not reached yet, but only by the name that a hold would have.
         if found.is_empty() {
-            let Some(kind) = wanted.kind else { bail!("nothing is withheld from a {wanted} in namespace {namespace}") };
+            let kind = wanted.kind.filter(|kind| !kind.is_knative());
+            let Some(kind) = kind else { bail!("nothing is withheld from a {wanted} in namespace {namespace}") };
             let exists = api.get(&kind.resource.path(namespace, &wanted.name)).await?.is_some();
             ensure!(exists, "namespace {namespace} has no {wanted}");
             found.push(WorkloadId { namespace: namespace.into(), kind: kind.name.into(), name: wanted.name });
@@ -134,33 +140,39 @@ async fn workloads(api: &Api, namespace: &str, names: &[String], holds: &[Hold])
     Ok(named)
 }
 
-/// Only their pods tell which workloads a hold for all has reached.
-async fn with_withheld_pods(api: &Api, namespace: &str) -> Result<BTreeSet<WorkloadId>> {
-    let mut workloads = BTreeSet::new();
-    let mut pages = api.pages(PODS.path(namespace, ""), "");
-    while let Some(page) = pages.next().await? {
-        for pod in page.iter().map(|text| PodHealth::read(text.get())) {
-            if pod.records().iter().any(|record| record.is_withheld) {
-                workloads.insert(pod.workload().clone());
-            }
-        }
-    }
-    Ok(workloads)
+/// What only the pods of a namespace tell of their workloads.
+#[derive(Default)]
+struct SeenInPods {
+    /// The workloads that a hold has reached. A hold for all does not name them.
+    withheld: BTreeSet<WorkloadId>,
+    /// The custom resources that make pods themselves. A hold has their kind, but not the API that serves it.
+    custom_owners: BTreeMap<WorkloadId, Owner>,
 }
 
-/// Those of the candidates that `wanted` is or owns. One that has a hold may be of any kind, and may have been deleted.
-async fn owned_by(parents: &Parents, wanted: &Named, candidates: &BTreeSet<WorkloadId>) -> Vec<WorkloadId> {
-    let mut owned = Vec::new();
-    for id in candidates {
-        let api_version = WorkloadKind::named(&id.kind).map_or("", WorkloadKind::api_version);
-        let mut chain = Chain::new(Owner::named(api_version, &id.kind, &id.name), Clues::default());
-        // What has been read may be enough, and otherwise the user hears that nothing is withheld.
-        drop(parents.complete(&id.namespace, &mut chain).await);
-        if wanted.is_id(id) || chain.owners().any(|owner| wanted.is_owner(owner)) {
-            owned.push(id.clone());
+impl SeenInPods {
+    async fn read(api: &Api, namespace: &str) -> Result<Self> {
+        let mut seen = Self::default();
+        let mut pages = api.pages(PODS.path(namespace, ""), "");
+        while let Some(page) = pages.next().await? {
+            for text in &page {
+                let health = PodHealth::read(text.get());
+                if health.records().iter().any(|record| record.is_withheld) {
+                    seen.withheld.insert(health.workload().clone());
+                }
+                let pod: PodJson<'_> = serde_json::from_str(text.get())?;
+                if let Some(owner) = direct_owner(&pod.metadata.owner_references).filter(|owner| owner.is_custom()) {
+                    seen.custom_owners.insert(WorkloadId::of_owner(namespace, owner), owner.clone());
+                }
+            }
         }
+        Ok(seen)
     }
-    owned
+
+    /// A workload as the first owner of a chain.
+    fn owner(&self, id: &WorkloadId) -> Owner {
+        let api_version = WorkloadKind::named(&id.kind).map_or("", WorkloadKind::api_version);
+        self.custom_owners.get(id).cloned().unwrap_or_else(|| Owner::named(api_version, &id.kind, &id.name))
+    }
 }
 
 async fn take(writer: &Writer<'_>, hold: &Hold, step: &Step) -> Result<()> {

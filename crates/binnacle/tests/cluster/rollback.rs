@@ -6,7 +6,7 @@ use serde_json::json;
 use crate::support::Lenient;
 use crate::*;
 
-const HOLDS: &str = "/apis/binnacle.dev/v1alpha1/instrumentationholds";
+pub const HOLDS: &str = "/apis/binnacle.dev/v1alpha1/instrumentationholds";
 const MAIN: &str = "/apis/opentelemetry.io/v1alpha1/namespaces/default/instrumentations/main";
 const COPIER: &str = "opentelemetry-auto-instrumentation-java";
 
@@ -14,7 +14,7 @@ fn pod_path(workload: &str) -> String {
     format!("/api/v1/namespaces/default/pods/{workload}-0")
 }
 
-fn has_agent(pod: &Value) -> bool {
+pub fn has_agent(pod: &Value) -> bool {
     pod["spec"].to_string().contains(COPIER)
 }
 
@@ -33,7 +33,7 @@ fn container(name: &str, restarts: u32, state: Value) -> Value {
     json!([{"name": name, "image": "i", "imageID": "", "ready": false, "restartCount": restarts, "state": state}])
 }
 
-fn cannot_pull() -> Value {
+pub fn cannot_pull() -> Value {
     let started = (Timestamp::now() - SignedDuration::from_secs(30)).to_string();
     let statuses = container(COPIER, 0, json!({"waiting": {"reason": "ImagePullBackOff"}}));
     json!({"startTime": started, "initContainerStatuses": statuses})

@@ -3,6 +3,7 @@
 use binnacle_harness::ReadyMarker;
 use serde_json::json;
 
+use crate::rollback::{HOLDS, cannot_pull, has_agent};
 use crate::support::{Lenient, yaml};
 use crate::*;
 
@@ -118,6 +119,17 @@ async fn set_status(plane: &ControlPlane, status: Value) {
     plane.admin.api.merge(&format!("{ROLLOUT}/status"), &json!({"status": status})).await.unwrap();
 }
 
+/// Installs the CRDs and the policy, and waits until admission obeys that.
+async fn install_policy(plane: &ControlPlane) {
+    install_crds(plane).await;
+    plane.admin.apply_all(&format!("{INSTRUMENTATION}\n---\n{POLICY}"), "default").await.unwrap();
+    until("the policy", async || next_pod(plane).await.contains("-javaagent:")).await;
+}
+
+async fn next_pod(plane: &ControlPlane) -> String {
+    dry_run(plane, &pod("default", "", "")).await.unwrap().0.to_string()
+}
+
 /// Answers `restartAt` as Argo's controller does.
 async fn play_argo(plane: &ControlPlane) -> Value {
     let rollout = await_value(plane, ROLLOUT, |rollout| rollout["spec"]["restartAt"].is_string()).await;
@@ -133,10 +145,7 @@ async fn play_argo(plane: &ControlPlane) -> Value {
 async fn pods_belong_to_their_outermost_owner_and_a_rollout_is_restarted_in_its_own_way() {
     let (plane, _operator) = start("").await;
     let _ready = ReadyMarker::start(&plane.admin, "");
-    install_crds(&plane).await;
-    plane.admin.apply_all(&format!("{INSTRUMENTATION}\n---\n{POLICY}"), "default").await.unwrap();
-    let next_pod = async || dry_run(&plane, &pod("default", "", "")).await.unwrap().0.to_string();
-    until("the policy", async || next_pod().await.contains("-javaagent:")).await;
+    install_policy(&plane).await;
     let role = "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: shards},
         rules: [{apiGroups: [example.com], resources: [shards], verbs: [get]}]}";
     plane.admin.apply_all(role, "").await.unwrap();
@@ -180,7 +189,7 @@ async fn pods_belong_to_their_outermost_owner_and_a_rollout_is_restarted_in_its_
     }
 
     set_status(&plane, json!({"phase": "Healthy", "currentPodHash": "abc"})).await;
-    until("the new endpoint", async || next_pod().await.contains("http://new")).await;
+    until("the new endpoint", async || next_pod(&plane).await.contains("http://new")).await;
     let (ran, restarted) =
         tokio::join!(binnacle(&plane, "repair --yes --soak 1s rollout/checkout", ""), play_argo(&plane));
     assert_eq!((ran.code, &restarted["spec"]["template"]), (0, &replicas("checkout", "")["template"]), "{ran:?}");
@@ -194,4 +203,61 @@ async fn pods_belong_to_their_outermost_owner_and_a_rollout_is_restarted_in_its_
         ran.out.contains("state:    missed") && ran.errors.contains("the operator may not get shards.example.com")
     };
     until("the operator's view", is_shown).await;
+}
+
+/// Lets a pod fail to pull its agent, and waits until it is deleted. The one hold must then be for this `Kind/name`.
+async fn fail_until_deleted(plane: &ControlPlane, pod: &Value, workload: &str) {
+    assert!(has_agent(pod), "{pod}");
+    let path = format!("/api/v1/namespaces/default/pods/{}", pod["metadata"]["name"].text());
+    plane.admin.api.merge(&format!("{path}/status"), &json!({"status": cannot_pull()})).await.unwrap();
+    until("the rollback", async || plane.admin.api.get(&path).await.unwrap().is_none()).await;
+    assert_eq!(held(plane).await, [workload]);
+}
+
+async fn held(plane: &ControlPlane) -> Vec<String> {
+    let holds = plane.admin.await_object(HOLDS).await.unwrap();
+    let workloads = holds["items"].items().iter().map(|hold| &hold["spec"]["workload"]);
+    workloads.map(|workload| format!("{}/{}", workload["kind"].text(), workload["name"].text())).collect()
+}
+
+#[tokio::test]
+async fn a_hold_names_what_has_the_template_and_retry_takes_the_name_of_any_owner() {
+    let (plane, _operator) = start("").await;
+    install_policy(&plane).await;
+    let none = &Value::Null;
+    let pod_of = async |app: &str| plane.admin.await_pod("default", &format!("app={app}")).await.unwrap();
+    let retry = async |args| {
+        let ran = binnacle(&plane, args, "").await;
+        assert!(ran.code == 0 && held(&plane).await.is_empty(), "{ran:?}");
+    };
+
+    let rollout = make(&plane, none, "Rollout", "checkout", replicas("checkout", "")).await;
+    make(&plane, &rollout, "ReplicaSet", "checkout-abc", replicas("checkout", "rollouts-pod-template-hash: abc")).await;
+    fail_until_deleted(&plane, &pod_of("checkout").await, "Rollout/checkout").await;
+    assert!(!has_agent(&pod_of("checkout").await));
+    let explained = binnacle(&plane, "explain rollout/checkout", "").await.out;
+    assert!(explained.contains("state:    withheld") && explained.contains("retry rollout/checkout"), "{explained}");
+    retry("retry rollout/checkout").await;
+    until("the Rollout to be missed", async || {
+        binnacle(&plane, "explain rollout/checkout", "").await.out.contains("state:    missed")
+    })
+    .await;
+
+    let database = make(&plane, none, "Database", "main", json!({})).await;
+    make(&plane, &database, "Deployment", "main-web", replicas("main-web", "")).await;
+    fail_until_deleted(&plane, &pod_of("main-web").await, "Deployment/main-web").await;
+    retry("retry database/main").await;
+
+    // Only its pod tells which API serves a PodSet.
+    let set = make(&plane, &database, "PodSet", "brokers", json!({})).await;
+    let broker =
+        async || make(&plane, &set, "Pod", "brokers-0", replicas("brokers", "")["template"]["spec"].take()).await;
+    fail_until_deleted(&plane, &broker().await, "PodSet/brokers").await;
+    assert!(!has_agent(&broker().await));
+    retry("retry database/main").await;
+
+    // No hold could name a Knative Service, so an exemption for one would have no effect.
+    make(&plane, none, "Service", "hello", json!({})).await;
+    let ran = binnacle(&plane, "retry ksvc/hello", "").await;
+    assert!(ran.code == 2 && ran.errors.contains("nothing is withheld from a Service named hello"), "{ran:?}");
 }

@@ -4,7 +4,7 @@ use anyhow::Result;
 use binnacle_api::json::Lenient;
 use binnacle_api::{Reason, keys};
 use binnacle_plan::fleet::{self, Evidence, State, WorkloadId};
-use binnacle_plan::pod::facts::{Chain, Clues, KNATIVE, Reading};
+use binnacle_plan::pod::facts::{Chain, Clues, KNATIVE, Reading, direct_owner};
 use binnacle_plan::pod::{Owner, Plan, PodJson};
 use serde_json::Value;
 
@@ -34,7 +34,7 @@ impl Survey {
             return self.remaining_part(id, pods, only).await;
         };
         let chain = self.chain_of(&template).await;
-        if only.is_some_and(|wanted| !chain.owners().any(|owner| wanted.is_owner(owner))) {
+        if only.is_some_and(|wanted| !wanted.is_in(&chain)) {
             return Ok(None);
         }
         let whole = WorkloadId::of_owner(&id.namespace, chain.outermost());
@@ -56,17 +56,17 @@ impl Survey {
             return Ok(None);
         }
         let namespace = &id.namespace.clone();
-        let direct = pods.sample.owner.clone().filter(|owner| owner.kind != "Node");
+        let direct = direct_owner(pods.sample.owner.as_slice()).cloned();
         let holder = self.template_holder(namespace, direct.as_ref()).await?;
         let template = holder.as_ref().and_then(|(kind, object)| Template::of(kind, namespace, object));
         let chain = match &template {
             Some(template) => self.chain_of(template).await,
             None => {
                 let first = direct.unwrap_or_else(|| Owner::named("v1", "Pod", &id.name));
-                self.completed(namespace, Chain::new(first, Clues::default())).await
+                self.parents.complete(namespace, Chain::new(first, Clues::default())).await
             }
         };
-        if only.is_some_and(|wanted| !chain.owners().any(|owner| wanted.is_owner(owner))) {
+        if only.is_some_and(|wanted| !wanted.is_in(&chain)) {
             return Ok(None);
         }
         // A chain that is cut short at a ReplicaSet knows less than the guess that gave the ID.
@@ -105,13 +105,7 @@ impl Survey {
         let workload = template.workload();
         let mut chain = Chain::new(workload.owner, Clues::in_labels(|key| labels[key].as_str()));
         chain.climb(Reading::Seen(workload.parent));
-        self.completed(template.namespace, chain).await
-    }
-
-    /// One controller's broken API must not keep all other workloads from being surveyed, so a failure only ends a chain.
-    async fn completed<'c>(&self, namespace: &str, mut chain: Chain<'c>) -> Chain<'c> {
-        drop(self.parents.complete(namespace, &mut chain).await);
-        chain
+        self.parents.complete(template.namespace, chain).await
     }
 
     /// The row of pods that are planned by the template in `object`, which is their workload or their direct owner.
