@@ -196,7 +196,7 @@ impl<'a> Manifests<'a> {
         let mut plan = pod::plan(&template.subject(&serde_json::from_str(&pod)?), settings, &self.facts)?;
         plan.notes.extend(template.misplaced_annotations());
         if template.kind.is_knative() {
-            knative::fit(&mut plan);
+            knative::adapt_plan(&mut plan);
         }
         Ok(plan)
     }

@@ -10,8 +10,8 @@
 //! | `check` | Would the API server admit that copy, and would the kubelet start it? | The copy is kept or dropped |
 //!
 //! The rules that pick containers, and the agent that fits a finding of the inventory, are in `select`, and `gather`
-//! calls them. Not every fact is gathered ahead: `select`
-//! asks `Facts` for a pod's owners, and `change` for the ConfigMaps and claims that an injection refers to.
+//! calls them. Not every fact is gathered ahead: `select` asks `Facts` for a pod's owners, and `change` for the
+//! ConfigMaps and claims that an injection refers to.
 //!
 //! `planner` runs the steps for a pod, and `injector` runs the last two once for each injection, so an injection is
 //! made whole or not at all. It takes an injection out again if `withholding` finds a hold for it. `patch` then writes

@@ -48,7 +48,7 @@ pub fn forbidden_injection(plan: &Plan) -> Option<Injection> {
 }
 
 /// Makes a plan fit a template: it drops a patch that Knative would never accept, and notes what any other needs.
-pub fn fit(plan: &mut Plan) {
+pub fn adapt_plan(plan: &mut Plan) {
     let message = if let Some(injection) = forbidden_injection(plan) {
         plan.patch = None;
         format!("Knative accepts no template with {injection}, so inject leaves this one to the webhook")

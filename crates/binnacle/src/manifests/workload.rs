@@ -68,7 +68,7 @@ impl WorkloadKind {
         KINDS.iter().find(|kind| kind.name == name && kind.resource.group() == group)
     }
 
-    /// The kind with exactly this name, as a workload's ID has it. There, another project's kind has its group appended.
+    /// The kind with exactly this name, as a workload's ID has it. See [`Owner::workload_kind`] for when an ID has a group too.
     pub fn named(name: &str) -> Option<&'static Self> {
         KINDS.iter().find(|kind| kind.name == name)
     }

@@ -117,7 +117,7 @@ fn workloads(context: &Context<'_>) -> Vec<Owner> {
     let inner_owners = context.subject.template_of.iter().flat_map(|workload| &workload.inner_owners);
     for owner in inner_owners.chain(&context.owners) {
         workloads.push(Owner { kind: owner.workload_kind().into(), ..owner.clone() });
-        // Those who write holds see only the pod, and guess the owner of its ReplicaSet or Job.
+        // Those who write holds see only the pod, so a hold has the owner that its labels suggest.
         workloads.extend(clues.guess_above(owner));
     }
     if workloads.is_empty() {

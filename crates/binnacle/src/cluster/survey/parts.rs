@@ -1,4 +1,7 @@
 //! Makes the row of one template's pods, and finds the workload of which they are a part.
+//!
+//! A part is what one restart would replace, such as a Deployment. Its whole is its outermost owner, which most often is
+//! the part itself. `wholes` joins the parts of each whole into the row that people see.
 
 use anyhow::Result;
 use binnacle_api::json::Lenient;

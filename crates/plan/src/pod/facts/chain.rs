@@ -207,11 +207,6 @@ impl<'a> Chain<'a> {
     pub fn outermost(&self) -> &Owner {
         &self.outermost
     }
-
-    /// The owner whose one template the pod comes from, such as a Deployment. Holds and restarts name this one.
-    pub fn maker(&self) -> &Owner {
-        self.owners().find(|owner| !owner.is_generated()).unwrap_or(&self.outermost)
-    }
 }
 
 /// The direct owner by which a pod belongs to a workload. A Node owns the mirror of each static pod, and is none.

@@ -32,19 +32,19 @@ fn a_chain_goes_as_far_as_it_is_read_stated_or_guessed() {
         ("a.io/v1 Egg e", "a.io/v1 Hen h"),
         ("v1 Pod runner", "a.io/v1 Runner r"),
     ];
-    for (first, kinds, maker, outermost) in [
-        ("apps/v1 ReplicaSet cart-abc", "ReplicaSet Deployment", "cart", "cart"),
-        ("apps/v1 ReplicaSet cart-xyz", "ReplicaSet Rollout", "cart", "cart"),
-        ("apps/v1 ReplicaSet cart", "ReplicaSet", "cart", "cart"),
-        ("batch/v1 Job queue-x7", "Job ScaledJob", "queue", "queue"),
-        ("apps/v1 ReplicaSet db-abc", "ReplicaSet Deployment Shard Database", "db", "main"),
-        ("apps/v1 Deployment hello-00001", "Deployment Revision Configuration Service", "hello-00001", "hello"),
-        ("a.io/v1 Hen h", "Hen Egg", "h", "e"),
-        ("v1 Pod runner", "Pod", "runner", "runner"),
+    for (first, kinds, outermost) in [
+        ("apps/v1 ReplicaSet cart-abc", "ReplicaSet Deployment", "cart"),
+        ("apps/v1 ReplicaSet cart-xyz", "ReplicaSet Rollout", "cart"),
+        ("apps/v1 ReplicaSet cart", "ReplicaSet", "cart"),
+        ("batch/v1 Job queue-x7", "Job ScaledJob", "queue"),
+        ("apps/v1 ReplicaSet db-abc", "ReplicaSet Deployment Shard Database", "main"),
+        ("apps/v1 Deployment hello-00001", "Deployment Revision Configuration Service", "hello"),
+        ("a.io/v1 Hen h", "Hen Egg", "e"),
+        ("v1 Pod runner", "Pod", "runner"),
     ] {
         let chain = complete(first, Clues::in_labels(|key| labels[key].as_str()), &readable);
         assert_eq!(Vec::from_iter(chain.owners().map(|owner| &*owner.kind)).join(" "), kinds);
-        assert_eq!((&*chain.maker().name, &*chain.outermost().name), (maker, outermost), "{first}");
+        assert_eq!(chain.outermost().name, outermost, "{first}");
     }
 }
 
