@@ -21,3 +21,5 @@ metadata:
 spec:
   exporter:
     endpoint: http://gateway-collector.telemetry:4318
+  sampler:
+    type: parentbased_always_on

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::process::ExitCode;
 
 use anyhow::Result;
+use binnacle_api::inventory::TelemetryState;
 use binnacle_api::text::Text;
 use binnacle_plan::fleet::Totals;
 use serde::Serialize;
@@ -50,6 +51,10 @@ pub fn run(args: &Args) -> Result<ExitCode> {
             let mut text = table(HEADINGS, rows.iter().map(cells));
             text.push("");
             text.push(Vec::from_iter(totals.map(|(state, count)| format!("{count} {state}"))).join(", "));
+            let silent = rows.iter().filter(|row| row.telemetry.state == TelemetryState::Silent).count();
+            if silent > 0 {
+                text.push(format_args!("{silent} silent"));
+            }
             text
         }
         ReportFormat::Json => Text::json(&Report { workloads: &rows, totals: totals.collect() })?,

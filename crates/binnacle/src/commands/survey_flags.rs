@@ -63,18 +63,20 @@ impl SurveyFlags {
     pub async fn survey_unaided(&self) -> Result<(Survey, Vec<Row>)> {
         let (api, own_namespace) = self.connect().await?;
         let (settings, note) = published::settings(&api, &self.values()?).await?;
-        if let Some(note) = note {
-            report("warning", note);
-        }
         let namespace = self.checked_namespace(&api, &settings, own_namespace).await?;
         let survey = Survey::new(&api, &Arc::new(settings)).thorough();
         let rows = rows(&survey, namespace.as_deref()).await?;
-        if rows.iter().any(|row| is_about_rights(&row.detail)) {
-            report(
-                "warning",
-                "you may not read all that injection depends on, so `LookupFailed` here is about your rights and not \
-                 the operator's; the chart's role binnacle-reader has those rights",
+        // Such a row says nothing of its workload, so "nothing to restart" would be a guess.
+        if let Some(row) = rows.iter().find(|row| is_about_rights(&row.detail)) {
+            bail!(
+                "you may not read all that injection depends on, so nothing is restarted; the chart's role binnacle-reader \
+                 has those rights. {}: {}",
+                row.id.kubectl_name(),
+                row.detail
             );
+        }
+        if let Some(note) = note {
+            report("warning", note);
         }
         Ok((survey, rows))
     }

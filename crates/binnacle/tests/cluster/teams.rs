@@ -186,6 +186,7 @@ async fn a_team_with_view_gets_an_administrators_answers_and_nothing_of_other_na
     assert_fails(&run_as(&plane, "team", "status -A").await, "-A needs the right to list pods in every namespace");
     assert_fails(&run_as(&plane, "team", "status -n bank").await, "you may not list the pods of namespace bank");
     assert_fails(&run_as(&plane, "team", "status -n default").await, "outside the operator's scope");
+    assert_fails(&run_as(&plane, "team", "repair -n shop --dry-run").await, "binnacle-reader has those rights");
     assert_reviews_keep_to_the_namespace(&plane).await;
     assert_only_readers_of_a_pod_may_compare_with_it(&plane).await;
 

@@ -34,10 +34,10 @@ impl Cause {
     pub fn advice(self) -> &'static str {
         match self {
             Self::Seen(TelemetryCause::Refused) => {
-                "the endpoint refuses connections; check its port, and that its collector is ready"
+                "the endpoint refuses connections; check its port and its collector, and whether the container sets an endpoint of its own"
             }
             Self::Seen(TelemetryCause::NoConnection) => {
-                "there is no connection to the endpoint; check its host name and the network policies"
+                "there is no connection to the endpoint; check its host name and the network policies, and whether the container sets an endpoint of its own"
             }
             Self::Seen(TelemetryCause::Idle) => {
                 "nothing was sent lately, so the service may be idle; send it a request"
