@@ -1,4 +1,5 @@
-# On the batch pool, BestEffort pods get what the others leave of 65% of the CPUs, and go first when memory runs short.
+# On the batch pool, pods with the label tier=batch and BestEffort pods yield to all others, and use the CPU that those leave.
+# BestEffort pods also go first when memory runs short.
 apiVersion: binnacle.dev/v1alpha1
 kind: NodePolicy
 metadata:
@@ -6,10 +7,8 @@ metadata:
 spec:
   nodeSelector:
     matchLabels: {pool: batch}
-  cpuSuppression:
-    policy: cfsQuota
-    thresholdPercent: 65
-    minPercent: 5
-  cpuIdle: true
+  latencyProtection:
+    batchPods:
+      matchLabels: {tier: batch}
   memoryEviction:
     thresholdPercent: 85

@@ -150,11 +150,15 @@ agent:
       requests: {cpu: 50m, memory: 64Mi}
       limits: {memory: 512Mi}
 
-  # The guard. It changes nothing until a NodePolicy, or Koordinator's ConfigMap, asks it to.
+  # The guard. It measures who delays whom, for `binnacle neighbours`, and changes nothing until a NodePolicy, or Koordinator's ConfigMap, asks it to.
   qos:
     enabled: false
     # Only log what would be done.
     dryRun: false
+    # Measure waits with BPF, which takes CAP_BPF and CAP_PERFMON. Without it there are only totals, and no culprits.
+    bpf: true
+    # The default is RuntimeDefault. Where that forbids the system call bpf, as CRI-O's may, set {type: Unconfined}.
+    seccompProfile: {}
     # The right to evict, and an admission policy that confines each agent to its own node's best-effort pods.
     evict: false
     # Mount /proc/sys/vm and /sys/fs/resctrl, for the controls that write there. resctrl must be mounted on the nodes.

@@ -1,4 +1,4 @@
-//! Compiles the BPF program. Needs clang and libbpf's headers.
+//! Compiles the BPF programs. Needs clang and libbpf's headers.
 
 use std::error::Error;
 use std::process::Command;
@@ -10,6 +10,11 @@ fn main() -> Result<(), Box<dyn Error>> {
     if architecture != "x86_64" || std::env::var("CARGO_CFG_TARGET_OS")? != "linux" {
         return Err("binnacle-agent builds only for Linux on x86-64".into());
     }
+    compile("profile", &architecture)?;
+    compile("waits", &architecture)
+}
+
+fn compile(program: &str, architecture: &str) -> Result<(), Box<dyn Error>> {
     let clang = std::env::var("CLANG").unwrap_or_else(|_| "clang".into());
     let mut command = Command::new(&clang);
     // -g gives the types that CO-RE relocates. Version 2 of the instruction set is what Linux 5.10 verifies best.
@@ -26,7 +31,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     ]);
     command.arg(format!("-I/usr/include/{architecture}-linux-gnu"));
     command.arg(format!("-DARCHITECTURE=\"arch/{architecture}.h\""));
-    command.args(["-c", "bpf/profile.c", "-o"]).arg(std::env::var("OUT_DIR")? + "/profile.o");
+    command.args(["-c", &format!("bpf/{program}.c"), "-o", &format!("{}/{program}.o", std::env::var("OUT_DIR")?)]);
     let status = command.status().map_err(|error| format!("running {clang}: {error}; install clang, or set CLANG"))?;
-    if status.success() { Ok(()) } else { Err("the BPF program did not compile; it needs libbpf-dev's headers".into()) }
+    if status.success() { Ok(()) } else { Err("a BPF program did not compile; it needs libbpf-dev's headers".into()) }
 }

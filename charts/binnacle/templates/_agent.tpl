@@ -100,8 +100,15 @@ securityContext:
 
 {{- define "binnacle.qosContainer" -}}
 {{- $qos := .Values.agent.qos -}}
+{{- /* An upgrade with --reuse-values may lack this value. */}}
+{{- $usesBpf := dig "bpf" true $qos -}}
 - name: qos
-  {{- include "binnacle.agentContainer" (dict "root" . "portName" "qos-metrics" "part" $qos "port" 8081 "capabilities" list) | nindent 2 }}
+  {{- $capabilities := $usesBpf | ternary (list "BPF" "PERFMON") list }}
+  {{- include "binnacle.agentContainer" (dict "root" . "portName" "qos-metrics" "part" $qos "port" 8081 "capabilities" $capabilities) | nindent 2 }}
+    {{- /* This continues its securityContext. */}}
+    {{- with $qos.seccompProfile }}
+    seccompProfile: {{ toJson . }}
+    {{- end }}
   args:
     - qos
     - --node-name=$(NODE_NAME)
@@ -110,7 +117,7 @@ securityContext:
     - --state-dir=/host/state
     - --sysctl-dir=/host/proc/sys
     - --resctrl-dir=/host/sys/fs/resctrl
-    {{- range $flag, $isOn := dict "dry-run" $qos.dryRun "evict" $qos.evict }}
+    {{- range $flag, $isOn := dict "dry-run" $qos.dryRun "evict" $qos.evict "no-bpf" (not $usesBpf) }}
     {{- if $isOn }}
     - --{{ $flag }}
     {{- end }}

@@ -56,7 +56,27 @@ typedef struct {
 struct signal_struct {
     atomic_t live;
 };
+struct task_group {
+    struct cgroup_subsys_state css;
+};
+struct rq {
+    int cpu;
+};
+struct cfs_rq {
+    struct rq *rq;
+    // No kernel has all three. They are of Linux 6.6 and later, of 5.19 and later, and of earlier releases.
+    __u64 throttled_clock_self_time, throttled_clock_pelt_time, throttled_clock_task_time;
+};
+struct sched_entity {
+    struct cfs_rq *cfs_rq;
+};
+struct task_struct___before_5_14 {
+    long state;
+};
 struct task_struct {
+    unsigned int __state;
+    struct sched_entity se;
+    struct task_group *sched_task_group;
     void *stack;
     unsigned int flags;
     int pid, tgid;

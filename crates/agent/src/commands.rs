@@ -3,7 +3,9 @@
 pub mod audit;
 pub mod identify;
 pub mod inventory;
+pub mod neighbours;
 mod parse;
+mod pod_cgroups;
 pub mod profile;
 pub mod qos;
 mod tasks;

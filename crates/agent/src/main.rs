@@ -1,5 +1,6 @@
 //! `binnacle-agent`: what runs on each node, or by hand on any Linux machine.
 
+mod bpf;
 mod commands;
 mod console;
 mod guard;
@@ -9,6 +10,7 @@ mod otlp;
 mod pods;
 mod profiler;
 mod sessions;
+mod waits;
 
 use std::process::ExitCode;
 
@@ -17,7 +19,7 @@ use clap::{CommandFactory, Parser};
 
 const ERROR_STATUS: u8 = 2;
 
-/// Reports what runs in a node's containers, profiles their CPU or that of one command, and limits best-effort pods to what others leave.
+/// Reports what runs in a node's containers, profiles their CPU or that of one command, and keeps batch pods from delaying services.
 #[derive(Parser)]
 #[command(
     name = "binnacle-agent",
@@ -27,7 +29,9 @@ const ERROR_STATUS: u8 = 2;
 enum Command {
     /// Sample stacks: of a command, of some processes, or of the node; to a file, or over OTLP
     Profile(Box<commands::profile::Args>),
-    /// Throttle best-effort pods by a policy, and audit each change
+    /// Show which pods wait for a CPU, and for whom
+    Neighbours(commands::neighbours::Args),
+    /// Hold batch pods back by a policy, and audit each change
     Qos(Box<commands::qos::Args>),
     /// Print the records of those changes
     Audit(commands::audit::Args),
@@ -56,6 +60,7 @@ fn main() -> ExitCode {
 fn run(command: Command) -> Result<ExitCode> {
     match command {
         Command::Profile(args) => commands::profile::run(&args),
+        Command::Neighbours(args) => commands::neighbours::run(&args),
         Command::Qos(args) => commands::qos::run(&args),
         Command::Audit(args) => commands::audit::run(&args),
         Command::Inventory(args) => commands::inventory::run(&args),

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use binnacle_daemon::server::{Handler, Request, Response, respond, text};
 use binnacle_profile::Profile;
 use http::StatusCode;
+use prometheus_client::collector::Collector;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
@@ -35,6 +36,11 @@ impl Server {
         let metric = M::default();
         self.registry.register(name, help, metric.clone());
         metric
+    }
+
+    /// Registers metrics that are written anew at each scrape.
+    pub fn add_collector(&mut self, collector: impl Collector) {
+        self.registry.register_collector(Box::new(collector));
     }
 }
 

@@ -4,10 +4,10 @@
 //! - Their definitions and checks: [`crds`], [`schema`] and [`convert`].
 //! - What pods ask for and are told: [`keys`], [`Language`], [`Scope`], [`Reason`] and [`preload`].
 //! - What the preload library says from inside a pod: [`verdict`].
-//! - What the node's agent finds in containers: [`inventory`].
+//! - What the node's agent finds in containers: [`inventory`]. Who delays whom on a node: [`neighbours`].
 //! - Records of changes: [`audit`] and [`node_audit`].
 //! - Values as Kubernetes and Go spell them: [`json`], [`quantity`] and [`duration`].
-//! - Output that is safe on a terminal: [`text`].
+//! - Output that is safe on a terminal: [`text`] and [`table`].
 
 pub mod audit;
 pub mod convert;
@@ -18,6 +18,7 @@ pub mod inventory;
 pub mod json;
 pub mod keys;
 mod language;
+pub mod neighbours;
 pub mod node_audit;
 pub mod node_policy;
 pub mod policy;
@@ -28,6 +29,7 @@ pub mod resources;
 pub mod review;
 pub mod schema;
 mod scope;
+pub mod table;
 pub mod text;
 pub mod verdict;
 

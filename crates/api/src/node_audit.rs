@@ -1,6 +1,7 @@
 //! What a node's agent records, and how it is asked for that. Records are stored and parsed: add fields, never rename them.
 
 use std::fmt;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize, Serializer};
 
@@ -39,6 +40,28 @@ pub struct Record {
     pub error: Option<String>,
     /// For a change to a whole class, its pods at the time, as `namespace/name`.
     pub affected: Vec<String>,
+    /// The services that a batch pod was made to yield to.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub protects: Vec<Protected>,
+}
+
+/// A service that a change was made for.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Protected {
+    /// The pod as `namespace/name`, or its UID if that is not known.
+    pub pod: String,
+    /// How long its threads had waited for the batch work that was changed. Without BPF, it is their whole wait.
+    pub wait_seconds: f64,
+    /// The time in which that was measured, just before the change.
+    pub seconds: f64,
+}
+
+impl Protected {
+    /// A pod that has `waited` so long `within` some time.
+    pub fn new(pod: &str, waited: Duration, within: Duration) -> Self {
+        Self { pod: pod.into(), wait_seconds: waited.as_secs_f64(), seconds: within.as_secs_f64() }
+    }
 }
 
 /// Defines an enum that is stored as a word. An unknown word is kept, so that later releases' records stay readable.
@@ -95,6 +118,8 @@ macro_rules! stored_words {
 stored_words! {
     /// A part of a NodePolicy that changes files or evicts pods.
     Control {
+        /// Batch pods' priority, and the steps beyond it.
+        LatencyProtection = "latencyProtection",
         /// The limit on the BestEffort class.
         CpuSuppression = "cpuSuppression",
         /// `cpu.idle` on BestEffort pods.
@@ -189,7 +214,8 @@ impl Query {
     pub fn selects_pod_of(&self, record: &Record) -> bool {
         let Some(wanted) = &self.pod else { return true };
         let is_wanted = |pod: &String| pod == wanted || pod.split_once('/').is_some_and(|(_, name)| name == wanted);
-        let names_it = record.target.pod.iter().chain(&record.affected).any(is_wanted);
+        let protected = record.protects.iter().map(|service| &service.pod);
+        let names_it = record.target.pod.iter().chain(&record.affected).chain(protected).any(is_wanted);
         let is_class_limit = record.control == Control::CpuSuppression && record.target.pod.is_none();
         names_it || (self.shares_limit && is_class_limit)
     }

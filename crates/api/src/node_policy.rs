@@ -1,4 +1,4 @@
-//! NodePolicy: how a node limits its best-effort pods. A control that is left out is off.
+//! NodePolicy: how a node holds back its batch work. A control that is left out is off.
 //!
 //! The doc comments on the types and their fields become the CRD's descriptions. Plain comments do not.
 
@@ -8,6 +8,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use crate::json::Lenient;
 use crate::policy::{Column, Labels, cluster_scoped_crd};
 use crate::schema::{self, Findings};
 
@@ -26,6 +27,8 @@ pub struct Spec {
     pub node_selector: Labels,
     /// A node follows one policy: the one with the highest priority, and then the first by name.
     pub priority: i32,
+    /// Makes batch pods yield to all other pods at once. They use all the CPU that those leave.
+    pub latency_protection: Option<LatencyProtection>,
     /// Limits the CPU of BestEffort pods to what the others leave.
     pub cpu_suppression: Option<Suppression>,
     /// Marks BestEffort pods with cpu.idle, so that the scheduler takes their CPUs for free ones.
@@ -48,11 +51,37 @@ pub struct Spec {
     pub watermark_scale_factor: Option<u32>,
 }
 
+impl Spec {
+    /// Whether BestEffort pods are to be idle for good. `latencyProtection` sets the same files, and lifts them for its floor.
+    pub fn makes_best_effort_idle(&self) -> bool {
+        let is_implied = self.cpu_suppression.as_ref().is_some_and(|each| each.policy == Mechanism::IdleQuota);
+        (self.cpu_idle || is_implied) && self.latency_protection.is_none()
+    }
+}
+
+// The settings of `latencyProtection`.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct LatencyProtection {
+    /// Labels of the batch pods, in any QoS class. BestEffort pods and Koordinator's BE are batch too, and essential pods never are.
+    pub batch_pods: Option<Labels>,
+    /// The share of the CPUs that batch pods keep together while the others want them all. The default is 5.
+    #[schemars(range(min = 0, max = 20))]
+    pub min_percent: u32,
+}
+
+impl Default for LatencyProtection {
+    fn default() -> Self {
+        Self { batch_pods: None, min_percent: 5 }
+    }
+}
+
 // How the limit is put on the BestEffort class.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum Mechanism {
     #[default]
+    IdleQuota,
     CfsQuota,
     Cpuset,
 }
@@ -61,7 +90,7 @@ pub enum Mechanism {
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Suppression {
-    /// cfsQuota, the default, or cpuset.
+    /// idleQuota, the default, is a quota with a long period over idle pods, which costs services no latency. The others are cfsQuota and cpuset.
     pub policy: Mechanism,
     /// The share of the CPUs that all work together may use, not counting pinned CPUs. The default is 65.
     #[schemars(range(min = 0, max = 100))]
@@ -76,7 +105,7 @@ pub struct Suppression {
 
 impl Default for Suppression {
     fn default() -> Self {
-        Self { policy: Mechanism::CfsQuota, threshold_percent: 65, min_percent: 0, hold_seconds: 10 }
+        Self { policy: Mechanism::default(), threshold_percent: 65, min_percent: 0, hold_seconds: 10 }
     }
 }
 
@@ -210,6 +239,7 @@ const ORDERED: [Ordered; 4] = [
     cache_range("resctrl.bestEffort"),
 ];
 const NEEDS_SUPPRESSION: &str = "cpuEviction needs cpuSuppression, since only that starves pods";
+const SELECTS_ALL: &str = "must name a label, or every pod would be batch work; leave it out to select no more pods";
 /// What is wrong with a floor above the threshold.
 pub const FLOOR_TOO_HIGH: &str = "must not be above the threshold, or the limit would always be the floor";
 
@@ -225,6 +255,12 @@ pub fn check(spec: &mut Value) -> Findings {
         if parent[lower].as_u64().is_some_and(|lower| lower >= parent[upper].as_u64().unwrap_or(upper_default)) {
             findings.error(&format!("{path}.{lower}"), format!("must be below {upper}"));
         }
+    }
+    let batch_pods = &spec["latencyProtection"]["batchPods"];
+    let names_no_label =
+        batch_pods["matchLabels"].fields().next().is_none() && batch_pods["matchExpressions"].items().is_empty();
+    if batch_pods.is_object() && names_no_label {
+        findings.error("latencyProtection.batchPods", SELECTS_ALL);
     }
     if !spec["cpuEviction"].is_null() && spec["cpuSuppression"].is_null() {
         findings.error("cpuEviction", NEEDS_SUPPRESSION);
@@ -245,6 +281,10 @@ pub fn crd() -> Value {
     spec["properties"]["cpuSuppression"]["x-kubernetes-validations"] = json!([{
         "rule": format!("!has(self.minPercent) || self.minPercent <= (has(self.thresholdPercent) ? self.thresholdPercent : {threshold})"),
         "message": format!("minPercent {FLOOR_TOO_HIGH}"),
+    }]);
+    spec["properties"]["latencyProtection"]["properties"]["batchPods"]["x-kubernetes-validations"] = json!([{
+        "rule": "(has(self.matchLabels) && size(self.matchLabels) > 0) || (has(self.matchExpressions) && size(self.matchExpressions) > 0)",
+        "message": SELECTS_ALL,
     }]);
     spec["x-kubernetes-validations"] =
         json!([{"rule": "!has(self.cpuEviction) || has(self.cpuSuppression)", "message": NEEDS_SUPPRESSION}]);

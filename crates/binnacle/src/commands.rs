@@ -14,6 +14,7 @@ mod format;
 pub mod inject;
 mod input;
 pub mod migrate;
+pub mod neighbours;
 pub mod operator;
 mod process;
 pub mod profile;
@@ -22,7 +23,7 @@ pub mod repair;
 pub mod retry;
 pub mod status;
 mod survey_flags;
-mod table;
+mod workload_pods;
 
 pub use self::connection::Connection;
 pub use self::input::Input;

@@ -53,6 +53,8 @@ enum Command {
     Retry(commands::retry::Args),
     /// Profile the CPU of a workload's pods, through the agents on their nodes
     Profile(commands::profile::Args),
+    /// Show which pods wait for a CPU, and for whom
+    Neighbours(commands::neighbours::Args),
     /// Show what the nodes' agents have throttled, restored or evicted, and why
     Audit(commands::audit::Args),
     /// Print the objects that collectors, target allocators and OpAMP bridges become
@@ -108,6 +110,7 @@ fn main() -> ExitCode {
         Command::Repair(args) => commands::repair::run(&args),
         Command::Retry(args) => commands::retry::run(&args),
         Command::Profile(args) => commands::profile::run(&args),
+        Command::Neighbours(args) => commands::neighbours::run(&args),
         Command::Audit(args) => commands::audit::run(&args),
         Command::Check(args) => commands::check::run(&args),
         Command::Migrate(command) => commands::migrate::run(&command),

@@ -4,9 +4,11 @@ mod file;
 mod koordinator;
 mod mistakes;
 mod object;
+mod pods;
 mod policy;
 mod validate;
 
 pub use self::file::of_file;
 pub use self::object::of_stored;
+pub use self::pods::pods_of_file;
 pub use self::policy::{Invalid, Labels, Policy, choose};

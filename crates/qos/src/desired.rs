@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use binnacle_api::node_audit::Target;
+use binnacle_api::node_audit::{Protected, Target};
 
 use crate::knob::{Knob, Value};
 
@@ -23,18 +23,20 @@ pub struct Desired {
 }
 
 /// The explanation of a change, for the audit.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Rationale {
     /// The reason in words, with the arithmetic behind it.
     pub reason: String,
     /// The pods that a change to a whole class affects.
     pub affected: Vec<String>,
+    /// The services that the change is made for.
+    pub protects: Vec<Protected>,
 }
 
 impl Rationale {
     /// A rationale that lists no affected pods.
     pub fn new(reason: impl Into<String>) -> Arc<Self> {
-        Arc::new(Self { reason: reason.into(), affected: Vec::new() })
+        Arc::new(Self { reason: reason.into(), ..Self::default() })
     }
 }
 

@@ -4,12 +4,14 @@ mod advice;
 mod apply;
 mod eviction;
 mod inputs;
+mod latency;
 mod meter;
 mod schedule;
 mod suppression;
 
 use std::time::Duration;
 
+use binnacle_api::node_audit::Control;
 use binnacle_api::node_policy::Spec;
 
 use self::advice::Advisor;
@@ -17,6 +19,7 @@ use self::apply::apply;
 pub use self::eviction::Evict;
 use self::eviction::Evictor;
 pub use self::inputs::Inputs;
+use self::latency::Protector;
 use self::meter::Meter;
 use self::schedule::Schedule;
 pub use self::suppression::Report;
@@ -37,6 +40,7 @@ pub struct Guard {
     schedule: Schedule,
     meter: Meter,
     suppressor: Suppressor,
+    protector: Protector,
     evictor: Evictor,
     advisor: Advisor,
 }
@@ -52,6 +56,7 @@ impl Guard {
             schedule: Schedule::default(),
             meter: Meter::default(),
             suppressor: Suppressor::default(),
+            protector: Protector::default(),
             evictor: Evictor::new(evict),
             advisor: Advisor::default(),
         }
@@ -60,6 +65,11 @@ impl Guard {
     /// Restores every file that the guard has changed. True if none is left.
     pub fn stop(mut self) -> bool {
         self.executor.restore_all("the agent is stopping")
+    }
+
+    /// Writes again what the kubelet has just overwritten. It may be called at any time between two ticks.
+    pub fn answer_kubelet(&mut self) {
+        self.protector.answer_kubelet(&self.node, &mut self.executor);
     }
 
     /// Brings the node in line with the policy in `inputs`.
@@ -79,18 +89,36 @@ impl Guard {
             self.suppressor.reset();
         }
 
+        // The quotas write the same files in different ways, so the one is undone before the other is set.
+        if changed.quota_mechanism {
+            self.executor.apply(
+                &Control::CpuSuppression,
+                Vec::new(),
+                &format!("{} asks for another mechanism", policy.source),
+            );
+        }
+        let protects_latency = policy.spec.latency_protection.is_some();
+
         // Without a cluster, only the cgroups show that a pod has come.
-        if inputs.pods.is_none() {
-            let cgroups = observe::survey::best_effort_cgroups(&self.node);
-            changed.pods |= self.schedule.note_best_effort_cgroups(cgroups);
+        if !inputs.is_cluster {
+            changed.pods |= self.schedule.note_cgroups(observe::survey::pod_cgroups(&self.node));
         }
         let is_survey = is_survey_due || changed.policy || changed.pods;
-        if is_survey && policy.spec.cpu_suppression.is_some() {
+        if is_survey && !protects_latency {
+            self.protector = Protector::default();
+            self.executor.apply(
+                &Control::LatencyProtection,
+                Vec::new(),
+                &format!("{} no longer asks for it", policy.source),
+            );
+        }
+        if is_survey && (policy.spec.cpu_suppression.is_some() || protects_latency) {
             self.suppressor.read_pool(&self.node, &self.executor);
         }
         let usage = self.measure(inputs.reserved);
         if self.meter.is_stale() {
             self.suppressor.reset();
+            self.protector = Protector::default();
             self.executor.restore_all("the node's readings are stale");
             return Report::default();
         }
@@ -104,12 +132,14 @@ impl Guard {
             usage,
             suppression: Default::default(),
             survey: Default::default(),
+            latency: Default::default(),
             eviction: Default::default(),
         };
         let report = self.suppressor.tick(&policy.spec, &self.node, &mut self.executor, is_survey, &mut snapshot);
         if is_survey {
             self.survey(&policy.spec, &mut snapshot);
         }
+        self.protector.tick(&policy.spec, &self.node, &mut self.executor, is_survey, inputs.waits.clone(), &snapshot);
         self.executor.restore_if_blocked();
         if inputs.are_pods_stale {
             self.evictor.skip_tick();
@@ -123,6 +153,7 @@ impl Guard {
     /// Undoes everything, for a node that no policy selects.
     fn stand_down(&mut self) {
         self.suppressor.reset();
+        self.protector = Protector::default();
         self.meter.forget_counters();
         self.evictor.reset();
         if self.executor.changed_files() > 0 {

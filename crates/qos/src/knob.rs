@@ -24,11 +24,15 @@ const ABSENT: &str = "absent";
 pub enum Knob {
     /// `cpu.cfs_quota_us`, or the first word of `cpu.max`.
     Quota,
+    /// `cpu.cfs_period_us`.
+    Period,
+    /// Both words of `cpu.max`.
+    Bandwidth,
     /// `cpuset.cpus`.
     Cpus,
     /// `cpu.idle`.
     Idle,
-    /// `cpu.shares` or `cpu.weight`. It is only ever restored, since the kernel resets it with `cpu.idle`.
+    /// `cpu.shares` or `cpu.weight`.
     Weight,
     /// `memory.min`.
     MemoryMin,
@@ -62,6 +66,10 @@ impl Knob {
         match self {
             Self::Cpus | Self::Tasks => parse_set(text).map(Value::Set),
             Self::Schemata => Schemata::parse(text).map(Value::Schemata),
+            Self::Bandwidth => {
+                let (quota, period) = text.split_once(' ')?;
+                Some(Value::Bandwidth { quota: Self::Quota.parse(quota)?.amount()?, period: period.parse().ok()? })
+            }
             Self::Group => Some(Value::Amount(u64::from(first_word == PRESENT))),
             _ if matches!(first_word, "max" | "-1") => Some(Value::Amount(UNLIMITED)),
             _ => first_word.parse().ok().map(Value::Amount),
@@ -89,6 +97,8 @@ impl Knob {
             (Self::Quota, Value::Amount(quota)) => format_quota(*quota, current),
             (_, Value::Amount(UNLIMITED)) => "max".into(),
             (_, Value::Amount(amount)) => amount.to_string(),
+            (_, Value::Bandwidth { quota: UNLIMITED, period }) => format!("max {period}"),
+            (_, Value::Bandwidth { quota, period }) => format!("{quota} {period}"),
             (_, Value::Set(set)) => format_set(set),
             (_, Value::Schemata(schemata)) => schemata.format(),
         }
@@ -152,6 +162,7 @@ mod tests {
         for (knob, a, b) in [
             (Knob::Quota, "-1", "max 100000"),
             (Knob::Quota, "20000", "20000 100000"),
+            (Knob::Bandwidth, "-1 500000", "max 500000"),
             (Knob::Cpus, "0,1,2,5", "0-2,5"),
             (Knob::Schemata, "    L3:0=00f;1=7ff\n    MB:0= 30", "L3:0=f;1=7ff\nMB:0=30"),
         ] {

@@ -89,6 +89,16 @@ impl Layout {
         self.file(Controller::Cpu, cgroup, "cpu.cfs_burst_us", "cpu.max.burst")
     }
 
+    /// The file with a cgroup's CPU weight.
+    pub fn weight_file(&self, cgroup: &str) -> PathBuf {
+        self.file(Controller::Cpu, cgroup, "cpu.shares", "cpu.weight")
+    }
+
+    /// The file that marks a cgroup as idle.
+    pub fn idle_file(&self, cgroup: &str) -> PathBuf {
+        self.folder(Controller::Cpu, cgroup).join("cpu.idle")
+    }
+
     /// The file with a cgroup's own cpuset.
     pub fn cpuset_file(&self, cgroup: &str) -> PathBuf {
         self.folder(Controller::Cpuset, cgroup).join("cpuset.cpus")

@@ -1,4 +1,4 @@
-//! The guard: limits best-effort pods to what the other pods leave, and audits each change.
+//! The guard: keeps batch pods from delaying services, and audits each change.
 //!
 //! ```text
 //! config ---> a policy ----+
@@ -24,3 +24,4 @@ pub mod pod;
 pub mod snapshot;
 #[cfg(test)]
 mod testing;
+pub mod waits;

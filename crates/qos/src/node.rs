@@ -11,9 +11,8 @@ use std::{fs, io};
 use binnacle_linux::cgroup::{Identity, Mounts, Qos};
 
 pub use self::cpu::{Counters, Cpu};
-use self::files::number_in;
 pub use self::files::period_beside;
-pub(crate) use self::files::subfolders;
+pub(crate) use self::files::{number_in, subfolders};
 pub use self::memory::Memory;
 use crate::knob::{Knob, Set, parse_set};
 use crate::layout::{CLASSES, Controller, Layout, Roots};
@@ -23,6 +22,7 @@ const USUAL_KUBEPODS: [&str; 4] =
     ["/kubepods.slice", "/kubepods", "/kubelet.slice/kubelet-kubepods.slice", "/kubelet/kubepods"];
 
 /// A reader of the node's files.
+#[derive(Clone)]
 pub struct Node {
     /// Where the files are.
     pub layout: Arc<Layout>,

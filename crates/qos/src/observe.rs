@@ -10,6 +10,7 @@
 //! - [`eviction`]: the node's memory, and what each candidate uses.
 
 pub mod eviction;
+pub mod latency;
 pub mod pool;
 pub mod suppression;
 pub mod survey;

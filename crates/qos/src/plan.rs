@@ -1,13 +1,14 @@
 //! The planners. Each says what some files should hold, and why.
 //!
-//! A planner reads no file and no clock. Its answer depends only on the policy, the snapshot and, for suppression and
-//! eviction, on the earlier snapshots that it was given.
+//! A planner reads no file and no clock. Its answer depends only on the policy, the snapshot and, for suppression,
+//! latency and eviction, on the earlier snapshots that it was given.
 
 pub mod burst;
 mod classes;
 pub mod cpuset;
 pub mod eviction;
 pub mod idle;
+pub mod latency;
 pub mod limit;
 pub mod memory;
 pub mod quota;

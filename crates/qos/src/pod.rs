@@ -1,6 +1,6 @@
 //! What the planners need to know of a pod.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 use std::sync::Arc;
 
@@ -67,6 +67,8 @@ pub struct Pod {
     pub uid: String,
     /// The UID in its cgroup's name, which differs for a static pod.
     pub cgroup_uid: String,
+    /// Its labels.
+    pub labels: BTreeMap<String, String>,
     /// Koordinator's label, if it has one with a known value.
     pub label: Option<ClassLabel>,
     /// Its class by that label, or else by Kubernetes. The label `SYSTEM` puts it in no class.
@@ -81,6 +83,8 @@ pub struct Pod {
     pub is_running: bool,
     /// Whether it is being deleted.
     pub is_terminating: bool,
+    /// Whether the kubelet may be about to write its weight, which an idle cgroup refuses: it is starting or being resized.
+    pub awaits_weight: bool,
     /// Its request for Koordinator's `kubernetes.io/batch-cpu`, in cores.
     pub batch_cpu: Option<f64>,
     /// Its containers and sidecars.
@@ -142,10 +146,11 @@ impl Pod {
         let batch_millicores =
             containers.clone().filter_map(|each| resource(each, "requests", "kubernetes.io/batch-cpu"));
         Self {
-            namespace: metadata["namespace"].text().into(),
+            namespace: metadata["namespace"].as_str().unwrap_or("default").into(),
             name: metadata["name"].text().into(),
             uid: metadata["uid"].text().into(),
             cgroup_uid: pod_uid(metadata).into(),
+            labels: metadata["labels"].fields().map(|(key, value)| (key.clone(), value.text().into())).collect(),
             label,
             class,
             is_best_effort: status["qosClass"] == "BestEffort",
@@ -153,6 +158,7 @@ impl Pod {
             priority,
             is_running: status["phase"] == "Running",
             is_terminating: !metadata["deletionTimestamp"].is_null(),
+            awaits_weight: is_starting(status) || is_being_resized(status),
             batch_cpu: batch_millicores.map(|millicores| millicores / 1000.0).reduce(|a, b| a + b),
             containers: containers.map(|each| Container::new(each, status)).collect(),
         }
@@ -161,6 +167,11 @@ impl Pod {
     /// The pod as `namespace/name`.
     pub fn id(&self) -> String {
         format!("{}/{}", self.namespace, self.name)
+    }
+
+    /// Whether it must not be idle for now: the kubelet is about to write its weight, or it needs the CPU to exit.
+    pub fn needs_its_weight(&self) -> bool {
+        self.awaits_weight || self.is_terminating
     }
 
     /// Whether the guard may evict it. With `labelled_only`, it must have the label `BE`.
@@ -181,6 +192,22 @@ impl Pod {
             None => self.containers.iter().map(|container| container.cpu_limit).sum(),
         }
     }
+}
+
+/// The name of the pod whose cgroup is named for `uid`, or that UID if the pod is not listed.
+pub fn name_of(uid: &str, pods: Option<&Pods>) -> Arc<str> {
+    pods.and_then(|pods| pods.get(uid)).map_or(uid.into(), |pod| pod.id().into())
+}
+
+fn is_starting(status: &Value) -> bool {
+    let mut containers = status["initContainerStatuses"].items().iter().chain(status["containerStatuses"].items());
+    status["phase"] == "Pending" && containers.all(|container| container["containerID"].is_null())
+}
+
+fn is_being_resized(status: &Value) -> bool {
+    // Before Kubernetes 1.33, the field `resize` says so.
+    let has_condition = status["conditions"].items().iter().any(|condition| condition["type"] == "PodResizeInProgress");
+    has_condition || status["resize"] == "InProgress"
 }
 
 fn class_of(label: Option<ClassLabel>, kubernetes_class: &str) -> Option<Qos> {

@@ -1,5 +1,6 @@
 //! What the planners know of the node during one tick. It is plain data, so a decision can be replayed from it.
 
+mod latency;
 mod pool;
 mod readings;
 mod usage;
@@ -12,6 +13,7 @@ use std::time::Duration;
 use binnacle_api::node_audit::Target;
 use binnacle_linux::cgroup::Identity;
 
+pub use self::latency::{ContainerCpus, LatencyReadings, Member, Role};
 pub use self::pool::Pool;
 pub use self::readings::{
     ClassQuota, Cpusets, EvictionReadings, PodChildren, PodThreads, PodUse, ServiceQuota, SuppressionReadings,
@@ -26,7 +28,7 @@ use crate::pod::{Pod, Pods};
 /// The node as one tick has found it.
 ///
 /// It is filled in stages, since most readings cost a file for each pod and most ticks need none of them. A tick starts
-/// with `suppression`, `survey` and `eviction` empty, and fills them in that order, each reading just before the
+/// with `suppression`, `survey`, `latency` and `eviction` empty, and fills them in that order, each reading just before the
 /// planner that uses it. So a later stage sees the writes of an earlier one, and what the policy and the node's state
 /// do not call for stays empty.
 ///
@@ -42,7 +44,7 @@ pub struct Snapshot {
     pub source: String,
     /// The node's pods. `None` without a cluster.
     pub pods: Option<Arc<Pods>>,
-    /// The shared pool, as it was last read. It is read only under a policy with suppression.
+    /// The shared pool, as it was last read. It is read only under a policy with suppression or latency protection.
     pub pool: Arc<Pool>,
     /// The pool's use since the last tick. `None` if there are not two readings to compare.
     pub usage: Option<Usage>,
@@ -50,6 +52,8 @@ pub struct Snapshot {
     pub suppression: SuppressionReadings,
     /// What the controls on single pods, the sysctls and resctrl need.
     pub survey: SurveyReadings,
+    /// What `latencyProtection` needs.
+    pub latency: LatencyReadings,
     /// What eviction needs.
     pub eviction: EvictionReadings,
 }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use binnacle_api::neighbours::Cause;
 use binnacle_api::node_policy::Spec;
 use binnacle_linux::cgroup::{Mounts, Qos};
 
@@ -11,6 +12,7 @@ use crate::layout::{Layout, Roots};
 use crate::node::PodCgroup;
 use crate::pod::{Essential, Pod};
 use crate::snapshot::Snapshot;
+use crate::waits::{Blame, Reading};
 
 /// A version of cgroups.
 #[derive(Clone, Copy, Debug)]
@@ -41,8 +43,21 @@ pub fn snapshot(pods: &[Pod]) -> Snapshot {
         usage: None,
         suppression: Default::default(),
         survey: Default::default(),
+        latency: Default::default(),
         eviction: Default::default(),
     }
+}
+
+/// A reading of one second. Each victim waits for a culprit so many times, for a millisecond each.
+pub fn reading(waits: &[(&str, &str, u64)]) -> Reading {
+    let mut reading = Reading { time: Duration::from_secs(1), ..Reading::default() };
+    for &(victim, culprit, long_waits) in waits {
+        let (waits, time) = (reading.pods.entry(victim.into()).or_default(), Duration::from_millis(long_waits));
+        waits.charge(Cause::Neighbours, time);
+        waits.histogram[6] += long_waits;
+        waits.culprits.insert(culprit.into(), Blame { time, long_waits });
+    }
+    reading
 }
 
 /// A policy's spec, from its JSON.

@@ -8,7 +8,7 @@ use binnacle_api::node_audit::Query;
 use binnacle_api::text::Text;
 use binnacle_qos::executor::audit;
 
-use super::parse::duration;
+use super::parse::{Format, duration};
 use super::qos::State;
 use crate::console::{print, say};
 
@@ -26,12 +26,6 @@ pub struct Args {
     /// Only what is newer than this
     #[arg(long, value_name = "DURATION", value_parser = duration)]
     since: Option<Duration>,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
-    Text,
-    Json,
 }
 
 /// Runs the command.

@@ -7,6 +7,13 @@ use anyhow::{Context, Result, ensure};
 
 const MAX_DURATION: Duration = Duration::from_secs(366 * 24 * 60 * 60);
 
+/// The formats of a command that reports: for people, or for programs.
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+}
+
 /// Parses a duration such as `5m`, or a bare number of seconds. It must be above zero and at most a year.
 pub fn duration(text: &str) -> Result<Duration> {
     let parsed = match text.parse() {

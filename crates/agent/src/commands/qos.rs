@@ -9,18 +9,21 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use binnacle_daemon::shutdown::{self, Shutdown};
-use binnacle_linux::cgroup::Mounts;
+use binnacle_linux::cgroup::Qos;
 use binnacle_linux::host;
 use binnacle_qos::config::Labels;
 use binnacle_qos::executor::{Executor, ORIGINALS_FILE, Options, has_leftovers};
 use binnacle_qos::guard::Guard;
 use binnacle_qos::layout::{Controller, Roots};
 use binnacle_qos::node::Node;
+use parking_lot::Mutex;
 
 use super::parse::{address, duration, loopback};
+use super::pod_cgroups::PodCgroups;
 use super::tasks::{block_on, serve};
 use crate::console::start_logging;
-use crate::guard::{self, AuditApi, Cluster, ConfigFile, QosMetrics, Source};
+use crate::guard::{Cluster, Files, GuardApi, QosMetrics, Runner, Source};
+use crate::waits::{Seen, Watcher};
 
 /// The shortest tick. The kernel counts idle time too coarsely for a shorter one.
 const MIN_TICK: Duration = Duration::from_millis(100);
@@ -37,11 +40,13 @@ pub struct Args {
     /// A label of this machine, for the selectors in that file; can be repeated
     #[arg(long, value_name = "KEY=VALUE", value_delimiter = ',', value_parser = label, requires = "config")]
     node_label: Vec<(String, String)>,
+    /// A List of this machine's Pods, as `kubectl get pods -o json` or `-o yaml` prints it. It is read again when it changes
+    #[arg(long, value_name = "FILE", requires = "config")]
+    pods: Option<PathBuf>,
     #[command(flatten)]
     state: State,
-    /// The pods' cgroup, as in /proc/PID/cgroup [default: detected]
-    #[arg(long, value_name = "PATH")]
-    kubepods_cgroup: Option<String>,
+    #[command(flatten)]
+    cgroups: PodCgroups,
     /// Only log what would be done. What a killed agent left behind is still restored
     #[arg(long)]
     dry_run: bool,
@@ -57,7 +62,7 @@ pub struct Args {
     /// Allow a policy to evict pods
     #[arg(long, requires = "node_name", help_heading = "In a cluster")]
     evict: bool,
-    /// Serve `binnacle audit` on this loopback address
+    /// Serve `binnacle audit` and `binnacle neighbours` on this loopback address
     #[arg(long, value_name = "ADDRESS", value_parser = loopback, help_heading = "In a cluster")]
     listen: Option<SocketAddr>,
     /// Serve /metrics and /healthz here
@@ -95,12 +100,13 @@ fn label(text: &str) -> Result<(String, String)> {
 /// Runs the command.
 pub fn run(args: &Args) -> Result<ExitCode> {
     start_logging(args.command.is_none());
-    let metrics = Arc::new(QosMetrics::new());
+    let seen = Arc::new(Mutex::new(Seen::default()));
+    let metrics = Arc::new(QosMetrics::new(seen.clone()));
     let is_restored = match &args.command {
         Some(Command::Restore(state)) => restore(state, &metrics)?,
         None => {
             ensure!(args.tick >= MIN_TICK, "--tick must be at least 100ms");
-            block_on(run_guard(args, &metrics))?
+            block_on(run_guard(args, &metrics, &seen))?
         }
     };
     ensure!(
@@ -125,14 +131,14 @@ fn restore(state: &State, metrics: &Arc<QosMetrics>) -> Result<bool> {
 }
 
 /// Guards the node until a signal comes. True if every file is restored then.
-async fn run_guard(args: &Args, metrics: &Arc<QosMetrics>) -> Result<bool> {
+async fn run_guard(args: &Args, metrics: &Arc<QosMetrics>, seen: &Arc<Mutex<Seen>>) -> Result<bool> {
     let mut signalled = pin!(shutdown::signalled()?);
     let shutdown = Shutdown::default();
     let executor = open_executor(args, metrics)?;
     let prepare = async {
         let source = open_source(args).await?;
         let node = find_node(args)?;
-        start_servers(args, metrics, &shutdown).await?;
+        start_servers(args, metrics, seen, &shutdown).await?;
         anyhow::Ok((source, node))
     };
     // Preparing may wait long for the API server.
@@ -140,13 +146,22 @@ async fn run_guard(args: &Args, metrics: &Arc<QosMetrics>) -> Result<bool> {
         prepared = prepare => prepared?,
         () = &mut signalled => return Ok(executor.changed_files() == 0),
     };
+    let watcher = Watcher::start(node.clone(), !args.cgroups.no_bpf, seen.clone());
+    if let Some(missing) = &seen.lock().missing {
+        tracing::warn!("the pods' waits for a CPU: {missing}");
+    }
     tracing::info!(kubepods = node.layout.kubepods, dry_run = args.dry_run, "guarding");
     let evict = match &source {
         Source::Cluster(cluster) if args.evict => Some(cluster.evictor()),
         _ => None,
     };
+    let kubelets_file = node.layout.weight_file(&node.layout.class(Qos::Burstable));
     let guard = Guard::new(node, executor, args.tick, evict);
-    guard::run(guard, source, args.tick, metrics.clone(), signalled).await
+    Runner { guard, source, watcher, tick: args.tick, metrics: metrics.clone() }.run(&kubelets_file, signalled).await
+}
+
+fn node_name(args: &Args) -> String {
+    args.node_name.clone().unwrap_or_else(host::name)
 }
 
 fn executor_options(state: &State, node: String, metrics: &Arc<QosMetrics>) -> Options {
@@ -157,7 +172,7 @@ fn executor_options(state: &State, node: String, metrics: &Arc<QosMetrics>) -> O
 ///
 /// That comes before anything else that can fail or wait, so that no limit stays without an agent to raise it.
 fn open_executor(args: &Args, metrics: &Arc<QosMetrics>) -> Result<Executor> {
-    let options = || executor_options(&args.state, args.node_name.clone().unwrap_or_else(host::name), metrics);
+    let options = || executor_options(&args.state, node_name(args), metrics);
     if !args.dry_run {
         let mut executor = Executor::open(options())?;
         restore_leftovers(&mut executor);
@@ -189,7 +204,7 @@ async fn open_source(args: &Args) -> Result<Source> {
     if let Some(path) = &args.config {
         let mut labels = Labels::from([("kubernetes.io/hostname".into(), host::name())]);
         labels.extend(args.node_label.clone());
-        return Ok(Source::File(ConfigFile::open(path, labels)?));
+        return Ok(Source::Files(Files::open(path, labels, args.pods.as_deref())?));
     }
     let node = args.node_name.as_deref().unwrap_or_default();
     Ok(Source::Cluster(Box::new(Cluster::watch(node, args.koordinator_config.as_deref()).await?)))
@@ -204,15 +219,8 @@ fn find_node(args: &Args) -> Result<Node> {
         resctrl: std::path::absolute(&args.resctrl_dir)?,
         kubelet: args.kubelet_dir.clone(),
     };
-    let kubepods = args.kubepods_cgroup.as_deref();
-    let node = Node::find(roots, Mounts::read()?, kubepods).with_context(|| match kubepods {
-        Some(path) => {
-            format!("--kubepods-cgroup: the cpu controller has no cgroup {path}; give it as in /proc/PID/cgroup")
-        }
-        None => "the pods' cgroup is in none of the usual places; name it with --kubepods-cgroup".into(),
-    })?;
+    let node = args.cgroups.find(roots)?;
     let class = node.layout.folder(Controller::Cpu, &node.layout.best_effort());
-    ensure!(class.is_dir(), "there is no {}; --kubepods-cgroup names the parent of the QoS classes", class.display());
     ensure!(
         args.dry_run || rustix::fs::access(&class, rustix::fs::Access::WRITE_OK).is_ok(),
         "{} cannot be written; run as root, or use --dry-run",
@@ -221,9 +229,9 @@ fn find_node(args: &Args) -> Result<Node> {
     Ok(node)
 }
 
-async fn start_servers(args: &Args, metrics: &QosMetrics, shutdown: &Shutdown) -> Result<()> {
+async fn start_servers(args: &Args, metrics: &QosMetrics, seen: &Arc<Mutex<Seen>>, shutdown: &Shutdown) -> Result<()> {
     if let Some(address) = args.listen {
-        let api = AuditApi { state_dir: args.state.state_dir.clone() };
+        let api = GuardApi { node: node_name(args), state_dir: args.state.state_dir.clone(), seen: seen.clone() };
         serve(address, "the audit", Arc::new(api), shutdown).await?;
     }
     if let Some(address) = args.metrics_addr {

@@ -99,7 +99,14 @@ impl Cluster {
         if !are_same(&self.known_pods, &pods) {
             self.known_pods = Arc::new(pods.into_iter().map(|pod| (pod.cgroup_uid.clone(), pod)).collect());
         }
-        Inputs { policy, pods: Some(self.known_pods.clone()), are_pods_stale: self.pods.is_stale(), reserved }
+        Inputs {
+            policy,
+            pods: Some(self.known_pods.clone()),
+            are_pods_stale: self.pods.is_stale(),
+            reserved,
+            waits: None,
+            is_cluster: true,
+        }
     }
 
     /// Whether some NodePolicy, or Koordinator's ConfigMap, is not valid.

@@ -7,12 +7,14 @@ use binnacle_api::node_audit::{Action, Record};
 use binnacle_api::text::Text;
 use binnacle_qos::executor::audit::Log;
 use binnacle_qos::guard::Report;
+use parking_lot::Mutex;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use serde_json::json;
 
 use crate::metrics::Server;
+use crate::waits::{Seen, WaitMetrics};
 
 /// The guard's metrics.
 pub struct QosMetrics {
@@ -27,9 +29,10 @@ pub struct QosMetrics {
 }
 
 impl QosMetrics {
-    /// Registers the metrics with a new server.
-    pub fn new() -> Self {
+    /// Registers the metrics with a new server, and beside them those of the waits in `seen`.
+    pub fn new(seen: Arc<Mutex<Seen>>) -> Self {
         let mut server = Server::new();
+        server.add_collector(WaitMetrics(seen));
         Self {
             budget: server.add("qos_budget_cores", "What the others left for BestEffort pods in the last tick"),
             limit: server.add("qos_limit_cores", "The limit on BestEffort pods"),

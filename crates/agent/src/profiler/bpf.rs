@@ -5,7 +5,7 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use aya::maps::{HashMap, Map, MapData, MapError, PerCpuArray, RingBuf};
+use aya::maps::{HashMap, MapData, PerCpuArray, RingBuf};
 use aya::programs::perf_event::{PerfEventConfig, PerfEventScope, SamplePolicy, SoftwareEvent};
 use aya::programs::{PerfEvent, RawTracePoint};
 use aya::{Ebpf, EbpfLoader};
@@ -17,6 +17,7 @@ use parking_lot::Mutex;
 use super::clock::Clock;
 use super::filter::Filter;
 use super::refusal::{Operation, explain};
+use crate::bpf::take_map;
 
 const OBJECT: &[u8] = aya::include_bytes_aligned!(concat!(env!("OUT_DIR"), "/profile.o"));
 const MAX_DESCENDANTS: u32 = 32768;
@@ -172,10 +173,6 @@ fn online_cpus() -> Result<Vec<u32>> {
 
 fn map_in<'a, Key: aya::Pod>(ebpf: &'a mut Ebpf, name: &str) -> Result<HashMap<&'a mut MapData, Key, u32>> {
     Ok(ebpf.map_mut(name).with_context(|| format!("the BPF program has no map {name}"))?.try_into()?)
-}
-
-fn take_map<T: TryFrom<Map, Error = MapError>>(ebpf: &mut Ebpf, name: &str) -> Result<T> {
-    Ok(ebpf.take_map(name).with_context(|| format!("the BPF program has no map {name}"))?.try_into()?)
 }
 
 fn attach_tracepoint(ebpf: &mut Ebpf, name: &str, event: &str) -> Result<()> {

@@ -10,6 +10,7 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use rustix::thread::CapabilitySet;
 
 use super::refusal::{LOCKDOWN, SELINUX_REMEDY};
+use crate::bpf::allow_locked_memory;
 
 const KERNEL_TYPES: &str = "/sys/kernel/btf/vmlinux";
 /// A descriptor is held for each file that a sampled process maps.
@@ -66,6 +67,5 @@ fn raise_limits() {
     let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
     let wanted = maximum.min(Some(WANTED_DESCRIPTORS));
     let _ = setrlimit(Resource::Nofile, Rlimit { current: current.max(wanted), maximum });
-    // Before Linux 5.11, BPF maps count as locked memory.
-    let _ = setrlimit(Resource::Memlock, Rlimit { current: None, maximum: None });
+    allow_locked_memory();
 }

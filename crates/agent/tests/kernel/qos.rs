@@ -1,6 +1,7 @@
 //! The guard on real cgroups: a kubepods tree of the test's own, below the test's own cgroups.
 
 mod kernel_rules;
+mod latency;
 mod leftovers;
 
 use std::collections::BTreeMap;
@@ -129,6 +130,7 @@ impl Pods {
     fn files(&self) -> BTreeMap<String, String> {
         let names = [
             "cpu.cfs_quota_us",
+            "cpu.cfs_period_us",
             "cpu.max",
             "cpu.cfs_burst_us",
             "cpu.max.burst",
@@ -195,7 +197,7 @@ fn a_hog_is_held_to_its_budget_and_the_audit_has_what_a_watcher_saw() {
     let pods = Pods::new();
     let (first, quota) = (pods.files(), pods.node.layout.quota_file(&pods.cgroup("besteffort")));
     let (is_done, _hogs) = (AtomicBool::new(false), pods.hogs(JOB));
-    pods.policy("cpuSuppression: {holdSeconds: 3}");
+    pods.policy("cpuSuppression: {policy: cfsQuota, holdSeconds: 3}");
     let seen = std::thread::scope(|scope| {
         let watcher = scope.spawn(|| {
             let (mut seen, started) = (vec![first[quota.to_str().unwrap()].clone()], Instant::now());
@@ -241,7 +243,8 @@ fn a_hog_is_held_to_its_budget_and_the_audit_has_what_a_watcher_saw() {
     assert_eq!(pods.bench.read("log").matches(r#""message":"audit""#).count(), records.len());
 }
 
-const EVERYTHING: &str = "cpuSuppression: {thresholdPercent: 5, minPercent: 5}, cpuBurst: {percent: 50}";
+const EVERYTHING: &str =
+    "cpuSuppression: {policy: cfsQuota, thresholdPercent: 5, minPercent: 5}, cpuBurst: {percent: 50}";
 
 #[test]
 fn after_a_kill_at_any_point_no_change_is_lost_or_invented_and_all_is_restored() {
@@ -332,6 +335,30 @@ fn a_cpuset_narrows_the_whole_class_avoids_pinned_cpus_and_frees_newcomers_too()
     let agent = pods.agent("--tick 200ms");
     until("the pinned CPU to be left", || pods.node.cpus_of(&pods.cgroup(&container)).unwrap().is_disjoint(&chosen));
     pods.stop(agent);
+    assert!(pods.records().iter().all(|record| record.outcome == Outcome::Done));
+}
+
+#[test]
+fn the_default_is_a_long_period_over_idle_pods_and_gives_way_to_the_plain_quota() {
+    let pods = Pods::new();
+    pods.set_quota(&format!("{JOB}/app"), 90_000);
+    let (first, quota) = (pods.files(), pods.node.layout.quota_file(&pods.cgroup("besteffort")));
+    let await_quota = |period, idle: &str| {
+        until("the quota", || {
+            let is_idle = fs::read_to_string(pods.file(JOB, "cpu.idle")).unwrap();
+            (pods.limit() - 0.1 * pods.cpus).abs() < 0.005 && period_beside(&quota) == period && is_idle.trim() == idle
+        });
+    };
+    pods.policy("cpuSuppression: {thresholdPercent: 10, minPercent: 10}");
+    let agent = pods.agent("--tick 100ms");
+    await_quota(500_000, "1");
+    pods.policy("cpuSuppression: {thresholdPercent: 10, minPercent: 10, policy: cfsQuota}");
+    await_quota(100_000, "0");
+    pods.policy("cpuSuppression: {thresholdPercent: 10, minPercent: 10}");
+    await_quota(500_000, "1");
+    drop(agent);
+    pods.bench.sh("$AGENT qos restore --state-dir state");
+    assert_eq!(pods.files(), first);
     assert!(pods.records().iter().all(|record| record.outcome == Outcome::Done));
 }
 

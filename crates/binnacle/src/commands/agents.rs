@@ -6,9 +6,11 @@ use anyhow::{Result, bail, ensure};
 use binnacle_api::json::Lenient;
 use binnacle_daemon::api::Api;
 use binnacle_daemon::forward::Forward;
+use futures::{StreamExt, stream};
 use serde_json::Value;
 
 use crate::cluster::installation::Location;
+use crate::output::report;
 use crate::well_known::{AGENT_SELECTOR, PODS};
 
 /// How many agents a command talks to at a time.
@@ -80,6 +82,26 @@ impl Agents {
             None => bail!("it has no agent"),
         }
     }
+}
+
+/// Takes one step on each node, several at a time. A node on which it fails is left out, with a warning.
+pub async fn on_each_node<In, Out>(
+    inputs: BTreeMap<String, In>,
+    step: impl AsyncFn(&str, In) -> Result<Out>,
+) -> BTreeMap<String, Out> {
+    let on_node = async |(node, input): (String, In)| {
+        let result = step(&node, input).await;
+        (node, result)
+    };
+    let mut results = stream::iter(inputs).map(on_node).buffer_unordered(NODES_AT_ONCE);
+    let mut outputs = BTreeMap::new();
+    while let Some((node, result)) = results.next().await {
+        match result {
+            Ok(output) => drop(outputs.insert(node, output)),
+            Err(error) => report("warning", format_args!("node {node} is left out: {error:#}")),
+        }
+    }
+    outputs
 }
 
 /// The port in a container's `--listen=HOST:PORT`.

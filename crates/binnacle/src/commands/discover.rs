@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use anyhow::Result;
+use binnacle_api::table::table;
 use binnacle_api::text::Text;
 use binnacle_plan::Settings;
 use binnacle_plan::inventory::Variant;
@@ -16,7 +17,6 @@ use self::row::{HEADINGS, Row};
 use super::block_on;
 use super::format::ReportFormat;
 use super::survey_flags::SurveyFlags;
-use super::table::table;
 use crate::cluster::census::{Census, Namespace};
 use crate::output::{print, report};
 

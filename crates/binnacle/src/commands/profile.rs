@@ -1,29 +1,22 @@
 //! `binnacle profile`: asks the agent on each of a workload's nodes, and merges their profiles.
 
-use std::collections::BTreeMap;
 use std::io::{IsTerminal, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
-use binnacle_api::json::Lenient;
-use binnacle_daemon::api::Api;
+use anyhow::{Result, ensure};
 use binnacle_daemon::forward::Forward;
 use binnacle_daemon::shutdown::Signals;
 use binnacle_profile::session::{self, HIGHEST_FREQUENCY, MAX_SECONDS};
 use binnacle_profile::{Format, Output, Profile};
-use futures::{StreamExt, stream};
 use http::Method;
-use serde_json::{Value, json};
 
-use super::agents::{AgentFlags, Agents, NODES_AT_ONCE};
+use super::agents::{AgentFlags, Agents, on_each_node};
+use super::workload_pods::running_pods_by_node;
 use super::{Connection, block_on, exit_code};
-use crate::cluster::installation::selects;
-use crate::cluster::rollouts;
 use crate::manifests::workload::WorkloadKind;
 use crate::output::report;
-use crate::well_known::PODS;
 
 /// The agent's container that takes profiles.
 const CONTAINER: &str = "profile";
@@ -83,8 +76,7 @@ async fn gather(args: &Args) -> Result<Gathered> {
     let (api, default_namespace) = args.connection.connect().await?;
     let namespace = args.namespace.as_deref().unwrap_or(&default_namespace);
     let title = format!("{} {namespace}/{name}", kind.name);
-    let pods_by_node = running_pods_by_node(&pods_of(&api, kind, namespace, &name).await?);
-    ensure!(!pods_by_node.is_empty(), "{title} has no running pod");
+    let pods_by_node = running_pods_by_node(&api, kind, namespace, &name).await?;
     let node_count = pods_by_node.len();
     let agents = args.agents.find(&api, CONTAINER).await?;
     let mut signals = Signals::listen()?;
@@ -117,56 +109,6 @@ async fn gather(args: &Args) -> Result<Gathered> {
         merged.merge(profile);
     }
     Ok(Gathered { title, profile: merged, lacks_nodes, signal, signals })
-}
-
-/// The pods that a workload selects, or the one pod that is named.
-async fn pods_of(api: &Api, kind: &WorkloadKind, namespace: &str, name: &str) -> Result<Vec<Value>> {
-    let object = api.get(&kind.resource.path(namespace, name)).await?;
-    let object = object.with_context(|| format!("namespace {namespace} has no {} named {name}", kind.name))?;
-    let selector = match kind.name {
-        "Pod" => return Ok(vec![object]),
-        "CronJob" | "ScaledJob" => bail!("a {} has no pods of its own; name one of its Jobs", kind.name),
-        "Service" => json!({"matchLabels": {"serving.knative.dev/service": name}}),
-        "Configuration" => json!({"matchLabels": {"serving.knative.dev/configuration": name}}),
-        "Rollout" => rollouts::completed(api, object).await?["spec"]["selector"].clone(),
-        "ReplicationController" => json!({"matchLabels": object["spec"]["selector"]}),
-        _ => object["spec"]["selector"].clone(),
-    };
-    // Without a selector, every pod of the namespace would be sampled.
-    ensure!(selector.is_object(), "{} {name} has no selector", kind.name);
-    let labels = selector["matchLabels"].fields().map(|(key, value)| format!("{key}={}", value.text()));
-    let mut pods = api.list(&PODS.path(namespace, ""), &Vec::from_iter(labels).join(",")).await?;
-    pods.retain(|pod| selects(&selector, pod));
-    Ok(pods)
-}
-
-/// The names of the pods that are running, by their nodes.
-fn running_pods_by_node(pods: &[Value]) -> BTreeMap<String, Vec<String>> {
-    let mut by_node: BTreeMap<String, Vec<String>> = BTreeMap::new();
-    for pod in pods.iter().filter(|pod| pod["status"]["phase"] == "Running") {
-        by_node.entry(pod["spec"]["nodeName"].text().into()).or_default().push(pod["metadata"]["name"].text().into());
-    }
-    by_node
-}
-
-/// Takes one step on each node, several at a time. A node on which it fails is left out, with a warning.
-async fn on_each_node<In, Out>(
-    inputs: BTreeMap<String, In>,
-    step: impl AsyncFn(&str, In) -> Result<Out>,
-) -> BTreeMap<String, Out> {
-    let on_node = async |(node, input): (String, In)| {
-        let result = step(&node, input).await;
-        (node, result)
-    };
-    let mut results = stream::iter(inputs).map(on_node).buffer_unordered(NODES_AT_ONCE);
-    let mut outputs = BTreeMap::new();
-    while let Some((node, result)) = results.next().await {
-        match result {
-            Ok(output) => drop(outputs.insert(node, output)),
-            Err(error) => report("warning", format_args!("node {node} is left out: {error:#}")),
-        }
-    }
-    outputs
 }
 
 /// The sampling that one agent does for this command.

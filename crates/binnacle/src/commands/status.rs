@@ -5,13 +5,13 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use binnacle_api::inventory::TelemetryState;
+use binnacle_api::table::table;
 use binnacle_api::text::Text;
 use binnacle_plan::fleet::Totals;
 use serde::Serialize;
 
 use super::format::ReportFormat;
 use super::survey_flags::SurveyFlags;
-use super::table::table;
 use super::{block_on, exit_code};
 use crate::cluster::survey::Row;
 use crate::output::print;

@@ -9,6 +9,7 @@ mod gateway;
 mod install;
 mod inventory;
 mod migrate;
+mod neighbours;
 mod profiles;
 mod qos;
 mod rollback;

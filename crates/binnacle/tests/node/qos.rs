@@ -49,7 +49,7 @@ fn await_quota(what: &str, holds: impl Fn(Option<u64>) -> bool) {
 }
 
 #[test]
-fn a_job_is_throttled_for_a_service_told_why_freed_and_evicted_within_its_budget() {
+fn jobs_are_held_back_and_throttled_for_a_service_told_why_freed_and_evicted_within_their_budget() {
     reset();
     namespaces("agents", "privileged");
     namespaces("shop", "baseline");
@@ -63,11 +63,13 @@ fn a_job_is_throttled_for_a_service_told_why_freed_and_evicted_within_its_budget
     ] {
         assert!(try_sh("kubectl apply -f -", &policy(spec)).errors.contains(named), "{spec}");
     }
+    crate::neighbours::assert_a_job_is_found_and_held_back();
+
     let (spin, cpus) = ("while :; do :; done", std::thread::available_parallelism().unwrap().get() as u64);
     apply(&pod("job", "", &format!("kept=$(head -c 9000000 /dev/zero | tr \"\\0\" x); {spin}"), ""));
     sh("kubectl -n shop wait --for=condition=Ready pod/job --timeout=60s");
     assert_eq!(quota(), None, "nothing is on without a policy");
-    apply(&policy("cpuSuppression: {thresholdPercent: 90, holdSeconds: 2}, cpuIdle: true"));
+    apply(&policy("cpuSuppression: {policy: cfsQuota, thresholdPercent: 90, holdSeconds: 2}, cpuIdle: true"));
     await_quota("roomy limit", |quota| quota > Some(cpus * 50_000));
 
     apply(&pod(

@@ -42,6 +42,9 @@ pub fn check_object(object: &Value) -> Result<(), Finding> {
     if let Some(written) = object["spec"].get("nodeSelector") {
         validate::selector(written).map_err(|finding| within("spec.nodeSelector", finding))?;
     }
+    if let Some(written) = object["spec"]["latencyProtection"].get("batchPods") {
+        validate::selector(written).map_err(|finding| within("spec.latencyProtection.batchPods", finding))?;
+    }
     for key in Section::ALL.map(Section::key) {
         let documents = binnacle_yaml::documents(object["data"][key].text()).unwrap_or_default();
         if let Some(error) = documents.iter().find_map(binnacle_yaml::Document::repeated_key) {

@@ -29,7 +29,7 @@ pub fn spec(mut written: Value) -> Result<Spec, Finding> {
     json::read(&written).map_err(about_whole)
 }
 
-/// Reads a selector of nodes. No part of it may be dropped, since what is left would select more.
+/// Reads a label selector. No part of it may be dropped, since what is left would select more.
 pub fn selector(written: &Value) -> Result<Selector, Finding> {
     let findings = schema::conform(&mut written.clone(), &SELECTOR_SCHEMA);
     if let Some(finding) = findings.errors.into_iter().chain(findings.warnings).next() {

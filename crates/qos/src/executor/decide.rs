@@ -18,6 +18,8 @@ pub struct Facts<'a> {
     pub has_failed: bool,
     /// Whether the kubelet gives it new values in its ordinary work.
     pub is_kubelets: bool,
+    /// Whether the kubelet also keeps writing the value that it has given it.
+    pub is_rewritten: bool,
     /// How the conflict with another writer stands.
     pub conflict: Standing,
 }
@@ -35,6 +37,8 @@ pub enum Decision {
     Reapply,
     /// Write it again, since the kubelet has given the file a new original. That is no conflict.
     ReapplyOverKubelet,
+    /// Write it again with no record, since the kubelet has only repeated the original, as it does each minute.
+    ReapplyQuietly,
     /// Leave the file to someone who keeps changing it, and record that.
     Yield,
     /// Nothing: the file was left to someone else earlier.
@@ -54,6 +58,10 @@ pub fn decide(facts: &Facts<'_>) -> Decision {
     // If our write never took effect, another value does not show that someone has undone it.
     if saved.ours == saved.original || facts.has_failed {
         return Decision::Set;
+    }
+    if facts.is_rewritten {
+        let is_repeat = live.text == saved.original && saved.was_asked(desired);
+        return if is_repeat { Decision::ReapplyQuietly } else { Decision::ReapplyOverKubelet };
     }
     match conflict {
         Standing::Yielded => Decision::AlreadyYielded,
@@ -130,8 +138,9 @@ mod tests {
         // The file held 10. We asked for 150, and the kernel made that 148.
         let (changed, unwritten) = (entry("10", "150", "148"), entry("10", "10", "10"));
         let times = |times| Standing::Reapplied { times };
-        let [plain, failed, kubelets] = [(false, false), (true, false), (false, true)];
-        for (case, desired, live, saved, (has_failed, is_kubelets), conflict, expected) in [
+        let [plain, failed, kubelets, rewritten] =
+            [(false, false, false), (true, false, false), (false, true, false), (false, true, true)];
+        for (case, desired, live, saved, (has_failed, is_kubelets, is_rewritten), conflict, expected) in [
             ("right from the start", 150, 150, None, plain, times(0), AlreadySet),
             ("untouched", 150, 10, None, plain, times(0), Set),
             ("rounded", 150, 148, Some(&changed), plain, times(0), AlreadyRounded),
@@ -146,9 +155,20 @@ mod tests {
             ("the kubelet has a new value", 150, 20, Some(&changed), kubelets, times(3), ReapplyOverKubelet),
             ("the kubelet puts its old value back", 150, 10, Some(&changed), kubelets, times(3), Yield),
             ("yielded to the kubelet", 150, 20, Some(&changed), kubelets, Standing::Yielded, AlreadyYielded),
+            ("its write of each minute", 150, 10, Some(&changed), rewritten, times(3), ReapplyQuietly),
+            ("that write, with a new value", 150, 20, Some(&changed), rewritten, times(3), ReapplyOverKubelet),
+            ("that write, and a new desired value", 200, 10, Some(&changed), rewritten, times(3), ReapplyOverKubelet),
         ] {
             let live = &Content { value: Value::Amount(live), text: live.to_string() };
-            let facts = Facts { desired: &Value::Amount(desired), live, saved, has_failed, is_kubelets, conflict };
+            let facts = Facts {
+                desired: &Value::Amount(desired),
+                live,
+                saved,
+                has_failed,
+                is_kubelets,
+                is_rewritten,
+                conflict,
+            };
             assert_eq!(decide(&facts), expected, "{case}");
         }
     }

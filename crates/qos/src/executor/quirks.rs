@@ -28,7 +28,7 @@ const DEFAULT_WEIGHTS: [SideEffect; 2] = [
 impl Knob {
     /// Whether the file holds work back, so that it is the first to be restored.
     pub(super) fn is_throttle(self) -> bool {
-        matches!(self, Self::Quota | Self::Cpus)
+        matches!(self, Self::Quota | Self::Bandwidth | Self::Cpus)
     }
 
     /// Whether a write only adds to the file. Such a file is never restored, since it goes with its folder.
@@ -51,9 +51,16 @@ impl Knob {
         self == Self::Number && target.cgroup.is_none()
     }
 
-    /// Whether the kubelet rewrites the file in its ordinary work. It gives containers a new cpuset whenever it pins a CPU.
+    /// Whether the kubelet rewrites the file in its ordinary work.
+    ///
+    /// It gives containers a new cpuset whenever it pins a CPU, and a pod a new weight when that is resized.
     pub(super) fn is_kubelets(self, target: &Target) -> bool {
-        self == Self::Cpus && target.container.is_some()
+        (self == Self::Cpus && target.container.is_some()) || self == Self::Weight
+    }
+
+    /// Whether the file is the weight of a QoS class, which the kubelet writes each minute and whenever a pod comes.
+    pub(super) fn is_rewritten_each_minute(self, target: &Target) -> bool {
+        self == Self::Weight && target.pod.is_none()
     }
 
     /// The files that are lost by changing this one from the text `before`, and so have to be saved with it.

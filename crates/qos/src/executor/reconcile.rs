@@ -119,14 +119,21 @@ impl Executor {
             saved,
             has_failed: self.failures.contains(&desired.path),
             is_kubelets: desired.knob.is_kubelets(&desired.target),
+            is_rewritten: desired.knob.is_rewritten_each_minute(&desired.target),
             conflict: self.conflicts.standing(&desired.path, now),
         });
 
-        let ours = saved.map_or("", |entry| &entry.ours);
+        let ours = &saved.map(|entry| entry.ours.clone()).unwrap_or_default();
         match decision {
             Decision::AlreadySet | Decision::AlreadyRounded | Decision::AlreadyYielded => None,
             Decision::Set => Some(Change { action: Action::Set, desired, live }),
             Decision::ReapplyOverKubelet => Some(reapplication(desired, live, ours)),
+            Decision::ReapplyQuietly => {
+                // The saved original and our value both stay as they are, so a kill at any point here leaves no doubt.
+                let written = self.systemd.write(desired.knob, &desired.path, &desired.value, &live.text);
+                // If that fails, the usual way tries again and records the error.
+                written.is_err().then_some(Change { action: Action::Reapply, desired, live })
+            }
             Decision::Reapply => {
                 self.conflicts.count(&desired.path, now);
                 Some(reapplication(desired, live, ours))
@@ -172,7 +179,11 @@ impl Executor {
         };
         match decide_restoration(entry, &live.value) {
             Restoration::Write(value) => {
-                let rationale = Arc::new(Rationale { reason: reason.into(), affected: entry.affected.clone() });
+                let rationale = Arc::new(Rationale {
+                    reason: reason.into(),
+                    affected: entry.affected.clone(),
+                    protects: Vec::new(),
+                });
                 let desired =
                     Desired { path: path.into(), knob: entry.knob, value, target: entry.target.clone(), rationale };
                 return Some(Change { action: Action::Restore, desired, live });
@@ -208,7 +219,7 @@ impl Executor {
 fn reapplication(mut desired: Desired, live: Content, ours: &str) -> Change {
     desired.rationale = Arc::new(Rationale {
         reason: format!("someone else changed it from {ours:?}; {}", desired.rationale.reason),
-        affected: desired.rationale.affected.clone(),
+        ..Rationale::clone(&desired.rationale)
     });
     Change { action: Action::Reapply, desired, live }
 }

@@ -108,6 +108,7 @@ impl Executor {
             target: target.clone(),
             reason: rationale.reason.clone(),
             affected: rationale.affected.clone(),
+            protects: rationale.protects.clone(),
             ..Record::default()
         })
     }

@@ -19,6 +19,7 @@ const WRITE_TIMEOUT: Duration = Duration::from_secs(1);
 const WRITE_POLL: Duration = Duration::from_millis(5);
 /// How long the bus is not called after it has failed, so that a batch of writes waits for it only once.
 const BACKOFF: Duration = Duration::from_secs(10);
+const PERIOD: &str = "CPUQuotaPeriodUSec";
 /// systemd's CPUWeight for `idle`, from version 252.
 const IDLE_WEIGHT: u64 = 0;
 /// The weight that the kernel gives a cgroup when `cpu.idle` is turned off. Its own is restored next.
@@ -31,11 +32,8 @@ pub struct Systemd {
     failed_at: Option<Instant>,
 }
 
-/// A setting of a unit.
-struct Property {
-    name: &'static str,
-    value: Variant<'static>,
-}
+/// A setting of a unit: its name and its value.
+type Property = (&'static str, Variant<'static>);
 
 /// What came of telling systemd a file's value.
 #[derive(PartialEq, Eq)]
@@ -54,7 +52,8 @@ impl Systemd {
     pub fn write(&mut self, knob: Knob, path: &Path, value: &Value, current: &str) -> io::Result<()> {
         let told = self.tell(knob, path, value);
         // Before version 252, systemd leaves cpu.idle alone. It cannot empty a cpuset that the kernel will not.
-        let will_write = told == Told::Accepted && knob != Knob::Idle && !value.is_empty_set();
+        // It writes a period only along with a quota.
+        let will_write = told == Told::Accepted && !matches!(knob, Knob::Idle | Knob::Period) && !value.is_empty_set();
         if will_write && wait_for_value(knob, path, value) {
             return Ok(());
         }
@@ -78,11 +77,11 @@ impl Systemd {
 
     fn tell(&mut self, knob: Knob, path: &Path, value: &Value) -> Told {
         let Some(unit) = unit_of(path) else { return Told::Unmanaged };
-        let Some(property) = property(knob, path, value) else { return Told::Unmanaged };
+        let Some(properties) = properties(knob, path, value) else { return Told::Unmanaged };
         if self.is_backing_off() {
             return Told::Failed;
         }
-        let Err(error) = self.set_property(unit, property) else { return Told::Accepted };
+        let Err(error) = self.set_properties(unit, properties) else { return Told::Accepted };
 
         let is_refusal = matches!(error, zbus::Error::MethodError(..));
         if !is_refusal {
@@ -96,7 +95,7 @@ impl Systemd {
         Told::Failed
     }
 
-    fn set_property(&mut self, unit: &str, Property { name, value }: Property) -> zbus::Result<()> {
+    fn set_properties(&mut self, unit: &str, properties: Vec<Property>) -> zbus::Result<()> {
         // A failed call drops the connection, so that the next one makes a new one.
         let bus = match self.bus.take() {
             Some(bus) => bus,
@@ -108,7 +107,7 @@ impl Systemd {
             "/org/freedesktop/systemd1",
             Some("org.freedesktop.systemd1.Manager"),
             "SetUnitProperties",
-            &(unit, until_reboot, vec![(name, value)]),
+            &(unit, until_reboot, properties),
         )?;
         self.bus = Some(bus);
         Ok(())
@@ -121,17 +120,18 @@ fn unit_of(path: &Path) -> Option<&str> {
     (folder.ends_with(".slice") || folder.ends_with(".scope")).then_some(folder)
 }
 
-/// The property that gives a file a value. `None` for what systemd does not manage: bursts, and on v1 cpusets and cpu.idle.
-fn property(knob: Knob, path: &Path, value: &Value) -> Option<Property> {
+/// The properties that give a file a value. `None` for what systemd does not manage: bursts, and on v1 cpusets and cpu.idle.
+fn properties(knob: Knob, path: &Path, value: &Value) -> Option<Vec<Property>> {
     let is_v2 = path.with_file_name("cgroup.controllers").exists();
-    let (name, value) = match (knob, value) {
-        (Knob::Quota, Value::Amount(UNLIMITED)) => ("CPUQuotaPerSecUSec", UNLIMITED.into()),
-        (Knob::Quota, Value::Amount(quota)) => {
-            ("CPUQuotaPerSecUSec", (quota.saturating_mul(1_000_000) / period_beside(path)).into())
+    let property = match (knob, value) {
+        (Knob::Quota, Value::Amount(quota)) => quota_property(*quota, period_beside(path)),
+        (Knob::Period, Value::Amount(period)) => (PERIOD, (*period).into()),
+        (_, Value::Bandwidth { quota, period }) => {
+            return Some(vec![quota_property(*quota, *period), (PERIOD, (*period).into())]);
         }
         (Knob::Cpus, Value::Set(cpus)) if is_v2 => ("AllowedCPUs", bit_mask(cpus).into()),
         (Knob::Idle, Value::Amount(1)) if is_v2 => ("CPUWeight", IDLE_WEIGHT.into()),
-        (Knob::Idle, _) if is_v2 => ("CPUWeight", DEFAULT_WEIGHT.into()),
+        (Knob::Idle, _) if is_v2 => ("CPUWeight", weight_when_not_idle(path).into()),
         (Knob::Weight, Value::Amount(weight)) if is_v2 => ("CPUWeight", (*weight).into()),
         (Knob::Weight, Value::Amount(shares)) => ("CPUShares", (*shares).into()),
         (Knob::MemoryMin, Value::Amount(bytes)) => ("MemoryMin", (*bytes).into()),
@@ -139,7 +139,22 @@ fn property(knob: Knob, path: &Path, value: &Value) -> Option<Property> {
         (Knob::MemoryHigh, Value::Amount(bytes)) => ("MemoryHigh", (*bytes).into()),
         _ => return None,
     };
-    Some(Property { name, value })
+    Some(vec![property])
+}
+
+/// The weight with which a unit stops being idle. If the kubelet has ended that with a weight of its own, that one stays.
+fn weight_when_not_idle(idle_file: &Path) -> u64 {
+    let amount_in = |knob: Knob, path: &Path| knob.read(path).ok()?.value.amount();
+    match amount_in(Knob::Idle, idle_file) {
+        Some(0) => amount_in(Knob::Weight, &idle_file.with_file_name("cpu.weight")).unwrap_or(DEFAULT_WEIGHT),
+        _ => DEFAULT_WEIGHT,
+    }
+}
+
+/// systemd takes a quota as microseconds in each second, whatever its period.
+fn quota_property(quota: u64, period: u64) -> Property {
+    let each_second = if quota == UNLIMITED { UNLIMITED } else { quota.saturating_mul(1_000_000) / period.max(1) };
+    ("CPUQuotaPerSecUSec", each_second.into())
 }
 
 /// A set of CPUs as systemd takes it: one bit for each, the lowest first.

@@ -7,8 +7,8 @@ const SURVEY_TICKS: u32 = 30;
 #[derive(Default)]
 pub struct Schedule {
     ticks_to_wait: u32,
-    /// The cgroups directly below the BestEffort class, as they were last listed.
-    best_effort_cgroups: Vec<String>,
+    /// The cgroups directly below the classes, as they were last listed.
+    cgroups: Vec<String>,
 }
 
 impl Schedule {
@@ -27,10 +27,10 @@ impl Schedule {
         self.ticks_to_wait = 0;
     }
 
-    /// Takes this tick's list of the cgroups below the BestEffort class. True if they differ from the last list.
-    pub fn note_best_effort_cgroups(&mut self, cgroups: Vec<String>) -> bool {
-        let have_changed = cgroups != self.best_effort_cgroups;
-        self.best_effort_cgroups = cgroups;
+    /// Takes this tick's list of the cgroups below the classes. True if they differ from the last list.
+    pub fn note_cgroups(&mut self, cgroups: Vec<String>) -> bool {
+        let have_changed = cgroups != self.cgroups;
+        self.cgroups = cgroups;
         have_changed
     }
 }

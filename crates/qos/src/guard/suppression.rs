@@ -70,7 +70,7 @@ impl Suppressor {
         }
         let extent = if has_moved || is_survey { Extent::Subtree } else { Extent::ClassOnly };
         match policy.policy {
-            Mechanism::CfsQuota => {
+            Mechanism::IdleQuota | Mechanism::CfsQuota => {
                 snapshot.suppression.quotas = observe::suppression::quotas(node, executor, extent);
             }
             Mechanism::Cpuset => {

@@ -11,6 +11,8 @@ pub const UNLIMITED: u64 = u64::MAX;
 pub enum Value {
     /// A number, or [`UNLIMITED`].
     Amount(u64),
+    /// A quota, which may be [`UNLIMITED`], and its period.
+    Bandwidth { quota: u64, period: u64 },
     /// CPUs or threads.
     Set(Set),
     /// Shares of cache and bandwidth.

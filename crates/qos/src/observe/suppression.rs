@@ -104,10 +104,15 @@ pub fn cpusets(node: &Node, pool: Arc<Pool>, chosen: &Set, extent: Extent) -> Cp
 pub fn limit_in_force(node: &Node, executor: &Executor, mechanism: Mechanism, chosen: &Set) -> Option<f64> {
     let class = node.layout.best_effort();
     match mechanism {
-        Mechanism::CfsQuota => {
+        Mechanism::IdleQuota | Mechanism::CfsQuota => {
+            // The texts are read through the executor, since in a dry run only it knows what the files would hold.
             let path = node.layout.quota_file(&class);
-            let quota = executor.read(Knob::Quota, &path).ok()?.value.finite_amount()?;
-            Some(quota as f64 / period_beside(&path) as f64)
+            let text = executor.read(Knob::Quota, &path).ok()?.text;
+            let period = match text.split_once(' ') {
+                Some((_, period)) => period.parse().ok()?,
+                None => executor.read(Knob::Period, &path.with_file_name("cpu.cfs_period_us")).ok()?.value.amount()?,
+            };
+            Some(Knob::Quota.parse(&text)?.finite_amount()? as f64 / period as f64)
         }
         Mechanism::Cpuset => {
             let path = node.layout.cpuset_file(&class);

@@ -4,21 +4,21 @@ use binnacle_api::node_policy::{Classes, Protection, Shares, Spec};
 use binnacle_linux::cgroup::Qos;
 
 use crate::knob::{Knob, Schemata, Value};
-use crate::layout::Controller;
+use crate::layout::{CLASSES, Controller};
 use crate::node::{Node, PodCgroup, period_beside};
 use crate::plan::{burst, memory, resctrl};
 use crate::snapshot::{PodChildren, PodThreads, ServiceQuota, Snapshot, SurveyReadings};
 
-/// The cgroups directly below the BestEffort class. Without a cluster, a change in them brings on a survey.
-pub fn best_effort_cgroups(node: &Node) -> Vec<String> {
-    node.children(Controller::Cpu, &node.layout.best_effort())
+/// The cgroups directly below the classes. Without a cluster, a change in them brings on a survey.
+pub fn pod_cgroups(node: &Node) -> Vec<String> {
+    CLASSES.into_iter().flat_map(|class| node.children(Controller::Cpu, &node.layout.class(class))).collect()
 }
 
 /// Reads what the controls that are on in `spec` need.
 pub fn read(node: &Node, spec: &Spec, snapshot: &Snapshot) -> SurveyReadings {
     let layout = &node.layout;
     let mut readings = SurveyReadings::default();
-    if spec.cpu_idle {
+    if spec.makes_best_effort_idle() {
         readings.best_effort_pods = node.pods_of(Qos::BestEffort);
     }
     if spec.cpu_burst.is_some() {

@@ -4,7 +4,6 @@ use binnacle_api::node_policy::Spec;
 
 use crate::desired::Plan;
 use crate::knob::{Knob, Value};
-use crate::layout::Controller;
 use crate::node::PodCgroup;
 use crate::snapshot::Snapshot;
 
@@ -13,21 +12,21 @@ use crate::snapshot::Snapshot;
 /// It is never set on the class. The kubelet sets the class's weight when it starts, and an idle cgroup refuses that, so
 /// the kubelet could not start again.
 pub fn plan(spec: &Spec, snapshot: &Snapshot) -> Plan {
-    if !spec.cpu_idle {
+    if !spec.makes_best_effort_idle() {
         return Ok(Vec::new());
     }
     let rationale = snapshot.rationale("BestEffort pods run only when nothing else wants the CPU");
     let idle = |pod: &PodCgroup| {
-        let path = snapshot.layout.folder(Controller::Cpu, &pod.path).join("cpu.idle");
+        let path = snapshot.layout.idle_file(&pod.path);
         snapshot.desired(&pod.path, path, Knob::Idle, Value::Amount(1), &rationale)
     };
     let pods = snapshot.survey.best_effort_pods.iter();
-    Ok(pods.filter(|pod| !may_be_essential(pod, snapshot)).map(idle).collect())
+    Ok(pods.filter(|pod| !is_spared(pod, snapshot)).map(idle).collect())
 }
 
-fn may_be_essential(cgroup: &PodCgroup, snapshot: &Snapshot) -> bool {
+fn is_spared(cgroup: &PodCgroup, snapshot: &Snapshot) -> bool {
     match snapshot.pod(&cgroup.uid) {
-        Some(pod) => pod.essential.is_some(),
+        Some(pod) => pod.essential.is_some() || pod.needs_its_weight(),
         // A pod that the cluster has not listed yet may turn out to be essential.
         None => snapshot.pods.is_some(),
     }

@@ -93,13 +93,15 @@ impl SuppressionPlanner {
         if !consumers.is_empty() {
             reason += &format!("; top consumers: {}", consumers.join(", "));
         }
-        self.rationale = Arc::new(Rationale { reason, affected: affected_pods(snapshot) });
+        self.rationale = Arc::new(Rationale { reason, affected: affected_pods(snapshot), protects: Vec::new() });
     }
 
     /// The desired values that put the limit in force.
     pub fn plan(&mut self, mechanism: Mechanism, snapshot: &Snapshot) -> Plan {
         match mechanism {
-            Mechanism::CfsQuota => Ok(quota::plan(self.limit, &self.rationale, snapshot)),
+            Mechanism::IdleQuota | Mechanism::CfsQuota => {
+                Ok(quota::plan(self.limit, mechanism, &self.rationale, snapshot))
+            }
             Mechanism::Cpuset => self.plan_cpuset(snapshot),
         }
     }

@@ -15,6 +15,8 @@ pub struct Usage {
     pub system: f64,
     /// The use by BestEffort pods.
     pub best_effort: f64,
+    /// What nothing has used.
+    pub idle: f64,
 }
 
 impl Usage {
@@ -44,7 +46,8 @@ impl Usage {
         let system_cpus = outside.difference(&pool.pinned).count();
         let reserved = (reserved - system_cpus as f64).max(0.0);
         let system = (busy(&shared) - best_effort - services).max(reserved);
-        Some(Self { capacity: shared.len() as f64, services, system, best_effort })
+        let capacity = shared.len() as f64;
+        Some(Self { capacity, services, system, best_effort, idle: capacity - busy(&shared) })
     }
 
     /// A percentage of the pool, in cores.

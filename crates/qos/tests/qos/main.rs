@@ -4,6 +4,7 @@
 mod config;
 #[cfg(target_os = "linux")]
 mod eviction;
+mod latency;
 mod properties;
 #[cfg(target_os = "linux")]
 mod recovery;

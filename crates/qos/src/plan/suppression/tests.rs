@@ -11,7 +11,7 @@ use crate::testing::{cgroup, describe, pod, snapshot};
 
 /// Eight shared CPUs, of which the system uses half of one.
 fn usage(services: f64) -> Option<Usage> {
-    Some(Usage { capacity: 8.0, services, system: 0.5, best_effort: 0.0 })
+    Some(Usage { capacity: 8.0, services, system: 0.5, ..Usage::default() })
 }
 
 fn half() -> Suppression {

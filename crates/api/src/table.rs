@@ -1,6 +1,6 @@
 //! Tables as kubectl prints them.
 
-use binnacle_api::text::{Text, escape};
+use crate::text::{Text, escape};
 
 /// The number of spaces between two columns.
 const GAP: usize = 2;

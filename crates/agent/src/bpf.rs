@@ -1,0 +1,16 @@
+//! What the loaders of the two BPF programs share.
+
+use anyhow::{Context, Result};
+use aya::Ebpf;
+use aya::maps::{Map, MapError};
+use rustix::process::{Resource, Rlimit, setrlimit};
+
+/// Lifts the limit on locked memory, which BPF maps count as before Linux 5.11. A refusal shows when they are made.
+pub fn allow_locked_memory() {
+    let _ = setrlimit(Resource::Memlock, Rlimit { current: None, maximum: None });
+}
+
+/// Takes a map out of a loaded object.
+pub fn take_map<T: TryFrom<Map, Error = MapError>>(ebpf: &mut Ebpf, name: &str) -> Result<T> {
+    Ok(ebpf.take_map(name).with_context(|| format!("the BPF program has no map {name}"))?.try_into()?)
+}

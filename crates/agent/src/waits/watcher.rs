@@ -1,0 +1,117 @@
+//! Takes the readings, by the best means that the node allows, and keeps them for other threads.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use binnacle_api::neighbours::Report;
+use binnacle_qos::node::Node;
+use binnacle_qos::pod::{Pods, name_of};
+use binnacle_qos::waits::{Files, History, Reading};
+use parking_lot::Mutex;
+
+use super::bpf::Program;
+use super::names::Names;
+
+/// How often the pods' cgroups are listed if nothing shows that they have changed.
+const LIST_INTERVAL: Duration = Duration::from_secs(30);
+/// How often the kernel's totals are read, once the guard has had as long to start. They cost several files for each pod.
+const FILES_INTERVAL: Duration = Duration::from_secs(10);
+/// What the kernel's totals lack.
+const LOST_WITHOUT_BPF: &str = "without BPF, there are no culprits and no percentiles, and only a pod's limit is told from \
+    the other causes. Where there are no pressure files, only the threads in this PID namespace are seen";
+
+/// What has been measured so far.
+#[derive(Debug, Default)]
+pub struct Seen {
+    /// The readings.
+    pub history: History,
+    /// What they lack and why, if BPF has not made them.
+    pub missing: Option<String>,
+}
+
+impl Seen {
+    /// The report on the last minute.
+    pub fn report(&self, node: &str) -> Report {
+        self.history.last_minute().report(node, self.missing.clone())
+    }
+}
+
+enum Means {
+    Bpf(Box<Program>),
+    Files(Files),
+}
+
+/// Measures one node.
+pub struct Watcher {
+    node: Node,
+    means: Means,
+    names: Names,
+    started_at: Instant,
+    listed_at: Instant,
+    /// The pods that `names` was made with.
+    pods: Option<Arc<Pods>>,
+    seen: Arc<Mutex<Seen>>,
+}
+
+impl Watcher {
+    /// Starts to measure, and adds each reading to `seen`.
+    pub fn start(node: Node, may_use_bpf: bool, seen: Arc<Mutex<Seen>>) -> Self {
+        let attached =
+            if may_use_bpf { Program::attach(&node.layout) } else { Err(anyhow::anyhow!("it is turned off")) };
+        let means = match attached {
+            Ok(program) => Means::Bpf(program.into()),
+            Err(error) => {
+                seen.lock().missing = Some(format!("{LOST_WITHOUT_BPF}. BPF is not used: {error:#}"));
+                Means::Files(Files::start(&node))
+            }
+        };
+        Self {
+            names: Names::list(&node, None),
+            node,
+            means,
+            started_at: Instant::now(),
+            listed_at: Instant::now(),
+            pods: None,
+            seen,
+        }
+    }
+
+    /// Takes a reading for one of the guard's ticks. Without BPF there is none on most.
+    pub fn tick(&mut self, pods: Option<&Arc<Pods>>) -> Option<Reading> {
+        match &self.means {
+            Means::Files(files) if files.age() < FILES_INTERVAL && self.started_at.elapsed() > FILES_INTERVAL => None,
+            _ => Some(self.read(pods)),
+        }
+    }
+
+    /// The waits since the last reading. `pods` gives the pods' names.
+    pub fn read(&mut self, pods: Option<&Arc<Pods>>) -> Reading {
+        let mut is_listed =
+            pods.map(Arc::as_ptr) != self.pods.as_ref().map(Arc::as_ptr) || self.listed_at.elapsed() > LIST_INTERVAL;
+        self.pods = pods.cloned();
+        let pods = self.pods.as_deref();
+        if is_listed {
+            self.names = Names::list(&self.node, pods);
+        }
+        let reading = match &mut self.means {
+            Means::Files(files) => files.read(&self.node, |uid| name_of(uid, pods)),
+            Means::Bpf(program) => program.read(|cgroup| {
+                // A cgroup that is not known may be newer than the list.
+                if !is_listed && self.names.get(cgroup).is_none() {
+                    self.names = Names::list(&self.node, pods);
+                    is_listed = true;
+                }
+                self.names.get(cgroup)
+            }),
+        };
+
+        let history = &mut self.seen.lock().history;
+        history.add(&reading);
+        if is_listed {
+            self.listed_at = Instant::now();
+            let existing = self.names.all();
+            history.totals.retain(|pod, _| existing.contains(pod));
+        }
+        reading
+    }
+}
