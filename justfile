@@ -140,7 +140,7 @@ bench-inventory *args:
     cargo build
     scripts/sandbox.sh "{{ target }}/debug/binnacle-harness" bench-inventory --binary "{{ target }}/release/binnacle-agent" "$@"
 
-# The guard's effect on a server, and its cost; needs root and nginx. Takes the measures to run, or runs all
+# The guard's effect on services, whom it blames, and its cost; needs root and nginx. Takes the measures to run, or runs all
 bench-qos *args:
     cargo build --release --package binnacle-agent
     cargo build

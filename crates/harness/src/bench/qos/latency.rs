@@ -1,129 +1,156 @@
-//! A server's latency beside a hog, under each kind of policy.
+//! Services' p99 beside batch work, with the guard and without, as multiples of their p99 alone.
 
-use std::fs;
 use std::net::TcpListener;
-use std::thread::sleep;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use binnacle_qos::layout::Controller;
-use binnacle_qos::snapshot::{Pool, Usage};
+use futures::future::try_join_all;
+use tokio::time::sleep;
 
-use super::nginx::{self, Load};
-use super::sandbox::{JOB, SERVICE, Sandbox};
+use super::nginx;
+use super::sandbox::{BURSTABLE_JOB, GUARANTEED_SERVICE, JOB, PROTECTION, SERVICE, Sandbox};
 use crate::bench::statistics::spread;
 
-const ROUNDS: usize = 5;
-const ROUND: Duration = Duration::from_secs(8);
-const WARM_UP: Duration = Duration::from_secs(2);
-/// The policies to compare. `None` is no guard.
-const VARIANTS: [Option<&str>; 5] = [
-    None,
-    Some("cpuSuppression: {policy: cfsQuota}"),
-    Some("cpuSuppression: {policy: cfsQuota}, cpuIdle: true"),
-    Some("cpuSuppression: {policy: cpuset}"),
-    Some("cpuSuppression: {policy: cpuset}, cpuIdle: true"),
+/// The guard must have seen the load before the measure starts.
+const WARM_UP: Duration = Duration::from_millis(2500);
+
+/// The program that a service is.
+#[derive(Clone, Copy)]
+enum Server {
+    /// `load serve`, which times its own requests.
+    Load,
+    Nginx,
+}
+
+/// Some services, and the batch pod beside them.
+struct Scene {
+    name: &'static str,
+    server: Server,
+    services: &'static [&'static str],
+    batch: &'static str,
+    /// The policy to compare with no guard.
+    spec: &'static str,
+}
+
+const fn protected(name: &'static str, server: Server, services: &'static [&'static str]) -> Scene {
+    Scene { name, server, services, batch: BURSTABLE_JOB, spec: PROTECTION }
+}
+
+const SCENES: [Scene; 6] = [
+    protected("burstable", Server::Load, &[SERVICE]),
+    protected("guaranteed", Server::Load, &[GUARANTEED_SERVICE]),
+    protected("both", Server::Load, &[GUARANTEED_SERVICE, SERVICE]),
+    protected("nginx-burstable", Server::Nginx, &[SERVICE]),
+    protected("nginx-guaranteed", Server::Nginx, &[GUARANTEED_SERVICE]),
+    Scene { name: "suppression", server: Server::Load, services: &[SERVICE], batch: JOB, spec: "cpuSuppression: {}" },
 ];
 
-/// The server's latency in one round, in milliseconds.
-struct Latency {
-    median: f64,
-    p99: f64,
-    /// The server's mean wait for a CPU in a request.
-    wait: f64,
+// The flags of this measure. A doc comment here would become part of the help.
+#[derive(clap::Args)]
+pub struct Rounds {
+    /// For `latency`: the number of rounds
+    #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u8).range(1..))]
+    rounds: u8,
+    /// For `latency`: the seconds of each variant in a round
+    #[arg(long, default_value_t = 3.0)]
+    seconds: f64,
+    /// For `latency`: the scenes to run [default: all]
+    #[arg(long, value_delimiter = ',', value_parser = SCENES.map(|scene| scene.name))]
+    scenes: Vec<String>,
 }
 
-/// One round beside the hog.
+/// One variant in one round.
 struct Trial {
-    /// The median, as a multiple of the server's alone.
-    median_ratio: f64,
-    /// The p99, as a multiple of the server's alone.
-    p99_ratio: f64,
-    wait: f64,
-    /// The share of its budget that the hog used.
-    budget_used: f64,
+    /// Each service's p99, as a multiple of its p99 alone.
+    p99_ratios: Vec<f64>,
+    batch_cores: f64,
 }
 
-/// Prints a table of the variants, which take turns in each round.
-pub async fn measure(sandbox: &Sandbox) -> Result<()> {
-    let port = TcpListener::bind("127.0.0.1:0")?.local_addr()?.port();
-    let nginx = nginx::start(sandbox, port)?;
-    sleep(Duration::from_secs(1));
-    let cost = cpu_per_request(sandbox, port)?;
-    println!(
-        "nginx takes {:.2} ms of CPU a request, and is asked for a quarter of the CPUs",
-        cost.as_secs_f64() * 1000.0
-    );
-    let load = Load { port, clients: sandbox.cpus as u32, gap: cost * 4 };
+/// Prints a table with rows for each scene. Within a scene, the variants take turns.
+pub async fn measure(sandbox: &Sandbox, options: &Rounds) -> Result<()> {
+    println!("| Scene | Batch | Service | Alone, ms | Unguarded | Guarded | The batch's CPU, against unguarded |");
+    println!("|---|---|---|---|---|---|---|");
+    for scene in &SCENES {
+        if options.scenes.is_empty() || options.scenes.iter().any(|name| name == scene.name) {
+            measure_scene(sandbox, scene, options).await?;
+        }
+    }
+    Ok(())
+}
 
+async fn measure_scene(sandbox: &Sandbox, scene: &Scene, options: &Rounds) -> Result<()> {
+    let time = Duration::try_from_secs_f64(options.seconds)?;
+    let batches = [format!("spin {}", 2 * sandbox.cpus), format!("nap {}", 4 * sandbox.cpus)];
+    let stage = Stage::set(sandbox, scene).await?;
     let mut baselines = Vec::new();
-    let mut results = VARIANTS.map(|_| Vec::new());
-    for _ in 0..ROUNDS {
-        let alone = round(sandbox, &load)?;
-        let _hogs = sandbox.start_hogs(JOB)?;
-        for (spec, trials) in VARIANTS.into_iter().zip(&mut results) {
-            trials.push(trial(sandbox, &load, spec, &alone).await?);
+    let mut rounds: [Vec<[Trial; 2]>; 2] = Default::default();
+    for _ in 0..options.rounds {
+        let alone = stage.serve(time).await?;
+        for (batch, rounds) in batches.iter().zip(&mut rounds) {
+            let _batch = sandbox.start_load(scene.batch, batch)?;
+            let unguarded = stage.trial(time, &alone).await?;
+            let guard = sandbox.start_guard(scene.spec)?;
+            stage.serve(WARM_UP).await?;
+            rounds.push([unguarded, stage.trial(time, &alone).await?]);
+            sandbox.stop(guard).await?;
         }
         baselines.push(alone);
     }
 
-    println!("\n| | Median | p99 | Wait for a CPU, ms | The hog's use of its budget |\n|---|---|---|---|---|");
-    println!("| alone, ms | {} | |", cells(&baselines, &[|alone| alone.median, |alone| alone.p99, |alone| alone.wait]));
-    for (spec, trials) in VARIANTS.into_iter().zip(results) {
-        let cells = cells(
-            &trials,
-            &[|each| each.median_ratio, |each| each.p99_ratio, |each| each.wait, |each| each.budget_used],
-        );
-        println!("| {} | {cells} |", spec.unwrap_or("unguarded"));
+    for (batch, rounds) in batches.iter().zip(&rounds) {
+        let cpu =
+            spread(Vec::from_iter(rounds.iter().map(|[without, with]| with.batch_cores / without.batch_cores)), 2);
+        for (index, service) in scene.services.iter().enumerate() {
+            let class = if *service == SERVICE { "Burstable" } else { "Guaranteed" };
+            let alone = spread(Vec::from_iter(baselines.iter().map(|alone| alone[index])), 2);
+            let [unguarded, guarded] = [0, 1]
+                .map(|variant| spread(Vec::from_iter(rounds.iter().map(|round| round[variant].p99_ratios[index])), 2));
+            println!("| {} | {batch} | {class} | {alone} | {unguarded} | {guarded} | {cpu} |", scene.name);
+        }
     }
-    sandbox.stop(nginx).await
-}
-
-/// The cells of one row: each column's spread over the rounds.
-fn cells<T>(rounds: &[T], columns: &[fn(&T) -> f64]) -> String {
-    let cell = |column: &fn(&T) -> f64| spread(Vec::from_iter(rounds.iter().map(column)), 2);
-    columns.iter().map(cell).collect::<Vec<_>>().join(" | ")
-}
-
-fn cpu_per_request(sandbox: &Sandbox, port: u16) -> Result<Duration> {
-    const REQUESTS: u32 = 200;
-    let before = sandbox.node.cpu_seconds(SERVICE)?;
-    for _ in 0..REQUESTS {
-        nginx::fetch(port)?;
+    match stage.nginx {
+        Some((server, _)) => sandbox.stop(server).await,
+        None => Ok(()),
     }
-    Ok(Duration::from_secs_f64((sandbox.node.cpu_seconds(SERVICE)? - before) / f64::from(REQUESTS)))
 }
 
-async fn trial(sandbox: &Sandbox, load: &Load, spec: Option<&str>, alone: &Latency) -> Result<Trial> {
-    let guard = spec.map(|spec| sandbox.start_guard(spec)).transpose()?;
-    // The guard must have seen the load before the measure starts.
-    load.run(WARM_UP)?;
-    let before = sandbox.node.counters()?;
-    let Latency { median, p99, wait } = round(sandbox, load)?;
-    let after = sandbox.node.counters()?;
-    let usage = Usage::between(&before, &after, &Pool::default(), 0.0).context("a counter was reset")?;
-    if let Some(guard) = guard {
-        sandbox.stop(guard).await?;
+/// A scene that is ready to run.
+struct Stage<'a> {
+    sandbox: &'a Sandbox,
+    scene: &'a Scene,
+    nginx: Option<(tokio::process::Child, nginx::Load)>,
+}
+
+impl<'a> Stage<'a> {
+    async fn set(sandbox: &'a Sandbox, scene: &'a Scene) -> Result<Self> {
+        sandbox.set_pods(&[scene.services, &[scene.batch]].concat())?;
+        let Server::Nginx = scene.server else { return Ok(Self { sandbox, scene, nginx: None }) };
+        let cgroup = scene.services.first().context("a scene has no service")?;
+        // The clients are in the server's pod. Anywhere else, their own wait would be part of each figure.
+        sandbox.enter(cgroup)?;
+        let port = TcpListener::bind("127.0.0.1:0")?.local_addr()?.port();
+        let server = nginx::start(sandbox, cgroup, port)?;
+        sleep(Duration::from_secs(1)).await;
+        let load = nginx::Load::for_a_quarter(sandbox, cgroup, port)?;
+        Ok(Self { sandbox, scene, nginx: Some((server, load)) })
     }
-    let budget_used = usage.best_effort / usage.budget(65);
-    Ok(Trial { median_ratio: median / alone.median, p99_ratio: p99 / alone.p99, wait, budget_used })
-}
 
-fn round(sandbox: &Sandbox, load: &Load) -> Result<Latency> {
-    let waited_before = waited(sandbox)?;
-    let times = load.run(ROUND)?;
-    let percentile = |percent: usize| times.get(times.len() * percent / 100).copied().context("no request was due");
-    let wait = (waited(sandbox)? - waited_before) / times.len() as f64;
-    Ok(Latency { median: percentile(50)?, p99: percentile(99)?, wait })
-}
-
-/// How long the server's processes have been runnable without a CPU, in milliseconds.
-fn waited(sandbox: &Sandbox) -> Result<f64> {
-    let pids = fs::read_to_string(sandbox.node.layout.folder(Controller::Cpu, SERVICE).join("cgroup.procs"))?;
-    let mut nanoseconds = 0.0;
-    for pid in pids.lines() {
-        let counters = fs::read_to_string(format!("/proc/{pid}/schedstat"))?;
-        nanoseconds += counters.split(' ').nth(1).context("the kernel counts no waits")?.parse::<f64>()?;
+    /// Each service's p99 over some time, in milliseconds.
+    async fn serve(&self, time: Duration) -> Result<Vec<f64>> {
+        if let Some((_, load)) = &self.nginx {
+            let times = load.run(time)?;
+            return Ok(vec![*times.get(times.len() * 99 / 100).context("no request was due")?]);
+        }
+        let arguments = format!("serve {}", time.as_secs_f64());
+        try_join_all(self.scene.services.iter().map(|service| self.sandbox.number_from_load(service, &arguments))).await
     }
-    Ok(nanoseconds / 1e6)
+
+    async fn trial(&self, time: Duration, alone: &[f64]) -> Result<Trial> {
+        let (started, used) = (Instant::now(), self.sandbox.node.cpu_seconds(self.scene.batch)?);
+        let p99s = self.serve(time).await?;
+        Ok(Trial {
+            p99_ratios: p99s.iter().zip(alone).map(|(p99, alone)| p99 / alone).collect(),
+            batch_cores: (self.sandbox.node.cpu_seconds(self.scene.batch)? - used) / started.elapsed().as_secs_f64(),
+        })
+    }
 }

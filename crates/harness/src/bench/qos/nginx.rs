@@ -10,13 +10,13 @@ use anyhow::{Context, Result, ensure};
 use tokio::process::Child;
 
 use super::random::Random;
-use super::sandbox::{SERVICE, Sandbox};
+use super::sandbox::Sandbox;
 
 /// The size of the page. nginx compresses it for each request, which is its work.
 const PAGE_BYTES: usize = 100_000;
 
-/// Starts nginx in the service's cgroup, on a port of the loopback.
-pub fn start(sandbox: &Sandbox, port: u16) -> Result<Child> {
+/// Starts nginx in a cgroup, on a port of the loopback.
+pub fn start(sandbox: &Sandbox, cgroup: &str, port: u16) -> Result<Child> {
     let folder = sandbox.folder();
     let mut random = Random::default();
     let page: Vec<u8> = (0..PAGE_BYTES).map(|_| b'a' + (random.fraction() * 16.0) as u8).collect();
@@ -28,11 +28,11 @@ pub fn start(sandbox: &Sandbox, port: u16) -> Result<Child> {
         folder.display()
     );
     fs::write(folder.join("nginx.conf"), config)?;
-    sandbox.spawn_in(SERVICE, "mkdir -p /var/lib/nginx; exec nginx -p $PWD -c nginx.conf -e stderr")
+    sandbox.spawn_in(cgroup, "mkdir -p /var/lib/nginx; exec nginx -p $PWD -c nginx.conf -e stderr")
 }
 
 /// Makes one request, on a connection of its own.
-pub fn fetch(port: u16) -> Result<()> {
+fn fetch(port: u16) -> Result<()> {
     let mut stream = TcpStream::connect(("127.0.0.1", port))?;
     stream.write_all(b"GET /page.html HTTP/1.1\r\nHost: a\r\nAccept-Encoding: gzip\r\nConnection: close\r\n\r\n")?;
     let mut answer = Vec::new();
@@ -44,14 +44,25 @@ pub fn fetch(port: u16) -> Result<()> {
 /// Clients that each keep a schedule of requests.
 pub struct Load {
     /// nginx's port.
-    pub port: u16,
+    port: u16,
     /// The number of clients.
-    pub clients: u32,
+    clients: u32,
     /// The time between two requests of one client.
-    pub gap: Duration,
+    gap: Duration,
 }
 
 impl Load {
+    /// A client for each CPU, at a rate that takes a quarter of the CPUs. nginx runs in `cgroup`.
+    pub fn for_a_quarter(sandbox: &Sandbox, cgroup: &str, port: u16) -> Result<Self> {
+        const REQUESTS: u32 = 200;
+        let before = sandbox.node.cpu_seconds(cgroup)?;
+        for _ in 0..REQUESTS {
+            fetch(port)?;
+        }
+        let cost = Duration::from_secs_f64((sandbox.node.cpu_seconds(cgroup)? - before) / f64::from(REQUESTS));
+        Ok(Self { port, clients: sandbox.cpus as u32, gap: cost * 4 })
+    }
+
     /// Runs the clients for some time, and gives each request's milliseconds in rising order.
     pub fn run(&self, time: Duration) -> Result<Vec<f64>> {
         let started = Instant::now();
