@@ -17785,15 +17785,58 @@ spec:
                 type: integer
                 format: int32
                 description: "A node follows one policy: the one with the highest priority, and then the first by name."
+              latencyProtection:
+                type: object
+                properties:
+                  batchPods:
+                    type: object
+                    properties:
+                      matchLabels:
+                        type: object
+                        additionalProperties:
+                          type: string
+                      matchExpressions:
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            key:
+                              type: string
+                            operator:
+                              type: string
+                              enum:
+                              - In
+                              - NotIn
+                              - Exists
+                              - DoesNotExist
+                            values:
+                              type: array
+                              items:
+                                type: string
+                          required:
+                          - key
+                          - operator
+                    description: Labels of the batch pods, in any QoS class. BestEffort pods and Koordinator's BE are batch too, and essential pods never are.
+                    x-kubernetes-validations:
+                    - rule: (has(self.matchLabels) && size(self.matchLabels) > 0) || (has(self.matchExpressions) && size(self.matchExpressions) > 0)
+                      message: must name a label, or every pod would be batch work; leave it out to select no more pods
+                  minPercent:
+                    type: integer
+                    format: uint32
+                    minimum: 0
+                    description: The share of the CPUs that batch pods keep together while the others want them all. The default is 5.
+                    maximum: 20
+                description: Makes batch pods yield to all other pods at once. They use all the CPU that those leave.
               cpuSuppression:
                 type: object
                 properties:
                   policy:
                     type: string
                     enum:
+                    - idleQuota
                     - cfsQuota
                     - cpuset
-                    description: cfsQuota, the default, or cpuset.
+                    description: idleQuota, the default, is a quota with a long period over idle pods, which costs services no latency. The others are cfsQuota and cpuset.
                   thresholdPercent:
                     type: integer
                     format: uint32
