@@ -20,7 +20,7 @@ pub struct Args {
     /// The format: json gives one record a line
     #[arg(short, long, default_value = "text")]
     output: Format,
-    /// Only what concerns this pod: its name, namespace/name or, without a cluster, its UID
+    /// Only what concerns this pod: its name, namespace/name or, if the guard did not know those, its UID
     #[arg(long)]
     pod: Option<String>,
     /// Only what is newer than this

@@ -38,7 +38,7 @@ pub fn check_object(object: &Value) -> Result<(), Finding> {
         None => return Ok(()),
     };
     check_fields(object, fields, home)?;
-    check_fields(&object["metadata"], &METADATA_FIELDS, home).map_err(|finding| within("metadata", finding))?;
+    check_metadata(object, home)?;
     if let Some(written) = object["spec"].get("nodeSelector") {
         validate::selector(written).map_err(|finding| within("spec.nodeSelector", finding))?;
     }
@@ -52,6 +52,11 @@ pub fn check_object(object: &Value) -> Result<(), Finding> {
         }
     }
     Ok(())
+}
+
+/// Finds a field that `metadata` cannot have, and suggests that it belongs under `home`.
+pub fn check_metadata(object: &Value, home: &str) -> Result<(), Finding> {
+    check_fields(&object["metadata"], &METADATA_FIELDS, home).map_err(|finding| within("metadata", finding))
 }
 
 /// Finds a field that is not among the `known`, and suggests that it belongs under `home`.

@@ -8,6 +8,7 @@ use binnacle_linux::cgroup::Identity;
 use serde_json::Value;
 
 use super::file::for_each_object;
+use super::mistakes::check_metadata;
 use super::policy::Invalid;
 use crate::pod::{Pod, Pods};
 
@@ -34,8 +35,9 @@ pub fn pods_of_file(name: &str, bytes: Vec<u8>) -> Result<Pods, String> {
 fn check(object: &Value, pod: &Pod) -> Result<(), Finding> {
     // The items of a PodList from the API server have no kind.
     if !object["kind"].is_null() && object["kind"] != "Pod" {
-        return Err(Finding::new("kind", "must be Pod"));
+        return Err(Finding::new("kind", "must be Pod, or List around the pods"));
     }
+    check_metadata(object, "labels")?;
     if pod.name.is_empty() {
         return Err(Finding::new("metadata.name", "is missing"));
     }
@@ -71,6 +73,7 @@ mod tests {
                 Err("f:4: Pod default/a: metadata.uid: is in the file twice"),
             ),
             ("kind: Pod\nmetadata: {name: a}".into(), Err("f:2: Pod default/a: metadata.uid: must be the UID")),
+            (pod.replace("name: a", "name: a, lables: {}"), Err("f:1: Pod default/a: metadata.lables: is not a field")),
             (pod.replace("Pod", "Job"), Err("f:1: Pod default/a: kind: must be Pod")),
             (
                 pod.replace("name: a", "name: a, labels: {batch: true}"),

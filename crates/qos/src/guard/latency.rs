@@ -37,6 +37,10 @@ impl Protector {
         snapshot: &Snapshot,
     ) {
         let Some(policy) = &spec.latency_protection else { return };
+        if policy.batch_pods.is_some() && snapshot.pods.is_none() {
+            executor
+                .warn_unsupported("batchPods", "no pod's labels are known, so it selects none; give them with --pods");
+        }
         let mut snapshot =
             Snapshot { latency: self.last.take().map(|last| last.latency).unwrap_or_default(), ..snapshot.clone() };
         snapshot.latency.is_suppressing = spec.cpu_suppression.is_some();
