@@ -1,5 +1,7 @@
 //! How often `binnacle-agent neighbours` names the right culprit, and whether it blames a pod's own limit on another.
 
+use std::fs;
+
 use anyhow::{Context, Result};
 use serde_json::Value;
 
@@ -17,23 +19,32 @@ pub async fn measure(sandbox: &Sandbox) -> Result<()> {
     let all = busy.iter().chain([&limited]).map(String::as_str).chain([SERVICE]);
     sandbox.set_pods(&Vec::from_iter(all))?;
 
-    // All ten spin. One has twice the request of the others, and so holds a CPU about twice as long as any of them.
-    let _busy = busy
-        .iter()
-        .map(|pod| sandbox.start_load(pod, &format!("spin {}", sandbox.cpus)))
-        .collect::<Result<Vec<_>>>()?;
+    // Where the balancer is free to place the threads, nothing but the measure itself says who was in the service's way.
+    // So each scene pins them, which makes the true culprit known.
+    let cpus = sandbox.node.cpus_of(SERVICE)?;
+    let (services_cpu, other_cpu) =
+        cpus.first().zip(cpus.last()).filter(|(a, b)| a != b).context("this needs two CPUs")?;
+    let pin = |pod: &str, cpu: &u32| fs::write(sandbox.node.layout.cpuset_file(pod), cpu.to_string());
+    pin(SERVICE, services_cpu)?;
+    let _busy = busy.iter().map(|pod| sandbox.start_load(pod, "spin 1")).collect::<Result<Vec<_>>>()?;
     let service = sandbox.start_load(SERVICE, "serve 1000")?;
-    let mut right = 0;
-    for culprit in busy.iter().cycle().take(TRIALS as usize) {
-        for pod in &busy {
-            sandbox.set_request(pod, if pod == culprit { 200 } else { 100 })?;
+    for (scene, others_cpu, request) in [
+        ("it alone shares the service's CPU", other_cpu, 100),
+        ("all share that CPU, and it has twice their request", services_cpu, 200),
+    ] {
+        let mut right = 0;
+        for culprit in busy.iter().cycle().take(TRIALS as usize) {
+            for pod in &busy {
+                pin(pod, if pod == culprit { services_cpu } else { others_cpu })?;
+                sandbox.set_request(pod, if pod == culprit { request } else { 100 })?;
+            }
+            right += u32::from(victim(sandbox, SERVICE).await?["culprits"][0]["pod"] == uid_of(culprit));
         }
-        let victim = victim(sandbox, SERVICE).await?;
-        right += u32::from(victim["culprits"][0]["pod"] == uid_of(culprit));
+        println!("the right culprit among {BUSY_PODS} busy pods, if {scene}: {right} of {TRIALS}");
     }
-    println!("the right culprit among {BUSY_PODS} busy pods: {right} of {TRIALS}");
     drop(service);
 
+    pin(&limited, services_cpu)?;
     sandbox.set_quota(&limited, 10_000)?;
     let _limited = sandbox.start_load(&limited, "spin 1")?;
     let mut blamed = 0;
