@@ -91,26 +91,19 @@ impl Guard {
 
         // The quotas write the same files in different ways, so the one is undone before the other is set.
         if changed.quota_mechanism {
-            self.executor.apply(
-                &Control::CpuSuppression,
-                Vec::new(),
-                &format!("{} asks for another mechanism", policy.source),
-            );
+            self.withdraw(&Control::CpuSuppression, policy, "asks for another mechanism");
         }
-        let protects_latency = policy.spec.latency_protection.is_some();
 
         // Without a cluster, only the cgroups show that a pod has come.
         if !inputs.is_cluster {
             changed.pods |= self.schedule.note_cgroups(observe::survey::pod_cgroups(&self.node));
         }
         let is_survey = is_survey_due || changed.policy || changed.pods;
+        // This comes before the other controls, since `cpuIdle` may be about to take the same files over.
+        let protects_latency = policy.spec.latency_protection.is_some();
         if is_survey && !protects_latency {
             self.protector = Protector::default();
-            self.executor.apply(
-                &Control::LatencyProtection,
-                Vec::new(),
-                &format!("{} no longer asks for it", policy.source),
-            );
+            self.withdraw(&Control::LatencyProtection, policy, "no longer asks for it");
         }
         if is_survey && (policy.spec.cpu_suppression.is_some() || protects_latency) {
             self.suppressor.read_pool(&self.node, &self.executor);
@@ -148,6 +141,11 @@ impl Guard {
             self.evictor.tick(&policy.spec, &self.node, &mut self.executor, &mut snapshot);
         }
         report
+    }
+
+    /// Restores all the files of one control.
+    fn withdraw(&mut self, control: &Control, policy: &Policy, why: &str) {
+        self.executor.apply(control, Vec::new(), &format!("{} {why}", policy.source));
     }
 
     /// Undoes everything, for a node that no policy selects.

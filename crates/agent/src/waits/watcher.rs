@@ -86,20 +86,20 @@ impl Watcher {
 
     /// The waits since the last reading. `pods` gives the pods' names.
     pub fn read(&mut self, pods: Option<&Arc<Pods>>) -> Reading {
-        let mut is_listed =
+        let mut is_list_new =
             pods.map(Arc::as_ptr) != self.pods.as_ref().map(Arc::as_ptr) || self.listed_at.elapsed() > LIST_INTERVAL;
         self.pods = pods.cloned();
         let pods = self.pods.as_deref();
-        if is_listed {
+        if is_list_new {
             self.names = Names::list(&self.node, pods);
         }
         let reading = match &mut self.means {
             Means::Files(files) => files.read(&self.node, |uid| name_of(uid, pods)),
             Means::Bpf(program) => program.read(|cgroup| {
                 // A cgroup that is not known may be newer than the list.
-                if !is_listed && self.names.get(cgroup).is_none() {
+                if !is_list_new && self.names.get(cgroup).is_none() {
                     self.names = Names::list(&self.node, pods);
-                    is_listed = true;
+                    is_list_new = true;
                 }
                 self.names.get(cgroup)
             }),
@@ -107,7 +107,7 @@ impl Watcher {
 
         let history = &mut self.seen.lock().history;
         history.add(&reading);
-        if is_listed {
+        if is_list_new {
             self.listed_at = Instant::now();
             let existing = self.names.all();
             history.totals.retain(|pod, _| existing.contains(pod));
