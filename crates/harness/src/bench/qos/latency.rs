@@ -13,6 +13,8 @@ use crate::bench::statistics::spread;
 
 /// The guard must have seen the load before the measure starts.
 const WARM_UP: Duration = Duration::from_millis(2500);
+/// Each service has the same schedule. If two started together, every request would collide with one of the other.
+const STAGGER: Duration = Duration::from_millis(13);
 
 /// The program that a service is.
 #[derive(Clone, Copy)]
@@ -142,7 +144,11 @@ impl<'a> Stage<'a> {
             return Ok(vec![*times.get(times.len() * 99 / 100).context("no request was due")?]);
         }
         let arguments = format!("serve {}", time.as_secs_f64());
-        try_join_all(self.scene.services.iter().map(|service| self.sandbox.number_from_load(service, &arguments))).await
+        let serve_after = async |(turn, service): (u32, &&str)| {
+            sleep(STAGGER * turn).await;
+            self.sandbox.number_from_load(service, &arguments).await
+        };
+        try_join_all((0..).zip(self.scene.services).map(serve_after)).await
     }
 
     async fn trial(&self, time: Duration, alone: &[f64]) -> Result<Trial> {
