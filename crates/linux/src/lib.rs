@@ -17,6 +17,7 @@ pub mod confinement;
 pub mod containers;
 pub mod descriptors;
 pub mod family;
+pub mod heap;
 pub mod host;
 pub mod kernel;
 pub mod maps;

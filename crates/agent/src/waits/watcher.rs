@@ -4,18 +4,22 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use binnacle_api::neighbours::Report;
+use binnacle_linux::heap;
 use binnacle_qos::node::Node;
 use binnacle_qos::pod::{Pods, name_of};
 use binnacle_qos::waits::{Files, History, Reading};
 use parking_lot::Mutex;
+use rustix::time::{ClockId, clock_gettime};
 
 use super::bpf::Program;
 use super::names::Names;
 
 /// How often the pods' cgroups are listed if nothing shows that they have changed.
 const LIST_INTERVAL: Duration = Duration::from_secs(30);
-/// How often the kernel's totals are read, once the guard has had as long to start. They cost several files for each pod.
-const FILES_INTERVAL: Duration = Duration::from_secs(10);
+/// A reading costs more with more pods. The next waits this many times as long as it took, which holds them to 0.2% of a core.
+const REST_FACTOR: u32 = 500;
+const MAX_REST: Duration = Duration::from_secs(10);
+const MIN_READING: Duration = Duration::from_millis(50);
 /// What the kernel's totals lack.
 const LOST_WITHOUT_BPF: &str = "without BPF, there are no culprits and no percentiles, and only a pod's limit is told from \
     the other causes. Where there are no pressure files, only the threads in this PID namespace are seen";
@@ -46,7 +50,7 @@ pub struct Watcher {
     node: Node,
     means: Means,
     names: Names,
-    started_at: Instant,
+    next_reading_at: Instant,
     listed_at: Instant,
     /// The pods that `names` was made with.
     pods: Option<Arc<Pods>>,
@@ -58,6 +62,8 @@ impl Watcher {
     pub fn start(node: Node, may_use_bpf: bool, seen: Arc<Mutex<Seen>>) -> Self {
         let attached =
             if may_use_bpf { Program::attach(&node.layout) } else { Err(anyhow::anyhow!("it is turned off")) };
+        // Loading has parsed all of the kernel's types, which takes more memory than the rest of the guard.
+        heap::release_free_memory();
         let means = match attached {
             Ok(program) => Means::Bpf(program.into()),
             Err(error) => {
@@ -69,19 +75,25 @@ impl Watcher {
             names: Names::list(&node, None),
             node,
             means,
-            started_at: Instant::now(),
+            next_reading_at: Instant::now(),
             listed_at: Instant::now(),
             pods: None,
             seen,
         }
     }
 
-    /// Takes a reading for one of the guard's ticks. Without BPF there is none on most.
+    /// Takes a reading for one of the guard's ticks, if one is due. On a small node, one is on each tick.
     pub fn tick(&mut self, pods: Option<&Arc<Pods>>) -> Option<Reading> {
-        match &self.means {
-            Means::Files(files) if files.age() < FILES_INTERVAL && self.started_at.elapsed() > FILES_INTERVAL => None,
-            _ => Some(self.read(pods)),
+        let (now, used_before) = (Instant::now(), cpu_time());
+        if now < self.next_reading_at {
+            return None;
         }
+        let reading = self.read(pods);
+        // The first reading covers next to no time, and the guard's first records need the second.
+        if reading.time >= MIN_READING {
+            self.next_reading_at = now + (cpu_time().saturating_sub(used_before) * REST_FACTOR).min(MAX_REST);
+        }
+        Some(reading)
     }
 
     /// The waits since the last reading. `pods` gives the pods' names.
@@ -114,4 +126,9 @@ impl Watcher {
         }
         reading
     }
+}
+
+/// The CPU time that this thread has used.
+fn cpu_time() -> Duration {
+    clock_gettime(ClockId::ThreadCPUTime).try_into().unwrap_or_default()
 }

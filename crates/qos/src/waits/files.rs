@@ -33,14 +33,9 @@ impl Files {
         Self { at: Instant::now(), counters: node.pods().iter().flat_map(|pod| counters_of(node, pod)).collect() }
     }
 
-    /// The time since the last reading.
-    pub fn age(&self) -> Duration {
-        self.at.elapsed()
-    }
-
     /// The waits since the last reading. `name_of` names a pod by the UID of its cgroup.
     pub fn read(&mut self, node: &Node, name_of: impl Fn(&str) -> PodName) -> Reading {
-        let mut reading = Reading { time: self.age(), ..Reading::default() };
+        let mut reading = Reading { time: self.at.elapsed(), ..Reading::default() };
         self.at = Instant::now();
         let earlier = std::mem::take(&mut self.counters);
         for pod in node.pods() {
