@@ -48,7 +48,10 @@ async fn an_upgrade_goes_through_an_edited_selector_and_a_detach_is_not_undone()
     let mut configuration = plane.admin.await_object(CONFIGURATION).await.unwrap();
     assert_eq!(configuration["webhooks"][0]["reinvocationPolicy"], "IfNeeded");
     for webhook in configuration["webhooks"].as_array_mut().unwrap() {
-        webhook["namespaceSelector"] = selector.clone();
+        // The webhook for reviews covers every namespace, so no release has given it such a list.
+        let has_no_list = webhook["name"].text().starts_with("instrumentationreviews.");
+        let only_the_rule = json!({"matchExpressions": [selector["matchExpressions"][1]]});
+        webhook["namespaceSelector"] = if has_no_list { only_the_rule } else { selector.clone() };
     }
     plane.admin.api.as_manager("platform").replace(CONFIGURATION, &configuration).await.unwrap();
     helm_upgrade(&plane, "shop,cart").await;
