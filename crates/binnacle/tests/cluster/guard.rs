@@ -14,12 +14,11 @@ async fn install_eviction_rules(plane: &ControlPlane) {
     let mut helm = std::process::Command::new("helm");
     helm.current_dir(ROOT).args(["template", "binnacle", "charts/binnacle", "--namespace=binnacle-system"]);
     helm.arg("--set=agent.namespace=default,agent.qos.enabled=true,agent.qos.evict=true");
-    let output = helm.args(["-s", "templates/agent-eviction.yaml", "-s", "templates/agent.yaml"]).output().unwrap();
+    helm.args(["-s", "templates/agent-eviction.yaml", "-s", "templates/agent-rbac.yaml"]);
+    let output = helm.output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     for object in crate::support::objects(&String::from_utf8(output.stdout).unwrap()) {
-        if object["kind"] != "DaemonSet" {
-            plane.admin.apply(&object, "default").await.unwrap();
-        }
+        plane.admin.apply(&object, "default").await.unwrap();
     }
 }
 
