@@ -121,7 +121,8 @@ fn a_healthy_installation_passes_and_each_fault_is_named() {
         sh(&format!("{SYSTEM} patch secret binnacle-webhook-tls -p '{patch}'"));
         assert_found(fault);
     }
-    sh(&format!("{wipe}; {}", wipe.replace("/0/", "/1/")));
+    // The third webhook is that of Instrumentations. It fails closed, which is how `check` learns the cause.
+    sh(&format!("{wipe}; {}", wipe.replace("/0/", "/2/")));
     assert_found("a webhook has no CA bundle");
     assert_found("came back untouched: Internal error occurred: failed calling webhook");
     sh(&format!(
