@@ -81,15 +81,15 @@ test-node *args: node-dist
     cargo test --test node --no-run
     on_a_node() { just beside-node cargo test --offline --test node -- --test-threads=1 "$@"; }
     if (($#)); then on_a_node "$@"; exit; fi
-    # Most tests only wait, so two nodes run side by side. Those that measure the CPU then have the machine alone.
+    # Most tests only wait, so two nodes run side by side. Those that measure the CPU, or race a deadline, then have the machine alone.
     of_installing=(availability:: chart:: check:: install:: migrate::)
-    of_the_cpu=(profiles:: qos::)
+    alone=(profiles:: qos:: rollback::)
     report=$(mktemp)
     trap 'wait; cat "$report"; rm "$report"' EXIT
     on_a_node "${of_installing[@]}" >"$report" 2>&1 &
-    on_a_node "${of_installing[@]/#/--skip=}" "${of_the_cpu[@]/#/--skip=}"
+    on_a_node "${of_installing[@]/#/--skip=}" "${alone[@]/#/--skip=}"
     wait $!
-    on_a_node "${of_the_cpu[@]}"
+    on_a_node "${alone[@]}"
 
 # Build the archive, the images, the chart and install.yaml in dist/; takes --registry HOST/PATH
 dist *args:
