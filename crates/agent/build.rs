@@ -7,8 +7,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=bpf");
     println!("cargo::rerun-if-env-changed=CLANG");
     let architecture = std::env::var("CARGO_CFG_TARGET_ARCH")?;
-    if architecture != "x86_64" || std::env::var("CARGO_CFG_TARGET_OS")? != "linux" {
-        return Err("binnacle-agent builds only for Linux on x86-64".into());
+    if !["x86_64", "aarch64"].contains(&architecture.as_str()) || std::env::var("CARGO_CFG_TARGET_OS")? != "linux" {
+        return Err("binnacle-agent builds only for Linux on x86-64 or arm64".into());
     }
     compile("profile", &architecture)?;
     compile("waits", &architecture)
@@ -29,7 +29,8 @@ fn compile(program: &str, architecture: &str) -> Result<(), Box<dyn Error>> {
         "-Werror",
         "-fdebug-compilation-dir=.",
     ]);
-    command.arg(format!("-I/usr/include/{architecture}-linux-gnu"));
+    // The kernel's headers give only types that are the same on both architectures, so this machine's serve.
+    command.arg(format!("-I/usr/include/{}-linux-gnu", std::env::consts::ARCH));
     command.arg(format!("-DARCHITECTURE=\"arch/{architecture}.h\""));
     command.args(["-c", &format!("bpf/{program}.c"), "-o", &format!("{}/{program}.o", std::env::var("OUT_DIR")?)]);
     let status = command.status().map_err(|error| format!("running {clang}: {error}; install clang, or set CLANG"))?;

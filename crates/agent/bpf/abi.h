@@ -14,12 +14,22 @@
 #define FOREIGN_ARCHITECTURE 1
 // A sample's flag: the layout of the process's interpreter is installed.
 #define INTERPRETER_KNOWN 2
+// A sample's flag: it is not, but the layout of another process with the same executable has found frames.
+#define INTERPRETER_GUESSED 8
 // A sample's flag: the interpreter had more frames than fit.
 #define INTERPRETER_CUT_OFF 4
+// The tag of a runtime whose frames are on the native stack. The program only sends its samples without delay.
+#define INTERPRETER_COMPILING 6
 // The most frames that the kernel gives of its own stack, or along the frame pointers.
 #define MAX_CHAIN_FRAMES 127
 // The most frames of an interpreter in one sample.
-#define MAX_INTERPRETED_FRAMES 256
+#define MAX_INTERPRETED_FRAMES 512
+// The most labels of a goroutine in one sample.
+#define MAX_LABELS 8
+// A frame's `anchor`: it ends what one native call of the interpreter runs, at an unknown place on the stack.
+#define ANCHOR_UNKNOWN 1
+// The odd number by which a fingerprint is multiplied for each word that goes into it.
+#define FINGERPRINT_FACTOR 2177342782468422677
 // The room for an interpreter's own layout, in words of eight bytes.
 #define LAYOUT_WORDS 16
 // The number of characters from the end of a pod's UID by which the filter knows the pod.
@@ -50,12 +60,16 @@ struct section_lengths {
     __u32 user_frames;
     // The addresses on the kernel's stack, leaf first, of eight bytes each.
     __u32 kernel_frames;
+    // The return addresses of the goroutine that a thread works for on its own stack, of eight bytes each.
+    __u32 goroutine_frames;
+    // That goroutine's labels.
+    __u32 labels;
     // Bytes of the v1 cgroup's path, in a program's first sample: the names from the leaf up, each ended by a zero.
     __u32 cgroup_v1;
     // The same for the v2 cgroup.
     __u32 cgroup_v2;
 };
-_Static_assert(sizeof(struct section_lengths) == 24, "it has padding");
+_Static_assert(sizeof(struct section_lengths) == 32, "it has padding");
 
 // The fixed part of a sample. Its sections follow, then padding, and the copy of the user stack ends the record.
 struct sample_record {
@@ -71,6 +85,10 @@ struct sample_record {
     __u64 start_stack;
     // The address at which the copy of the stack starts.
     __u64 stack_address;
+    // The thread pointer, near which a thread has its own variables.
+    __u64 thread_pointer;
+    // A number made of the executable's device and inode.
+    __u64 executable;
     // The first thread's name.
     __u8 process_name[16];
     // The sampled thread's name.
@@ -86,14 +104,14 @@ struct sample_record {
     // What follows.
     struct section_lengths lengths;
 };
-_Static_assert(sizeof(struct sample_record) == 144, "it has padding");
+_Static_assert(sizeof(struct sample_record) == 168, "it has padding");
 
-// A frame of any interpreter. That interpreter gives `code`, `instruction` and `fingerprint` their meaning.
+// A frame of any interpreter. That interpreter gives all fields but `anchor` their meaning.
 struct interpreted_frame {
-    // The interpreter's tag. It is as wide as the padding that a narrower one would leave.
-    __u64 interpreter;
     // What identifies the function, or 0 for a frame that has only an anchor.
     __u64 code;
+    // More that is needed to name the function.
+    __u64 details[2];
     // An address on the native stack, if this frame ends what one native call of the interpreter runs. Otherwise 0.
     __u64 anchor;
     // The place in the function.
@@ -101,7 +119,16 @@ struct interpreted_frame {
     // What tells the function from a later one with the same `code`.
     __u32 fingerprint;
 };
-_Static_assert(sizeof(struct interpreted_frame) == 32, "it has padding");
+_Static_assert(sizeof(struct interpreted_frame) == 40, "it has padding");
+
+// One of a goroutine's profiler labels. Longer texts are cut, and shorter ones end with a zero.
+struct label {
+    // Its key.
+    __u8 key[32];
+    // Its value.
+    __u8 value[96];
+};
+_Static_assert(sizeof(struct label) == 128, "it has padding");
 
 // What the program needs to walk the frames of one process's interpreter.
 struct interpreter_layout {

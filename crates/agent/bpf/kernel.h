@@ -47,7 +47,18 @@ struct css_set {
     struct cgroup_subsys_state *subsys[1];
     struct cgroup *dfl_cgrp;
 };
+struct super_block {
+    __u32 s_dev;
+};
+struct inode {
+    unsigned long i_ino;
+    struct super_block *i_sb;
+};
+struct file {
+    struct inode *f_inode;
+};
 struct mm_struct {
+    struct file *exe_file;
     unsigned long exec_vm, start_code, start_stack;
 };
 typedef struct {

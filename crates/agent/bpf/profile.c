@@ -47,6 +47,7 @@ __attribute__((noinline)) int begin_sample(void)
     struct sample_record *sample = &scratch->sample;
     __builtin_memset(sample, 0, sizeof(*sample));
     scratch->used = 0;
+    scratch->layout.interpreter = 0;
     // An exiting task counts as having no program, so that no sample opens its files again after their end was reported.
     struct mm_struct *mm = BPF_CORE_READ(task, flags) & PF_EXITING ? 0 : BPF_CORE_READ(task, mm);
     sample->header.pid = pid;
@@ -55,6 +56,8 @@ __attribute__((noinline)) int begin_sample(void)
     sample->executable_pages = BPF_CORE_READ(mm, exec_vm);
     sample->start_code = BPF_CORE_READ(mm, start_code);
     sample->start_stack = BPF_CORE_READ(mm, start_stack);
+    struct inode *executable = BPF_CORE_READ(mm, exe_file, f_inode);
+    sample->executable = BPF_CORE_READ(executable, i_ino) ^ (__u64)BPF_CORE_READ(executable, i_sb, s_dev) << 32;
     BPF_CORE_READ_STR_INTO(&sample->process_name, leader, comm);
     BPF_CORE_READ_STR_INTO(&sample->thread_name, task, comm);
     return true;
@@ -125,13 +128,24 @@ __attribute__((noinline)) int add_user_state(void)
     }
     sample->lengths.registers = REGISTERS;
     scratch->used = REGISTER_BYTES;
-    __u64 thread = thread_pointer(task);
-    add_interpreted_frames(scratch, thread);
+    sample->thread_pointer = thread_pointer(task);
+    add_interpreted_frames();
 
-    __u64 top = stack_top(scratch, thread);
+    __u64 top = stack_top(scratch, sample->thread_pointer);
     sample->stack_address = (scratch->registers[STACK_POINTER] - RED_ZONE) & ~(PAGE - 1);
     __u64 pages = top ? (top - sample->stack_address + PAGE - 1) / PAGE : GUESSED_STACK_PAGES;
     return pages < MAX_STACK_PAGES ? pages : MAX_STACK_PAGES;
+}
+
+// Adds what a Go program's goroutine has outside the sampled stack.
+__attribute__((noinline)) int add_goroutine(void)
+{
+    struct scratch *scratch = get_scratch();
+    if (!scratch || scratch->layout.interpreter != INTERPRETER_GO)
+        return 0;
+    if (find_goroutine())
+        scratch->sample.lengths.goroutine_frames = append_chain(8 * walk_goroutine());
+    return add_labels();
 }
 
 SEC("perf_event")
@@ -161,14 +175,15 @@ int on_tick(void *context)
     if (sample->lengths.registers)
         sample->lengths.user_frames = add_chain(context, scratch, BPF_F_USER_STACK);
     sample->lengths.kernel_frames = add_chain(context, scratch, 0);
+    add_goroutine();
     if (is_new) {
         if (v1_hierarchy)
             sample->lengths.cgroup_v1 = add_cgroup_path(v1_hierarchy);
         sample->lengths.cgroup_v2 = add_cgroup_path(0);
     }
 
-    // A process's mappings, and an interpreter's names, can be read only while it lives.
-    bool is_urgent = has_changed || sample->flags & INTERPRETER_KNOWN;
+    // A process's mappings, and a runtime's names, can be read only while they are there.
+    bool is_urgent = has_changed || (scratch->layout.interpreter && scratch->layout.interpreter != INTERPRETER_GO);
     if (!send_sample(pages, is_urgent))
         COUNT(ring_full, 1);
     else if (has_changed)

@@ -13,14 +13,25 @@
 
 #define REGISTER_BYTES (REGISTERS * 8)
 #define CHAIN_ROOM (MAX_CHAIN_FRAMES * 8)
+#define FRAMES_ROOM (MAX_INTERPRETED_FRAMES * sizeof(struct interpreted_frame))
 #define SECTIONS_ROOM \
-    (REGISTER_BYTES + MAX_INTERPRETED_FRAMES * sizeof(struct interpreted_frame) + 2 * CHAIN_ROOM + 2 * PATH_ROOM)
+    (REGISTER_BYTES + FRAMES_ROOM + 3 * CHAIN_ROOM + MAX_LABELS * sizeof(struct label) + 2 * PATH_ROOM)
+
+// How far the walk over an interpreter's frames has come. Its walker says what `context` and `end` hold.
+struct walk {
+    // Where the next step starts, or 0 after the last.
+    __u64 next;
+    __u64 context, end;
+};
 
 struct scratch {
     // The bytes of `sections` that are filled.
     __u64 used;
     // Where the kernel writes the addresses on a stack.
     __u64 chain[MAX_CHAIN_FRAMES];
+    // The layout for the sampled program. Its `interpreter` is 0 if there is none.
+    struct interpreter_layout layout;
+    struct walk walk;
     struct sample_record sample;
     union {
         char sections[SECTIONS_ROOM];

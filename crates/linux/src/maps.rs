@@ -1,4 +1,4 @@
-//! A process's executable mappings, from `/proc/PID/maps`.
+//! A process's mappings, from `/proc/PID/maps`.
 //!
 //! A process chooses how many mappings it has and how long their paths are, so the file is read with a bound. Its lines
 //! are parsed in place, since a short-lived process may have microseconds left.
@@ -20,6 +20,10 @@ pub struct Maps(String);
 pub struct Mapping<'a> {
     /// Its addresses in the process.
     pub range: Range<u64>,
+    /// Whether it may be run.
+    pub is_executable: bool,
+    /// Whether it may be written.
+    pub is_writable: bool,
     /// The offset in the file at which it starts.
     pub offset: u64,
     /// The file's device, as in `fe:01`.
@@ -57,22 +61,45 @@ impl Maps {
         (!kept.is_empty()).then_some(Self(kept))
     }
 
+    /// All mappings, by rising address.
+    pub fn all(&self) -> impl Iterator<Item = Mapping<'_>> {
+        self.0.lines().filter_map(parse)
+    }
+
     /// The executable mappings, by rising address.
     pub fn executable(&self) -> impl Iterator<Item = Mapping<'_>> {
         self.0.lines().filter_map(parse_if_executable)
     }
 }
 
+/// Whether a process or thread has a file mapped at exactly these addresses, and that is not the one that it had there.
+///
+/// `inode` gives that of the earlier file. It is needed only if the path is the same.
+pub fn is_other_file(pid: u32, range: &Range<u64>, path: &str, inode: impl FnOnce() -> Option<u64>) -> bool {
+    let link = link_to(pid, range);
+    let Ok(target) = std::fs::read_link(&link) else { return false };
+    // Following the link needs a capability that reading it does not.
+    let has_other_inode = || std::fs::metadata(&link).is_ok_and(|now| inode().is_some_and(|inode| inode != now.ino()));
+    target.to_string_lossy().trim_end_matches(" (deleted)") != path || has_other_inode()
+}
+
+fn link_to(pid: u32, range: &Range<u64>) -> String {
+    format!("/proc/{pid}/map_files/{:x}-{:x}", range.start, range.end)
+}
+
 fn parse_if_executable(line: &str) -> Option<Mapping<'_>> {
+    parse(line).filter(|mapping| mapping.is_executable)
+}
+
+fn parse(line: &str) -> Option<Mapping<'_>> {
     let mut fields = line.splitn(6, ' ');
     let (start, end) = fields.next()?.split_once('-')?;
     let permissions = fields.next()?;
-    if !permissions.contains('x') {
-        return None;
-    }
     let hex = |text| u64::from_str_radix(text, 16).ok();
     Some(Mapping {
         range: hex(start)?..hex(end)?,
+        is_executable: permissions.contains('x'),
+        is_writable: permissions.contains('w'),
         offset: hex(fields.next()?)?,
         device: fields.next()?,
         inode: fields.next()?.parse().ok()?,
@@ -89,8 +116,7 @@ impl Mapping<'_> {
     /// Finds the file that process `pid` has mapped here.
     pub fn locate(&self, pid: u32) -> Option<Located> {
         // This link reaches a deleted file and any mount namespace, but needs a capability.
-        let link = format!("/proc/{pid}/map_files/{:x}-{:x}", self.range.start, self.range.end);
-        Located::through_link(&link).or_else(|| self.locate_by_name(pid))
+        Located::through_link(&link_to(pid, &self.range)).or_else(|| self.locate_by_name(pid))
     }
 
     /// A name may lead to another file by now, so the inode must match.
@@ -116,8 +142,8 @@ mod tests {
         ];
         let maps = Maps(lines.join("\n"));
         let expected = [
-            Mapping { range: 0x2000..0x3000, offset: 0x1000, device: "fe:01", inode: 7, path: "/my apps/app" },
-            Mapping { range: 0x4000..0x5000, offset: 0, device: "00:00", inode: 0, path: "" },
+            Mapping { range: 0x2000..0x3000, is_executable: true, is_writable: false, offset: 0x1000, device: "fe:01", inode: 7, path: "/my apps/app" },
+            Mapping { range: 0x4000..0x5000, is_executable: true, is_writable: true, offset: 0, device: "00:00", inode: 0, path: "" },
         ];
         assert_eq!(Vec::from_iter(maps.executable()), expected);
     }

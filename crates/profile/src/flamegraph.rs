@@ -131,7 +131,7 @@ fn colour(kind: Option<Kind>, name: &str) -> String {
         Some(Kind::Native) => (22, 90),
         Some(Kind::Kernel) => (46, 85),
         Some(Kind::Go) => (185, 60),
-        Some(Kind::Cpython) => (210, 80),
+        Some(Kind::Cpython | Kind::Ruby | Kind::Php | Kind::Perl) => (210, 80),
         Some(Kind::Jvm | Kind::V8js | Kind::Dotnet | Kind::Jit) => (110, 50),
         Some(Kind::Marker) => (350, 85),
     };

@@ -8,11 +8,14 @@ mod folded;
 mod format;
 mod frames;
 pub mod key;
+pub mod marker;
 mod model;
 mod output;
 mod pprof;
 pub mod session;
+mod summary;
 
 pub use self::format::Format;
-pub use self::model::{Attributes, CUT_OFF, File, Kind, Line, Location, Profile, Sample};
+pub use self::model::{Attributes, File, Kind, Line, Location, Profile, Sample};
 pub use self::output::Output;
+pub use self::summary::Coverage;

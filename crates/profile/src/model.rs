@@ -3,12 +3,8 @@
 //! The agent's API sends them as JSON, so fields may be added and never renamed.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-
-/// The name of the frame at the root of a stack whose outer frames could not be found.
-pub const CUT_OFF: &str = "[cut off]";
 
 /// What is known of a process, under names such as those in [`crate::key`].
 pub type Attributes = BTreeMap<String, String>;
@@ -67,9 +63,12 @@ pub enum Kind {
     Jvm,
     V8js,
     Dotnet,
+    Ruby,
+    Php,
+    Perl,
     /// Generated code of another runtime.
     Jit,
-    /// A note about the stack in place of code, such as [`CUT_OFF`].
+    /// A note about the stack in place of code, such as [`crate::marker::CUT_OFF`].
     Marker,
 }
 
@@ -105,6 +104,9 @@ pub struct Sample {
     pub process: usize,
     /// The thread's name.
     pub thread: String,
+    /// The profiler labels of the goroutine, in a Go program.
+    #[serde(default, skip_serializing_if = "Attributes::is_empty")]
+    pub labels: Attributes,
     /// Indexes into [`Profile::locations`], leaf first.
     pub stack: Vec<usize>,
     /// The sum of its samples' values. A sample of the CPU has the value 1.
@@ -184,26 +186,6 @@ impl Profile {
         }
         self.duration_nanos = self.duration_nanos.max(other.duration_nanos);
     }
-
-    /// One line about the profile, such as `990 samples in 10.0 s, 3 with a cut-off stack, 0 lost`.
-    pub fn summary(&self) -> String {
-        let total = self.total();
-        let seconds = Duration::from_nanos(self.duration_nanos).as_secs_f64();
-        let cut_off: u64 =
-            self.samples.iter().filter(|sample| self.is_cut_off(sample)).map(|sample| sample.count).sum();
-        let lost: u64 = self.lost.values().sum();
-
-        let mut summary = format!("{total} samples in {seconds:.1} s, {cut_off} with a cut-off stack, {lost} lost");
-        for (cause, count) in self.lost.iter().filter(|(_, count)| **count > 0) {
-            summary += &format!(" ({count}: {cause})");
-        }
-        summary
-    }
-
-    fn is_cut_off(&self, sample: &Sample) -> bool {
-        let Some(root) = sample.stack.last() else { return false };
-        self.locations[*root].lines.iter().any(|line| line.function == CUT_OFF)
-    }
 }
 
 #[cfg(test)]
@@ -241,14 +223,5 @@ mod tests {
         }
         assert!(!Profile { processes: Vec::new(), ..profile("a") }.is_sound());
         assert!(!Profile { files: Vec::new(), ..profile("a") }.is_sound());
-    }
-
-    #[test]
-    fn the_summary_counts_cut_off_stacks_and_gives_the_causes_of_losses() {
-        let mut profile = profile(CUT_OFF);
-        profile.duration_nanos = 1_500_000_000;
-        profile.samples.push(Sample { stack: vec![1, 0], count: 3, ..Sample::default() });
-        profile.lost = [("full".into(), 4), ("none".into(), 0)].into();
-        assert_eq!(profile.summary(), "5 samples in 1.5 s, 3 with a cut-off stack, 4 lost (4: full)");
     }
 }

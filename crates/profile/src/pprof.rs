@@ -129,8 +129,8 @@ impl Tables {
     }
 
     fn sample(&mut self, profile: &Profile, sample: &Sample) -> proto::Sample {
-        let of_process = profile.processes[sample.process].iter().map(|(key, text)| (key.as_str(), text));
-        let attributes = of_process.chain([(key::THREAD_NAME, &sample.thread)]);
+        let of_process = profile.processes[sample.process].iter().chain(&sample.labels);
+        let attributes = of_process.map(|(key, text)| (key.as_str(), text)).chain([(key::THREAD_NAME, &sample.thread)]);
         let cpu_nanos = sample.count.saturating_mul(profile.period_nanos);
         proto::Sample {
             locations: sample.stack.iter().copied().map(id).collect(),

@@ -21,13 +21,24 @@ c_header! {
         pub const FOREIGN_ARCHITECTURE: u32 = 1;
         /// A sample's flag: the layout of the process's interpreter is installed.
         pub const INTERPRETER_KNOWN: u32 = 2;
+        /// A sample's flag: it is not, but the layout of another process with the same executable has found frames.
+        pub const INTERPRETER_GUESSED: u32 = 8;
         /// A sample's flag: the interpreter had more frames than fit.
         pub const INTERPRETER_CUT_OFF: u32 = 4;
+
+        /// The tag of a runtime whose frames are on the native stack. The program only sends its samples without delay.
+        pub const INTERPRETER_COMPILING: u32 = 6;
 
         /// The most frames that the kernel gives of its own stack, or along the frame pointers.
         pub const MAX_CHAIN_FRAMES: usize = 127;
         /// The most frames of an interpreter in one sample.
-        pub const MAX_INTERPRETED_FRAMES: usize = 256;
+        pub const MAX_INTERPRETED_FRAMES: usize = 512;
+        /// The most labels of a goroutine in one sample.
+        pub const MAX_LABELS: usize = 8;
+        /// A frame's `anchor`: it ends what one native call of the interpreter runs, at an unknown place on the stack.
+        pub const ANCHOR_UNKNOWN: u64 = 1;
+        /// The odd number by which a fingerprint is multiplied for each word that goes into it.
+        pub const FINGERPRINT_FACTOR: u64 = 0x1e37_79b9_7f4a_7c15;
         /// The room for an interpreter's own layout, in words of eight bytes.
         pub const LAYOUT_WORDS: usize = 16;
         /// The number of characters from the end of a pod's UID by which the filter knows the pod.
@@ -58,6 +69,10 @@ c_header! {
         pub user_frames: u32,
         /// The addresses on the kernel's stack, leaf first, of eight bytes each.
         pub kernel_frames: u32,
+        /// The return addresses of the goroutine that a thread works for on its own stack, of eight bytes each.
+        pub goroutine_frames: u32,
+        /// That goroutine's labels.
+        pub labels: u32,
         /// Bytes of the v1 cgroup's path, in a program's first sample: the names from the leaf up, each ended by a zero.
         pub cgroup_v1: u32,
         /// The same for the v2 cgroup.
@@ -78,6 +93,10 @@ c_header! {
         pub start_stack: u64,
         /// The address at which the copy of the stack starts.
         pub stack_address: u64,
+        /// The thread pointer, near which a thread has its own variables.
+        pub thread_pointer: u64,
+        /// A number made of the executable's device and inode.
+        pub executable: u64,
         /// The first thread's name.
         pub process_name: [u8; 16],
         /// The sampled thread's name.
@@ -94,18 +113,26 @@ c_header! {
         pub lengths: SectionLengths,
     }
 
-    /// A frame of any interpreter. That interpreter gives `code`, `instruction` and `fingerprint` their meaning.
+    /// A frame of any interpreter. That interpreter gives all fields but `anchor` their meaning.
     pub struct InterpretedFrame as interpreted_frame {
-        /// The interpreter's tag. It is as wide as the padding that a narrower one would leave.
-        pub interpreter: u64,
         /// What identifies the function, or 0 for a frame that has only an anchor.
         pub code: u64,
+        /// More that is needed to name the function.
+        pub details: [u64; 2],
         /// An address on the native stack, if this frame ends what one native call of the interpreter runs. Otherwise 0.
         pub anchor: u64,
         /// The place in the function.
         pub instruction: u32,
         /// What tells the function from a later one with the same `code`.
         pub fingerprint: u32,
+    }
+
+    /// One of a goroutine's profiler labels. Longer texts are cut, and shorter ones end with a zero.
+    pub struct Label as label {
+        /// Its key.
+        pub key: [u8; 32],
+        /// Its value.
+        pub value: [u8; 96],
     }
 
     /// What the program needs to walk the frames of one process's interpreter.
@@ -131,4 +158,9 @@ c_header! {
         /// The time that the program spent on samples.
         pub nanoseconds: u64,
     }
+}
+
+/// Adds a word to a fingerprint, as the BPF program's function of this name does.
+pub fn mix(fingerprint: u32, word: u64) -> u32 {
+    ((u64::from(fingerprint) ^ word).wrapping_mul(FINGERPRINT_FACTOR) >> 32) as u32
 }

@@ -4,6 +4,7 @@ mod aggregate;
 mod closing;
 mod kernel;
 mod namer;
+mod order;
 mod recording;
 mod site;
 mod trace;

@@ -3,7 +3,7 @@
 use binnacle_linux::process::ProgramAddresses;
 use zerocopy::{FromBytes, Immutable};
 
-use crate::abi::{self, InterpretedFrame, RecordHeader, SampleRecord};
+use crate::abi::{self, InterpretedFrame, Label, RecordHeader, SampleRecord};
 use crate::bytes::c_text;
 use crate::sample::{ProcessKey, Sample, Stack, User, Walk};
 
@@ -64,6 +64,8 @@ fn parse_sample(key: ProcessKey, bytes: &[u8]) -> Option<Sample> {
     let interpreted: &[InterpretedFrame] = sections.next(raw.lengths.interpreted_frames)?;
     let chain: &[u64] = sections.next(raw.lengths.user_frames)?;
     let kernel: &[u64] = sections.next(raw.lengths.kernel_frames)?;
+    let goroutine: &[u64] = sections.next(raw.lengths.goroutine_frames)?;
+    let labels: &[Label] = sections.next(raw.lengths.labels)?;
     let cgroup_v1: &[u8] = sections.next(raw.lengths.cgroup_v1)?;
     let cgroup_v2: &[u8] = sections.next(raw.lengths.cgroup_v2)?;
 
@@ -77,6 +79,9 @@ fn parse_sample(key: ProcessKey, bytes: &[u8]) -> Option<Sample> {
             start: raw.stack_address,
             memory: memory.into(),
             chain: chain.into(),
+            goroutine: goroutine.into(),
+            thread_pointer: raw.thread_pointer,
+            has_own_layout: raw.flags & abi::INTERPRETER_KNOWN != 0,
             interpreted: interpreted.into(),
             walk: walk(raw.flags),
         })
@@ -93,15 +98,23 @@ fn parse_sample(key: ProcessKey, bytes: &[u8]) -> Option<Sample> {
         process_name: c_text(&raw.process_name),
         thread_name: c_text(&raw.thread_name),
         cgroups: [cgroup_v1, cgroup_v2].into_iter().filter(|names| !names.is_empty()).map(cgroup_path).collect(),
+        executable: raw.executable,
+        labels: labels.iter().map(attribute).collect(),
         kernel: kernel.into(),
         user,
     })
 }
 
+/// Each attribute of ours has a dot in its key. A label with one gets a prefix, so that a program cannot pose as another pod.
+fn attribute(label: &Label) -> (String, String) {
+    let key = c_text(&label.key);
+    (if key.contains('.') { format!("label.{key}") } else { key }, c_text(&label.value))
+}
+
 fn walk(flags: u32) -> Walk {
     if flags & abi::INTERPRETER_CUT_OFF != 0 {
         Walk::CutOff
-    } else if flags & abi::INTERPRETER_KNOWN != 0 {
+    } else if flags & (abi::INTERPRETER_KNOWN | abi::INTERPRETER_GUESSED) != 0 {
         Walk::Whole
     } else {
         Walk::NotTried
@@ -157,14 +170,18 @@ mod tests {
             interpreted_frames: 1,
             user_frames: 2,
             kernel_frames: 1,
+            goroutine_frames: 1,
+            labels: 1,
             cgroup_v1: v1.len() as u32,
             cgroup_v2: v2.len() as u32,
         };
         let flags = abi::INTERPRETER_KNOWN | abi::INTERPRETER_CUT_OFF;
         let raw = SampleRecord { header: HEADER, value: 3, flags, stack_bytes: 5, lengths, ..SampleRecord::default() };
-        let frame = InterpretedFrame { interpreter: 1, code: 2, ..InterpretedFrame::default() };
-        let (registers, addresses) = ([4u64; REGISTERS], [11u64, 12, 13]);
-        let parts = [raw.as_bytes(), registers.as_bytes(), frame.as_bytes(), addresses.as_bytes(), v1, v2, b"..stack"];
+        let frame = InterpretedFrame { code: 2, ..InterpretedFrame::default() };
+        let (registers, addresses) = ([4u64; REGISTERS], [11u64, 12, 13, 14]);
+        let mut label = Label::default();
+        (label.key[0], label.key[1], label.value[0]) = (b'k', b'.', b'v');
+        let parts = [raw.as_bytes(), registers.as_bytes(), frame.as_bytes(), addresses.as_bytes(), label.as_bytes(), v1, v2, b"..stack"];
 
         let sample = sample_of(&parts).unwrap();
         assert_eq!((sample.key, sample.time, sample.value), (KEY, 8, 3));
@@ -173,7 +190,8 @@ mod tests {
         let stack = sample.stack().unwrap();
         assert_eq!((stack.registers, stack.walk), (registers, Walk::CutOff));
         assert_eq!(stack.interpreted, [frame]);
-        assert_eq!(stack.chain, [11, 12]);
+        assert_eq!((&stack.chain[..], &stack.goroutine[..]), (&[11, 12][..], &[14][..]));
+        assert_eq!(sample.labels, [("label.k.".into(), "v".into())].into());
         assert_eq!(stack.memory, b"stack");
     }
 

@@ -1,6 +1,7 @@
 //! One sample, as it was taken: who ran, and the raw state of its stacks.
 
 use binnacle_linux::process::ProgramAddresses;
+use binnacle_profile::Attributes;
 
 use crate::abi::InterpretedFrame;
 use crate::arch::REGISTERS;
@@ -40,6 +41,10 @@ pub struct Sample {
     pub thread_name: String,
     /// The paths of the thread's cgroups. Only a program's first sample has them.
     pub cgroups: Vec<String>,
+    /// A number that tells the process's executable from others.
+    pub executable: u64,
+    /// The profiler labels of the goroutine that ran.
+    pub labels: Attributes,
     /// The addresses on the kernel's stack, leaf first.
     pub kernel: Vec<u64>,
     /// The thread's state in user space.
@@ -62,7 +67,6 @@ pub enum User {
 /// A thread's registers and a copy of its stack.
 ///
 /// It holds the process's own data, so it lives only until it is unwound, and has no `Debug`.
-#[derive(Default)]
 pub struct Stack {
     /// The registers, by DWARF number.
     pub registers: [u64; REGISTERS],
@@ -72,6 +76,12 @@ pub struct Stack {
     pub memory: Vec<u8>,
     /// The sampled address, and the return addresses that the kernel found along the frame pointers.
     pub chain: Vec<u64>,
+    /// The return addresses of the goroutine that the thread works for, if it has left that goroutine's stack.
+    pub goroutine: Vec<u64>,
+    /// The thread pointer, near which the thread has its own variables.
+    pub thread_pointer: u64,
+    /// Whether the BPF program had a layout for this very process.
+    pub has_own_layout: bool,
     /// The frames of the process's interpreter, leaf first.
     pub interpreted: Vec<InterpretedFrame>,
     /// How far the BPF program got with those frames.
@@ -88,6 +98,22 @@ pub enum Walk {
     Whole,
     /// It sent only the innermost frames.
     CutOff,
+}
+
+impl Default for Stack {
+    fn default() -> Self {
+        Self {
+            registers: [0; REGISTERS],
+            start: 0,
+            memory: Vec::new(),
+            chain: Vec::new(),
+            goroutine: Vec::new(),
+            thread_pointer: 0,
+            has_own_layout: false,
+            interpreted: Vec::new(),
+            walk: Walk::NotTried,
+        }
+    }
 }
 
 impl Stack {

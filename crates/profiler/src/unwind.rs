@@ -1,16 +1,18 @@
 //! From registers and a copy of the stack to the calls that led there.
 //!
-//! Each frame is left by its runtime, by Go's table or by an unwind table, and by its frame pointer only if none of them
-//! knows its code.
+//! Each frame is left by its runtime, by Go's table or by an unwind table. Only code that none of them knows is left by
+//! the guesses in [`guess`], each of which is checked.
 
-use crate::abi::InterpretedFrame;
+mod chain;
+mod guess;
+
 use crate::arch::{self, FRAME_POINTER, INSTRUCTION_POINTER, Registers, STACK_POINTER};
-use crate::binary::Step;
-use crate::interpreter::{Attached, JitStep};
-use crate::process::{Image, Place};
+use crate::binary::{Point, Step};
+use crate::interpreter::{Attached, JitStep, Position};
+use crate::process::{Image, Place, Remote};
 use crate::sample::Stack;
 
-const MAX_FRAMES: usize = 1024;
+const MAX_FRAMES: usize = 2048;
 /// A program's entry, which may have no table, runs within this many bytes of where the kernel left the stack pointer.
 const ENTRY_FRAME_BYTES: u64 = 64;
 
@@ -23,7 +25,7 @@ pub struct Frame<'a> {
     /// The address at which its part of the stack ends, if that is known.
     pub top: Option<u64>,
     /// The functions that its runtime says run in it, inlined ones first. Empty if there is none, or it does not say.
-    pub functions: Box<[InterpretedFrame]>,
+    pub functions: Vec<Position>,
 }
 
 /// The native frames of one sample.
@@ -34,116 +36,114 @@ pub struct Calls<'a> {
     pub is_whole: bool,
 }
 
-/// Walks a stack. `start_stack` is where the kernel left the first thread's stack pointer.
-///
-/// `jit` is the runtime that compiles code in the process, if one is attached.
-pub fn unwind<'a>(stack: &Stack, image: &'a Image, start_stack: u64, mut jit: Option<&mut dyn Attached>) -> Calls<'a> {
-    let mut frames = Vec::new();
-    let mut registers = stack.registers.map(Some);
-    let mut address = stack.registers[INSTRUCTION_POINTER];
-    while frames.len() < MAX_FRAMES {
-        let place = image.place(address);
-        // The sampled address is certain, but a return address outside all code shows that a step went wrong.
-        if matches!(place, Place::Unknown) && !frames.is_empty() {
-            break;
-        }
-        let (step, caller, functions) = match jit.as_mut().and_then(|jit| jit.step(address, &registers, stack)) {
-            Some(JitStep { caller, functions }) => (Step::Unknown, Some(caller), functions.into()),
-            None => {
-                let step = step_at(&place);
-                let caller = caller(&step, &registers, stack);
-                (step, caller, Box::default())
+/// The frame that is to be left next.
+#[derive(Clone, Copy)]
+pub struct Cursor {
+    /// Where it stands in its code.
+    pub point: Point,
+    /// Its registers.
+    pub registers: Registers,
+}
+
+/// All that unwinding one sample can look at.
+pub struct Thread<'a> {
+    /// The sampled registers and stack.
+    pub stack: &'a Stack,
+    /// The process's code.
+    pub image: &'a Image,
+    /// The process's memory as it is now, a little after the sample.
+    pub memory: &'a Remote,
+    /// Where the kernel left the first thread's stack pointer.
+    pub start_stack: u64,
+}
+
+impl<'a> Thread<'a> {
+    /// Walks the stack. `runtime` is the one in the process, if one is attached.
+    pub fn unwind(&self, mut runtime: Option<&mut (dyn Attached + '_)>) -> Calls<'a> {
+        let mut frames = Vec::new();
+        let point = Point::Interrupted(self.stack.registers[INSTRUCTION_POINTER]);
+        let mut cursor = Cursor { point, registers: self.stack.registers.map(Some) };
+        while frames.len() < MAX_FRAMES {
+            let address = cursor.point.address();
+            let place = self.image.place(address);
+            // The sampled address is certain, but a return address outside all code shows that a step went wrong.
+            if matches!(place, Place::Unknown) && !frames.is_empty() {
+                break;
             }
-        };
-        let caller = caller.filter(|caller| is_plausible(&step, &registers, caller));
-        frames.push(Frame { address, place, top: caller.and_then(|caller| caller[STACK_POINTER]), functions });
-        if is_outermost(&step, &registers, start_stack) {
-            return Calls { frames, is_whole: true };
+            let by_runtime = runtime.as_mut().and_then(|runtime| runtime.step(&cursor, self));
+            let step = if by_runtime.is_some() { Step::Unknown } else { self.step_at(cursor.point) };
+            let JitStep { caller, functions } =
+                by_runtime.unwrap_or_else(|| JitStep { caller: self.caller(&step, &cursor), functions: Vec::new() });
+            let next = caller.and_then(|caller| self.advance(&step, &cursor, caller));
+            let top = caller.and_then(|caller| caller[STACK_POINTER]);
+            frames.push(Frame { address, place, top, functions });
+
+            if let Some(goroutine) = self.goroutine_behind(&step) {
+                return self.finish_with(frames, goroutine);
+            }
+            if self.is_outermost(&step, &cursor, caller.as_ref()) {
+                return Calls { frames, is_whole: true };
+            }
+            let Some(next) = next else { return self.finish_with(frames, self.chain_after(&step, &cursor)) };
+            cursor = next;
         }
-        let return_address = caller.and_then(|caller| caller[INSTRUCTION_POINTER]);
-        let (Some(caller), Some(return_address @ 1..)) = (caller, return_address) else {
-            return finish_by_chain(frames, &step, &registers, stack, image);
-        };
-        registers = caller;
-        address = if step.is_signal() { return_address } else { return_address - 1 };
+        Calls { frames, is_whole: false }
     }
-    Calls { frames, is_whole: false }
-}
 
-fn step_at(place: &Place<'_>) -> Step {
-    match place {
-        Place::File(binary, address) => binary.step(*address),
-        Place::Generated | Place::Unknown => Step::Unknown,
+    /// A word of the copy of the stack.
+    pub fn word(&self, address: u64) -> Option<u64> {
+        self.stack.word(address)
     }
-}
 
-/// The registers in the caller's frame.
-fn caller(step: &Step, registers: &Registers, stack: &Stack) -> Option<Registers> {
-    let read = |address| stack.word(address);
-    match step {
-        Step::Table(row) => row.caller(registers, stack),
-        Step::SignalReturn => arch::interrupted_by_signal(registers, read),
-        Step::Go(frame) if !frame.switches_stacks => arch::caller_of_go_frame(frame.size, registers, read),
-        Step::Go(_) | Step::Unknown => arch::caller_by_frame_pointer(registers, read),
+    /// The address in some code that a saved return address stands for.
+    pub fn code_address(&self, saved: u64) -> u64 {
+        arch::strip_signature(saved, self.start_stack)
     }
-}
 
-/// Whether a step from a frame can have led to these registers of its caller.
-///
-/// A stack never grows on the way out, unless a signal handler ran on one of its own. It may stay as it is, since a leaf
-/// whose return address is in a link register needs no frame.
-fn is_plausible(step: &Step, registers: &Registers, caller: &Registers) -> bool {
-    let Some(stack_pointer) = registers[STACK_POINTER] else { return false };
-    step.is_signal() || caller[STACK_POINTER] >= Some(stack_pointer)
-}
-
-fn is_outermost(step: &Step, registers: &Registers, start_stack: u64) -> bool {
-    match step {
-        Step::Table(row) => row.is_outermost(),
-        // Go's scheduler clears the frame pointer when it leaves a goroutine for good.
-        Step::Go(frame) => frame.is_outermost || (frame.switches_stacks && registers[FRAME_POINTER] == Some(0)),
-        Step::SignalReturn => false,
-        Step::Unknown => start_stack.wrapping_sub(registers[STACK_POINTER].unwrap_or(0)) < ENTRY_FRAME_BYTES,
-    }
-}
-
-/// Goes on from the last frame with the return addresses that the kernel found, since it can leave the copy.
-fn finish_by_chain<'a>(
-    mut frames: Vec<Frame<'a>>,
-    last_step: &Step,
-    registers: &Registers,
-    stack: &Stack,
-    image: &'a Image,
-) -> Calls<'a> {
-    // Code with an unwind table may use the frame pointer for anything.
-    let (Step::Go(_) | Step::Unknown, Some(frame_pointer)) = (last_step, registers[FRAME_POINTER]) else {
-        return Calls { frames, is_whole: false };
-    };
-    for return_address in chain_from(frame_pointer, stack) {
-        let address = return_address.wrapping_sub(1);
-        let place = image.place(address);
-        if matches!(place, Place::Unknown) {
-            break;
-        }
-        let is_whole = match step_at(&place) {
-            Step::Go(frame) => frame.is_outermost,
-            Step::Table(row) => row.is_outermost(),
-            Step::SignalReturn | Step::Unknown => false,
-        };
-        frames.push(Frame { address, place, top: None, functions: Box::default() });
-        if is_whole {
-            return Calls { frames, is_whole };
+    fn step_at(&self, point: Point) -> Step {
+        match self.image.place(point.address()) {
+            Place::File(binary, address) => binary.step(point.moved_to(address)),
+            Place::Generated | Place::Unknown => Step::Unknown,
         }
     }
-    Calls { frames, is_whole: false }
-}
 
-/// The return addresses that the kernel found from a frame pointer onwards. Empty if its walk did not pass there.
-fn chain_from(frame_pointer: u64, stack: &Stack) -> &[u64] {
-    let records = std::iter::successors(Some(stack.registers[FRAME_POINTER]), |record| stack.word(*record));
-    match records.take(stack.chain.len()).position(|record| record == frame_pointer) {
-        // The chain starts with the sampled address, which is in no record.
-        Some(position) => &stack.chain[position + 1..],
-        None => &[],
+    /// The registers in the caller's frame.
+    fn caller(&self, step: &Step, cursor: &Cursor) -> Option<Registers> {
+        let (registers, read) = (&cursor.registers, |address| self.word(address));
+        match step {
+            Step::Table(row) => row.caller(registers, self.stack),
+            Step::SignalReturn => arch::interrupted_by_signal(registers, read),
+            Step::Go(frame) if frame.switches_stacks => arch::caller_of_go_switch(registers, read),
+            Step::Go(frame) => arch::caller_of_go_frame(frame.size, registers, read),
+            Step::Derived(row) => self.guess_caller(Some(row), cursor),
+            Step::Unknown => self.guess_caller(None, cursor),
+            Step::ThreadExit => None,
+        }
+    }
+
+    /// The cursor for a caller, if a step from a frame can have led to its registers.
+    ///
+    /// A stack never grows on the way out, unless a signal handler ran on one of its own. It may stay as it is, since a
+    /// leaf whose return address is in a link register needs no frame.
+    fn advance(&self, step: &Step, from: &Cursor, registers: Registers) -> Option<Cursor> {
+        let address = self.code_address(registers[INSTRUCTION_POINTER]?);
+        let is_outwards = registers[STACK_POINTER]? >= from.registers[STACK_POINTER]?;
+        let point = if step.is_signal() { Point::Interrupted(address) } else { Point::Calling(address) };
+        (address != 0 && (is_outwards || step.is_signal())).then_some(Cursor { point, registers })
+    }
+
+    fn is_outermost(&self, step: &Step, cursor: &Cursor, caller: Option<&Registers>) -> bool {
+        let registers = &cursor.registers;
+        match step {
+            // A coroutine's first function is commonly given zero as its return address.
+            Step::Table(row) => row.is_outermost() || caller.is_some_and(|caller| caller[INSTRUCTION_POINTER] == Some(0)),
+            // Go's scheduler clears the frame pointer when it leaves a goroutine for good.
+            Step::Go(frame) => frame.is_outermost || (frame.switches_stacks && registers[FRAME_POINTER] == Some(0)),
+            Step::SignalReturn => false,
+            Step::ThreadExit => true,
+            Step::Derived(_) | Step::Unknown => {
+                self.start_stack.wrapping_sub(registers[STACK_POINTER].unwrap_or(0)) < ENTRY_FRAME_BYTES
+            }
+        }
     }
 }

@@ -12,11 +12,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use binnacle_linux::process::ProgramAddresses;
-use binnacle_profile::{CUT_OFF, Line, Profile};
+use binnacle_profile::marker::CUT_OFF;
+use binnacle_profile::{Line, Profile};
 use binnacle_profiler::arch::{FRAME_POINTER, INSTRUCTION_POINTER, REGISTERS};
 use binnacle_profiler::binary::{Binaries, Binary, Source};
 use binnacle_profiler::interpreter::Interpreters;
-use binnacle_profiler::process::{SubscriptionId, Table};
+use binnacle_profiler::process::{Remote, SubscriptionId, Table};
 use binnacle_profiler::profile::{Dwarf, Hit, Namer, Recording, Trace, close_unused};
 use binnacle_profiler::sample::{ProcessKey, Sample, Stack, User};
 use zerocopy::FromBytes;
@@ -112,8 +113,9 @@ fn recording() -> Arc<Recording> {
 
 fn count(sample: &Sample, table: &mut Table, recording: &Recording) {
     let view = table.view(sample, SUBSCRIPTION);
-    let trace = Trace::of(sample, &view, &mut Interpreters::default());
-    assert!(recording.add(Hit { process: &view.process, thread: "", trace, value: 1, time: None }));
+    let memory = Remote::of(sample.key.pid, sample.tid);
+    let trace = Trace::of(sample, &view, Interpreters::default().runtime_of(&view, &memory), &memory);
+    assert!(recording.add(Hit { process: &view.process, thread: "", labels: &sample.labels, trace, value: 1, time: None }));
 }
 
 fn only_stack(profile: &Profile) -> String {

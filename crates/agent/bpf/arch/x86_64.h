@@ -11,6 +11,9 @@
 #define REGISTERS 17
 #define STACK_POINTER 7
 #define GO_GOROUTINE 14
+#define HAS_LINK_REGISTER false
+// Thread-local variables lie below the thread pointer.
+#define THREAD_WORD_STEP -8
 // The code segment of a task that runs 64-bit code.
 #define USER_CS 0x33
 

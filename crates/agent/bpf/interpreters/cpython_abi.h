@@ -4,13 +4,17 @@
 
 #include <linux/types.h>
 
-// CPython's tag in frames and layouts.
+// CPython's tag in layouts.
 #define INTERPRETER_CPYTHON 1
+// What `pthread_self` gives is the thread pointer on x86-64, and lies less than this below it on arm64.
+#define MAX_DESCRIPTOR_BYTES 4096
 
 // How to walk a thread's frames. Fields are offsets in CPython's structures unless they say otherwise.
 struct cpython_layout {
     // The address at which the runtime keeps its pointer to the main interpreter.
     __u64 main_interpreter;
+    // The distance from the thread pointer to a thread's pointer to its state, or 0 if that is unknown.
+    __u64 thread_slot;
     // In an interpreter: its first thread.
     __u32 first_thread;
     // In a thread: the next thread.
@@ -29,9 +33,9 @@ struct cpython_layout {
     __u32 previous_frame;
     // In a frame: its code object.
     __u32 code;
-    // In a frame: the address of its instruction.
+    // In a frame: the address of its instruction, or before 3.11 its index.
     __u32 instruction;
-    // In a code object: its qualified name.
+    // In a code object: its name, which is qualified from 3.11.
     __u32 code_name;
     // In a code object: its file's name.
     __u32 code_file;
@@ -39,9 +43,9 @@ struct cpython_layout {
     __u32 code_lines;
     // In a frame: the byte that marks an entry frame, through which C code entered the interpreter.
     __u32 entry_mark;
-    // The least value of that byte in an entry frame.
+    // The least value of that byte in an entry frame. It is 0 before 3.11, where each frame is one.
     __u32 min_entry_mark;
     // 1 if an entry frame is a shim on the native stack, as from 3.12. Before, the C frame is on that stack.
     __u32 has_shim;
 };
-_Static_assert(sizeof(struct cpython_layout) == 72, "it has padding");
+_Static_assert(sizeof(struct cpython_layout) == 80, "it has padding");

@@ -111,9 +111,11 @@ impl RequestBuilder {
         let TimedStack { sample, times, first } = *stack;
         let value_at = |index| sample.values.get(first + index).map_or(1, |value: &u64| value.cast_signed());
         self.samples += times.len() as u64;
+        let labels = sample.labels.iter().map(|(key, value)| (key.as_str(), value.as_str()));
+        let attributes = Vec::from_iter(labels.chain([(key::THREAD_NAME, sample.thread.as_str())]));
         otlp::Sample {
             stack_index: self.dictionary.stack(profile, &sample.stack),
-            attribute_indices: self.dictionary.attributes(&[(key::THREAD_NAME, &sample.thread)]),
+            attribute_indices: self.dictionary.attributes(&attributes),
             // Some backends add up the values and ignore the times, so there must be one value for each time.
             values: (0..times.len()).map(value_at).collect(),
             timestamps_unix_nano: times.to_vec(),

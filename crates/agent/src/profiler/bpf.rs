@@ -12,6 +12,7 @@ use aya::{Ebpf, EbpfLoader};
 use binnacle_linux::cgroup::Mounts;
 use binnacle_linux::process::own_pid_namespace;
 use binnacle_profiler::abi::{Counters, InterpreterLayout, POD_KEY_BYTES};
+use binnacle_profiler::sample::Sample;
 use parking_lot::Mutex;
 
 use super::clock::Clock;
@@ -31,15 +32,21 @@ type PodKey = [u8; POD_KEY_BYTES];
 /// The ring through which a program sends its records.
 pub type Ring = RingBuf<MapData>;
 
-/// The map that tells a program how to walk each interpreter's frames.
-pub struct Layouts(Mutex<HashMap<MapData, u32, [u8; size_of::<InterpreterLayout>()]>>);
+type LayoutMap<Key> = Mutex<HashMap<MapData, Key, [u8; size_of::<InterpreterLayout>()]>>;
+
+/// The maps that tell a program how to walk each interpreter's frames.
+pub struct Layouts {
+    by_pid: LayoutMap<u32>,
+    by_executable: LayoutMap<u64>,
+}
 
 impl Layouts {
-    /// Sets the layout for a process.
-    pub fn install(&self, pid: u32, layout: InterpreterLayout) {
+    /// Sets the layout for a sample's process, and for the first samples of later ones with its executable.
+    pub fn install(&self, sample: &Sample, layout: InterpreterLayout) {
         let bytes: [u8; size_of::<InterpreterLayout>()] = zerocopy::transmute!(layout);
         // After a failure, the next sample tries again.
-        drop(self.0.lock().insert(pid, bytes, 0));
+        drop(self.by_pid.lock().insert(sample.key.pid, bytes, 0));
+        drop(self.by_executable.lock().insert(sample.executable, bytes, 0));
     }
 }
 
@@ -108,7 +115,7 @@ pub fn load(filter: &Filter, frequency: u32) -> Result<Loaded> {
     // A program can be loaded only while its maps are in place, so they are taken afterwards.
     load_programs(&mut ebpf)?;
     let ring = take_map(&mut ebpf, "ring")?;
-    let layouts = Layouts(Mutex::new(take_map(&mut ebpf, "layouts")?));
+    let layouts = Layouts { by_pid: Mutex::new(take_map(&mut ebpf, "layouts")?), by_executable: Mutex::new(take_map(&mut ebpf, "templates")?) };
     let counters = take_map(&mut ebpf, "counters")?;
     let pods = take_map(&mut ebpf, "pods")?;
     let program = Program { ebpf: Some(ebpf), counters, pods, follows_children: !filter.roots.is_empty(), clock };

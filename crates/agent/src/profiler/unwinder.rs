@@ -8,9 +8,9 @@ use std::thread::{Builder, JoinHandle};
 
 use anyhow::Result;
 use binnacle_profiler::interpreter::Interpreters;
-use binnacle_profiler::process::ProcessView;
+use binnacle_profiler::process::{ProcessView, Remote};
 use binnacle_profiler::profile::{Hit, Trace};
-use binnacle_profiler::sample::{Sample, Walk};
+use binnacle_profiler::sample::Sample;
 
 use super::permit::Permit;
 use super::subscription_state::SubscriptionState;
@@ -52,13 +52,11 @@ fn run(jobs: &Receiver<Job>) {
 
 fn count(sample: &Sample, view: &ProcessView, state: &SubscriptionState, interpreters: &mut Interpreters) {
     // A fault in a parser costs only this sample's frames.
-    let unwound = catch_unwind(AssertUnwindSafe(|| {
-        install_layout(sample, view, state, interpreters);
-        Trace::of(sample, view, interpreters)
-    }));
+    let unwound = catch_unwind(AssertUnwindSafe(|| trace(sample, view, state, interpreters)));
     let is_counted = state.recording.add(Hit {
         process: &view.process,
         thread: &sample.thread_name,
+        labels: &sample.labels,
         trace: unwound.unwrap_or_else(|_| Trace::cut_off()),
         value: sample.value,
         time: state.keeps_times.then_some(sample.time),
@@ -69,12 +67,14 @@ fn count(sample: &Sample, view: &ProcessView, state: &SubscriptionState, interpr
     state.queue.release(sample.bytes());
 }
 
-/// Attaches to the runtime of a process that the subscription's BPF program does not walk, and tells it how if it must.
-fn install_layout(sample: &Sample, view: &ProcessView, state: &SubscriptionState, interpreters: &mut Interpreters) {
-    if !sample.stack().is_some_and(|stack| stack.walk == Walk::NotTried) {
-        return;
+/// Unwinds a sample, and tells the subscription's BPF program how to walk its runtime's frames if it does not know.
+fn trace(sample: &Sample, view: &ProcessView, state: &SubscriptionState, interpreters: &mut Interpreters) -> Trace {
+    let memory = Remote::of(sample.key.pid, sample.tid);
+    let runtime = interpreters.runtime_of(view, &memory);
+    if let Some(stack) = sample.stack().filter(|stack| !stack.has_own_layout)
+        && let Some(layout) = runtime.layout(sample, stack, &memory)
+    {
+        state.layouts.install(sample, layout);
     }
-    if let Some(layout) = interpreters.layout(view) {
-        state.layouts.install(sample.key.pid, layout);
-    }
+    Trace::of(sample, view, runtime, &memory)
 }

@@ -1,10 +1,16 @@
-/** Three quarters of its time under one method, and a quarter under another. */
+import java.util.zip.Deflater;
+
+/**
+ * Three quarters of its time under one method, and a quarter under another, which calls through a lambda. Its argument is
+ * milliseconds. With a second argument it compresses instead, which runs C code and stubs.
+ */
 public class Work {
   static volatile int sink;
 
   static void burn() {
     int value = sink;
-    for (int count = 0; count < 100000; count++) value = value * 31 + (count ^ (value >> 3));
+    // A counter of type long keeps a safepoint in the loop, where the compiler records which methods are inlined.
+    for (long count = 0; count < 100000 + (value & 1); count++) value = value * 31 + ((int) count ^ (value >> 3));
     sink = value;
   }
 
@@ -15,13 +21,28 @@ public class Work {
   }
 
   static void oneQuarter() {
-    burn();
+    Runnable task = () -> burn();
+    task.run();
+  }
+
+  static void compress(byte[] data) {
+    Deflater deflater = new Deflater();
+    deflater.setInput(data);
+    deflater.finish();
+    sink = deflater.deflate(new byte[data.length]);
+    deflater.end();
+    for (int count = 0; count < 50; count++) System.arraycopy(data, 0, data, 1, data.length - 1);
   }
 
   public static void main(String[] args) {
-    for (long end = System.currentTimeMillis() + 3000; System.currentTimeMillis() < end; ) {
-      threeQuarters();
-      oneQuarter();
+    byte[] data = new byte[1 << 18];
+    for (long end = System.currentTimeMillis() + Long.parseLong(args[0]); System.currentTimeMillis() < end; ) {
+      if (args.length > 1) {
+        compress(data);
+      } else {
+        threeQuarters();
+        oneQuarter();
+      }
     }
   }
 }

@@ -25,13 +25,19 @@ macro_rules! c_header {
         )+
         $(
             $(#[doc = $doc])+
-            #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+            #[derive(Clone, Copy, Debug, PartialEq, Eq)]
             #[derive(zerocopy::FromBytes, zerocopy::IntoBytes, zerocopy::Immutable, zerocopy::KnownLayout)]
             #[repr(C)]
             pub struct $name {$(
                 $(#[doc = $field_doc])+
                 pub $field: $field_type,
             )+}
+
+            impl Default for $name {
+                fn default() -> Self {
+                    zerocopy::FromZeros::new_zeroed()
+                }
+            }
 
             #[cfg(test)]
             impl $crate::abi::c_header::writer::CType for $name {

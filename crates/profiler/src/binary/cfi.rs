@@ -1,6 +1,6 @@
 //! Finds a function's call frame information in `.eh_frame`. Only the index is kept; an entry is read when it is needed.
 
-use gimli::{BaseAddresses, CieOrFde, EhFrame, EhFrameHdr, LittleEndian, UnwindSection};
+use gimli::{BaseAddresses, CieOrFde, EhFrame, EhFrameHdr, EndianSlice, LittleEndian, UnwindSection};
 
 use super::elf::Elf;
 use super::row::Row;
@@ -16,7 +16,7 @@ const LENGTH_BYTES: usize = 4;
 pub enum Index {
     /// The file's own `.eh_frame_hdr`.
     Header { bytes: Vec<u8>, address: u64 },
-    /// A list by rising function, for a static executable, which has no such header.
+    /// A list by rising function, for a file whose header has no table. A static executable has no header at all.
     Scanned(Vec<Scanned>),
 }
 
@@ -33,7 +33,11 @@ impl Index {
         if let Some(header) = elf.eh_frame_header
             && let Some(bytes) = source.read(header.offset, header.size)
         {
-            return Self::Header { bytes, address: header.address };
+            let bases = BaseAddresses::default().set_eh_frame_hdr(header.address);
+            let parsed = EhFrameHdr::new(&bytes, LittleEndian).parse(&bases, WORD as u8);
+            if parsed.is_ok_and(|parsed| parsed.table().is_some()) {
+                return Self::Header { bytes, address: header.address };
+            }
         }
         Self::Scanned(scan(source, elf).unwrap_or_default())
     }
@@ -54,10 +58,7 @@ impl Index {
                 let header = EhFrameHdr::new(bytes, LittleEndian).parse(&bases, WORD as u8).ok()?;
                 header.table()?.lookup(address, &bases).ok()?.direct().ok()
             }
-            Self::Scanned(entries) => {
-                let before = &entries[..entries.partition_point(|each| each.function <= address)];
-                Some(before.last()?.entry)
-            }
+            Self::Scanned(entries) => entry_for(entries, address),
         }
     }
 
@@ -88,18 +89,31 @@ fn read_entry(source: &Source, offset: u64) -> Option<Vec<u8>> {
 fn scan(source: &Source, elf: &Elf) -> Option<Vec<Scanned>> {
     let section = elf.section(".eh_frame")?;
     let bytes = source.read(section.offset, section.size)?;
-    let frames = EhFrame::new(&bytes, LittleEndian);
     let bases = BaseAddresses::default().set_eh_frame(section.address);
-    let mut entries = frames.entries(&bases);
+    Some(scan_section(&EhFrame::new(&bytes, LittleEndian), &bases, section.address))
+}
+
+/// Lists the functions of either kind of section, which starts at `address`.
+pub fn scan_section<'a, Frames: UnwindSection<EndianSlice<'a, LittleEndian>>>(
+    frames: &Frames,
+    bases: &BaseAddresses,
+    address: u64,
+) -> Vec<Scanned> {
+    let mut entries = frames.entries(bases);
     let mut found = Vec::new();
     while let Ok(Some(entry)) = entries.next() {
         if let CieOrFde::Fde(partial) = entry
-            && let Ok(entry) = partial.parse(EhFrame::cie_from_offset)
+            && let Ok(entry) = partial.parse(Frames::cie_from_offset)
         {
             let function = entry.initial_address();
-            found.push(Scanned { function, entry: section.address.wrapping_add(entry.offset() as u64) });
+            found.push(Scanned { function, entry: address.wrapping_add(entry.offset() as u64) });
         }
     }
     found.sort_unstable();
-    Some(found)
+    found
+}
+
+/// The address of the entry for the last function that starts at or before an address.
+pub fn entry_for(entries: &[Scanned], address: u64) -> Option<u64> {
+    Some(entries[..entries.partition_point(|each| each.function <= address)].last()?.entry)
 }

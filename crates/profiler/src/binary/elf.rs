@@ -1,20 +1,23 @@
 //! An ELF file's segments, sections and identity.
 
+use std::io::Read;
+
 use object::LittleEndian as LE;
-use object::elf::{self, FileHeader64, ProgramHeader64, SectionHeader64};
+use object::elf::{self, CompressionHeader64, FileHeader64, ProgramHeader64, SectionHeader64};
 use object::pod::{self, Pod};
 use object::read::elf::NoteIterator;
 use sha2::{Digest, Sha256};
 
-use super::source::Source;
+use super::source::{MAX_READ_BYTES, Source};
 use crate::arch;
 use crate::bytes::{c_text, until_zero};
 
 /// The sections that are kept.
 #[rustfmt::skip]
-const SECTIONS: [&str; 12] = [
+const SECTIONS: [&str; 21] = [
     ".text", ".eh_frame", ".symtab", ".strtab", ".dynsym", ".dynstr", ".debug_info", ".zdebug_info",
-    ".gopclntab", ".data.rel.ro.gopclntab", ".go.module", ".noptrdata",
+    ".gopclntab", ".data.rel.ro.gopclntab", ".go.module", ".noptrdata", ".rela.dyn", ".debug_frame", ".gnu_debuglink",
+    ".gnu_debugdata", ".plt", ".plt.sec", ".plt.got", ".rela.plt", ".rodata",
 ];
 const MAX_SEGMENTS: u16 = 128;
 const MAX_SECTIONS: u16 = 1024;
@@ -35,6 +38,7 @@ pub struct Extent {
 struct Section {
     name: &'static str,
     extent: Extent,
+    is_compressed: bool,
 }
 
 /// What the headers of an ELF file say.
@@ -139,7 +143,8 @@ impl Elf {
             };
             let name = until_zero(names.get(section.sh_name.get(LE) as usize..).unwrap_or_default());
             if let Some(name) = SECTIONS.into_iter().find(|kept| kept.as_bytes() == name) {
-                self.sections.push(Section { name, extent });
+                let is_compressed = section.sh_flags.get(LE) & u64::from(elf::SHF_COMPRESSED) != 0;
+                self.sections.push(Section { name, extent, is_compressed });
             }
             // Go's linker leaves its notes out of the segment.
             if section.sh_type.get(LE) == elf::SHT_NOTE {
@@ -153,6 +158,19 @@ impl Elf {
         self.sections.iter().find(|section| section.name == name).map(|section| section.extent)
     }
 
+    /// The contents of one of the sections that are kept, inflated if need be.
+    pub fn section_bytes(&self, source: &Source, name: &str) -> Option<Vec<u8>> {
+        let section = self.sections.iter().find(|section| section.name == name)?;
+        let bytes = source.read(section.extent.offset, section.extent.size)?;
+        if !section.is_compressed {
+            return Some(bytes);
+        }
+        let deflated = bytes.get(size_of::<CompressionHeader64<LE>>()..)?;
+        let mut inflated = Vec::new();
+        flate2::read::ZlibDecoder::new(deflated).take(MAX_READ_BYTES).read_to_end(&mut inflated).ok()?;
+        Some(inflated)
+    }
+
     /// Whether the file has debug information.
     pub fn has_dwarf(&self) -> bool {
         self.section(".debug_info").is_some() || self.section(".zdebug_info").is_some()
@@ -161,6 +179,15 @@ impl Elf {
     /// The address that an offset in the file is loaded at.
     pub fn address_at(&self, offset: u64) -> Option<u64> {
         let load = self.loads.iter().find(|load| offset.wrapping_sub(load.offset) < load.size)?;
+        Some(load.address.wrapping_add(offset.wrapping_sub(load.offset)))
+    }
+
+    /// The address at which the mapping that starts at an offset is loaded. It may start a little before its segment.
+    pub fn address_of_page(&self, offset: u64) -> Option<u64> {
+        /// The largest page that a kernel may have.
+        const MAX_PAGE: u64 = 64 << 10;
+        let distance = |load: &&Extent| if offset.wrapping_sub(load.offset) < load.size { 0 } else { load.offset.wrapping_sub(offset) };
+        let load = self.loads.iter().find(|load| distance(load) < arch::PAGE).or(self.loads.iter().find(|load| distance(load) < MAX_PAGE))?;
         Some(load.address.wrapping_add(offset.wrapping_sub(load.offset)))
     }
 

@@ -1,21 +1,24 @@
 //! One executable or library, and what has been read of it.
 
-use std::collections::HashMap;
 use std::fs::File;
+use std::os::unix::fs::MetadataExt;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use binnacle_linux::runtime::Runtime;
 use binnacle_profile::Line;
 use parking_lot::Mutex;
 
 use super::elf::Elf;
+use super::go;
+use super::lookup::{Found, find_symbols};
+use super::stubs::stub_name;
 use super::naming::{ElfFile, Naming};
 use super::source::Source;
 use super::table_budget::TableBudget;
-use super::unwinding::{Step, Unwinding};
-use super::{go, symbols};
+use super::unwinding::{Point, Step, Unwinding};
 use crate::in_use::{InUse, Users};
 
 /// An executable or library, shared by all processes that map it. Its addresses are those in the ELF file.
@@ -31,8 +34,9 @@ pub struct Binary {
     idle_sweeps: AtomicU64,
     elf: OnceLock<Option<Elf>>,
     go: OnceLock<Option<go::Table>>,
-    /// The exported variables that have been looked for, and their addresses.
-    variables: Mutex<HashMap<&'static str, Option<u64>>>,
+    runtime: OnceLock<Option<Runtime>>,
+    /// The symbols that attaching to that runtime needs.
+    runtime_symbols: OnceLock<Arc<Found>>,
     unwinding: Mutex<Unwinding>,
     naming: Mutex<Naming>,
 }
@@ -53,7 +57,8 @@ impl Binary {
             idle_sweeps: AtomicU64::new(0),
             elf: OnceLock::new(),
             go: OnceLock::new(),
-            variables: Mutex::default(),
+            runtime: OnceLock::new(),
+            runtime_symbols: OnceLock::new(),
             unwinding: Mutex::default(),
             naming: Mutex::default(),
         }
@@ -64,7 +69,7 @@ impl Binary {
     }
 
     fn elf_file(&self) -> Option<ElfFile<'_>> {
-        Some(ElfFile { source: &self.source, elf: self.elf()?, opened_by: self.opened_by.load(Relaxed) })
+        Some(ElfFile { path: &self.path, source: &self.source, elf: self.elf()?, opened_by: self.opened_by.load(Relaxed) })
     }
 
     fn go(&self) -> Option<&go::Table> {
@@ -82,22 +87,38 @@ impl Binary {
         binnacle_profile::File { path: self.path.clone(), ..described }
     }
 
-    /// The address of a variable that the file exports.
-    pub fn variable(&self, name: &'static str) -> Option<u64> {
-        let find = || symbols::find_variable(&self.source, self.elf()?, name);
-        *self.variables.lock().entry(name).or_insert_with(find)
+    /// The address at which the mapping that starts at an offset is loaded.
+    pub fn address_of_page(&self, offset: u64) -> u64 {
+        self.elf().and_then(|elf| elf.address_of_page(offset)).unwrap_or(offset)
     }
 
-    /// The eight bytes that the file has for an address, as a number.
-    pub fn word_at(&self, address: u64) -> Option<u64> {
-        self.source.u64_at(self.elf()?.offset_of(address)?)
+    /// The offset in the file of an address, if that is in its code.
+    pub fn offset_of_code(&self, address: u64) -> Option<u64> {
+        self.elf().filter(|elf| (elf.description.start..elf.description.limit).contains(&address))?.offset_of(address)
     }
 
-    /// How to leave a frame at an address.
-    pub fn step(&self, address: u64) -> Step {
+    /// The language runtime that is linked into the file, whatever the file is called.
+    pub fn runtime(&self) -> Option<&Runtime> {
+        let read = || binnacle_linux::runtime::Binary::read(self.source.file()?.try_clone().ok()?).contains;
+        self.runtime.get_or_init(read).as_ref()
+    }
+
+    /// The symbols whose names start with one of some prefixes. A file has one runtime, so the first answer is kept.
+    pub fn runtime_symbols(&self, prefixes: &[&str]) -> Arc<Found> {
+        let find = || self.elf().map(|elf| find_symbols(&self.source, elf, prefixes)).unwrap_or_default().into();
+        self.runtime_symbols.get_or_init(find).clone()
+    }
+
+    /// The bytes that the file has for an address.
+    pub fn bytes_at(&self, address: u64, length: usize) -> Option<Vec<u8>> {
+        self.source.read(self.elf()?.offset_of(address)?, length as u64)
+    }
+
+    /// How to leave a frame at a point.
+    pub fn step(&self, point: Point) -> Step {
         self.mark_used();
         let Some(elf) = self.elf() else { return Step::Unknown };
-        self.unwinding.lock().step(address, &self.source, elf, &self.budget, || self.go())
+        self.unwinding.lock().step(point, &self.source, elf, &self.budget, || self.go())
     }
 
     /// The size of the file that has its debug information, or 0. The time to name its frames grows with that.
@@ -124,13 +145,24 @@ impl Binary {
         let Some(file) = self.elf_file() else { return vec![Vec::new(); addresses.len()] };
         let mut lookup = self.naming.lock().begin(addresses, file, time_limit);
         lookup.ask(dwarf);
-        let as_signal = |address| self.step(address).is_signal().then(|| "[signal]".into());
-        self.naming.lock().finish(lookup, file, &self.budget, as_signal)
+        let as_signal = |address: u64| self.step(Point::Calling(address.wrapping_add(1))).is_signal().then(|| "[signal]".into());
+        let fallback = |address| stub_name(file.source, file.elf, address).or_else(|| as_signal(address));
+        self.naming.lock().finish(lookup, file, &self.budget, fallback)
     }
 
     /// A reference that keeps the file open.
     pub(super) fn add_user(self: &Arc<Self>) -> InUse<Self> {
         self.users.add(self)
+    }
+
+    /// Whether its file could not be opened at all.
+    pub(crate) fn is_unreadable(&self) -> bool {
+        self.source.length() == 0
+    }
+
+    /// The inode of its file, while that is open.
+    pub(crate) fn inode(&self) -> Option<u64> {
+        Some(self.source.file()?.metadata().ok()?.ino())
     }
 
     pub(super) fn is_open(&self) -> bool {

@@ -5,9 +5,9 @@ use zerocopy::FromBytes;
 
 use super::elf::Elf;
 use super::source::Source;
-use crate::arch::{GO_INSTRUCTION_UNIT, WORD};
+use crate::arch::{INSTRUCTION_UNIT, WORD};
 
-const MAGIC: [u8; 8] = [0xf1, 0xff, 0xff, 0xff, 0, 0, GO_INSTRUCTION_UNIT, WORD as u8];
+const MAGIC: [u8; 8] = [0xf1, 0xff, 0xff, 0xff, 0, 0, INSTRUCTION_UNIT, WORD as u8];
 const MAX_FUNCTIONS: u64 = 1 << 28;
 const MAX_INLINING_DEPTH: usize = 32;
 /// A table of values is read in pieces of this size, and only so many of them.
@@ -74,6 +74,17 @@ pub struct GoFrame {
     pub is_outermost: bool,
     /// Whether it moves to another stack, so that only its frame pointer leads on.
     pub switches_stacks: bool,
+    /// What it does there for a goroutine that waits meanwhile, if it does.
+    pub errand: Option<Errand>,
+}
+
+/// Why a goroutine has left its own stack for its thread's.
+#[derive(Clone, Copy)]
+pub enum Errand {
+    /// A function needs more stack, before it has made its frame.
+    GrowStack,
+    /// It calls C code, or a part of the runtime that needs a large stack.
+    Call,
 }
 
 /// Where the parts of one file's table are. All but the first two fields are offsets in the file.
@@ -142,7 +153,7 @@ fn value_at(mut table: impl Iterator<Item = u8>, position: u64) -> Option<i32> {
             return None;
         }
         value = value.wrapping_add((zigzag >> 1).cast_signed() ^ -(zigzag & 1).cast_signed());
-        end += u64::from(read_varint(&mut table)?) * u64::from(GO_INSTRUCTION_UNIT);
+        end += u64::from(read_varint(&mut table)?) * u64::from(INSTRUCTION_UNIT);
         if position < end {
             return Some(value);
         }
@@ -212,10 +223,17 @@ impl Table {
     /// The frame at an address. `None` if it is not in Go code.
     pub fn frame(&self, source: &Source, address: u64) -> Option<GoFrame> {
         let Function { record, position, .. } = self.function(source, address)?;
+        let switches_stacks = record.flags & FLAG_SWITCHES_STACKS != 0;
+        let name = if switches_stacks { source.text_at(self.names + u64::from(record.name)) } else { None };
         Some(GoFrame {
             size: self.value(source, record.frame_sizes, position)?.into(),
             is_outermost: record.flags & FLAG_OUTERMOST != 0,
-            switches_stacks: record.flags & FLAG_SWITCHES_STACKS != 0,
+            switches_stacks,
+            errand: match name.as_deref() {
+                Some("runtime.morestack") => Some(Errand::GrowStack),
+                Some("runtime.asmcgocall" | "runtime.systemstack") => Some(Errand::Call),
+                _ => None,
+            },
         })
     }
 

@@ -5,9 +5,9 @@ use std::fs::File;
 use std::sync::Arc;
 use std::time::Duration;
 
-use binnacle_linux::root::Folder;
 use binnacle_profile::Line;
 
+use super::debug_file::DebugFile;
 use super::elf::Elf;
 use super::source::Source;
 use super::symbols::Symbols;
@@ -20,51 +20,14 @@ const ADDRESS_BYTES: usize = 400;
 /// An ELF file whose addresses are to be named.
 #[derive(Clone, Copy)]
 pub struct ElfFile<'a> {
+    /// Its path in its process's root.
+    pub path: &'a str,
     /// Its bytes.
     pub source: &'a Source,
     /// Its headers.
     pub elf: &'a Elf,
     /// A process in whose root its separate debug file may be.
     pub opened_by: u32,
-}
-
-/// A separate file with a binary's symbols and debug information.
-#[derive(Default)]
-enum DebugFile {
-    #[default]
-    NotSought,
-    Absent,
-    Open {
-        source: Source,
-        elf: Box<Elf>,
-    },
-}
-
-impl DebugFile {
-    /// Looks for one that is installed by build ID, in the process's root or else in ours.
-    fn find(binary: ElfFile<'_>) -> Option<Self> {
-        if binary.elf.has_dwarf() {
-            return None;
-        }
-        let id = &binary.elf.description.build_id;
-        let path = format!("usr/lib/debug/.build-id/{}/{}.debug", id.get(..2)?, id.get(2..)?);
-        let file =
-            [binary.opened_by, std::process::id()].into_iter().find_map(|pid| Folder::root_of(pid)?.open(&path))?;
-        let source = Source::of(file)?;
-        let elf = Elf::read(&source).filter(|elf| elf.description.build_id == *id)?;
-        Some(Self::Open { source, elf: elf.into() })
-    }
-
-    /// The file to read names from: the debug file if there is one, and otherwise the binary.
-    fn or_binary<'a>(&'a mut self, binary: ElfFile<'a>) -> ElfFile<'a> {
-        if matches!(self, Self::NotSought) {
-            *self = Self::find(binary).unwrap_or(Self::Absent);
-        }
-        match self {
-            Self::Open { source, elf } => ElfFile { source, elf, ..binary },
-            Self::NotSought | Self::Absent => binary,
-        }
-    }
 }
 
 /// What the debug information said of an address, even if that was nothing.

@@ -4,12 +4,14 @@
 //! instruction pointer's, and every frame has a rule for it. Otherwise it is a link register, which holds the address
 //! until the function saves it elsewhere.
 
+use std::ops::Range;
+
 use gimli::{
-    BaseAddresses, CfaRule, EhFrame, EhFrameOffset, EvaluationResult, LittleEndian, RegisterRule, UnwindContext,
+    BaseAddresses, CfaRule, EhFrame, EhFrameOffset, EndianSlice, EvaluationResult, LittleEndian, RegisterRule, UnwindContext,
     UnwindExpression, UnwindSection, Value,
 };
 
-use crate::arch::{INSTRUCTION_POINTER, REGISTERS, Registers, STACK_POINTER, WORD};
+use crate::arch::{INSTRUCTION_POINTER, LINK_REGISTER, REGISTERS, Registers, STACK_POINTER, WORD};
 use crate::sample::Stack;
 
 const MAX_EXPRESSION_BYTES: usize = 64;
@@ -17,13 +19,15 @@ const ENCODING: gimli::Encoding =
     gimli::Encoding { address_size: WORD as u8, format: gimli::Format::Dwarf32, version: 4 };
 
 /// How to find one value. The frame's base is what DWARF calls the canonical frame address.
-enum Rule {
+pub(super) enum Rule {
     /// It is lost.
     Undefined,
     /// It is a register's value plus an offset.
     Register { register: usize, offset: i64 },
     /// It is saved at an offset from the frame's base.
     Saved(i64),
+    /// It is saved at an offset from a register's value.
+    SavedAt { register: usize, offset: i64 },
     /// It is the frame's base plus an offset.
     Base(i64),
     /// It is the result of a DWARF expression.
@@ -40,6 +44,7 @@ struct Restore {
 
 /// How to restore the caller's registers at one address.
 pub struct Row {
+    function: Range<u64>,
     base: Rule,
     restores: Vec<Restore>,
     /// The register in which a call leaves its return address. `None` if the call pushes it.
@@ -51,10 +56,23 @@ impl Row {
     /// The row for `address`, from the function's entry at `entry_offset` in an `.eh_frame` section.
     pub(super) fn parse(section: &[u8], section_address: u64, entry_offset: usize, address: u64) -> Option<Self> {
         let bases = BaseAddresses::default().set_eh_frame(section_address);
-        let frames = EhFrame::new(section, LittleEndian);
-        let entry = frames.fde_from_offset(&bases, EhFrameOffset(entry_offset), EhFrame::cie_from_offset).ok()?;
+        let mut frames = EhFrame::new(section, LittleEndian);
+        // This admits the instruction that marks a signed return address. No table for x86-64 has its number.
+        frames.set_vendor(gimli::Vendor::AArch64);
+        Self::from_entry(&frames, section, &bases, EhFrameOffset(entry_offset), address)
+    }
+
+    /// The row for `address`, from a function's entry in either kind of section. `section` has that section's bytes.
+    pub(super) fn from_entry<'a, Frames: UnwindSection<EndianSlice<'a, LittleEndian>>>(
+        frames: &Frames,
+        section: &[u8],
+        bases: &BaseAddresses,
+        entry: Frames::Offset,
+        address: u64,
+    ) -> Option<Self> {
+        let entry = frames.fde_from_offset(bases, entry, Frames::cie_from_offset).ok()?;
         let mut context = UnwindContext::new();
-        let row = entry.unwind_info_for_address(&frames, &bases, &mut context, address).ok()?;
+        let row = entry.unwind_info_for_address(frames, bases, &mut context, address).ok()?;
 
         let base = match row.cfa() {
             CfaRule::RegisterAndOffset { register, offset } => {
@@ -72,7 +90,19 @@ impl Row {
         let return_column = usize::from(entry.cie().return_address_register().0);
         let is_link_register = return_column < REGISTERS && return_column != INSTRUCTION_POINTER;
         let link_register = is_link_register.then_some(return_column);
-        Some(Self { base, restores, link_register, is_signal: entry.is_signal_trampoline() })
+        let function = entry.initial_address()..entry.end_address();
+        Some(Self { function, base, restores, link_register, is_signal: entry.is_signal_trampoline() })
+    }
+
+    /// A row that is in no table. `rules` has one for the return address, under its register or the instruction pointer.
+    pub(super) fn derived(base: Rule, rules: impl Iterator<Item = (usize, Rule)>) -> Self {
+        let restores = rules.map(|(register, rule)| Restore { register, rule }).collect();
+        Self { function: 0..0, base, restores, link_register: LINK_REGISTER, is_signal: false }
+    }
+
+    /// The addresses of the function, by its entry in the table.
+    pub fn function(&self) -> Range<u64> {
+        self.function.clone()
     }
 
     /// Whether this is the code that a signal handler returns to.
@@ -124,6 +154,7 @@ impl Rule {
             Self::Undefined => None,
             Self::Register { register, offset } => Some(value_of(*register, registers)?.wrapping_add_signed(*offset)),
             Self::Saved(offset) => stack.word(base?.wrapping_add_signed(*offset)),
+            Self::SavedAt { register, offset } => stack.word(value_of(*register, registers)?.wrapping_add_signed(*offset)),
             Self::Base(offset) => Some(base?.wrapping_add_signed(*offset)),
             Self::Expression(bytes) => evaluate(bytes, base, registers, stack),
             Self::SavedAtExpression(bytes) => stack.word(evaluate(bytes, base, registers, stack)?),

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use crate::bytes;
 
 /// No table is read whole if it is larger.
-const MAX_READ_BYTES: u64 = 32 << 20;
+pub(super) const MAX_READ_BYTES: u64 = 32 << 20;
 const USUAL_TEXT_BYTES: usize = 256;
 const MAX_TEXT_BYTES: usize = 4096;
 

@@ -3,14 +3,19 @@
 use object::LittleEndian as LE;
 use object::elf::{self, Sym64};
 
+use super::debug_file::embedded_symbols;
 use super::demangle::demangle;
 use super::elf::{Elf, Extent, read_array};
 use super::source::Source;
+use crate::arch::{self, Flow};
 
 const MAX_SYMBOLS: u64 = 2 << 20;
 const SYMBOLS_PER_READ: u64 = 8192;
 /// How many symbols before an address are tried, since a function may have several.
 const MAX_ALIASES: usize = 8;
+/// How many functions without a size are measured, and how long each may be.
+const MAX_UNSIZED: usize = 4096;
+const MAX_UNSIZED_BYTES: usize = 2048;
 /// A symbol's version, and what compilers add to the parts and copies of a function.
 const SUFFIXES: [&str; 7] = ["@", ".cold", ".part.", ".isra.", ".constprop.", ".lto_priv.", ".llvm."];
 
@@ -29,7 +34,7 @@ impl Function {
 
     fn of(symbol: Sym64<LE>) -> Option<Self> {
         let start = symbol.st_value.get(LE);
-        if !matches!(symbol.st_type(), elf::STT_FUNC | elf::STT_GNU_IFUNC) || start == 0 {
+        if !matches!(symbol.st_type(), elf::STT_FUNC | elf::STT_GNU_IFUNC) || start == 0 || symbol.st_shndx.get(LE) == elf::SHN_UNDEF {
             return None;
         }
         let size = u32::try_from(symbol.st_size.get(LE)).unwrap_or(0) & !Self::WEAK;
@@ -41,9 +46,12 @@ impl Function {
         self.size_and_binding & Self::WEAK != 0
     }
 
+    fn size(&self) -> u32 {
+        self.size_and_binding & !Self::WEAK
+    }
+
     fn contains(&self, address: u64) -> bool {
-        let size = (self.size_and_binding & !Self::WEAK).max(1);
-        address.checked_sub(self.start).is_some_and(|offset| offset < size.into())
+        address.checked_sub(self.start).is_some_and(|offset| offset < self.size().into())
     }
 }
 
@@ -74,9 +82,12 @@ pub struct Symbols {
     functions: Vec<Function>,
     /// The offset of the strings in the file.
     strings: u64,
+    /// The functions that were stripped from the file and packed into it, with the file that has their strings.
+    embedded: Option<Box<(Self, Source)>>,
 }
 
-fn entries(source: &Source, table: Extent) -> impl Iterator<Item = Sym64<LE>> {
+/// The entries of a symbol table.
+pub fn entries(source: &Source, table: Extent) -> impl Iterator<Item = Sym64<LE>> {
     let entry_bytes = size_of::<Sym64<LE>>() as u64;
     let count = (table.size / entry_bytes).min(MAX_SYMBOLS);
     let read_from = move |first: u64| {
@@ -85,23 +96,14 @@ fn entries(source: &Source, table: Extent) -> impl Iterator<Item = Sym64<LE>> {
     (0..count).step_by(SYMBOLS_PER_READ as usize).map_while(read_from).flatten()
 }
 
-/// The address of a variable that a file exports.
-pub fn find_variable(source: &Source, elf: &Elf, name: &str) -> Option<u64> {
-    let strings = elf.section(".dynstr")?;
-    let strings = source.read(strings.offset, strings.size)?;
-    let wanted = [name.as_bytes(), b"\0"].concat();
-    let is_wanted = |symbol: &Sym64<LE>| {
-        let text = strings.get(symbol.st_name.get(LE) as usize..).unwrap_or_default();
-        symbol.st_type() == elf::STT_OBJECT && text.starts_with(&wanted)
-    };
-    let symbol = entries(source, elf.section(".dynsym")?).filter(is_wanted).last()?;
-    // A variable that the file only imports has no address.
-    Some(symbol.st_value.get(LE)).filter(|address| *address != 0)
-}
-
 impl Symbols {
     /// Reads the full symbol table, or in a stripped file the dynamic one.
     pub fn read(source: &Source, elf: &Elf) -> Self {
+        let unpack = |inner: Source| Some(Box::new((Self::read_table(&inner, &Elf::read(&inner)?), inner)));
+        Self { embedded: embedded_symbols(source, elf).and_then(unpack), ..Self::read_table(source, elf) }
+    }
+
+    fn read_table(source: &Source, elf: &Elf) -> Self {
         let both = |table, strings| elf.section(table).zip(elf.section(strings));
         let Some((table, strings)) = both(".symtab", ".strtab").or(both(".dynsym", ".dynstr")) else {
             return Self::default();
@@ -109,11 +111,19 @@ impl Symbols {
         let mut functions: Vec<Function> = entries(source, table).filter_map(Function::of).collect();
         functions.sort_unstable();
         functions.shrink_to_fit();
-        Self { functions, strings: strings.offset }
+        for function in functions.iter_mut().filter(|function| function.size() == 0).take(MAX_UNSIZED) {
+            function.size_and_binding |= size_by_code(source, elf, function.start);
+        }
+        Self { functions, strings: strings.offset, embedded: None }
     }
 
     /// The name of the function at an address. `None` between functions, where the nearest name would be a wrong one.
     pub fn name(&self, source: &Source, address: u64) -> Option<String> {
+        let in_embedded = || self.embedded.as_deref().and_then(|(symbols, source)| symbols.name(source, address));
+        self.name_in_table(source, address).or_else(in_embedded)
+    }
+
+    fn name_in_table(&self, source: &Source, address: u64) -> Option<String> {
         let before = &self.functions[..self.functions.partition_point(|function| function.start <= address)];
         let candidates = before.iter().rev().take(MAX_ALIASES).filter(|function| function.contains(address));
         let with_name = |function: &Function| {
@@ -127,8 +137,24 @@ impl Symbols {
 
     /// The memory that it takes.
     pub fn bytes(&self) -> usize {
-        size_of_val(&self.functions[..])
+        let embedded = self.embedded.as_deref().map_or(0, |(symbols, source)| symbols.bytes() + source.length() as usize);
+        size_of_val(&self.functions[..]) + embedded
     }
+}
+
+/// The size of a function whose symbol has none, as is usual in assembly: up to the last return that it can reach.
+fn size_by_code(source: &Source, elf: &Elf, start: u64) -> u32 {
+    let code = elf.offset_of(start).map(|offset| source.read_up_to(offset, MAX_UNSIZED_BYTES)).unwrap_or_default();
+    let (mut size, mut furthest_target) = (0, 0);
+    while let Some(instruction) = code.get(size as usize..).and_then(|rest| arch::decode(rest, size)) {
+        size += instruction.length;
+        match instruction.flow {
+            Flow::Branch(target) if target < code.len() as u64 => furthest_target = furthest_target.max(target),
+            Flow::Jump(_) | Flow::ComputedJump | Flow::Return | Flow::Stop if furthest_target < size => return size as u32,
+            _ => {}
+        }
+    }
+    1
 }
 
 #[cfg(test)]
@@ -150,7 +176,7 @@ mod tests {
             functions.push(Function { start, size_and_binding, name: strings.len() as u32 });
             strings.extend(name.bytes().chain([0]));
         }
-        let (symbols, source) = (Symbols { functions, strings: 0 }, Source::Memory(strings));
+        let (symbols, source) = (Symbols { functions, ..Symbols::default() }, Source::Memory(strings));
         for (address, expected) in [
             (99, None),
             (109, Some("read")),

@@ -4,12 +4,14 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::cfi::Index;
+use super::debug_frame::DebugFrame;
+use super::derivation::{Reach, derive_row};
 use super::elf::Elf;
 use super::go::{self, GoFrame};
 use super::row::Row;
 use super::source::Source;
 use super::table_budget::TableBudget;
-use crate::arch::SIGNAL_RETURN;
+use crate::arch::{SIGNAL_RETURN, THREAD_EXIT};
 
 const MAX_CACHED_STEPS: usize = 16384;
 /// Roughly what one cached step takes.
@@ -20,11 +22,15 @@ const STEP_BYTES: usize = 250;
 pub enum Step {
     /// By a row of the unwind table.
     Table(Arc<Row>),
+    /// By a row that was derived from the code. That can be wrong, so its result must be checked.
+    Derived(Arc<Row>),
     /// By what Go's table says of the frame.
     Go(GoFrame),
     /// By the context that the kernel saved for a signal.
     SignalReturn,
-    /// Nothing is known, so the frame pointer is the only hope.
+    /// There is no caller: the code ends the thread.
+    ThreadExit,
+    /// Nothing is known.
     Unknown,
 }
 
@@ -34,7 +40,41 @@ impl Step {
         match self {
             Self::SignalReturn => true,
             Self::Table(row) => row.is_signal(),
-            Self::Go(_) | Self::Unknown => false,
+            Self::Derived(_) | Self::Go(_) | Self::ThreadExit | Self::Unknown => false,
+        }
+    }
+}
+
+/// Where a frame stands in its code.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Point {
+    /// It was interrupted before the instruction at this address.
+    Interrupted(u64),
+    /// It has made a call that returns to this address.
+    Calling(u64),
+}
+
+impl Point {
+    /// An address within the frame's current instruction. That of a call is just below the return address.
+    pub fn address(self) -> u64 {
+        match self {
+            Self::Interrupted(address) => address,
+            Self::Calling(return_address) => return_address.wrapping_sub(1),
+        }
+    }
+
+    /// The address of the instruction that the frame runs next.
+    pub fn resumes_at(self) -> u64 {
+        match self {
+            Self::Interrupted(address) | Self::Calling(address) => address,
+        }
+    }
+
+    /// The same point in another space of addresses, where [`Self::address`] is `address`.
+    pub fn moved_to(self, address: u64) -> Self {
+        match self {
+            Self::Interrupted(_) => Self::Interrupted(address),
+            Self::Calling(_) => Self::Calling(address.wrapping_add(1)),
         }
     }
 }
@@ -43,14 +83,15 @@ impl Step {
 #[derive(Default)]
 pub struct Unwinding {
     index: Option<Index>,
-    steps: HashMap<u64, Step>,
+    debug_frame: Option<DebugFrame>,
+    steps: HashMap<Point, Step>,
 }
 
 impl Unwinding {
-    /// The step at an address of the file. `go` gives Go's table, and is called only for a new address.
+    /// The step at a point in the file. `go` gives Go's table, and is called only for a new point.
     pub fn step<'a>(
         &mut self,
-        address: u64,
+        point: Point,
         source: &Source,
         elf: &Elf,
         budget: &TableBudget,
@@ -59,38 +100,48 @@ impl Unwinding {
         if self.steps.len() >= MAX_CACHED_STEPS {
             self.steps.clear();
         }
-        if let Some(step) = self.steps.get(&address) {
+        if let Some(step) = self.steps.get(&point) {
             return step.clone();
         }
-        // This answer is not cached, since there may be room for the index later.
-        let Some(index) = budget.load(&mut self.index, || Index::read(source, elf), Index::bytes) else {
+        let in_go = go().and_then(|go| go.frame(source, point.address()));
+        // A lack of room is not cached, since there may be room for the tables later.
+        let Some(step) = in_go.map(Step::Go).or_else(|| self.native_step(point, source, elf, budget)) else {
             return Step::Unknown;
         };
-        let step = if let Some(frame) = go().and_then(|go| go.frame(source, address)) {
-            Step::Go(frame)
-        } else if let Some(row) = index.row(source, elf, address) {
-            Step::Table(row.into())
-        } else if is_signal_return(source, elf, address) {
-            Step::SignalReturn
-        } else {
-            Step::Unknown
-        };
-        self.steps.insert(address, step.clone());
+        self.steps.insert(point, step.clone());
         step
+    }
+
+    /// `None` if there is no room for a table.
+    fn native_step(&mut self, point: Point, source: &Source, elf: &Elf, budget: &TableBudget) -> Option<Step> {
+        let index = budget.load(&mut self.index, || Index::read(source, elf), Index::bytes)?;
+        if let Some(row) = index.row(source, elf, point.address()) {
+            return Some(Step::Table(row.into()));
+        }
+        let debug_frame = budget.load(&mut self.debug_frame, || DebugFrame::read(source, elf), DebugFrame::bytes)?;
+        Some(debug_frame.row(point.address()).map_or_else(|| step_by_code(point, source, elf), |row| Step::Table(row.into())))
     }
 
     /// Roughly the memory that it takes.
     pub fn bytes(&self) -> usize {
-        self.index.as_ref().map_or(0, Index::bytes) + self.steps.len() * STEP_BYTES
+        let tables = self.index.as_ref().map_or(0, Index::bytes) + self.debug_frame.as_ref().map_or(0, DebugFrame::bytes);
+        tables + self.steps.len() * STEP_BYTES
     }
 }
 
-/// Whether an address is at the code that returns from a signal handler.
-///
-/// That reaches from just before the code, as a return address is looked up, to just after it, while the kernel restores.
-fn is_signal_return(source: &Source, elf: &Elf, address: u64) -> bool {
-    let Some(offset) = elf.offset_of(address) else { return false };
-    let length = SIGNAL_RETURN.len();
-    let around = source.read_up_to(offset.saturating_sub(length as u64), 2 * length + 1);
-    around.windows(length).any(|code| code == SIGNAL_RETURN)
+/// The step for code that no table covers.
+fn step_by_code(point: Point, source: &Source, elf: &Elf) -> Step {
+    let code_at = |address: u64, length| Some(source.read_up_to(elf.offset_of(address)?, length));
+    // The point may be anywhere from the start of a piece of code to just after it, while the kernel works for it.
+    let is_at = |piece: &[u8]| {
+        let around = code_at(point.resumes_at().wrapping_sub(piece.len() as u64), 2 * piece.len()).unwrap_or_default();
+        around.windows(piece.len()).any(|code| code == piece)
+    };
+    if is_at(SIGNAL_RETURN) {
+        return Step::SignalReturn;
+    }
+    if is_at(THREAD_EXIT) {
+        return Step::ThreadExit;
+    }
+    derive_row(point, Reach::Function, code_at).map_or(Step::Unknown, |row| Step::Derived(row.into()))
 }

@@ -1,62 +1,31 @@
-//! CPython 3.11 to 3.15.
+//! CPython 3.8 to 3.15.
 
 mod abi;
 mod code;
 mod layout;
 mod lines;
 
-use std::collections::HashMap;
-use std::collections::hash_map::Entry;
-
-use binnacle_linux::memory::Memory;
 use zerocopy::IntoBytes;
 
-pub use self::code::Code;
-pub use self::layout::Layout;
-pub use self::lines::line_at;
-use super::traits::{Attached, Interpreter, Position};
+use self::code::Code;
+use self::layout::Layout;
+use super::cache::Cache;
+use super::hosts::{Hosts, is_in_file};
+use super::runtime_file::RuntimeFile;
+use super::thread_data::Search;
+use super::traits::{Attached, Position, Refusal, Walker};
 use crate::abi::InterpretedFrame;
-use crate::process::{Image, LoadedFile, Process};
+use crate::process::Remote;
+use crate::unwind::Frame;
 
-/// The CPython runtime.
-pub struct Cpython;
+const LOOP: &str = "_PyEval_EvalFrameDefault";
 
-/// A CPython that a process has loaded.
-struct Loaded {
-    /// The version, as in `sys.hexversion`.
-    version: u64,
-    /// The address of the runtime's state in the process.
-    runtime: u64,
-}
-
-impl Loaded {
-    fn from_file(file: &LoadedFile) -> Option<Self> {
-        let name = file.binary.path.rsplit('/').next()?;
-        if !name.trim_start_matches("lib").starts_with("python") {
-            return None;
-        }
-        // Versions before 3.11 do not export this.
-        let version = file.binary.word_at(file.binary.variable("Py_Version")?)?;
-        Some(Self { version, runtime: file.to_process_address(file.binary.variable("_PyRuntime")?) })
-    }
-}
-
-impl Interpreter for Cpython {
-    fn tag(&self) -> u64 {
-        abi::INTERPRETER_CPYTHON
-    }
-
-    fn unread_marker(&self) -> &'static str {
-        "[unread Python frame]"
-    }
-
-    fn attach(&self, process: &Process, image: &Image) -> Option<Box<dyn Attached>> {
-        let Loaded { version, runtime } = image.files().iter().find_map(Loaded::from_file)?;
-        let [.., 3, minor, _micro, _release] = version.to_be_bytes() else { return None };
-        let pid = process.key.pid;
-        let layout = Layout::of(minor, runtime, || Memory::of(pid))?;
-        Some(Box::new(CpythonProcess { pid, layout, codes: HashMap::new(), cached_bytes: 0 }))
-    }
+/// Attaches to a CPython.
+pub fn attach(file: &RuntimeFile<'_>, memory: &Remote) -> Result<Box<dyn Attached>, Refusal> {
+    let (3, minor) = file.version()? else { return Err(Refusal::Unsupported) };
+    let symbols = file.symbols(&["_PyRuntime", LOOP]);
+    let layout = Layout::of(minor, symbols.address("_PyRuntime")?, memory)?;
+    Ok(Box::new(Cpython { layout, hosts: Hosts::named(LOOP, &symbols, file), codes: Cache::default() }))
 }
 
 #[derive(PartialEq, Eq, Hash)]
@@ -65,31 +34,45 @@ struct CodeKey {
     fingerprint: u32,
 }
 
-struct CpythonProcess {
-    pid: u32,
+struct Cpython {
     layout: Layout,
-    codes: HashMap<CodeKey, Code>,
-    cached_bytes: usize,
+    hosts: Hosts,
+    codes: Cache<CodeKey, Code>,
 }
 
-impl Attached for CpythonProcess {
-    fn bpf_layout(&self) -> Option<&[u8]> {
-        Some(self.layout.walk.as_bytes())
+impl Attached for Cpython {
+    fn walker(&mut self, thread_pointer: u64, memory: &Remote) -> Option<Walker<'_>> {
+        let walk = &mut self.layout.walk;
+        // Without its threads, the interpreter has not started.
+        memory.pointer(memory.pointer(walk.main_interpreter)? + u64::from(walk.first_thread))?;
+        if walk.thread_slot == 0 {
+            let is_own_state = |state| {
+                let id = memory.word(state + u64::from(walk.thread_id));
+                let interpreter = memory.word(state + u64::from(walk.next_thread) + 8);
+                id.is_some_and(|id| thread_pointer.wrapping_sub(id) < abi::MAX_DESCRIPTOR_BYTES)
+                    && interpreter == memory.word(walk.main_interpreter)
+            };
+            walk.thread_slot = Search::default().find(thread_pointer, memory, is_own_state).unwrap_or(0).cast_unsigned();
+        }
+        Some(Walker { tag: abi::INTERPRETER_CPYTHON, layout: walk.as_bytes() })
     }
 
-    fn symbolize(&mut self, frame: &InterpretedFrame) -> Option<Position> {
-        let code = match self.codes.entry(CodeKey { address: frame.code, fingerprint: frame.fingerprint }) {
-            Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(new) => {
-                let code = Code::read(&Memory::of(self.pid)?, frame.code, frame.fingerprint, &self.layout)?;
-                self.cached_bytes += code.bytes();
-                new.insert(code)
-            }
-        };
+    fn symbolize(&mut self, frame: &InterpretedFrame, memory: &Remote) -> Option<Position> {
+        let key = CodeKey { address: frame.code, fingerprint: frame.fingerprint };
+        let code = self.codes.get_or_read(key, || Code::read(memory, frame.code, frame.fingerprint, &self.layout))?;
         Some(code.position(frame.instruction, &self.layout))
     }
 
+    fn is_host(&self, frame: &Frame<'_>) -> bool {
+        self.hosts.contains(frame)
+    }
+
+    /// A greenlet, which gevent runs on, borrows its thread's stack. What lies above its first frame is another's.
+    fn starts_coroutine(&self, frame: &Frame<'_>) -> bool {
+        is_in_file(frame, "_greenlet.")
+    }
+
     fn cached_bytes(&self) -> usize {
-        self.cached_bytes
+        self.codes.bytes()
     }
 }

@@ -2,58 +2,74 @@
 
 use std::sync::Arc;
 
-use binnacle_profile::Kind;
+use binnacle_profile::{Kind, marker};
 
-use crate::abi::InterpretedFrame;
+use crate::abi::{INTERPRETER_COMPILING, InterpretedFrame};
 use crate::arch::Registers;
-use crate::process::{Image, Process};
-use crate::sample::Stack;
+use crate::process::Remote;
+use crate::unwind::{Cursor, Frame, Thread};
 
-/// A language runtime, in all versions that are known.
-pub trait Interpreter: Sync {
-    /// The number that tags this runtime's frames, and by which the BPF program chooses its walker if it has one.
-    fn tag(&self) -> u64;
-
-    /// What stands in a stack for one of its frames that could not be named.
-    fn unread_marker(&self) -> &'static str;
-
-    /// Recognizes the runtime in a process. This runs for every sample of other processes, so it must say no quickly.
-    fn attach(&self, process: &Process, image: &Image) -> Option<Box<dyn Attached>>;
+/// Why a runtime could not be attached to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Refusal {
+    /// It has not set up its tables yet, or the process cannot be read. A later sample may succeed.
+    NotReady,
+    /// Its version or its kind of build is not known.
+    Unsupported,
 }
 
 /// A runtime in one process.
 pub trait Attached: Send {
-    /// The structure that the runtime's walker in the BPF program needs, if its frames are on the heap.
-    fn bpf_layout(&self) -> Option<&[u8]> {
-        None
-    }
-
-    /// Leaves a compiled frame on the native stack. `None` leaves it to the unwind tables or the frame pointer.
+    /// What the BPF program needs to walk the runtime's frames, if that is known by now.
     ///
-    /// In a process that generates code, this is asked first about each frame. `address` is the frame's: a return
-    /// address is lowered by one, to lie within the call.
-    fn step(&mut self, _address: u64, _registers: &Registers, _stack: &Stack) -> Option<JitStep> {
+    /// This is asked after each sample that the program had no layout for, with the sampled thread's pointer.
+    fn walker(&mut self, _thread_pointer: u64, _memory: &Remote) -> Option<Walker<'_>> {
+        Some(Walker { tag: INTERPRETER_COMPILING, layout: &[] })
+    }
+
+    /// The function and line of a frame from that walk. `None` if they cannot be read.
+    fn symbolize(&mut self, _frame: &InterpretedFrame, _memory: &Remote) -> Option<Position> {
         None
     }
 
-    /// The function and line of a frame from the walker or from [`Self::step`]. `None` if they cannot be read.
-    fn symbolize(&mut self, frame: &InterpretedFrame) -> Option<Position>;
+    /// Whether the native code at an address is the interpreter's loop, in which such frames run.
+    fn is_host(&self, _frame: &Frame<'_>) -> bool {
+        false
+    }
 
-    /// Roughly the memory that it has cached. When all of them have too much, they are dropped and attached anew.
+    /// Whether a native frame outside all of the interpreter's starts a coroutine, whose stack ends there.
+    fn starts_coroutine(&self, _frame: &Frame<'_>) -> bool {
+        false
+    }
+
+    /// Leaves one of the runtime's frames on the native stack. `None` leaves the frame to the unwind tables.
+    fn step(&mut self, _cursor: &Cursor, _thread: &Thread<'_>) -> Option<JitStep> {
+        None
+    }
+
+    /// Roughly the memory that it has cached. When all of them have too much, the largest are attached anew.
     fn cached_bytes(&self) -> usize;
 }
 
-/// What a runtime knows of one compiled frame.
-pub struct JitStep {
-    /// The registers in the caller's frame.
-    pub caller: Registers,
-    /// The functions that run in the frame, inlined ones first, with the runtime's tag and a `code` other than 0.
-    ///
-    /// If there are none, the frame is named like any other, from its file or the perf map.
-    pub functions: Vec<InterpretedFrame>,
+/// How the BPF program walks one process's frames.
+pub struct Walker<'a> {
+    /// The number by which the program chooses its walker.
+    pub tag: u32,
+    /// That walker's own structure.
+    pub layout: &'a [u8],
 }
 
-/// An interpreted function.
+/// What a runtime knows of one frame on the native stack.
+pub struct JitStep {
+    /// The registers in the caller's frame, if they could be found.
+    pub caller: Option<Registers>,
+    /// The functions that run in the frame, inlined ones first.
+    ///
+    /// If there are none, the frame is named like any other, from its file or the perf map.
+    pub functions: Vec<Position>,
+}
+
+/// A function of a runtime's language, or a stub of the runtime's.
 pub struct Function {
     /// The kind of its frames in a profile.
     pub kind: Kind,
@@ -63,7 +79,30 @@ pub struct Function {
     pub file: String,
 }
 
-/// A place in interpreted code.
+impl Function {
+    /// A function that has no source, such as a stub.
+    pub fn named(kind: Kind, name: impl Into<String>) -> Arc<Self> {
+        Arc::new(Self { kind, name: name.into(), file: String::new() })
+    }
+
+    /// What stands for a frame of a runtime, such as `Python`, whose name could not be read.
+    pub fn unread(runtime: &str) -> Arc<Self> {
+        Self::named(Kind::Marker, marker::unread(runtime))
+    }
+
+    /// Roughly the memory that it takes.
+    pub fn bytes(&self) -> usize {
+        size_of::<Self>() + self.name.len() + self.file.len()
+    }
+
+    /// The position of a line in it. 0 stands for an unknown line.
+    pub fn at(self: &Arc<Self>, line: u32) -> Position {
+        Position { function: self.clone(), line }
+    }
+}
+
+/// A place in a runtime's code.
+#[derive(Clone)]
 pub struct Position {
     /// The function. A profile tells functions apart by this pointer, so give the same one each time.
     pub function: Arc<Function>,

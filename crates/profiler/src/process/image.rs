@@ -8,33 +8,18 @@ use binnacle_linux::maps::{Mapping, Maps};
 use binnacle_linux::process::ProgramAddresses;
 use binnacle_linux::runtime::Language;
 
-use crate::arch::PAGE;
+use super::loaded_file::LoadedFile;
 use crate::binary::{Binaries, Binary};
-use crate::in_use::InUse;
 
-const MAX_FILES: usize = 2048;
 /// A runtime grows its code by the page, more often than the mappings are read. So this much around it counts too.
 const GENERATED_MARGIN: u64 = 256 << 20;
 
-/// An executable mapping of a file.
-pub struct LoadedFile {
-    range: Range<u64>,
-    offset: u64,
-    /// The file.
-    pub binary: InUse<Binary>,
-}
-
-impl LoadedFile {
-    /// The address in the process of an address in the ELF file.
-    pub fn to_process_address(&self, address: u64) -> u64 {
-        // The first page may start before its segment does, but its last byte is within it.
-        let in_process = self.range.start.wrapping_add(PAGE - 1);
-        address.wrapping_add(in_process.wrapping_sub(self.to_file_address(in_process)))
-    }
-
-    fn to_file_address(&self, address: u64) -> u64 {
-        self.binary.address_at(address.wrapping_sub(self.range.start).wrapping_add(self.offset))
-    }
+/// The precompiled code of one of .NET's assemblies.
+pub struct Assembly {
+    /// Its addresses in the process.
+    pub code: Range<u64>,
+    /// The address of the file's headers.
+    pub base: u64,
 }
 
 /// The executable mappings of one process, at the moment when they were read.
@@ -42,10 +27,12 @@ impl LoadedFile {
 pub struct Image {
     /// The path of the process's executable.
     pub executable: String,
-    /// The runtime that generates code in it, if that is a known one.
+    /// The runtime that generates code in it, going by the names of its files.
     pub runtime: Option<Language>,
     /// By rising address.
     files: Vec<LoadedFile>,
+    /// By rising address.
+    assemblies: Vec<Assembly>,
     /// From the first to the last mapping of generated code.
     generated: Range<u64>,
     /// Whether an address was asked for that no mapping holds.
@@ -62,10 +49,10 @@ pub enum Place<'a> {
     Unknown,
 }
 
-/// Whether a mapping holds generated code: it has no file and is not the kernel's, or is one of .NET's two kinds.
-fn holds_generated_code(mapping: &Mapping<'_>) -> bool {
-    let is_anonymous = mapping.inode == 0 && !mapping.path.starts_with("[v");
-    is_anonymous || mapping.path.starts_with("/memfd:doublemapper") || mapping.path.ends_with(".dll")
+/// Whether a mapping is memory and no file, though the kernel gives shared memory and huge pages an inode.
+fn is_anonymous(mapping: &Mapping<'_>) -> bool {
+    let is_private = mapping.inode == 0 && !mapping.path.starts_with("[v");
+    is_private || ["/dev/zero", "/anon_hugepage", "/SYSV", "/memfd:doublemapper"].iter().any(|name| mapping.path.starts_with(name))
 }
 
 impl Image {
@@ -76,20 +63,49 @@ impl Image {
             return None;
         }
         let mut image = Self::default();
-        for mapping in maps.executable() {
-            if mapping.range.contains(&sampled.start_code) {
-                image.executable = mapping.path.into();
+        let mut mappings = maps.all().peekable();
+        let (mut last_file, mut last_header) = (None, 0);
+        while let Some(mapping) = mappings.next() {
+            if is_anonymous(&mapping) {
+                if mapping.is_executable {
+                    let next_file = mappings.peek().filter(|next| !is_anonymous(next));
+                    let neighbours = last_file.iter().chain(next_file);
+                    image.add_anonymous(&mapping, LoadedFile::moved_to(&mapping, neighbours, pid, binaries));
+                }
+                continue;
             }
-            image.runtime = image.runtime.or(Language::suggested_by(mapping.path).filter(generates_code));
-            if holds_generated_code(&mapping) {
-                let start = if image.generated.is_empty() { mapping.range.start } else { image.generated.start };
-                image.generated = start..mapping.range.end;
-            } else if image.files.len() < MAX_FILES {
-                let loaded = |binary| LoadedFile { range: mapping.range.clone(), offset: mapping.offset, binary };
-                image.files.extend(binaries.open(pid, &mapping).map(loaded));
+            if mapping.offset == 0 && last_file.as_ref().is_none_or(|last: &Mapping<'_>| last.inode != mapping.inode || !mapping.is_executable) {
+                last_header = mapping.range.start;
             }
+            if mapping.is_executable {
+                image.add_file(&mapping, last_header, pid, binaries);
+            }
+            last_file = Some(mapping);
         }
+        image.executable = image.file_at(sampled.start_code).map(|file| file.binary.path.clone()).unwrap_or_default();
         Some(image)
+    }
+
+    fn add_anonymous(&mut self, mapping: &Mapping<'_>, moved_file: Option<LoadedFile>) {
+        match moved_file {
+            Some(file) => self.files.push(file),
+            None => self.add_generated(mapping),
+        }
+    }
+
+    fn add_file(&mut self, mapping: &Mapping<'_>, header: u64, pid: u32, binaries: &Binaries) {
+        self.runtime = self.runtime.or(Language::suggested_by(mapping.path).filter(generates_code));
+        if mapping.path.ends_with(".dll") {
+            self.assemblies.push(Assembly { code: mapping.range.clone(), base: header });
+            self.add_generated(mapping);
+        } else {
+            self.files.extend(LoadedFile::open(mapping, pid, binaries));
+        }
+    }
+
+    fn add_generated(&mut self, mapping: &Mapping<'_>) {
+        let start = if self.generated.is_empty() { mapping.range.start } else { self.generated.start };
+        self.generated = start..mapping.range.end;
     }
 
     /// The mappings that have a file.
@@ -97,16 +113,33 @@ impl Image {
         &self.files
     }
 
-    /// What lies at an address. The image remembers if that is nothing, as a sign that it is outdated.
+    /// The assembly whose precompiled code lies at an address.
+    pub fn assembly_at(&self, address: u64) -> Option<&Assembly> {
+        let index = self.assemblies.partition_point(|assembly| assembly.code.end <= address);
+        self.assemblies.get(index).filter(|assembly| assembly.code.contains(&address))
+    }
+
+    /// What lies at a frame's address. The image remembers if that is nothing, as a sign that it is outdated.
     pub fn place(&self, address: u64) -> Place<'_> {
-        if let Some(file) = self.file_at(address) {
-            return Place::File(&file.binary, file.to_file_address(address));
+        match self.known_place(address) {
+            Place::Unknown => {
+                self.has_missed.store(true, Ordering::Relaxed);
+                if self.awaits_generated_code() { Place::Generated } else { Place::Unknown }
+            }
+            known => known,
         }
-        if self.is_generated(address) {
-            return Place::Generated;
+    }
+
+    /// What lies at an address that need not be code at all.
+    pub fn known_place(&self, address: u64) -> Place<'_> {
+        match self.file_at(address) {
+            Some(file) => {
+                file.mark_met();
+                Place::File(&file.binary, file.to_file_address(address))
+            }
+            None if self.is_generated(address) => Place::Generated,
+            None => Place::Unknown,
         }
-        self.has_missed.store(true, Ordering::Relaxed);
-        if self.awaits_generated_code() { Place::Generated } else { Place::Unknown }
     }
 
     /// Whether the process generates code, or is about to.
@@ -116,8 +149,15 @@ impl Image {
 
     /// Whether it may be outdated, going by a sampled address and by those that were asked for before.
     pub(super) fn seems_outdated(&self, address: u64) -> bool {
-        let is_known = self.file_at(address).is_some() || self.is_generated(address);
-        !is_known || self.has_missed.load(Ordering::Relaxed)
+        matches!(self.known_place(address), Place::Unknown) || self.has_missed.load(Ordering::Relaxed)
+    }
+
+    /// Whether a library that a stack has passed through since the last call is no longer mapped where it was.
+    ///
+    /// One library can give way to another of the same size, which none of the kernel's counters shows.
+    pub(super) fn has_lost_a_library(&self, pid: u32) -> bool {
+        let mut libraries = self.files.iter().filter(|file| file.take_met() && file.binary.path != self.executable);
+        libraries.any(|library| library.is_replaced(pid))
     }
 
     /// Whether this is a runtime that was read before its first generated code.

@@ -9,7 +9,7 @@ use crate::time_budget::TimeBudget;
 const BURST: Duration = Duration::from_millis(50);
 const REFILL_RATIO: u32 = 2000;
 const FIRST_BACKOFF: Duration = Duration::from_millis(10);
-/// One library can give way to another of the same size, which no counter shows.
+/// Mappings are read again after this long in any case.
 const MAX_AGE: Duration = Duration::from_secs(120);
 
 /// What a sample says of its process's mappings.
@@ -41,6 +41,11 @@ impl Rereads {
     /// Makes a read due, with a whole budget and no backoff.
     pub fn renew(&mut self) {
         *self = Self { last_attempt: self.last_attempt, ..Self::new() };
+    }
+
+    /// Records that the mappings have changed, though the count of pages has not.
+    pub fn note_change(&mut self) {
+        self.executable_pages = None;
     }
 
     /// Whether a read has been tried.

@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use binnacle_profile::{Kind, Line};
+use binnacle_profile::marker::OVERFLOW;
+use binnacle_profile::{Attributes, Kind, Line};
 use indexmap::{IndexMap, IndexSet};
 
 use super::site::{ByAddress, Site};
@@ -12,11 +13,11 @@ use crate::binary::Binary;
 use crate::process::Process;
 use crate::process::perf_map::PerfMap;
 
-const OVERFLOW: &str = "[too many stacks]";
-/// What a site, a process and a stack count as. That is roughly what they take once they are named.
+/// What a site, a process, a stack and a label count as. That is roughly what they take once they are named.
 const SITE_BYTES: usize = 256;
 const PROCESS_BYTES: usize = 1024;
 const STACK_BYTES: usize = 128;
+const LABEL_BYTES: usize = 768;
 
 /// One unwound sample, to be counted.
 pub struct Hit<'a> {
@@ -24,6 +25,8 @@ pub struct Hit<'a> {
     pub process: &'a Arc<Process>,
     /// Its thread's name.
     pub thread: &'a str,
+    /// Its goroutine's labels.
+    pub labels: &'a Attributes,
     /// Its frames.
     pub trace: Trace,
     /// What it adds to the count of its stack.
@@ -37,6 +40,7 @@ pub struct Hit<'a> {
 pub(super) struct StackKey {
     pub process: u32,
     pub thread: String,
+    pub labels: Attributes,
     pub sites: Box<[u32]>,
 }
 
@@ -121,10 +125,10 @@ impl Aggregate {
             self.known_key_or_overflow(process, &hit)
         } else {
             let sites = hit.trace.sites.into_iter().map(|site| self.intern_site(site)).collect();
-            StackKey { process, thread: hit.thread.into(), sites }
+            StackKey { process, thread: hit.thread.into(), labels: hit.labels.clone(), sites }
         };
 
-        let key_bytes = STACK_BYTES + size_of_val(&key.sites[..]);
+        let key_bytes = STACK_BYTES + size_of_val(&key.sites[..]) + key.labels.len() * LABEL_BYTES;
         let tally = self.stacks.entry(key).or_insert_with(|| {
             self.bytes += key_bytes;
             Tally::default()
@@ -138,9 +142,9 @@ impl Aggregate {
 
     fn known_key_or_overflow(&mut self, process: u32, hit: &Hit<'_>) -> StackKey {
         let sites: Option<_> = hit.trace.sites.iter().map(|site| Some(self.sites.get_index_of(site)? as u32)).collect();
-        match sites.map(|sites| StackKey { process, thread: hit.thread.into(), sites }) {
+        match sites.map(|sites| StackKey { process, thread: hit.thread.into(), labels: hit.labels.clone(), sites }) {
             Some(key) if self.stacks.contains_key(&key) => key,
-            _ => StackKey { process, thread: String::new(), sites: [self.intern_site(Site::Marker(OVERFLOW))].into() },
+            _ => StackKey { process, thread: String::new(), labels: Attributes::new(), sites: [self.intern_site(Site::Marker(OVERFLOW))].into() },
         }
     }
 
@@ -195,8 +199,10 @@ impl Aggregate {
 mod tests {
     use super::*;
 
+    static NO_LABELS: Attributes = Attributes::new();
+
     fn hit(process: &Arc<Process>, address: u64, time: Option<u64>) -> Hit<'_> {
-        Hit { process, thread: "t", trace: Trace { sites: vec![Site::Unknown(address)] }, value: 1, time }
+        Hit { process, thread: "t", labels: &NO_LABELS, trace: Trace { sites: vec![Site::Unknown(address)] }, value: 1, time }
     }
 
     #[test]

@@ -63,6 +63,7 @@ impl Namer {
             profile.samples.push(Sample {
                 process: key.process as usize,
                 thread: key.thread,
+                labels: key.labels,
                 stack: key.sites.iter().map(|index| *index as usize).collect(),
                 count: tally.count,
                 times: tally.times,

@@ -158,6 +158,9 @@ fn frame_type(kind: Kind) -> &'static str {
         Kind::Jvm => "jvm",
         Kind::V8js => "v8js",
         Kind::Dotnet => "dotnet",
+        Kind::Ruby => "ruby",
+        Kind::Php => "php",
+        Kind::Perl => "perl",
         Kind::Marker => "abort-marker",
     }
 }

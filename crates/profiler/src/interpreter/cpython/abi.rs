@@ -6,14 +6,18 @@ c_header! {
     file = "interpreters/cpython_abi.h";
 
     constants {
-        /// CPython's tag in frames and layouts.
-        pub const INTERPRETER_CPYTHON: u64 = 1;
+        /// CPython's tag in layouts.
+        pub const INTERPRETER_CPYTHON: u32 = 1;
+        /// What `pthread_self` gives is the thread pointer on x86-64, and lies less than this below it on arm64.
+        pub const MAX_DESCRIPTOR_BYTES: u64 = 4096;
     }
 
     /// How to walk a thread's frames. Fields are offsets in CPython's structures unless they say otherwise.
     pub struct WalkLayout as cpython_layout {
         /// The address at which the runtime keeps its pointer to the main interpreter.
         pub main_interpreter: u64,
+        /// The distance from the thread pointer to a thread's pointer to its state, or 0 if that is unknown.
+        pub thread_slot: u64,
         /// In an interpreter: its first thread.
         pub first_thread: u32,
         /// In a thread: the next thread.
@@ -32,9 +36,9 @@ c_header! {
         pub previous_frame: u32,
         /// In a frame: its code object.
         pub code: u32,
-        /// In a frame: the address of its instruction.
+        /// In a frame: the address of its instruction, or before 3.11 its index.
         pub instruction: u32,
-        /// In a code object: its qualified name.
+        /// In a code object: its name, which is qualified from 3.11.
         pub code_name: u32,
         /// In a code object: its file's name.
         pub code_file: u32,
@@ -42,7 +46,7 @@ c_header! {
         pub code_lines: u32,
         /// In a frame: the byte that marks an entry frame, through which C code entered the interpreter.
         pub entry_mark: u32,
-        /// The least value of that byte in an entry frame.
+        /// The least value of that byte in an entry frame. It is 0 before 3.11, where each frame is one.
         pub min_entry_mark: u32,
         /// 1 if an entry frame is a shim on the native stack, as from 3.12. Before, the C frame is on that stack.
         pub has_shim: u32,

@@ -2,18 +2,16 @@
 
 use std::sync::Arc;
 
-use binnacle_linux::memory::Memory;
 use binnacle_profile::Kind;
 
 use super::layout::Layout;
-use super::lines::line_at;
+use crate::abi::mix;
+use crate::interpreter::cache::Weighed;
+use crate::process::{Remote, as_pointer};
 use crate::interpreter::traits::{Function, Position};
 
 const MAX_CHARACTERS: u64 = 1024;
 const MAX_LINE_TABLE_BYTES: u64 = 1 << 16;
-const INSTRUCTION_BYTES: u32 = 2;
-/// Roughly what a cached code object takes beside its text and its table.
-const OVERHEAD_BYTES: usize = 256;
 
 /// The offset of the length in a string and in a bytes object.
 const LENGTH: u32 = 16;
@@ -36,44 +34,49 @@ impl Code {
     /// The fingerprint of the code object at an address, as the BPF program computes it.
     ///
     /// The name alone would not do, since every module's is the same.
-    pub fn fingerprint(memory: &Memory, address: u64, layout: &Layout) -> Option<u32> {
-        let name = memory.field(address, layout.walk.code_name)?;
-        let file = memory.field(address, layout.walk.code_file)?;
-        let lines = memory.field(address, layout.walk.code_lines)?;
-        Some(name.wrapping_add(file << 1).wrapping_add(lines << 2) as u32)
+    pub fn fingerprint(memory: &Remote, address: u64, layout: &Layout) -> Option<u32> {
+        let name = field(memory, address, layout.walk.code_name)?;
+        let file = field(memory, address, layout.walk.code_file)?;
+        let lines = field(memory, address, layout.walk.code_lines)?;
+        Some(mix(mix(mix(0, name), file), lines))
     }
 
     /// Reads the code object at an address. `None` if another object has taken the place of the one that was sampled.
-    pub fn read(memory: &Memory, address: u64, sampled_fingerprint: u32, layout: &Layout) -> Option<Self> {
+    pub fn read(memory: &Remote, address: u64, sampled_fingerprint: u32, layout: &Layout) -> Option<Self> {
         if Self::fingerprint(memory, address, layout)? != sampled_fingerprint {
             return None;
         }
-        let field = |offset| memory.field(address, offset);
-        let name = read_string(memory, field(layout.walk.code_name)?, layout)?;
-        let file = read_string(memory, field(layout.walk.code_file)?, layout)?;
-        let table = field(layout.walk.code_lines)?;
-        let table_bytes = memory.field(table, LENGTH)?.min(MAX_LINE_TABLE_BYTES) as usize;
+        let own = |offset| field(memory, address, offset);
+        let name = read_string(memory, own(layout.walk.code_name)?, layout)?;
+        let file = read_string(memory, own(layout.walk.code_file)?, layout)?;
+        let table = own(layout.walk.code_lines)?;
+        let table_bytes = field(memory, table, LENGTH)?.min(MAX_LINE_TABLE_BYTES) as usize;
         Some(Self {
             function: Function { kind: Kind::Cpython, name, file }.into(),
-            first_line: field(layout.code_first_line)? as u32,
-            line_table: memory.read(table.checked_add(BYTES_DATA)?, table_bytes)?,
+            first_line: own(layout.code_first_line)? as u32,
+            line_table: memory.bytes(table.checked_add(BYTES_DATA)?, table_bytes)?,
         })
     }
 
     /// The position of the instruction at an offset from the start of the code object.
     pub(super) fn position(&self, offset: u32, layout: &Layout) -> Position {
-        let instruction = offset.saturating_sub(layout.code_instructions) / INSTRUCTION_BYTES;
-        Position { function: self.function.clone(), line: line_at(&self.line_table, self.first_line, instruction) }
-    }
-
-    /// Roughly the memory that it takes.
-    pub(super) fn bytes(&self) -> usize {
-        self.function.name.len() + self.function.file.len() + self.line_table.len() + OVERHEAD_BYTES
+        let place = offset.saturating_sub(layout.code_instructions);
+        self.function.at(layout.line_format.line(&self.line_table, self.first_line, place))
     }
 }
 
-fn read_string(memory: &Memory, address: u64, layout: &Layout) -> Option<String> {
-    let state = memory.field(address, STRING_STATE)?;
+impl Weighed for Code {
+    fn heap_bytes(&self) -> usize {
+        self.function.bytes() + self.line_table.len()
+    }
+}
+
+fn field(memory: &Remote, object: u64, offset: u32) -> Option<u64> {
+    memory.word(as_pointer(object)? + u64::from(offset))
+}
+
+fn read_string(memory: &Remote, address: u64, layout: &Layout) -> Option<String> {
+    let state = field(memory, address, STRING_STATE)?;
     let character_bytes = ((state >> 2) & 7) as usize;
     if state & IS_COMPACT == 0 || !matches!(character_bytes, 1 | 2 | 4) {
         return None;
@@ -83,8 +86,8 @@ fn read_string(memory: &Memory, address: u64, layout: &Layout) -> Option<String>
         // The header then also has the UTF-8 form and its length, and in 3.11 a further length: 16 or 24 bytes.
         header += header - 24;
     }
-    let characters = memory.field(address, LENGTH)?.min(MAX_CHARACTERS) as usize;
-    let bytes = memory.read(address.checked_add(header)?, characters * character_bytes)?;
+    let characters = field(memory, address, LENGTH)?.min(MAX_CHARACTERS) as usize;
+    let bytes = memory.bytes(address.checked_add(header)?, characters * character_bytes)?;
     Some(bytes.chunks(character_bytes).map(character).collect())
 }
 
@@ -97,21 +100,25 @@ fn character(little_endian: &[u8]) -> char {
 mod tests {
     use std::os::unix::fs::FileExt;
 
+    use binnacle_linux::memory::Memory;
+
     use super::*;
+
+    const CODE: u64 = 8;
 
     const NAME: u64 = 1000;
     const FILE: u64 = 2000;
     const TABLE: u64 = 3000;
 
-    /// A code object at address 0, with a name in two bytes a character and an ASCII file name.
-    fn memory(layout: &Layout, wide_string_header: u64) -> Memory {
+    /// A code object with a name in two bytes a character and an ASCII file name.
+    fn memory(layout: &Layout, wide_string_header: u64) -> Remote {
         let file = tempfile::tempfile().unwrap();
         let put = |address: u64, bytes: &[u8]| file.write_all_at(bytes, address).unwrap();
         for (address, value) in [
-            (layout.walk.code_name.into(), NAME),
-            (layout.walk.code_file.into(), FILE),
-            (layout.walk.code_lines.into(), TABLE),
-            (layout.code_first_line.into(), 7),
+            (CODE + u64::from(layout.walk.code_name), NAME),
+            (CODE + u64::from(layout.walk.code_file), FILE),
+            (CODE + u64::from(layout.walk.code_lines), TABLE),
+            (CODE + u64::from(layout.code_first_line), 7),
             (NAME + u64::from(LENGTH), 2),
             (NAME + u64::from(STRING_STATE), IS_COMPACT | (2 << 2)),
             (FILE + u64::from(LENGTH), 4),
@@ -124,18 +131,19 @@ mod tests {
         put(FILE + u64::from(layout.string_header), b"a.py");
         // One instruction on the first line, and one two lines on.
         put(TABLE + BYTES_DATA, &[0x80 | (10 << 3), 0, 0, 0x80 | (12 << 3), 0, 0]);
-        file.into()
+        file.set_len(4096).unwrap();
+        Memory::from(file).into()
     }
 
     #[test]
     fn a_code_object_is_read_only_while_it_is_the_one_that_was_sampled() {
         for (minor, wide_string_header) in [(11, 72), (12, 56)] {
-            let layout = Layout::of(minor, 0, || None).unwrap();
+            let layout = Layout::of(minor, 0, &Remote::of(0, 0)).unwrap();
             let memory = memory(&layout, wide_string_header);
-            let fingerprint = (NAME + 2 * FILE + 4 * TABLE) as u32;
-            assert!(Code::read(&memory, 0, fingerprint + 1, &layout).is_none());
+            let fingerprint = mix(mix(mix(0, NAME), FILE), TABLE);
+            assert!(Code::read(&memory, CODE, fingerprint + 1, &layout).is_none());
 
-            let code = Code::read(&memory, 0, fingerprint, &layout).unwrap();
+            let code = Code::read(&memory, CODE, fingerprint, &layout).unwrap();
             assert_eq!((code.function.name.as_str(), code.function.file.as_str()), ("λx", "a.py"));
             let lines = [0, 2].map(|offset| code.position(layout.code_instructions + offset, &layout).line);
             assert_eq!(lines, [7, 9], "3.{minor}");

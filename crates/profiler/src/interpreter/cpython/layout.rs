@@ -1,9 +1,10 @@
 //! Where each version of CPython keeps the fields that are read.
 
-use binnacle_linux::memory::Memory;
-
 use super::abi::WalkLayout;
+use super::lines::LineFormat;
 use crate::bytes::u64_at;
+use crate::interpreter::traits::Refusal;
+use crate::process::Remote;
 
 /// The offset of the pointer to the main interpreter in the runtime's state, in 3.11 and 3.12.
 const MAIN_INTERPRETER: u64 = 48;
@@ -22,6 +23,7 @@ pub struct Layout {
     pub(super) code_instructions: u32,
     /// The size of an ASCII string's header.
     pub(super) string_header: u32,
+    pub(super) line_format: LineFormat,
 }
 
 /// From 3.13 the runtime's state starts with a table of offsets. These are the places in that table that vary by version.
@@ -43,7 +45,7 @@ impl TablePlaces {
     const FIRST_INTERPRETER: usize = 40;
     const FIRST_THREAD: usize = 72;
 
-    fn of(minor: u8) -> Option<Self> {
+    fn of(minor: u32) -> Option<Self> {
         match minor {
             13 => Some(Self {
                 next_thread: 168,
@@ -75,19 +77,45 @@ impl TablePlaces {
 }
 
 impl Layout {
-    /// The layout of CPython 3.`minor`, whose runtime's state is at `runtime`. `None` for a build that is not known.
-    pub fn of(minor: u8, runtime: u64, open_memory: impl FnOnce() -> Option<Memory>) -> Option<Self> {
+    /// The layout of CPython 3.`minor`, whose runtime's state is at `runtime`.
+    pub fn of(minor: u32, runtime: u64, memory: &Remote) -> Result<Self, Refusal> {
         match minor {
-            11 => Some(Self::of_3_11(runtime)),
-            12 => Some(Self::of_3_12(runtime)),
-            _ => Self::published(&TablePlaces::of(minor)?, runtime, &open_memory()?),
+            8 | 9 => Ok(Self::before_3_11(runtime, 104, LineFormat::Starts)),
+            10 => Ok(Self::before_3_11(runtime, 96, LineFormat::Ranges)),
+            11 => Ok(Self::of_3_11(runtime)),
+            12 => Ok(Self::of_3_12(runtime)),
+            _ => {
+                let places = TablePlaces::of(minor).ok_or(Refusal::Unsupported)?;
+                let table = memory.bytes(runtime, TablePlaces::TABLE_BYTES).ok_or(Refusal::NotReady)?;
+                Self::published(&places, runtime, &table).ok_or(Refusal::Unsupported)
+            }
         }
+    }
+
+    /// The offsets are from the versions' headers.
+    fn before_3_11(runtime: u64, instruction: u32, line_format: LineFormat) -> Self {
+        let walk = WalkLayout {
+            main_interpreter: runtime.wrapping_add(40),
+            first_thread: 8,
+            next_thread: 8,
+            thread_id: 176,
+            current_frame: 24,
+            previous_frame: 24,
+            code: 32,
+            instruction,
+            code_name: 112,
+            code_file: 104,
+            code_lines: 120,
+            ..WalkLayout::default()
+        };
+        Self { walk, code_first_line: 40, code_instructions: 0, string_header: 48, line_format }
     }
 
     /// The offsets are from the version's headers.
     fn of_3_11(runtime: u64) -> Self {
         let walk = WalkLayout {
             main_interpreter: runtime.wrapping_add(MAIN_INTERPRETER),
+            thread_slot: 0,
             first_thread: 16,
             next_thread: 8,
             thread_id: 152,
@@ -105,7 +133,7 @@ impl Layout {
             min_entry_mark: 1,
             has_shim: 0,
         };
-        Self { walk, code_first_line: 72, code_instructions: 184, string_header: 48 }
+        Self { walk, code_first_line: 72, code_instructions: 184, string_header: 48, line_format: LineFormat::Locations }
     }
 
     /// The offsets are from the version's headers.
@@ -122,13 +150,12 @@ impl Layout {
             has_shim: 1,
             ..Self::of_3_11(runtime).walk
         };
-        Self { walk, code_first_line: 68, code_instructions: 192, string_header: STRING_HEADER }
+        Self { walk, code_first_line: 68, code_instructions: 192, string_header: STRING_HEADER, line_format: LineFormat::Locations }
     }
 
     /// Reads the offsets from the process's own table.
-    fn published(places: &TablePlaces, runtime: u64, memory: &Memory) -> Option<Self> {
-        let table = memory.read(runtime, TablePlaces::TABLE_BYTES)?;
-        let entry = |place: usize| u32::try_from(u64_at(&table, place)?).ok();
+    fn published(places: &TablePlaces, runtime: u64, table: &[u8]) -> Option<Self> {
+        let entry = |place: usize| u32::try_from(u64_at(table, place)?).ok();
         // A free-threaded build has other object headers, and runs copies of the bytecode.
         if !table.starts_with(TablePlaces::MAGIC) || entry(TablePlaces::IS_FREE_THREADED)? != 0 {
             return None;
@@ -156,6 +183,7 @@ impl Layout {
             code_first_line: entry(places.code_file + 32)?,
             code_instructions: entry(places.code_file + 64)?,
             string_header: STRING_HEADER,
+            line_format: LineFormat::Locations,
         })
     }
 }

@@ -1,4 +1,6 @@
-//! A code object's table of lines, as CPython's `InternalDocs/code_objects.md` describes it.
+//! A code object's table of lines, as CPython's `InternalDocs/code_objects.md` and `Objects/lnotab_notes.txt` describe it.
+
+const INSTRUCTION_BYTES: u32 = 2;
 
 /// The forms of an entry that move the line on by 0, 1 and 2.
 const ONE_LINE_FORMS: std::ops::RangeInclusive<u8> = 10..=12;
@@ -7,8 +9,52 @@ const NO_COLUMNS_FORM: u8 = 13;
 const LONG_FORM: u8 = 14;
 const NO_LOCATION_FORM: u8 = 15;
 
+/// The kinds of table.
+#[derive(Clone, Copy)]
+pub enum LineFormat {
+    /// Up to 3.9: pairs of steps, in bytes and in lines, to where each line starts.
+    Starts,
+    /// In 3.10: pairs of a stretch of bytes and the step to its line. A frame counts instructions and not bytes.
+    Ranges,
+    /// From 3.11: entries of varying length.
+    Locations,
+}
+
+impl LineFormat {
+    /// The line at a frame's place in its instructions. 0 if it has none.
+    pub fn line(self, table: &[u8], first_line: u32, place: u32) -> u32 {
+        const NO_LINE: i8 = -128;
+        let (mut line, mut end) = (first_line, 0u32);
+        let pairs = table.as_chunks().0.iter().map(|[bytes, lines]| (u32::from(*bytes), lines.cast_signed()));
+        match self {
+            Self::Locations => return line_at(table, first_line, place / INSTRUCTION_BYTES),
+            // Before 3.11, a frame that has not begun is at -1.
+            _ if place == u32::MAX => {}
+            Self::Starts => {
+                for (bytes, step) in pairs {
+                    end += bytes;
+                    if end > place {
+                        break;
+                    }
+                    line = line.wrapping_add_signed(step.into());
+                }
+            }
+            Self::Ranges => {
+                for (bytes, step) in pairs {
+                    end += bytes;
+                    line = line.wrapping_add_signed(if step == NO_LINE { 0 } else { step.into() });
+                    if end / INSTRUCTION_BYTES > place {
+                        break;
+                    }
+                }
+            }
+        }
+        line
+    }
+}
+
 /// The line of the instruction with an index. 0 if it has none.
-pub fn line_at(table: &[u8], first_line: u32, instruction: u32) -> u32 {
+fn line_at(table: &[u8], first_line: u32, instruction: u32) -> u32 {
     let mut line = first_line;
     let mut end = 0u32;
     // Only an entry's first byte has the top bit. It holds the form, and the number of instructions less one.
@@ -50,6 +96,13 @@ mod tests {
         // Plus 100, then no location, then minus 3 with columns.
         let table = [entry(NO_COLUMNS_FORM), 64 | 8, 3, entry(NO_LOCATION_FORM), entry(LONG_FORM), 7, 0, 1, 1];
         assert_eq!([0, 1, 2, 3].map(|instruction| line_at(&table, 7, instruction)), [107, 0, 104, 0]);
+    }
+
+    #[test]
+    fn the_tables_before_3_11_give_each_place_its_line() {
+        let lines = |format: LineFormat, table: &[u8], places: [u32; 4]| places.map(|place| format.line(table, 7, place));
+        assert_eq!(lines(LineFormat::Starts, &[0, 1, 4, 2, 2, 0xff], [u32::MAX, 2, 4, 6]), [7, 8, 10, 9]);
+        assert_eq!(lines(LineFormat::Ranges, &[4, 1, 2, 2, 2, 0xff], [u32::MAX, 1, 2, 3]), [7, 8, 10, 9]);
     }
 
     proptest! {

@@ -1,0 +1,62 @@
+// SPDX-License-Identifier: Apache-2.0 OR GPL-2.0-only
+// All that the program knows of arm64. binnacle_profiler::arch::aarch64 is its counterpart.
+#pragma once
+
+#include "../kernel.h"
+
+// The stack is copied in pieces of this size, whatever the size of the kernel's pages.
+#define PAGE 4096ULL
+// Go and V8 keep a few words below the stack pointer.
+#define RED_ZONE 128
+// Registers are indexed by their DWARF numbers.
+#define REGISTERS 33
+#define STACK_POINTER 31
+#define GO_GOROUTINE 28
+#define HAS_LINK_REGISTER true
+// Thread-local variables lie above the thread pointer.
+#define THREAD_WORD_STEP 8
+// The bit of the saved state that says that a task runs 32-bit code.
+#define RUNS_32_BITS 0x10
+// The size of a task's kernel stack, with pages of 4 or 16 KiB.
+#define KERNEL_STACK_BYTES 16384
+
+// The fields of a task that only this architecture has. CO-RE ignores the part of a name from three underscores on.
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+struct pt_regs___aarch64 {
+    __u64 orig_x0;
+};
+struct thread_struct {
+    struct {
+        unsigned long tp_value;
+    } uw;
+};
+struct task_struct___aarch64 {
+    struct thread_struct thread;
+};
+#pragma clang attribute pop
+
+enum bpf_func_id___probe { BPF_FUNC_task_pt_regs___probe = 175 };
+
+// Whether the timer fired in user code or in the kernel, these lie at the top of the task's kernel stack.
+static __always_inline void *user_registers_of(struct task_struct *task)
+{
+    if (bpf_core_enum_value_exists(enum bpf_func_id___probe, BPF_FUNC_task_pt_regs___probe))
+        return (void *)bpf_task_pt_regs(bpf_get_current_task_btf());
+    // Before Linux 5.15.
+    return BPF_CORE_READ(task, stack) + KERNEL_STACK_BYTES - bpf_core_type_size(struct pt_regs___aarch64);
+}
+
+// Fills `out` in DWARF's order, which is the kernel's. False for a task that does not run 64-bit code.
+static __always_inline bool read_registers(struct task_struct *task, __u64 *out)
+{
+    __u64 *saved = user_registers_of(task), state;
+    if (bpf_probe_read_kernel(&state, sizeof(state), saved + REGISTERS) || state & RUNS_32_BITS)
+        return false;
+    return !bpf_probe_read_kernel(out, REGISTERS * 8, saved);
+}
+
+// The register TPIDR_EL0, as it was when the task last left a CPU. The C library sets it once, as a thread starts.
+static __always_inline __u64 thread_pointer(struct task_struct *task)
+{
+    return BPF_CORE_READ((struct task_struct___aarch64 *)task, thread.uw.tp_value);
+}

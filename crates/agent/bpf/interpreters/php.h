@@ -1,0 +1,56 @@
+// SPDX-License-Identifier: Apache-2.0 OR GPL-2.0-only
+// Walks PHP's frames. binnacle_profiler::interpreter::php is its counterpart.
+#pragma once
+
+#include "layouts.h"
+#include "php_abi.h"
+
+// In a frame: its instruction, its function, its flags, and its caller.
+#define PHP_FRAME_INSTRUCTION 0
+#define PHP_FRAME_FUNCTION 24
+#define PHP_FRAME_FLAGS 40
+#define PHP_FRAME_CALLER 48
+#define PHP_ENDS_RUN (1 << 17)
+// A function starts with its kind. It has its name and its class here, and a class has its name at the same offset.
+#define PHP_BUILT_IN 1
+#define PHP_NAME 8
+#define PHP_FUNCTION_CLASS 16
+#define PHP_INSTRUCTION_LINE 24
+
+static __always_inline void begin_php(const struct php_layout *layout, struct walk *walk)
+{
+    walk->next = user_word(layout->current_frame);
+}
+
+// A string's length plus its last eight bytes, or 0 if there is no string.
+static __always_inline __u64 php_string_print(__u64 string)
+{
+    if (string <= 1)
+        return 0;
+    __u64 length = user_word(string + PHP_STRING_LENGTH);
+    return length + user_word(string + PHP_STRING_LENGTH + length);
+}
+
+static __always_inline void step_php(const struct php_layout *layout, struct walk *walk, struct interpreted_frame *out)
+{
+    __u64 frame = walk->next, function = user_word(frame + PHP_FRAME_FUNCTION);
+    walk->next = user_word(frame + PHP_FRAME_CALLER);
+    if (!function)
+        return;
+    __u64 class = user_word(function + PHP_FUNCTION_CLASS);
+    out->details[0] = user_word(function + PHP_NAME);
+    out->details[1] = class ? user_word(class + PHP_NAME) : 0;
+    if ((user_word(function) & 0xff) == PHP_BUILT_IN) {
+        out->code = out->details[0] ? 1 : 0;
+    } else {
+        out->code = user_word(function + layout->function_file);
+        __u64 lines = user_word(function + layout->function_file + 8);
+        __u32 first = lines, last = lines >> 32;
+        __u32 line = user_word(user_word(frame + PHP_FRAME_INSTRUCTION) + PHP_INSTRUCTION_LINE);
+        // The JIT does not set a frame's instruction until that calls out.
+        out->instruction = first <= line && line <= last ? line : first;
+        out->anchor = user_word(frame + PHP_FRAME_FLAGS) & PHP_ENDS_RUN ? ANCHOR_UNKNOWN : 0;
+    }
+    out->fingerprint = mix(mix(mix(0, php_string_print(out->code)), php_string_print(out->details[0])),
+                           php_string_print(out->details[1]));
+}

@@ -1,0 +1,21 @@
+//! The names of the frames that stand in a stack as remarks, in place of code.
+
+/// At the root of a stack whose outer frames could not be found.
+pub const CUT_OFF: &str = "[cut off]";
+/// At the root of a stack that passes through a file that the profiler could not open.
+pub const UNOPENED: &str = "[unopened file]";
+/// The only frame of the samples for whose stacks a profile had no room.
+pub const OVERFLOW: &str = "[too many stacks]";
+
+/// The start of [`unsupported`].
+pub(crate) const UNSUPPORTED: &str = "[unsupported ";
+
+/// At the root of a stack in a runtime whose version or kind of build is not known.
+pub fn unsupported(runtime: &str, version: Option<&str>) -> String {
+    format!("{UNSUPPORTED}{runtime} {}]", version.unwrap_or("version"))
+}
+
+/// In place of a runtime's frame whose name could not be read.
+pub fn unread(runtime: &str) -> String {
+    format!("[unread {runtime} frame]")
+}

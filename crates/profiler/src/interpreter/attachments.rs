@@ -1,0 +1,131 @@
+//! Remembers which runtime each sampled program has, within a bound on memory.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Weak};
+
+use binnacle_linux::runtime::Language;
+use binnacle_profile::{Kind, marker};
+use zerocopy::IntoBytes;
+
+use super::attach;
+use super::runtime_file::RuntimeFile;
+use super::traits::{Attached, Function, Refusal, Walker};
+use crate::abi::InterpreterLayout;
+use crate::process::{Image, Process, ProcessView, Remote};
+use crate::sample::{ProcessKey, Sample, Stack};
+
+const MAX_PROGRAMS: usize = 8192;
+const MAX_CACHED_BYTES: usize = 24 << 20;
+/// Programs that have ended are forgotten once in so many samples.
+const SAMPLES_PER_SWEEP: u32 = 256;
+
+/// What is known of the runtime in one program.
+pub enum Runtime {
+    /// It had none among these mappings. It may load one later.
+    Absent(Weak<Image>),
+    /// It has one that could not be read yet.
+    NotReady,
+    /// It has one that is not supported. The marker says which.
+    Unsupported(Arc<Function>),
+    /// Its runtime's frames can be found and named.
+    Attached {
+        /// What finds and names them.
+        state: Box<dyn Attached>,
+        /// What stands for one of them that could not be named.
+        unread: Arc<Function>,
+    },
+}
+
+impl Runtime {
+    fn of(image: &Arc<Image>, memory: &Remote) -> Self {
+        let absent = Self::Absent(Arc::downgrade(image));
+        let Some(file) = RuntimeFile::find(image) else { return absent };
+        match attach(&file, memory) {
+            Ok(state) => Self::Attached { state, unread: Function::unread(file.name()) },
+            Err(Refusal::NotReady) => Self::NotReady,
+            // Go's names come from its file, whatever its version.
+            Err(Refusal::Unsupported) if file.runtime.language == Language::Go => absent,
+            Err(Refusal::Unsupported) => {
+                let name = marker::unsupported(file.name(), file.runtime.version.as_deref());
+                Self::Unsupported(Function::named(Kind::Marker, name))
+            }
+        }
+    }
+
+    fn is_settled_for(&self, image: &Arc<Image>) -> bool {
+        match self {
+            Self::Absent(searched) => searched.as_ptr() == Arc::as_ptr(image),
+            Self::NotReady => false,
+            Self::Unsupported(_) | Self::Attached { .. } => true,
+        }
+    }
+
+    /// What the BPF program needs to walk this program's frames, if it must and did not know that for a sample.
+    pub fn layout(&mut self, sample: &Sample, stack: &Stack, memory: &Remote) -> Option<InterpreterLayout> {
+        let Self::Attached { state, .. } = self else { return None };
+        let Walker { tag, layout: own } = state.walker(stack.thread_pointer, memory)?;
+        let mut layout = InterpreterLayout {
+            start_time: sample.key.start_time,
+            exec_id: sample.exec_id,
+            interpreter: tag.into(),
+            ..InterpreterLayout::default()
+        };
+        layout.words.as_mut_bytes().get_mut(..own.len())?.copy_from_slice(own);
+        Some(layout)
+    }
+
+    fn cached_bytes(&self) -> usize {
+        if let Self::Attached { state, .. } = self { state.cached_bytes() } else { 0 }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Program {
+    process: ProcessKey,
+    exec_id: u64,
+}
+
+struct Entry {
+    runtime: Runtime,
+    /// It is gone once neither the process table nor a profile has the process.
+    process: Weak<Process>,
+}
+
+/// The runtimes of the programs that have been sampled.
+#[derive(Default)]
+pub struct Interpreters {
+    entries: HashMap<Program, Entry>,
+    samples_since_sweep: u32,
+}
+
+impl Interpreters {
+    /// The runtime of a sampled process. It is attached to if that has not been done.
+    pub fn runtime_of(&mut self, view: &ProcessView, memory: &Remote) -> &mut Runtime {
+        self.samples_since_sweep += 1;
+        if self.samples_since_sweep >= SAMPLES_PER_SWEEP {
+            self.samples_since_sweep = 0;
+            self.sweep();
+        }
+        let program = Program { process: view.process.key, exec_id: view.process.exec_id };
+        let entry = self.entries.entry(program).or_insert(Entry { runtime: Runtime::NotReady, process: Weak::new() });
+        entry.process = Arc::downgrade(&view.process);
+        if !entry.runtime.is_settled_for(&view.image) {
+            entry.runtime = Runtime::of(&view.image, memory);
+        }
+        &mut entry.runtime
+    }
+
+    /// Forgets the programs that have ended, and then those that have cached most, until the rest is within the bounds.
+    fn sweep(&mut self) {
+        self.entries.retain(|_, entry| entry.process.strong_count() > 0);
+        let mut sizes = Vec::from_iter(self.entries.iter().map(|(program, entry)| (*program, entry.runtime.cached_bytes())));
+        sizes.sort_unstable_by_key(|(_, bytes)| *bytes);
+        let mut total: usize = sizes.iter().map(|(_, bytes)| bytes).sum();
+        while (total > MAX_CACHED_BYTES || sizes.len() > MAX_PROGRAMS)
+            && let Some((largest, bytes)) = sizes.pop()
+        {
+            self.entries.remove(&largest);
+            total -= bytes;
+        }
+    }
+}
