@@ -79,6 +79,8 @@ struct sample_record {
     __u64 value;
     // The number of pages of code, which changes when code is mapped or unmapped.
     __u64 executable_pages;
+    // A number that changes when any mapping does, or 0 on a kernel that has none.
+    __u64 mapping_changes;
     // The lowest address of the executable's code, or 0 if there is no program.
     __u64 start_code;
     // Where the kernel left the first thread's stack pointer.
@@ -104,7 +106,7 @@ struct sample_record {
     // What follows.
     struct section_lengths lengths;
 };
-_Static_assert(sizeof(struct sample_record) == 168, "it has padding");
+_Static_assert(sizeof(struct sample_record) == 176, "it has padding");
 
 // A frame of any interpreter. That interpreter gives all fields but `anchor` their meaning.
 struct interpreted_frame {

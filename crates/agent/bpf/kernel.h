@@ -61,6 +61,14 @@ struct mm_struct {
     struct file *exe_file;
     unsigned long exec_vm, start_code, start_stack;
 };
+struct mm_struct___from_6_4 {
+    int mm_lock_seq;
+};
+struct mm_struct___from_6_13 {
+    struct seqcount {
+        unsigned int sequence;
+    } mm_lock_seq;
+};
 typedef struct {
     int counter;
 } atomic_t;

@@ -36,6 +36,16 @@ MAP(counters, PERCPU_ARRAY, 1, __u32, struct counters);
             __sync_fetch_and_add(&own->field, amount);                \
     } while (0)
 
+// The number of times that a process's mappings were locked for a change, or 0 on a kernel that does not count them.
+static __always_inline __u32 mapping_changes(struct mm_struct *mm)
+{
+    struct mm_struct___from_6_13 *newer = (void *)mm;
+    struct mm_struct___from_6_4 *older = (void *)mm;
+    if (bpf_core_field_exists(newer->mm_lock_seq.sequence))
+        return BPF_CORE_READ(newer, mm_lock_seq.sequence);
+    return bpf_core_field_exists(older->mm_lock_seq) ? BPF_CORE_READ(older, mm_lock_seq) : 0;
+}
+
 // Starts a sample with who runs. False if the task is not to be sampled.
 __attribute__((noinline)) int begin_sample(void)
 {
@@ -54,6 +64,7 @@ __attribute__((noinline)) int begin_sample(void)
     sample->header.start_time = BPF_CORE_READ(leader, start_time);
     sample->header.exec_id = BPF_CORE_READ(leader, self_exec_id);
     sample->executable_pages = BPF_CORE_READ(mm, exec_vm);
+    sample->mapping_changes = mapping_changes(mm);
     sample->start_code = BPF_CORE_READ(mm, start_code);
     sample->start_stack = BPF_CORE_READ(mm, start_stack);
     struct inode *executable = BPF_CORE_READ(mm, exe_file, f_inode);

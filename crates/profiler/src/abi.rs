@@ -87,6 +87,8 @@ c_header! {
         pub value: u64,
         /// The number of pages of code, which changes when code is mapped or unmapped.
         pub executable_pages: u64,
+        /// A number that changes when any mapping does, or 0 on a kernel that has none.
+        pub mapping_changes: u64,
         /// The lowest address of the executable's code, or 0 if there is no program.
         pub start_code: u64,
         /// Where the kernel left the first thread's stack pointer.

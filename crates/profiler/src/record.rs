@@ -92,6 +92,7 @@ fn parse_sample(key: ProcessKey, bytes: &[u8]) -> Option<Sample> {
         value: raw.value,
         exec_id: raw.header.exec_id,
         executable_pages: raw.executable_pages,
+        mapping_changes: raw.mapping_changes,
         tid: raw.tid,
         parent: raw.parent,
         program: ProgramAddresses { start_code: raw.start_code, start_stack: raw.start_stack },

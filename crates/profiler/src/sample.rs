@@ -29,6 +29,8 @@ pub struct Sample {
     pub exec_id: u64,
     /// The process's number of pages of code, which changes when code is mapped or unmapped.
     pub executable_pages: u64,
+    /// A number that changes when any of the process's mappings does, or 0 on a kernel that has none.
+    pub mapping_changes: u64,
     /// The thread's ID.
     pub tid: u32,
     /// The PID of the process's parent.

@@ -114,6 +114,11 @@ impl Binary {
         self.source.read(self.elf()?.offset_of(address)?, length as u64)
     }
 
+    /// Whether an unwind table covers an address. Unlike [`Self::step`], this never looks at the code.
+    pub fn has_table_for(&self, address: u64) -> bool {
+        self.elf().is_some_and(|elf| self.unwinding.lock().has_table_for(address, &self.source, elf, &self.budget))
+    }
+
     /// How to leave a frame at a point.
     pub fn step(&self, point: Point) -> Step {
         self.mark_used();

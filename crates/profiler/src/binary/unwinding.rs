@@ -85,6 +85,7 @@ pub struct Unwinding {
     index: Option<Index>,
     debug_frame: Option<DebugFrame>,
     steps: HashMap<Point, Step>,
+    has_table: HashMap<u64, bool>,
 }
 
 impl Unwinding {
@@ -112,6 +113,15 @@ impl Unwinding {
         step
     }
 
+    /// Whether `.eh_frame` covers an address.
+    pub fn has_table_for(&mut self, address: u64, source: &Source, elf: &Elf, budget: &TableBudget) -> bool {
+        if self.has_table.len() >= MAX_CACHED_STEPS {
+            self.has_table.clear();
+        }
+        let Some(index) = budget.load(&mut self.index, || Index::read(source, elf), Index::bytes) else { return true };
+        *self.has_table.entry(address).or_insert_with(|| index.row(source, elf, address).is_some())
+    }
+
     /// `None` if there is no room for a table.
     fn native_step(&mut self, point: Point, source: &Source, elf: &Elf, budget: &TableBudget) -> Option<Step> {
         let index = budget.load(&mut self.index, || Index::read(source, elf), Index::bytes)?;
@@ -125,7 +135,7 @@ impl Unwinding {
     /// Roughly the memory that it takes.
     pub fn bytes(&self) -> usize {
         let tables = self.index.as_ref().map_or(0, Index::bytes) + self.debug_frame.as_ref().map_or(0, DebugFrame::bytes);
-        tables + self.steps.len() * STEP_BYTES
+        tables + self.steps.len() * STEP_BYTES + self.has_table.capacity() * size_of::<(u64, bool)>()
     }
 }
 

@@ -68,7 +68,7 @@ impl Attached for Cpython {
     }
 
     /// A greenlet, which gevent runs on, borrows its thread's stack. What lies above its first frame is another's.
-    fn starts_coroutine(&self, frame: &Frame<'_>) -> bool {
+    fn is_root(&self, frame: &Frame<'_>, _bytes: u64) -> bool {
         is_in_file(frame, "_greenlet.")
     }
 

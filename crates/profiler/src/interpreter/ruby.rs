@@ -27,6 +27,7 @@ use crate::unwind::{Cursor, Frame, Thread};
 const LOOP: &str = "rb_vm_exec";
 /// This function ends by jumping to the loop, and is exported in the versions in which the loop is not.
 const CALLER_OF_LOOP: &str = "rb_iseq_eval_main";
+const MIN_STACK_BYTES: u64 = 128 << 10;
 const MAX_STACK_WORDS: u64 = 1 << 28;
 
 /// Attaches to a Ruby.
@@ -85,6 +86,11 @@ impl Attached for Ruby {
 
     fn is_host(&self, frame: &Frame<'_>) -> bool {
         self.hosts.contains(frame)
+    }
+
+    /// Before 3.3, a thread's first function has Ruby's whole stack in its frame, which is too large to be copied.
+    fn is_root(&self, _frame: &Frame<'_>, bytes: u64) -> bool {
+        bytes >= MIN_STACK_BYTES
     }
 
     /// The JIT's code has one native frame for any number of methods, and nothing describes that frame.

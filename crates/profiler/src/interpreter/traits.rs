@@ -37,8 +37,8 @@ pub trait Attached: Send {
         false
     }
 
-    /// Whether a native frame outside all of the interpreter's starts a coroutine, whose stack ends there.
-    fn starts_coroutine(&self, _frame: &Frame<'_>) -> bool {
+    /// Whether a native frame outside all of the interpreter's is as far as their stack goes. It has so many bytes.
+    fn is_root(&self, _frame: &Frame<'_>, _bytes: u64) -> bool {
         false
     }
 

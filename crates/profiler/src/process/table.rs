@@ -19,8 +19,6 @@ use crate::sample::{ProcessKey, Sample, Stack};
 
 /// A process past this many is read anew for each sample.
 const MAX_ENTRIES: usize = 16384;
-/// The libraries on a process's stacks are checked to be in place no more often than this.
-const LIBRARY_CHECK_NANOS: u64 = 20_000_000;
 
 /// Identifies one subscription to the sampler. Its records report the end of only those programs that it has sampled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,8 +38,8 @@ pub struct ProcessView {
 struct Entry {
     view: ProcessView,
     rereads: Rereads,
-    /// The time of the sample at which its libraries were last checked to be in place.
-    libraries_checked: u64,
+    /// What its last sample had in the field of this name.
+    mapping_changes: u64,
     /// The subscriptions that have sampled this program.
     subscriptions: Vec<SubscriptionId>,
     /// Whether the last sweep found the process gone, with no sample since.
@@ -94,7 +92,7 @@ impl Table {
         let mut entry = Entry {
             view: ProcessView::default(),
             rereads: Rereads::new(),
-            libraries_checked: sample.time,
+            mapping_changes: sample.mapping_changes,
             subscriptions: Vec::new(),
             was_missing: false,
         };
@@ -190,11 +188,10 @@ impl Entry {
             executable_pages: sample.executable_pages,
             has_unknown_address: sample.stack().is_some_and(is_unknown),
         };
-        if self.libraries_checked.abs_diff(sample.time) >= LIBRARY_CHECK_NANOS {
-            self.libraries_checked = sample.time;
-            if self.view.image.has_lost_a_library(sample.tid) {
-                self.rereads.note_change();
-            }
+        let may_have_changed = sample.mapping_changes == 0 || sample.mapping_changes != self.mapping_changes;
+        self.mapping_changes = sample.mapping_changes;
+        if may_have_changed && self.view.image.has_lost_a_library(sample.tid) {
+            self.rereads.note_change();
         }
         if !sample.has_program() || !self.rereads.is_due(evidence, Instant::now()) {
             return;

@@ -37,7 +37,7 @@ impl<'a> Order<'a> {
         let is_whole = calls.is_whole && stack.walk != Walk::CutOff;
         let mut runs = runs.iter().zip(homes(&runs, &calls.frames, &hosts, is_whole)).peekable();
 
-        let mut items = Vec::new();
+        let (mut items, mut bottom) = (Vec::new(), None);
         for (index, frame) in calls.frames.iter().enumerate() {
             let length_before = items.len();
             while let Some((run, _)) = runs.next_if(|(_, home)| home.is_some_and(|home| home <= index)) {
@@ -51,7 +51,8 @@ impl<'a> Order<'a> {
                 break;
             }
             items.push(Item::Native { frame, hosts_interpreter: items.len() > length_before });
-            if runs.peek().is_none() && !stack.interpreted.is_empty() && runtime.starts_coroutine(frame) {
+            let bytes = frame.top.zip(std::mem::replace(&mut bottom, frame.top)).map_or(0, |(top, bottom)| top.saturating_sub(bottom));
+            if runs.peek().is_none() && !stack.interpreted.is_empty() && runtime.is_root(frame, bytes) {
                 return Self { items, is_whole: true };
             }
         }
