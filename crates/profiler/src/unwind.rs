@@ -71,7 +71,8 @@ impl<'a> Thread<'a> {
                 break;
             }
             let by_runtime = runtime.as_mut().and_then(|runtime| runtime.step(&cursor, self));
-            let step = if by_runtime.is_some() { Step::Unknown } else { self.step_at(cursor.point) };
+            let is_runtimes = by_runtime.is_some();
+            let step = if is_runtimes { Step::Unknown } else { self.step_at(cursor.point) };
             let JitStep { caller, functions } =
                 by_runtime.unwrap_or_else(|| JitStep { caller: self.caller(&step, &cursor), functions: Vec::new() });
             let next = caller.and_then(|caller| self.advance(&step, &cursor, caller));
@@ -84,8 +85,12 @@ impl<'a> Thread<'a> {
             if self.is_outermost(&step, &cursor, caller.as_ref()) {
                 return Calls { frames, is_whole: true };
             }
-            let Some(next) = next else { return self.finish_with(frames, self.chain_after(&step, &cursor)) };
-            cursor = next;
+            match next {
+                Some(next) => cursor = next,
+                // The kernel's walk would skip the frames of a runtime that keeps no frame pointers, and name none.
+                None if is_runtimes => break,
+                None => return self.finish_with(frames, self.chain_after(&step, &cursor)),
+            }
         }
         Calls { frames, is_whole: false }
     }
@@ -123,13 +128,15 @@ impl<'a> Thread<'a> {
 
     /// The cursor for a caller, if a step from a frame can have led to its registers.
     ///
-    /// A stack never grows on the way out, unless a signal handler ran on one of its own. It may stay as it is, since a
-    /// leaf whose return address is in a link register needs no frame.
+    /// A stack never grows on the way out, unless a signal handler or Go has moved to another. It may stay as it is,
+    /// since a leaf whose return address is in a link register needs no frame.
     fn advance(&self, step: &Step, from: &Cursor, registers: Registers) -> Option<Cursor> {
         let address = self.code_address(registers[INSTRUCTION_POINTER]?);
-        let is_outwards = registers[STACK_POINTER]? >= from.registers[STACK_POINTER]?;
+        let (before, after) = (from.registers[STACK_POINTER]?, registers[STACK_POINTER]?);
+        let is_outwards = after > before || (after == before && matches!(from.point, Point::Interrupted(_)));
+        let changes_stack = step.is_signal() || matches!(step, Step::Go(frame) if frame.switches_stacks);
         let point = if step.is_signal() { Point::Interrupted(address) } else { Point::Calling(address) };
-        (address != 0 && (is_outwards || step.is_signal())).then_some(Cursor { point, registers })
+        (address != 0 && (is_outwards || changes_stack)).then_some(Cursor { point, registers })
     }
 
     fn is_outermost(&self, step: &Step, cursor: &Cursor, caller: Option<&Registers>) -> bool {

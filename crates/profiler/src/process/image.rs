@@ -9,7 +9,9 @@ use binnacle_linux::process::ProgramAddresses;
 use binnacle_linux::runtime::Language;
 
 use super::loaded_file::LoadedFile;
+use crate::arch::INSTRUCTION_POINTER;
 use crate::binary::{Binaries, Binary};
+use crate::sample::Stack;
 
 /// A runtime grows its code by the page, more often than the mappings are read. So this much around it counts too.
 const GENERATED_MARGIN: u64 = 256 << 20;
@@ -18,8 +20,10 @@ const GENERATED_MARGIN: u64 = 256 << 20;
 pub struct Assembly {
     /// Its addresses in the process.
     pub code: Range<u64>,
-    /// The address of the file's headers.
-    pub base: u64,
+    /// Its offset in the file.
+    pub offset: u64,
+    /// An address at which the start of the file is mapped.
+    pub headers: u64,
 }
 
 /// The executable mappings of one process, at the moment when they were read.
@@ -33,8 +37,8 @@ pub struct Image {
     files: Vec<LoadedFile>,
     /// By rising address.
     assemblies: Vec<Assembly>,
-    /// From the first to the last mapping of generated code.
-    generated: Range<u64>,
+    /// The mappings of generated code, by rising address.
+    generated: Vec<Range<u64>>,
     /// Whether an address was asked for that no mapping holds.
     has_missed: AtomicBool,
 }
@@ -64,7 +68,7 @@ impl Image {
         }
         let mut image = Self::default();
         let mut mappings = maps.all().peekable();
-        let (mut last_file, mut last_header) = (None, 0);
+        let (mut last_file, mut last_start_of_file) = (None, 0);
         while let Some(mapping) = mappings.next() {
             if is_anonymous(&mapping) {
                 if mapping.is_executable {
@@ -74,11 +78,11 @@ impl Image {
                 }
                 continue;
             }
-            if mapping.offset == 0 && last_file.as_ref().is_none_or(|last: &Mapping<'_>| last.inode != mapping.inode || !mapping.is_executable) {
-                last_header = mapping.range.start;
+            if mapping.offset == 0 {
+                last_start_of_file = mapping.range.start;
             }
             if mapping.is_executable {
-                image.add_file(&mapping, last_header, pid, binaries);
+                image.add_file(&mapping, last_start_of_file, pid, binaries);
             }
             last_file = Some(mapping);
         }
@@ -93,10 +97,10 @@ impl Image {
         }
     }
 
-    fn add_file(&mut self, mapping: &Mapping<'_>, header: u64, pid: u32, binaries: &Binaries) {
+    fn add_file(&mut self, mapping: &Mapping<'_>, headers: u64, pid: u32, binaries: &Binaries) {
         self.runtime = self.runtime.or(Language::suggested_by(mapping.path).filter(generates_code));
         if mapping.path.ends_with(".dll") {
-            self.assemblies.push(Assembly { code: mapping.range.clone(), base: header });
+            self.assemblies.push(Assembly { code: mapping.range.clone(), offset: mapping.offset, headers });
             self.add_generated(mapping);
         } else {
             self.files.extend(LoadedFile::open(mapping, pid, binaries));
@@ -104,8 +108,10 @@ impl Image {
     }
 
     fn add_generated(&mut self, mapping: &Mapping<'_>) {
-        let start = if self.generated.is_empty() { mapping.range.start } else { self.generated.start };
-        self.generated = start..mapping.range.end;
+        match self.generated.last_mut() {
+            Some(last) if last.end == mapping.range.start => last.end = mapping.range.end,
+            _ => self.generated.push(mapping.range.clone()),
+        }
     }
 
     /// The mappings that have a file.
@@ -121,12 +127,12 @@ impl Image {
 
     /// What lies at a frame's address. The image remembers if that is nothing, as a sign that it is outdated.
     pub fn place(&self, address: u64) -> Place<'_> {
+        if !self.has_mapping_for(address) {
+            self.has_missed.store(true, Ordering::Relaxed);
+        }
         match self.known_place(address) {
-            Place::Unknown => {
-                self.has_missed.store(true, Ordering::Relaxed);
-                if self.awaits_generated_code() { Place::Generated } else { Place::Unknown }
-            }
-            known => known,
+            Place::Unknown if self.awaits_generated_code() => Place::Generated,
+            place => place,
         }
     }
 
@@ -147,15 +153,25 @@ impl Image {
         !self.generated.is_empty() || self.runtime.is_some()
     }
 
-    /// Whether it may be outdated, going by a sampled address and by those that were asked for before.
-    pub(super) fn seems_outdated(&self, address: u64) -> bool {
-        matches!(self.known_place(address), Place::Unknown) || self.has_missed.load(Ordering::Relaxed)
+    /// Whether an address was mapped as code when the mappings were read.
+    pub fn has_mapping_for(&self, address: u64) -> bool {
+        let index = self.generated.partition_point(|range| range.end <= address);
+        self.generated.get(index).is_some_and(|range| range.contains(&address)) || self.file_at(address).is_some()
+    }
+
+    /// Whether it may be outdated, going by a sample and by the addresses that were asked for before.
+    pub(super) fn seems_outdated(&self, stack: &Stack) -> bool {
+        // .NET keeps frame pointers, so the kernel's walk shows a new assembly before any stack is unwound through it.
+        let callers = if self.runtime == Some(Language::Dotnet) { &stack.chain[..] } else { &[] };
+        let mut addresses = callers.iter().copied().filter(|address| *address != 0).chain([stack.registers[INSTRUCTION_POINTER]]);
+        addresses.any(|address| !self.has_mapping_for(address)) || self.has_missed.load(Ordering::Relaxed)
     }
 
     /// Whether a library that a stack has passed through since the last call is no longer mapped where it was.
     ///
     /// One library can give way to another of the same size, which none of the kernel's counters shows.
-    pub(super) fn has_lost_a_library(&self, pid: u32) -> bool {
+    pub(super) fn has_lost_a_library(&self, pid: u32, sampled_address: u64) -> bool {
+        self.file_at(sampled_address).inspect(|file| file.mark_met());
         let mut libraries = self.files.iter().filter(|file| file.take_met() && file.binary.path != self.executable);
         libraries.any(|library| library.is_replaced(pid))
     }
@@ -174,9 +190,8 @@ impl Image {
     }
 
     fn is_generated(&self, address: u64) -> bool {
-        let start = self.generated.start.saturating_sub(GENERATED_MARGIN);
-        let end = self.generated.end.saturating_add(GENERATED_MARGIN);
-        !self.generated.is_empty() && (start..end).contains(&address)
+        let (Some(first), Some(last)) = (self.generated.first(), self.generated.last()) else { return false };
+        (first.start.saturating_sub(GENERATED_MARGIN)..last.end.saturating_add(GENERATED_MARGIN)).contains(&address)
     }
 }
 

@@ -19,6 +19,8 @@ pub struct Evidence {
     pub executable_pages: u64,
     /// Whether an address lay in no known mapping. More often than new code, that means a failed unwind.
     pub has_unknown_address: bool,
+    /// Whether the process generates code. Its count of pages then changes all the time, and means little by itself.
+    pub generates_code: bool,
 }
 
 /// When one process's mappings were read, and at what cost.
@@ -73,7 +75,8 @@ impl Rereads {
     }
 
     fn has_changed(&self, evidence: Evidence) -> bool {
-        self.executable_pages != Some(evidence.executable_pages)
+        let count_matters = !evidence.generates_code || evidence.has_unknown_address;
+        self.executable_pages.is_none_or(|pages| pages != evidence.executable_pages && count_matters)
     }
 }
 
@@ -81,7 +84,7 @@ impl Rereads {
 mod tests {
     use super::*;
 
-    const SAME: Evidence = Evidence { executable_pages: 1, has_unknown_address: false };
+    const SAME: Evidence = Evidence { executable_pages: 1, has_unknown_address: false, generates_code: false };
     const CHANGED: Evidence = Evidence { executable_pages: 2, ..SAME };
     const SUSPECT: Evidence = Evidence { has_unknown_address: true, ..SAME };
 
@@ -101,6 +104,8 @@ mod tests {
             (120_032, SAME, true),
             (120_033, CHANGED, true),
             (120_034, CHANGED, false),
+            (120_035, Evidence { generates_code: true, ..SAME }, false),
+            (120_036, Evidence { generates_code: true, ..SUSPECT }, true),
         ] {
             let now = start + Duration::from_millis(millis);
             assert_eq!(rereads.is_due(evidence, now), is_due, "at {millis} ms");

@@ -183,14 +183,16 @@ impl Entry {
 
     /// Reads the mappings, if that is due.
     fn refresh(&mut self, sample: &Sample, binaries: &Binaries) {
-        let is_unknown = |stack: &Stack| self.view.image.seems_outdated(stack.registers[INSTRUCTION_POINTER]);
+        let image = &self.view.image;
         let evidence = Evidence {
             executable_pages: sample.executable_pages,
-            has_unknown_address: sample.stack().is_some_and(is_unknown),
+            has_unknown_address: sample.stack().is_some_and(|stack| image.seems_outdated(stack)),
+            generates_code: image.generates_code(),
         };
         let may_have_changed = sample.mapping_changes == 0 || sample.mapping_changes != self.mapping_changes;
         self.mapping_changes = sample.mapping_changes;
-        if may_have_changed && self.view.image.has_lost_a_library(sample.tid) {
+        let has_lost = |stack: &Stack| image.has_lost_a_library(sample.tid, stack.registers[INSTRUCTION_POINTER]);
+        if may_have_changed && sample.stack().is_some_and(has_lost) {
             self.rereads.note_change();
         }
         if !sample.has_program() || !self.rereads.is_due(evidence, Instant::now()) {
