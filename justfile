@@ -27,11 +27,16 @@ collector:
 test-collector: collector
     BINNACLE_OTELCOL="{{ absolute_path(collector_folder) }}/otelcol" cargo test --test collector
 
-# The agent on this machine's kernel, on processes and cgroups of the tests' own; needs root
+# The agent on this machine's kernel, on processes and cgroups of the tests' own; needs root, micromamba, Go and the Debian packages in .ci/run
 test-kernel *args: collector
     cargo test --package binnacle-agent --bins
-    BINNACLE_OTELCOL="{{ absolute_path(collector_folder) }}/otelcol" unshare --net sh -c \
+    runtimes=$(scripts/runtimes.sh) && BINNACLE_RUNTIMES=$runtimes BINNACLE_OTELCOL="{{ absolute_path(collector_folder) }}/otelcol" unshare --net sh -c \
         'ip link set lo up && cargo test --offline --package binnacle-agent --test kernel -- --test-threads=1 "$@"' sh "$@"
+
+# The unwinder for arm64, on samples that a program records of itself under an emulator; needs a cross compiler and qemu-user
+test-arm64:
+    cargo clippy --package binnacle-profiler --features replay-arm64 --lib --test replay_arm64 -- --deny warnings
+    cargo test --package binnacle-profiler --features replay-arm64 --test replay_arm64 --lib -- arm64 aarch64
 
 # `binnacle-agent identify` on two versions of each language; needs root, micromamba, musl-gcc, a JDK, npm and Go
 test-identify *args:
@@ -91,7 +96,7 @@ test-node *args: node-dist
     wait $!
     on_a_node "${alone[@]}"
 
-# Build the archive, the images, the chart and install.yaml in dist/; takes --registry HOST/PATH
+# Build the archive, the images, the chart and install.yaml in dist/; takes --registry HOST/PATH and --arch amd64,arm64
 dist *args:
     scripts/dist.sh "$@"
 

@@ -1,31 +1,44 @@
 #!/usr/bin/env bash
-# Builds all that a release has, for this machine's architecture. Needs Linux, Rust, a C compiler, Helm, and for the
-# agent clang and libbpf's headers.
+# Builds all that a release has. Needs Linux, Rust, a C compiler, Helm, and for the agent clang and libbpf's headers.
 #
-#   dist.sh [--registry HOST/PATH] [--out FOLDER] [--debug]
+#   dist.sh [--registry HOST/PATH] [--arch amd64,arm64] [--out FOLDER] [--debug]
+#
+# The default is this machine's architecture. Another needs Rust's target and GNU's cross compiler for it.
 set -euo pipefail
 
-registry=localhost out='' profile=release
+usage='usage: dist.sh [--registry HOST/PATH] [--arch amd64,arm64] [--out FOLDER] [--debug]'
+declare -A machines=([amd64]=x86_64 [arm64]=aarch64)
+own=$(uname -m | sed 's/x86_64/amd64/; s/aarch64/arm64/')
+
+die() {
+  echo "dist: $2" >&2
+  exit "$1"
+}
+
+registry=localhost listed=$own out='' profile=release
 while (($#)); do
   case $1 in
     --registry) registry=${2:?--registry needs a value} && shift ;;
+    --arch) listed=${2:?--arch needs a value} && shift ;;
     --out) out=$(realpath -m "${2:?--out needs a value}") && shift ;;
     --debug) profile=dev ;;
-    *) echo "usage: dist.sh [--registry HOST/PATH] [--out FOLDER] [--debug]" >&2 && exit 2 ;;
+    *) echo "$usage" >&2 && exit 2 ;;
   esac
   shift
 done
-if [[ ! $registry =~ ^[a-z0-9][a-z0-9._:/-]*[a-z0-9]$ ]]; then
-  echo "dist: $registry is not a registry such as registry.example/platform" >&2
-  exit 2
-fi
-programs=(helm)
-[[ $(uname -m) != x86_64 ]] || programs+=("${CLANG:-clang}")
+[[ $registry =~ ^[a-z0-9][a-z0-9._:/-]*[a-z0-9]$ ]] || die 2 "$registry is not a registry such as registry.example/platform"
+[[ $listed =~ ^(amd64|arm64|amd64,arm64|arm64,amd64)$ ]] || die 2 "--arch takes amd64, arm64 or amd64,arm64, and not $listed"
+IFS=, read -ra architectures <<<"$listed"
+
+programs=(helm "${CLANG:-clang}")
+for architecture in "${architectures[@]}"; do
+  [[ $architecture != "$own" ]] || continue
+  target=${machines[$architecture]}-unknown-linux-gnu
+  [[ -d $(rustc --print target-libdir --target "$target") ]] || die 1 "Rust has no target for $architecture; run: rustup target add $target"
+  programs+=("${machines[$architecture]}-linux-gnu-gcc")
+done
 for program in "${programs[@]}"; do
-  if ! command -v "$program" >/dev/null; then
-    echo "dist: $program is not on PATH" >&2
-    exit 1
-  fi
+  command -v "$program" >/dev/null || die 1 "$program is not on PATH"
 done
 cd "$(dirname "$0")/.."
 out=${out:-$PWD/dist}
@@ -33,47 +46,60 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 mkdir -p "$out"
 
-# build PACKAGE DESTINATION: linked statically, so that it runs on any distribution and in an empty image.
+# build PROGRAM ARCHITECTURE: linked statically, so that it runs on any distribution and in an empty image.
 build() {
-  local built
-  built=$(cargo rustc --locked --profile "$profile" --package "$1" --bin "$1" --message-format json-render-diagnostics \
+  local built tools='' cross=()
+  if [[ $2 != "$own" ]]; then
+    local target=${machines[$2]}-unknown-linux-gnu
+    tools=${machines[$2]}-linux-gnu-
+    cross=(--target "$target" --config "target.$target.linker='${tools}gcc'")
+  fi
+  built=$(cargo rustc --locked --profile "$profile" "${cross[@]}" --package "$1" --bin "$1" --message-format json-render-diagnostics \
     -- -C target-feature=+crt-static | sed -n 's/.*"executable":"\([^"]*\)".*/\1/p')
-  install -D --strip "$built" "$2/$1"
+  install -D --strip --strip-program "${tools}strip" "$built" "$work/$1/$2/$1"
+  install -m 644 LICENSE "$work/$1/$2/LICENSE"
 }
 
-build binnacle "$work/bin"
-if [[ $(uname -m) == x86_64 ]]; then
-  build binnacle-agent "$work/bin"
-else
-  echo "dist: binnacle-agent is left out, since it runs only on x86-64" >&2
-fi
-version=$("$work/bin/binnacle" --version | cut -d' ' -f2)
-
-name=binnacle-$version-linux-$(uname -m)
-mkdir -p "$work/$name/completions"
-cp -r "$work"/bin/* LICENSE README.md CHANGELOG.md CONTRIBUTING.md ARCHITECTURE.md docs examples charts deploy scripts "$work/$name"
-ln -s binnacle "$work/$name/kubectl-binnacle"
-for binary in "$work"/bin/*; do
-  "$binary" completions bash >"$work/$name/completions/${binary##*/}.bash"
-  "$binary" completions zsh >"$work/$name/completions/_${binary##*/}"
-  "$binary" completions fish >"$work/$name/completions/${binary##*/}.fish"
+# Completions come from running the programs, so those are built for this machine in any case.
+mkdir "$work/completions"
+for program in binnacle binnacle-agent; do
+  for architecture in $(printf '%s\n' "$own" "${architectures[@]}" | sort -u); do
+    build "$program" "$architecture"
+  done
+  "$work/$program/$own/$program" completions bash >"$work/completions/$program.bash"
+  "$work/$program/$own/$program" completions zsh >"$work/completions/_$program"
+  "$work/$program/$own/$program" completions fish >"$work/completions/$program.fish"
 done
-tar -C "$work" --sort=name --owner=0 --group=0 -cf - "$name" | gzip -n >"$out/$name.tar.gz"
+version=$("$work/binnacle/$own/binnacle" --version | cut -d' ' -f2)
 
-# Pods run the operator's image for the preload library, so that there is no further image to push.
-mkdir -p "$work/root-binnacle/preload"
-crates/preload/build.sh "$work/root-binnacle/preload"
-for binary in "$work"/bin/*; do
-  program=${binary##*/}
-  install -D "$binary" "$work/root-$program/$program"
-  install -m 644 LICENSE "$work/root-$program/LICENSE"
-  labels="{\"org.opencontainers.image.version\":\"$version\",\"org.opencontainers.image.licenses\":\"Apache-2.0\"}"
-  scripts/oci-image.sh "$work/root-$program" "$registry/$program:$version" \
-    "{\"User\":\"65532:65532\",\"Entrypoint\":[\"/$program\"],\"Labels\":$labels}" "$out/$program-$version.oci.tar"
+archives=()
+for architecture in "${architectures[@]}"; do
+  name=binnacle-$version-linux-${machines[$architecture]}
+  mkdir "$work/$name"
+  cp -r "$work/binnacle/$architecture/binnacle" "$work/binnacle-agent/$architecture/binnacle-agent" "$work/completions" \
+    LICENSE README.md CHANGELOG.md CONTRIBUTING.md ARCHITECTURE.md docs examples charts deploy scripts "$work/$name"
+  ln -s binnacle "$work/$name/kubectl-binnacle"
+  tar -C "$work" --sort=name --owner=0 --group=0 -cf - "$name" | gzip -n >"$out/$name.tar.gz"
+  archives+=("$name.tar.gz")
+
+  # Pods run the operator's image for the preload library, so that there is no further image to push.
+  compiler=${machines[$architecture]}-linux-gnu-gcc
+  [[ $architecture != "$own" ]] || compiler=${CC:-cc}
+  CC=$compiler crates/preload/build.sh "$work/binnacle/$architecture/preload"
+done
+
+labels="{\"org.opencontainers.image.version\":\"$version\",\"org.opencontainers.image.licenses\":\"Apache-2.0\"}"
+for program in binnacle binnacle-agent; do
+  scripts/oci-image.sh "$work/$program" "$registry/$program:$version" \
+    "{\"User\":\"65532:65532\",\"Entrypoint\":[\"/$program\"],\"Labels\":$labels}" "$out/$program-$version.oci.tar" "${architectures[@]}"
 done
 
 cp -r charts/binnacle "$work/chart"
-sed -i "s|repository: localhost/|repository: $registry/|" "$work/chart/values.yaml"
+sed -i "s|repository: localhost/|repository: $registry/|; s|^  architectures: .*|  architectures: [$listed]|" "$work/chart/values.yaml"
+# By default each replica takes the preload image to be for its own architecture alone, and two could then differ.
+if ((${#architectures[@]} > 1)); then
+  sed -i "s|^settings: {}|settings: {preload-architectures: [$listed]}|" "$work/chart/values.yaml"
+fi
 helm package "$work/chart" --version "$version" --app-version "$version" --destination "$out" >/dev/null
 {
   cat deploy/install-head.yaml
@@ -81,4 +107,4 @@ helm package "$work/chart" --version "$version" --app-version "$version" --desti
   cat deploy/install-guard.yaml
 } >"$out/install.yaml"
 
-(cd "$out" && sha256sum "$name.tar.gz" ./*-"$version".oci.tar "binnacle-$version.tgz" install.yaml | sed 's| \./| |' | tee SHA256SUMS)
+(cd "$out" && sha256sum "${archives[@]}" ./*-"$version".oci.tar "binnacle-$version.tgz" install.yaml | sed 's| \./| |' | tee SHA256SUMS)

@@ -102,9 +102,10 @@ agent:
   # It must exist, and allow the privileged Pod Security level. The default is the release's.
   namespace: ""
   priorityClassName: ""
+  # The agents run only on nodes of these architectures. `just dist` sets those that it has built the image for.
+  architectures: [amd64, arm64]
   nodeSelector:
     kubernetes.io/os: linux
-    kubernetes.io/arch: amd64
   tolerations:
     - operator: Exists
   # On OpenShift, the agents' account may use these SecurityContextConstraints. With "", the chart grants none.

@@ -28,6 +28,13 @@ spec:
       {{ $field }}: {{ toJson . }}
       {{- end }}
       {{- end }}
+      {{- with .Values.agent.architectures }}
+      affinity:
+        nodeAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution:
+            nodeSelectorTerms:
+              - matchExpressions: [{key: kubernetes.io/arch, operator: In, values: {{ toJson . }}}]
+      {{- end }}
       containers:
         {{- if $profile.enabled }}
         {{- include "binnacle.profileContainer" . | nindent 8 }}

@@ -34,6 +34,12 @@ pub struct Mapping<'a> {
     pub path: &'a str,
 }
 
+impl From<String> for Maps {
+    fn from(text: String) -> Self {
+        Self(text)
+    }
+}
+
 impl Maps {
     /// Reads the mappings of a process or a thread. `None` if it has none, as when it has ended.
     pub fn read(pid: u32) -> Option<Self> {
@@ -142,8 +148,24 @@ mod tests {
         ];
         let maps = Maps(lines.join("\n"));
         let expected = [
-            Mapping { range: 0x2000..0x3000, is_executable: true, is_writable: false, offset: 0x1000, device: "fe:01", inode: 7, path: "/my apps/app" },
-            Mapping { range: 0x4000..0x5000, is_executable: true, is_writable: true, offset: 0, device: "00:00", inode: 0, path: "" },
+            Mapping {
+                range: 0x2000..0x3000,
+                is_executable: true,
+                is_writable: false,
+                offset: 0x1000,
+                device: "fe:01",
+                inode: 7,
+                path: "/my apps/app",
+            },
+            Mapping {
+                range: 0x4000..0x5000,
+                is_executable: true,
+                is_writable: true,
+                offset: 0,
+                device: "00:00",
+                inode: 0,
+                path: "",
+            },
         ];
         assert_eq!(Vec::from_iter(maps.executable()), expected);
     }

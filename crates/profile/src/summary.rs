@@ -29,7 +29,9 @@ impl Display for Gap<'_> {
             Self::CutOff => write!(out, "are too deep, or end in code that needs unwind tables or frame pointers"),
             Self::Overflow => write!(out, "need a shorter profile or a narrower filter"),
             Self::Unopened => write!(out, "need a file that was gone, out of reach or past the limit of open files"),
-            Self::Unsupported { runtime } => write!(out, "need a supported runtime, which this build of {runtime} is not"),
+            Self::Unsupported { runtime } => {
+                write!(out, "need a supported runtime, which this build of {runtime} is not")
+            }
             Self::Unread => write!(out, "ran code that was gone before it could be read, or came too early"),
             Self::NoSymbols { file } => write!(out, "need the symbols of {}", file.escape_debug()),
             Self::GeneratedCode => write!(out, "need a perf map for their generated code"),
@@ -79,7 +81,8 @@ impl Profile {
         let Coverage { total, whole, named, gaps, .. } = self.coverage();
         let seconds = Duration::from_nanos(self.duration_nanos).as_secs_f64();
         let lost: u64 = self.lost.values().sum();
-        let mut summary = format!("{total} samples in {seconds:.1} s, {} with a cut-off stack, {lost} lost", total - whole);
+        let mut summary =
+            format!("{total} samples in {seconds:.1} s, {} with a cut-off stack, {lost} lost", total - whole);
         for (cause, count) in self.lost.iter().filter(|(_, count)| **count > 0) {
             summary += &format!(" ({count}: {cause})");
         }
@@ -116,7 +119,8 @@ impl Profile {
             });
         }
         let in_user_space = || self.frames(sample).filter(|frame| !matches!(frame.kind, Kind::Kernel | Kind::Marker));
-        let mut of_language = in_user_space().filter(|frame| !matches!(frame.kind, Kind::Native | Kind::Jit)).peekable();
+        let mut of_language =
+            in_user_space().filter(|frame| !matches!(frame.kind, Kind::Native | Kind::Jit)).peekable();
         let is_unnamed = |frame: &&Location| frame.lines.is_empty();
         let unnamed = match of_language.peek() {
             Some(_) => of_language.find(is_unnamed),
@@ -134,7 +138,12 @@ mod tests {
     /// A profile of 1.5 s. A stack has a letter for each frame, from the leaf: `n` is named and `s` is stripped native
     /// code, `p` is Python, `j` is unnamed Java, and the rest are markers.
     fn profile(stacks: &[(&str, u64)]) -> Profile {
-        let frame = |kind, file, name: &str| Location { kind, file, address: 1, lines: Vec::from_iter((!name.is_empty()).then(|| Line::named(name))) };
+        let frame = |kind, file, name: &str| Location {
+            kind,
+            file,
+            address: 1,
+            lines: Vec::from_iter((!name.is_empty()).then(|| Line::named(name))),
+        };
         let locations = vec![
             frame(Kind::Native, Some(0), "main"),
             frame(Kind::Native, Some(0), ""),
@@ -149,7 +158,13 @@ mod tests {
             Sample { stack, count: *count, ..Sample::default() }
         };
         let files = vec![File { path: "/bin/app".into(), ..File::default() }];
-        Profile { duration_nanos: 1_500_000_000, files, locations, samples: stacks.iter().map(sample).collect(), ..Profile::default() }
+        Profile {
+            duration_nanos: 1_500_000_000,
+            files,
+            locations,
+            samples: stacks.iter().map(sample).collect(),
+            ..Profile::default()
+        }
     }
 
     #[test]
@@ -169,7 +184,10 @@ mod tests {
             ("njc", "0% whole, 0% named; 100% need a perf map for their generated code"),
             ("nu", "100% whole, 0% named; 100% need a supported runtime, which this build of Ruby 9.0.1 is not"),
             ("prn", "100% whole, 0% named; 100% ran code that was gone before it could be read, or came too early"),
-            ("pc", "0% whole, 100% named; 100% are too deep, or end in code that needs unwind tables or frame pointers"),
+            (
+                "pc",
+                "0% whole, 100% named; 100% are too deep, or end in code that needs unwind tables or frame pointers",
+            ),
         ] {
             assert_eq!(profile(&[(stack, 1)]).summary().split_once("; ").unwrap().1, expected, "{stack}");
         }

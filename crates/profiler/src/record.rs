@@ -182,7 +182,16 @@ mod tests {
         let (registers, addresses) = ([4u64; REGISTERS], [11u64, 12, 13, 14]);
         let mut label = Label::default();
         (label.key[0], label.key[1], label.value[0]) = (b'k', b'.', b'v');
-        let parts = [raw.as_bytes(), registers.as_bytes(), frame.as_bytes(), addresses.as_bytes(), label.as_bytes(), v1, v2, b"..stack"];
+        let parts = [
+            raw.as_bytes(),
+            registers.as_bytes(),
+            frame.as_bytes(),
+            addresses.as_bytes(),
+            label.as_bytes(),
+            v1,
+            v2,
+            b"..stack",
+        ];
 
         let sample = sample_of(&parts).unwrap();
         assert_eq!((sample.key, sample.time, sample.value), (KEY, 8, 3));

@@ -143,7 +143,9 @@ impl<'a> Thread<'a> {
         let registers = &cursor.registers;
         match step {
             // A coroutine's first function is commonly given zero as its return address.
-            Step::Table(row) => row.is_outermost() || caller.is_some_and(|caller| caller[INSTRUCTION_POINTER] == Some(0)),
+            Step::Table(row) => {
+                row.is_outermost() || caller.is_some_and(|caller| caller[INSTRUCTION_POINTER] == Some(0))
+            }
             // Go's scheduler clears the frame pointer when it leaves a goroutine for good.
             Step::Go(frame) => frame.is_outermost || (frame.switches_stacks && registers[FRAME_POINTER] == Some(0)),
             Step::SignalReturn => false,

@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use binnacle_profiler::arch::{REGISTERS, STACK_POINTER};
-use binnacle_profiler::binary::{Binary, Source, Step, demangle};
+use binnacle_profiler::binary::{Binary, Point, Source, Step, demangle};
 use binnacle_profiler::sample::Stack;
 use object::read::elf::{FileHeader, SectionHeader};
 use proptest::prelude::*;
@@ -22,11 +22,13 @@ struct Found {
 fn use_fully(bytes: Vec<u8>, addresses: &[u64]) -> Found {
     let binary = Binary::new("file", 0, Source::Memory(bytes));
     let stack = Stack { memory: vec![8; 4096], ..Stack::default() };
-    let caller = |address: &u64| match binary.step(*address) {
+    let caller = |address: &u64| match binary.step(Point::Interrupted(*address)) {
         Step::Table(row) => row.caller(&[Some(64); REGISTERS], &stack)?[STACK_POINTER],
         _ => None,
     };
-    assert!(binary.variable("no_such_variable").is_none() && binary.go_lines(binary.describe().start).is_none());
+    assert!(
+        binary.runtime_symbols(&["no_such_symbol"]).is_empty() && binary.go_lines(binary.describe().start).is_none()
+    );
     let lines = binary.lines(addresses, Duration::ZERO, |_, _| Vec::new());
     Found {
         callers: addresses.iter().map(caller).collect(),

@@ -115,7 +115,14 @@ fn count(sample: &Sample, table: &mut Table, recording: &Recording) {
     let view = table.view(sample, SUBSCRIPTION);
     let memory = Remote::of(sample.key.pid, sample.tid);
     let trace = Trace::of(sample, &view, Interpreters::default().runtime_of(&view, &memory), &memory);
-    assert!(recording.add(Hit { process: &view.process, thread: "", labels: &sample.labels, trace, value: 1, time: None }));
+    assert!(recording.add(Hit {
+        process: &view.process,
+        thread: "",
+        labels: &sample.labels,
+        trace,
+        value: 1,
+        time: None
+    }));
 }
 
 fn only_stack(profile: &Profile) -> String {

@@ -115,7 +115,10 @@ pub fn load(filter: &Filter, frequency: u32) -> Result<Loaded> {
     // A program can be loaded only while its maps are in place, so they are taken afterwards.
     load_programs(&mut ebpf)?;
     let ring = take_map(&mut ebpf, "ring")?;
-    let layouts = Layouts { by_pid: Mutex::new(take_map(&mut ebpf, "layouts")?), by_executable: Mutex::new(take_map(&mut ebpf, "templates")?) };
+    let layouts = Layouts {
+        by_pid: Mutex::new(take_map(&mut ebpf, "layouts")?),
+        by_executable: Mutex::new(take_map(&mut ebpf, "templates")?),
+    };
     let counters = take_map(&mut ebpf, "counters")?;
     let pods = take_map(&mut ebpf, "pods")?;
     let program = Program { ebpf: Some(ebpf), counters, pods, follows_children: !filter.roots.is_empty(), clock };

@@ -46,9 +46,54 @@ fn a_stack_too_large_to_copy_is_marked() {
 }
 
 #[test]
-fn musl_has_no_tables_and_still_gives_the_programs_own_frames() {
-    let stacks = Bench::new(&CC.replacen("cc", "musl-gcc -static", 1)).profile("-- ./work split 600");
-    stacks.assert_split("work;", [";main;run;three_quarters;burn", ";main;run;one_quarter;burn"]);
+fn musl_has_no_tables_and_still_gives_whole_stacks() {
+    for linking in ["musl-gcc", "musl-gcc -static"] {
+        let bench = Bench::new(&format!("{}; {linking} -O2 $PROGRAMS/copy.c -o copy", CC.replacen("cc", linking, 1)));
+        let split = bench.profile("-- ./work split 600");
+        split.assert_split("work;", [";main;run;three_quarters;burn", ";main;run;one_quarter;burn"]);
+        split.assert_share(&["[cut off]"], &[], 0.0..=0.02);
+        for (command, parts) in [
+            ("./work libc 500", &[";main;run;sort;", ";compare;burn"][..]),
+            ("./work signal 500", &[";main;run;interrupt;raise;", ";handler;burn"]),
+            ("sh -c 'timeout 0.5 ./copy || true'", &[";copy;memcpy"]),
+        ] {
+            let stacks = bench.profile(&format!("-- {command}"));
+            stacks.assert_share(parts, &[], 0.9..=1.0);
+            stacks.assert_share(&["[cut off]"], &[], 0.0..=0.02);
+        }
+    }
+}
+
+#[test]
+fn tables_and_symbols_are_found_wherever_a_build_has_put_them() {
+    let split_off = "objcopy --only-keep-debug work names; strip work";
+    for build in [
+        format!("{CC} -fno-asynchronous-unwind-tables -gz"),
+        format!(
+            "{CC} -Wl,--build-id=none; {split_off}; mkdir .debug; objcopy --add-gnu-debuglink=names work; mv names .debug"
+        ),
+        format!(
+            "{CC}; {split_off}; strip --strip-debug names; xz names; objcopy --add-section .gnu_debugdata=names.xz work"
+        ),
+        // This header says that it has no table.
+        format!(
+            "{CC}; printf '\\1\\33\\377\\377\\0\\0\\0\\0' > header; objcopy --update-section .eh_frame_hdr=header work"
+        ),
+        format!("{CC} $PROGRAMS/move_code.c"),
+    ] {
+        let stacks = Bench::new(&build).profile("-- ./work split 500");
+        stacks.assert_split(ROOT, [";main;run;three_quarters;burn", ";main;run;one_quarter;burn"]);
+    }
+}
+
+#[test]
+fn a_library_that_takes_anothers_place_has_its_own_names() {
+    let libraries = "for name in one two six; do cc -shared -fPIC -DWORK=in_$name $PROGRAMS/swap.c -o $name.so; done";
+    let stacks = Bench::new(&format!("{libraries}; cc $PROGRAMS/swap.c -o swap"))
+        .profile("-- ./swap ./one.so ./two.so ./six.so");
+    for name in [";entry;in_one", ";entry;in_two", ";entry;in_six"] {
+        stacks.assert_share(&[name], &[], 0.2..=0.45);
+    }
 }
 
 #[test]

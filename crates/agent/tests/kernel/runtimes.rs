@@ -1,47 +1,78 @@
-//! Real interpreters and virtual machines.
+//! Real interpreters and virtual machines, started with no flags and profiled while they run.
+//!
+//! `scripts/runtimes.sh` installs most of them in the folder `$BINNACLE_RUNTIMES`. The rest are Debian's stripped builds.
+
+mod compiling;
+mod go;
+mod interpreters;
+mod python;
+
+use binnacle_linux::process::with_descendants;
 
 use crate::support::*;
 
-#[test]
-fn python_frames_are_those_of_the_moment_and_in_order_among_native_ones() {
-    let pythons = std::env::var("BINNACLE_PYTHONS")
-        .expect("set BINNACLE_PYTHONS to the interpreters to test, with spaces between");
-    assert!(!pythons.trim().is_empty());
-    for python in pythons.split_whitespace() {
-        let bench = Bench::new("");
-        let stacks = bench.profile(&format!("-- {python} $PROGRAMS/work.py"));
-        let (worker, interpreter) = ("Worker.run;", "_PyEval_EvalFrameDefault;");
-        stacks.assert_share(&[interpreter, worker], &[], 0.8..=1.0);
-        stacks.assert_share(&["Worker.run;direct;burn"], &[worker], 0.4..=0.6);
-        stacks.assert_share(
-            &["Worker.run;through_c;", "list_sort", interpreter, "schlüssel;burn"],
-            &[worker],
-            0.4..=0.6,
-        );
-        // Frames read a moment too late would put one function's Python frames with the other's native ones.
-        assert_eq!(stacks.count(&["list_sort", "direct"]) + stacks.count(&["direct", "list_sort"]), 0, "{python}");
-        let lines = bench
-            .sh(&format!("$AGENT profile -o out.pprof -- {python} $PROGRAMS/work.py; go tool pprof -raw out.pprof"));
-        assert!(lines.contains(&format!("direct {PROGRAMS}/work.py:16")), "{python}\n{lines}");
+/// A program has started and compiled its hot code after so many hundredths of a second of CPU.
+const WARM_TICKS: u64 = 70;
+
+fn cpu_ticks(pid: u32) -> u64 {
+    let stat = std::fs::read_to_string(format!("/proc/{pid}/stat")).unwrap_or_default();
+    let fields = stat.rsplit(')').next().unwrap().split_whitespace();
+    fields.skip(11).take(2).map(|ticks| ticks.parse::<u64>().unwrap()).sum()
+}
+
+impl Bench {
+    /// Profiles all threads and descendants of a program that is already warm.
+    ///
+    /// The stacks are as `go tool pprof` reads them: each starts with its labels, and a frame has its file and line.
+    #[track_caller]
+    fn attach_to(&self, line: &str) -> Stacks {
+        let program = self.spawn(line);
+        let pid = program.0.id();
+        until(line, || with_descendants(&[pid]).into_iter().map(cpu_ticks).sum::<u64>() >= WARM_TICKS);
+        let said = self.sh(&format!("$AGENT profile --frequency 397 --pid {pid} --duration 1s -o out.pprof"));
+        assert!(said.contains(" 0 lost"), "{said}");
+        let traces = self.sh("go tool pprof -traces -lines -symbolize=none -sample_index=samples out.pprof");
+        Stacks(format!("{line} 0\n") + &String::from_iter(traces.split("-----------+").skip(1).filter_map(fold)))
+    }
+}
+
+/// One of pprof's traces as a folded stack. It has a rule, its labels, and then its frames, the first with the count.
+fn fold(trace: &str) -> Option<String> {
+    let lines = Vec::from_iter(trace.lines().skip(1).map(|line| line.trim().trim_end_matches(" (inline)")));
+    let (labels, frames) = lines.split_at(lines.iter().position(|line| !line.contains(":  "))?);
+    let (count, leaf) = frames[0].split_once("   ")?;
+    let from_root = labels.iter().chain(frames[1..].iter().rev()).copied().chain([leaf]);
+    Some(format!("{}; {count}\n", Vec::from_iter(from_root).join(";")))
+}
+
+impl Stacks {
+    /// Asserts that 95% of all samples have one of two whole stacks, and that those stand as three to one.
+    #[track_caller]
+    fn assert_known(&self, root: &[&str], [larger, smaller]: [&[&str]; 2]) {
+        let [larger, smaller] = [larger, smaller].map(|branch| [root, branch].concat());
+        let whole = |parts: &[&str]| self.count(parts) - self.count(&[&["[cut off]"], parts].concat());
+        let (known, all) = (whole(&larger) + whole(&smaller), self.count(&[]));
+        assert!(known * 100 >= all * 95, "{known} of {all}\n{}", &self.0[..self.0.floor_char_boundary(20_000)]);
+        self.assert_share(&larger, &[], 0.62..=0.85);
+        self.assert_share(&smaller, &[], 0.15..=0.35);
     }
 }
 
 #[test]
-fn nodejs_is_named_from_its_perf_map_in_its_own_namespaces() {
-    let node = "mount -t tmpfs tmpfs /tmp; node --perf-basic-prof --interpreted-frames-native-stack --no-turbo-inlining work.js";
-    let stacks = Bench::new("cp $PROGRAMS/work.js .").profile_at(
-        997,
-        &format!("-- unshare --mount --pid --fork sh -ec '{}'", node.replace("work.js", "- 2000 < work.js")),
-    );
-    stacks.assert_whole_beside_runtime("node::Start", [";threeQuarters;burn", ";oneQuarter;burn"]);
+fn an_unknown_version_has_no_names_and_the_summary_says_so() {
+    let bench = Bench::new("");
+    let said = bench.sh("$AGENT profile -o out.folded -- $RUNTIMES/nodejs-16/bin/node $PROGRAMS/work.js 700");
+    assert!(said.contains("need a supported runtime, which this build of Node.js 16."), "{said}");
+    let stacks = Stacks(bench.read("out.folded"));
+    stacks.assert_share(&["node;[unsupported Node.js 16."], &[], 0.8..=1.0);
+    assert_eq!(stacks.count(&["burn"]), 0);
 }
 
 #[test]
-fn the_jvm_is_named_from_the_perf_map_that_it_writes_at_exit() {
-    let java = "java -XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit -XX:-Inline Work";
-    let bench = Bench::new("javac -d . $PROGRAMS/Work.java");
-    let stacks = bench.profile(&format!("-- sh -c 'echo $$ > pid; exec {java}'"));
-    bench.sh("rm /tmp/perf-$(cat pid).map");
-    stacks.assert_share(&["JavaMain;", "Work.threeQuarters", "Work.burn"], &["Work.burn"], 0.5..=0.85);
-    stacks.assert_share(&["JavaMain;", "Work.oneQuarter", "Work.burn"], &["Work.burn"], 0.1..=0.35);
+fn an_unknown_version_is_still_named_from_its_perf_map_in_its_own_namespaces() {
+    let flags = "--perf-basic-prof --interpreted-frames-native-stack --no-turbo-inlining";
+    let node = format!("mount -t tmpfs tmpfs /tmp; $RUNTIMES/nodejs-16/bin/node {flags} - 1500 < work.js");
+    let stacks = Bench::new("cp $PROGRAMS/work.js .")
+        .profile_at(997, &format!("-- unshare --mount --pid --fork sh -ec '{node}'"));
+    stacks.assert_whole_beside_runtime("node::Start", [";threeQuarters;burn", ";oneQuarter;burn"]);
 }

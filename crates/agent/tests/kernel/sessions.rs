@@ -67,7 +67,7 @@ impl Node {
             |uid, command| bench.spawn(&format!("{}; {command}", cgroups.enter(&format!("kubepods/pod{uid}"))));
         let pods = [
             in_pod(NATIVE_UID, "exec ./work split 120000"),
-            in_pod(PYTHON_UID, "set -- $BINNACLE_PYTHONS; exec ${1:?} spin.py"),
+            in_pod(PYTHON_UID, "exec $RUNTIMES/python-3.11/bin/python spin.py"),
         ];
         let endpoint = if is_continuous { format!("OTEL_EXPORTER_OTLP_ENDPOINT={url}") } else { String::new() };
         let agent = bench.spawn(&format!(

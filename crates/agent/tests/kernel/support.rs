@@ -13,7 +13,7 @@ pub const PROGRAMS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/programs"
 /// The line of shell that builds `work`, with no frame pointers.
 pub const CC: &str = "cc -O2 -g -fomit-frame-pointer $PROGRAMS/work.c -o work";
 
-/// A temporary folder in which lines of shell run, with `$AGENT` and `$PROGRAMS` set.
+/// A temporary folder in which lines of shell run, with `$AGENT`, `$PROGRAMS` and `$RUNTIMES` set.
 pub struct Bench(tempfile::TempDir);
 
 /// A running process, which is killed when this is dropped.
@@ -51,6 +51,10 @@ impl Bench {
             .current_dir(self.0.path())
             .env("AGENT", AGENT)
             .env("PROGRAMS", PROGRAMS)
+            .env(
+                "RUNTIMES",
+                std::env::var("BINNACLE_RUNTIMES").expect("set BINNACLE_RUNTIMES as `just test-kernel` does"),
+            )
             .stdin(Stdio::null());
         command
     }

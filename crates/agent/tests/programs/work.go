@@ -1,4 +1,5 @@
-// Three quarters of its time under one function, and a quarter under another. With an argument it makes garbage instead.
+// Three quarters of its time under one function, and a quarter under another. It ends after two seconds of CPU,
+// unless its argument is "endless". With "litter" it makes garbage instead.
 package main
 
 import (
@@ -35,8 +36,9 @@ func cpuTime() time.Duration {
 }
 
 func main() {
-	for cpuTime() < 2*time.Second {
-		if len(os.Args) > 1 {
+	mode := os.Args[len(os.Args)-1]
+	for mode == "endless" || cpuTime() < 2*time.Second {
+		if mode == "litter" {
 			litter()
 		} else {
 			threeQuarters()

@@ -27,7 +27,7 @@ def through_c():
 
 class Worker(threading.Thread):
     def run(self):
-        while time.process_time() < 2:
+        while time.process_time() < 60:
             direct()
             through_c()
 

@@ -10,10 +10,11 @@ node_agent=(@opentelemetry/api@1.9.1 @opentelemetry/auto-instrumentations-node@0
 python_agent=(opentelemetry-{distro,instrumentation-flask,instrumentation-urllib}'==0.65b0' 'opentelemetry-exporter-otlp-proto-http==1.44.0')
 
 here=$(dirname "$(realpath "$0")")
+programs=$here/../../../agent/tests/programs
 otelcol=$1 out=$2
 # shellcheck source=crates/binnacle/tests/node/image-tools.sh
 . "$here/image-tools.sh"
-exit_if_current "$0" "$here"/apps/* <<<"$otelcol"
+exit_if_current "$0" "$here"/apps/* "$programs"/{Work.java,work.js} <<<"$otelcol"
 
 begin
 pack busybox
@@ -42,7 +43,7 @@ pack autoinstrumentation-nodejs
 begin
 jlink --add-modules java.se,jdk.httpserver,jdk.unsupported,jdk.management --no-header-files --output "$root/jre"
 add_libraries "$root"/jre/bin/java "$root"/jre/lib/{server/libjvm,libzip,libnet,libnio,libinstrument,libmanagement}.so
-javac -d "$root/app" "$here/apps/Server.java"
+javac -d "$root/app" "$here/apps/Server.java" "$programs/Work.java"
 pack java-app '"Entrypoint":["/jre/bin/java","-cp","/app","Server"]'
 
 begin
@@ -55,5 +56,5 @@ begin
 node=$(node -p process.execPath)
 install "$node" "$root/bin/node"
 add_libraries "$node"
-install -D "$here/apps/server.js" "$root/app/server.js"
+install -D -t "$root/app" "$here/apps/server.js" "$programs/work.js"
 pack nodejs-app '"Entrypoint":["node","/app/server.js"]'

@@ -82,6 +82,31 @@ fn the_chart_lets_the_profiler_past_seccomp_selinux_and_openshifts_constraints()
 }
 
 #[test]
+fn an_unmodified_java_pod_and_nodejs_pod_have_their_hot_methods_named() {
+    reset();
+    namespaces("agents", "privileged");
+    namespaces("shop", "baseline");
+    install("--set agent.namespace=agents,agent.profile.enabled=true");
+    let deployment = |name: &str, command: &str| {
+        format!(
+            "---\n{{apiVersion: apps/v1, kind: Deployment, metadata: {{name: {name}, namespace: shop}},
+            spec: {{selector: {{matchLabels: {{app: {name}}}}}, template: {{metadata: {{labels: {{app: {name}}}}},
+            spec: {{terminationGracePeriodSeconds: 0, securityContext: {{runAsUser: 1000}}, containers: [{{name: app,
+                image: 'localhost/{name}-app:test', command: [{command}, '600000'], resources: {{limits: {{cpu: 600m}}, requests: {{cpu: 10m}}}}}}]}}}}}}}}\n"
+        )
+    };
+    apply(&(deployment("java", "/jre/bin/java, -cp, /app, Work") + &deployment("nodejs", "node, /app/work.js")));
+    await_deployments("shop");
+    await_agent();
+    for (name, hottest) in [("java", ";Work.main;Work.threeQuarters;Work.burn"), ("nodejs", ";threeQuarters;burn")] {
+        let folded = sh(&format!("binnacle profile deployment/{name} -n shop --duration 3s --format folded -o -"));
+        let stacks = folded.lines().filter_map(|line| line.rsplit_once(' '));
+        let (stack, _) = stacks.max_by_key(|(_, count)| count.parse::<u64>().unwrap()).unwrap();
+        assert!(stack.ends_with(hottest) && !stack.contains("[cut off]"), "{folded}");
+    }
+}
+
+#[test]
 fn samples_reach_a_collector_with_the_right_pod_and_only_from_the_pods_that_pass_the_filters() {
     reset();
     namespaces("agents", "privileged");

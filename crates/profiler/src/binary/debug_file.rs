@@ -43,7 +43,8 @@ impl DebugFile {
     /// The file to read names from: the debug file if there is one, and otherwise the binary.
     pub fn or_binary<'a>(&'a mut self, binary: ElfFile<'a>) -> ElfFile<'a> {
         if matches!(self, Self::NotSought) {
-            let found = if binary.elf.has_dwarf() { None } else { Self::by_build_id(binary).or_else(|| Self::by_link(binary)) };
+            let found =
+                if binary.elf.has_dwarf() { None } else { Self::by_build_id(binary).or_else(|| Self::by_link(binary)) };
             *self = found.unwrap_or(Self::Absent);
         }
         match self {
@@ -64,10 +65,12 @@ impl DebugFile {
         let (folder, _) = binary.path.rsplit_once('/')?;
         let id = &binary.elf.description.build_id;
         let belongs = |source: &Source, elf: &Elf| {
-            let is_of_same_build = if id.is_empty() { checksum_of(source) == Some(checksum) } else { elf.description.build_id == *id };
+            let is_of_same_build =
+                if id.is_empty() { checksum_of(source) == Some(checksum) } else { elf.description.build_id == *id };
             is_of_same_build && elf.section(".symtab").is_some()
         };
-        let paths = [format!("{folder}/{name}"), format!("{folder}/.debug/{name}"), format!("/usr/lib/debug{folder}/{name}")];
+        let paths =
+            [format!("{folder}/{name}"), format!("{folder}/.debug/{name}"), format!("/usr/lib/debug{folder}/{name}")];
         paths.iter().find_map(|path| Self::open(binary, path, belongs))
     }
 

@@ -9,7 +9,8 @@ use std::ops::Range;
 use super::row::{Row, Rule};
 use super::unwinding::Point;
 use crate::arch::{
-    self, Effect, FRAME_POINTER, Flow, INSTRUCTION_POINTER, LINK_REGISTER, Operand, PRESERVED, REGISTERS, STACK_POINTER, WORD,
+    self, Effect, FRAME_POINTER, Flow, INSTRUCTION_POINTER, LINK_REGISTER, Operand, PRESERVED, REGISTERS,
+    STACK_POINTER, WORD,
 };
 
 const MAX_STORES: usize = 64;
@@ -173,13 +174,23 @@ pub fn derive_row(point: Point, reach: Reach, read: impl Fn(u64, usize) -> Optio
 /// The row for a frame that the rest of a prologue will build.
 ///
 /// That frame will have `frame_bytes`, and end with the caller's frame pointer and the return address.
-pub fn derive_row_in_prologue(rest: Range<u64>, frame_bytes: u64, read: impl Fn(u64, usize) -> Option<Vec<u8>>) -> Option<Row> {
+pub fn derive_row_in_prologue(
+    rest: Range<u64>,
+    frame_bytes: u64,
+    read: impl Fn(u64, usize) -> Option<Vec<u8>>,
+) -> Option<Row> {
     let mut path = Path::starting_at(rest.start);
     for _ in 0..Reach::Function.instructions() {
         if path.address >= rest.end {
-            let top = |offset: i64| Operand { register: STACK_POINTER, offset: frame_bytes.cast_signed().wrapping_add(offset) };
+            let top = |offset: i64| Operand {
+                register: STACK_POINTER,
+                offset: frame_bytes.cast_signed().wrapping_add(offset),
+            };
             let returns = (LINK_REGISTER.unwrap_or(INSTRUCTION_POINTER), path.load(top(-8)).rule());
-            return Some(Row::derived(path.sum(top(0)).rule(), [(FRAME_POINTER, path.load(top(-16)).rule()), returns].into_iter()));
+            return Some(Row::derived(
+                path.sum(top(0)).rule(),
+                [(FRAME_POINTER, path.load(top(-16)).rule()), returns].into_iter(),
+            ));
         }
         let instruction = arch::decode(&read(path.address, MAX_INSTRUCTION_BYTES)?, path.address)?;
         instruction.effects.into_iter().for_each(|effect| path.apply(effect));

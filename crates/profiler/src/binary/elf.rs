@@ -186,8 +186,14 @@ impl Elf {
     pub fn address_of_page(&self, offset: u64) -> Option<u64> {
         /// The largest page that a kernel may have.
         const MAX_PAGE: u64 = 64 << 10;
-        let distance = |load: &&Extent| if offset.wrapping_sub(load.offset) < load.size { 0 } else { load.offset.wrapping_sub(offset) };
-        let load = self.loads.iter().find(|load| distance(load) < arch::PAGE).or(self.loads.iter().find(|load| distance(load) < MAX_PAGE))?;
+        let distance = |load: &&Extent| {
+            if offset.wrapping_sub(load.offset) < load.size { 0 } else { load.offset.wrapping_sub(offset) }
+        };
+        let load = self
+            .loads
+            .iter()
+            .find(|load| distance(load) < arch::PAGE)
+            .or(self.loads.iter().find(|load| distance(load) < MAX_PAGE))?;
         Some(load.address.wrapping_add(offset.wrapping_sub(load.offset)))
     }
 

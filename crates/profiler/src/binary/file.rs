@@ -14,9 +14,9 @@ use parking_lot::Mutex;
 use super::elf::Elf;
 use super::go;
 use super::lookup::{Found, find_symbols};
-use super::stubs::stub_name;
 use super::naming::{ElfFile, Naming};
 use super::source::Source;
+use super::stubs::stub_name;
 use super::table_budget::TableBudget;
 use super::unwinding::{Point, Step, Unwinding};
 use crate::in_use::{InUse, Users};
@@ -69,7 +69,12 @@ impl Binary {
     }
 
     fn elf_file(&self) -> Option<ElfFile<'_>> {
-        Some(ElfFile { path: &self.path, source: &self.source, elf: self.elf()?, opened_by: self.opened_by.load(Relaxed) })
+        Some(ElfFile {
+            path: &self.path,
+            source: &self.source,
+            elf: self.elf()?,
+            opened_by: self.opened_by.load(Relaxed),
+        })
     }
 
     fn go(&self) -> Option<&go::Table> {
@@ -150,7 +155,8 @@ impl Binary {
         let Some(file) = self.elf_file() else { return vec![Vec::new(); addresses.len()] };
         let mut lookup = self.naming.lock().begin(addresses, file, time_limit);
         lookup.ask(dwarf);
-        let as_signal = |address: u64| self.step(Point::Calling(address.wrapping_add(1))).is_signal().then(|| "[signal]".into());
+        let as_signal =
+            |address: u64| self.step(Point::Calling(address.wrapping_add(1))).is_signal().then(|| "[signal]".into());
         let fallback = |address| stub_name(file.source, file.elf, address).or_else(|| as_signal(address));
         self.naming.lock().finish(lookup, file, &self.budget, fallback)
     }

@@ -7,8 +7,8 @@
 use std::ops::Range;
 
 use gimli::{
-    BaseAddresses, CfaRule, EhFrame, EhFrameOffset, EndianSlice, EvaluationResult, LittleEndian, RegisterRule, UnwindContext,
-    UnwindExpression, UnwindSection, Value,
+    BaseAddresses, CfaRule, EhFrame, EhFrameOffset, EndianSlice, EvaluationResult, LittleEndian, RegisterRule,
+    UnwindContext, UnwindExpression, UnwindSection, Value,
 };
 
 use crate::arch::{INSTRUCTION_POINTER, LINK_REGISTER, REGISTERS, Registers, STACK_POINTER, WORD};
@@ -154,7 +154,9 @@ impl Rule {
             Self::Undefined => None,
             Self::Register { register, offset } => Some(value_of(*register, registers)?.wrapping_add_signed(*offset)),
             Self::Saved(offset) => stack.word(base?.wrapping_add_signed(*offset)),
-            Self::SavedAt { register, offset } => stack.word(value_of(*register, registers)?.wrapping_add_signed(*offset)),
+            Self::SavedAt { register, offset } => {
+                stack.word(value_of(*register, registers)?.wrapping_add_signed(*offset))
+            }
             Self::Base(offset) => Some(base?.wrapping_add_signed(*offset)),
             Self::Expression(bytes) => evaluate(bytes, base, registers, stack),
             Self::SavedAtExpression(bytes) => stack.word(evaluate(bytes, base, registers, stack)?),

@@ -9,7 +9,8 @@ use super::source::Source;
 use crate::arch::slot_of_stub;
 
 /// The sections of stubs. Each has its table of relocations, and the usual size of a stub.
-const SECTIONS: [(&str, &str, u64); 3] = [(".plt", ".rela.plt", 16), (".plt.sec", ".rela.plt", 16), (".plt.got", ".rela.dyn", 8)];
+const SECTIONS: [(&str, &str, u64); 3] =
+    [(".plt", ".rela.plt", 16), (".plt.sec", ".rela.plt", 16), (".plt.got", ".rela.dyn", 8)];
 
 /// A name such as `memcpy@plt`, if the address is in a stub.
 pub fn stub_name(source: &Source, elf: &Elf, address: u64) -> Option<String> {

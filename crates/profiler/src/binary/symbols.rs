@@ -34,7 +34,10 @@ impl Function {
 
     fn of(symbol: Sym64<LE>) -> Option<Self> {
         let start = symbol.st_value.get(LE);
-        if !matches!(symbol.st_type(), elf::STT_FUNC | elf::STT_GNU_IFUNC) || start == 0 || symbol.st_shndx.get(LE) == elf::SHN_UNDEF {
+        if !matches!(symbol.st_type(), elf::STT_FUNC | elf::STT_GNU_IFUNC)
+            || start == 0
+            || symbol.st_shndx.get(LE) == elf::SHN_UNDEF
+        {
             return None;
         }
         let size = u32::try_from(symbol.st_size.get(LE)).unwrap_or(0) & !Self::WEAK;
@@ -137,7 +140,8 @@ impl Symbols {
 
     /// The memory that it takes.
     pub fn bytes(&self) -> usize {
-        let embedded = self.embedded.as_deref().map_or(0, |(symbols, source)| symbols.bytes() + source.length() as usize);
+        let embedded =
+            self.embedded.as_deref().map_or(0, |(symbols, source)| symbols.bytes() + source.length() as usize);
         size_of_val(&self.functions[..]) + embedded
     }
 }
@@ -150,7 +154,9 @@ fn size_by_code(source: &Source, elf: &Elf, start: u64) -> u32 {
         size += instruction.length;
         match instruction.flow {
             Flow::Branch(target) if target < code.len() as u64 => furthest_target = furthest_target.max(target),
-            Flow::Jump(_) | Flow::ComputedJump | Flow::Return | Flow::Stop if furthest_target < size => return size as u32,
+            Flow::Jump(_) | Flow::ComputedJump | Flow::Return | Flow::Stop if furthest_target < size => {
+                return size as u32;
+            }
             _ => {}
         }
     }

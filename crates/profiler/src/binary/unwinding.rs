@@ -129,12 +129,17 @@ impl Unwinding {
             return Some(Step::Table(row.into()));
         }
         let debug_frame = budget.load(&mut self.debug_frame, || DebugFrame::read(source, elf), DebugFrame::bytes)?;
-        Some(debug_frame.row(point.address()).map_or_else(|| step_by_code(point, source, elf), |row| Step::Table(row.into())))
+        Some(
+            debug_frame
+                .row(point.address())
+                .map_or_else(|| step_by_code(point, source, elf), |row| Step::Table(row.into())),
+        )
     }
 
     /// Roughly the memory that it takes.
     pub fn bytes(&self) -> usize {
-        let tables = self.index.as_ref().map_or(0, Index::bytes) + self.debug_frame.as_ref().map_or(0, DebugFrame::bytes);
+        let tables =
+            self.index.as_ref().map_or(0, Index::bytes) + self.debug_frame.as_ref().map_or(0, DebugFrame::bytes);
         tables + self.steps.len() * STEP_BYTES + self.has_table.capacity() * size_of::<(u64, bool)>()
     }
 }

@@ -118,7 +118,8 @@ impl Interpreters {
     /// Forgets the programs that have ended, and then those that have cached most, until the rest is within the bounds.
     fn sweep(&mut self) {
         self.entries.retain(|_, entry| entry.process.strong_count() > 0);
-        let mut sizes = Vec::from_iter(self.entries.iter().map(|(program, entry)| (*program, entry.runtime.cached_bytes())));
+        let mut sizes =
+            Vec::from_iter(self.entries.iter().map(|(program, entry)| (*program, entry.runtime.cached_bytes())));
         sizes.sort_unstable_by_key(|(_, bytes)| *bytes);
         let mut total: usize = sizes.iter().map(|(_, bytes)| bytes).sum();
         while (total > MAX_CACHED_BYTES || sizes.len() > MAX_PROGRAMS)

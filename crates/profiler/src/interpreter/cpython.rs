@@ -52,7 +52,8 @@ impl Attached for Cpython {
                 id.is_some_and(|id| thread_pointer.wrapping_sub(id) < abi::MAX_DESCRIPTOR_BYTES)
                     && interpreter == memory.word(walk.main_interpreter)
             };
-            walk.thread_slot = Search::default().find(thread_pointer, memory, is_own_state).unwrap_or(0).cast_unsigned();
+            walk.thread_slot =
+                Search::default().find(thread_pointer, memory, is_own_state).unwrap_or(0).cast_unsigned();
         }
         Some(Walker { tag: abi::INTERPRETER_CPYTHON, layout: walk.as_bytes() })
     }

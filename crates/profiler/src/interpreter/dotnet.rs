@@ -60,11 +60,18 @@ struct Names {
 
 impl Names {
     /// The method in a row of an assembly. If its type's row is given, the metadata must agree.
-    fn method(&mut self, image: &PortableExecutable, row: u32, owner: Option<u32>, memory: &Remote) -> Option<Arc<Function>> {
+    fn method(
+        &mut self,
+        image: &PortableExecutable,
+        row: u32,
+        owner: Option<u32>,
+        memory: &Remote,
+    ) -> Option<Arc<Function>> {
         let key = AssemblyKey::of(image);
         let read = || {
             let metadata = self.metadata.get_or_read(key, || Metadata::read(image, memory))?;
-            let found_owner = metadata.owner_of(row, memory).filter(|found| owner.is_none_or(|owner| owner == *found))?;
+            let found_owner =
+                metadata.owner_of(row, memory).filter(|found| owner.is_none_or(|owner| owner == *found))?;
             let name = format!("{}.{}", metadata.type_name(found_owner, memory)?, metadata.method_name(row, memory)?);
             Some(Arc::new(Function { kind: Kind::Dotnet, name, file: metadata.file_name(memory)? }))
         };
@@ -74,7 +81,9 @@ impl Names {
     fn of_compiled(&mut self, method: &CompiledMethod, version: &Version, memory: &Remote) -> Option<Arc<Function>> {
         match method.identity(version, memory)? {
             Identity::Generated(name) => Some(self.generated.stub(Kind::Dotnet, &name).pop()?.function),
-            Identity::InAssembly { base, row, owner } => self.method(&PortableExecutable::read(base, memory)?, row, Some(owner), memory),
+            Identity::InAssembly { base, row, owner } => {
+                self.method(&PortableExecutable::read(base, memory)?, row, Some(owner), memory)
+            }
         }
     }
 }
@@ -98,7 +107,9 @@ impl Site {
     fn is_overwritten(&self, memory: &Remote) -> bool {
         match self.origin {
             Origin::Compiled(method) => method.is_overwritten(memory),
-            Origin::Precompiled { headers, stamp } => PortableExecutable::stamp_at(headers, memory).is_some_and(|now| now != stamp),
+            Origin::Precompiled { headers, stamp } => {
+                PortableExecutable::stamp_at(headers, memory).is_some_and(|now| now != stamp)
+            }
         }
     }
 }
@@ -169,8 +180,10 @@ impl Dotnet {
     /// Code that has replaced a running method's shares that one's frame, and its frame pointer skips the real caller.
     fn may_be_replacement(&mut self, site: &Site, caller: &Registers, thread: &Thread<'_>) -> bool {
         let point = Point::Calling(thread.code_address(caller[INSTRUCTION_POINTER].unwrap_or(0)));
-        let is_other_compilation = |other: Site| Arc::ptr_eq(&other.function, &site.function) && other.origin != site.origin;
-        matches!(thread.image.known_place(point.address()), Place::Generated) && self.site_at(point, thread).is_ok_and(is_other_compilation)
+        let is_other_compilation =
+            |other: Site| Arc::ptr_eq(&other.function, &site.function) && other.origin != site.origin;
+        matches!(thread.image.known_place(point.address()), Place::Generated)
+            && self.site_at(point, thread).is_ok_and(is_other_compilation)
     }
 }
 
@@ -181,8 +194,13 @@ impl Attached for Dotnet {
         let linked = arch::caller_by_frame_pointer(&cursor.registers, |address| thread.word(address));
         // A method that calls nothing has no frame, and neither has any method at its very start and end.
         let is_link_in_doubt = matches!(cursor.point, Point::Interrupted(_))
-            || site.as_ref().ok().zip(linked).is_some_and(|(site, linked)| self.may_be_replacement(site, &linked, thread));
-        let derived = is_link_in_doubt.then(|| thread.checked(thread.derived_caller(cursor, Reach::Function)?)).flatten();
+            || site
+                .as_ref()
+                .ok()
+                .zip(linked)
+                .is_some_and(|(site, linked)| self.may_be_replacement(site, &linked, thread));
+        let derived =
+            is_link_in_doubt.then(|| thread.checked(thread.derived_caller(cursor, Reach::Function)?)).flatten();
         let function = match &site {
             Ok(site) => &site.function,
             Err(Miss::Stub) => &self.stub,

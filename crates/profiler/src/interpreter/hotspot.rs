@@ -71,7 +71,11 @@ impl Attached for Hotspot {
         }
         // If the process has ended, its perf map may still name the frame.
         let blob = self.code.blob_at(address, &self.layout, thread.memory)?;
-        Some(if blob.is_method() { self.leave_compiled(&blob, cursor, thread) } else { self.leave_stub(&blob, cursor, thread) })
+        Some(if blob.is_method() {
+            self.leave_compiled(&blob, cursor, thread)
+        } else {
+            self.leave_stub(&blob, cursor, thread)
+        })
     }
 
     fn cached_bytes(&self) -> usize {
@@ -111,13 +115,18 @@ impl Hotspot {
     /// On x86-64 the register for the bytecode has the caller's stack pointer until then, and the return address is on top
     /// of the stack or in `rax`. Elsewhere such a sample counts for the nearest interpreted caller.
     fn caller_of_entry(&self, cursor: &Cursor, thread: &Thread<'_>) -> Option<Registers> {
-        let (Point::Interrupted(_), None, registers) = (cursor.point, LINK_REGISTER, &cursor.registers) else { return None };
+        let (Point::Interrupted(_), None, registers) = (cursor.point, LINK_REGISTER, &cursor.registers) else {
+            return None;
+        };
         let caller_stack = registers[BYTECODE_REGISTER].filter(|address| thread.word(*address).is_some())?;
         let (stack, frame) = (registers[STACK_POINTER]?, registers[FRAME_POINTER]?);
         let is_linked = (stack..caller_stack).contains(&frame);
         let frame_pointer = if is_linked { thread.word(frame) } else { Some(frame) };
         let candidates = if is_linked { [thread.word(frame + WORD), None] } else { [registers[0], thread.word(stack)] };
-        candidates.into_iter().flatten().find_map(|address| self.checked(Some(arch::only(address, caller_stack, frame_pointer)), thread))
+        candidates
+            .into_iter()
+            .flatten()
+            .find_map(|address| self.checked(Some(arch::only(address, caller_stack, frame_pointer)), thread))
     }
 
     /// Leaves a compiled method that has made a call. Most frames are such, so what they need is cached.
@@ -141,7 +150,9 @@ impl Hotspot {
             Point::Interrupted(_) => thread.derived_caller(cursor, Reach::Epilogue),
             Point::Calling(_) => None,
         };
-        let caller = self.checked(at_edge, thread).or_else(|| self.checked(caller_by_size(blob.frame_bytes, cursor, thread), thread));
+        let caller = self
+            .checked(at_edge, thread)
+            .or_else(|| self.checked(caller_by_size(blob.frame_bytes, cursor, thread), thread));
         let functions = self.functions_in(blob, cursor.point, thread.memory);
         JitStep { caller: caller.or_else(|| self.caller_of_stub(blob, cursor, thread)), functions }
     }
@@ -154,7 +165,10 @@ impl Hotspot {
     fn leave_stub(&mut self, blob: &Blob, cursor: &Cursor, thread: &Thread<'_>) -> JitStep {
         let is_entry = cursor.point.resumes_at() == self.code.call_stub_return;
         let name = if is_entry { "call_stub" } else { &blob.name };
-        JitStep { caller: self.caller_of_stub(blob, cursor, thread), functions: self.stubs.stub(Kind::Jvm, &format!("[{name}]")) }
+        JitStep {
+            caller: self.caller_of_stub(blob, cursor, thread),
+            functions: self.stubs.stub(Kind::Jvm, &format!("[{name}]")),
+        }
     }
 
     /// Stubs are written by hand, with a frame of a stated size, with a frame pointer, or with no frame.

@@ -98,7 +98,10 @@ impl Attached for Php {
     }
 
     fn symbolize(&mut self, frame: &InterpretedFrame, memory: &Remote) -> Option<Position> {
-        let key = || FunctionKey { strings: [frame.code, frame.details[0], frame.details[1]], fingerprint: frame.fingerprint };
+        let key = || FunctionKey {
+            strings: [frame.code, frame.details[0], frame.details[1]],
+            fingerprint: frame.fingerprint,
+        };
         Some(self.functions.get_or_read(key(), || read_function(&key(), memory))?.at(frame.instruction))
     }
 

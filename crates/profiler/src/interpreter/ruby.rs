@@ -35,7 +35,8 @@ pub fn attach(file: &RuntimeFile<'_>) -> Result<Box<dyn Attached>, Refusal> {
     let version = Version::of(file.version()?).ok_or(Refusal::Unsupported)?;
     let symbols = file.symbols(&[LOOP, CALLER_OF_LOOP]);
     let named = Hosts::named(LOOP, &symbols, file);
-    let hosts = if named.is_empty() { Hosts::jumped_to_by(CALLER_OF_LOOP, &symbols, file).unwrap_or_default() } else { named };
+    let hosts =
+        if named.is_empty() { Hosts::jumped_to_by(CALLER_OF_LOOP, &symbols, file).unwrap_or_default() } else { named };
     Ok(Box::new(Ruby {
         layout: RubyLayout { thread_slot: 0, frame_bytes: version.frame_bytes },
         version,

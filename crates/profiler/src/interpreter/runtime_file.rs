@@ -43,7 +43,8 @@ impl<'a> RuntimeFile<'a> {
 
     /// The first two numbers of the runtime's version.
     pub(super) fn version(&self) -> Result<(u32, u32), Refusal> {
-        let mut numbers = self.runtime.version.iter().flat_map(|version| version.split('.')).map_while(|number| number.parse().ok());
+        let mut numbers =
+            self.runtime.version.iter().flat_map(|version| version.split('.')).map_while(|number| number.parse().ok());
         Ok((numbers.next().ok_or(Refusal::Unsupported)?, numbers.next().unwrap_or(0)))
     }
 

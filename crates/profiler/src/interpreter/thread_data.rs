@@ -25,6 +25,8 @@ impl Search {
         let mut distances = Vec::from_iter(THREAD_DATA.step_by(WORD as usize));
         distances.sort_by_key(|distance| distance.abs());
         let state_at = |distance: i64| memory.pointer(thread_pointer.wrapping_add_signed(distance));
-        distances.into_iter().find(|distance| state_at(*distance).is_some_and(|state| state % WORD == 0 && is_state(state)))
+        distances
+            .into_iter()
+            .find(|distance| state_at(*distance).is_some_and(|state| state % WORD == 0 && is_state(state)))
     }
 }

@@ -74,7 +74,11 @@ impl Attached for V8 {
                     Point::Interrupted(_) => Some(binary.step(Point::Interrupted(address))),
                     Point::Calling(_) => None,
                 };
-                let derived = if let Some(Step::Derived(row)) = derived { row.caller(&cursor.registers, thread.stack) } else { None };
+                let derived = if let Some(Step::Derived(row)) = derived {
+                    row.caller(&cursor.registers, thread.stack)
+                } else {
+                    None
+                };
                 Some(self.leave_built_in(derived, cursor, thread))
             }
             Place::File(..) | Place::Unknown => None,
@@ -119,13 +123,19 @@ impl V8 {
             Point::Interrupted(_) => {
                 let code = self.finder.find(address, &heap);
                 let is_in_prologue = code.as_ref().is_some_and(|code| address - code.start < PROLOGUE_BYTES);
-                let derived = thread.derived_caller(cursor, if is_in_prologue { Reach::Function } else { Reach::Epilogue });
-                (if_frameless(derived, cursor, thread), code.and_then(|code| code.functions_at(address, &mut self.functions, &heap)))
+                let derived =
+                    thread.derived_caller(cursor, if is_in_prologue { Reach::Function } else { Reach::Epilogue });
+                (
+                    if_frameless(derived, cursor, thread),
+                    code.and_then(|code| code.functions_at(address, &mut self.functions, &heap)),
+                )
             }
         };
         let functions = match optimized.filter(|functions| !functions.is_empty()) {
             Some(functions) => functions,
-            None if frameless.is_none() && runs_function(cursor, thread) => vec![self.function_of_frame(cursor, thread)],
+            None if frameless.is_none() && runs_function(cursor, thread) => {
+                vec![self.function_of_frame(cursor, thread)]
+            }
             None => vec![self.stub.at(0)],
         };
         JitStep { caller: frameless.or_else(|| self.caller(cursor, thread)), functions }
@@ -143,7 +153,8 @@ impl V8 {
 
     fn caller(&self, cursor: &Cursor, thread: &Thread<'_>) -> Option<Registers> {
         let mut caller = arch::caller_by_frame_pointer(&cursor.registers, |address| thread.word(address))?;
-        if let Place::File(binary, address) = thread.image.known_place(thread.code_address(caller[INSTRUCTION_POINTER]?))
+        if let Place::File(binary, address) =
+            thread.image.known_place(thread.code_address(caller[INSTRUCTION_POINTER]?))
             && binary.has_table_for(address)
             && !runs_function(cursor, thread)
         {

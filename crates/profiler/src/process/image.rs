@@ -56,7 +56,10 @@ pub enum Place<'a> {
 /// Whether a mapping is memory and no file, though the kernel gives shared memory and huge pages an inode.
 fn is_anonymous(mapping: &Mapping<'_>) -> bool {
     let is_private = mapping.inode == 0 && !mapping.path.starts_with("[v");
-    is_private || ["/dev/zero", "/anon_hugepage", "/SYSV", "/memfd:doublemapper"].iter().any(|name| mapping.path.starts_with(name))
+    is_private
+        || ["/dev/zero", "/anon_hugepage", "/SYSV", "/memfd:doublemapper"]
+            .iter()
+            .any(|name| mapping.path.starts_with(name))
 }
 
 impl Image {
@@ -66,6 +69,13 @@ impl Image {
         if ProgramAddresses::of(pid)? != sampled {
             return None;
         }
+        let image = Self::of(&maps, pid, binaries);
+        let executable = image.file_at(sampled.start_code).map(|file| file.binary.path.clone()).unwrap_or_default();
+        Some(Self { executable, ..image })
+    }
+
+    /// Opens the files of some mappings, as process `pid` sees them.
+    pub fn of(maps: &Maps, pid: u32, binaries: &Binaries) -> Self {
         let mut image = Self::default();
         let mut mappings = maps.all().peekable();
         let (mut last_file, mut last_start_of_file) = (None, 0);
@@ -86,8 +96,7 @@ impl Image {
             }
             last_file = Some(mapping);
         }
-        image.executable = image.file_at(sampled.start_code).map(|file| file.binary.path.clone()).unwrap_or_default();
-        Some(image)
+        image
     }
 
     fn add_anonymous(&mut self, mapping: &Mapping<'_>, moved_file: Option<LoadedFile>) {
@@ -163,7 +172,8 @@ impl Image {
     pub(super) fn seems_outdated(&self, stack: &Stack) -> bool {
         // .NET keeps frame pointers, so the kernel's walk shows a new assembly before any stack is unwound through it.
         let callers = if self.runtime == Some(Language::Dotnet) { &stack.chain[..] } else { &[] };
-        let mut addresses = callers.iter().copied().filter(|address| *address != 0).chain([stack.registers[INSTRUCTION_POINTER]]);
+        let mut addresses =
+            callers.iter().copied().filter(|address| *address != 0).chain([stack.registers[INSTRUCTION_POINTER]]);
         addresses.any(|address| !self.has_mapping_for(address)) || self.has_missed.load(Ordering::Relaxed)
     }
 

@@ -42,7 +42,8 @@ impl LoadedFile {
         /// A linker leaves at most one huge page between two segments.
         const MAX_GAP: u64 = 2 << 20;
         let Range { start, end } = memory.range;
-        let is_near = |file: &&Mapping<'_>| start.abs_diff(file.range.end).min(end.abs_diff(file.range.start)) <= MAX_GAP;
+        let is_near =
+            |file: &&Mapping<'_>| start.abs_diff(file.range.end).min(end.abs_diff(file.range.start)) <= MAX_GAP;
         neighbours.filter(|file| file.inode != 0 && !memory.is_writable).filter(is_near).find_map(|file| {
             let neighbour = Self::open(file, pid, binaries)?;
             // The first page may start before its segment does, but its last byte is within it.

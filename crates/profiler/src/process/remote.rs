@@ -40,7 +40,13 @@ impl From<Memory> for Remote {
 impl Remote {
     /// The memory of a thread's process. It is opened only when it is first read.
     pub fn of(pid: u32, tid: u32) -> Self {
-        Self { ids: [pid, tid], memory: OnceCell::new(), blocks: RefCell::default(), reads: 0.into(), long_bytes: 0.into() }
+        Self {
+            ids: [pid, tid],
+            memory: OnceCell::new(),
+            blocks: RefCell::default(),
+            reads: 0.into(),
+            long_bytes: 0.into(),
+        }
     }
 
     fn memory(&self) -> Option<&Memory> {

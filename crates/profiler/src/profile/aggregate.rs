@@ -144,7 +144,12 @@ impl Aggregate {
         let sites: Option<_> = hit.trace.sites.iter().map(|site| Some(self.sites.get_index_of(site)? as u32)).collect();
         match sites.map(|sites| StackKey { process, thread: hit.thread.into(), labels: hit.labels.clone(), sites }) {
             Some(key) if self.stacks.contains_key(&key) => key,
-            _ => StackKey { process, thread: String::new(), labels: Attributes::new(), sites: [self.intern_site(Site::Marker(OVERFLOW))].into() },
+            _ => StackKey {
+                process,
+                thread: String::new(),
+                labels: Attributes::new(),
+                sites: [self.intern_site(Site::Marker(OVERFLOW))].into(),
+            },
         }
     }
 
@@ -202,7 +207,14 @@ mod tests {
     static NO_LABELS: Attributes = Attributes::new();
 
     fn hit(process: &Arc<Process>, address: u64, time: Option<u64>) -> Hit<'_> {
-        Hit { process, thread: "t", labels: &NO_LABELS, trace: Trace { sites: vec![Site::Unknown(address)] }, value: 1, time }
+        Hit {
+            process,
+            thread: "t",
+            labels: &NO_LABELS,
+            trace: Trace { sites: vec![Site::Unknown(address)] },
+            value: 1,
+            time,
+        }
     }
 
     #[test]

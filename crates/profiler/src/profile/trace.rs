@@ -66,7 +66,9 @@ impl Trace {
         for item in items {
             match item {
                 Item::Native { frame, hosts_interpreter } => self.add_native(frame, view, hosts_interpreter),
-                Item::Interpreted(frame) => self.add_position(&state.symbolize(frame, thread.memory).unwrap_or(unread.at(0))),
+                Item::Interpreted(frame) => {
+                    self.add_position(&state.symbolize(frame, thread.memory).unwrap_or(unread.at(0)))
+                }
                 Item::Unwalked => self.add_position(&unread.at(0)),
             }
         }

@@ -20,13 +20,18 @@ impl<'a> Thread<'a> {
     /// The return addresses along the frame pointers from a frame onwards. Empty if the kernel's walk did not pass there.
     pub(super) fn chain_after(&self, step: &Step, cursor: &Cursor) -> &'a [u64] {
         // Code with an unwind table may use the frame pointer for anything.
-        let (Step::Go(_) | Step::Derived(_) | Step::Unknown, Some(frame_pointer)) = (step, cursor.registers[FRAME_POINTER]) else {
+        let (Step::Go(_) | Step::Derived(_) | Step::Unknown, Some(frame_pointer)) =
+            (step, cursor.registers[FRAME_POINTER])
+        else {
             return &[];
         };
         let chain = &self.stack.chain;
         let records = std::iter::successors(Some(self.stack.registers[FRAME_POINTER]), |record| self.word(*record));
         // The chain starts with the sampled address, which is in no record.
-        records.take(chain.len()).position(|record| record == frame_pointer).map_or(&[], |position| &chain[position + 1..])
+        records
+            .take(chain.len())
+            .position(|record| record == frame_pointer)
+            .map_or(&[], |position| &chain[position + 1..])
     }
 
     /// Adds a frame for each return address, up to the outermost.

@@ -24,7 +24,10 @@ impl Thread<'_> {
             return None;
         }
         let is_outwards = |caller: &Registers| caller[STACK_POINTER] > cursor.registers[STACK_POINTER];
-        by_frame_pointer.filter(is_outwards).and_then(|caller| self.checked(caller)).or_else(|| self.scanned_caller(cursor))
+        by_frame_pointer
+            .filter(is_outwards)
+            .and_then(|caller| self.checked(caller))
+            .or_else(|| self.scanned_caller(cursor))
     }
 
     /// The caller of a frame in generated code, found by following that code to its return. It is not checked.
@@ -60,7 +63,8 @@ impl Thread<'_> {
     pub fn scanned_caller(&self, cursor: &Cursor) -> Option<Registers> {
         let bottom = cursor.registers[STACK_POINTER]?;
         let slots = (0..MAX_SCANNED_WORDS).map_while(|index| bottom.checked_add(index * WORD));
-        let returns = slots.filter_map(|slot| Some((slot, self.word(slot)?))).filter(|(_, saved)| self.returns_into_file(*saved));
+        let returns =
+            slots.filter_map(|slot| Some((slot, self.word(slot)?))).filter(|(_, saved)| self.returns_into_file(*saved));
         let mut callers = returns.flat_map(|(slot, saved)| {
             // A call pushes its return address at the top of a frame, but a link register may be saved lower down.
             let above = if LINK_REGISTER.is_some() { 0..MAX_SCANNED_WORDS } else { 0..1 };

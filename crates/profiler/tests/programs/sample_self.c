@@ -1,8 +1,9 @@
 // Samples itself as the BPF program would, with no privileges. Usage: sample_self MODE
 //
 // At a breakpoint in `leaf` it writes its registers and its stack to standard output. It then waits for the end of
-// standard input, so that its mappings can be read. The output is in words of eight bytes: the 17 registers by DWARF
-// number, the address of the copy, the length of the copy, and then the copy.
+// standard input, so that its mappings can be read. The output is in words of eight bytes: the registers by DWARF
+// number, the address of the copy, the length of the copy, and then the copy. On arm64, where it runs under an emulator,
+// the start of the first thread's stack precedes the copy, and the text of its mappings follows it.
 #define _GNU_SOURCE
 #include <pthread.h>
 #include <signal.h>
@@ -17,9 +18,29 @@
 #define AFTER() __asm__ volatile("" ::: "memory")
 #define RED_ZONE 128
 
-static char *stack_top;
+static char *stack_top, *start_stack;
 
 static void put(unsigned long word) { fwrite(&word, sizeof(word), 1, stdout); }
+
+#ifdef __aarch64__
+#define BREAKPOINT "brk #0; nop"
+
+static void write_sample(int number, siginfo_t *info, void *context)
+{
+    mcontext_t *saved = &((ucontext_t *)context)->uc_mcontext;
+    // The stack pointer and the program counter follow the 31 other registers.
+    fwrite(saved->regs, 8, 33, stdout);
+    put(saved->sp);
+    put(stack_top - (char *)saved->sp);
+    put((unsigned long)start_stack);
+    fwrite((char *)saved->sp, 1, stack_top - (char *)saved->sp, stdout);
+    FILE *maps = fopen("/proc/self/maps", "r");
+    for (int byte; (byte = getc(maps)) != EOF;)
+        putchar(byte);
+    exit(0);
+}
+#else
+#define BREAKPOINT "int3; nop"
 
 static void write_sample(int number, siginfo_t *info, void *context)
 {
@@ -36,8 +57,9 @@ static void write_sample(int number, siginfo_t *info, void *context)
     getchar();
     _exit(0);
 }
+#endif
 
-KEEP void leaf(void) { __asm__ volatile("int3; nop" ::: "memory"); }
+KEEP void leaf(void) { __asm__ volatile(BREAKPOINT ::: "memory"); }
 KEEP void middle(void) { leaf(); AFTER(); }
 
 KEEP void deep(int depth)
@@ -62,6 +84,7 @@ KEEP void *in_thread(void *unused) { stack_top = (char *)pthread_self(); middle(
 int main(int count, char **args)
 {
     stack_top = (char *)args;
+    start_stack = (char *)(args - 1);
     sigaction(SIGTRAP, &(struct sigaction){.sa_sigaction = write_sample, .sa_flags = SA_SIGINFO}, 0);
     pthread_t thread;
     if (!strcmp(args[1], "deep"))

@@ -7,8 +7,8 @@ use binnacle_profile::Kind;
 use super::layout::Layout;
 use crate::abi::mix;
 use crate::interpreter::cache::Weighed;
-use crate::process::{Remote, as_pointer};
 use crate::interpreter::traits::{Function, Position};
+use crate::process::{Remote, as_pointer};
 
 const MAX_CHARACTERS: u64 = 1024;
 const MAX_LINE_TABLE_BYTES: u64 = 1 << 16;

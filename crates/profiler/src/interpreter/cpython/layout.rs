@@ -133,7 +133,13 @@ impl Layout {
             min_entry_mark: 1,
             has_shim: 0,
         };
-        Self { walk, code_first_line: 72, code_instructions: 184, string_header: 48, line_format: LineFormat::Locations }
+        Self {
+            walk,
+            code_first_line: 72,
+            code_instructions: 184,
+            string_header: 48,
+            line_format: LineFormat::Locations,
+        }
     }
 
     /// The offsets are from the version's headers.
@@ -150,7 +156,13 @@ impl Layout {
             has_shim: 1,
             ..Self::of_3_11(runtime).walk
         };
-        Self { walk, code_first_line: 68, code_instructions: 192, string_header: STRING_HEADER, line_format: LineFormat::Locations }
+        Self {
+            walk,
+            code_first_line: 68,
+            code_instructions: 192,
+            string_header: STRING_HEADER,
+            line_format: LineFormat::Locations,
+        }
     }
 
     /// Reads the offsets from the process's own table.

@@ -100,7 +100,8 @@ mod tests {
 
     #[test]
     fn the_tables_before_3_11_give_each_place_its_line() {
-        let lines = |format: LineFormat, table: &[u8], places: [u32; 4]| places.map(|place| format.line(table, 7, place));
+        let lines =
+            |format: LineFormat, table: &[u8], places: [u32; 4]| places.map(|place| format.line(table, 7, place));
         assert_eq!(lines(LineFormat::Starts, &[0, 1, 4, 2, 2, 0xff], [u32::MAX, 2, 4, 6]), [7, 8, 10, 9]);
         assert_eq!(lines(LineFormat::Ranges, &[4, 1, 2, 2, 2, 0xff], [u32::MAX, 1, 2, 3]), [7, 8, 10, 9]);
     }

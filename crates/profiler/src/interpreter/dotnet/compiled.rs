@@ -75,7 +75,8 @@ impl CompiledMethod {
         for page in (last_page.saturating_sub(MAX_CODE_BYTES)..=last_page).rev().step_by(PAGE as usize) {
             let bytes = memory.bytes(page, (address - page).min(PAGE) as usize)?;
             let mut slots = (0..bytes.len() / WORD as usize).rev().map(|index| index * WORD as usize);
-            let found = slots.find_map(|slot| Self::starting_at(page + slot as u64 + WORD, u64_at(&bytes, slot)?, memory));
+            let found =
+                slots.find_map(|slot| Self::starting_at(page + slot as u64 + WORD, u64_at(&bytes, slot)?, memory));
             if let Some((method, length)) = found {
                 return (address - method.start < length).then_some(method);
             }

@@ -120,7 +120,12 @@ impl Metadata {
             *count = memory.u32(next)?;
             next += 4;
         }
-        Some(Self { tables: next, texts: find_stream(root, "#Strings", memory)?, wide_heaps: memory.u8(header + 6)?, row_counts })
+        Some(Self {
+            tables: next,
+            texts: find_stream(root, "#Strings", memory)?,
+            wide_heaps: memory.u8(header + 6)?,
+            row_counts,
+        })
     }
 
     fn width(&self, column: &Column) -> u64 {
@@ -140,7 +145,10 @@ impl Metadata {
         let bytes_of = |columns: &[Column]| columns.iter().map(|column| self.width(column)).sum::<u64>();
         let tables_before: u64 = (0..table).map(|each| bytes_of(TABLES[each]) * u64::from(self.row_counts[each])).sum();
         let rows_before = row.checked_sub(1).filter(|rows| *rows < self.row_counts[table])?;
-        let address = self.tables + tables_before + u64::from(rows_before) * bytes_of(TABLES[table]) + bytes_of(&TABLES[table][..column]);
+        let address = self.tables
+            + tables_before
+            + u64::from(rows_before) * bytes_of(TABLES[table])
+            + bytes_of(&TABLES[table][..column]);
         if self.width(&TABLES[table][column]) == 4 { memory.u32(address) } else { memory.u16(address).map(u32::from) }
     }
 
@@ -177,7 +185,8 @@ impl Metadata {
     pub fn type_name(&self, mut row: u32, memory: &Remote) -> Option<String> {
         let mut name = self.text(TYPE, row, 1, memory)?;
         for _ in 0..MAX_NESTING_DEPTH {
-            let nesting = self.search(NESTING, 0, row, memory).filter(|found| self.cell(NESTING, *found, 0, memory) == Some(row));
+            let nesting =
+                self.search(NESTING, 0, row, memory).filter(|found| self.cell(NESTING, *found, 0, memory) == Some(row));
             let Some(nesting) = nesting else { break };
             row = self.cell(NESTING, nesting, 1, memory)?;
             name = format!("{}+{name}", self.text(TYPE, row, 1, memory)?);

@@ -74,7 +74,12 @@ impl<'a> Reader<'a> {
     pub fn hash_table(mut self) -> Option<impl Iterator<Item = Self>> {
         let header = self.little_endian(1)?;
         let (width, buckets) = (1usize << (header & 3).min(2), 1usize.checked_shl(header >> 2)?);
-        let bucket = |index: usize| Some(self.offset + self.at(self.offset.checked_add(index.checked_mul(width)?)?).little_endian(width)? as usize);
+        let bucket = |index: usize| {
+            Some(
+                self.offset
+                    + self.at(self.offset.checked_add(index.checked_mul(width)?)?).little_endian(width)? as usize,
+            )
+        };
         let (mut entries, end) = (self.at(bucket(0)?), bucket(buckets)?);
         // Each has a byte of its hash, and the distance to its data.
         Some(std::iter::from_fn(move || {
@@ -126,7 +131,10 @@ impl<'a> Reader<'a> {
             0x11 | 0x12 | 0x13 | 0x1e | 0x3b => self.skip_numbers(1),
             OTHER_MODULE => self.skip_numbers(1).and_then(|()| self.skip_types(1, depth)),
             // This is a generic type with its arguments.
-            0x15 => self.skip_types(1, depth).and_then(|()| self.compressed()).and_then(|count| self.skip_types(count, depth)),
+            0x15 => self
+                .skip_types(1, depth)
+                .and_then(|()| self.compressed())
+                .and_then(|count| self.skip_types(count, depth)),
             // This is an array, with its rank, its sizes and its lower bounds.
             0x14 => {
                 self.skip_types(1, depth).and_then(|()| self.skip_numbers(1))?;
@@ -148,9 +156,12 @@ mod tests {
 
     #[test]
     fn a_packed_number_has_as_many_further_bytes_as_trailing_ones() {
-        for (bytes, unsigned, signed) in
-            [(&[0x06][..], 3, 3), (&[0xfe], 127, -1), (&[0x05, 0x02], 129, 129), (&[0x0f, 0xff, 0xff, 0xff, 0xff], u32::MAX, -1)]
-        {
+        for (bytes, unsigned, signed) in [
+            (&[0x06][..], 3, 3),
+            (&[0xfe], 127, -1),
+            (&[0x05, 0x02], 129, 129),
+            (&[0x0f, 0xff, 0xff, 0xff, 0xff], u32::MAX, -1),
+        ] {
             assert_eq!((Reader::new(bytes).unsigned(), Reader::new(bytes).signed()), (Some(unsigned), Some(signed)));
         }
     }

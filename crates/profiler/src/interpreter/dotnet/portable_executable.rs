@@ -34,9 +34,13 @@ impl PortableExecutable {
         memory.u16(base).filter(|magic| magic.to_le_bytes() == *b"MZ")?;
         let file_header = file_header(base, memory)?;
         let optional_header = file_header + 20;
-        let directories = optional_header + if memory.u16(optional_header)? == IMAGE_NT_OPTIONAL_HDR64_MAGIC { 112 } else { 96 };
+        let directories =
+            optional_header + if memory.u16(optional_header)? == IMAGE_NT_OPTIONAL_HDR64_MAGIC { 112 } else { 96 };
         let count = usize::from(memory.u16(file_header + 2)?.min(MAX_SECTIONS));
-        let table = memory.bytes(optional_header + u64::from(memory.u16(file_header + 16)?), count * size_of::<ImageSectionHeader>())?;
+        let table = memory.bytes(
+            optional_header + u64::from(memory.u16(file_header + 16)?),
+            count * size_of::<ImageSectionHeader>(),
+        )?;
         Some(Self {
             base,
             stamp: Self::stamp_at(base, memory)?,
@@ -68,7 +72,8 @@ impl PortableExecutable {
             as_loaded((address - section.virtual_address.get(LE)).checked_add(section.pointer_to_raw_data.get(LE))?)
         };
         let find = |place: &dyn Fn(u32) -> Option<u64>| {
-            place(memory.u32(place(self.runtime_header)? + METADATA)?).filter(|root| memory.u32(*root) == Some(METADATA_SIGNATURE))
+            place(memory.u32(place(self.runtime_header)? + METADATA)?)
+                .filter(|root| memory.u32(*root) == Some(METADATA_SIGNATURE))
         };
         find(&as_file).or_else(|| find(&as_loaded))
     }

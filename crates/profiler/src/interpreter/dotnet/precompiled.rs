@@ -43,7 +43,8 @@ impl Precompiled {
     pub fn read(image: &PortableExecutable, memory: &Remote) -> Option<Self> {
         let header = image.native_header(memory).filter(|header| memory.u32(*header) == Some(SIGNATURE))?;
         let section = |wanted| {
-            let mut entries = (0..memory.u32(header + 12)?.min(MAX_SECTIONS)).map(|index| header + 16 + 12 * u64::from(index));
+            let mut entries =
+                (0..memory.u32(header + 12)?.min(MAX_SECTIONS)).map(|index| header + 16 + 12 * u64::from(index));
             let entry = entries.find(|entry| memory.u32(*entry) == Some(wanted))?;
             Some((image.base + u64::from(memory.u32(entry + 4)?), memory.u32(entry + 8)?.min(MAX_SECTION_BYTES)))
         };

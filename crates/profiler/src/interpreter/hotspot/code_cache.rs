@@ -52,9 +52,12 @@ impl Heap {
     fn read(address: u64, tables: &Tables, memory: &Remote) -> Option<Self> {
         let bound = |space, end| memory.pointer(address + tables.field(space)? + tables.field(end)?);
         Some(Self {
-            memory: bound("CodeHeap::_memory", "VirtualSpace::_low_boundary")?..bound("CodeHeap::_memory", "VirtualSpace::_high_boundary")?,
+            memory: bound("CodeHeap::_memory", "VirtualSpace::_low_boundary")?
+                ..bound("CodeHeap::_memory", "VirtualSpace::_high_boundary")?,
             map: bound("CodeHeap::_segmap", "VirtualSpace::_low_boundary")?,
-            segment_bits: memory.u32(address + tables.field("CodeHeap::_log2_segment_size")?).filter(|bits| *bits < 32)?,
+            segment_bits: memory
+                .u32(address + tables.field("CodeHeap::_log2_segment_size")?)
+                .filter(|bits| *bits < 32)?,
         })
     }
 

@@ -25,7 +25,13 @@ pub struct CallSite {
 
 impl CallSite {
     /// Reads the call that returns to an address in a blob.
-    pub fn read(blob: &Blob, return_address: u64, layout: &Layout, methods: &mut Methods, memory: &Remote) -> Option<Self> {
+    pub fn read(
+        blob: &Blob,
+        return_address: u64,
+        layout: &Layout,
+        methods: &mut Methods,
+        memory: &Remote,
+    ) -> Option<Self> {
         Some(Self {
             blob: blob.address,
             compile_id: memory.u32(blob.address + layout.blob.compile_id)?,
@@ -47,7 +53,13 @@ impl Weighed for CallSite {
 }
 
 /// The methods at a point in a blob, inlined ones first.
-pub fn functions_at(blob: &Blob, point: Point, layout: &Layout, methods: &mut Methods, memory: &Remote) -> Option<Vec<Position>> {
+pub fn functions_at(
+    blob: &Blob,
+    point: Point,
+    layout: &Layout,
+    methods: &mut Methods,
+    memory: &Remote,
+) -> Option<Vec<Position>> {
     let Some(mut scope) = scope_at(blob, point, layout, memory).filter(|scope| *scope != 0) else {
         let method = memory.pointer(blob.address + layout.blob.method)?;
         return Some(vec![methods.get(method, layout, memory)?.at_index(0)]);

@@ -35,7 +35,9 @@ impl Table<'_> {
     /// Each row's address and the name of its type. The variables are zero until the library's constructors have run.
     fn rows(&self) -> Result<impl Iterator<Item = (u64, String)>, Refusal> {
         let first = as_pointer(self.variable("s")?).ok_or(Refusal::NotReady)?;
-        let stride = Some(self.variable("EntryArrayStride")?).filter(|stride| (1..256).contains(stride)).ok_or(Refusal::NotReady)?;
+        let stride = Some(self.variable("EntryArrayStride")?)
+            .filter(|stride| (1..256).contains(stride))
+            .ok_or(Refusal::NotReady)?;
         let type_name = self.column("TypeName")?;
         let rows = (0..MAX_ROWS).map(move |index| first + index * stride);
         Ok(rows.map_while(move |row| Some((row, self.memory.c_text(self.memory.pointer(row + type_name)?)?))))
@@ -49,7 +51,11 @@ impl Tables {
         let (name, is_static) = (structs.column("FieldName")?, structs.column("IsStatic")?);
         let (offset, address) = (structs.column("Offset")?, structs.column("Address")?);
         let field = |(row, type_name): (u64, String)| {
-            let value = if memory.u32(row + is_static)? == 0 { memory.u32(row + offset)?.into() } else { memory.pointer(row + address)? };
+            let value = if memory.u32(row + is_static)? == 0 {
+                memory.u32(row + offset)?.into()
+            } else {
+                memory.pointer(row + address)?
+            };
             Some((format!("{type_name}::{}", memory.c_text(memory.pointer(row + name)?)?), value))
         };
         let types = Table { kind: "Type", symbols, memory };

@@ -25,7 +25,10 @@ enum ClassFields {
     InTable,
     /// As its first instance variable, in an array.
     InArray,
-    Fixed { name: u64, attached: u64 },
+    Fixed {
+        name: u64,
+        attached: u64,
+    },
 }
 
 /// What varies by version.
@@ -103,13 +106,15 @@ impl Version {
         flags_of(class, memory).filter(|flags| matches!(flags & 0x1f, CLASS | MODULE))?;
         let name = self.string(self.class_field(class, false, memory)?, memory)?;
         // A class that was named late may have another string as its first variable.
-        let is_constant = name.starts_with(char::is_uppercase) && name.chars().all(|each| each.is_alphanumeric() || "_:".contains(each));
+        let is_constant = name.starts_with(char::is_uppercase)
+            && name.chars().all(|each| each.is_alphanumeric() || "_:".contains(each));
         is_constant.then_some(name)
     }
 
     /// A class's name, or the object that a singleton class belongs to.
     fn class_field(&self, class: u64, is_singleton: bool, memory: &Remote) -> Option<u64> {
-        let follow = |offsets: &[u64]| offsets.iter().try_fold(class, |address, offset| memory.pointer(address + offset));
+        let follow =
+            |offsets: &[u64]| offsets.iter().try_fold(class, |address, offset| memory.pointer(address + offset));
         match self.class_fields {
             // These lead to the class's extension, its table, that table's entries, and the first one's value.
             ClassFields::InTable => follow(&[24, 8, 48, 16]),

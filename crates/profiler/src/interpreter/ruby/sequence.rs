@@ -46,7 +46,8 @@ impl Sequence {
             return None;
         }
         let body = memory.pointer(frame.code + RUBY_SEQUENCE_BODY)?;
-        let label = memory.pointer(body + RUBY_BODY_LABEL).filter(|label| mix(mix(0, body), *label) == frame.fingerprint)?;
+        let label =
+            memory.pointer(body + RUBY_BODY_LABEL).filter(|label| mix(mix(0, body), *label) == frame.fingerprint)?;
         let is_method = memory.u32(body + BODY_KIND)? == METHOD;
         let prefix = if is_method { version.method_prefix(frame.details[0], memory) } else { None };
         let name = prefix.unwrap_or_default() + &version.string(label, memory)?;
@@ -54,7 +55,8 @@ impl Sequence {
 
         let (table, words) = (body + version.body_lines, memory.u32(body + BODY_WORDS)?.min(MAX_WORDS));
         let count = memory.u32(table + LINES_COUNT)?.min(words) as usize;
-        let read = |field, length| memory.pointer(field).and_then(|address| memory.bytes(address, length)).unwrap_or_default();
+        let read =
+            |field, length| memory.pointer(field).and_then(|address| memory.bytes(address, length)).unwrap_or_default();
         let lines = read(table, count * ENTRY_BYTES).chunks(ENTRY_BYTES).filter_map(|entry| u32_at(entry, 0)).collect();
         let index = read(table + LINES_INDEX, index_bytes(words as usize));
         Some(Self { function: Function { kind: Kind::Ruby, name, file }.into(), words, lines, index })

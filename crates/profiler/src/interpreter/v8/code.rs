@@ -45,9 +45,12 @@ impl CodeFinder {
             let first = last - (last - page).min(length) / ALIGNMENT * ALIGNMENT;
             let bytes = heap.memory.bytes(first, (last - first + WORD) as usize)?;
             let mut headers = (0..=last - first).rev().step_by(ALIGNMENT as usize);
-            if let Some(offset) = headers.find(|offset| self.is_header(first + offset, u64_at(&bytes, *offset as usize), heap)) {
+            if let Some(offset) =
+                headers.find(|offset| self.is_header(first + offset, u64_at(&bytes, *offset as usize), heap))
+            {
                 let holder = first + offset;
-                let description = if layout.has_separate_instructions { untag(heap.memory.word(holder + WORD)?)? } else { holder };
+                let description =
+                    if layout.has_separate_instructions { untag(heap.memory.word(holder + WORD)?)? } else { holder };
                 return Some(Code { start: holder + layout.instructions_start, description });
             }
             (last, length) = (first.checked_sub(ALIGNMENT)?, length * 4);
@@ -60,7 +63,8 @@ impl CodeFinder {
             return true;
         }
         // Each isolate may have its own map, and instructions seldom look like a reference to one.
-        let is_header = first_word.and_then(untag).is_some() && heap.object(address | 1, heap.layout.instructions_type).is_some();
+        let is_header =
+            first_word.and_then(untag).is_some() && heap.object(address | 1, heap.layout.instructions_type).is_some();
         if is_header {
             self.map = first_word;
         }
@@ -117,7 +121,8 @@ impl CallSite {
     /// Reads the call at an address in some code.
     pub fn read(code: &Code, address: u64, functions: &mut Functions, heap: &Heap<'_>) -> Option<Self> {
         let header = code.start - heap.layout.instructions_start + WORD;
-        let functions = if code.optimization(heap).is_some() { code.functions_at(address, functions, heap)? } else { Vec::new() };
+        let functions =
+            if code.optimization(heap).is_some() { code.functions_at(address, functions, heap)? } else { Vec::new() };
         Some(Self { header, contents: heap.memory.bytes(header, 2 * WORD as usize)?, functions })
     }
 

@@ -80,7 +80,13 @@ impl Functions {
         self.position(Key::of(shared, heap)?, Some(Place::Bytecode(place)), character, heap)
     }
 
-    fn position(&mut self, key: Key, place: Option<Place>, character: impl FnOnce() -> Option<u32>, heap: &Heap<'_>) -> Option<Position> {
+    fn position(
+        &mut self,
+        key: Key,
+        place: Option<Place>,
+        character: impl FnOnce() -> Option<u32>,
+        heap: &Heap<'_>,
+    ) -> Option<Position> {
         let start = self.starts.get_or_read(key, || read_start(key, &mut self.scripts, heap))?;
         let read_line = || self.scripts.line(key.script(heap)?, character()?, heap);
         let line = place.and_then(|place| self.lines.get_or_read((key, place), read_line));
@@ -101,7 +107,8 @@ fn read_start(key: Key, scripts: &mut Scripts, heap: &Heap<'_>) -> Option<Positi
     };
     let script = key.script(heap);
     let file = script.and_then(|script| heap.name(heap.memory.word(script + scripts::NAME)?));
-    let function = Function { kind: Kind::V8js, name: name.unwrap_or("(anonymous)".into()), file: file.unwrap_or_default() };
+    let function =
+        Function { kind: Kind::V8js, name: name.unwrap_or("(anonymous)".into()), file: file.unwrap_or_default() };
     let line = script.zip(start).and_then(|(script, start)| scripts.line(script, start, heap));
     Some(Position { function: function.into(), line: line.unwrap_or(0) })
 }

@@ -49,7 +49,8 @@ impl Characters {
     /// So many of the characters from an index on, or fewer at the end.
     pub fn read(self, start: u32, count: u32, memory: &Remote) -> Option<Vec<u16>> {
         let count = count.min(self.length.checked_sub(start)?);
-        let bytes = memory.bytes(self.address + u64::from(start) * u64::from(self.bytes_each), (count * self.bytes_each) as usize)?;
+        let bytes = memory
+            .bytes(self.address + u64::from(start) * u64::from(self.bytes_each), (count * self.bytes_each) as usize)?;
         Some(match self.bytes_each {
             1 => bytes.into_iter().map(u16::from).collect(),
             _ => bytes.as_chunks().0.iter().copied().map(u16::from_le_bytes).collect(),
@@ -113,7 +114,8 @@ impl Heap<'_> {
         for _ in 0..MAX_STRING_PARTS {
             let Some(word) = pending.pop() else { return Some(pieces) };
             let (string, kind) = self.typed(word).filter(|(_, kind)| *kind < FIRST_NON_STRING)?;
-            let (length, field) = (self.memory.u32(string + STRING_LENGTH)?, |offset| self.memory.word(string + offset));
+            let (length, field) =
+                (self.memory.u32(string + STRING_LENGTH)?, |offset| self.memory.word(string + offset));
             let address = match kind & REPRESENTATION {
                 SEQUENTIAL => string + STRING_FIRST,
                 EXTERNAL if kind & HAS_NO_DATA_POINTER == 0 => as_pointer(field(STRING_SECOND)?)?,

@@ -44,10 +44,12 @@ impl Layout {
     pub fn read(file: &RuntimeFile<'_>) -> Option<Self> {
         let symbols = file.symbols(&[PREFIX]);
         // A field's constant ends with the field's type, which changes from version to version.
-        let short_name = |name: &str| name.trim_start_matches(PREFIX).split("__").take(2).collect::<Vec<_>>().join("__");
+        let short_name =
+            |name: &str| name.trim_start_matches(PREFIX).split("__").take(2).collect::<Vec<_>>().join("__");
         let addresses: HashMap<_, _> = symbols.in_file().map(|(name, range)| (short_name(name), range.start)).collect();
         let constant = |name: &str| u32_at(&file.binary.bytes_at(*addresses.get(name)?, 4)?, 0).map(u64::from);
-        let types: HashMap<_, _> = addresses.keys().filter_map(|name| Some((name.strip_prefix("type_")?.split("__").next()?, name))).collect();
+        let types: HashMap<_, _> =
+            addresses.keys().filter_map(|name| Some((name.strip_prefix("type_")?.split("__").next()?, name))).collect();
         let type_of = |class: &str| u16::try_from(constant(types.get(class)?)?).ok();
         let either = |usual, trusted| Some([type_of(usual)?, type_of(trusted).or(type_of(usual))?]);
         let first_of = |names: &[&str]| names.iter().find_map(|name| constant(name));
@@ -70,11 +72,17 @@ impl Layout {
             array_types: either("FixedArray", "ProtectedFixedArray")?,
             function_shared: constant("class_JSFunction__shared")?,
             shared_name: constant("class_SharedFunctionInfo__name_or_scope_info")?,
-            shared_script: first_of(&["class_SharedFunctionInfo__script", "class_SharedFunctionInfo__script_or_debug_info"])?,
+            shared_script: first_of(&[
+                "class_SharedFunctionInfo__script",
+                "class_SharedFunctionInfo__script_or_debug_info",
+            ])?,
             scope_variables: constant("scopeinfo_idx_first_vars")?,
             bytecode_positions: if has_wrapper { 24 } else { 32 },
             bytecode_start: if has_wrapper { constant("class_BytecodeArray__data")? } else { 54 },
-            instructions_start: first_of(&["class_InstructionStream__instruction_start", "class_Code__instruction_start"])?,
+            instructions_start: first_of(&[
+                "class_InstructionStream__instruction_start",
+                "class_Code__instruction_start",
+            ])?,
             // Node.js 18 exports none of these.
             literals_index: constant("DeoptimizationDataLiteralArrayIndex").unwrap_or(2),
             shared_index: constant("DeoptimizationDataOptimizationIdIndex").unwrap_or(5) + 1,

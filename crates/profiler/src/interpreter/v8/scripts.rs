@@ -29,7 +29,8 @@ impl Scripts {
         let field = |offset| heap.memory.word(script + offset);
         let source = *heap.pieces(field(SOURCE)?)?.first().filter(|source| character <= source.length)?;
         let line_ends = |start, count| {
-            Some(source.read(start, count, heap.memory)?.into_iter().filter(|unit| *unit == u16::from(b'\n')).count() as u32)
+            Some(source.read(start, count, heap.memory)?.into_iter().filter(|unit| *unit == u16::from(b'\n')).count()
+                as u32)
         };
         let counts = self.0.entry(Key { id: field(ID)?, length: source.length }).or_insert_with(|| vec![0]);
         let stretch = character / STRETCH;
