@@ -137,7 +137,8 @@ bench-preload *args:
 bench-profile *args:
     cargo build --release --package binnacle-agent
     cargo build
-    scripts/sandbox.sh "{{ target }}/debug/binnacle-harness" bench-profile --binary "{{ target }}/release/binnacle-agent" "$@"
+    scripts/sandbox.sh "{{ target }}/debug/binnacle-harness" bench-profile --binary "{{ target }}/release/binnacle-agent" \
+        --runtimes "$(scripts/runtimes.sh)" "$@"
 
 # The inventory's CPU, memory and writes at 250 containers; needs root
 bench-inventory *args:

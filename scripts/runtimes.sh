@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Installs the language runtimes that the profiler is tested with, and prints a folder with a link to each.
-# Needs micromamba and Go.
+# Installs the language runtimes that the profiler is tested and measured with, and prints a folder with a link to each.
+# Needs micromamba, Go and npm.
 set -euo pipefail
 
 here=$(dirname "$(realpath "$0")")
@@ -19,5 +19,8 @@ ln -sfn "$prefix" "$folder/go-1.27"
 
 if [[ ! -e $folder/gevent/gevent ]]; then
   "$folder/python-3.13/bin/python" -m pip install --quiet --only-binary :all: --target "$folder/gevent" 'gevent==25.*' >&2
+fi
+if [[ ! -e $folder/typescript/node_modules/typescript ]]; then
+  npm install --silent --ignore-scripts --no-audit --no-fund --no-package-lock --prefix "$folder/typescript" typescript@5.9 >&2
 fi
 echo "$folder"

@@ -18,4 +18,3 @@ mod summary;
 pub use self::format::Format;
 pub use self::model::{Attributes, File, Kind, Line, Location, Profile, Sample};
 pub use self::output::Output;
-pub use self::summary::Coverage;

@@ -41,24 +41,22 @@ impl Display for Gap<'_> {
 
 /// How many of a profile's samples have good stacks.
 #[derive(Default)]
-pub struct Coverage<'a> {
+struct Coverage<'a> {
     /// All samples.
-    pub total: u64,
+    total: u64,
     /// Those whose stack reaches its root.
-    pub whole: u64,
+    whole: u64,
     /// Those whose stack has the program's own names.
     ///
     /// If a stack has frames of a runtime's language, each of those must have its name. Otherwise the innermost function
     /// in user space must.
-    pub named: u64,
-    /// Those whose stack is both.
-    pub whole_and_named: u64,
+    named: u64,
     gaps: BTreeMap<Gap<'a>, u64>,
 }
 
 impl Profile {
     /// Counts the samples with good stacks.
-    pub fn coverage(&self) -> Coverage<'_> {
+    fn coverage(&self) -> Coverage<'_> {
         let mut coverage = Coverage::default();
         for sample in &self.samples {
             let cut_off = self.markers(sample).any(|name| name == marker::CUT_OFF).then_some(Gap::CutOff);
@@ -67,7 +65,6 @@ impl Profile {
             coverage.total += sample.count;
             coverage.whole += count_if(cut_off.is_none());
             coverage.named += count_if(unnamed.is_none());
-            coverage.whole_and_named += count_if(cut_off.is_none() && unnamed.is_none());
             // What leaves a stack without names is mostly also what cuts it off.
             if let Some(gap) = unnamed.or(cut_off) {
                 *coverage.gaps.entry(gap).or_default() += sample.count;
@@ -78,7 +75,7 @@ impl Profile {
 
     /// One line about the profile, such as `990 samples in 10.0 s, 3 with a cut-off stack, 0 lost; 99.6% whole, 100% named`.
     pub fn summary(&self) -> String {
-        let Coverage { total, whole, named, gaps, .. } = self.coverage();
+        let Coverage { total, whole, named, gaps } = self.coverage();
         let seconds = Duration::from_nanos(self.duration_nanos).as_secs_f64();
         let lost: u64 = self.lost.values().sum();
         let mut summary =

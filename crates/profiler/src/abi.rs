@@ -164,5 +164,9 @@ c_header! {
 
 /// Adds a word to a fingerprint, as the BPF program's function of this name does.
 pub fn mix(fingerprint: u32, word: u64) -> u32 {
+    // A fuzzer cannot guess a fingerprint, and would never get past its check.
+    if cfg!(fuzzing) {
+        return 0;
+    }
     ((u64::from(fingerprint) ^ word).wrapping_mul(FINGERPRINT_FACTOR) >> 32) as u32
 }

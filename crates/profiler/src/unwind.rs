@@ -100,6 +100,11 @@ impl<'a> Thread<'a> {
         self.stack.word(address)
     }
 
+    /// Whether the process has ended since the sample, so that nothing more can be read of it.
+    pub fn is_gone(&self) -> bool {
+        self.memory.u8(self.start_stack).is_none()
+    }
+
     /// The address in some code that a saved return address stands for.
     pub fn code_address(&self, saved: u64) -> u64 {
         arch::strip_signature(saved, self.start_stack)

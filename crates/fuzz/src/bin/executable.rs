@@ -1,4 +1,4 @@
-//! ELF headers, unwind tables, symbols and Go's table. The input is a list of edits to the file that `BINNACLE_EXECUTABLE`
+//! ELF headers, unwind tables, machine code, symbols and Go's table. The input is a list of edits to the file that `BINNACLE_EXECUTABLE`
 //! names, since a Go program is too large to be mutated whole.
 #![no_main]
 
@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use binnacle_profiler::arch::REGISTERS;
-use binnacle_profiler::binary::{Binary, Source, Step};
+use binnacle_profiler::binary::{Binary, Point, Source, Step};
 use binnacle_profiler::sample::Stack;
 
 const GO_TABLE_MAGIC: u32 = 0xffff_fff1;
@@ -47,11 +47,11 @@ libfuzzer_sys::fuzz_target!(|edits: &[u8]| {
     let addresses = Vec::from_iter((0..24).map(|step| start.wrapping_add(step * step * 97)));
     let stack = Stack { memory: vec![8; 4096], ..Stack::default() };
     for address in &addresses {
-        if let Step::Table(row) = binary.step(*address) {
+        if let Step::Table(row) | Step::Derived(row) = binary.step(Point::Interrupted(*address)) {
             row.caller(&[Some(64); REGISTERS], &stack);
         }
         assert!(binary.go_lines(*address).is_none_or(|lines| lines.len() <= 33));
     }
-    binary.variable("environ").and_then(|address| binary.word_at(address));
+    binary.runtime_symbols(&["environ"]).get("environ").and_then(|symbol| binary.bytes_at(symbol.start, 8));
     assert_eq!(binary.lines(&addresses, Duration::ZERO, |_, _| Vec::new()).len(), addresses.len());
 });

@@ -2,6 +2,8 @@
 
 mod completeness;
 mod cost;
+mod real_programs;
+mod shares;
 mod workspace;
 
 use std::path::PathBuf;
@@ -18,6 +20,9 @@ enum Measure {
     Perf,
     Steady,
     Churn,
+    Mixed,
+    Runtimes,
+    Shares,
 }
 
 /// The flags of `bench-profile`.
@@ -26,17 +31,20 @@ pub struct Options {
     /// The agent's binary
     #[arg(long)]
     binary: PathBuf,
+    /// The folder that `scripts/runtimes.sh` prints
+    #[arg(long)]
+    runtimes: PathBuf,
     /// The length of `churn`
     #[arg(long, default_value_t = 30, value_parser = clap::value_parser!(u8).range(3..))]
     minutes: u8,
-    #[arg(default_values = ["deep", "short", "perf", "steady", "churn"])]
+    #[arg(default_values = ["deep", "short", "perf", "runtimes", "shares", "steady", "mixed", "churn"])]
     measures: Vec<Measure>,
 }
 
 /// Runs the chosen benchmarks of the profiler, and prints their figures.
 pub async fn run(options: &Options) -> Result<()> {
     ensure!(std::env::var_os("BINNACLE_SANDBOX").is_some(), "run this through scripts/sandbox.sh");
-    let workspace = Workspace::new(&options.binary).await?;
+    let workspace = Workspace::new(&options.binary, &options.runtimes).await?;
     for measure in &options.measures {
         match measure {
             Measure::Deep => completeness::deep(&workspace).await?,
@@ -46,6 +54,9 @@ pub async fn run(options: &Options) -> Result<()> {
                 cost::beside_perf(&workspace, 30).await?;
             }
             Measure::Steady => cost::continuous(&workspace, Load::Steady, 4).await?,
+            Measure::Mixed => cost::continuous(&workspace, Load::Mixed, 4).await?,
+            Measure::Runtimes => real_programs::coverage(&workspace).await?,
+            Measure::Shares => shares::beside_own_profilers(&workspace).await?,
             Measure::Churn => cost::continuous(&workspace, Load::Churn, usize::from(options.minutes) + 1).await?,
         }
     }

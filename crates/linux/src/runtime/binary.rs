@@ -79,13 +79,29 @@ const SIGNS: &[Signs] = &[
     Signs { language: Language::Java, entry_points: &["JNI_CreateJavaVM"], constant: None, version: version::of_java },
 ];
 
+impl Runtime {
+    /// The runtime in an executable.
+    pub fn in_program(file: File) -> Option<Self> {
+        in_program(&Elf::read(file)?)
+    }
+
+    /// The runtime in a library. That must export it, so no search through the library's constants is needed.
+    pub fn in_library(file: File) -> Option<Self> {
+        let elf = Elf::read(file)?;
+        go(&elf).or_else(|| by_exports(&elf))
+    }
+}
+
 impl Binary {
     /// Reads a bounded part of a file, which may hold anything.
     pub fn read(file: File) -> Self {
         let Some(elf) = Elf::read(file) else { return Self::default() };
-        let contains = go(&elf).or_else(|| by_exports(&elf)).or_else(|| by_constants(&elf));
-        Self { contains, starts: started_by(&elf) }
+        Self { contains: in_program(&elf), starts: started_by(&elf) }
     }
+}
+
+fn in_program(elf: &Elf) -> Option<Runtime> {
+    go(elf).or_else(|| by_exports(elf)).or_else(|| by_constants(elf))
 }
 
 fn go(elf: &Elf) -> Option<Runtime> {

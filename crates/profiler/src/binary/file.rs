@@ -1,6 +1,7 @@
 //! One executable or library, and what has been read of it.
 
 use std::fs::File;
+use std::ops::Range;
 use std::os::unix::fs::MetadataExt;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicU64};
@@ -97,14 +98,18 @@ impl Binary {
         self.elf().and_then(|elf| elf.address_of_page(offset)).unwrap_or(offset)
     }
 
-    /// The offset in the file of an address, if that is in its code.
-    pub fn offset_of_code(&self, address: u64) -> Option<u64> {
-        self.elf().filter(|elf| (elf.description.start..elf.description.limit).contains(&address))?.offset_of(address)
+    /// The offset in the file at which some addresses start, if they hold code. They may start a little before it does.
+    pub fn offset_of_code(&self, addresses: Range<u64>) -> Option<u64> {
+        let elf = self.elf()?;
+        let first = addresses.start.max(elf.description.start);
+        let is_code = first < addresses.end.min(elf.description.limit);
+        elf.offset_of(first).filter(|_| is_code)?.checked_sub(first - addresses.start)
     }
 
     /// The language runtime that is linked into the file, whatever the file is called.
-    pub fn runtime(&self) -> Option<&Runtime> {
-        let read = || binnacle_linux::runtime::Binary::read(self.source.file()?.try_clone().ok()?).contains;
+    pub fn runtime(&self, is_executable: bool) -> Option<&Runtime> {
+        let find = if is_executable { Runtime::in_program } else { Runtime::in_library };
+        let read = || find(self.source.file()?.try_clone().ok()?);
         self.runtime.get_or_init(read).as_ref()
     }
 

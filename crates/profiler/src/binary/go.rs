@@ -14,9 +14,10 @@ const MAX_INLINING_DEPTH: usize = 32;
 const PIECE_BYTES: u64 = 1024;
 const MAX_PIECES: u64 = 64;
 
-/// The offsets of `text` and `gofunc` in `runtime.moduledata`.
+/// The offsets of `text` and `gofunc` in `runtime.moduledata`. Go 1.27 has moved the second.
 const MODULE_TEXT: u64 = 176;
 const MODULE_FUNCTION_DATA: u64 = 320;
+const MODULE_FUNCTION_DATA_1_27: u64 = 344;
 /// An entry in the list of functions has the function's start, and the offset of its record.
 const LIST_ENTRY_BYTES: u64 = 8;
 /// The index of `PCDATA_InlTreeIndex` among a function's tables, and of `FUNCDATA_InlTree` among its data.
@@ -173,7 +174,11 @@ impl Table {
         let module_field = |field| source.u64_at(module? + field);
         // From Go 1.26 the header has a zero for the start of the text.
         let texts = [module_field(MODULE_TEXT), Some(header.text), elf.section(".text").map(|text| text.address)];
-        let function_data = module_field(MODULE_FUNCTION_DATA).and_then(|address| elf.offset_of(address));
+        // From Go 1.26 the functions' data is in the table's section, which tells the newer place from the older.
+        let is_in_section = |address: &u64| address.wrapping_sub(section.address) < section.size;
+        let in_newer_place = module_field(MODULE_FUNCTION_DATA_1_27).filter(is_in_section);
+        let function_data =
+            in_newer_place.or(module_field(MODULE_FUNCTION_DATA)).and_then(|address| elf.offset_of(address));
         Some(Self {
             text: texts.into_iter().flatten().find(|text| *text != 0)?,
             function_count: header.function_count,

@@ -152,7 +152,7 @@ impl Dotnet {
     fn in_compiled(&mut self, address: u64, thread: &Thread<'_>) -> Result<Site, Miss> {
         let memory = thread.memory;
         // Outside the known mappings, it may as well be in an assembly that has just been loaded.
-        let miss = if thread.image.has_mapping_for(address) && !memory.is_gone() { Miss::Stub } else { Miss::Unread };
+        let miss = if thread.image.has_mapping_for(address) && !thread.is_gone() { Miss::Stub } else { Miss::Unread };
         let method = CompiledMethod::find(address, memory).ok_or(miss)?;
         let function = self.names.of_compiled(&method, &self.version, memory).ok_or(Miss::Unread)?;
         Ok(Site { origin: Origin::Compiled(method), function })
@@ -182,7 +182,7 @@ impl Dotnet {
         let point = Point::Calling(thread.code_address(caller[INSTRUCTION_POINTER].unwrap_or(0)));
         let is_other_compilation =
             |other: Site| Arc::ptr_eq(&other.function, &site.function) && other.origin != site.origin;
-        matches!(thread.image.known_place(point.address()), Place::Generated)
+        matches!(thread.image.likely_place(point.address()), Place::Generated)
             && self.site_at(point, thread).is_ok_and(is_other_compilation)
     }
 }

@@ -34,9 +34,13 @@ pub struct Symbols {
 
 impl<'a> RuntimeFile<'a> {
     /// Finds the runtime among a process's files, by their contents.
-    pub(super) fn find(image: &'a Image) -> Option<Self> {
+    pub fn find(image: &'a Image) -> Option<Self> {
         let runtimes = image.files().iter().filter_map(|file| {
-            Some(Self { runtime: file.binary.runtime()?, binary: &file.binary, bias: file.to_process_address(0) })
+            Some(Self {
+                runtime: file.binary.runtime(file.binary.path == image.executable)?,
+                binary: &file.binary,
+                bias: file.to_process_address(0),
+            })
         });
         runtimes.min_by_key(|file| PRECEDENCE.iter().position(|language| *language == file.runtime.language))
     }

@@ -154,7 +154,7 @@ impl V8 {
     fn caller(&self, cursor: &Cursor, thread: &Thread<'_>) -> Option<Registers> {
         let mut caller = arch::caller_by_frame_pointer(&cursor.registers, |address| thread.word(address))?;
         if let Place::File(binary, address) =
-            thread.image.known_place(thread.code_address(caller[INSTRUCTION_POINTER]?))
+            thread.image.likely_place(thread.code_address(caller[INSTRUCTION_POINTER]?))
             && binary.has_table_for(address)
             && !runs_function(cursor, thread)
         {

@@ -139,14 +139,18 @@ impl Image {
         if !self.has_mapping_for(address) {
             self.has_missed.store(true, Ordering::Relaxed);
         }
+        self.likely_place(address)
+    }
+
+    /// The same, for an address that need not be code at all.
+    pub fn likely_place(&self, address: u64) -> Place<'_> {
         match self.known_place(address) {
             Place::Unknown if self.awaits_generated_code() => Place::Generated,
             place => place,
         }
     }
 
-    /// What lies at an address that need not be code at all.
-    pub fn known_place(&self, address: u64) -> Place<'_> {
+    fn known_place(&self, address: u64) -> Place<'_> {
         match self.file_at(address) {
             Some(file) => {
                 file.mark_met();

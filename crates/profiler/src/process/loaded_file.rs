@@ -6,7 +6,6 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use binnacle_linux::maps::{self, Mapping};
 
-use crate::arch::PAGE;
 use crate::binary::{Binaries, Binary};
 use crate::in_use::InUse;
 
@@ -46,9 +45,8 @@ impl LoadedFile {
             |file: &&Mapping<'_>| start.abs_diff(file.range.end).min(end.abs_diff(file.range.start)) <= MAX_GAP;
         neighbours.filter(|file| file.inode != 0 && !memory.is_writable).filter(is_near).find_map(|file| {
             let neighbour = Self::open(file, pid, binaries)?;
-            // The first page may start before its segment does, but its last byte is within it.
-            let inside = start.wrapping_add(PAGE - 1).wrapping_sub(neighbour.to_process_address(0));
-            let offset = neighbour.binary.offset_of_code(inside)?.checked_sub(PAGE - 1)?;
+            let bias = neighbour.to_process_address(0);
+            let offset = neighbour.binary.offset_of_code(start.wrapping_sub(bias)..end.wrapping_sub(bias))?;
             Some(Self { range: start..end, offset, path: None, ..neighbour })
         })
     }

@@ -124,6 +124,7 @@ impl PerfMap {
         if !budget.is_spent() {
             let began = Instant::now();
             index.catch_up(&file);
+            index.restore(&file, addresses);
             budget.spend(began.elapsed());
         }
         let to_line = |name: String| v8_line(&name).unwrap_or_else(|| Line::named(name));

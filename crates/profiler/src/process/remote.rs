@@ -1,6 +1,6 @@
 //! Reads the memory of a sampled process, for the handling of one sample.
 
-use std::cell::{Cell, OnceCell, RefCell};
+use std::cell::{Cell, LazyCell, RefCell};
 use std::collections::HashMap;
 
 use binnacle_linux::memory::Memory;
@@ -16,11 +16,11 @@ const MAX_BYTES: usize = 64 << 20;
 /// No address in user space is as large. So offsets can be added to a pointer, and cannot overflow.
 const ADDRESS_LIMIT: u64 = 1 << 56;
 
+type Read = dyn Fn(u64, usize) -> Option<Vec<u8>>;
+
 /// A process's memory. It may hold anything, and each block stays as it was when it was first read.
 pub struct Remote {
-    /// The process's ID and its thread's. A process whose first thread has ended can be read only through another.
-    ids: [u32; 2],
-    memory: OnceCell<Option<Memory>>,
+    read: Box<Read>,
     blocks: RefCell<HashMap<u64, Option<Vec<u8>>>>,
     reads: Cell<u32>,
     long_bytes: Cell<usize>,
@@ -31,31 +31,17 @@ pub fn as_pointer(word: u64) -> Option<u64> {
     (1..ADDRESS_LIMIT).contains(&word).then_some(word)
 }
 
-impl From<Memory> for Remote {
-    fn from(memory: Memory) -> Self {
-        Self { memory: Some(memory).into(), ..Self::of(0, 0) }
-    }
-}
-
 impl Remote {
     /// The memory of a thread's process. It is opened only when it is first read.
     pub fn of(pid: u32, tid: u32) -> Self {
-        Self {
-            ids: [pid, tid],
-            memory: OnceCell::new(),
-            blocks: RefCell::default(),
-            reads: 0.into(),
-            long_bytes: 0.into(),
-        }
+        // A process whose first thread has ended can be read only through another.
+        let memory = LazyCell::new(move || Memory::of(tid).or_else(|| Memory::of(pid)));
+        Self::reading(move |address, length| memory.as_ref()?.read(address, length))
     }
 
-    fn memory(&self) -> Option<&Memory> {
-        self.memory.get_or_init(|| self.ids.into_iter().find_map(Memory::of)).as_ref()
-    }
-
-    /// Whether the process had ended before anything was read.
-    pub fn is_gone(&self) -> bool {
-        self.memory().is_none()
+    /// The memory that a function reads, which gives so many bytes at an address.
+    pub fn reading(read: impl Fn(u64, usize) -> Option<Vec<u8>> + 'static) -> Self {
+        Self { read: Box::new(read), blocks: RefCell::default(), reads: 0.into(), long_bytes: 0.into() }
     }
 
     /// Fills a short buffer from the blocks.
@@ -68,7 +54,7 @@ impl Remote {
             if blocks.len() >= MAX_BLOCKS && !blocks.contains_key(&start) {
                 return None;
             }
-            let block = blocks.entry(start).or_insert_with(|| self.memory()?.read(start, BLOCK_BYTES)).as_ref()?;
+            let block = blocks.entry(start).or_insert_with(|| (self.read)(start, BLOCK_BYTES)).as_ref()?;
             let (part, rest) = buffer.split_at_mut(buffer.len().min(BLOCK_BYTES - within));
             part.copy_from_slice(&block[within..][..part.len()]);
             (address, buffer) = (start + BLOCK_BYTES as u64, rest);
@@ -85,7 +71,7 @@ impl Remote {
     pub fn bytes(&self, address: u64, length: usize) -> Option<Vec<u8>> {
         if length > BLOCK_BYTES {
             self.long_bytes.set(self.long_bytes.get().checked_add(length).filter(|total| *total <= MAX_BYTES)?);
-            return self.memory()?.read(address, length);
+            return (self.read)(address, length);
         }
         let mut bytes = vec![0; length];
         self.fill(address, &mut bytes).map(|()| bytes)
@@ -141,16 +127,15 @@ impl Remote {
 
 #[cfg(test)]
 pub(crate) mod tests {
-    use std::os::unix::fs::FileExt;
-
     use super::*;
 
     /// 64 KiB of zeros, with some bytes at some addresses.
     pub(crate) fn remote_with(contents: &[(u64, &[u8])]) -> Remote {
-        let file = tempfile::tempfile().unwrap();
-        file.set_len(1 << 16).unwrap();
-        contents.iter().for_each(|(address, bytes)| file.write_all_at(bytes, *address).unwrap());
-        Memory::from(file).into()
+        let mut memory = vec![0; 1 << 16];
+        for (address, bytes) in contents {
+            memory[*address as usize..][..bytes.len()].copy_from_slice(bytes);
+        }
+        Remote::reading(move |address, length| Some(memory.get(address as usize..)?.get(..length)?.into()))
     }
 
     #[test]

@@ -45,7 +45,7 @@ impl Thread<'_> {
     pub fn follows_call(&self, saved: u64) -> bool {
         let point = Point::Calling(self.code_address(saved));
         let start = |address: u64| address.wrapping_sub(CALL_BYTES as u64 - 1);
-        let code = match self.image.known_place(point.address()) {
+        let code = match self.image.likely_place(point.address()) {
             Place::File(binary, address) => binary.bytes_at(start(address), CALL_BYTES),
             Place::Generated => self.memory.bytes(start(point.address()), CALL_BYTES),
             Place::Unknown => return false,
@@ -53,7 +53,7 @@ impl Thread<'_> {
         match code {
             Some(code) => arch::ends_with_call(&code) || self.step_at(point).is_signal(),
             // Nothing can be checked in a process that has ended, and its perf map can still name its frames.
-            None => self.memory.is_gone(),
+            None => self.is_gone(),
         }
     }
 
@@ -79,7 +79,7 @@ impl Thread<'_> {
     }
 
     fn returns_into_file(&self, saved: u64) -> bool {
-        matches!(self.image.known_place(self.code_address(saved)), Place::File(..)) && self.follows_call(saved)
+        matches!(self.image.likely_place(self.code_address(saved)), Place::File(..)) && self.follows_call(saved)
     }
 
     /// Tries the next few steps from a caller. A stack has many return addresses that earlier calls left behind.

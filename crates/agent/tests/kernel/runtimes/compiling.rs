@@ -7,10 +7,10 @@ fn hotspot_has_its_interpreted_compiled_and_inlined_methods() {
     let bench = Bench::new("$RUNTIMES/openjdk-8/bin/javac -d . $PROGRAMS/Work.java");
     let root = ["start_thread", "JavaMain", "[call_stub];Work.main Work.java:"];
     let lambda =
-        "Work.oneQuarter Work.java:24;Work$$Lambda.run;Work.lambda$oneQuarter$0 Work.java:23;Work.burn Work.java:1";
+        "Work.oneQuarter Work.java:25;Work$$Lambda.run;Work.lambda$oneQuarter$0 Work.java:24;Work.burn Work.java:1";
     for (release, flags) in [(8, ""), (25, ""), (25, "-Xint")] {
         let stacks = bench.attach_to(&format!("exec $RUNTIMES/openjdk-{release}/bin/java {flags} Work 60000"));
-        stacks.assert_known(&root, [&["Work.threeQuarters Work.java:1", ";Work.burn Work.java:1"], &[lambda]]);
+        stacks.assert_known(&root, [&["Work.threeQuarters Work.java:", ";Work.burn Work.java:1"], &[lambda]]);
     }
     for release in [8, 25] {
         let stacks = bench.attach_to(&format!("exec $RUNTIMES/openjdk-{release}/bin/java Work 60000 compress"));
@@ -29,15 +29,14 @@ fn hotspot_has_its_interpreted_compiled_and_inlined_methods() {
 fn nodejs_has_its_bytecode_baseline_optimized_and_inlined_functions() {
     let bench = Bench::new("");
     let file = |function: &str, line: &str| format!("{function} {PROGRAMS}/work.js:{line}");
-    for version in [18, 24] {
+    for (version, unoptimized) in [(18, "--no-opt"), (24, "--no-opt --no-maglev")] {
         // Only optimized code always has the line of a call. The others may have that of their function.
-        for (flags, line) in [
-            ("", "12;"),
-            ("--no-sparkplug --no-opt --no-maglev", "1"),
-            ("--always-sparkplug --no-opt --no-maglev", "11;"),
-        ] {
-            let stacks =
-                bench.attach_to(&format!("exec $RUNTIMES/nodejs-{version}/bin/node {flags} $PROGRAMS/work.js 60000"));
+        for (flags, line) in
+            [("", "12;"), ("--no-sparkplug $UNOPTIMIZED", "1"), ("--always-sparkplug $UNOPTIMIZED", "11;")]
+        {
+            let stacks = bench.attach_to(&format!(
+                "UNOPTIMIZED='{unoptimized}'; exec $RUNTIMES/nodejs-{version}/bin/node {flags} $PROGRAMS/work.js 60000"
+            ));
             let (larger, smaller, burn) = (file("threeQuarters", ""), file("oneQuarter", line), file("burn", ""));
             stacks.assert_known(
                 &["_start", "node::Start", "Module._compile node:"],

@@ -26,7 +26,7 @@ fn inlined_functions_have_their_frames() {
 fn a_goroutine_keeps_its_frames_and_labels_in_c_and_while_its_stack_grows() {
     for toolchain in TOOLCHAINS {
         let bench = build(toolchain, "errands.go");
-        let labels = ["label.k8s.pod.name:  other;", "route:  /cart;"];
+        let labels = ["route:  /cart;", "label.k8s.pod.name:  other;"];
         let in_c = ["runtime.goexit", "main.main", "main.callC", "runtime.asmcgocall", ";in_c", ";spin"];
         bench.attach_to("exec ./work").assert_share(&[&labels[..], &in_c].concat(), &[], 0.95..=1.0);
 

@@ -58,7 +58,7 @@ fn short_lived_script(cpus: usize) -> Result<String> {
 }
 
 /// The number of samples in those folded stacks that pass a test.
-fn count_samples(folded: &str, passes: impl Fn(&str) -> bool) -> f64 {
+pub fn count_samples(folded: &str, passes: impl Fn(&str) -> bool) -> f64 {
     folded
         .lines()
         .filter_map(|line| line.rsplit_once(' '))

@@ -20,6 +20,20 @@ const BUSY_PROCESSES: usize = 100;
 /// It is free, since the sandbox has a network namespace of its own.
 const METRICS_PORT: u16 = 8080;
 const ENDLESS_WORK: &str = "exec ./work libc 9000000";
+const BUILD_MIXED_WORK: &str = "$RUNTIMES/openjdk-25/bin/javac -d . $PROGRAMS/Work.java
+    $PROGRAMS/compile-csharp.sh $RUNTIMES/dotnet-sdk-8/lib/dotnet Work $PROGRAMS/Work.cs
+    $RUNTIMES/go-1.27/bin/go build -o work-go $PROGRAMS/work.go";
+const MIXED_WORK: [&str; 9] = [
+    ENDLESS_WORK,
+    "exec $RUNTIMES/openjdk-25/bin/java Work 9000000",
+    "exec $RUNTIMES/nodejs-24/bin/node $PROGRAMS/work.js 9000000",
+    "exec $RUNTIMES/python-3.13/bin/python $PROGRAMS/work.py",
+    "exec $RUNTIMES/dotnet-runtime-10/lib/dotnet/dotnet Work.dll 9000000",
+    "exec $RUNTIMES/ruby-4.0/bin/ruby --yjit $PROGRAMS/work.rb 9000000",
+    "MILLISECONDS=9000000 exec $RUNTIMES/php-8.5/bin/php $PROGRAMS/work.php",
+    "exec $RUNTIMES/perl-5.44/bin/perl $PROGRAMS/work.pl 9000000",
+    "exec ./work-go endless",
+];
 
 /// Prints the agent's CPU time as a share of perf's, for a profile of so many seconds.
 ///
@@ -58,6 +72,8 @@ pub enum Load {
     Steady,
     /// Each ends after 100 ms of CPU time and is replaced.
     Churn,
+    /// Each runs throughout, in one of nine runtimes.
+    Mixed,
 }
 
 impl Load {
@@ -65,13 +81,15 @@ impl Load {
         match self {
             Self::Steady => "steady",
             Self::Churn => "churn",
+            Self::Mixed => "mixed",
         }
     }
 
-    fn shell_line(self) -> &'static str {
+    fn shell_line(self, process: usize) -> &'static str {
         match self {
             Self::Steady => ENDLESS_WORK,
             Self::Churn => "while :; do ./work libc 100; done",
+            Self::Mixed => MIXED_WORK[process % MIXED_WORK.len()],
         }
     }
 }
@@ -91,8 +109,11 @@ pub async fn continuous(workspace: &Workspace, load: Load, minutes: usize) -> Re
     let shutdown = Shutdown::default();
     let endpoint = format!("OTEL_EXPORTER_OTLP_ENDPOINT=http://{}", listener.local_addr()?);
     tokio::spawn(server::serve(listener, None, Arc::new(AcceptAll), shutdown.handle()));
+    if matches!(load, Load::Mixed) {
+        workspace.run(BUILD_MIXED_WORK).await?;
+    }
     let _busy: Vec<Child> =
-        (0..BUSY_PROCESSES).map(|_| workspace.command(load.shell_line()).spawn()).collect::<Result<_, _>>()?;
+        (0..BUSY_PROCESSES).map(|each| workspace.command(load.shell_line(each)).spawn()).collect::<Result<_, _>>()?;
     let agent_line = format!("{endpoint} exec $AGENT profile --metrics-addr 127.0.0.1:{METRICS_PORT}");
     let agent = workspace.command(&agent_line).spawn()?;
     let pid = agent.id().context("it has ended")?;

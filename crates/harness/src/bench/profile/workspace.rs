@@ -8,11 +8,14 @@ use anyhow::{Result, ensure};
 use tempfile::TempDir;
 use tokio::process::Command;
 
-const WORK: &str = include_str!("../../../../agent/tests/programs/work.c");
+const PROGRAMS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../agent/tests/programs");
 
-/// A temporary folder with the program `work`, which burns CPU in known ways. In its shell, `$AGENT` is the agent.
+/// A temporary folder with the program `work`, which burns CPU in known ways.
+///
+/// In its shell, `$AGENT` is the agent, and `$PROGRAMS` and `$RUNTIMES` are the folders of the tests' programs and runtimes.
 pub struct Workspace {
     agent: PathBuf,
+    runtimes: PathBuf,
     folder: TempDir,
     /// How many CPUs there are to keep busy.
     pub cpus: usize,
@@ -20,14 +23,14 @@ pub struct Workspace {
 
 impl Workspace {
     /// Makes the folder, compiles `work`, and brings up the sandbox's loopback.
-    pub async fn new(agent: &Path) -> Result<Self> {
+    pub async fn new(agent: &Path, runtimes: &Path) -> Result<Self> {
         let workspace = Self {
             agent: agent.canonicalize()?,
+            runtimes: runtimes.canonicalize()?,
             folder: tempfile::tempdir()?,
             cpus: std::thread::available_parallelism()?.get(),
         };
-        workspace.write("work.c", WORK)?;
-        workspace.run("ip link set lo up; cc -O2 -g -fomit-frame-pointer work.c -o work").await?;
+        workspace.run("ip link set lo up; cc -O2 -g -fomit-frame-pointer $PROGRAMS/work.c -o work").await?;
         Ok(workspace)
     }
 
@@ -40,6 +43,10 @@ impl Workspace {
     pub fn command(&self, line: &str) -> Command {
         let mut command = Command::new("bash");
         command.args(["-ec", line]).current_dir(self.folder.path()).env("AGENT", &self.agent);
+        command
+            .env("PROGRAMS", PROGRAMS)
+            .env("RUNTIMES", &self.runtimes)
+            .env("DOTNET_SYSTEM_GLOBALIZATION_INVARIANT", "1");
         command.stdin(Stdio::null()).kill_on_drop(true);
         command
     }

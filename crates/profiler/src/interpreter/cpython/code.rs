@@ -98,11 +98,8 @@ fn character(little_endian: &[u8]) -> char {
 
 #[cfg(test)]
 mod tests {
-    use std::os::unix::fs::FileExt;
-
-    use binnacle_linux::memory::Memory;
-
     use super::*;
+    use crate::process::remote::tests::remote_with;
 
     const CODE: u64 = 8;
 
@@ -112,8 +109,8 @@ mod tests {
 
     /// A code object with a name in two bytes a character and an ASCII file name.
     fn memory(layout: &Layout, wide_string_header: u64) -> Remote {
-        let file = tempfile::tempfile().unwrap();
-        let put = |address: u64, bytes: &[u8]| file.write_all_at(bytes, address).unwrap();
+        let mut memory = vec![0; 4096];
+        let mut put = |address: u64, bytes: &[u8]| memory[address as usize..][..bytes.len()].copy_from_slice(bytes);
         for (address, value) in [
             (CODE + u64::from(layout.walk.code_name), NAME),
             (CODE + u64::from(layout.walk.code_file), FILE),
@@ -131,8 +128,7 @@ mod tests {
         put(FILE + u64::from(layout.string_header), b"a.py");
         // One instruction on the first line, and one two lines on.
         put(TABLE + BYTES_DATA, &[0x80 | (10 << 3), 0, 0, 0x80 | (12 << 3), 0, 0]);
-        file.set_len(4096).unwrap();
-        Memory::from(file).into()
+        remote_with(&[(0, &memory)])
     }
 
     #[test]

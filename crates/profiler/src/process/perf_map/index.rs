@@ -1,6 +1,6 @@
 //! An index of a perf map, which has `START SIZE NAME` on each line and grows while its process runs.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
 use std::os::unix::fs::FileExt;
@@ -8,7 +8,8 @@ use std::os::unix::fs::FileExt;
 const MAX_LINE_BYTES: u64 = 4096;
 /// The most that one call reads. What is left is read in the next.
 const MAX_READ_BYTES: u64 = 64 << 20;
-/// This many entries take 4 MB or so. Past them the older half goes, since runtimes replace their code.
+const MAX_RESTORED_BYTES: u64 = 256 << 20;
+/// This many entries take 4 MB or so. Past them the older half goes, and is searched for in the file when needed.
 const MAX_ENTRIES: usize = 100_000;
 
 /// Where in the file each piece of code has its line. The names stay in the file.
@@ -17,6 +18,8 @@ pub struct Index {
     /// By the code's start.
     entries: BTreeMap<u64, Entry>,
     bytes_read: u64,
+    /// The lines before this offset may have been dropped from `entries`.
+    dropped_before: u64,
     /// The last line that was read. If it is not there any more, the file was written anew.
     last_line: Vec<u8>,
 }
@@ -76,7 +79,35 @@ impl Index {
             let mut offsets: Vec<u64> = self.entries.values().map(|entry| entry.line_offset).collect();
             let (_, &mut median, _) = offsets.select_nth_unstable(MAX_ENTRIES / 2);
             self.entries.retain(|_, entry| entry.line_offset >= median);
+            self.dropped_before = median;
         }
+    }
+
+    /// Brings back the dropped entries for those of some addresses that have none, in one pass over the file.
+    pub fn restore(&mut self, mut file: &File, addresses: &[u64]) {
+        let missing =
+            BTreeSet::from_iter(addresses.iter().copied().filter(|address| self.entry_at(*address).is_none()));
+        if missing.is_empty() || file.rewind().is_err() {
+            return;
+        }
+        let mut reader = BufReader::new(file.take(self.dropped_before.min(MAX_RESTORED_BYTES)));
+        let (mut line, mut line_offset, mut found) = (Vec::new(), 0, BTreeMap::new());
+        while let Ok(length @ 1..) = reader.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut line) {
+            if let Some(MapLine { start, size, .. }) = parse(&line) {
+                let covered = missing.range(start..start.saturating_add(size.into()));
+                found.extend(covered.map(|address| (*address, (start, Entry { size, line_offset }))));
+            }
+            line_offset += length as u64;
+            line.clear();
+        }
+        for (start, entry) in found.into_values() {
+            self.entries.entry(start).or_insert(entry);
+        }
+    }
+
+    fn entry_at(&self, address: u64) -> Option<(u64, &Entry)> {
+        let (&start, entry) = self.entries.range(..=address).next_back()?;
+        (address - start < entry.size.into()).then_some((start, entry))
     }
 
     /// The number of entries.
@@ -86,10 +117,7 @@ impl Index {
 
     /// The name of the code at an address.
     pub fn name(&self, file: &File, address: u64) -> Option<String> {
-        let (&start, entry) = self.entries.range(..=address).next_back()?;
-        if address - start >= entry.size.into() {
-            return None;
-        }
+        let (start, entry) = self.entry_at(address)?;
         let mut bytes = vec![0; MAX_LINE_BYTES as usize];
         let length = file.read_at(&mut bytes, entry.line_offset).ok()?;
         let line = parse(bytes[..length].split(|byte| *byte == b'\n').next()?)?;
@@ -101,6 +129,17 @@ impl Index {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn an_entry_past_the_bound_of_the_index_is_still_found() {
+        let (file, mut index) = (tempfile::NamedTempFile::new().unwrap(), Index::default());
+        std::fs::write(file.path(), String::from_iter((0..=MAX_ENTRIES).map(|each| format!("{each:x}0 10 f{each}\n"))))
+            .unwrap();
+        index.catch_up(file.as_file());
+        assert!(index.count() < MAX_ENTRIES);
+        index.restore(file.as_file(), &[0x15]);
+        assert_eq!(index.name(file.as_file(), 0x15).as_deref(), Some("f1"));
+    }
 
     #[test]
     fn later_lines_win_and_a_rewritten_file_is_read_anew() {
