@@ -107,23 +107,26 @@ impl Profile {
     }
 
     fn gap_in_names<'a>(&'a self, sample: &'a Sample) -> Option<Gap<'a>> {
-        if let Some(name) = self.markers(sample).filter(|name| *name != marker::CUT_OFF).last() {
-            return Some(match (name, name.strip_prefix(marker::UNSUPPORTED)) {
-                (_, Some(runtime)) => Gap::Unsupported { runtime: runtime.trim_end_matches(']') },
-                (marker::OVERFLOW, _) => Gap::Overflow,
-                (marker::UNOPENED, _) => Gap::Unopened,
-                _ => Gap::Unread,
-            });
-        }
         let in_user_space = || self.frames(sample).filter(|frame| !matches!(frame.kind, Kind::Kernel | Kind::Marker));
-        let mut of_language =
-            in_user_space().filter(|frame| !matches!(frame.kind, Kind::Native | Kind::Jit)).peekable();
+        let of_language = || in_user_space().filter(|frame| !matches!(frame.kind, Kind::Native | Kind::Jit));
         let is_unnamed = |frame: &&Location| frame.lines.is_empty();
-        let unnamed = match of_language.peek() {
-            Some(_) => of_language.find(is_unnamed),
-            None => in_user_space().next().filter(is_unnamed),
+        let has_language = of_language().next().is_some();
+        let unnamed =
+            if has_language { of_language().find(is_unnamed) } else { in_user_space().next().filter(is_unnamed) };
+
+        let Some(name) = self.markers(sample).filter(|name| *name != marker::CUT_OFF).last() else {
+            return Some(
+                unnamed?.file.map_or(Gap::GeneratedCode, |file| Gap::NoSymbols { file: self.files[file].name() }),
+            );
         };
-        Some(unnamed?.file.map_or(Gap::GeneratedCode, |file| Gap::NoSymbols { file: self.files[file].name() }))
+        match (name, name.strip_prefix(marker::UNSUPPORTED)) {
+            // A perf map has named its frames all the same.
+            (_, Some(_)) if has_language && unnamed.is_none() => None,
+            (_, Some(runtime)) => Some(Gap::Unsupported { runtime: runtime.trim_end_matches(']') }),
+            (marker::OVERFLOW, _) => Some(Gap::Overflow),
+            (marker::UNOPENED, _) => Some(Gap::Unopened),
+            _ => Some(Gap::Unread),
+        }
     }
 }
 
@@ -177,6 +180,7 @@ mod tests {
         for (stack, expected) in [
             ("ns", "100% whole, 100% named"),
             ("sps", "100% whole, 100% named"),
+            ("pnu", "100% whole, 100% named"),
             ("sn", "100% whole, 0% named; 100% need the symbols of app"),
             ("njc", "0% whole, 0% named; 100% need a perf map for their generated code"),
             ("nu", "100% whole, 0% named; 100% need a supported runtime, which this build of Ruby 9.0.1 is not"),

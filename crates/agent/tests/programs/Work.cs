@@ -14,8 +14,9 @@ static class Work {
   static class Inner {
     [MethodImpl(MethodImplOptions.NoInlining)]
     public static void Burn() {
-      int value = sink;
-      for (int count = 0; count < 100000; count++) value = value * 31 + (count ^ (value >> 3));
+      // A fixed length could fall in step with the sampling.
+      int value = sink, length = 50000 + (sink & 0xffff);
+      for (int count = 0; count < length; count++) value = value * 31 + (count ^ (value >> 3));
       sink = value;
     }
   }

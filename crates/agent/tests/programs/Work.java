@@ -2,15 +2,16 @@ import java.util.zip.Deflater;
 
 /**
  * Three quarters of its time under one method, and a quarter under another, which calls through a lambda. Its argument is
- * milliseconds. With a second argument it compresses instead, which runs C code and stubs.
+ * milliseconds. With a second argument it compresses instead, which runs C code and stubs. The loop's length varies,
+ * since a fixed one could fall in step with the sampling.
  */
 public class Work {
   static volatile int sink;
 
   static void burn() {
-    int value = sink;
+    int value = sink, length = 50000 + (sink & 0xffff);
     // A counter of type long keeps a safepoint in the loop, where the compiler records which methods are inlined.
-    for (long count = 0; count < 100000 + (value & 1); count++) value = value * 31 + ((int) count ^ (value >> 3));
+    for (long count = 0; count < length; count++) value = value * 31 + ((int) count ^ (value >> 3));
     sink = value;
   }
 

@@ -1,12 +1,13 @@
 """Works on the oldest of a thousand threads, or with the argument `gevent` in greenlets that take turns."""
 
+import random
 import sys
 import threading
 import time
 
 
 def burn():
-    for _ in range(20_000):
+    for _ in range(random.randrange(10_000, 30_000)):
         pass
 
 

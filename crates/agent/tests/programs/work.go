@@ -3,6 +3,7 @@
 package main
 
 import (
+	"math/rand"
 	"os"
 	"syscall"
 	"time"
@@ -12,7 +13,7 @@ var sink int
 var garbage []*int
 
 func inlined() {
-	for count := 0; count < 300000; count++ {
+	for count := rand.Intn(200000); count < 400000; count++ {
 		sink += count * sink
 	}
 }

@@ -2,7 +2,7 @@
 // Three quarters of its time under one method, and a quarter under another, which calls through C. It runs for the
 // milliseconds that MILLISECONDS gives, as a command or as a request.
 function burn(int $value): int {
-    for ($count = 0; $count < 40000; $count++) $value = ($value * 31 + $count) & 0xffff;
+    for ($count = mt_rand(0, 30000); $count < 50000; $count++) $value = ($value * 31 + $count) & 0xffff;
     return $value;
 }
 

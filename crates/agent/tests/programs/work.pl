@@ -7,7 +7,7 @@ use List::Util 'first';
 
 sub burn {
     my $value = 0;
-    $value = ($value * 31 + $_) & 0xffff for 1 .. 10_000;
+    $value = ($value * 31 + $_) & 0xffff for 1 .. 5_000 + rand 10_000;
     return $value;
 }
 

@@ -2,7 +2,7 @@
 # thread, for the milliseconds of CPU that its argument gives.
 class Work
   def self.burn
-    value = count = 0
+    value, count = 0, rand(15_000)
     value = (value * 31 + (count += 1)) & 0xffff while count < 20_000
     value
   end

@@ -52,8 +52,8 @@ impl Thread<'_> {
         };
         match code {
             Some(code) => arch::ends_with_call(&code) || self.step_at(point).is_signal(),
-            // Nothing can be checked in a process that has ended, and its perf map can still name its frames.
-            None => self.is_gone(),
+            // Code that is gone by now cannot be checked, and a perf map can still name it.
+            None => self.image.has_mapping_for(point.address()) || self.is_gone(),
         }
     }
 

@@ -7,7 +7,7 @@ fn hotspot_has_its_interpreted_compiled_and_inlined_methods() {
     let bench = Bench::new("$RUNTIMES/openjdk-8/bin/javac -d . $PROGRAMS/Work.java");
     let root = ["start_thread", "JavaMain", "[call_stub];Work.main Work.java:"];
     let lambda =
-        "Work.oneQuarter Work.java:25;Work$$Lambda.run;Work.lambda$oneQuarter$0 Work.java:24;Work.burn Work.java:1";
+        "Work.oneQuarter Work.java:26;Work$$Lambda.run;Work.lambda$oneQuarter$0 Work.java:25;Work.burn Work.java:1";
     for (release, flags) in [(8, ""), (25, ""), (25, "-Xint")] {
         let stacks = bench.attach_to(&format!("exec $RUNTIMES/openjdk-{release}/bin/java {flags} Work 60000"));
         stacks.assert_known(&root, [&["Work.threeQuarters Work.java:", ";Work.burn Work.java:1"], &[lambda]]);

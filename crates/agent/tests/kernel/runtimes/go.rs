@@ -14,7 +14,7 @@ fn build(toolchain: &str, program: &str) -> Bench {
 fn inlined_functions_have_their_frames() {
     for toolchain in TOOLCHAINS {
         let stacks = build(toolchain, "work.go").attach_to("exec ./work endless");
-        let (burn, inlined) = (format!("main.burn {PROGRAMS}/work.go:21;"), "main.inlined");
+        let (burn, inlined) = (format!("main.burn {PROGRAMS}/work.go:22;"), "main.inlined");
         stacks.assert_known(
             &["runtime.goexit", "main.main"],
             [&["main.threeQuarters", &burn, inlined], &["main.oneQuarter", &burn, inlined]],

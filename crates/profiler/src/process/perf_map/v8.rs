@@ -12,8 +12,10 @@ pub fn v8_line(name: &str) -> Option<Line> {
         return None;
     }
     let (function, place) = rest.trim_start_matches(TIERS).rsplit_once(' ')?;
-    let (file_and_line, _column) = place.rsplit_once(':')?;
-    let (file, line) = file_and_line.rsplit_once(':')?;
+    // Before Node.js 18, no column follows the line.
+    let (before_last, last) = place.rsplit_once(':')?;
+    let (file, line) =
+        before_last.rsplit_once(':').filter(|(_, line)| line.parse::<u32>().is_ok()).unwrap_or((before_last, last));
     let function = if function.is_empty() { "(anonymous)" } else { function };
     Some(Line { function: function.into(), file: file.into(), line: line.parse().ok()? })
 }
@@ -28,6 +30,7 @@ mod tests {
         for (name, expected) in [
             ("JS:*get x node:fs:12:3", line("get x", "node:fs", 12)),
             ("LazyCompile:~ /app.js:1:1", line("(anonymous)", "/app.js", 1)),
+            ("Function:^f node:fs:12", line("f", "node:fs", 12)),
             ("Builtin:ArrayMap /a:1:1", None),
             ("JS:*f /app.js", None),
         ] {
