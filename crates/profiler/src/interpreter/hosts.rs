@@ -16,7 +16,7 @@ impl Hosts {
     /// A function by its name, with the parts that a compiler has split off, such as `NAME.cold`.
     pub fn named(name: &str, symbols: &Symbols, file: &RuntimeFile<'_>) -> Self {
         let parts = symbols.in_file().filter(|(symbol, _)| symbol.split('.').next() == Some(name));
-        Self(parts.map(|(_, range)| range.start.wrapping_add(file.bias)..range.end.wrapping_add(file.bias)).collect())
+        Self(parts.map(|(_, range)| file.in_process(range)).collect())
     }
 
     /// The function that another ends by jumping to. That finds one whose symbol was stripped.
@@ -32,8 +32,7 @@ impl Hosts {
                 && !caller.contains(&target)
                 && let Step::Table(row) = file.binary.step(Point::Interrupted(target))
             {
-                let Range { start, end } = row.function();
-                return Some(Self(Vec::from([start.wrapping_add(file.bias)..end.wrapping_add(file.bias)])));
+                return Some(Self(vec![file.in_process(&row.function())]));
             }
         }
     }

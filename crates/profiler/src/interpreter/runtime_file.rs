@@ -67,6 +67,11 @@ impl<'a> RuntimeFile<'a> {
         }
     }
 
+    /// Where the process has some addresses of the file.
+    pub(super) fn in_process(&self, range: &Range<u64>) -> Range<u64> {
+        range.start.wrapping_add(self.bias)..range.end.wrapping_add(self.bias)
+    }
+
     /// The symbols whose names start with one of some prefixes.
     pub(super) fn symbols(&self, prefixes: &[&str]) -> Symbols {
         Symbols { found: self.binary.runtime_symbols(prefixes), bias: self.bias }
