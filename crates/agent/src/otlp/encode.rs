@@ -193,6 +193,7 @@ mod tests {
                 .map(|index| Sample {
                     process: 0,
                     thread: "t".into(),
+                    labels: Default::default(),
                     stack: vec![index],
                     count: 2,
                     times: vec![1, 2],

@@ -28,6 +28,8 @@ static void put(unsigned long word) { fwrite(&word, sizeof(word), 1, stdout); }
 static void write_sample(int number, siginfo_t *info, void *context)
 {
     mcontext_t *saved = &((ucontext_t *)context)->uc_mcontext;
+    // A sample is never taken at a trap, from which the code leads nowhere.
+    saved->pc += 4;
     // The stack pointer and the program counter follow the 31 other registers.
     fwrite(saved->regs, 8, 33, stdout);
     put(saved->sp);
