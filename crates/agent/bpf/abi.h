@@ -19,7 +19,7 @@
 // A sample's flag: the interpreter had more frames than fit.
 #define INTERPRETER_CUT_OFF 4
 // The tag of a runtime whose frames are on the native stack. The program only sends its samples without delay.
-#define INTERPRETER_COMPILING 6
+#define INTERPRETER_NOT_WALKED 6
 // The most frames that the kernel gives of its own stack, or along the frame pointers.
 #define MAX_CHAIN_FRAMES 127
 // The most frames of an interpreter in one sample.

@@ -27,7 +27,7 @@ c_header! {
         pub const INTERPRETER_CUT_OFF: u32 = 4;
 
         /// The tag of a runtime whose frames are on the native stack. The program only sends its samples without delay.
-        pub const INTERPRETER_COMPILING: u32 = 6;
+        pub const INTERPRETER_NOT_WALKED: u32 = 6;
 
         /// The most frames that the kernel gives of its own stack, or along the frame pointers.
         pub const MAX_CHAIN_FRAMES: usize = 127;

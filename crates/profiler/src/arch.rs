@@ -16,6 +16,8 @@ pub use self::instruction::{Effect, Flow, Instruction, Operand};
 #[cfg(not(any(target_arch = "aarch64", feature = "replay-arm64")))]
 pub use self::x86_64::*;
 
+/// Whether this is arm64, for what a runtime lays out differently there.
+pub const IS_ARM64: bool = ELF_MACHINE == object::elf::EM_AARCH64;
 /// The size of an address in bytes.
 pub const WORD: u64 = 8;
 /// The smallest page that a file is mapped in.

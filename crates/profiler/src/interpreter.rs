@@ -4,9 +4,10 @@
 //! So the BPF program walks them, and the code here tells it how. HotSpot, V8 and .NET keep theirs on the native stack,
 //! of which a sample has a copy, and [`Attached::step`] leaves them one by one. For both kinds, names are read from the
 //! process a little later, and only after a check that they still belong to what was sampled.
+//! Go is of neither kind: its file names its frames, and the BPF program only adds what a goroutine has elsewhere.
 //!
-//! To add a runtime, give it a folder here and a line in [`attach`]. One with frames on the heap also needs a walker in
-//! the program's `interpreters` folder.
+//! To add a runtime, give it a folder here, a line in [`attach`], and its name and precedence in `runtime_file.rs`. One
+//! with frames on the heap also needs a walker in the program's `interpreters` folder.
 
 mod attachments;
 mod cache;

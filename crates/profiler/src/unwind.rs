@@ -100,6 +100,16 @@ impl<'a> Thread<'a> {
         self.stack.word(address)
     }
 
+    /// The word that lies so many words below a frame's frame pointer.
+    pub fn frame_slot(&self, words: u64, cursor: &Cursor) -> Option<u64> {
+        self.word(cursor.registers[FRAME_POINTER]?.checked_sub(words * arch::WORD)?)
+    }
+
+    /// The caller that a frame's frame pointer leads to.
+    pub fn linked_caller(&self, cursor: &Cursor) -> Option<Registers> {
+        arch::caller_by_frame_pointer(&cursor.registers, |address| self.word(address))
+    }
+
     /// Whether the process has ended since the sample, so that nothing more can be read of it.
     pub fn is_gone(&self) -> bool {
         self.memory.u8(self.start_stack).is_none()

@@ -17,8 +17,11 @@
 #define THREAD_WORD_STEP 8
 // The bit of the saved state that says that a task runs 32-bit code.
 #define RUNS_32_BITS 0x10
-// The size of a task's kernel stack, with pages of 4 or 16 KiB.
+// A task's kernel stack has this size, or one page if that is larger.
 #define KERNEL_STACK_BYTES 16384
+
+// The size of the kernel's pages. The loader sets it.
+const volatile __u32 kernel_page_bytes = 0;
 
 // The fields of a task that only this architecture has. CO-RE ignores the part of a name from three underscores on.
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
@@ -43,7 +46,8 @@ static __always_inline void *user_registers_of(struct task_struct *task)
     if (bpf_core_enum_value_exists(enum bpf_func_id___probe, BPF_FUNC_task_pt_regs___probe))
         return (void *)bpf_task_pt_regs(bpf_get_current_task_btf());
     // Before Linux 5.15.
-    return BPF_CORE_READ(task, stack) + KERNEL_STACK_BYTES - bpf_core_type_size(struct pt_regs___aarch64);
+    __u32 bytes = kernel_page_bytes > KERNEL_STACK_BYTES ? kernel_page_bytes : KERNEL_STACK_BYTES;
+    return BPF_CORE_READ(task, stack) + bytes - bpf_core_type_size(struct pt_regs___aarch64);
 }
 
 // Fills `out` in DWARF's order, which is the kernel's. False for a task that does not run 64-bit code.

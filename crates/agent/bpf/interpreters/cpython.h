@@ -8,7 +8,7 @@
 #include "layouts.h"
 
 // The list of threads is searched in so many parts of so many threads, since the verifier bounds the length of a loop.
-#define THREAD_LIST_PARTS 128
+#define THREAD_LIST_PARTS 32
 #define THREADS_PER_PART 128
 
 _Static_assert(sizeof(struct cpython_layout) <= LAYOUT_WORDS * 8, "the layout does not fit");

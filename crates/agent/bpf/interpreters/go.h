@@ -14,6 +14,7 @@
 #define GO_THREAD_WORDS 16
 // A map has its buckets here. A bucket has eight bytes that say which places are taken, eight keys and eight values.
 #define GO_MAP_BUCKETS 16
+#define GO_BUCKET_PLACES 8
 #define GO_LEAST_TAKEN 5
 #define GO_STRING_BYTES 16
 
@@ -45,7 +46,9 @@ __attribute__((noinline)) int walk_goroutine(void)
     if (!scratch)
         return 0;
     const struct go_layout *layout = (void *)scratch->layout.words;
-    __u64 goroutine = scratch->walk.context, link = goroutine + layout->saved_link, record = user_word(link + 8);
+    __u64 goroutine = scratch->walk.context, link = goroutine + layout->saved_link;
+    // The saved frame pointer follows the link register.
+    __u64 record = user_word(link + 8);
     scratch->chain[0] = user_word(goroutine + GO_SAVED_ADDRESS);
     // If the function there has no frame yet, this is its caller.
     scratch->chain[1] = user_word(HAS_LINK_REGISTER ? link : user_word(goroutine + GO_SAVED_STACK_POINTER));
@@ -95,10 +98,10 @@ __attribute__((noinline)) int add_labels(void)
         return 0;
     if (layout->has_label_map) {
         __u64 bucket = user_word(user_word(labels) + GO_MAP_BUCKETS), places = user_word(bucket);
-        for (int index = 0; index < MAX_LABELS; index++, places >>= 8) {
+        for (int index = 0; index < GO_BUCKET_PLACES && index < MAX_LABELS; index++, places >>= 8) {
             __u64 key = bucket + 8 + index * GO_STRING_BYTES;
             if ((places & 0xff) >= GO_LEAST_TAKEN)
-                add_label(key, key + 8 * GO_STRING_BYTES);
+                add_label(key, key + GO_BUCKET_PLACES * GO_STRING_BYTES);
         }
         return 0;
     }

@@ -23,6 +23,12 @@ static __always_inline bool load_layout(struct scratch *scratch)
     return layout;
 }
 
+static __always_inline bool is_first_thread(void)
+{
+    __u64 ids = bpf_get_current_pid_tgid();
+    return (__u32)ids == ids >> 32;
+}
+
 // Adds a word to a fingerprint, which tells an object from a later one at its address. The agent computes the same
 // before it trusts what it reads.
 static __always_inline __u32 mix(__u32 fingerprint, __u64 word)

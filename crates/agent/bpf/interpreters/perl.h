@@ -15,6 +15,9 @@
 #define PERL_CONTEXT_BYTES 104
 #define PERL_KIND_MASK 15
 #define PERL_KIND_SUBROUTINE 9
+// `require` and `eval` run another file or a string, unless this flag says that it is only a block.
+#define PERL_KIND_EVAL 11
+#define PERL_EVAL_OF_BLOCK 0x40
 #define PERL_CONTEXT_STATEMENT 16
 #define PERL_CONTEXT_RETURN 48
 #define PERL_CONTEXT_SUBROUTINE 72
@@ -30,6 +33,9 @@ static __always_inline void enter_perl_stack(struct walk *walk, __u64 stack)
 
 static __always_inline void begin_perl(const struct perl_layout *layout, struct walk *walk, __u64 thread_pointer)
 {
+    // The global variables are those of the first thread.
+    if (!layout->thread_slot && !is_first_thread())
+        return;
     __u64 interpreter = user_word(layout->thread_slot ? thread_pointer + layout->thread_slot : layout->first_interpreter);
     walk->context = user_word(interpreter + layout->statement);
     enter_perl_stack(walk, user_word(interpreter + layout->contexts));
@@ -55,11 +61,17 @@ static __always_inline void step_perl(struct walk *walk, struct interpreted_fram
     }
     walk->end--;
     __u64 context = user_word(walk->next + PERL_STACK_CONTEXTS) + walk->end * PERL_CONTEXT_BYTES;
-    if ((user_word(context) & PERL_KIND_MASK) != PERL_KIND_SUBROUTINE)
+    __u8 flags = user_word(context), kind = flags & PERL_KIND_MASK;
+    if (kind == PERL_KIND_SUBROUTINE) {
+        out->code = user_word(context + PERL_CONTEXT_SUBROUTINE);
+        add_perl_statement(walk->context, user_word(user_word(out->code) + PERL_SUBROUTINE_GLOB), out);
+    } else if (kind == PERL_KIND_EVAL && !(flags & PERL_EVAL_OF_BLOCK)) {
+        out->code = PERL_TOP_LEVEL;
+        add_perl_statement(walk->context, 0, out);
+    } else {
         return;
-    out->code = user_word(context + PERL_CONTEXT_SUBROUTINE);
-    add_perl_statement(walk->context, user_word(user_word(out->code) + PERL_SUBROUTINE_GLOB), out);
-    // A subroutine that C has called has no instruction to return to.
+    }
+    // Code that C has called has no instruction to return to.
     out->anchor = user_word(context + PERL_CONTEXT_RETURN) ? 0 : ANCHOR_UNKNOWN;
     walk->context = user_word(context + PERL_CONTEXT_STATEMENT);
 }

@@ -19,16 +19,17 @@
 
 static __always_inline void begin_php(const struct php_layout *layout, struct walk *walk)
 {
-    walk->next = user_word(layout->current_frame);
+    // Any other thread is a library's, and runs no PHP.
+    walk->next = is_first_thread() ? user_word(layout->current_frame) : 0;
 }
 
-// A string's length plus its last eight bytes, or 0 if there is no string.
-static __always_inline __u64 php_string_print(__u64 string)
+// Adds a string to a fingerprint: its hash, its length and its last eight bytes.
+static __always_inline __u32 mix_php_string(__u32 fingerprint, __u64 string)
 {
-    if (string <= 1)
-        return 0;
-    __u64 length = user_word(string + PHP_STRING_LENGTH);
-    return length + user_word(string + PHP_STRING_LENGTH + length);
+    if (string <= PHP_NO_FILE)
+        return fingerprint;
+    __u64 length = user_word(string + PHP_STRING_LENGTH), end = length + user_word(string + PHP_STRING_LENGTH + length);
+    return mix(mix(fingerprint, user_word(string + PHP_STRING_HASH)), end);
 }
 
 static __always_inline void step_php(const struct php_layout *layout, struct walk *walk, struct interpreted_frame *out)
@@ -41,7 +42,7 @@ static __always_inline void step_php(const struct php_layout *layout, struct wal
     out->details[0] = user_word(function + PHP_NAME);
     out->details[1] = class ? user_word(class + PHP_NAME) : 0;
     if ((user_word(function) & 0xff) == PHP_BUILT_IN) {
-        out->code = out->details[0] ? 1 : 0;
+        out->code = out->details[0] ? PHP_NO_FILE : 0;
     } else {
         out->code = user_word(function + layout->function_file);
         __u64 lines = user_word(function + layout->function_file + 8);
@@ -51,6 +52,5 @@ static __always_inline void step_php(const struct php_layout *layout, struct wal
         out->instruction = first <= line && line <= last ? line : first;
         out->anchor = user_word(frame + PHP_FRAME_FLAGS) & PHP_ENDS_RUN ? ANCHOR_UNKNOWN : 0;
     }
-    out->fingerprint = mix(mix(mix(0, php_string_print(out->code)), php_string_print(out->details[0])),
-                           php_string_print(out->details[1]));
+    out->fingerprint = mix_php_string(mix_php_string(mix_php_string(0, out->code), out->details[0]), out->details[1]);
 }

@@ -6,6 +6,10 @@
 
 // PHP's tag in layouts.
 #define INTERPRETER_PHP 3
+// What a frame has in place of its file's name, if its function is one of PHP's own.
+#define PHP_NO_FILE 1
+// In a string: its hash.
+#define PHP_STRING_HASH 8
 // In a string: its length, which its text follows.
 #define PHP_STRING_LENGTH 16
 

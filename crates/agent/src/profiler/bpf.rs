@@ -144,6 +144,7 @@ fn create_maps(filter: &Filter, cgroups: &CgroupIds, mounts: &Mounts, clock: &Cl
         ("skipped_ticks", clock.skipped_ticks),
     ];
     let wake_bytes = u64::from(ring_bytes / 4);
+    let page_bytes = u32::try_from(rustix::param::page_size())?;
     let late_roots = if filter.roots.iter().any(|root| root.is_sampled()) { MAX_LATE_ROOTS } else { 0 };
     let sizes = [
         ("ring", ring_bytes),
@@ -155,6 +156,8 @@ fn create_maps(filter: &Filter, cgroups: &CgroupIds, mounts: &Mounts, clock: &Cl
 
     let mut loader = EbpfLoader::new();
     loader.override_global("wake_bytes", &wake_bytes, true);
+    // Only the program for arm64 has this constant.
+    loader.override_global("kernel_page_bytes", &page_bytes, false);
     for (name, value) in &constants {
         loader.override_global(name, value, true);
     }

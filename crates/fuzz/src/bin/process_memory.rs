@@ -47,7 +47,7 @@ impl Stopped {
         let stacks =
             Vec::from_iter(std::fs::read_dir(format!("/proc/{pid}/task")).ok()?.flatten().filter_map(stack_of));
 
-        let mut runtime = attach(&RuntimeFile::find(&image)?, &Remote::of(pid, pid)).ok()?;
+        let mut runtime = attach(&RuntimeFile::all(&image).pop()?, &Remote::of(pid, pid)).ok()?;
         let mut objects = Vec::from_iter(stacks.iter().map(|stack| stack.start));
         for _ in 0..SEARCH_DEPTH {
             let contents = objects.iter().filter_map(|object| memory.read(*object, 256)).collect::<Vec<_>>().concat();
@@ -84,7 +84,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let edits = Vec::from(edits.as_chunks().0);
     // The top bit says whether the edits hit the tables that attaching reads, or what the frames lead to.
     let (at_attach, later) = if choice >> 7 == 1 { (edits, Vec::new()) } else { (Vec::new(), edits) };
-    let file = RuntimeFile::find(&process.image).expect("a runtime");
+    let file = RuntimeFile::all(&process.image).pop().expect("a runtime");
     let Ok(mut runtime) = attach(&file, &process.edited(at_attach)) else { return };
     let memory = process.edited(later);
 

@@ -15,8 +15,8 @@ const SECTIONS: [(&str, &str, u64); 3] =
 /// A name such as `memcpy@plt`, if the address is in a stub.
 pub fn stub_name(source: &Source, elf: &Elf, address: u64) -> Option<String> {
     SECTIONS.into_iter().find_map(|(stubs, relocations, stub_bytes)| {
-        let stubs = elf.section(stubs).filter(|stubs| address.wrapping_sub(stubs.address) < stubs.size)?;
-        let start = (address - stubs.address) / stub_bytes * stub_bytes;
+        let stubs = elf.section(stubs)?;
+        let start = address.checked_sub(stubs.address).filter(|within| *within < stubs.size)? / stub_bytes * stub_bytes;
         let code = source.read_up_to(stubs.offset.checked_add(start)?, 16);
         let slot = slot_of_stub(&code, stubs.address + start);
         let target = slot.and_then(|slot| target_of(source, elf, elf.section(relocations)?, slot));

@@ -9,6 +9,7 @@ use zerocopy::IntoBytes;
 
 use super::attach;
 use super::runtime_file::RuntimeFile;
+use super::thread_data::is_worth_trying;
 use super::traits::{Attached, Function, Refusal, Walker};
 use crate::abi::InterpreterLayout;
 use crate::process::{Image, Process, ProcessView, Remote};
@@ -16,8 +17,9 @@ use crate::sample::{ProcessKey, Sample, Stack};
 
 const MAX_PROGRAMS: usize = 8192;
 const MAX_CACHED_BYTES: usize = 24 << 20;
-/// Programs that have ended are forgotten once in so many samples.
+/// Programs that have ended are forgotten once in so many samples, and sooner if the caches have grown by so much.
 const SAMPLES_PER_SWEEP: u32 = 256;
+const GROWTH_PER_SWEEP: usize = 2 << 20;
 
 /// What is known of the runtime in one program.
 pub enum Runtime {
@@ -37,19 +39,30 @@ pub enum Runtime {
 }
 
 impl Runtime {
+    /// A process may have loaded a runtime that it never starts, so the others get their turn.
     fn of(image: &Arc<Image>, memory: &Remote) -> Self {
-        let absent = Self::Absent(Arc::downgrade(image));
-        let Some(file) = RuntimeFile::find(image) else { return absent };
-        match attach(&file, memory) {
+        let mut outcome = Self::Absent(Arc::downgrade(image));
+        for file in RuntimeFile::all(image) {
+            match Self::in_file(&file, memory) {
+                Some(attached @ Self::Attached { .. }) => return attached,
+                Some(refused) if matches!(outcome, Self::Absent(_)) => outcome = refused,
+                _ => {}
+            }
+        }
+        outcome
+    }
+
+    fn in_file(file: &RuntimeFile<'_>, memory: &Remote) -> Option<Self> {
+        Some(match attach(file, memory) {
             Ok(state) => Self::Attached { state, unread: Function::unread(file.name()) },
             Err(Refusal::NotReady) => Self::NotReady,
             // Go's names come from its file, whatever its version.
-            Err(Refusal::Unsupported) if file.runtime.language == Language::Go => absent,
+            Err(Refusal::Unsupported) if file.runtime.language == Language::Go => return None,
             Err(Refusal::Unsupported) => {
                 let name = marker::unsupported(file.name(), file.runtime.version.as_deref());
                 Self::Unsupported(Function::named(Kind::Marker, name))
             }
-        }
+        })
     }
 
     fn is_settled_for(&self, image: &Arc<Image>) -> bool {
@@ -87,6 +100,10 @@ struct Program {
 
 struct Entry {
     runtime: Runtime,
+    /// The number of samples at which it was not settled.
+    attempts: u32,
+    /// What the runtime had cached when that was last looked at.
+    bytes: usize,
     /// It is gone once neither the process table nor a profile has the process.
     process: Weak<Process>,
 }
@@ -96,21 +113,37 @@ struct Entry {
 pub struct Interpreters {
     entries: HashMap<Program, Entry>,
     samples_since_sweep: u32,
+    growth_since_sweep: usize,
+    /// The program of the last sample, whose cache may have grown since.
+    last: Option<Program>,
 }
 
 impl Interpreters {
     /// The runtime of a sampled process. It is attached to if that has not been done.
     pub fn runtime_of(&mut self, view: &ProcessView, memory: &Remote) -> &mut Runtime {
         self.samples_since_sweep += 1;
-        if self.samples_since_sweep >= SAMPLES_PER_SWEEP {
-            self.samples_since_sweep = 0;
+        if let Some(entry) = self.last.and_then(|last| self.entries.get_mut(&last)) {
+            let before = std::mem::replace(&mut entry.bytes, entry.runtime.cached_bytes());
+            self.growth_since_sweep += entry.bytes.saturating_sub(before);
+        }
+        if self.samples_since_sweep >= SAMPLES_PER_SWEEP || self.growth_since_sweep >= GROWTH_PER_SWEEP {
+            (self.samples_since_sweep, self.growth_since_sweep) = (0, 0);
             self.sweep();
         }
         let program = Program { process: view.process.key, exec_id: view.process.exec_id };
-        let entry = self.entries.entry(program).or_insert(Entry { runtime: Runtime::NotReady, process: Weak::new() });
+        self.last = Some(program);
+        let entry = self.entries.entry(program).or_insert(Entry {
+            runtime: Runtime::NotReady,
+            attempts: 0,
+            bytes: 0,
+            process: Weak::new(),
+        });
         entry.process = Arc::downgrade(&view.process);
         if !entry.runtime.is_settled_for(&view.image) {
-            entry.runtime = Runtime::of(&view.image, memory);
+            entry.attempts = entry.attempts.wrapping_add(1);
+            if is_worth_trying(entry.attempts) || !matches!(entry.runtime, Runtime::NotReady) {
+                entry.runtime = Runtime::of(&view.image, memory);
+            }
         }
         &mut entry.runtime
     }
@@ -118,8 +151,7 @@ impl Interpreters {
     /// Forgets the programs that have ended, and then those that have cached most, until the rest is within the bounds.
     fn sweep(&mut self) {
         self.entries.retain(|_, entry| entry.process.strong_count() > 0);
-        let mut sizes =
-            Vec::from_iter(self.entries.iter().map(|(program, entry)| (*program, entry.runtime.cached_bytes())));
+        let mut sizes = Vec::from_iter(self.entries.iter().map(|(program, entry)| (*program, entry.bytes)));
         sizes.sort_unstable_by_key(|(_, bytes)| *bytes);
         let mut total: usize = sizes.iter().map(|(_, bytes)| bytes).sum();
         while (total > MAX_CACHED_BYTES || sizes.len() > MAX_PROGRAMS)

@@ -52,6 +52,16 @@ impl<Key: Eq + Hash, Value: Weighed> Cache<Key, Value> {
         }
     }
 
+    /// The value for a key, if there is one.
+    pub fn get(&self, key: &Key) -> Option<&Value> {
+        self.entries.get(key)
+    }
+
+    /// Keeps a value for a key that has none.
+    pub fn insert(&mut self, key: Key, value: Value) {
+        self.get_or_read(key, || Some(value));
+    }
+
     /// Drops the value for a key, if there is one and it is outdated.
     pub fn forget_if(&mut self, key: &Key, is_outdated: impl FnOnce(&Value) -> bool) {
         if self.entries.get(key).is_some_and(is_outdated) {
@@ -66,8 +76,10 @@ impl<Key: Eq + Hash, Value: Weighed> Cache<Key, Value> {
 }
 
 impl Cache<String, Arc<Function>> {
-    /// The position of a stub, which has only a name.
-    pub fn stub(&mut self, kind: Kind, name: &str) -> Vec<Position> {
-        Vec::from_iter(self.get_or_read(name.into(), || Some(Function::named(kind, name))).map(|stub| stub.at(0)))
+    /// The one function with a name, for code that has no source.
+    pub fn named(&mut self, kind: Kind, name: &str) -> Arc<Function> {
+        let function = self.entries.get(name).cloned().unwrap_or_else(|| Function::named(kind, name));
+        self.insert(name.into(), function.clone());
+        function
     }
 }

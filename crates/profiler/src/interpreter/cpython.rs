@@ -15,6 +15,7 @@ use super::runtime_file::RuntimeFile;
 use super::thread_data::Search;
 use super::traits::{Attached, Position, Refusal, Walker};
 use crate::abi::InterpretedFrame;
+use crate::arch::WORD;
 use crate::process::Remote;
 use crate::unwind::Frame;
 
@@ -48,7 +49,8 @@ impl Attached for Cpython {
         if walk.thread_slot == 0 {
             let is_own_state = |state| {
                 let id = memory.word(state + u64::from(walk.thread_id));
-                let interpreter = memory.word(state + u64::from(walk.next_thread) + 8);
+                // The pointer to its interpreter follows that to the next thread.
+                let interpreter = memory.word(state + u64::from(walk.next_thread) + WORD);
                 id.is_some_and(|id| thread_pointer.wrapping_sub(id) < abi::MAX_DESCRIPTOR_BYTES)
                     && interpreter == memory.word(walk.main_interpreter)
             };

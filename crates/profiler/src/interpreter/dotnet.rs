@@ -5,6 +5,7 @@
 mod compiled;
 mod metadata;
 mod native_format;
+mod piece;
 mod portable_executable;
 mod precompiled;
 
@@ -15,11 +16,11 @@ use binnacle_profile::Kind;
 use self::compiled::{CompiledMethod, Identity, Version};
 use self::metadata::Metadata;
 use self::portable_executable::PortableExecutable;
-use self::precompiled::Precompiled;
+use self::precompiled::{Owner, Precompiled};
 use super::cache::{Cache, Weighed};
 use super::runtime_file::RuntimeFile;
 use super::traits::{Attached, Function, JitStep, Refusal};
-use crate::arch::{self, INSTRUCTION_POINTER, Registers};
+use crate::arch::{INSTRUCTION_POINTER, Registers};
 use crate::binary::{Point, Reach};
 use crate::process::{Assembly, Place, Remote};
 use crate::unwind::{Cursor, Thread};
@@ -80,7 +81,7 @@ impl Names {
 
     fn of_compiled(&mut self, method: &CompiledMethod, version: &Version, memory: &Remote) -> Option<Arc<Function>> {
         match method.identity(version, memory)? {
-            Identity::Generated(name) => Some(self.generated.stub(Kind::Dotnet, &name).pop()?.function),
+            Identity::Generated(name) => Some(self.generated.named(Kind::Dotnet, &name)),
             Identity::InAssembly { base, row, owner } => {
                 self.method(&PortableExecutable::read(base, memory)?, row, Some(owner), memory)
             }
@@ -141,10 +142,10 @@ impl Dotnet {
     fn in_precompiled(&mut self, address: u64, assembly: &Assembly, memory: &Remote) -> Result<Site, Miss> {
         let image = PortableExecutable::of_mapping(assembly, memory).ok_or(Miss::Unread)?;
         let index = self.precompiled.get_or_read(AssemblyKey::of(&image), || Precompiled::read(&image, memory));
-        let function = match index.ok_or(Miss::Unread)?.method_at(address.wrapping_sub(image.base), memory) {
-            None => self.stub.clone(),
-            Some(0) => self.foreign.clone(),
-            Some(row) => self.names.method(&image, row, None, memory).ok_or(Miss::Unread)?,
+        let function = match index.ok_or(Miss::Unread)?.owner_of(address, memory).ok_or(Miss::Unread)? {
+            Owner::Stub => self.stub.clone(),
+            Owner::Foreign => self.foreign.clone(),
+            Owner::Method { row } => self.names.method(&image, row, None, memory).ok_or(Miss::Unread)?,
         };
         Ok(Site { origin: Origin::Precompiled { headers: assembly.headers, stamp: image.stamp }, function })
     }
@@ -161,7 +162,7 @@ impl Dotnet {
     fn site_at(&mut self, point: Point, thread: &Thread<'_>) -> Result<Site, Miss> {
         let (address, memory) = (point.address(), thread.memory);
         self.call_sites.forget_if(&address, |site| site.is_overwritten(memory));
-        if let Some(site) = self.call_sites.get_or_read(address, || None) {
+        if let Some(site) = self.call_sites.get(&address) {
             return Ok(site.clone());
         }
         let site = match thread.image.assembly_at(address) {
@@ -170,7 +171,7 @@ impl Dotnet {
         };
         // A thread can be interrupted at any instruction, so only calls are worth keeping.
         if matches!(point, Point::Calling(_)) {
-            self.call_sites.get_or_read(address, || Some(site.clone()));
+            self.call_sites.insert(address, site.clone());
         }
         Ok(site)
     }
@@ -191,16 +192,15 @@ impl Attached for Dotnet {
     fn step(&mut self, cursor: &Cursor, thread: &Thread<'_>) -> Option<JitStep> {
         let Place::Generated = thread.image.place(cursor.point.address()) else { return None };
         let site = self.site_at(cursor.point, thread);
-        let linked = arch::caller_by_frame_pointer(&cursor.registers, |address| thread.word(address));
-        // A method that calls nothing has no frame, and neither has any method at its very start and end.
-        let is_link_in_doubt = matches!(cursor.point, Point::Interrupted(_))
-            || site
-                .as_ref()
-                .ok()
-                .zip(linked)
-                .is_some_and(|(site, linked)| self.may_be_replacement(site, &linked, thread));
-        let derived =
-            is_link_in_doubt.then(|| thread.checked(thread.derived_caller(cursor, Reach::Function)?)).flatten();
+        let linked = thread.linked_caller(cursor);
+        let is_link_in_doubt = match (cursor.point, &site, &linked) {
+            // A method that calls nothing has no frame, and neither has any method at its very start and end.
+            (Point::Interrupted(_), ..) => true,
+            (Point::Calling(_), Ok(site), Some(linked)) => self.may_be_replacement(site, linked, thread),
+            (Point::Calling(_), ..) => false,
+        };
+        let derived = if is_link_in_doubt { thread.derived_caller(cursor, Reach::Function) } else { None };
+        let derived = derived.and_then(|caller| thread.checked(caller));
         let function = match &site {
             Ok(site) => &site.function,
             Err(Miss::Stub) => &self.stub,

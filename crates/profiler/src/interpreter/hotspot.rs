@@ -19,7 +19,7 @@ use self::tables::Tables;
 use super::cache::Cache;
 use super::runtime_file::RuntimeFile;
 use super::traits::{Attached, Function, JitStep, Position, Refusal};
-use crate::arch::{self, FRAME_POINTER, INSTRUCTION_POINTER, LINK_REGISTER, Registers, STACK_POINTER, WORD};
+use crate::arch::{self, FRAME_POINTER, INSTRUCTION_POINTER, IS_ARM64, Registers, STACK_POINTER, WORD};
 use crate::binary::{Point, Reach, derive_row_in_prologue};
 use crate::process::Remote;
 use crate::unwind::{Cursor, Thread};
@@ -28,7 +28,8 @@ use crate::unwind::{Cursor, Thread};
 const FRAME_CALLER_STACK: u64 = 1;
 const FRAME_METHOD: u64 = 3;
 /// The register in which the interpreter keeps its place in the bytecode: `x22` or `r13`.
-const BYTECODE_REGISTER: usize = if LINK_REGISTER.is_some() { 22 } else { 13 };
+const BYTECODE_REGISTER: usize = if IS_ARM64 { 22 } else { 13 };
+const RAX: usize = 0;
 
 /// Attaches to a HotSpot.
 pub fn attach(file: &RuntimeFile<'_>, memory: &Remote) -> Result<Box<dyn Attached>, Refusal> {
@@ -85,7 +86,7 @@ impl Attached for Hotspot {
 
 impl Hotspot {
     /// The caller's registers, if its address can be a return address. The interpreter's follow no call.
-    fn checked(&self, caller: Option<Registers>, thread: &Thread<'_>) -> Option<Registers> {
+    fn if_returning(&self, caller: Option<Registers>, thread: &Thread<'_>) -> Option<Registers> {
         let address = thread.code_address(caller?[INSTRUCTION_POINTER]?);
         if self.code.interpreter.contains(&address) { caller } else { thread.checked(caller?) }
     }
@@ -93,10 +94,13 @@ impl Hotspot {
     fn leave_interpreted(&mut self, cursor: &Cursor, thread: &Thread<'_>) -> JitStep {
         let registers = &cursor.registers;
         if let Some(caller) = self.caller_of_entry(cursor, thread) {
-            return JitStep { caller: Some(caller), functions: self.stubs.stub(Kind::Jvm, "[method entry]") };
+            return JitStep {
+                caller: Some(caller),
+                functions: vec![self.stubs.named(Kind::Jvm, "[method entry]").at(0)],
+            };
         }
-        let slot = |words: u64| thread.word(registers[FRAME_POINTER]?.checked_sub(words * WORD)?);
-        let mut caller = arch::caller_by_frame_pointer(registers, |address| thread.word(address));
+        let slot = |words| thread.frame_slot(words, cursor);
+        let mut caller = thread.linked_caller(cursor);
         // The caller's own stack pointer may be higher than this frame's top, which makes room for local variables.
         if let Some(caller) = &mut caller {
             caller[STACK_POINTER] = caller[STACK_POINTER].max(slot(FRAME_CALLER_STACK));
@@ -115,18 +119,19 @@ impl Hotspot {
     /// On x86-64 the register for the bytecode has the caller's stack pointer until then, and the return address is on top
     /// of the stack or in `rax`. Elsewhere such a sample counts for the nearest interpreted caller.
     fn caller_of_entry(&self, cursor: &Cursor, thread: &Thread<'_>) -> Option<Registers> {
-        let (Point::Interrupted(_), None, registers) = (cursor.point, LINK_REGISTER, &cursor.registers) else {
+        let (Point::Interrupted(_), false, registers) = (cursor.point, IS_ARM64, &cursor.registers) else {
             return None;
         };
         let caller_stack = registers[BYTECODE_REGISTER].filter(|address| thread.word(*address).is_some())?;
         let (stack, frame) = (registers[STACK_POINTER]?, registers[FRAME_POINTER]?);
         let is_linked = (stack..caller_stack).contains(&frame);
         let frame_pointer = if is_linked { thread.word(frame) } else { Some(frame) };
-        let candidates = if is_linked { [thread.word(frame + WORD), None] } else { [registers[0], thread.word(stack)] };
+        let candidates =
+            if is_linked { [thread.word(frame + WORD), None] } else { [registers[RAX], thread.word(stack)] };
         candidates
             .into_iter()
             .flatten()
-            .find_map(|address| self.checked(Some(arch::only(address, caller_stack, frame_pointer)), thread))
+            .find_map(|address| self.if_returning(Some(arch::only(address, caller_stack, frame_pointer)), thread))
     }
 
     /// Leaves a compiled method that has made a call. Most frames are such, so what they need is cached.
@@ -151,8 +156,8 @@ impl Hotspot {
             Point::Calling(_) => None,
         };
         let caller = self
-            .checked(at_edge, thread)
-            .or_else(|| self.checked(caller_by_size(blob.frame_bytes, cursor, thread), thread));
+            .if_returning(at_edge, thread)
+            .or_else(|| self.if_returning(caller_by_size(blob.frame_bytes, cursor, thread), thread));
         let functions = self.functions_in(blob, cursor.point, thread.memory);
         JitStep { caller: caller.or_else(|| self.caller_of_stub(blob, cursor, thread)), functions }
     }
@@ -167,7 +172,7 @@ impl Hotspot {
         let name = if is_entry { "call_stub" } else { &blob.name };
         JitStep {
             caller: self.caller_of_stub(blob, cursor, thread),
-            functions: self.stubs.stub(Kind::Jvm, &format!("[{name}]")),
+            functions: vec![self.stubs.named(Kind::Jvm, &format!("[{name}]")).at(0)],
         }
     }
 
@@ -175,13 +180,13 @@ impl Hotspot {
     fn caller_of_stub(&self, blob: &Blob, cursor: &Cursor, thread: &Thread<'_>) -> Option<Registers> {
         let read = |address| thread.word(address);
         let if_interrupted = |find: &dyn Fn() -> Option<Registers>| match cursor.point {
-            Point::Interrupted(_) => self.checked(find(), thread),
+            Point::Interrupted(_) => self.if_returning(find(), thread),
             Point::Calling(_) => None,
         };
         if_interrupted(&|| thread.derived_caller(cursor, Reach::Function))
             .or_else(|| if_interrupted(&|| arch::caller_of_frameless(&cursor.registers, read)))
-            .or_else(|| self.checked(caller_by_size(blob.frame_bytes, cursor, thread), thread))
-            .or_else(|| self.checked(arch::caller_by_frame_pointer(&cursor.registers, read), thread))
+            .or_else(|| self.if_returning(caller_by_size(blob.frame_bytes, cursor, thread), thread))
+            .or_else(|| self.if_returning(thread.linked_caller(cursor), thread))
     }
 }
 

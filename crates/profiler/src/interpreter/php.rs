@@ -1,7 +1,7 @@
 //! PHP 8.0 to 8.5, in builds that are not thread-safe, as those for FPM are.
 //!
 //! A request's functions may be freed when it ends. So a frame from the BPF program has the addresses of three strings:
-//! the file's name as `code`, or 1 for a function of PHP's own, and the function's and the class's names as `details`.
+//! the file's name as `code`, and the function's and the class's names as `details`.
 
 mod abi;
 
@@ -10,7 +10,7 @@ use std::sync::Arc;
 use binnacle_profile::Kind;
 use zerocopy::IntoBytes;
 
-use self::abi::{PHP_STRING_LENGTH, PhpLayout};
+use self::abi::{PHP_NO_FILE, PHP_STRING_HASH, PHP_STRING_LENGTH, PhpLayout};
 use super::cache::Cache;
 use super::hosts::Hosts;
 use super::runtime_file::RuntimeFile;
@@ -18,7 +18,7 @@ use super::traits::{Attached, Function, JitStep, Position, Refusal, Walker};
 use crate::abi::{InterpretedFrame, mix};
 use crate::arch::{STACK_POINTER, WORD};
 use crate::binary::{Point, Row, Step};
-use crate::process::{Place, Remote, as_pointer};
+use crate::process::{Remote, as_pointer};
 use crate::unwind::{Cursor, Frame, Thread};
 
 const LOOP: &str = "execute_ex";
@@ -50,9 +50,12 @@ pub fn attach(file: &RuntimeFile<'_>) -> Result<Box<dyn Attached>, Refusal> {
     }))
 }
 
-#[derive(PartialEq, Eq, Hash)]
+/// The addresses of a function's three strings, and what tells those from later ones there.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct FunctionKey {
-    strings: [u64; 3],
+    file: u64,
+    function: u64,
+    class: u64,
     fingerprint: u32,
 }
 
@@ -65,25 +68,33 @@ struct Php {
     functions: Cache<FunctionKey, Arc<Function>>,
 }
 
-/// A string's text, and its part of a frame's fingerprint: its length and its last eight bytes.
-fn read_string(address: u64, memory: &Remote) -> Option<(String, u64)> {
-    if address <= 1 {
-        return Some((String::new(), 0));
+/// Adds a string to a fingerprint, as the BPF program does: its hash, its length and its last eight bytes.
+fn add_to_fingerprint(fingerprint: u32, string: u64, memory: &Remote) -> Option<u32> {
+    if string <= PHP_NO_FILE {
+        return Some(fingerprint);
     }
-    let length_field = as_pointer(address)? + PHP_STRING_LENGTH;
+    let length_field = as_pointer(string)? + PHP_STRING_LENGTH;
     let length = memory.word(length_field)?;
-    let print = length.wrapping_add(memory.word(length_field.wrapping_add(length))?);
-    // The name of an anonymous class goes on after a zero, with its place.
-    let text = memory.text(length_field + WORD, length)?.split('\0').next()?.into();
-    Some((text, print))
+    let end = length.wrapping_add(memory.word(length_field.wrapping_add(length))?);
+    Some(mix(mix(fingerprint, memory.word(string + PHP_STRING_HASH)?), end))
 }
 
-fn read_function(key: &FunctionKey, memory: &Remote) -> Option<Arc<Function>> {
-    let [file, function, class] = key.strings.map(|address| read_string(address, memory));
-    let ((file, file_print), (function, function_print), (class, class_print)) = (file?, function?, class?);
-    if mix(mix(mix(0, file_print), function_print), class_print) != key.fingerprint {
+fn read_string(string: u64, memory: &Remote) -> Option<String> {
+    if string <= PHP_NO_FILE {
+        return Some(String::new());
+    }
+    let length_field = as_pointer(string)? + PHP_STRING_LENGTH;
+    // The name of an anonymous class goes on after a zero, with its place.
+    Some(memory.text(length_field + WORD, memory.word(length_field)?)?.split('\0').next()?.into())
+}
+
+fn read_function(key: FunctionKey, memory: &Remote) -> Option<Arc<Function>> {
+    let strings = [key.file, key.function, key.class];
+    if strings.into_iter().try_fold(0, |sum, string| add_to_fingerprint(sum, string, memory))? != key.fingerprint {
         return None;
     }
+    let (file, function, class) =
+        (read_string(key.file, memory)?, read_string(key.function, memory)?, read_string(key.class, memory)?);
     let name = match (class.is_empty(), function.is_empty()) {
         (_, true) => "{main}".into(),
         (true, false) => function,
@@ -98,11 +109,9 @@ impl Attached for Php {
     }
 
     fn symbolize(&mut self, frame: &InterpretedFrame, memory: &Remote) -> Option<Position> {
-        let key = || FunctionKey {
-            strings: [frame.code, frame.details[0], frame.details[1]],
-            fingerprint: frame.fingerprint,
-        };
-        Some(self.functions.get_or_read(key(), || read_function(&key(), memory))?.at(frame.instruction))
+        let [function, class] = frame.details;
+        let key = FunctionKey { file: frame.code, function, class, fingerprint: frame.fingerprint };
+        Some(self.functions.get_or_read(key, || read_function(key, memory))?.at(frame.instruction))
     }
 
     fn is_host(&self, frame: &Frame<'_>) -> bool {
@@ -111,14 +120,14 @@ impl Attached for Php {
 
     /// The loop jumps to the JIT's code, which so runs in the loop's own frame, a few words further down.
     fn step(&mut self, cursor: &Cursor, thread: &Thread<'_>) -> Option<JitStep> {
-        let Place::Generated = thread.image.place(cursor.point.address()) else { return None };
-        let row = self.loop_row.as_ref()?;
+        // Its code is shared by all workers, unlike that of regular expressions, which has frames of its own.
+        let row = self.loop_row.as_ref().filter(|_| thread.image.is_shared_code(cursor.point.address()))?;
         let mut as_loop = (0..MAX_JIT_WORDS).filter_map(|words| {
             let mut registers = cursor.registers;
             registers[STACK_POINTER] = registers[STACK_POINTER]?.checked_add(words * WORD);
             thread.checked(row.caller(&registers, thread.stack)?)
         });
-        let caller = as_loop.find(|caller| thread.leads_on(*caller, cursor).is_some())?;
+        let caller = as_loop.find(|caller| thread.unwinds_further(*caller, cursor))?;
         Some(JitStep { caller: Some(caller), functions: vec![self.jit.at(0)] })
     }
 

@@ -51,6 +51,8 @@ pub fn attach(file: &RuntimeFile<'_>) -> Result<Box<dyn Attached>, Refusal> {
 struct SequenceKey {
     address: u64,
     fingerprint: u32,
+    /// Several classes can share the code of a method.
+    owner: Option<u64>,
 }
 
 struct Ruby {
@@ -80,8 +82,9 @@ impl Attached for Ruby {
     }
 
     fn symbolize(&mut self, frame: &InterpretedFrame, memory: &Remote) -> Option<Position> {
-        let key = SequenceKey { address: frame.code, fingerprint: frame.fingerprint };
-        let sequence = self.sequences.get_or_read(key, || Sequence::read(frame, &self.version, memory))?;
+        let owner = objects::owner_of(frame.details[0], memory);
+        let key = SequenceKey { address: frame.code, fingerprint: frame.fingerprint, owner };
+        let sequence = self.sequences.get_or_read(key, || Sequence::read(frame, owner, &self.version, memory))?;
         Some(sequence.position(frame.instruction))
     }
 

@@ -33,8 +33,8 @@ pub struct Symbols {
 }
 
 impl<'a> RuntimeFile<'a> {
-    /// Finds the runtime among a process's files, by their contents.
-    pub fn find(image: &'a Image) -> Option<Self> {
+    /// Finds the runtimes among a process's files by their contents, in the order in which they are tried.
+    pub fn all(image: &'a Image) -> Vec<Self> {
         let runtimes = image.files().iter().filter_map(|file| {
             Some(Self {
                 runtime: file.binary.runtime(file.binary.path == image.executable)?,
@@ -42,7 +42,9 @@ impl<'a> RuntimeFile<'a> {
                 bias: file.to_process_address(0),
             })
         });
-        runtimes.min_by_key(|file| PRECEDENCE.iter().position(|language| *language == file.runtime.language))
+        let mut runtimes = Vec::from_iter(runtimes);
+        runtimes.sort_by_key(|file| PRECEDENCE.iter().position(|language| *language == file.runtime.language));
+        runtimes
     }
 
     /// The first two numbers of the runtime's version.

@@ -6,10 +6,12 @@
 use crate::arch::{THREAD_DATA, WORD};
 use crate::process::Remote;
 
-/// A thread that the runtime does not know has no such pointer, so searches become rarer, down to one sample in so many.
-const MAX_PAUSE: u32 = 64;
+/// Whether to make the attempt with this number. What keeps failing is tried on ever fewer samples, down to one in 32.
+pub fn is_worth_trying(attempt: u32) -> bool {
+    attempt.is_multiple_of((attempt / 64).clamp(1, 32))
+}
 
-/// A search that is tried again on later samples.
+/// A search that is tried again on later samples, since a thread that the runtime does not know has no such pointer.
 #[derive(Default)]
 pub struct Search {
     attempts: u32,
@@ -19,7 +21,7 @@ impl Search {
     /// The distance from a thread's pointer to the nearest word that points to the runtime's state.
     pub fn find(&mut self, thread_pointer: u64, memory: &Remote, is_state: impl Fn(u64) -> bool) -> Option<i64> {
         self.attempts = self.attempts.wrapping_add(1);
-        if self.attempts > MAX_PAUSE && !self.attempts.is_multiple_of(MAX_PAUSE) {
+        if !is_worth_trying(self.attempts) {
             return None;
         }
         let mut distances = Vec::from_iter(THREAD_DATA.step_by(WORD as usize));

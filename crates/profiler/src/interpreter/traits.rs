@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use binnacle_profile::{Kind, marker};
 
-use crate::abi::{INTERPRETER_COMPILING, InterpretedFrame};
+use crate::abi::{INTERPRETER_NOT_WALKED, InterpretedFrame};
 use crate::arch::Registers;
 use crate::process::Remote;
 use crate::unwind::{Cursor, Frame, Thread};
@@ -24,7 +24,7 @@ pub trait Attached: Send {
     ///
     /// This is asked after each sample that the program had no layout for, with the sampled thread's pointer.
     fn walker(&mut self, _thread_pointer: u64, _memory: &Remote) -> Option<Walker<'_>> {
-        Some(Walker { tag: INTERPRETER_COMPILING, layout: &[] })
+        Some(Walker { tag: INTERPRETER_NOT_WALKED, layout: &[] })
     }
 
     /// The function and line of a frame from that walk. `None` if they cannot be read.
@@ -32,7 +32,7 @@ pub trait Attached: Send {
         None
     }
 
-    /// Whether the native code at an address is the interpreter's loop, in which such frames run.
+    /// Whether a native frame runs the interpreter's loop, in which such frames run.
     fn is_host(&self, _frame: &Frame<'_>) -> bool {
         false
     }
@@ -88,6 +88,11 @@ impl Function {
     /// What stands for a frame of a runtime, such as `Python`, whose name could not be read.
     pub fn unread(runtime: &str) -> Arc<Self> {
         Self::named(Kind::Marker, marker::unread(runtime))
+    }
+
+    /// Whether its name only says what kind of code it is, as `[V8 stub]` does. A perf map may have a better one.
+    pub fn is_placeholder(&self) -> bool {
+        self.file.is_empty() && self.name.starts_with('[')
     }
 
     /// Roughly the memory that it takes.

@@ -21,7 +21,7 @@ use self::layout::Layout;
 use super::cache::Cache;
 use super::runtime_file::RuntimeFile;
 use super::traits::{Attached, Function, JitStep, Position, Refusal};
-use crate::arch::{self, FRAME_POINTER, INSTRUCTION_POINTER, LINK_REGISTER, Registers, STACK_POINTER, WORD};
+use crate::arch::{FRAME_POINTER, INSTRUCTION_POINTER, IS_ARM64, Registers, STACK_POINTER};
 use crate::binary::{Point, Reach, Step};
 use crate::process::Place;
 use crate::unwind::{Cursor, Thread};
@@ -35,7 +35,7 @@ const FRAME_PLACE: u64 = 5;
 /// Generated code has built its frame after this many bytes.
 const PROLOGUE_BYTES: u64 = 64;
 /// On arm64, the frame through which C++ enters JavaScript has the preserved registers above its frame pointer.
-const ENTRY_FRAME_TOP: u64 = if LINK_REGISTER.is_some() { 160 } else { 16 };
+const ENTRY_FRAME_TOP: u64 = if IS_ARM64 { 160 } else { 16 };
 
 /// Attaches to a V8. All that is needed is in its file.
 pub fn attach(file: &RuntimeFile<'_>) -> Result<Box<dyn Attached>, Refusal> {
@@ -70,15 +70,12 @@ impl Attached for V8 {
             Place::Generated => Some(self.leave_generated(cursor, thread)),
             // V8's built-in code, with the interpreter, is the part of its file that has no unwind table.
             Place::File(binary, address) if binary.path == self.path && !binary.has_table_for(address) => {
-                let derived = match cursor.point {
-                    Point::Interrupted(_) => Some(binary.step(Point::Interrupted(address))),
-                    Point::Calling(_) => None,
-                };
-                let derived = if let Some(Step::Derived(row)) = derived {
-                    row.caller(&cursor.registers, thread.stack)
-                } else {
-                    None
-                };
+                let mut derived = None;
+                if let Point::Interrupted(_) = cursor.point
+                    && let Step::Derived(row) = binary.step(Point::Interrupted(address))
+                {
+                    derived = row.caller(&cursor.registers, thread.stack);
+                }
                 Some(self.leave_built_in(derived, cursor, thread))
             }
             Place::File(..) | Place::Unknown => None,
@@ -97,11 +94,11 @@ impl V8 {
         }
         let heap = Heap { layout: &self.layout, memory: thread.memory };
         // Built-in functions have symbols. Only the interpreter's frames have bytecode.
-        let bytecode = slot(FRAME_BYTECODE, cursor, thread).filter(|_| runs_function(cursor, thread));
+        let bytecode = thread.frame_slot(FRAME_BYTECODE, cursor).filter(|_| runs_function(cursor, thread));
         let functions = match bytecode.and_then(|bytecode| heap.object(bytecode, heap.layout.bytecode_type)) {
             Some(bytecode) => {
-                let place = slot(FRAME_PLACE, cursor, thread).and_then(heap::small_integer).unwrap_or(0);
-                let shared = slot(FRAME_FUNCTION, cursor, thread).and_then(|function| heap.shared_of(function));
+                let place = thread.frame_slot(FRAME_PLACE, cursor).and_then(heap::small_integer).unwrap_or(0);
+                let shared = thread.frame_slot(FRAME_FUNCTION, cursor).and_then(|function| heap.shared_of(function));
                 let position = shared.and_then(|shared| self.functions.in_bytecode(shared, bytecode, place, &heap));
                 vec![position.unwrap_or(self.unread.at(0))]
             }
@@ -144,7 +141,7 @@ impl V8 {
     /// The function that a frame holds, at its first line.
     fn function_of_frame(&mut self, cursor: &Cursor, thread: &Thread<'_>) -> Position {
         let heap = Heap { layout: &self.layout, memory: thread.memory };
-        let held = slot(FRAME_FUNCTION, cursor, thread);
+        let held = thread.frame_slot(FRAME_FUNCTION, cursor);
         match held.and_then(|function| heap.shared_of(function)) {
             Some(shared) => self.functions.at(shared, None, &heap).unwrap_or(self.unread.at(0)),
             None => self.unread.at(0),
@@ -152,7 +149,7 @@ impl V8 {
     }
 
     fn caller(&self, cursor: &Cursor, thread: &Thread<'_>) -> Option<Registers> {
-        let mut caller = arch::caller_by_frame_pointer(&cursor.registers, |address| thread.word(address))?;
+        let mut caller = thread.linked_caller(cursor)?;
         if let Place::File(binary, address) =
             thread.image.likely_place(thread.code_address(caller[INSTRUCTION_POINTER]?))
             && binary.has_table_for(address)
@@ -164,13 +161,11 @@ impl V8 {
     }
 }
 
-fn slot(words: u64, cursor: &Cursor, thread: &Thread<'_>) -> Option<u64> {
-    thread.word(cursor.registers[FRAME_POINTER]?.checked_sub(words * WORD)?)
-}
-
 /// Whether the frame at the frame pointer is a function's, and not a stub's.
 fn runs_function(cursor: &Cursor, thread: &Thread<'_>) -> bool {
-    [FRAME_CONTEXT, FRAME_FUNCTION].into_iter().all(|words| slot(words, cursor, thread).and_then(heap::untag).is_some())
+    [FRAME_CONTEXT, FRAME_FUNCTION]
+        .into_iter()
+        .all(|words| thread.frame_slot(words, cursor).and_then(heap::untag).is_some())
 }
 
 /// The caller that was derived from some code, if that shows that the frame pointer is still the caller's own.

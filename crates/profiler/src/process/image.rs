@@ -39,6 +39,8 @@ pub struct Image {
     assemblies: Vec<Assembly>,
     /// The mappings of generated code, by rising address.
     generated: Vec<Range<u64>>,
+    /// The last mapping of generated code that other processes map too.
+    shared_code: Option<Range<u64>>,
     /// Whether an address was asked for that no mapping holds.
     has_missed: AtomicBool,
 }
@@ -117,6 +119,9 @@ impl Image {
     }
 
     fn add_generated(&mut self, mapping: &Mapping<'_>) {
+        if mapping.inode != 0 {
+            self.shared_code = Some(mapping.range.clone());
+        }
         match self.generated.last_mut() {
             Some(last) if last.end == mapping.range.start => last.end = mapping.range.end,
             _ => self.generated.push(mapping.range.clone()),
@@ -166,6 +171,11 @@ impl Image {
         !self.generated.is_empty() || self.runtime.is_some()
     }
 
+    /// Whether an address is in generated code that other processes map too.
+    pub fn is_shared_code(&self, address: u64) -> bool {
+        self.shared_code.as_ref().is_some_and(|code| code.contains(&address))
+    }
+
     /// Whether an address was mapped as code when the mappings were read.
     pub fn has_mapping_for(&self, address: u64) -> bool {
         let index = self.generated.partition_point(|range| range.end <= address);
@@ -204,8 +214,8 @@ impl Image {
     }
 
     fn is_generated(&self, address: u64) -> bool {
-        let (Some(first), Some(last)) = (self.generated.first(), self.generated.last()) else { return false };
-        (first.start.saturating_sub(GENERATED_MARGIN)..last.end.saturating_add(GENERATED_MARGIN)).contains(&address)
+        let index = self.generated.partition_point(|range| range.end.saturating_add(GENERATED_MARGIN) <= address);
+        self.generated.get(index).is_some_and(|range| range.start.saturating_sub(GENERATED_MARGIN) <= address)
     }
 }
 

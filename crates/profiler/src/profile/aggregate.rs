@@ -170,7 +170,7 @@ impl Aggregate {
                 Site::File { binary, address, .. } => {
                     self.binaries.entry(ByAddress::of(binary)).or_default().push(pending(address));
                 }
-                Site::Generated { map, address } => {
+                Site::Generated { map, address, .. } => {
                     self.maps.entry(ByAddress::of(map)).or_default().push(pending(address))
                 }
                 Site::Interpreted { function, .. } => self.bytes += function.name.len() + function.file.len(),

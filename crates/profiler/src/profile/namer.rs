@@ -102,8 +102,13 @@ impl Namer {
                 }
                 Location { kind, file: aggregate.binaries.get_index_of(binary), address: *address, lines }
             }
-            Site::Generated { map, address } => {
-                without_file(map.kind, *address, name.map(|name| name.lines).unwrap_or_default())
+            Site::Generated { map, address, fallback } => {
+                match (name.map(|name| name.lines).unwrap_or_default(), fallback) {
+                    (lines, Some(fallback)) if lines.is_empty() => {
+                        without_file(fallback.kind, *address, vec![Line::named(&fallback.name)])
+                    }
+                    (lines, _) => without_file(map.kind, *address, lines),
+                }
             }
             Site::Kernel(address) => without_file(Kind::Kernel, *address, Vec::from_iter(self.kernel_line(*address))),
             Site::Unknown(address) => without_file(Kind::Native, *address, Vec::new()),

@@ -51,10 +51,8 @@ impl<'a> Order<'a> {
                 break;
             }
             items.push(Item::Native { frame, hosts_interpreter: items.len() > length_before });
-            let bytes = frame
-                .top
-                .zip(std::mem::replace(&mut bottom, frame.top))
-                .map_or(0, |(top, bottom)| top.saturating_sub(bottom));
+            let bytes = frame.top.zip(bottom).map_or(0, |(top, bottom)| top.saturating_sub(bottom));
+            bottom = frame.top;
             if runs.peek().is_none() && !stack.interpreted.is_empty() && runtime.is_root(frame, bytes) {
                 return Self { items, is_whole: true };
             }

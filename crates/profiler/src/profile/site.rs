@@ -53,7 +53,12 @@ pub enum Site {
         hosts_interpreter: bool,
     },
     /// An address in a runtime's generated code.
-    Generated { map: ByAddress<PerfMap>, address: u64 },
+    Generated {
+        map: ByAddress<PerfMap>,
+        address: u64,
+        /// What stands for the code if the map does not name it.
+        fallback: Option<ByAddress<Function>>,
+    },
     /// An address that nothing can name.
     Unknown(u64),
     /// A line of an interpreted function.

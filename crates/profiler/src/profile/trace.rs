@@ -87,6 +87,13 @@ impl Trace {
     }
 
     fn add_native(&mut self, frame: &Frame<'_>, view: &ProcessView, hosts_interpreter: bool) {
+        if let (Place::Generated, Some(map), [only]) = (&frame.place, &view.perf_map, &frame.functions[..])
+            && only.function.is_placeholder()
+        {
+            let fallback = Some(ByAddress::of(&only.function));
+            self.sites.push(Site::Generated { map: ByAddress::of(map), address: frame.address, fallback });
+            return;
+        }
         if !frame.functions.is_empty() {
             frame.functions.iter().for_each(|position| self.add_position(position));
             return;
@@ -95,7 +102,9 @@ impl Trace {
             (Place::File(binary, address), _) => {
                 Site::File { binary: ByAddress::of(binary), address: *address, hosts_interpreter }
             }
-            (Place::Generated, Some(map)) => Site::Generated { map: ByAddress::of(map), address: frame.address },
+            (Place::Generated, Some(map)) => {
+                Site::Generated { map: ByAddress::of(map), address: frame.address, fallback: None }
+            }
             (Place::Generated, None) | (Place::Unknown, _) => Site::Unknown(frame.address),
         });
     }

@@ -17,7 +17,7 @@ impl Thread<'_> {
         if by_row.is_some() {
             return by_row;
         }
-        let by_frame_pointer = arch::caller_by_frame_pointer(&cursor.registers, |address| self.word(address));
+        let by_frame_pointer = self.linked_caller(cursor);
         // Past the end of the copy, the kernel's own walk along the frame pointers is better than a search.
         let chain_goes_on = by_frame_pointer.is_none() && !self.chain_after(&Step::Unknown, cursor).is_empty();
         if chain_goes_on {
@@ -75,15 +75,19 @@ impl Thread<'_> {
                 caller
             })
         });
-        callers.find(|caller| self.leads_on(*caller, cursor).is_some())
+        callers.find(|caller| self.unwinds_further(*caller, cursor))
     }
 
     fn returns_into_file(&self, saved: u64) -> bool {
         matches!(self.image.likely_place(self.code_address(saved)), Place::File(..)) && self.follows_call(saved)
     }
 
-    /// Tries the next few steps from a caller. A stack has many return addresses that earlier calls left behind.
-    pub fn leads_on(&self, caller: Registers, from: &Cursor) -> Option<()> {
+    /// Whether the next few steps from a caller succeed. A stack has many return addresses that earlier calls left behind.
+    pub fn unwinds_further(&self, caller: Registers, from: &Cursor) -> bool {
+        self.try_steps(caller, from).is_some()
+    }
+
+    fn try_steps(&self, caller: Registers, from: &Cursor) -> Option<()> {
         let mut cursor = self.advance(&Step::Unknown, from, caller)?;
         for depth in 0..PROVING_FRAMES {
             let step = self.step_at(cursor.point);

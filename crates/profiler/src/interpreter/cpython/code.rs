@@ -83,7 +83,7 @@ fn read_string(memory: &Remote, address: u64, layout: &Layout) -> Option<String>
     }
     let mut header = u64::from(layout.string_header);
     if state & IS_ASCII == 0 {
-        // The header then also has the UTF-8 form and its length, and in 3.11 a further length: 16 or 24 bytes.
+        // The header then also has the UTF-8 form and its length, and up to 3.11 a further length: 16 or 24 bytes.
         header += header - 24;
     }
     let characters = field(memory, address, LENGTH)?.min(MAX_CHARACTERS) as usize;

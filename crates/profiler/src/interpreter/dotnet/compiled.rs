@@ -1,6 +1,7 @@
 //! From an address in code that the JIT has compiled to its method. The offsets are those of the runtime's data contracts.
 
-use crate::arch::{LINK_REGISTER, PAGE, WORD};
+use super::piece;
+use crate::arch::{PAGE, WORD};
 use crate::bytes::u64_at;
 use crate::process::{Remote, as_pointer};
 
@@ -8,11 +9,11 @@ use crate::process::{Remote, as_pointer};
 const MAX_CODE_BYTES: u64 = 256 << 10;
 /// The word before a method's code points to its header, which the runtime allocates within reach of the code.
 const MAX_HEADER_DISTANCE: u64 = 1 << 32;
-/// In that header: the method, the number of its parts, and the first part. Each part begins with its start.
+/// In that header: the method, the number of its pieces, and the entry of the first.
 const HEADER_METHOD: u64 = 24;
-const HEADER_PART_COUNT: u64 = 32;
-const HEADER_PARTS: u64 = 36;
-const MAX_PARTS: u32 = 4096;
+const HEADER_PIECE_COUNT: u64 = 32;
+const HEADER_PIECES: u64 = 36;
+const MAX_PIECES: u32 = 4096;
 
 /// A method starts with the low bits of its row. It also has its index in its chunk, and its kind.
 const ROW_BITS: u32 = 12;
@@ -63,11 +64,6 @@ pub struct CompiledMethod {
     method: u64,
 }
 
-/// The distance of a part's end from the start of the code's heap. On arm64 a part has only its start, and no end is known.
-fn end_of_part(header: u64, index: u32, memory: &Remote) -> Option<u32> {
-    if LINK_REGISTER.is_some() { Some(u32::MAX) } else { memory.u32(header + HEADER_PARTS + 12 * u64::from(index) + 4) }
-}
-
 impl CompiledMethod {
     /// Searches backwards from an address for the start of its method. `None` in a stub.
     pub fn find(address: u64, memory: &Remote) -> Option<Self> {
@@ -87,11 +83,14 @@ impl CompiledMethod {
     /// The method at `start` and its length, if the word before it points to a header that agrees with that address.
     fn starting_at(start: u64, header: u64, memory: &Remote) -> Option<(Self, u64)> {
         as_pointer(header).filter(|header| header % WORD == 0 && header.abs_diff(start) < MAX_HEADER_DISTANCE)?;
-        let parts = memory.u32(header + HEADER_PART_COUNT).filter(|parts| (1..MAX_PARTS).contains(parts))?;
+        let pieces = memory.u32(header + HEADER_PIECE_COUNT).filter(|pieces| (1..MAX_PIECES).contains(pieces))?;
         // A heap starts at a page.
-        let in_heap = memory.u32(header + HEADER_PARTS).filter(|in_heap| u64::from(*in_heap) % PAGE == start % PAGE)?;
-        let length = end_of_part(header, parts - 1, memory)?.checked_sub(in_heap)?;
-        Some((Self { start, header, method: memory.pointer(header + HEADER_METHOD)? }, length.into()))
+        let in_heap =
+            memory.u32(header + HEADER_PIECES).filter(|in_heap| u64::from(*in_heap) % PAGE == start % PAGE)?;
+        let last = header + HEADER_PIECES + u64::from(pieces - 1) * piece::ENTRY_BYTES;
+        let length =
+            piece::extent(last, start.checked_sub(in_heap.into())?, memory)?.end.checked_sub(in_heap.into())?;
+        Some((Self { start, header, method: memory.pointer(header + HEADER_METHOD)? }, length))
     }
 
     /// Whether other code has taken its place.

@@ -2,6 +2,7 @@
 
 use self::Column::{Blob, Bytes, Coded, Guid, Row, Text};
 use super::portable_executable::PortableExecutable;
+use crate::bytes::partition_point;
 use crate::interpreter::cache::Weighed;
 use crate::process::Remote;
 
@@ -158,12 +159,8 @@ impl Metadata {
 
     /// The last row whose cell in a sorted column is at most some number.
     fn search(&self, table: usize, column: usize, wanted: u32, memory: &Remote) -> Option<u32> {
-        let (mut low, mut high) = (0, self.row_counts[table]);
-        while low < high {
-            let middle = low.midpoint(high) + 1;
-            if self.cell(table, middle, column, memory)? <= wanted { low = middle } else { high = middle - 1 }
-        }
-        (low > 0).then_some(low)
+        let is_before = |index| Some(self.cell(table, index as u32 + 1, column, memory)? <= wanted);
+        Some(partition_point(self.row_counts[table].into(), is_before)? as u32).filter(|row| *row > 0)
     }
 
     /// The name of the assembly's file.

@@ -1,7 +1,8 @@
 //! The packed numbers, arrays, hash tables and signatures of precompiled code, as `readytorun-format.md` describes them.
 
 const BLOCK_ITEMS: u32 = 16;
-const MAX_TYPE_DEPTH: u32 = 16;
+const MAX_TYPE_DEPTH: u32 = 32;
+const MAX_SIGNATURE_BYTES: usize = 1024;
 
 /// A place in one section of the precompiled code's data.
 #[derive(Clone, Copy)]
@@ -43,16 +44,15 @@ impl<'a> Reader<'a> {
         self.packed().map(|(value, bits)| (value << (32 - bits)).cast_signed() >> (32 - bits))
     }
 
-    /// The items of the sparse array here, with their indexes.
-    pub fn array(mut self) -> Option<impl Iterator<Item = (u32, Self)>> {
+    /// The items of the sparse array here, with their indexes, up to an index.
+    pub fn array(mut self, limit: usize) -> Option<impl Iterator<Item = (u32, Self)>> {
         let header = self.unsigned()?;
         let width = 1usize << (header & 3).min(2);
         let item = move |index: u32| {
             let block = self.at(self.offset + (index / BLOCK_ITEMS) as usize * width).little_endian(width)?;
             Some((index, self.at(self.offset + block as usize).item_in_block(index % BLOCK_ITEMS)?))
         };
-        // Each block takes a byte at least, which bounds a false count.
-        Some((0..(header >> 2).min((self.bytes.len() as u32).saturating_mul(BLOCK_ITEMS))).filter_map(item))
+        Some((0..header >> 2).take(limit).filter_map(item))
     }
 
     /// A block is a binary tree. Each node says which children it has and where the second is, or else its only item.
@@ -96,13 +96,14 @@ impl<'a> Reader<'a> {
         (0..further).try_fold(first & mask, |value, _| Some(value << 8 | self.little_endian(1)?))
     }
 
-    /// Reads the signature of an instance of a generic method. Gives its row, or 0 if it is another assembly's.
-    pub fn method_signature(&mut self) -> Option<u32> {
+    /// Reads the signature of an instance of a generic method. Gives its row, unless it is another assembly's.
+    pub fn method_signature(&mut self) -> Option<Option<u32>> {
         const HAS_ARGUMENTS: u32 = 0x04;
         const HAS_NO_OWN_ROW: u32 = 0x08 | 0x10 | IN_OTHER_MODULE;
         const HAS_CONSTRAINT: u32 = 0x20;
         const HAS_OWNER: u32 = 0x40;
         const IN_OTHER_MODULE: u32 = 0x80;
+        self.bytes = &self.bytes[..self.bytes.len().min(self.offset.saturating_add(MAX_SIGNATURE_BYTES))];
         let flags = self.compressed()?;
         if flags & IN_OTHER_MODULE != 0 {
             self.compressed()?;
@@ -112,7 +113,7 @@ impl<'a> Reader<'a> {
         let row = self.compressed()?;
         let arguments = if flags & HAS_ARGUMENTS != 0 { self.compressed()? } else { 0 };
         self.skip_types(arguments + u32::from(flags & HAS_CONSTRAINT != 0), 0)?;
-        Some(if has_foreign_owner || flags & HAS_NO_OWN_ROW != 0 { 0 } else { row })
+        Some((!has_foreign_owner && flags & HAS_NO_OWN_ROW == 0).then_some(row))
     }
 
     fn skip_types(&mut self, count: u32, depth: u32) -> Option<()> {
@@ -140,8 +141,11 @@ impl<'a> Reader<'a> {
                 self.skip_types(1, depth).and_then(|()| self.skip_numbers(1))?;
                 (0..2).try_for_each(|_| self.compressed().and_then(|count| self.skip_numbers(count)))
             }
-            // A function pointer is too rare to be followed.
-            0x1b => None,
+            // This is a function pointer, with its convention, its number of parameters, its result and those parameters.
+            0x1b => self
+                .skip_numbers(1)
+                .and_then(|()| self.compressed())
+                .and_then(|count| self.skip_types(count + 1, depth)),
             _ => Some(()),
         }
     }
@@ -170,7 +174,7 @@ mod tests {
     fn a_signature_gives_its_row_past_a_generic_owner_and_none_of_another_assembly() {
         // The owner is a generic class with two arguments, and the row is 0x123.
         let mut own = Reader::new(&[0x40, 0x15, 0x12, 0x08, 2, 0x3e, 0x11, 0x0c, 0x81, 0x23, 0x06]);
-        assert_eq!((own.method_signature(), own.unsigned()), (Some(0x123), Some(3)));
-        assert_eq!(Reader::new(&[0x40, OTHER_MODULE, 1, 0x12, 0x08, 5]).method_signature(), Some(0));
+        assert_eq!((own.method_signature(), own.unsigned()), (Some(Some(0x123)), Some(3)));
+        assert_eq!(Reader::new(&[0x40, OTHER_MODULE, 1, 0x12, 0x08, 5]).method_signature(), Some(None));
     }
 }

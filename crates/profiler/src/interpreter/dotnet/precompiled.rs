@@ -1,8 +1,9 @@
 //! From an address in an assembly's precompiled code, which .NET calls ReadyToRun, to the row of its method.
 
 use super::native_format::Reader;
+use super::piece;
 use super::portable_executable::PortableExecutable;
-use crate::arch::LINK_REGISTER;
+use crate::bytes::partition_point;
 use crate::interpreter::cache::Weighed;
 use crate::process::Remote;
 
@@ -13,22 +14,33 @@ const MAX_SECTION_BYTES: u32 = 8 << 20;
 const PIECES: u32 = 102;
 const METHODS: u32 = 103;
 const INSTANCES: u32 = 109;
-/// A piece has its start, on x86-64 its end, and its unwind data.
-const PIECE_BYTES: u64 = if LINK_REGISTER.is_some() { 8 } else { 12 };
-/// The further pieces of a method, which are its exception handlers, follow its first.
-const FURTHER_PIECE: u32 = u32::MAX;
+const MAX_METHODS: usize = 1 << 20;
+
+/// Whose code a piece is.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Owner {
+    /// That of the method in a row of the assembly's metadata.
+    Method { row: u32 },
+    /// That of an instance of another assembly's generic method.
+    Foreign,
+    /// No method's.
+    Stub,
+}
 
 /// The index of one assembly's code.
 pub struct Precompiled {
+    base: u64,
     /// The address of the list of pieces, which are sorted by their start.
     pieces: u64,
-    /// For each piece, the row of the method that it starts. That is 0 for a method of another assembly.
-    rows: Vec<u32>,
+    /// For each piece that starts a method, that method. Its exception handlers follow it.
+    owners: Vec<Option<Owner>>,
+    /// Whether every method was read. If not, a piece without an owner need not be a handler.
+    is_complete: bool,
 }
 
 impl Weighed for Precompiled {
     fn heap_bytes(&self) -> usize {
-        size_of_val(&self.rows[..])
+        size_of_val(&self.owners[..])
     }
 }
 
@@ -48,30 +60,39 @@ impl Precompiled {
             let entry = entries.find(|entry| memory.u32(*entry) == Some(wanted))?;
             Some((image.base + u64::from(memory.u32(entry + 4)?), memory.u32(entry + 8)?.min(MAX_SECTION_BYTES)))
         };
-        let contents = |wanted| section(wanted).and_then(|(address, length)| memory.bytes(address, length as usize));
+        let contents = |wanted| {
+            section(wanted).map_or(Some(Vec::new()), |(address, length)| memory.bytes(address, length as usize))
+        };
         let (pieces, length) = section(PIECES)?;
-        let mut rows = vec![FURTHER_PIECE; (u64::from(length) / PIECE_BYTES) as usize];
+        let (methods, instances) = (contents(METHODS)?, contents(INSTANCES)?);
+        let mut owners = vec![None; (u64::from(length) / piece::ENTRY_BYTES) as usize];
 
-        let (methods, instances) = (contents(METHODS)?, contents(INSTANCES).unwrap_or_default());
-        let plain = Reader::new(&methods).array()?.filter_map(|(index, entry)| Some((index + 1, first_piece(entry)?)));
-        let entries = Reader::new(&instances).hash_table().into_iter().flatten().take(rows.len());
-        let generic = entries.filter_map(|mut entry| Some((entry.method_signature()?, first_piece(entry)?)));
-        for (row, piece) in plain.chain(generic) {
-            *rows.get_mut(piece)? = row;
+        let plain = Reader::new(&methods).array(MAX_METHODS).into_iter().flatten();
+        let plain = plain.map(|(index, entry)| Some((Owner::Method { row: index + 1 }, first_piece(entry)?)));
+        let generic = Reader::new(&instances).hash_table().into_iter().flatten().take(MAX_METHODS).map(|mut entry| {
+            let owner = entry.method_signature()?.map_or(Owner::Foreign, |row| Owner::Method { row });
+            Some((owner, first_piece(entry)?))
+        });
+        let mut is_complete = true;
+        for entry in plain.chain(generic) {
+            match entry.filter(|(_, piece)| *piece < owners.len()) {
+                Some((owner, piece)) => owners[piece] = Some(owner),
+                None => is_complete = false,
+            }
         }
-        Some(Self { pieces, rows })
+        Some(Self { base: image.base, pieces, owners, is_complete })
     }
 
-    /// The row of the method at a distance from the image's base. `None` in a stub.
-    pub fn method_at(&self, distance: u64, memory: &Remote) -> Option<u32> {
-        let field = |piece: usize, offset| memory.u32(self.pieces + piece as u64 * PIECE_BYTES + offset).map(u64::from);
-        let (mut low, mut high) = (0, self.rows.len());
-        while low < high {
-            let middle = low.midpoint(high);
-            if field(middle, 0)? <= distance { low = middle + 1 } else { high = middle }
+    /// Whose code is at an address.
+    pub fn owner_of(&self, address: u64, memory: &Remote) -> Option<Owner> {
+        let distance = address.checked_sub(self.base)?;
+        let entry = |piece: u64| self.pieces + piece * piece::ENTRY_BYTES;
+        let started =
+            partition_point(self.owners.len() as u64, |piece| Some(u64::from(memory.u32(entry(piece))?) <= distance))?;
+        if started == 0 || !piece::extent(entry(started - 1), self.base, memory)?.contains(&distance) {
+            return Some(Owner::Stub);
         }
-        let piece = low.checked_sub(1)?;
-        let is_within = if LINK_REGISTER.is_some() { low < self.rows.len() } else { distance < field(piece, 4)? };
-        self.rows[..=piece].iter().copied().rfind(|row| *row != FURTHER_PIECE).filter(|_| is_within)
+        let mut before = self.owners[..started as usize].iter().rev().copied();
+        if self.is_complete { before.flatten().next() } else { before.next()? }
     }
 }

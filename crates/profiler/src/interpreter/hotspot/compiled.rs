@@ -6,6 +6,7 @@ use super::method::Methods;
 use super::numbers;
 use crate::arch::WORD;
 use crate::binary::Point;
+use crate::bytes::partition_point;
 use crate::interpreter::cache::Weighed;
 use crate::interpreter::traits::Position;
 use crate::process::Remote;
@@ -79,7 +80,7 @@ pub fn functions_at(
     Some(functions)
 }
 
-/// The scope of the first listed place after a point. Each call is listed, and other places only now and then.
+/// The scope of the first listed place, or `PcDesc`, after a point. Each call is listed, and other places only now and then.
 fn scope_at(blob: &Blob, point: Point, layout: &Layout, memory: &Remote) -> Option<u32> {
     if point.address() < blob.frame_complete {
         return None;
@@ -88,14 +89,7 @@ fn scope_at(blob: &Blob, point: Point, layout: &Layout, memory: &Remote) -> Opti
     let wanted = i32::try_from(point.address().checked_sub(blob.code)?).ok()?;
     let first = layout.places.of(blob.address, memory)?;
     let count = layout.places_end.of(blob.address, memory)?.checked_sub(first)? / layout.place_bytes;
-    let (mut low, mut high) = (0, count);
-    while low < high {
-        let middle = low.midpoint(high);
-        if memory.i32(first + middle * layout.place_bytes + layout.place_code)? <= wanted {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    memory.u32(first + low * layout.place_bytes + layout.place_scope).filter(|_| low < count)
+    let field = |index, offset| first + index * layout.place_bytes + offset;
+    let next = partition_point(count, |index| Some(memory.i32(field(index, layout.place_code))? <= wanted))?;
+    memory.u32(field(next, layout.place_scope)).filter(|_| next < count)
 }

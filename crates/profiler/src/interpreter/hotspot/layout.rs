@@ -1,7 +1,7 @@
 //! Where one HotSpot keeps the fields that are read. Wherever its tables can tell, they decide and not its version.
 
 use super::tables::Tables;
-use crate::arch::LINK_REGISTER;
+use crate::arch::IS_ARM64;
 use crate::process::Remote;
 
 /// How a blob of code gives the address of one of its parts.
@@ -90,7 +90,7 @@ impl Layout {
             blob: BlobLayout::of(tables)?,
             method: MethodLayout::of(tables)?,
             // Frames gained a word in release 9, and have one more on arm64.
-            frame_bytecode: 7 + if release > 8 { 1 + u64::from(LINK_REGISTER.is_some()) } else { 0 },
+            frame_bytecode: 7 + if release > 8 { 1 + u64::from(IS_ARM64) } else { 0 },
             packed_excess: (release >= 20).into(),
         })
     }

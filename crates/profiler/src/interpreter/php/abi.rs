@@ -8,6 +8,10 @@ c_header! {
     constants {
         /// PHP's tag in layouts.
         pub const INTERPRETER_PHP: u32 = 3;
+        /// What a frame has in place of its file's name, if its function is one of PHP's own.
+        pub const PHP_NO_FILE: u64 = 1;
+        /// In a string: its hash.
+        pub const PHP_STRING_HASH: u64 = 8;
         /// In a string: its length, which its text follows.
         pub const PHP_STRING_LENGTH: u64 = 16;
     }

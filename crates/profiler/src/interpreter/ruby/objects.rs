@@ -4,6 +4,7 @@ use crate::arch::WORD;
 use crate::process::{Remote, as_pointer};
 
 /// The types that the lowest five bits of an object's flags give.
+const TYPE: u64 = 0x1f;
 const CLASS: u64 = 0x02;
 const MODULE: u64 = 0x03;
 const STRING: u64 = 0x05;
@@ -16,6 +17,12 @@ pub const SEQUENCE: u64 = 7;
 /// The first two flags whose meaning depends on the type.
 const USER_0: u64 = 1 << 12;
 const USER_1: u64 = 1 << 13;
+/// In a string: its length, and its text or the pointer to that.
+const STRING_LENGTH: u64 = 16;
+const STRING_TEXT: u64 = 24;
+/// In an array: its items if it is short, and otherwise the pointer to them.
+const ARRAY_OWN_ITEMS: u64 = 16;
+const ARRAY_ITEMS: u64 = 32;
 /// In a method's entry: the class or module that defines it.
 const ENTRY_OWNER: u64 = 32;
 
@@ -67,61 +74,70 @@ impl Version {
 
     /// The text of a string.
     pub fn string(&self, object: u64, memory: &Remote) -> Option<String> {
-        let flags = flags_of(object, memory).filter(|flags| flags & 0x1f == STRING)?;
+        let flags = flags_of(object, memory).filter(|flags| flags & TYPE == STRING)?;
         match (flags & USER_1 != 0, self.has_length_in_flags) {
-            (true, _) => memory.text(memory.pointer(object + 24)?, memory.word(object + 16)?),
-            (false, true) => memory.text(object + 16, (flags >> 14) & 0x1f),
-            (false, false) => memory.text(object + 24, memory.word(object + 16)?),
+            (true, _) => memory.text(memory.pointer(object + STRING_TEXT)?, memory.word(object + STRING_LENGTH)?),
+            (false, true) => memory.text(object + STRING_LENGTH, (flags >> 14) & 0x1f),
+            (false, false) => memory.text(object + STRING_TEXT, memory.word(object + STRING_LENGTH)?),
         }
     }
 
     /// A file's name, which is a string or the first of an array of two.
     pub fn path(&self, object: u64, memory: &Remote) -> Option<String> {
         let flags = flags_of(object, memory)?;
-        if flags & 0x1f != ARRAY {
+        if flags & TYPE != ARRAY {
             return self.string(object, memory);
         }
-        let items = if flags & USER_1 != 0 { object + 16 } else { memory.pointer(object + 32)? };
+        let items =
+            if flags & USER_1 != 0 { object + ARRAY_OWN_ITEMS } else { memory.pointer(object + ARRAY_ITEMS)? };
         self.string(memory.pointer(items)?, memory)
     }
 
-    /// What goes before the name of the method with an entry: `Class#`, or `Class.` for a method of the class itself.
-    pub fn method_prefix(&self, mut entry: u64, memory: &Remote) -> Option<String> {
-        // A method that has matched a regular expression keeps its entry among its special variables.
-        if is_internal(entry, SPECIAL_VARIABLES, memory) {
-            entry = memory.pointer(entry + WORD)?;
-        }
-        if !is_internal(entry, METHOD_ENTRY, memory) {
-            return None;
-        }
-        let owner = memory.pointer(entry + ENTRY_OWNER)?;
+    /// What goes before the name of a class's method: `Class#`, or `Class.` for a method of the class itself.
+    pub fn method_prefix(&self, owner: u64, memory: &Remote) -> Option<String> {
         let flags = flags_of(owner, memory)?;
-        if flags & 0x1f == CLASS && flags & self.singleton_flag != 0 {
-            return Some(self.class_name(self.class_field(owner, true, memory)?, memory)? + ".");
+        if flags & TYPE == CLASS && flags & self.singleton_flag != 0 {
+            return Some(self.class_name(self.attached_object(owner, memory)?, memory)? + ".");
         }
         Some(self.class_name(owner, memory)? + "#")
     }
 
     fn class_name(&self, class: u64, memory: &Remote) -> Option<String> {
-        flags_of(class, memory).filter(|flags| matches!(flags & 0x1f, CLASS | MODULE))?;
-        let name = self.string(self.class_field(class, false, memory)?, memory)?;
+        flags_of(class, memory).filter(|flags| matches!(flags & TYPE, CLASS | MODULE))?;
+        let name = self.string(self.name_object(class, memory)?, memory)?;
         // A class that was named late may have another string as its first variable.
         let is_constant = name.starts_with(char::is_uppercase)
             && name.chars().all(|each| each.is_alphanumeric() || "_:".contains(each));
         is_constant.then_some(name)
     }
 
-    /// A class's name, or the object that a singleton class belongs to.
-    fn class_field(&self, class: u64, is_singleton: bool, memory: &Remote) -> Option<u64> {
+    /// The object that a singleton class belongs to. Where that is a variable, it is the first, as a class's name is.
+    fn attached_object(&self, class: u64, memory: &Remote) -> Option<u64> {
+        match self.class_fields {
+            ClassFields::Fixed { attached, .. } => memory.pointer(class + attached),
+            ClassFields::InTable | ClassFields::InArray => self.name_object(class, memory),
+        }
+    }
+
+    fn name_object(&self, class: u64, memory: &Remote) -> Option<u64> {
         let follow =
             |offsets: &[u64]| offsets.iter().try_fold(class, |address, offset| memory.pointer(address + offset));
         match self.class_fields {
             // These lead to the class's extension, its table, that table's entries, and the first one's value.
             ClassFields::InTable => follow(&[24, 8, 48, 16]),
             ClassFields::InArray => follow(&[32, 0]),
-            ClassFields::Fixed { name, attached } => follow(&[if is_singleton { attached } else { name }]),
+            ClassFields::Fixed { name, .. } => follow(&[name]),
         }
     }
+}
+
+/// The class or module that defines the method with an entry.
+pub fn owner_of(mut entry: u64, memory: &Remote) -> Option<u64> {
+    // A method that has matched a regular expression keeps its entry among its special variables.
+    if is_internal(entry, SPECIAL_VARIABLES, memory) {
+        entry = memory.pointer(entry + WORD)?;
+    }
+    is_internal(entry, METHOD_ENTRY, memory).then(|| memory.pointer(entry + ENTRY_OWNER))?
 }
 
 fn flags_of(object: u64, memory: &Remote) -> Option<u64> {
@@ -130,5 +146,5 @@ fn flags_of(object: u64, memory: &Remote) -> Option<u64> {
 
 /// Whether an object is one of the interpreter's own, of some kind.
 pub fn is_internal(object: u64, kind: u64, memory: &Remote) -> bool {
-    flags_of(object, memory).is_some_and(|flags| flags & 0x1f == INTERNAL && (flags >> 12) & 0xf == kind)
+    flags_of(object, memory).is_some_and(|flags| flags & TYPE == INTERNAL && (flags >> 12) & 0xf == kind)
 }

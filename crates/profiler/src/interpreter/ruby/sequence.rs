@@ -41,7 +41,7 @@ pub struct Sequence {
 
 impl Sequence {
     /// Reads the sequence of a frame. `None` if another object has taken the place of the one that was sampled.
-    pub fn read(frame: &InterpretedFrame, version: &Version, memory: &Remote) -> Option<Self> {
+    pub fn read(frame: &InterpretedFrame, owner: Option<u64>, version: &Version, memory: &Remote) -> Option<Self> {
         if !is_internal(frame.code, SEQUENCE, memory) {
             return None;
         }
@@ -49,7 +49,7 @@ impl Sequence {
         let label =
             memory.pointer(body + RUBY_BODY_LABEL).filter(|label| mix(mix(0, body), *label) == frame.fingerprint)?;
         let is_method = memory.u32(body + BODY_KIND)? == METHOD;
-        let prefix = if is_method { version.method_prefix(frame.details[0], memory) } else { None };
+        let prefix = owner.filter(|_| is_method).and_then(|owner| version.method_prefix(owner, memory));
         let name = prefix.unwrap_or_default() + &version.string(label, memory)?;
         let file = version.path(memory.pointer(body + BODY_PATH)?, memory)?;
 

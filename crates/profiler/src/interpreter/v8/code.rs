@@ -14,7 +14,7 @@ const ALIGNMENT: u64 = 32;
 const PAGE_BYTES: u64 = 256 << 10;
 /// The search for the start of some code reads this much first, and then four times as much each time.
 const FIRST_READ_BYTES: u64 = 4096;
-/// The data for undoing an optimization is one of the first fields of a description, and the table of positions follows.
+/// The deoptimization data is one of the first fields of a description, and the table of positions follows.
 const DATA_FIELDS: [u64; 2] = [8, 16];
 /// An inlined call has the position of the call, and then the index of its function among the constants.
 const INLINED_CALL_BYTES: usize = 16;
@@ -51,7 +51,9 @@ impl CodeFinder {
                 let holder = first + offset;
                 let description =
                     if layout.has_separate_instructions { untag(heap.memory.word(holder + WORD)?)? } else { holder };
-                return Some(Code { start: holder + layout.instructions_start, description });
+                let (start, size) =
+                    (holder + layout.instructions_start, heap.memory.u32(description + layout.instructions_size)?);
+                return (address - start < size.into()).then_some(Code { start, description });
             }
             (last, length) = (first.checked_sub(ALIGNMENT)?, length * 4);
         }
@@ -73,7 +75,7 @@ impl CodeFinder {
 }
 
 impl Code {
-    /// The field that refers to the data for undoing its optimization, and that data. `None` if it is not optimized.
+    /// The field that refers to its deoptimization data, and that data. `None` if it is not optimized.
     fn optimization(&self, heap: &Heap<'_>) -> Option<(u64, u64)> {
         let in_field = |field| Some((field, heap.one_of(heap.memory.word(field)?, &heap.layout.array_types)?));
         DATA_FIELDS.into_iter().find_map(|offset| in_field(self.description + offset))

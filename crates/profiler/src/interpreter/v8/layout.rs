@@ -33,7 +33,9 @@ pub struct Layout {
     pub bytecode_start: u64,
     /// In the object that holds machine code: its first instruction.
     pub instructions_start: u64,
-    /// In the data for undoing an optimization: the indexes of its constants, its function and its inlined calls.
+    /// In the description of machine code: its size.
+    pub instructions_size: u64,
+    /// In the deoptimization data: the indexes of its constants, its function and its inlined calls.
     pub literals_index: u64,
     pub shared_index: u64,
     pub inlined_index: u64,
@@ -54,6 +56,7 @@ impl Layout {
         let either = |usual, trusted| Some([type_of(usual)?, type_of(trusted).or(type_of(usual))?]);
         let first_of = |names: &[&str]| names.iter().find_map(|name| constant(name));
 
+        // With compressed pointers, the header of an array is half as long.
         if constant("class_FixedArray__data")? != 16 {
             return None;
         }
@@ -77,12 +80,15 @@ impl Layout {
                 "class_SharedFunctionInfo__script_or_debug_info",
             ])?,
             scope_variables: constant("scopeinfo_idx_first_vars")?,
+            // These two are from `objects/bytecode-array.tq`. Before the wrapper, the constant for the start is rounded up.
             bytecode_positions: if has_wrapper { 24 } else { 32 },
             bytecode_start: if has_wrapper { constant("class_BytecodeArray__data")? } else { 54 },
             instructions_start: first_of(&[
                 "class_InstructionStream__instruction_start",
                 "class_Code__instruction_start",
             ])?,
+            // Node.js 20 does not export this.
+            instructions_size: constant("class_Code__instruction_size").unwrap_or(56),
             // Node.js 18 exports none of these.
             literals_index: constant("DeoptimizationDataLiteralArrayIndex").unwrap_or(2),
             shared_index: constant("DeoptimizationDataOptimizationIdIndex").unwrap_or(5) + 1,

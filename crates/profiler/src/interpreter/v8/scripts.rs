@@ -21,7 +21,10 @@ struct Key {
 
 /// For each script, the number of line ends before each stretch that has been reached.
 #[derive(Default)]
-pub struct Scripts(HashMap<Key, Vec<u32>>);
+pub struct Scripts {
+    line_ends: HashMap<Key, Vec<u32>>,
+    stretches: usize,
+}
 
 impl Scripts {
     /// The line of a character in the script at an address.
@@ -32,11 +35,12 @@ impl Scripts {
             Some(source.read(start, count, heap.memory)?.into_iter().filter(|unit| *unit == u16::from(b'\n')).count()
                 as u32)
         };
-        let counts = self.0.entry(Key { id: field(ID)?, length: source.length }).or_insert_with(|| vec![0]);
+        let counts = self.line_ends.entry(Key { id: field(ID)?, length: source.length }).or_insert_with(|| vec![0]);
         let stretch = character / STRETCH;
         while counts.len() <= stretch as usize {
             let last = counts.len() - 1;
             counts.push(counts[last] + line_ends(last as u32 * STRETCH, STRETCH)?);
+            self.stretches += 1;
         }
         let within = counts[stretch as usize] + line_ends(stretch * STRETCH, character % STRETCH)?;
         Some(within.saturating_add(small_integer(field(LINES_BEFORE)?).unwrap_or(0)).saturating_add(1))
@@ -44,6 +48,6 @@ impl Scripts {
 
     /// Roughly the memory that it takes.
     pub fn bytes(&self) -> usize {
-        self.0.values().map(|counts| size_of::<(Key, Vec<u32>)>() + size_of_val(&counts[..])).sum()
+        self.line_ends.capacity() * size_of::<(Key, Vec<u32>)>() + self.stretches * size_of::<u32>()
     }
 }

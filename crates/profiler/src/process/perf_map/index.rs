@@ -18,8 +18,8 @@ pub struct Index {
     /// By the code's start.
     entries: BTreeMap<u64, Entry>,
     bytes_read: u64,
-    /// The lines before this offset may have been dropped from `entries`.
-    dropped_before: u64,
+    /// Whether the entries of older lines have been dropped for want of room.
+    has_dropped: bool,
     /// The last line that was read. If it is not there any more, the file was written anew.
     last_line: Vec<u8>,
 }
@@ -79,7 +79,7 @@ impl Index {
             let mut offsets: Vec<u64> = self.entries.values().map(|entry| entry.line_offset).collect();
             let (_, &mut median, _) = offsets.select_nth_unstable(MAX_ENTRIES / 2);
             self.entries.retain(|_, entry| entry.line_offset >= median);
-            self.dropped_before = median;
+            self.has_dropped = true;
         }
     }
 
@@ -87,20 +87,24 @@ impl Index {
     pub fn restore(&mut self, mut file: &File, addresses: &[u64]) {
         let missing =
             BTreeSet::from_iter(addresses.iter().copied().filter(|address| self.entry_at(*address).is_none()));
-        if missing.is_empty() || file.rewind().is_err() {
+        if missing.is_empty() || !self.has_dropped || self.bytes_read > MAX_RESTORED_BYTES || file.rewind().is_err() {
             return;
         }
-        let mut reader = BufReader::new(file.take(self.dropped_before.min(MAX_RESTORED_BYTES)));
+        let mut reader = BufReader::new(file.take(self.bytes_read));
         let (mut line, mut line_offset, mut found) = (Vec::new(), 0, BTreeMap::new());
         while let Ok(length @ 1..) = reader.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut line) {
             if let Some(MapLine { start, size, .. }) = parse(&line) {
-                let covered = missing.range(start..start.saturating_add(size.into()));
-                found.extend(covered.map(|address| (*address, (start, Entry { size, line_offset }))));
+                // As in the index, later code replaces all that starts within it.
+                let code = start..start.saturating_add(size.into());
+                found.extract_if(code.clone(), |_, _| true).for_each(drop);
+                if missing.range(code).next().is_some() && found.len() < MAX_ENTRIES {
+                    found.insert(start, Entry { size, line_offset });
+                }
             }
             line_offset += length as u64;
             line.clear();
         }
-        for (start, entry) in found.into_values() {
+        for (start, entry) in found {
             self.entries.entry(start).or_insert(entry);
         }
     }
