@@ -29,7 +29,7 @@ impl Bench {
         let program = self.spawn(line);
         let pid = program.0.id();
         until(line, || with_descendants(&[pid]).into_iter().map(cpu_ticks).sum::<u64>() >= WARM_TICKS);
-        let said = self.sh(&format!("$AGENT profile --frequency 397 --pid {pid} --duration 1s -o out.pprof"));
+        let said = self.sh(&format!("$AGENT profile --frequency 397 --pid {pid} --duration 1500ms -o out.pprof"));
         assert!(said.contains(" 0 lost"), "{said}");
         let traces = self.sh("go tool pprof -traces -lines -symbolize=none -sample_index=samples out.pprof");
         Stacks(format!("{line} 0\n") + &String::from_iter(traces.split("-----------+").skip(1).filter_map(fold)))

@@ -61,8 +61,9 @@ fn running_java(stack: &str) -> Option<&str> {
 
 /// V8's profiler charges built-in and native code to the function that called it, and lists the collector apart.
 fn running_javascript(stack: &str) -> Option<&str> {
-    let frames =
-        stack.rsplit_once("Builtins_JSEntry;").filter(|_| !stack.contains("Heap::CollectGarbage"))?.1.split(';');
+    // It cannot see itself write its file either.
+    let is_left_out = stack.contains("Heap::CollectGarbage") || stack.contains("node::profiler::");
+    let frames = stack.rsplit_once("Builtins_JSEntry;").filter(|_| !is_left_out)?.1.split(';');
     let of_script = frames.take_while(|frame| !frame.contains("::") && !frame.ends_with("_[k]"));
     of_script.filter(|frame| !frame.starts_with("Builtins_") && !frame.starts_with('[')).last()
 }
