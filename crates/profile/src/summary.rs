@@ -32,7 +32,9 @@ impl Display for Gap<'_> {
             Self::Unsupported { runtime } => {
                 write!(out, "need a supported runtime, which this build of {runtime} is not")
             }
-            Self::Unread => write!(out, "ran code that was gone before it could be read, or came too early"),
+            Self::Unread => {
+                write!(out, "ran code that was gone before it could be read, or were the first of their program")
+            }
             Self::NoSymbols { file } => write!(out, "need the symbols of {}", file.escape_debug()),
             Self::GeneratedCode => write!(out, "need a perf map for their generated code"),
         }
@@ -184,7 +186,10 @@ mod tests {
             ("sn", "100% whole, 0% named; 100% need the symbols of app"),
             ("njc", "0% whole, 0% named; 100% need a perf map for their generated code"),
             ("nu", "100% whole, 0% named; 100% need a supported runtime, which this build of Ruby 9.0.1 is not"),
-            ("prn", "100% whole, 0% named; 100% ran code that was gone before it could be read, or came too early"),
+            (
+                "prn",
+                "100% whole, 0% named; 100% ran code that was gone before it could be read, or were the first of their program",
+            ),
             (
                 "pc",
                 "0% whole, 100% named; 100% are too deep, or end in code that needs unwind tables or frame pointers",

@@ -1,4 +1,7 @@
 //! Replays samples that a program for arm64 records of itself under QEMU, on a machine of any architecture.
+//!
+//! `just test-arm64` runs this, with the feature that it needs.
+#![cfg(feature = "replay-arm64")]
 #![allow(clippy::unwrap_used)]
 
 use std::fs::File;

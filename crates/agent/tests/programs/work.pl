@@ -2,7 +2,7 @@
 # milliseconds of CPU.
 package Work;
 use strict;
-use warnings;
+use utf8;
 use List::Util 'first';
 
 sub burn {
@@ -15,11 +15,11 @@ sub three_quarters {
     burn() for 1 .. 3;
 }
 
-sub one_quarter {
+sub größe {
     first { burn() } 1;
 }
 
 while ((times)[0] < $ARGV[0] / 1000) {
     three_quarters();
-    one_quarter();
+    größe();
 }

@@ -37,6 +37,10 @@ const HASH_LAST_BUCKET: u64 = 24;
 const HASH_EXTRAS: u64 = 32;
 /// In that part: the number of names, if there are several.
 const EXTRAS_NAME_COUNT: u64 = 28;
+/// In a key: its length and its text.
+const KEY_LENGTH: u64 = 4;
+const KEY_TEXT: u64 = 8;
+const MAX_NAME_BYTES: u32 = 1024;
 
 /// Attaches to a Perl.
 pub fn attach(file: &RuntimeFile<'_>) -> Result<Box<dyn Attached>, Refusal> {
@@ -81,9 +85,12 @@ struct Names {
     has_file_globs: bool,
 }
 
-/// The text of a hash's key, which is how Perl keeps every name.
+/// The text of a hash's key, which is how Perl keeps every name. Its flags follow it, and say if it is not Latin-1.
 fn read_key(key: u64, memory: &Remote) -> Option<String> {
-    memory.text(key + 8, memory.u32(key + 4)?.into())
+    let length = memory.u32(key + KEY_LENGTH).filter(|length| *length <= MAX_NAME_BYTES)?;
+    let bytes = memory.bytes(key + KEY_TEXT, length as usize)?;
+    let is_utf8 = memory.u8(key + KEY_TEXT + u64::from(length) + 1)? & 1 == 1;
+    Some(if is_utf8 { String::from_utf8_lossy(&bytes).into() } else { bytes.into_iter().map(char::from).collect() })
 }
 
 impl Names {
@@ -94,7 +101,7 @@ impl Names {
         if mix(mix(0, glob), memory.word(file)?) != key.fingerprint {
             return None;
         }
-        let name = body.map_or(Some("main".into()), |body| self.subroutine(body, as_pointer(glob)?, memory))?;
+        let name = body.map_or(Some("<main>".into()), |body| self.subroutine(body, as_pointer(glob)?, memory))?;
         let file = if self.has_file_globs {
             read_key(memory.pointer(memory.pointer(file)? + GLOB_NAME)?, memory)?.strip_prefix("_<")?.into()
         } else {

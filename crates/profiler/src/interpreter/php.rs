@@ -98,6 +98,8 @@ fn read_function(key: FunctionKey, memory: &Remote) -> Option<Arc<Function>> {
     let name = match (class.is_empty(), function.is_empty()) {
         (_, true) => "{main}".into(),
         (true, false) => function,
+        // From 8.4 the name of a closure says where it is.
+        (false, false) if function.starts_with("{closure:") => function,
         (false, false) => format!("{class}::{function}"),
     };
     Some(Arc::new(Function { kind: Kind::Php, name, file }))

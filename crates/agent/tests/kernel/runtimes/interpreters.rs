@@ -58,14 +58,9 @@ fn perl_has_its_subroutines_in_order_among_native_frames() {
     for perl in ["$RUNTIMES/perl-5.32/bin/perl", "/usr/bin/perl", "$RUNTIMES/perl-5.44/bin/perl"] {
         let stacks = bench.attach_to(&format!("exec {perl} $PROGRAMS/work.pl 60000"));
         let burn = at("Work::burn", "10;");
-        let larger = [&at("main", "23;") as &str, &at("Work::three_quarters", "15;"), &burn];
-        let smaller = [
-            &at("Work::one_quarter", "19;") as &str,
-            "Perl_pp_entersub",
-            "Perl_runops_standard",
-            "Work::__ANON__",
-            &burn,
-        ];
+        let larger = [&at("<main>", "23;") as &str, &at("Work::three_quarters", "15;"), &burn];
+        let smaller =
+            [&at("Work::größe", "19;") as &str, "Perl_pp_entersub", "Perl_runops_standard", "Work::__ANON__", &burn];
         stacks.assert_known(&["perl_run", "Perl_runops_standard"], [&larger, &smaller]);
     }
 }

@@ -12,6 +12,7 @@ use crate::interpreter::traits::{Function, Position};
 use crate::process::{Remote, as_pointer};
 
 const HAS_LINES: u8 = 1;
+const MAX_NAME_BYTES: u16 = 4096;
 const MAX_LINES: usize = 16384;
 
 /// What is kept of a method.
@@ -99,8 +100,10 @@ impl Weighed for Method {
 
 /// A name in a class file. What has a control character is something else, such as a slot of a frame that is not built yet.
 fn read_symbol(symbol: u64, layout: &MethodLayout, memory: &Remote) -> Option<String> {
-    let text = memory.text(symbol + layout.symbol_text, memory.u16(symbol + layout.symbol_length)?.into())?;
-    (!text.is_empty() && !text.contains(char::is_control)).then_some(text)
+    let length = memory.u16(symbol + layout.symbol_length).filter(|length| *length <= MAX_NAME_BYTES)?;
+    let bytes = memory.bytes(symbol + layout.symbol_text, length.into())?;
+    let text = cesu8::from_java_cesu8(&bytes).ok()?;
+    (!text.is_empty() && !text.contains(char::is_control)).then(|| text.into())
 }
 
 /// A class's name with dots, and without the address or the serial number that a generated class has in each run.
