@@ -1,7 +1,7 @@
 //! From registers and a copy of the stack to the calls that led there.
 //!
 //! Each frame is left by its runtime, by Go's table or by an unwind table. Only code that none of them knows is left by
-//! the guesses in [`guess`], each of which is checked.
+//! the guesses in `guess.rs`, each of which is checked.
 
 mod chain;
 mod guess;
