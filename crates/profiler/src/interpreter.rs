@@ -13,6 +13,7 @@ mod attachments;
 mod cache;
 mod cpython;
 mod dotnet;
+mod function;
 mod go;
 mod hosts;
 mod hotspot;
@@ -27,8 +28,9 @@ mod v8;
 use binnacle_linux::runtime::Language;
 
 pub use self::attachments::{Interpreters, Runtime};
+pub use self::function::{Function, Position};
 pub use self::runtime_file::RuntimeFile;
-pub use self::traits::{Attached, Function, JitStep, Position, Refusal, Walker};
+pub use self::traits::{Attached, JitStep, Refusal, Walker};
 use crate::process::Remote;
 
 /// Attaches to the runtime in a file of a process.

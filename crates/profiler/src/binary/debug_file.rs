@@ -5,8 +5,7 @@ use std::io::Read;
 
 use binnacle_linux::root::Folder;
 
-use super::elf::Elf;
-use super::naming::ElfFile;
+use super::elf::{Elf, ElfFile};
 use super::source::{MAX_READ_BYTES, Source};
 use crate::bytes::{u32_at, until_zero};
 

@@ -6,8 +6,8 @@
 use std::collections::{HashSet, VecDeque};
 use std::ops::Range;
 
+use super::point::Point;
 use super::row::{Row, Rule};
-use super::unwinding::Point;
 use crate::arch::{
     self, Effect, FRAME_POINTER, Flow, INSTRUCTION_POINTER, LINK_REGISTER, Operand, PRESERVED, REGISTERS,
     STACK_POINTER, WORD,

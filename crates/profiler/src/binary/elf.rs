@@ -53,6 +53,19 @@ pub struct Elf {
     pub description: binnacle_profile::File,
 }
 
+/// An ELF file whose addresses are to be named.
+#[derive(Clone, Copy)]
+pub struct ElfFile<'a> {
+    /// Its path in its process's root.
+    pub path: &'a str,
+    /// Its bytes.
+    pub source: &'a Source,
+    /// Its headers.
+    pub elf: &'a Elf,
+    /// A process in whose root its separate debug file may be.
+    pub opened_by: u32,
+}
+
 /// Reads `count` structures at an offset.
 pub fn read_array<T: Pod>(source: &Source, offset: u64, count: u64) -> Option<Vec<T>> {
     let bytes = source.read(offset, count.checked_mul(size_of::<T>() as u64)?)?;

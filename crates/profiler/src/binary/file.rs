@@ -12,14 +12,15 @@ use binnacle_linux::runtime::Runtime;
 use binnacle_profile::Line;
 use parking_lot::Mutex;
 
-use super::elf::Elf;
+use super::elf::{Elf, ElfFile};
 use super::go;
 use super::lookup::{Found, find_symbols};
-use super::naming::{ElfFile, Naming};
+use super::naming::Naming;
+use super::point::Point;
 use super::source::Source;
 use super::stubs::stub_name;
 use super::table_budget::TableBudget;
-use super::unwinding::{Point, Step, Unwinding};
+use super::unwinding::{Step, Unwinding};
 use crate::in_use::{InUse, Users};
 
 /// An executable or library, shared by all processes that map it. Its addresses are those in the ELF file.

@@ -8,27 +8,13 @@ use std::time::Duration;
 use binnacle_profile::Line;
 
 use super::debug_file::DebugFile;
-use super::elf::Elf;
-use super::source::Source;
+use super::elf::ElfFile;
 use super::symbols::Symbols;
 use super::table_budget::TableBudget;
 
 const MAX_CACHED_ADDRESSES: usize = 16384;
 /// Roughly what the cached lines of one address take.
 const ADDRESS_BYTES: usize = 400;
-
-/// An ELF file whose addresses are to be named.
-#[derive(Clone, Copy)]
-pub struct ElfFile<'a> {
-    /// Its path in its process's root.
-    pub path: &'a str,
-    /// Its bytes.
-    pub source: &'a Source,
-    /// Its headers.
-    pub elf: &'a Elf,
-    /// A process in whose root its separate debug file may be.
-    pub opened_by: u32,
-}
 
 /// What the debug information said of an address, even if that was nothing.
 struct Answer {

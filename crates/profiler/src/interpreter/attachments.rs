@@ -8,9 +8,10 @@ use binnacle_profile::{Kind, marker};
 use zerocopy::IntoBytes;
 
 use super::attach;
+use super::function::Function;
 use super::runtime_file::RuntimeFile;
 use super::thread_data::is_worth_trying;
-use super::traits::{Attached, Function, Refusal, Walker};
+use super::traits::{Attached, Refusal, Walker};
 use crate::abi::InterpreterLayout;
 use crate::process::{Image, Process, ProcessView, Remote};
 use crate::sample::{ProcessKey, Sample, Stack};

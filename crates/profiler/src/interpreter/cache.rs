@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use binnacle_profile::Kind;
 
-use super::traits::{Function, Position};
+use super::function::{Function, Position};
 
 /// A value that can say roughly how much memory it owns.
 pub trait Weighed {

@@ -11,10 +11,11 @@ use zerocopy::IntoBytes;
 
 use self::abi::{PERL_SUBROUTINE_GLOB, PERL_TOP_LEVEL, PerlLayout};
 use super::cache::Cache;
+use super::function::{Function, Position};
 use super::hosts::Hosts;
 use super::runtime_file::RuntimeFile;
 use super::thread_data::Search;
-use super::traits::{Attached, Function, Position, Refusal, Walker};
+use super::traits::{Attached, Refusal, Walker};
 use crate::abi::{InterpretedFrame, mix};
 use crate::arch::WORD;
 use crate::process::{Remote, as_pointer};

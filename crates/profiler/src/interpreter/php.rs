@@ -12,9 +12,10 @@ use zerocopy::IntoBytes;
 
 use self::abi::{PHP_NO_FILE, PHP_STRING_HASH, PHP_STRING_LENGTH, PhpLayout};
 use super::cache::Cache;
+use super::function::{Function, Position};
 use super::hosts::Hosts;
 use super::runtime_file::RuntimeFile;
-use super::traits::{Attached, Function, JitStep, Position, Refusal, Walker};
+use super::traits::{Attached, JitStep, Refusal, Walker};
 use crate::abi::{InterpretedFrame, mix};
 use crate::arch::{STACK_POINTER, WORD};
 use crate::binary::{Point, Row, Step};

@@ -15,10 +15,11 @@ use self::abi::{RUBY_CONTEXT_FRAME, RUBY_CONTEXT_STACK, RUBY_CONTEXT_WORDS, Ruby
 use self::objects::Version;
 use self::sequence::Sequence;
 use super::cache::Cache;
+use super::function::{Function, Position};
 use super::hosts::Hosts;
 use super::runtime_file::RuntimeFile;
 use super::thread_data::Search;
-use super::traits::{Attached, Function, JitStep, Position, Refusal, Walker};
+use super::traits::{Attached, JitStep, Refusal, Walker};
 use crate::abi::InterpretedFrame;
 use crate::arch::WORD;
 use crate::process::{Place, Remote};

@@ -1,6 +1,6 @@
 //! Goes on where the copy of the stack ends, with return addresses that were found in the kernel.
 
-use super::{Calls, Cursor, Frame, Thread};
+use super::thread::{Calls, Cursor, Frame, Thread};
 use crate::arch::FRAME_POINTER;
 use crate::binary::{Errand, Point, Step};
 use crate::process::Place;

@@ -1,6 +1,6 @@
 //! Leaves frames that no table describes. A guess counts only if it finds an address that follows a call.
 
-use super::{Cursor, Thread};
+use super::thread::{Cursor, Thread};
 use crate::arch::{self, CALL_BYTES, INSTRUCTION_POINTER, LINK_REGISTER, Registers, STACK_POINTER, WORD};
 use crate::binary::{Point, Reach, Row, Step, derive_row};
 use crate::process::Place;

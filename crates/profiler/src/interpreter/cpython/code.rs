@@ -7,7 +7,7 @@ use binnacle_profile::Kind;
 use super::layout::Layout;
 use crate::abi::mix;
 use crate::interpreter::cache::Weighed;
-use crate::interpreter::traits::{Function, Position};
+use crate::interpreter::function::{Function, Position};
 use crate::process::{Remote, as_pointer};
 
 const MAX_CHARACTERS: u64 = 1024;

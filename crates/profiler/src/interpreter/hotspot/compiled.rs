@@ -8,7 +8,7 @@ use crate::arch::WORD;
 use crate::binary::Point;
 use crate::bytes::partition_point;
 use crate::interpreter::cache::Weighed;
-use crate::interpreter::traits::Position;
+use crate::interpreter::function::Position;
 use crate::process::Remote;
 
 const MAX_INLINING_DEPTH: usize = 64;

@@ -8,7 +8,7 @@ use super::layout::{Layout, MethodLayout, SourceFile};
 use super::numbers;
 use crate::arch::WORD;
 use crate::interpreter::cache::{Cache, Weighed};
-use crate::interpreter::traits::{Function, Position};
+use crate::interpreter::function::{Function, Position};
 use crate::process::{Remote, as_pointer};
 
 const HAS_LINES: u8 = 1;

@@ -9,7 +9,7 @@ use super::objects::{SEQUENCE, Version, is_internal};
 use crate::abi::{InterpretedFrame, mix};
 use crate::bytes::{u32_at, u64_at};
 use crate::interpreter::cache::Weighed;
-use crate::interpreter::traits::{Function, Position};
+use crate::interpreter::function::{Function, Position};
 use crate::process::Remote;
 
 /// In a body: its kind, of which 1 is a method, its number of words, and its file.

@@ -6,7 +6,7 @@ use super::positions::{SourcePosition, position_at};
 use crate::arch::WORD;
 use crate::bytes::{u32_at, u64_at};
 use crate::interpreter::cache::Weighed;
-use crate::interpreter::traits::Position;
+use crate::interpreter::function::Position;
 
 /// Instructions start at a multiple of this.
 const ALIGNMENT: u64 = 32;

@@ -7,7 +7,7 @@ use super::positions::position_at;
 use super::scripts::{self, Scripts};
 use crate::arch::WORD;
 use crate::interpreter::cache::{Cache, Weighed};
-use crate::interpreter::traits::{Function, Position};
+use crate::interpreter::function::{Function, Position};
 
 /// In a scope, by index: its flags and its number of variables. From V8 12.9 the function's start follows those.
 const SCOPE_FLAGS: u64 = 0;
