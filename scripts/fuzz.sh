@@ -22,6 +22,7 @@ echo '{"clusterStrategy": {"enable": true, "cpuSuppressPolicy": "cpuset"}, "node
 sed -n 's/.*"cgroup_file": "\(.*\)".*/\1/p' crates/linux/tests/cgroup-paths.json | sed 's/\\n/\n/g' |
   split --lines 4 - "$folder/cgroup_path/case-"
 printf '1000 20 JS:*name /a.js:1:2\n0x10 0x8 other\n' >"$folder/perf_map/node"
+head -c 65 /dev/zero >"$folder/process_memory/eight-edits"
 for table in gnu sysv; do
   echo 'const long Py_Version = 0x030c01f0; void Py_Initialize(void) {}' |
     cc -x c -shared -s -Wl,--hash-style=$table,-z,noseparate-code -o "$folder/runtime/$table" -
