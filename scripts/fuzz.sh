@@ -29,6 +29,7 @@ for table in gnu sysv; do
 done
 # Linked with C, it has unwind tables as well as Go's.
 export BINNACLE_EXECUTABLE=$folder/program
+rm -f "$BINNACLE_EXECUTABLE"
 go build -ldflags '-w -linkmode external' -o "$BINNACLE_EXECUTABLE" crates/agent/tests/programs/work.go
 # It also gets a copy of its own symbols, packed as Fedora does, and a link to a debug file.
 objcopy --only-keep-debug "$BINNACLE_EXECUTABLE" "$folder/symbols"
