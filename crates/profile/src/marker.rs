@@ -1,4 +1,4 @@
-//! The names of the frames that stand in a stack as remarks, in place of code.
+//! The names that the profiler makes up: for stubs, and for the frames that stand in a stack as remarks.
 
 /// At the root of a stack whose outer frames could not be found.
 pub const CUT_OFF: &str = "[cut off]";
@@ -18,4 +18,14 @@ pub fn unsupported(runtime: &str, version: Option<&str>) -> String {
 /// In place of a runtime's frame whose name could not be read.
 pub fn unread(runtime: &str) -> String {
     format!("[unread {runtime} frame]")
+}
+
+/// The end of the name of a stub through which a file calls another file's function.
+pub const STUB_SUFFIX: &str = "@plt";
+/// The name of such a stub if its target has none.
+pub const STUB: &str = "[plt]";
+
+/// Whether a name is that of a stub, which even a stripped file has.
+pub(crate) fn is_stub(name: &str) -> bool {
+    name == STUB || name.ends_with(STUB_SUFFIX)
 }

@@ -9,8 +9,8 @@ use flate2::write::GzEncoder;
 use indexmap::{IndexMap, IndexSet};
 use prost::Message;
 
-use crate::key;
 use crate::model::{File, Line, Profile, Sample};
+use crate::{key, marker};
 
 /// The profile as the bytes of a pprof file.
 pub fn write(profile: &Profile) -> io::Result<Vec<u8>> {
@@ -112,7 +112,7 @@ impl Tables {
             let mapping = location.file.map(|file| mapping_of_file[file]);
             // pprof looks on its own machine for a file that has no names, and would overwrite ours.
             if let Some(mapping) = mapping
-                && !lines.is_empty()
+                && location.lines.iter().any(|line| !marker::is_stub(&line.function))
             {
                 self.mappings[mapping].has_functions = true;
             }
@@ -196,6 +196,15 @@ mod tests {
 
     fn paths(profile: &proto::Profile) -> Vec<&str> {
         profile.mappings.iter().map(|mapping| profile.strings[mapping.path as usize].as_str()).collect()
+    }
+
+    #[test]
+    fn a_file_of_which_only_stubs_are_named_is_left_for_pprof_to_name() {
+        for (name, has_functions) in [("main", true), ("memcpy@plt", false), ("[plt]", false)] {
+            let mut profile = profile("/app", &["/app"], 1);
+            profile.locations[0].lines.push(Line::named(name));
+            assert_eq!(decoded(&profile).mappings[0].has_functions, has_functions, "{name}");
+        }
     }
 
     #[test]

@@ -132,6 +132,13 @@ fn go_is_named_when_stripped_and_across_its_stack_switches() {
 }
 
 #[test]
+fn a_program_is_named_for_the_link_that_started_it() {
+    let bench = Bench::new(&format!("{CC}; ln work link"));
+    let stacks = bench.profile("-- sh -c './work split 400 & sleep 0.1; ./link split 400; wait'");
+    stacks.assert_share(&["link;_start;"], &[], 0.35..=0.65);
+}
+
+#[test]
 fn files_are_reached_in_another_mount_namespace_and_after_deletion() {
     let bench = Bench::new(&format!("{CC}; {CC}.so -shared -fPIC; mkdir hidden"));
     let inside = "mount -t tmpfs tmpfs hidden; cp work work.so hidden; exec hidden/work load 1000 hidden/work.so";

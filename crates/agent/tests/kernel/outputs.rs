@@ -8,7 +8,7 @@ const HOSTILE: &str =
 #[test]
 fn go_tool_pprof_reads_names_lines_build_ids_and_labels() {
     let bench = Bench::new(&format!("{CC} -Wl,--build-id=0xfeedc0de"));
-    bench.sh("$AGENT profile --format pprof -o out -- ./work split 1000; rm work");
+    bench.sh("$AGENT profile -F 499 --format pprof -o out -- ./work split 1000; rm work");
     let top = bench.sh("go tool pprof -top -cum out");
     let share = |name: &str| {
         top.lines()

@@ -32,7 +32,8 @@ impl Bench {
         let said = self.sh(&format!("$AGENT profile --frequency 397 --pid {pid} --duration 1500ms -o out.pprof"));
         assert!(said.contains(" 0 lost"), "{said}");
         let traces = self.sh("go tool pprof -traces -lines -symbolize=none -sample_index=samples out.pprof");
-        Stacks(format!("{line} 0\n") + &String::from_iter(traces.split("-----------+").skip(1).filter_map(fold)))
+        println!("profiled: {line}");
+        Stacks(traces.split("-----------+").skip(1).filter_map(fold).collect())
     }
 }
 
@@ -52,7 +53,7 @@ impl Stacks {
         let [larger, smaller] = [larger, smaller].map(|branch| [root, branch].concat());
         let whole = |parts: &[&str]| self.count(parts) - self.count(&[&["[cut off]"], parts].concat());
         let (known, all) = (whole(&larger) + whole(&smaller), self.count(&[]));
-        assert!(known * 100 >= all * 95, "{known} of {all}\n{}", &self.0[..self.0.floor_char_boundary(20_000)]);
+        assert!(known * 100 >= all * 95, "{known} of {all}\n{}", self.most_frequent());
         self.assert_share(&larger, &[], 0.62..=0.85);
         self.assert_share(&smaller, &[], 0.15..=0.35);
     }

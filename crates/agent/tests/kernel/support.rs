@@ -101,18 +101,23 @@ impl Stacks {
     pub fn count(&self, parts: &[&str]) -> u64 {
         let has_all =
             |stack: &&str| parts.iter().try_fold(*stack, |rest, part| Some(rest.split_once(part)?.1)).is_some();
-        self.0.lines().filter(has_all).map(|line| line.rsplit(' ').next().unwrap().parse::<u64>().unwrap()).sum()
+        self.0.lines().filter(has_all).map(count_of).sum()
     }
 
     /// Asserts that the samples with `parts` are a certain share of those with `of`, of which there must be 50.
     #[track_caller]
     pub fn assert_share(&self, parts: &[&str], of: &[&str], range: std::ops::RangeInclusive<f64>) {
         let (count, total) = (self.count(parts), self.count(of));
-        let shown = &self.0[..self.0.floor_char_boundary(20_000)];
-        assert!(
-            total >= 50 && range.contains(&(count as f64 / total as f64)),
-            "{parts:?}: {count} of {total}\n{shown}"
-        );
+        let is_within = total >= 50 && range.contains(&(count as f64 / total as f64));
+        assert!(is_within, "{parts:?}: {count} of {total}\n{}", self.most_frequent());
+    }
+
+    /// The inner ends of the most frequent stacks, for the message of a failure.
+    pub fn most_frequent(&self) -> String {
+        let mut lines = Vec::from_iter(self.0.lines());
+        lines.sort_by_key(|line| std::cmp::Reverse(count_of(line)));
+        let inner_end = |line: &str| format!("{}\n", &line[line.floor_char_boundary(line.len().saturating_sub(900))..]);
+        lines.into_iter().take(20).map(inner_end).collect()
     }
 
     /// Asserts that the first branch has about three quarters of the samples, and the second one quarter.
@@ -139,6 +144,10 @@ impl Stacks {
         self.assert_share(&[root, larger], of, 0.62..=0.85);
         self.assert_share(&[root, smaller], of, 0.15..=0.35);
     }
+}
+
+fn count_of(line: &str) -> u64 {
+    line.rsplit(' ').next().unwrap().parse().unwrap()
 }
 
 /// Waits for a condition, and fails after a minute.

@@ -15,10 +15,16 @@
 
 static long budget;
 
+static unsigned state = 1;
+
+// The length varies, since a fixed one could fall in step with the sampling. The loop stays in registers, since some
+// processors run a loop through memory several times faster for one caller than for another.
 static inline __attribute__((always_inline)) void spin(int rounds)
 {
-    for (volatile int count = 0; count < rounds; count++) {
-    }
+    unsigned value = state;
+    for (int count = rounds / 2 + (value >> 8) % rounds; count > 0; count--)
+        value = value * 1664525 + 1013904223;
+    state = value;
 }
 
 static int has_time(void)

@@ -1,7 +1,7 @@
 //! Three quarters of its time under one function, and a quarter under another.
 
 use std::hint::black_box;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, UNIX_EPOCH};
 
 #[inline(always)]
 fn inlined(count: u32) {
@@ -10,7 +10,9 @@ fn inlined(count: u32) {
 
 #[inline(never)]
 fn burn<const ROUNDS: u32>() {
-    (0..ROUNDS).for_each(inlined);
+    // A fixed length could fall in step with the sampling.
+    let extra = UNIX_EPOCH.elapsed().map_or(0, |time| time.subsec_nanos().wrapping_mul(2_654_435_761) % ROUNDS);
+    (0..ROUNDS / 2 + extra).for_each(inlined);
 }
 
 #[inline(never)]

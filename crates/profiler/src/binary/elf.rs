@@ -14,10 +14,10 @@ use crate::bytes::{c_text, until_zero};
 
 /// The sections that are kept.
 #[rustfmt::skip]
-const SECTIONS: [&str; 21] = [
+const SECTIONS: [&str; 20] = [
     ".text", ".eh_frame", ".symtab", ".strtab", ".dynsym", ".dynstr", ".debug_info", ".zdebug_info",
     ".gopclntab", ".data.rel.ro.gopclntab", ".go.module", ".noptrdata", ".rela.dyn", ".debug_frame", ".gnu_debuglink",
-    ".gnu_debugdata", ".plt", ".plt.sec", ".plt.got", ".rela.plt", ".rodata",
+    ".gnu_debugdata", ".plt", ".plt.sec", ".plt.got", ".rela.plt",
 ];
 const MAX_SEGMENTS: u16 = 128;
 const MAX_SECTIONS: u16 = 1024;

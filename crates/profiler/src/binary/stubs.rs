@@ -1,5 +1,6 @@
 //! Names the stubs through which a file calls the functions of other files. They have no symbols of their own.
 
+use binnacle_profile::marker::{STUB, STUB_SUFFIX};
 use object::LittleEndian as LE;
 use object::elf::{Rela64, Sym64};
 
@@ -21,7 +22,7 @@ pub fn stub_name(source: &Source, elf: &Elf, address: u64) -> Option<String> {
         let slot = slot_of_stub(&code, stubs.address + start);
         let target = slot.and_then(|slot| target_of(source, elf, elf.section(relocations)?, slot));
         // The first stub, and one for a function that the file itself picks at start, have no target with a name.
-        Some(target.map_or("[plt]".into(), |target| format!("{}@plt", demangle(&target))))
+        Some(target.map_or(STUB.into(), |target| demangle(&target) + STUB_SUFFIX))
     })
 }
 
@@ -33,4 +34,24 @@ fn target_of(source: &Source, elf: &Elf, relocations: Extent, slot: u64) -> Opti
     let offset = elf.section(".dynsym")?.offset.checked_add(u64::from(index) * size_of::<Sym64<LE>>() as u64)?;
     let symbol: Sym64<LE> = read_array(source, offset, 1)?.pop()?;
     source.text_at(elf.section(".dynstr")?.offset.checked_add(symbol.st_name.get(LE).into())?)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::process::Command;
+
+    use super::*;
+
+    #[test]
+    fn a_stub_has_the_name_that_objdump_gives_it() {
+        let folder = tempfile::tempdir().unwrap();
+        let script = "echo 'int puts(const char *); int main(void) { return puts(\"\"); }' | cc -x c -s -o program -
+            objdump -d program | sed -n 's/ <puts@plt>:$//p'";
+        let ran = Command::new("sh").args(["-ec", script]).current_dir(&folder).output().unwrap();
+        let address = u64::from_str_radix(String::from_utf8(ran.stdout).unwrap().trim(), 16).unwrap();
+        let source = Source::Memory(std::fs::read(folder.path().join("program")).unwrap());
+        let elf = Elf::read(&source).unwrap();
+        assert_eq!(stub_name(&source, &elf, address + 1).as_deref(), Some("puts@plt"));
+        assert_eq!(stub_name(&source, &elf, elf.section(".text").unwrap().address), None);
+    }
 }

@@ -72,7 +72,12 @@ impl Image {
             return None;
         }
         let image = Self::of(&maps, pid, binaries);
-        let executable = image.file_at(sampled.start_code).map(|file| file.binary.path.clone()).unwrap_or_default();
+        // A binary is shared by all the names of its file, so its path counts only if the code was moved out of the file.
+        let own = maps.all().find(|mapping| mapping.range.contains(&sampled.start_code) && !is_anonymous(mapping));
+        let executable = match own {
+            Some(mapping) => mapping.path.into(),
+            None => image.file_at(sampled.start_code).map(|file| file.binary.path.clone()).unwrap_or_default(),
+        };
         Some(Self { executable, ..image })
     }
 

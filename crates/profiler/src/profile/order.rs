@@ -98,6 +98,15 @@ mod tests {
         }
     }
 
+    fn letters(calls: &Calls<'_>, stack: &Stack) -> String {
+        let letter = |item: Item<'_>| match item {
+            Item::Native { frame, .. } => frame.address.to_string(),
+            Item::Interpreted(_) => "i".into(),
+            Item::Unwalked => "?".into(),
+        };
+        Order::of(calls, stack, &Even).items.into_iter().map(letter).collect()
+    }
+
     #[test]
     fn interpreted_frames_go_inside_the_native_frame_that_runs_them() {
         let frame = |address| Frame { address, place: Place::Unknown, top: Some(address * 100), functions: Vec::new() };
@@ -117,12 +126,12 @@ mod tests {
             (vec![entry, entry, entry], Walk::CutOff, "1i23ii"),
         ] {
             let stack = Stack { interpreted, walk, ..Stack::default() };
-            let letter = |item: Item<'_>| match item {
-                Item::Native { frame, .. } => frame.address.to_string(),
-                Item::Interpreted(_) => "i".into(),
-                Item::Unwalked => "?".into(),
-            };
-            assert_eq!(String::from_iter(Order::of(&calls, &stack, &Even).items.into_iter().map(letter)), expected);
+            assert_eq!(letters(&calls, &stack), expected);
         }
+
+        // An anchor beyond a native stack that was cut off comes after all of its frames.
+        let cut_off = Calls { frames: (1..=3).map(frame).collect(), is_whole: false };
+        let stack = Stack { interpreted: vec![anchored(900)], walk: Walk::Whole, ..Stack::default() };
+        assert_eq!(letters(&cut_off, &stack), "123i");
     }
 }

@@ -29,14 +29,19 @@ fn hotspot_has_its_interpreted_compiled_and_inlined_methods() {
 fn nodejs_has_its_bytecode_baseline_optimized_and_inlined_functions() {
     let bench = Bench::new("");
     let file = |function: &str, line: &str| format!("{function} {PROGRAMS}/work.js:{line}");
-    for (version, unoptimized) in [(18, "--no-opt"), (24, "--no-opt --no-maglev")] {
-        // Only optimized code always has the line of a call. The others may have that of their function.
-        for (flags, line) in
-            [("", "12;"), ("--no-sparkplug $UNOPTIMIZED", "1"), ("--always-sparkplug $UNOPTIMIZED", "11;")]
-        {
-            let stacks = bench.attach_to(&format!(
-                "UNOPTIMIZED='{unoptimized}'; exec $RUNTIMES/nodejs-{version}/bin/node {flags} $PROGRAMS/work.js 60000"
-            ));
+    for (version, always_optimized, unoptimized) in
+        [(18, "--always-opt", "--no-opt"), (24, "--always-turbofan", "--no-opt --no-maglev")]
+    {
+        // Only optimized code always has the line of a call. The others may have that of their function, and with no
+        // flags the processor's speed decides which of them runs.
+        for (flags, line) in [
+            (String::new(), "1"),
+            (format!("{always_optimized} --turbo-filter=oneQuarter"), "12;"),
+            (format!("--no-sparkplug {unoptimized}"), "1"),
+            (format!("--always-sparkplug {unoptimized}"), "11;"),
+        ] {
+            let stacks =
+                bench.attach_to(&format!("exec $RUNTIMES/nodejs-{version}/bin/node {flags} $PROGRAMS/work.js 60000"));
             let (larger, smaller, burn) = (file("threeQuarters", ""), file("oneQuarter", line), file("burn", ""));
             stacks.assert_known(
                 &["_start", "node::Start", "Module._compile node:"],
