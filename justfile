@@ -33,6 +33,23 @@ test-kernel *args: collector
     runtimes=$(scripts/runtimes.sh) && BINNACLE_RUNTIMES=$runtimes BINNACLE_OTELCOL="{{ absolute_path(collector_folder) }}/otelcol" unshare --net sh -c \
         'ip link set lo up && cargo test --offline --package binnacle-agent --test kernel -- --test-threads=1 "$@"' sh "$@"
 
+# The viewer in headless Chromium, on pages that the agent writes; needs root, npm, python3 and chromium
+test-viewer: viewer-tools
+    cargo build --package binnacle-agent
+    cd "{{ target }}/viewer" && AGENT="{{ absolute_path(target) }}/debug/binnacle-agent" unshare --net node --test tests/viewer.test.js
+
+# A copy of the viewer's folder beside its linters and its browser driver, so that the checkout has no node_modules
+[private]
+viewer-tools:
+    #!/usr/bin/env sh
+    set -eu
+    mkdir -p "{{ target }}/viewer"
+    find "{{ target }}/viewer" -mindepth 1 -maxdepth 1 ! -name node_modules -exec rm -r {} +
+    cp -r crates/profile/viewer/. "{{ target }}/viewer"
+    cd "{{ target }}/viewer"
+    cmp -s package-lock.json node_modules/installed || npm ci --no-audit --no-fund --ignore-scripts
+    cp package-lock.json node_modules/installed
+
 # The unwinder for arm64, on samples that a program records of itself under an emulator; needs a cross compiler and qemu-user
 test-arm64:
     cargo clippy --package binnacle-profiler --features replay-arm64 --lib --test replay_arm64 -- --deny warnings
@@ -88,7 +105,7 @@ test-node *args: node-dist
     if (($#)); then on_a_node "$@"; exit; fi
     # Most tests only wait, so two nodes run side by side. Those that measure the CPU, or race a deadline, then have the machine alone.
     of_installing=(availability:: chart:: check:: install:: migrate::)
-    alone=(profiles:: qos:: rollback::)
+    alone=(profiles:: qos:: rollback:: why::)
     report=$(mktemp)
     trap 'wait; cat "$report"; rm "$report"' EXIT
     on_a_node "${of_installing[@]}" >"$report" 2>&1 &
@@ -135,10 +152,15 @@ bench-preload *args:
 
 # The profiler's completeness and cost, beside perf; needs root. Takes the measures to run, or runs all
 bench-profile *args:
-    cargo build --release --package binnacle-agent
+    cargo build --release --package binnacle-agent --package binnacle-profile --bins --examples
     cargo build
     scripts/sandbox.sh "{{ target }}/debug/binnacle-harness" bench-profile --binary "{{ target }}/release/binnacle-agent" \
         --runtimes "$(scripts/runtimes.sh)" "$@"
+
+# How fast the viewer opens and zooms with 100,000 stacks; needs npm and chromium
+bench-viewer: viewer-tools
+    cargo build --release --package binnacle-agent
+    cd "{{ target }}/viewer" && AGENT="{{ absolute_path(target) }}/release/binnacle-agent" node tests/bench.js
 
 # The inventory's CPU, memory and writes at 250 containers; needs root
 bench-inventory *args:
@@ -156,8 +178,8 @@ bench-qos *args:
 fuzz seconds="60" *targets:
     scripts/fuzz.sh "{{ absolute_path(target) }}/fuzz" "$@"
 
-# Formatting, clippy, rustdoc, dependency rules, shell scripts, Python, the preload library and the chart
-lint:
+# Formatting, clippy, rustdoc, dependency rules, shell scripts, Python, the viewer, the preload library and the chart
+lint: viewer-tools
     cargo fmt --check
     cargo clippy --workspace --all-targets -- --deny warnings
     @# --all-targets leaves out the tests marked `test = false`, even when they are named beside it.
@@ -166,6 +188,7 @@ lint:
     cargo deny check --hide-inclusion-graph bans licenses sources
     shellcheck .ci/run $(git ls-files '*.sh')
     ruff check --quiet --no-cache .
+    cd "{{ target }}/viewer" && npx eslint . && npx tsc && npx prettier --print-width 120 --check '**/*.js'
     crates/preload/lint.sh
     helm lint --quiet --strict charts/binnacle
 

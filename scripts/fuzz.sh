@@ -6,14 +6,14 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 folder=${1:?usage: fuzz.sh FOLDER [SECONDS [TARGET...]]} seconds=${2:-60}
 shift "$(($# > 1 ? 2 : 1))"
-(($#)) || set -- admission collector_config node_policy cgroup_path executable runtime process_memory perf_map
+(($#)) || set -- admission collector_config node_policy cgroup_path executable runtime process_memory perf_map profile_file
 
 # No target reaches unsafe code of ours, so no sanitizer is needed, nor a nightly compiler. Overflow checks stay on.
 export CARGO_PROFILE_RELEASE_LTO=off CARGO_PROFILE_RELEASE_OPT_LEVEL=1
 options=(--fuzz-dir crates/fuzz --target-dir "$folder/build" --features link --sanitizer none --debug-assertions --codegen-units 16)
 cargo fuzz build "${options[@]}"
 
-mkdir -p "$folder"/{admission,collector_config,node_policy,cgroup_path,executable,runtime,process_memory,perf_map}
+mkdir -p "$folder"/{admission,collector_config,node_policy,cgroup_path,executable,runtime,process_memory,perf_map,profile_file}
 cp examples/*.yaml crates/binnacle/tests/field-reports/*.yaml "$folder/admission"
 cp examples/*.yaml "$folder/collector_config"
 cp examples/node-policy.yaml "$folder/node_policy"
@@ -22,6 +22,8 @@ echo '{"clusterStrategy": {"enable": true, "cpuSuppressPolicy": "cpuset"}, "node
 sed -n 's/.*"cgroup_file": "\(.*\)".*/\1/p' crates/linux/tests/cgroup-paths.json | sed 's/\\n/\n/g' |
   split --lines 4 - "$folder/cgroup_path/case-"
 printf '1000 20 JS:*name /a.js:1:2\n0x10 0x8 other\n' >"$folder/perf_map/node"
+printf 'shop/cart;app;main;read_[k];[blocked] 5\n' >"$folder/profile_file/folded"
+cp crates/profile/src/history/version-1.json "$folder/profile_file"
 head -c 65 /dev/zero >"$folder/process_memory/eight-edits"
 for table in gnu sysv; do
   echo 'const long Py_Version = 0x030c01f0; void Py_Initialize(void) {}' |

@@ -111,6 +111,11 @@ agent:
   # On OpenShift, the agents' account may use these SecurityContextConstraints. With "", the chart grants none.
   securityContextConstraints: privileged
 
+  # With the profiler or the guard, the operator passes teams' requests on to the agents, each for its own namespace.
+  # That is an APIService, so only one release in a cluster can have it.
+  relay:
+    enabled: true
+
   # Finds each container's language for `binnacle discover` and `languages: [auto]`, and sees whether it sends telemetry.
   # With watchNamespaces, it looks only at the pods of those. It needs Kubernetes 1.30.
   inventory:
@@ -122,11 +127,20 @@ agent:
       requests: {cpu: 5m, memory: 32Mi}
       limits: {memory: 128Mi}
 
-  # The CPU profiler. With watchNamespaces, it samples only the pods of those.
+  # The profiler. With watchNamespaces, it samples only the pods of those.
   profile:
     enabled: false
+    # Profile all the time, and keep that on each node, for `binnacle why` and `binnacle profile --since`.
+    history:
+      enabled: false
+      # On each node. It outlives the agent's pod, and an uninstall.
+      dir: /var/lib/binnacle-history
+      maxSize: 512Mi
+      maxAge: 48h
+      # Also keep where threads were blocked. That times each switch of threads on the node.
+      offCpu: true
     otlp:
-      # With one, the node is profiled all the time. Without, only when `binnacle profile` asks.
+      # With one, the node is profiled all the time. Without this and the history, only when `binnacle profile` asks.
       endpoint: ""
       protocol: grpc
       # A Secret that is mounted at /tls, for the OTEL_EXPORTER_OTLP_* variables that name files.
@@ -167,7 +181,7 @@ agent:
     resctrl: false
     # As in koordinator-system/slo-controller-config.
     koordinatorConfig: ""
-    # As in /proc/PID/cgroup. The default is detected.
+    # As in /proc/PID/cgroup. The default is detected. The profiler's history uses it too.
     kubepodsCgroup: ""
     # On each node: the audit and the saved originals.
     stateDir: /var/lib/binnacle-agent

@@ -13,6 +13,15 @@
 {{ if or .Values.agent.profile.enabled .Values.agent.qos.enabled (include "binnacle.hasInventory" .) }}true{{ end }}
 {{- end }}
 
+{{/* These values too are absent after `helm upgrade --reuse-values` from a chart without them. */}}
+{{- define "binnacle.hasRelay" -}}
+{{ if and (or .Values.agent.profile.enabled .Values.agent.qos.enabled) (dig "relay" "enabled" true .Values.agent) }}true{{ end }}
+{{- end }}
+
+{{- define "binnacle.hasHistory" -}}
+{{ if and .Values.agent.profile.enabled (dig "history" "enabled" false .Values.agent.profile) }}true{{ end }}
+{{- end }}
+
 {{- define "binnacle.agentSelector" -}}
 app.kubernetes.io/name: binnacle
 app.kubernetes.io/component: agent
@@ -73,6 +82,15 @@ securityContext:
     - --listen=127.0.0.1:7071
     - --metrics-addr=$(POD_ADDRESS):8080
     - --frequency={{ $profile.frequency }}
+    {{- if include "binnacle.hasHistory" . }}
+    - --history-dir=/host/history
+    - --history-max-size={{ $profile.history.maxSize | default "512Mi" }}
+    - --history-max-age={{ $profile.history.maxAge | default "48h" }}
+    - --event={{ dig "offCpu" true $profile.history | ternary "wall" "cpu" }}
+    {{- with .Values.agent.qos.kubepodsCgroup }}
+    {{- include "binnacle.flag" (list "kubepods-cgroup" .) | nindent 4 }}
+    {{- end }}
+    {{- end }}
     {{- with .Values.watchNamespaces }}
     - --namespace={{ uniq . | join "," }}
     {{- end }}
@@ -92,10 +110,15 @@ securityContext:
     {{- range $profile.env }}
     - {{ toJson . }}
     {{- end }}
-  {{- if $profile.otlp.tlsSecret }}
   volumeMounts:
+    {{- if $profile.otlp.tlsSecret }}
     - {name: tls, mountPath: /tls, readOnly: true}
-  {{- end }}
+    {{- end }}
+    {{- if include "binnacle.hasHistory" . }}
+    - {name: history, mountPath: /host/history}
+    # To tell the pods' cgroups apart, for their waits.
+    - {name: cgroup, mountPath: /host/sys/fs/cgroup, readOnly: true}
+    {{- end }}
 {{- end }}
 
 {{- define "binnacle.qosContainer" -}}

@@ -35,15 +35,4 @@ metadata:
 {{- $rule := printf "- {apiGroups: [security.openshift.io], resources: [securitycontextconstraints], resourceNames: [%q], verbs: [use]}" $constraints }}
 {{- include "binnacle.role" (merge (dict "name" "binnacle-agent-scc" "namespace" $namespace "rules" $rule) $role) }}
 {{- end }}
----
-# Bind this in the agents' namespace for those who may use their API. It reaches every pod that the agents know.
-apiVersion: rbac.authorization.k8s.io/v1
-kind: Role
-metadata:
-  name: binnacle-agent-user
-  namespace: {{ quote $namespace }}
-  labels: {{- include "binnacle.labels" . | nindent 4 }}
-rules:
-  - {apiGroups: [""], resources: [pods], verbs: [list]}
-  - {apiGroups: [""], resources: [pods/portforward], verbs: [get, create]}
 {{- end }}

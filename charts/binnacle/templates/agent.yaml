@@ -1,3 +1,6 @@
+{{- if and (dig "history" "enabled" false .Values.agent.profile) (not .Values.agent.profile.enabled) }}
+{{- fail "agent.profile.history.enabled needs agent.profile.enabled" }}
+{{- end }}
 {{- if include "binnacle.hasAgent" . }}
 {{- $profile := .Values.agent.profile }}
 {{- $qos := .Values.agent.qos }}
@@ -46,8 +49,13 @@ spec:
         {{- include "binnacle.inventoryContainer" . | nindent 8 }}
         {{- end }}
       volumes:
-        {{- if $qos.enabled }}
+        {{- if include "binnacle.hasHistory" . }}
+        - {name: history, hostPath: {path: {{ $profile.history.dir | default "/var/lib/binnacle-history" | quote }}, type: DirectoryOrCreate}}
+        {{- end }}
+        {{- if or $qos.enabled (include "binnacle.hasHistory" .) }}
         - {name: cgroup, hostPath: {path: /sys/fs/cgroup, type: Directory}}
+        {{- end }}
+        {{- if $qos.enabled }}
         - {name: state, hostPath: {path: {{ quote $qos.stateDir }}, type: DirectoryOrCreate}}
         - {name: dbus, hostPath: {path: /run/dbus, type: DirectoryOrCreate}}
         {{- if $qos.sysctls }}

@@ -47,6 +47,11 @@ spec:
             - --rollback={{ include "binnacle.isOnByDefault" .Values.rollback | default "false" }}
             {{- if include "binnacle.hasInventory" . }}
             - --inventory=true
+            {{- end }}
+            {{- if include "binnacle.hasRelay" . }}
+            - --relay=true
+            {{- end }}
+            {{- if or (include "binnacle.hasInventory" .) (include "binnacle.hasRelay" .) }}
             - --agent-namespace={{ include "binnacle.agentNamespace" . }}
             {{- end }}
             {{- if $issues }}

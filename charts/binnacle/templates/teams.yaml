@@ -14,6 +14,8 @@ rules:
   - {apiGroups: [binnacle.dev], resources: [nodereports, workloadinventories], verbs: [get, list, watch]}
   # A review is a question to the operator. Its webhook refuses to let one be stored.
   - {apiGroups: [binnacle.dev], resources: [instrumentationreviews], verbs: [create]}
+  # This is a question to an agent. It is answered only about namespaces in which the user may list pods.
+  - {apiGroups: [agents.binnacle.dev], resources: [nodeagents, nodeagents/profile, nodeagents/qos], verbs: [create]}
 ---
 # For a platform engineer: all that `status`, `explain` and `discover` read, with no need of a running operator.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -23,7 +25,7 @@ metadata:
   labels: {{- include "binnacle.labels" . | nindent 4 }}
 rules:
   - apiGroups: [""]
-    resources: [namespaces, nodes, pods, replicationcontrollers, configmaps, persistentvolumeclaims, limitranges, resourcequotas]
+    resources: [namespaces, nodes, pods, events, replicationcontrollers, configmaps, persistentvolumeclaims, limitranges, resourcequotas]
     verbs: [get, list, watch]
   - {apiGroups: [""], resources: [pods/log], verbs: [get]}
   - {apiGroups: [apps], resources: [deployments, statefulsets, daemonsets, replicasets], verbs: [get, list, watch]}
@@ -38,5 +40,6 @@ rules:
     resources: [instrumentationpolicies, instrumentationholds, nodepolicies, nodereports, workloadinventories]
     verbs: [get, list, watch]
   - {apiGroups: [binnacle.dev], resources: [instrumentationreviews], verbs: [create]}
+  - {apiGroups: [agents.binnacle.dev], resources: [nodeagents, nodeagents/profile, nodeagents/qos], verbs: [create]}
   # To find the operator's namespace.
   - {apiGroups: [admissionregistration.k8s.io], resources: [mutatingwebhookconfigurations], verbs: [list]}

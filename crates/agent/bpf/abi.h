@@ -4,8 +4,8 @@
 
 #include <linux/types.h>
 
-// The tag of a record that is a sample of the CPU's clock.
-#define RECORD_CPU_SAMPLE 1
+// The tag of a record that is a sample: of a tick of the clock, or of a wait.
+#define RECORD_SAMPLE 1
 // The tag of a bare header: the process has exited or run another program, and maps none of the old files.
 #define RECORD_PROGRAM_END 2
 // The tag of a bare header: the process is gone, and no sample of it will follow.
@@ -18,6 +18,8 @@
 #define INTERPRETER_GUESSED 8
 // A sample's flag: the interpreter had more frames than fit.
 #define INTERPRETER_CUT_OFF 4
+// A sample's flag: the thread is off its CPU, and the agent is to read its stack and its interpreter's frames.
+#define FROM_OUTSIDE 16
 // The tag of a runtime whose frames are on the native stack. The program only sends its samples without delay.
 #define INTERPRETER_NOT_WALKED 6
 // The most frames that the kernel gives of its own stack, or along the frame pointers.
@@ -75,8 +77,12 @@ _Static_assert(sizeof(struct section_lengths) == 32, "it has padding");
 struct sample_record {
     // Which process was sampled, and when.
     struct record_header header;
-    // What the sample adds to the count of its stack. A tick of the clock adds one period.
-    __u64 value;
+    // What it adds to the running time of its stack: a tick, or the microseconds of one.
+    __u64 running;
+    // The microseconds that it adds to the blocked time of its stack.
+    __u64 blocked;
+    // The microseconds that it adds to the time in which its stack has waited for a CPU.
+    __u64 waiting;
     // The number of pages of code, which changes when code is mapped or unmapped.
     __u64 executable_pages;
     // A number that changes when any mapping does, or 0 on a kernel that has none.
@@ -87,6 +93,8 @@ struct sample_record {
     __u64 start_stack;
     // The address at which the copy of the stack starts.
     __u64 stack_address;
+    // The length of the stack from there, if the sample is from outside and so has no copy.
+    __u64 unread_stack_bytes;
     // The thread pointer, near which a thread has its own variables.
     __u64 thread_pointer;
     // A number made of the executable's device and inode.
@@ -106,7 +114,7 @@ struct sample_record {
     // What follows.
     struct section_lengths lengths;
 };
-_Static_assert(sizeof(struct sample_record) == 176, "it has padding");
+_Static_assert(sizeof(struct sample_record) == 200, "it has padding");
 
 // A frame of any interpreter. That interpreter gives all fields but `anchor` their meaning.
 struct interpreted_frame {
@@ -153,7 +161,28 @@ struct counters {
     __u64 ring_full;
     // New child processes that found no room in the filter.
     __u64 children_missed;
+    // The waits that were not timed, since the table of threads was full.
+    __u64 threads_full;
     // The time that the program spent on samples.
     __u64 nanoseconds;
 };
-_Static_assert(sizeof(struct counters) == 32, "it has padding");
+_Static_assert(sizeof(struct counters) == 40, "it has padding");
+
+// How many of the waits get a sample. Times are in nanoseconds.
+struct pacing {
+    // A wait that reaches the threshold always gets a sample. That is at least two to the power of this.
+    __u32 min_shift;
+    // The threshold is at most two to the power of this.
+    __u32 max_shift;
+    // A process's threshold is adjusted so that it has about one sample in this time.
+    __u64 process_interval;
+    // The same for all processes together.
+    __u64 node_interval;
+    // For how long samples may come faster than that.
+    __u64 burst;
+    // A wait that is longer counts as idleness, and is left out.
+    __u64 longest_wait;
+    // 1 if a process is sampled from outside now and then, so that its runtime is known before a wait ends. Otherwise 0.
+    __u64 introduces;
+};
+_Static_assert(sizeof(struct pacing) == 48, "it has padding");

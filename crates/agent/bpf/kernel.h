@@ -94,6 +94,7 @@ struct task_struct___before_5_14 {
 };
 struct task_struct {
     unsigned int __state;
+    int on_cpu;
     struct sched_entity se;
     struct task_group *sched_task_group;
     void *stack;
@@ -106,6 +107,9 @@ struct task_struct {
     char comm[16];
     struct signal_struct *signal;
     struct css_set *cgroups;
+};
+struct bpf_iter__task {
+    struct task_struct *task;
 };
 #pragma clang attribute pop
 
@@ -126,4 +130,12 @@ static __always_inline __u64 user_word(__u64 address)
     __u64 word;
     bpf_probe_read_user(&word, sizeof(word), (void *)address);
     return word;
+}
+
+// Whether a task wants a CPU, or has one.
+static __always_inline bool is_runnable(struct task_struct *task)
+{
+    if (bpf_core_field_exists(task->__state))
+        return !BPF_CORE_READ(task, __state);
+    return !BPF_CORE_READ((struct task_struct___before_5_14 *)task, state);
 }

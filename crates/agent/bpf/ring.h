@@ -17,6 +17,11 @@ struct {
     __uint(max_entries, 1 << 22);
 } ring SEC(".maps");
 
+static __always_inline bool is_ring_crowded(void)
+{
+    return bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) > bpf_ringbuf_query(&ring, BPF_RB_RING_SIZE) / 4 * 3;
+}
+
 // Sends a record that has only a header, about a program that was sampled before.
 static __always_inline void send_event(__u32 tag, const struct record_header *sampled, __u64 wake)
 {

@@ -25,6 +25,12 @@ struct walk {
 };
 
 struct scratch {
+    // Whether a sample is being put together. The clock can interrupt one of a wait, and must then leave it alone.
+    __u32 is_busy;
+    // Whether the thread that has just got this CPU has ended a wait that is to be sampled.
+    __u32 is_wait_due;
+    // The sampled task, and where the kernel has saved its user registers.
+    __u64 task, saved_registers;
     // The bytes of `sections` that are filled.
     __u64 used;
     // Where the kernel writes the addresses on a stack.

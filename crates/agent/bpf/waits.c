@@ -94,13 +94,6 @@ static __always_inline __u64 throttled_time(struct task_struct *task)
     return 0;
 }
 
-static __always_inline bool is_runnable(struct task_struct *task)
-{
-    if (bpf_core_field_exists(task->__state))
-        return !task->__state;
-    return !((struct task_struct___before_5_14 *)task)->state;
-}
-
 static __always_inline struct waiting *slot_of(struct task_struct *task)
 {
     __u32 index = (__u32)task->pid % WAITING_SLOTS;

@@ -4,10 +4,12 @@ mod bpf;
 mod commands;
 mod console;
 mod guard;
+mod history;
 mod inventory;
 mod metrics;
 mod otlp;
 mod pods;
+mod profile_api;
 mod profiler;
 mod sessions;
 mod waits;
@@ -27,8 +29,10 @@ const ERROR_STATUS: u8 = 2;
     after_help = "Exit status: 0 for success, 2 for an error, 130 for an interrupted profile, or that of the profiled command."
 )]
 enum Command {
-    /// Sample stacks: of a command, of some processes, or of the node; to a file, or over OTLP
+    /// Sample stacks: of a command, of some processes, or of the node; to a file, a history, or over OTLP
     Profile(Box<commands::profile::Args>),
+    /// Write a profile of an earlier time, or the difference between two, from a history
+    History(commands::history::Args),
     /// Show which pods wait for a CPU, and for whom
     Neighbours(commands::neighbours::Args),
     /// Hold batch pods back by a policy, and audit each change
@@ -60,6 +64,7 @@ fn main() -> ExitCode {
 fn run(command: Command) -> Result<ExitCode> {
     match command {
         Command::Profile(args) => commands::profile::run(&args),
+        Command::History(args) => commands::history::run(&args),
         Command::Neighbours(args) => commands::neighbours::run(&args),
         Command::Qos(args) => commands::qos::run(&args),
         Command::Audit(args) => commands::audit::run(&args),

@@ -72,6 +72,8 @@ pub struct ProfileMetrics {
     lost: Family<[(&'static str, String); 1], Counter>,
     in_kernel: Counter<f64, AtomicU64>,
     processes: Gauge,
+    /// The size of the history.
+    pub history_bytes: Gauge,
     server: Arc<Server>,
 }
 
@@ -85,6 +87,7 @@ impl ProfileMetrics {
             lost: server.add("samples_lost", "Samples that were taken and did not arrive, by cause"),
             in_kernel: server.add("bpf_seconds", "CPU time of the BPF program on those samples"),
             processes: server.add("processes", "Entries in the process table"),
+            history_bytes: server.add("history_bytes", "The size of the history on the node"),
             server: server.into(),
         }
     }

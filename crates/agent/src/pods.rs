@@ -1,10 +1,13 @@
 //! This node's pods, from a watch.
 
+mod identity;
+
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
+use binnacle_api::audience::Audience;
 use binnacle_daemon::api::{self, Api, Resource, encode};
 use binnacle_daemon::readiness::Readiness;
 use binnacle_daemon::watch::{Keeper, Store, Watch};
@@ -15,6 +18,8 @@ use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::sync::Notify;
 
+use self::identity::Identity;
+
 /// The resource of pods.
 pub const PODS: Resource<'_> = Resource::new("v1", "pods");
 /// A watch of whole pods in all namespaces, which [`on_node`] narrows.
@@ -24,6 +29,11 @@ const REMEMBER_DELETED_FOR: Duration = Duration::from_secs(120);
 const MAX_DELETED: usize = 1024;
 /// How long the start waits for the first list of pods.
 const LIST_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// The UIDs that some pods' cgroups are named for.
+pub fn cgroup_uids(pods: &[Arc<KnownPod>]) -> Vec<String> {
+    pods.iter().map(|pod| pod.cgroup_uid().into()).collect()
+}
 
 /// The field selector for the pods of a node.
 pub fn on_node(node: &str) -> String {
@@ -64,16 +74,38 @@ impl PodFlags {
 /// This node's pods. With a filter, only those that pass it.
 #[derive(Default)]
 pub struct Pods {
-    store: Store<Arc<Pod>>,
+    store: Store<Arc<KnownPod>>,
     /// Newest first.
     deleted: Mutex<VecDeque<Deleted>>,
     changes: Notify,
     label_rules: Vec<LabelRule>,
 }
 
+/// What is kept of one of them.
+pub struct KnownPod {
+    pod: Pod,
+    identity: Identity,
+}
+
+impl KnownPod {
+    /// The UID that its cgroup is named for.
+    pub fn cgroup_uid(&self) -> &str {
+        &self.pod.cgroup_uid
+    }
+
+    /// Whether an audience may see its processes.
+    ///
+    /// A static pod's cgroup is named in an annotation, which any pod can have. So a team could claim another's with it.
+    pub fn is_seen_by(&self, audience: Audience<'_>) -> bool {
+        let attributes = self.identity.attributes();
+        let namespace = attributes.get(key::NAMESPACE).filter(|_| !attributes.contains_key(key::IS_STATIC));
+        audience.sees(namespace.map(String::as_str))
+    }
+}
+
 struct Deleted {
     at: Instant,
-    pod: Arc<Pod>,
+    pod: Arc<KnownPod>,
 }
 
 #[derive(Clone)]
@@ -82,16 +114,17 @@ struct Trimmer {
 }
 
 impl Keeper for Trimmer {
-    type Kept = Arc<Pod>;
+    type Kept = Arc<KnownPod>;
     const WANTS_CHANGES: bool = true;
 
-    fn trim(&self, pod: Value) -> Arc<Pod> {
+    fn trim(&self, pod: Value) -> Arc<KnownPod> {
         let created = pod["metadata"]["creationTimestamp"].as_str().and_then(|time| time.parse::<Timestamp>().ok());
         let created_minute = created.map_or(0, |time| time.as_second() / 60);
-        Pod::new(&pod, created_minute, &self.pods.label_rules).into()
+        let identity = Identity::of(&pod, created_minute);
+        KnownPod { pod: Pod::new(&pod, created_minute, &self.pods.label_rules), identity }.into()
     }
 
-    fn changed(&self, old: Option<&Arc<Pod>>, new: Option<&Arc<Pod>>) {
+    fn changed(&self, old: Option<&Arc<KnownPod>>, new: Option<&Arc<KnownPod>>) {
         if let (Some(old), None) = (old, new) {
             let mut deleted = self.pods.deleted.lock();
             deleted.truncate(MAX_DELETED - 1);
@@ -142,13 +175,13 @@ impl Pods {
     }
 
     /// The pod with a name, unless it has been deleted.
-    pub fn get(&self, namespace: &str, name: &str) -> Option<Arc<Pod>> {
+    pub fn get(&self, namespace: &str, name: &str) -> Option<Arc<KnownPod>> {
         self.store.get(namespace, name)
     }
 
-    /// The UIDs that the pods' cgroups are named for.
-    pub fn cgroup_uids(&self) -> Vec<String> {
-        self.store.all().iter().map(|pod| pod.cgroup_uid.clone()).collect()
+    /// The pods of one namespace, or of all.
+    pub fn list(&self, namespace: Option<&str>) -> Vec<Arc<KnownPod>> {
+        namespace.map_or_else(|| self.store.all(), |namespace| self.store.list(namespace))
     }
 
     /// Returns once a pod has changed since the last call. Only one task may wait here.
@@ -158,24 +191,46 @@ impl Pods {
 
     /// Gives each process of a profile the attributes of its pod.
     pub fn enrich(&self, profile: &mut Profile) {
-        // Where two pods match, the later of this list wins.
+        self.for_each_process(profile, |known, process| known.pod.enrich(process));
+    }
+
+    /// The same for the history, which also needs each pod's identity.
+    pub fn enrich_and_identify(&self, profile: &mut Profile) {
+        self.for_each_process(profile, |known, process| {
+            known.pod.enrich(process);
+            known.identity.impose_on(process);
+        });
+    }
+
+    /// The attributes of each pod's identity, by the UID that its cgroup is named for.
+    pub fn identities(&self) -> HashMap<String, Attributes> {
+        self.all().iter().map(|known| (known.cgroup_uid().into(), known.identity.attributes().clone())).collect()
+    }
+
+    /// The pods that exist, after those that were deleted lately. Where two match, the later is to win.
+    fn all(&self) -> Vec<Arc<KnownPod>> {
         let mut pods = self.recently_deleted();
         pods.extend(self.store.all());
-        let by_uid: HashMap<&str, &Arc<Pod>> = pods.iter().map(|pod| (pod.cgroup_uid.as_str(), pod)).collect();
+        pods
+    }
+
+    fn for_each_process(&self, profile: &mut Profile, change: impl Fn(&KnownPod, &mut Attributes)) {
+        let pods = self.all();
+        let by_uid: HashMap<&str, &Arc<KnownPod>> = pods.iter().map(|pod| (pod.cgroup_uid(), pod)).collect();
         let find_by_uid = |attributes: &Attributes| by_uid.get(attributes.get(key::POD_UID)?.as_str()).copied();
         let find_by_container = |attributes: &Attributes| {
             let id = attributes.get(key::CONTAINER_ID)?;
-            pods.iter().rfind(|pod| pod.has_container(id))
+            pods.iter().rfind(|known| known.pod.has_container(id))
         };
         for attributes in &mut profile.processes {
             if let Some(pod) = find_by_uid(attributes).or_else(|| find_by_container(attributes)) {
-                pod.enrich(attributes);
+                change(pod, attributes);
             }
         }
     }
 
     /// The deleted pods that are still remembered, oldest first.
-    fn recently_deleted(&self) -> Vec<Arc<Pod>> {
+    fn recently_deleted(&self) -> Vec<Arc<KnownPod>> {
         let mut deleted = self.deleted.lock();
         deleted.retain(|each| each.at.elapsed() < REMEMBER_DELETED_FOR);
         deleted.iter().rev().map(|each| each.pod.clone()).collect()

@@ -29,6 +29,7 @@ mod clock;
 mod closer;
 pub mod dwarf;
 mod filter;
+mod off_cpu;
 mod options;
 mod permit;
 mod pipeline;

@@ -6,14 +6,15 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use anyhow::Result;
-use binnacle_daemon::server::{Handler, Request, Response, respond, text};
+use binnacle_api::audience::Audience;
+use binnacle_daemon::server::{Response, respond, text};
 use binnacle_profile::session::{self, HIGHEST_FREQUENCY, MAX_SECONDS};
-use http::{Method, StatusCode};
+use http::StatusCode;
 use parking_lot::Mutex;
 use tokio::time::sleep;
 
 use crate::metrics::ProfileMetrics;
-use crate::pods::Pods;
+use crate::pods::{Pods, cgroup_uids};
 use crate::profiler::{Options, Sampler, Subscription};
 
 const MAX_SESSIONS: usize = 2;
@@ -21,45 +22,47 @@ const MAX_SESSIONS: usize = 2;
 const FETCH_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// The sessions that have started and have not been fetched, by ID.
-type Open = Arc<Mutex<HashMap<u64, Arc<Subscription>>>>;
+type Open = Arc<Mutex<HashMap<u64, Session>>>;
+
+struct Session {
+    /// That of its pods.
+    namespace: String,
+    subscription: Arc<Subscription>,
+}
 
 /// The handler for the API that [`session`] describes.
 pub struct Sessions {
     sampler: Arc<Sampler>,
     pods: Arc<Pods>,
+    may_sample_all: bool,
     metrics: Arc<ProfileMetrics>,
     open: Open,
     /// Held while a session starts, so that two requests cannot both take the last place.
     starting: tokio::sync::Mutex<()>,
 }
 
-impl Handler for Sessions {
-    async fn handle(&self, request: Request) -> Response {
-        let answer = match (request.method(), request.uri().path().strip_prefix(session::PATH)) {
-            (&Method::POST, Some("")) => self.start(request.body()).await,
-            (&Method::POST, Some(id)) => self.finish(id.trim_start_matches('/')).await,
-            _ => Ok(text(StatusCode::NOT_FOUND, format_args!("this port takes POST {}", session::PATH))),
-        };
-        answer.unwrap_or_else(|error| text(StatusCode::INTERNAL_SERVER_ERROR, format_args!("{error:#}")))
-    }
-}
-
 impl Sessions {
-    /// A handler that profiles any of these pods.
-    pub fn new(sampler: Arc<Sampler>, pods: Arc<Pods>, metrics: Arc<ProfileMetrics>) -> Self {
-        Self { sampler, pods, metrics, open: Open::default(), starting: tokio::sync::Mutex::default() }
+    /// A handler that profiles any of these pods, and with `may_sample_all` the node's other processes too.
+    pub fn new(sampler: Arc<Sampler>, pods: Arc<Pods>, may_sample_all: bool, metrics: Arc<ProfileMetrics>) -> Self {
+        Self { sampler, pods, may_sample_all, metrics, open: Open::default(), starting: tokio::sync::Mutex::default() }
     }
 
-    async fn start(&self, body: &[u8]) -> Result<Response> {
-        let session::Request { namespace, pods, seconds, frequency } = match serde_json::from_slice(body) {
+    /// Starts the session that a request's body asks for, and answers with its ID.
+    pub async fn start(&self, audience: Audience<'_>, body: &[u8]) -> Result<Response> {
+        let session::Request { namespace, pods, seconds, frequency, event } = match serde_json::from_slice(body) {
             Ok(request) => request,
             Err(error) => return Ok(text(StatusCode::BAD_REQUEST, error)),
         };
+        let only_namespace = Some(namespace.as_str()).filter(|name| !name.is_empty());
+        if !audience.sees(only_namespace) {
+            return Ok(text(StatusCode::FORBIDDEN, "you may profile only the pods of your own namespace"));
+        }
         if !(1..=MAX_SECONDS).contains(&seconds) || !(1..=HIGHEST_FREQUENCY).contains(&frequency) {
             let message = format!("the limits are {MAX_SECONDS} s and {HIGHEST_FREQUENCY} Hz");
             return Ok(text(StatusCode::BAD_REQUEST, message));
         }
-        let mut uids = Vec::new();
+        let mut wanted = if pods.is_empty() { self.pods.list(only_namespace) } else { Vec::new() };
+        wanted.retain(|pod| pod.is_seen_by(audience));
         for name in &pods {
             let Some(pod) = self.pods.get(&namespace, name) else {
                 let message = format!(
@@ -67,7 +70,13 @@ impl Sessions {
                 );
                 return Ok(text(StatusCode::NOT_FOUND, message));
             };
-            uids.push(pod.cgroup_uid.clone());
+            if !pod.is_seen_by(audience) {
+                return Ok(text(
+                    StatusCode::FORBIDDEN,
+                    "a static pod takes the right to list the pods of all namespaces",
+                ));
+            }
+            wanted.push(pod);
         }
 
         let _starting = self.starting.lock().await;
@@ -75,28 +84,38 @@ impl Sessions {
             let message = format!("{MAX_SESSIONS} profiles are being taken on this node; try again later");
             return Ok(text(StatusCode::TOO_MANY_REQUESTS, message));
         }
-        let sampler = self.sampler.clone();
-        let subscription =
-            tokio::task::spawn_blocking(move || sampler.subscribe(&Options::on_request(frequency))).await??;
-        subscription.set_pods(&uids)?;
+        let mut options = Options::on_request(frequency, event);
+        options.filter.by_pod = only_namespace.is_some() || !pods.is_empty() || !self.may_sample_all;
+        let (sampler, is_by_pod) = (self.sampler.clone(), options.filter.by_pod);
+        let subscription = tokio::task::spawn_blocking(move || sampler.subscribe(&options)).await??;
+        if is_by_pod {
+            subscription.set_pods(&cgroup_uids(&wanted))?;
+        }
         let id = random_id();
         let unless_fetched = Arc::downgrade(&subscription);
-        self.open.lock().insert(id, subscription);
+        self.open.lock().insert(id, Session { namespace: namespace.clone(), subscription });
         tokio::spawn(expire(self.open.clone(), id, unless_fetched, Duration::from_secs(seconds)));
         tracing::info!(namespace, pods = pods.join(","), seconds, frequency, "taking a profile on request");
         Ok(text(StatusCode::OK, id))
     }
 
-    async fn finish(&self, id: &str) -> Result<Response> {
-        let subscription = id.parse().ok().and_then(|id| self.open.lock().remove(&id));
-        let Some(subscription) = subscription else {
+    /// Ends a session, and answers with its profile.
+    pub async fn finish(&self, audience: Audience<'_>, id: &str) -> Result<Response> {
+        let is_wanted =
+            |each: &u64, session: &mut Session| id.parse() == Ok(*each) && audience.sees(Some(&session.namespace));
+        let session = self.open.lock().extract_if(is_wanted).next();
+        let Some((_, Session { subscription, .. })) = session else {
             return Ok(text(StatusCode::NOT_FOUND, "there is no such profile; the agent may have restarted"));
         };
         subscription.stop().await?;
         let mut profile = subscription.take().await?;
         self.metrics.count_losses(&profile);
         self.pods.enrich(&mut profile);
-        Ok(respond(StatusCode::OK, "application/json", serde_json::to_vec(&profile)?))
+        Ok(respond(
+            StatusCode::OK,
+            "application/gzip",
+            tokio::task::spawn_blocking(move || session::encode(&profile)).await??,
+        ))
     }
 }
 

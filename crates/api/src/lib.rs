@@ -5,10 +5,11 @@
 //! - What pods ask for and are told: [`keys`], [`Language`], [`Scope`], [`Reason`] and [`preload`].
 //! - What the preload library says from inside a pod: [`verdict`].
 //! - What the node's agent finds in containers: [`inventory`]. Who delays whom on a node: [`neighbours`].
-//! - Records of changes: [`audit`] and [`node_audit`].
-//! - Values as Kubernetes and Go spell them: [`json`], [`quantity`] and [`duration`].
+//! - Records of changes: [`audit`] and [`node_audit`]. Who may see what of a node: [`audience`].
+//! - Values as Kubernetes and Go spell them: [`json`], [`quantity`] and [`duration`]. Times as users give them: [`moment`].
 //! - Output that is safe on a terminal: [`text`] and [`table`].
 
+pub mod audience;
 pub mod audit;
 pub mod convert;
 pub mod crds;
@@ -18,6 +19,7 @@ pub mod inventory;
 pub mod json;
 pub mod keys;
 mod language;
+pub mod moment;
 pub mod neighbours;
 pub mod node_audit;
 pub mod node_policy;

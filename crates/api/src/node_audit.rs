@@ -191,6 +191,8 @@ pub struct Query {
     pub since_millis: i64,
     /// The pod that the records must concern, by name or as `namespace/name`.
     pub pod: Option<String>,
+    /// The namespace of which they must concern a pod.
+    pub namespace: Option<String>,
     /// Whether that pod is BestEffort and on this node, so that the limits that were set before it came concern it too.
     pub shares_limit: bool,
 }
@@ -210,10 +212,16 @@ pub struct Page {
 }
 
 impl Query {
-    /// Whether a record concerns the pod that the query names. Without a pod, every record does.
+    /// Whether a record concerns the pod or namespace that the query names. With neither, every record does.
     pub fn selects_pod_of(&self, record: &Record) -> bool {
-        let Some(wanted) = &self.pod else { return true };
-        let is_wanted = |pod: &String| pod == wanted || pod.split_once('/').is_some_and(|(_, name)| name == wanted);
+        if self.pod.is_none() && self.namespace.is_none() {
+            return true;
+        }
+        let is_wanted = |pod: &String| {
+            let (namespace, name) = pod.split_once('/').unwrap_or(("", pod));
+            self.namespace.as_ref().is_none_or(|wanted| wanted == namespace)
+                && self.pod.as_ref().is_none_or(|wanted| wanted == pod || wanted == name)
+        };
         let protected = record.protects.iter().map(|service| &service.pod);
         let names_it = record.target.pod.iter().chain(&record.affected).chain(protected).any(is_wanted);
         let is_class_limit = record.control == Control::CpuSuppression && record.target.pod.is_none();

@@ -13,6 +13,7 @@
 //! | Write Events, and read and write base64 fields | `events`, `encoding` |
 
 pub mod access;
+pub mod agents;
 pub mod authorship;
 pub mod census;
 pub mod encoding;

@@ -2,11 +2,13 @@
 
 mod agents;
 pub mod audit;
+mod audit_pages;
 pub mod check;
 pub mod completions;
 mod connection;
 pub mod crds;
 pub mod detach;
+pub mod diff;
 pub mod discover;
 pub mod explain;
 mod findings;
@@ -16,6 +18,7 @@ mod input;
 pub mod migrate;
 pub mod neighbours;
 pub mod operator;
+mod past;
 mod process;
 pub mod profile;
 pub mod render;
@@ -23,6 +26,7 @@ pub mod repair;
 pub mod retry;
 pub mod status;
 mod survey_flags;
+pub mod why;
 mod workload_pods;
 
 pub use self::connection::Connection;

@@ -51,8 +51,12 @@ enum Command {
     Repair(commands::repair::Args),
     /// Lift the holds that withhold injections after pods failed with them
     Retry(commands::retry::Args),
-    /// Profile the CPU of a workload's pods, through the agents on their nodes
+    /// Say why a workload was slow, from the history on its nodes
+    Why(commands::why::Args),
+    /// Profile a workload's pods or a node: now, at an earlier time, or against another time or revision
     Profile(commands::profile::Args),
+    /// Show the difference between two profiles' files
+    Diff(commands::diff::Args),
     /// Show which pods wait for a CPU, and for whom
     Neighbours(commands::neighbours::Args),
     /// Show what the nodes' agents have throttled, restored or evicted, and why
@@ -109,7 +113,9 @@ fn main() -> ExitCode {
         Command::Status(args) => commands::status::run(&args),
         Command::Repair(args) => commands::repair::run(&args),
         Command::Retry(args) => commands::retry::run(&args),
+        Command::Why(args) => commands::why::run(&args),
         Command::Profile(args) => commands::profile::run(&args),
+        Command::Diff(args) => commands::diff::run(&args),
         Command::Neighbours(args) => commands::neighbours::run(&args),
         Command::Audit(args) => commands::audit::run(&args),
         Command::Check(args) => commands::check::run(&args),

@@ -30,6 +30,7 @@ mod metrics;
 mod policies;
 mod publisher;
 mod registration;
+mod relay;
 mod resource_webhooks;
 mod rights;
 mod rollback;

@@ -5,6 +5,8 @@ use binnacle_daemon::api::Resource;
 use binnacle_plan::pod::facts;
 use binnacle_plan::render::kinds::ChildKind;
 
+/// APIServices.
+pub const API_SERVICES: Resource<'_> = Resource::new("apiregistration.k8s.io/v1", "apiservices");
 /// ConfigMaps.
 pub const CONFIG_MAPS: Resource<'_> = Resource::new("v1", "configmaps");
 /// CustomResourceDefinitions.
@@ -45,6 +47,13 @@ pub const NAMESPACE_LABEL: &str = "binnacle.dev/operator-namespace";
 pub const AGENT_NAMESPACE_LABEL: &str = "binnacle.dev/agent-namespace";
 /// The label selector of the agents' pods.
 pub const AGENT_SELECTOR: &str = "app.kubernetes.io/name=binnacle,app.kubernetes.io/component=agent";
+
+/// The relay's group and version, through which teams reach the agents.
+pub const RELAY_API_VERSION: &str = "agents.binnacle.dev/v1alpha1";
+/// The name of its APIService.
+pub const RELAY_API_SERVICE: &str = "v1alpha1.agents.binnacle.dev";
+/// Its one resource.
+pub const NODE_AGENTS: Resource<'_> = Resource::new(RELAY_API_VERSION, "nodeagents");
 
 /// The path of the webhook that injects pods. The operators that binnacle replaces use it too.
 pub const POD_PATH: &str = "/mutate-v1-pod";

@@ -1,6 +1,7 @@
 //! TLS: making a certificate, serving it, replacing it, and judging whether a client would trust it.
 
 mod certificate;
+mod client;
 mod config;
 mod error;
 mod identity;
@@ -9,6 +10,7 @@ pub mod rotation;
 pub mod trust;
 
 pub use self::certificate::Certificate;
+pub use self::client::ClientChain;
 pub use self::config::{Policy, client_config};
 pub use self::error::Error;
 pub use self::identity::Identity;

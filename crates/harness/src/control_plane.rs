@@ -187,7 +187,10 @@ fn spawn_api_server(folder: &Path, endpoints: &Endpoints) -> Result<Child> {
     let args = format!(
         "--etcd-servers=http://127.0.0.1:{etcd} --bind-address={address} --advertise-address={address} --secure-port={port}
          --endpoint-reconciler-type={reconciler} --service-cluster-ip-range=10.96.0.0/16 --allow-privileged
-         --enable-aggregator-routing
+         --enable-aggregator-routing --proxy-client-cert-file=proxy.crt --proxy-client-key-file=proxy.key
+         --requestheader-client-ca-file=proxy-authority.crt --requestheader-allowed-names=front-proxy-client
+         --requestheader-username-headers=X-Remote-User --requestheader-group-headers=X-Remote-Group
+         --requestheader-extra-headers-prefix=X-Remote-Extra-
          --tls-cert-file=serving.crt --tls-private-key-file=serving.key --token-auth-file=tokens.csv
          --authorization-mode=RBAC --enable-admission-plugins=OwnerReferencesPermissionEnforcement
          --service-account-issuer=https://kubernetes.default.svc

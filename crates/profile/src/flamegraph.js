@@ -36,7 +36,7 @@ function highlight() {
     if (start >= end) [covered, end] = [covered + count, start + count];
   }
   const share = ((100 * covered) / Math.max(frames[0].count, 1)).toFixed(1);
-  document.getElementById("matched").textContent = text ? `Matched: ${covered} samples, ${share}%` : "";
+  document.getElementById("matched").textContent = text ? `Matched: ${share}%` : "";
 }
 
 for (const frame of frames) frame.element.addEventListener("click", () => zoom(frame));

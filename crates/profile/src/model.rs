@@ -1,10 +1,16 @@
 //! The profile and its parts.
 //!
-//! The agent's API sends them as JSON, so fields may be added and never renamed.
+//! The agent's API sends them as JSON, and the history stores them so. Therefore fields may be added and never renamed.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+
+use crate::event::{Event, State};
+use crate::units::NANOS_PER_MICRO;
+
+/// All counts of a profile from elsewhere stay below this, which leaves room to merge profiles and to compute shares.
+const MAX_TOTAL: u64 = 1 << 48;
 
 /// What is known of a process, under names such as those in [`crate::key`].
 pub type Attributes = BTreeMap<String, String>;
@@ -17,8 +23,12 @@ pub struct Profile {
     pub start_nanos: u64,
     /// For how long it went on.
     pub duration_nanos: u64,
-    /// The CPU time that one sample stands for.
+    /// The time between two ticks of the clock that samples running threads.
     pub period_nanos: u64,
+    /// Which time it measures, and so what its counts are in.
+    pub event: Event,
+    /// Each of its samples' times stands for all that happened in so long after it. With 0, a wait's time is its end.
+    pub time_step_nanos: u64,
     /// The attributes of each process that was sampled.
     pub processes: Vec<Attributes>,
     /// The executables and libraries that the locations are in.
@@ -73,7 +83,7 @@ pub enum Kind {
 }
 
 /// A place in the code, which is one frame of a stack.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Location {
     /// The kind of code.
     pub kind: Kind,
@@ -107,9 +117,12 @@ pub struct Sample {
     /// The profiler labels of the goroutine, in a Go program.
     #[serde(default, skip_serializing_if = "Attributes::is_empty")]
     pub labels: Attributes,
+    /// What the thread was doing.
+    #[serde(default)]
+    pub state: State,
     /// Indexes into [`Profile::locations`], leaf first.
     pub stack: Vec<usize>,
-    /// The sum of its samples' values. A sample of the CPU has the value 1.
+    /// The sum of its samples' values, in the profile's [unit](Profile::unit_nanos).
     pub count: u64,
     /// When it was sampled, in nanoseconds since the epoch. Empty if the profiler kept no times.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -133,6 +146,20 @@ impl Line {
     }
 }
 
+impl Kind {
+    /// Whether it is the code of a language that a runtime interprets or compiles.
+    pub fn is_managed(self) -> bool {
+        matches!(self, Self::Cpython | Self::Jvm | Self::V8js | Self::Dotnet | Self::Ruby | Self::Php | Self::Perl)
+    }
+}
+
+impl Sample {
+    /// Each of its times, with what it added to the count then.
+    pub fn timed_values(&self) -> impl Iterator<Item = (u64, u64)> {
+        self.times.iter().copied().zip(self.values.iter().copied().chain(std::iter::repeat(1)))
+    }
+}
+
 impl Profile {
     /// Whether every index is in range, and no sum of counts can overflow.
     ///
@@ -141,10 +168,10 @@ impl Profile {
         self.counts_are_bounded() && self.indexes_are_in_range()
     }
 
-    /// Whether all counts together fit in 32 bits, which leaves room to merge any number of profiles.
     fn counts_are_bounded(&self) -> bool {
         let counts = self.samples.iter().map(|sample| sample.count).chain(self.lost.values().copied());
-        counts.fold(0, u64::saturating_add) <= u64::from(u32::MAX)
+        let values = self.samples.iter().flat_map(|sample| &sample.values).copied();
+        counts.fold(0, u64::saturating_add) <= MAX_TOTAL && values.fold(0, u64::saturating_add) <= MAX_TOTAL
     }
 
     fn indexes_are_in_range(&self) -> bool {
@@ -156,72 +183,73 @@ impl Profile {
             && files.all(|index| index < self.files.len())
     }
 
-    /// The number of samples, without the lost ones.
+    /// The sum of all counts.
     pub fn total(&self) -> u64 {
         self.samples.iter().map(|sample| sample.count).sum()
     }
 
-    /// Adds a profile of the same period and time, as from another node. Merging starts from the default profile.
-    pub fn merge(&mut self, mut other: Self) {
-        if self.period_nanos == 0 {
-            *self = other;
-            return;
+    /// The time that a count of 1 stands for: a tick in a profile of the CPU, and otherwise a microsecond.
+    pub fn unit_nanos(&self) -> u64 {
+        if self.event == Event::Cpu { self.period_nanos } else { NANOS_PER_MICRO }
+    }
+
+    /// A count as seconds.
+    pub fn seconds(&self, count: u64) -> f64 {
+        count as f64 * self.unit_nanos() as f64 / 1e9
+    }
+
+    /// The seconds that all threads together spent in a state.
+    pub fn seconds_in(&self, state: State) -> f64 {
+        self.seconds(self.samples.iter().filter(|sample| sample.state == state).map(|sample| sample.count).sum())
+    }
+
+    /// The profile with only the states of an event, and in that event's unit.
+    pub fn as_event(mut self, event: Event) -> Self {
+        let old_unit = self.unit_nanos() as f64;
+        self.event = event;
+        let factor = old_unit / self.unit_nanos().max(1) as f64;
+        let convert = |value: u64| (value as f64 * factor).round() as u64;
+        self.samples.retain(|sample| event.includes(sample.state));
+        for sample in &mut self.samples {
+            sample.count = convert(sample.count);
+            sample.values = sample.timed_values().map(|(_, value)| convert(value)).collect();
         }
-        // The other profile's tables go after ours, so its indexes move up by the lengths of ours.
-        for file in other.locations.iter_mut().filter_map(|location| location.file.as_mut()) {
-            *file += self.files.len();
+        self
+    }
+
+    /// The name of a location whose function is unknown, such as `libc.so.6+0x2a1c`.
+    pub(crate) fn file_and_address(&self, location: &Location) -> String {
+        match location.file {
+            Some(index) => format!("{}+{:#x}", self.files[index].name(), location.address),
+            None => format!("{:#x}", location.address),
         }
-        for sample in &mut other.samples {
-            sample.process += self.processes.len();
-            for location in &mut sample.stack {
-                *location += self.locations.len();
-            }
-        }
-        self.processes.extend(other.processes);
-        self.files.extend(other.files);
-        self.locations.extend(other.locations);
-        self.samples.extend(other.samples);
-        for (cause, count) in other.lost {
-            *self.lost.entry(cause).or_default() += count;
-        }
-        self.duration_nanos = self.duration_nanos.max(other.duration_nanos);
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{folded, key};
-
-    fn profile(function: &str) -> Profile {
-        let location = |lines| Location { kind: Kind::Native, file: Some(0), address: 16, lines };
-        Profile {
-            period_nanos: 1,
-            processes: vec![[(key::PROCESS_NAME.into(), "app".into())].into()],
-            files: vec![File { path: format!("/lib/{}.so", function.len()), ..File::default() }],
-            locations: vec![location(vec![Line::named(function), Line::named("outer")]), location(Vec::new())],
-            samples: vec![Sample { stack: vec![0, 1], count: 2, ..Sample::default() }],
-            ..Profile::default()
-        }
-    }
-
-    #[test]
-    fn merged_profiles_keep_their_own_names_and_no_name_breaks_a_line() {
-        let mut all = Profile::default();
-        [profile("a"), profile("b;\nc"), profile("a")].into_iter().for_each(|each| all.merge(each));
-        assert!(all.is_sound());
-        assert_eq!(folded::write(&all), "app;1.so+0x10;outer;a 4\napp;4.so+0x10;outer;b: c 2\n");
-        all.locations.pop();
-        assert!(!all.is_sound());
-    }
+    use crate::testing::profile;
 
     #[test]
     fn a_missing_entry_or_a_huge_count_makes_a_profile_unsound() {
-        let most = u64::from(u32::MAX);
-        for (lost, is_sound) in [(most - 2, true), (most - 1, false), (u64::MAX, false)] {
-            assert_eq!(Profile { lost: [("full".into(), lost)].into(), ..profile("a") }.is_sound(), is_sound, "{lost}");
+        let sound = || profile(&["main@app 2"]);
+        for (lost, is_sound) in [(MAX_TOTAL - 2, true), (MAX_TOTAL - 1, false), (u64::MAX, false)] {
+            assert_eq!(Profile { lost: [("full".into(), lost)].into(), ..sound() }.is_sound(), is_sound, "{lost}");
         }
-        assert!(!Profile { processes: Vec::new(), ..profile("a") }.is_sound());
-        assert!(!Profile { files: Vec::new(), ..profile("a") }.is_sound());
+        assert!(!Profile { processes: Vec::new(), ..sound() }.is_sound());
+        assert!(!Profile { files: Vec::new(), ..sound() }.is_sound());
+        assert!(!Profile { locations: Vec::new(), ..sound() }.is_sound());
+    }
+
+    #[test]
+    fn ticks_become_microseconds_and_come_back() {
+        let mut ticks = Profile { period_nanos: 1_000_000_000 / 19, ..profile(&["main 3"]) };
+        ticks.samples[0].times = vec![1, 2, 3];
+        let mut wall = ticks.as_event(Event::Wall);
+        assert_eq!((wall.total(), &wall.samples[0].values), (157_895, &vec![52_632; 3]));
+
+        wall.samples.push(Sample { state: State::Blocked, count: 7, ..Sample::default() });
+        assert_eq!([Event::Cpu, Event::OffCpu].map(|event| wall.clone().as_event(event).total()), [3, 7]);
     }
 }

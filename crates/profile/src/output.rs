@@ -4,13 +4,12 @@ use std::io::{Error, ErrorKind, Result};
 use std::path::{Path, PathBuf};
 
 use crate::destination::Destination;
-use crate::format::Format;
-use crate::model::Profile;
+use crate::format::{Format, Subject};
 
 /// A place that is ready to take a profile. An earlier file there stays whole until the new one is.
 pub struct Output {
     /// The path as the user gave it.
-    pub path: PathBuf,
+    path: PathBuf,
     format: Format,
     destination: Destination,
 }
@@ -19,14 +18,17 @@ impl Output {
     /// Checks the name and the right to write, so that a mistake is found before any time is spent on sampling.
     ///
     /// The path `-` is standard output. `format` is one of [`Format::NAMES`]; without it, the file's name decides.
-    pub fn open(path: &Path, format: Option<&str>) -> Result<Self> {
-        let format = match format {
-            Some(name) => Format::named(name),
-            None => Format::of_file(path),
+    /// With neither, a table goes to standard output.
+    pub fn open(path: Option<&Path>, format: Option<&str>) -> Result<Self> {
+        let format = match (format, path) {
+            (Some(name), _) => Format::named(name),
+            (None, Some(path)) => Format::of_file(path),
+            (None, None) => Some(Format::Top),
         };
+        let path = path.unwrap_or("-".as_ref());
         let Some(format) = format else {
             let message = format!(
-                "{}: no format is written under such a name; end it in .svg, .pprof or .folded, or choose with --format",
+                "{}: no format is written under such a name; end it in .html, .svg, .pprof or .folded, or choose with --format",
                 path.display()
             );
             return Err(Error::new(ErrorKind::InvalidInput, message));
@@ -35,10 +37,18 @@ impl Output {
         Ok(Self { path: path.into(), format, destination })
     }
 
-    /// Writes the profile. Only a flame graph shows the title.
-    pub fn write(self, profile: &Profile, title: &str) -> Result<()> {
-        let bytes = self.format.encode(profile, title)?;
-        self.destination.write(&bytes).map_err(|error| with_context("writing", &self.path, &error))
+    /// Whether it writes to standard output.
+    pub fn is_standard_output(&self) -> bool {
+        self.path == Path::new("-")
+    }
+
+    /// Writes a profile or a difference, and gives a line that says where it went and how good it is.
+    pub fn write(self, subject: Subject<'_>) -> Result<String> {
+        let place = if self.is_standard_output() { "standard output".into() } else { self.path.display().to_string() };
+        let bytes = self.format.encode(subject)?;
+        self.destination.write(&bytes).map_err(|error| with_context("writing", &self.path, &error))?;
+        let base = subject.base.map_or(String::new(), |base| format!(". The base has {}", base.summary()));
+        Ok(format!("{place}: {}{base}", subject.profile.summary()))
     }
 }
 
@@ -62,9 +72,9 @@ mod tests {
         fs::hard_link(&file, &reader).unwrap();
         std::os::unix::fs::symlink("file", &link).unwrap();
 
-        let output = Output::open(&link, Some("flamegraph")).unwrap();
+        let output = Output::open(Some(&link), Some("flamegraph")).unwrap();
         assert_eq!(fs::read_to_string(&file).unwrap(), "earlier");
-        output.write(&Profile::default(), "title").unwrap();
+        output.write(Subject { title: "title", profile: &crate::Profile::default(), base: None }).unwrap();
         assert!(link.is_symlink() && fs::read_to_string(&file).unwrap().starts_with("<svg"));
         assert_eq!(fs::metadata(&file).unwrap().mode() & 0o777, 0o640);
         assert_eq!(fs::read_to_string(&reader).unwrap(), "earlier", "the earlier file was written over");

@@ -1,6 +1,7 @@
-//! Writes a profile in pprof's format, which is gzipped protobuf.
+//! Writes a profile in pprof's format, which is gzipped protobuf. `read` does the opposite.
 
 mod proto;
+mod read;
 
 use std::hash::Hash;
 use std::io::{self, Write};
@@ -9,6 +10,8 @@ use flate2::write::GzEncoder;
 use indexmap::{IndexMap, IndexSet};
 use prost::Message;
 
+pub use self::read::read;
+use crate::event::Event;
 use crate::model::{File, Line, Profile, Sample};
 use crate::{key, marker};
 
@@ -22,7 +25,11 @@ pub fn write(profile: &Profile) -> io::Result<Vec<u8>> {
 fn convert(profile: &Profile) -> proto::Profile {
     let mut tables = Tables::new();
     let cpu_time = tables.value_type("cpu", "nanoseconds");
-    let sample_count = tables.value_type("samples", "count");
+    let sample_types = match profile.event {
+        Event::Cpu => vec![tables.value_type("samples", "count"), cpu_time],
+        Event::OffCpu => vec![tables.value_type("off_cpu", "nanoseconds")],
+        Event::Wall => vec![tables.value_type("wall", "nanoseconds")],
+    };
     let summary = tables.string(&profile.summary());
     let mapping_of_file = tables.add_mappings(profile);
     let locations = tables.locations(profile, &mapping_of_file);
@@ -30,7 +37,7 @@ fn convert(profile: &Profile) -> proto::Profile {
 
     let function = |(index, FunctionKey { name, file })| proto::Function { id: id(index), name, file };
     proto::Profile {
-        sample_types: vec![sample_count, cpu_time],
+        sample_types,
         samples,
         mappings: tables.mappings,
         locations,
@@ -87,7 +94,6 @@ impl Tables {
         // `go tool pprof PROGRAM` takes the first mapping to be PROGRAM.
         let main = main_executable(profile);
         let mut distinct: IndexSet<&File> = main.iter().collect();
-        // A profile that is merged from several nodes has each file several times.
         let mapping_of_file = profile.files.iter().map(|file| distinct.insert_full(file).0).collect();
         for (index, file) in distinct.into_iter().enumerate() {
             let build_id = if file.build_id.is_empty() { &file.go_build_id } else { &file.build_id };
@@ -131,12 +137,15 @@ impl Tables {
     fn sample(&mut self, profile: &Profile, sample: &Sample) -> proto::Sample {
         let of_process = profile.processes[sample.process].iter().chain(&sample.labels);
         let attributes = of_process.map(|(key, text)| (key.as_str(), text)).chain([(key::THREAD_NAME, &sample.thread)]);
-        let cpu_nanos = sample.count.saturating_mul(profile.period_nanos);
-        proto::Sample {
-            locations: sample.stack.iter().copied().map(id).collect(),
-            values: vec![sample.count, cpu_nanos],
-            labels: attributes.map(|(key, text)| self.label(key, text)).collect(),
-        }
+        let mut labels = Vec::from_iter(attributes.map(|(key, text)| self.label(key, text)));
+        let nanos = sample.count.saturating_mul(profile.unit_nanos());
+        let values = if profile.event == Event::Cpu {
+            vec![sample.count, nanos]
+        } else {
+            labels.push(self.label(key::THREAD_STATE, sample.state.words()));
+            vec![nanos]
+        };
+        proto::Sample { locations: sample.stack.iter().copied().map(id).collect(), values, labels }
     }
 
     fn label(&mut self, key: &str, text: &str) -> proto::Label {
@@ -209,12 +218,13 @@ mod tests {
 
     #[test]
     fn the_busiest_executable_is_the_first_mapping_and_has_its_frames_from_every_node() {
-        let mut merged = profile("/sh", &["/libc", "/sh"], 3);
-        merged.merge(profile("/app", &["/libc", "/app"], 2));
-        merged.merge(profile("/app", &["/app"], 2));
-        let merged = decoded(&merged);
+        let mut merger = crate::Merger::default();
+        merger.add(&profile("/sh", &["/libc", "/sh"], 3));
+        merger.add(&profile("/app", &["/libc", "/app"], 2));
+        merger.add(&profile("/app", &["/app"], 2));
+        let merged = decoded(&merger.finish());
         assert_eq!(paths(&merged), ["/app", "/libc", "/sh"]);
-        assert_eq!(Vec::from_iter(merged.locations.iter().map(|location| location.mapping)), [2, 3, 2, 1, 1]);
+        assert_eq!(Vec::from_iter(merged.locations.iter().map(|location| location.mapping)), [2, 3, 1]);
         assert_eq!(paths(&decoded(&profile("/app", &["/libc"], 1))), ["/app", "/libc"]);
     }
 }

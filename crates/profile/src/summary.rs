@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 use std::time::Duration;
 
+use crate::event::{Event, State};
 use crate::marker;
 use crate::model::{Kind, Location, Profile, Sample};
 
@@ -80,8 +81,11 @@ impl Profile {
         let Coverage { total, whole, named, gaps } = self.coverage();
         let seconds = Duration::from_nanos(self.duration_nanos).as_secs_f64();
         let lost: u64 = self.lost.values().sum();
-        let mut summary =
-            format!("{total} samples in {seconds:.1} s, {} with a cut-off stack, {lost} lost", total - whole);
+        let mut summary = if self.event == Event::Cpu {
+            format!("{total} samples in {seconds:.1} s, {} with a cut-off stack, {lost} lost", total - whole)
+        } else {
+            format!("{} over {seconds:.1} s, {lost} lost", self.time_by_state())
+        };
         for (cause, count) in self.lost.iter().filter(|(_, count)| **count > 0) {
             summary += &format!(" ({count}: {cause})");
         }
@@ -89,14 +93,19 @@ impl Profile {
             return summary;
         }
         // A share is rounded down, so that 100% means all.
-        let percent = |count: u64| (count * 1000 / total) as f64 / 10.0;
+        let percent = |count: u64| (u128::from(count) * 1000 / u128::from(total)) as f64 / 10.0;
         summary += &format!("; {}% whole, {}% named", percent(whole), percent(named));
-        let mut gaps = Vec::from_iter(gaps.into_iter().filter(|(_, count)| count * RAREST_GAP >= total));
+        let mut gaps = Vec::from_iter(gaps.into_iter().filter(|(_, count)| count.saturating_mul(RAREST_GAP) >= total));
         gaps.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
         for (gap, count) in gaps.into_iter().take(MAX_GAPS) {
             summary += &format!("; {}% {gap}", percent(count));
         }
         summary
+    }
+
+    fn time_by_state(&self) -> String {
+        let states = State::ALL.into_iter().filter(|state| self.event.includes(*state));
+        Vec::from_iter(states.map(|state| format!("{:.2} s {}", self.seconds_in(state), state.words()))).join(", ")
     }
 
     fn frames<'a>(&'a self, sample: &'a Sample) -> impl Iterator<Item = &'a Location> {

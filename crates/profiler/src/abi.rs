@@ -10,8 +10,8 @@ c_header! {
     file = "abi.h";
 
     constants {
-        /// The tag of a record that is a sample of the CPU's clock.
-        pub const RECORD_CPU_SAMPLE: u32 = 1;
+        /// The tag of a record that is a sample: of a tick of the clock, or of a wait.
+        pub const RECORD_SAMPLE: u32 = 1;
         /// The tag of a bare header: the process has exited or run another program, and maps none of the old files.
         pub const RECORD_PROGRAM_END: u32 = 2;
         /// The tag of a bare header: the process is gone, and no sample of it will follow.
@@ -25,6 +25,8 @@ c_header! {
         pub const INTERPRETER_GUESSED: u32 = 8;
         /// A sample's flag: the interpreter had more frames than fit.
         pub const INTERPRETER_CUT_OFF: u32 = 4;
+        /// A sample's flag: the thread is off its CPU, and the agent is to read its stack and its interpreter's frames.
+        pub const FROM_OUTSIDE: u32 = 16;
 
         /// The tag of a runtime whose frames are on the native stack. The program only sends its samples without delay.
         pub const INTERPRETER_NOT_WALKED: u32 = 6;
@@ -83,8 +85,12 @@ c_header! {
     pub struct SampleRecord as sample_record {
         /// Which process was sampled, and when.
         pub header: RecordHeader,
-        /// What the sample adds to the count of its stack. A tick of the clock adds one period.
-        pub value: u64,
+        /// What it adds to the running time of its stack: a tick, or the microseconds of one.
+        pub running: u64,
+        /// The microseconds that it adds to the blocked time of its stack.
+        pub blocked: u64,
+        /// The microseconds that it adds to the time in which its stack has waited for a CPU.
+        pub waiting: u64,
         /// The number of pages of code, which changes when code is mapped or unmapped.
         pub executable_pages: u64,
         /// A number that changes when any mapping does, or 0 on a kernel that has none.
@@ -95,6 +101,8 @@ c_header! {
         pub start_stack: u64,
         /// The address at which the copy of the stack starts.
         pub stack_address: u64,
+        /// The length of the stack from there, if the sample is from outside and so has no copy.
+        pub unread_stack_bytes: u64,
         /// The thread pointer, near which a thread has its own variables.
         pub thread_pointer: u64,
         /// A number made of the executable's device and inode.
@@ -157,8 +165,28 @@ c_header! {
         pub ring_full: u64,
         /// New child processes that found no room in the filter.
         pub children_missed: u64,
+        /// The waits that were not timed, since the table of threads was full.
+        pub threads_full: u64,
         /// The time that the program spent on samples.
         pub nanoseconds: u64,
+    }
+
+    /// How many of the waits get a sample. Times are in nanoseconds.
+    pub struct Pacing as pacing {
+        /// A wait that reaches the threshold always gets a sample. That is at least two to the power of this.
+        pub min_shift: u32,
+        /// The threshold is at most two to the power of this.
+        pub max_shift: u32,
+        /// A process's threshold is adjusted so that it has about one sample in this time.
+        pub process_interval: u64,
+        /// The same for all processes together.
+        pub node_interval: u64,
+        /// For how long samples may come faster than that.
+        pub burst: u64,
+        /// A wait that is longer counts as idleness, and is left out.
+        pub longest_wait: u64,
+        /// 1 if a process is sampled from outside now and then, so that its runtime is known before a wait ends. Otherwise 0.
+        pub introduces: u64,
     }
 }
 

@@ -7,7 +7,8 @@
 //! Go is of neither kind: its file names its frames, and the BPF program only adds what a goroutine has elsewhere.
 //!
 //! To add a runtime, give it a folder here, a line in [`attach`], and its name and precedence in `runtime_file.rs`. One
-//! with frames on the heap also needs a walker in the program's `interpreters` folder.
+//! with frames on the heap also needs a walker in the program's `interpreters` folder, and the same in its `walk.rs`
+//! for threads that are off their CPU.
 
 mod attachments;
 mod cache;
@@ -17,6 +18,7 @@ mod function;
 mod go;
 mod hosts;
 mod hotspot;
+mod outside;
 mod perl;
 mod php;
 mod ruby;
@@ -29,8 +31,9 @@ use binnacle_linux::runtime::Language;
 
 pub use self::attachments::{Interpreters, Runtime};
 pub use self::function::{Function, Position};
+pub use self::outside::read_from_outside;
 pub use self::runtime_file::RuntimeFile;
-pub use self::traits::{Attached, JitStep, Refusal, Walker};
+pub use self::traits::{Attached, JitStep, Refusal, StillThread, Walker};
 use crate::process::Remote;
 
 /// Attaches to the runtime in a file of a process.

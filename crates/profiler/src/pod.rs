@@ -7,6 +7,14 @@ use binnacle_profile::{Attributes, key};
 use serde_json::Value;
 
 const ANNOTATION_PREFIX: &str = "resource.opentelemetry.io/";
+/// The label that has the hash of an Argo Rollout's template.
+pub const ROLLOUT_HASH: &str = "rollouts-pod-template-hash";
+/// The kinds of workloads whose names a pod has only in its labels, each with that label.
+const LABELLED_WORKLOADS: [(&str, &str); 3] = [
+    ("Service", "serving.knative.dev/service"),
+    ("Configuration", "serving.knative.dev/configuration"),
+    ("ScaledJob", "scaledjob.keda.sh/name"),
+];
 const MINUTES_IN_A_DAY: u64 = 24 * 60;
 
 /// A rule that copies a pod's label to an attribute.
@@ -30,9 +38,34 @@ pub struct Pod {
 
 /// A workload that a pod belongs to.
 struct Owner<'a> {
-    /// The attribute that holds the name of such a workload.
-    attribute: &'static str,
+    kind: &'a str,
     name: &'a str,
+}
+
+impl Owner<'_> {
+    /// The attribute that holds the name of such a workload, if there is one.
+    fn attribute(&self) -> Option<&'static str> {
+        match self.kind {
+            "Deployment" => Some("k8s.deployment.name"),
+            "ReplicaSet" => Some("k8s.replicaset.name"),
+            "CronJob" => Some("k8s.cronjob.name"),
+            "Job" => Some("k8s.job.name"),
+            "StatefulSet" => Some("k8s.statefulset.name"),
+            "DaemonSet" => Some("k8s.daemonset.name"),
+            _ => None,
+        }
+    }
+}
+
+/// Each workload that a pod belongs to, and the pod itself, as `Kind/name`.
+pub fn workloads(metadata: &Value, created_minute: i64) -> Vec<String> {
+    let label = |key: &str| text(&metadata["labels"][key]);
+    let mut all = owners(metadata, created_minute);
+    let rollout = all.iter().find_map(|owner| maker_of(owner.name, label(ROLLOUT_HASH)));
+    all.extend(rollout.map(|name| Owner { kind: "Rollout", name }));
+    all.extend(LABELLED_WORKLOADS.map(|(kind, key)| Owner { kind, name: label(key) }));
+    all.push(Owner { kind: "Pod", name: text(&metadata["name"]) });
+    all.iter().filter(|owner| !owner.name.is_empty()).map(|owner| format!("{}/{}", owner.kind, owner.name)).collect()
 }
 
 impl Pod {
@@ -92,22 +125,23 @@ fn attributes_of_pod(pod: &Value, created_minute: i64, label_rules: &[LabelRule]
     let namespace = text(&metadata["namespace"]);
     let label = |key: &str| text(&metadata["labels"][key]);
     let owners = owners(metadata, created_minute);
+    let owners = Vec::from_iter(owners.into_iter().filter_map(|owner| Some((owner.attribute()?, owner))));
 
     let labelled_names = [label("app.kubernetes.io/instance"), label("app.kubernetes.io/name")];
     // No attribute names an Argo Rollout, but its service is called after it, as in the traces of an injected pod.
-    let rollout = owners.iter().find_map(|owner| maker_of(owner.name, label("rollouts-pod-template-hash")));
-    let mut service_names = labelled_names.into_iter().chain(rollout).chain(owners.iter().map(|owner| owner.name));
+    let rollout = owners.iter().find_map(|(_, owner)| maker_of(owner.name, label(ROLLOUT_HASH)));
+    let mut service_names = labelled_names.into_iter().chain(rollout).chain(owners.iter().map(|(_, owner)| owner.name));
     let built_in = [
         (key::POD_NAME, name),
         (key::POD_UID, text(&metadata["uid"])),
         (key::NAMESPACE, namespace),
-        ("k8s.node.name", text(&pod["spec"]["nodeName"])),
-        ("k8s.pod.start_time", text(&metadata["creationTimestamp"])),
+        (key::NODE_NAME, text(&pod["spec"]["nodeName"])),
+        (key::POD_START, text(&metadata["creationTimestamp"])),
         ("service.namespace", namespace),
-        ("service.name", service_names.find(|name| !name.is_empty()).unwrap_or(name)),
+        (key::SERVICE_NAME, service_names.find(|name| !name.is_empty()).unwrap_or(name)),
         ("service.version", label("app.kubernetes.io/version")),
     ];
-    let from_owners = owners.iter().map(|owner| (owner.attribute, owner.name));
+    let from_owners = owners.iter().map(|(attribute, owner)| (*attribute, owner.name));
     let from_labels = label_rules.iter().map(|rule| (rule.attribute.as_str(), label(&rule.label)));
     let annotations = metadata["annotations"].as_object().into_iter().flatten();
     let from_annotations =
@@ -140,24 +174,14 @@ fn owners(metadata: &Value, created_minute: i64) -> Vec<Owner<'_>> {
     let mut found = Vec::new();
     for reference in items(&metadata["ownerReferences"]) {
         let name = text(&reference["name"]);
-        let mut add = |attribute, name| found.push(Owner { attribute, name });
-        match text(&reference["kind"]) {
-            "ReplicaSet" => {
-                if let Some(deployment) = maker_of(name, text(&metadata["labels"]["pod-template-hash"])) {
-                    add("k8s.deployment.name", deployment);
-                }
-                add("k8s.replicaset.name", name);
-            }
-            "Job" => {
-                if let Some(cron_job) = cron_job_of(name, created_minute) {
-                    add("k8s.cronjob.name", cron_job);
-                }
-                add("k8s.job.name", name);
-            }
-            "StatefulSet" => add("k8s.statefulset.name", name),
-            "DaemonSet" => add("k8s.daemonset.name", name),
-            _ => {}
-        }
+        let kind = text(&reference["kind"]);
+        let maker = match kind {
+            "ReplicaSet" => maker_of(name, text(&metadata["labels"]["pod-template-hash"]))
+                .map(|name| Owner { kind: "Deployment", name }),
+            "Job" => cron_job_of(name, created_minute).map(|name| Owner { kind: "CronJob", name }),
+            _ => None,
+        };
+        found.extend(maker.into_iter().chain([Owner { kind, name }]));
     }
     found
 }

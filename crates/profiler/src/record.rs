@@ -5,7 +5,7 @@ use zerocopy::{FromBytes, Immutable};
 
 use crate::abi::{self, InterpretedFrame, Label, RecordHeader, SampleRecord};
 use crate::bytes::c_text;
-use crate::sample::{ProcessKey, Sample, Stack, User, Walk};
+use crate::sample::{ProcessKey, Sample, Spent, Stack, User, Walk};
 
 /// One record from the ring.
 pub struct Record {
@@ -36,7 +36,7 @@ impl Record {
         let (header, _) = RecordHeader::ref_from_prefix(bytes).ok()?;
         let key = ProcessKey { pid: header.pid, start_time: header.start_time };
         let event = match header.tag {
-            abi::RECORD_CPU_SAMPLE => Event::Sample(parse_sample(key, bytes)?.into()),
+            abi::RECORD_SAMPLE => Event::Sample(parse_sample(key, bytes)?.into()),
             abi::RECORD_PROGRAM_END => Event::ProgramEnd { key, exec_id: header.exec_id },
             abi::RECORD_EXIT => Event::Exit(key),
             _ => return None,
@@ -78,6 +78,7 @@ fn parse_sample(key: ProcessKey, bytes: &[u8]) -> Option<Sample> {
             registers: registers.try_into().ok()?,
             start: raw.stack_address,
             memory: memory.into(),
+            unread_bytes: (raw.flags & abi::FROM_OUTSIDE != 0).then_some(raw.unread_stack_bytes),
             chain: chain.into(),
             goroutine: goroutine.into(),
             thread_pointer: raw.thread_pointer,
@@ -89,7 +90,7 @@ fn parse_sample(key: ProcessKey, bytes: &[u8]) -> Option<Sample> {
     Some(Sample {
         key,
         time: raw.header.time,
-        value: raw.value,
+        spent: Spent { running: raw.running, blocked: raw.blocked, waiting: raw.waiting },
         exec_id: raw.header.exec_id,
         executable_pages: raw.executable_pages,
         mapping_changes: raw.mapping_changes,
@@ -138,8 +139,7 @@ mod tests {
     use crate::abi::SectionLengths;
     use crate::arch::REGISTERS;
 
-    const HEADER: RecordHeader =
-        RecordHeader { tag: abi::RECORD_CPU_SAMPLE, pid: 7, time: 8, start_time: 9, exec_id: 10 };
+    const HEADER: RecordHeader = RecordHeader { tag: abi::RECORD_SAMPLE, pid: 7, time: 8, start_time: 9, exec_id: 10 };
     const KEY: ProcessKey = ProcessKey { pid: 7, start_time: 9 };
 
     fn parse(parts: &[&[u8]]) -> Option<Record> {
@@ -160,7 +160,7 @@ mod tests {
         assert!(matches!(with_tag(abi::RECORD_EXIT), Some(Record { time: 8, event: Event::Exit(KEY) })));
         let ended = with_tag(abi::RECORD_PROGRAM_END).unwrap().event;
         assert!(matches!(ended, Event::ProgramEnd { key: KEY, exec_id: 10 }));
-        assert!(with_tag(abi::RECORD_CPU_SAMPLE).is_none() && with_tag(0).is_none());
+        assert!(with_tag(abi::RECORD_SAMPLE).is_none() && with_tag(0).is_none());
     }
 
     #[test]
@@ -177,7 +177,8 @@ mod tests {
             cgroup_v2: v2.len() as u32,
         };
         let flags = abi::INTERPRETER_KNOWN | abi::INTERPRETER_CUT_OFF;
-        let raw = SampleRecord { header: HEADER, value: 3, flags, stack_bytes: 5, lengths, ..SampleRecord::default() };
+        let raw =
+            SampleRecord { header: HEADER, blocked: 3, flags, stack_bytes: 5, lengths, ..SampleRecord::default() };
         let frame = InterpretedFrame { code: 2, ..InterpretedFrame::default() };
         let (registers, addresses) = ([4u64; REGISTERS], [11u64, 12, 13, 14]);
         let mut label = Label::default();
@@ -194,7 +195,7 @@ mod tests {
         ];
 
         let sample = sample_of(&parts).unwrap();
-        assert_eq!((sample.key, sample.time, sample.value), (KEY, 8, 3));
+        assert_eq!((sample.key, sample.time, sample.spent.blocked), (KEY, 8, 3));
         assert_eq!(sample.kernel, [13]);
         assert_eq!(sample.cgroups, ["/parent/leaf", "/"]);
         let stack = sample.stack().unwrap();

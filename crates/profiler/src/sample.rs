@@ -1,7 +1,7 @@
 //! One sample, as it was taken: who ran, and the raw state of its stacks.
 
 use binnacle_linux::process::ProgramAddresses;
-use binnacle_profile::Attributes;
+use binnacle_profile::{Attributes, State};
 
 use crate::abi::InterpretedFrame;
 use crate::arch::REGISTERS;
@@ -16,6 +16,34 @@ pub struct ProcessKey {
     pub start_time: u64,
 }
 
+/// What a sample stands for in each state, in the unit of its profile.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Spent {
+    pub running: u64,
+    pub blocked: u64,
+    pub waiting: u64,
+}
+
+impl Spent {
+    /// A tick of the clock, in a profile of the CPU.
+    pub const TICK: Self = Self { running: 1, blocked: 0, waiting: 0 };
+
+    /// The states that it has any time in.
+    pub fn by_state(self) -> impl Iterator<Item = (State, u64)> {
+        State::ALL.into_iter().zip([self.running, self.blocked, self.waiting]).filter(|(_, value)| *value > 0)
+    }
+
+    /// Whether it stands for a wait.
+    pub fn is_wait(self) -> bool {
+        self.blocked > 0 || self.waiting > 0
+    }
+
+    /// Whether it stands for no time. Such a sample only makes its process known.
+    pub fn is_nothing(self) -> bool {
+        self == Self::default()
+    }
+}
+
 /// What one thread was doing at one moment.
 #[derive(Default)]
 pub struct Sample {
@@ -23,8 +51,8 @@ pub struct Sample {
     pub key: ProcessKey,
     /// When it was taken, in nanoseconds on the monotonic clock.
     pub time: u64,
-    /// What it adds to the count of its stack.
-    pub value: u64,
+    /// What it adds to the counts of its stack.
+    pub spent: Spent,
     /// A number that changes with each exec.
     pub exec_id: u64,
     /// The process's number of pages of code, which changes when code is mapped or unmapped.
@@ -76,6 +104,8 @@ pub struct Stack {
     pub start: u64,
     /// The copy.
     pub memory: Vec<u8>,
+    /// The length of the stack, if the sample is from outside the thread and the copy is still to be made.
+    pub unread_bytes: Option<u64>,
     /// The sampled address, and the return addresses that the kernel found along the frame pointers.
     pub chain: Vec<u64>,
     /// The return addresses of the goroutine that the thread works for, if it has left that goroutine's stack.
@@ -108,6 +138,7 @@ impl Default for Stack {
             registers: [0; REGISTERS],
             start: 0,
             memory: Vec::new(),
+            unread_bytes: None,
             chain: Vec::new(),
             goroutine: Vec::new(),
             thread_pointer: 0,

@@ -19,7 +19,7 @@ use binnacle_profiler::binary::{Binaries, Binary, Source};
 use binnacle_profiler::interpreter::Interpreters;
 use binnacle_profiler::process::{Remote, SubscriptionId, Table};
 use binnacle_profiler::profile::{Dwarf, Hit, Namer, Recording, Trace, close_unused};
-use binnacle_profiler::sample::{ProcessKey, Sample, Stack, User};
+use binnacle_profiler::sample::{ProcessKey, Sample, Spent, Stack, User};
 use zerocopy::FromBytes;
 
 const SUBSCRIPTION: SubscriptionId = SubscriptionId(0);
@@ -120,8 +120,8 @@ fn count(sample: &Sample, table: &mut Table, recording: &Recording) {
         thread: "",
         labels: &sample.labels,
         trace,
-        value: 1,
-        time: None
+        spent: Spent::TICK,
+        time: 0
     }));
 }
 

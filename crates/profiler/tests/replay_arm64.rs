@@ -17,7 +17,7 @@ use binnacle_profiler::binary::Binaries;
 use binnacle_profiler::interpreter::Runtime;
 use binnacle_profiler::process::{Image, ProcessView, Remote};
 use binnacle_profiler::profile::{Dwarf, Hit, Namer, Recording, Trace};
-use binnacle_profiler::sample::{Sample, Stack, User};
+use binnacle_profiler::sample::{Sample, Spent, Stack, User};
 use zerocopy::FromBytes;
 
 const NO_TABLES: &str = "-fno-asynchronous-unwind-tables -fno-unwind-tables";
@@ -70,8 +70,8 @@ fn replay(program: &std::path::Path, mode: &str) -> (String, bool) {
         thread: "",
         labels: &sample.labels,
         trace,
-        value: 1,
-        time: None
+        spent: Spent::TICK,
+        time: 0
     }));
     let profile = recording.take().name();
     let name = |index: &usize| profile.locations[*index].lines.last().map_or("?", |line| &line.function);

@@ -38,22 +38,17 @@ struct task_struct___aarch64 {
 };
 #pragma clang attribute pop
 
-enum bpf_func_id___probe { BPF_FUNC_task_pt_regs___probe = 175 };
-
-// Whether the timer fired in user code or in the kernel, these lie at the top of the task's kernel stack.
-static __always_inline void *user_registers_of(struct task_struct *task)
+// Where a task's user registers lie, on a kernel that cannot be asked: at the top of its kernel stack.
+static __always_inline void *registers_on_kernel_stack(struct task_struct *task)
 {
-    if (bpf_core_enum_value_exists(enum bpf_func_id___probe, BPF_FUNC_task_pt_regs___probe))
-        return (void *)bpf_task_pt_regs(bpf_get_current_task_btf());
-    // Before Linux 5.15.
     __u32 bytes = kernel_page_bytes > KERNEL_STACK_BYTES ? kernel_page_bytes : KERNEL_STACK_BYTES;
     return BPF_CORE_READ(task, stack) + bytes - bpf_core_type_size(struct pt_regs___aarch64);
 }
 
 // Fills `out` in DWARF's order, which is the kernel's. False for a task that does not run 64-bit code.
-static __always_inline bool read_registers(struct task_struct *task, __u64 *out)
+static __always_inline bool read_registers(void *saved_by_kernel, __u64 *out)
 {
-    __u64 *saved = user_registers_of(task), state;
+    __u64 *saved = saved_by_kernel, state;
     if (bpf_probe_read_kernel(&state, sizeof(state), saved + REGISTERS) || state & RUNS_32_BITS)
         return false;
     return !bpf_probe_read_kernel(out, REGISTERS * 8, saved);

@@ -30,22 +30,17 @@ struct task_struct___x86_64 {
     struct thread_struct thread;
 } __attribute__((preserve_access_index));
 
-enum bpf_func_id___probe { BPF_FUNC_task_pt_regs___probe = 175 };
-
-// Whether the timer fired in user code or in the kernel, these lie at the top of the task's kernel stack.
-static __always_inline void *user_registers_of(struct task_struct *task)
+// Where a task's user registers lie, on a kernel that cannot be asked: at the top of its kernel stack.
+static __always_inline void *registers_on_kernel_stack(struct task_struct *task)
 {
-    if (bpf_core_enum_value_exists(enum bpf_func_id___probe, BPF_FUNC_task_pt_regs___probe))
-        return (void *)bpf_task_pt_regs(bpf_get_current_task_btf());
-    // Before Linux 5.15.
     return BPF_CORE_READ(task, stack) + 4 * PAGE - sizeof(struct saved_registers);
 }
 
 // Fills `out` in DWARF's order. False for a task that does not run 64-bit code.
-static __always_inline bool read_registers(struct task_struct *task, __u64 *out)
+static __always_inline bool read_registers(void *saved_by_kernel, __u64 *out)
 {
     struct saved_registers r;
-    if (bpf_probe_read_kernel(&r, sizeof(r), user_registers_of(task)) || (r.cs & 0xffff) != USER_CS)
+    if (bpf_probe_read_kernel(&r, sizeof(r), saved_by_kernel) || (r.cs & 0xffff) != USER_CS)
         return false;
     out[0] = r.ax, out[1] = r.dx, out[2] = r.cx, out[3] = r.bx, out[4] = r.si, out[5] = r.di;
     out[6] = r.bp, out[7] = r.sp, out[8] = r.r8, out[9] = r.r9, out[10] = r.r10, out[11] = r.r11;

@@ -7,24 +7,6 @@
 #include "layouts.h"
 #include "perl_abi.h"
 
-// In a stack of contexts: their array, the stack before, and the index of the newest.
-#define PERL_STACK_CONTEXTS 8
-#define PERL_STACK_PREVIOUS 16
-#define PERL_STACK_TOP 32
-// A context starts with its kind. One of a subroutine has the calling statement, where it returns to, and the code.
-#define PERL_CONTEXT_BYTES 104
-#define PERL_KIND_MASK 15
-#define PERL_KIND_SUBROUTINE 9
-// `require` and `eval` run another file or a string, unless this flag says that it is only a block.
-#define PERL_KIND_EVAL 11
-#define PERL_EVAL_OF_BLOCK 0x40
-#define PERL_CONTEXT_STATEMENT 16
-#define PERL_CONTEXT_RETURN 48
-#define PERL_CONTEXT_SUBROUTINE 72
-// In a statement: its line and its file.
-#define PERL_STATEMENT_LINE 36
-#define PERL_STATEMENT_FILE 48
-
 static __always_inline void enter_perl_stack(struct walk *walk, __u64 stack)
 {
     walk->next = stack;

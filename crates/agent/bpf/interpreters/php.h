@@ -5,18 +5,6 @@
 #include "layouts.h"
 #include "php_abi.h"
 
-// In a frame: its instruction, its function, its flags, and its caller.
-#define PHP_FRAME_INSTRUCTION 0
-#define PHP_FRAME_FUNCTION 24
-#define PHP_FRAME_FLAGS 40
-#define PHP_FRAME_CALLER 48
-#define PHP_ENDS_RUN (1 << 17)
-// A function starts with its kind. It has its name and its class here, and a class has its name at the same offset.
-#define PHP_BUILT_IN 1
-#define PHP_NAME 8
-#define PHP_FUNCTION_CLASS 16
-#define PHP_INSTRUCTION_LINE 24
-
 static __always_inline void begin_php(const struct php_layout *layout, struct walk *walk)
 {
     // Any other thread is a library's, and runs no PHP.

@@ -7,20 +7,6 @@
 #include "layouts.h"
 #include "ruby_abi.h"
 
-// In a frame: its program counter, its sequence of instructions, and its environment.
-#define RUBY_FRAME_COUNTER 0
-#define RUBY_FRAME_SEQUENCE 16
-#define RUBY_FRAME_ENVIRONMENT 32
-// An environment starts with flags, and has the method's entry this far below them.
-#define RUBY_ENVIRONMENT_ENTRY 16
-#define RUBY_ENDS_RUN 0x20
-#define RUBY_RUNS_C 0x80
-// The flags also have the frame's kind.
-#define RUBY_KIND_MASK 0x7fff0001
-#define RUBY_KIND_DUMMY 0x79990001
-// In the body of a sequence: its instructions.
-#define RUBY_BODY_INSTRUCTIONS 8
-
 static __always_inline void begin_ruby(const struct ruby_layout *layout, struct walk *walk, __u64 thread_pointer)
 {
     __u64 context = user_word(thread_pointer + layout->thread_slot);

@@ -6,6 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 
 const MAX_DURATION: Duration = Duration::from_secs(366 * 24 * 60 * 60);
+const MIN_SIZE: u64 = 1 << 20;
 
 /// The formats of a command that reports: for people, or for programs.
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -22,6 +23,12 @@ pub fn duration(text: &str) -> Result<Duration> {
     };
     let in_range = parsed.filter(|duration| !duration.is_zero() && *duration <= MAX_DURATION);
     in_range.context("it is not a duration such as 30s, 5m or 48h")
+}
+
+/// Parses a size as Kubernetes spells one, such as `512Mi`.
+pub fn size(text: &str) -> Result<u64> {
+    let bytes = binnacle_api::quantity::millis(&text.into()).and_then(|millis| u64::try_from(millis / 1000).ok());
+    bytes.filter(|bytes| *bytes >= MIN_SIZE).context("it is not a size of at least 1Mi, such as 512Mi or 2Gi")
 }
 
 /// Parses an IP address and a port. An IPv6 address may lack its brackets, as a pod's own does in the downward API.

@@ -1,43 +1,53 @@
 //! `binnacle-agent profile`
 
+mod history_flags;
 mod run;
 mod sink;
 mod target;
 
+use std::io::IsTerminal;
 use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use binnacle_daemon::shutdown::{Shutdown, Signals};
-use binnacle_profile::{Format, Output};
+use binnacle_profile::{Event, Format, Output};
 
+use self::history_flags::HistoryFlags;
 use self::run::Run;
-use self::sink::Sink;
+use self::sink::{Continuous, Sink};
 use self::target::{Ending, Target};
 use super::parse::{address, duration, loopback};
 use super::tasks::{block_on, serve};
 use crate::console::start_logging;
+use crate::history::HistoryApi;
 use crate::metrics::ProfileMetrics;
 use crate::otlp::{self, Exporter};
 use crate::pods::{PodFlags, Pods};
+use crate::profile_api::ProfileApi;
 use crate::profiler::{self, Filter, Options, Sampler};
 use crate::sessions::Sessions;
 
 // The command's flags. A doc comment here would become its help.
 #[derive(clap::Args)]
 #[command(
-    after_help = "Without -o, profiles go to OTEL_EXPORTER_OTLP_ENDPOINT. With no filter, every process is sampled."
+    after_help = "Without -o, profiles go to OTEL_EXPORTER_OTLP_ENDPOINT and --history-dir, or else as a table to a terminal. With no filter, every process is sampled."
 )]
 pub struct Args {
     /// Write one profile to this file, or - for standard output
     #[arg(short, long, value_name = "FILE", conflicts_with = "listen")]
     output: Option<PathBuf>,
-    #[arg(long, value_parser = Format::NAMES, requires = "output", help = Format::HELP)]
+    #[arg(long, value_parser = Format::NAMES, conflicts_with = "listen", help = Format::HELP)]
     format: Option<String>,
-    /// Samples a second on each CPU [default: 99 with -o, otherwise 19]
+    #[arg(long, help = format!("{} [default: cpu; for a history, wall]", Event::HELP))]
+    event: Option<Event>,
+    /// Sample waits as on a kernel that is older than 6.16
+    #[arg(long, hide = true)]
+    resume_at_system_calls: bool,
+    /// Samples a second on each CPU [default: 99 for one profile, 19 as a daemon]
     #[arg(short = 'F', long, value_name = "HZ", value_parser = clap::value_parser!(u32).range(1..=10000))]
     frequency: Option<u32>,
     /// Stop sampling after this long; a command runs on to its end [default: when the processes end, or at Ctrl-C]
@@ -51,7 +61,7 @@ pub struct Args {
     cgroup: Vec<String>,
     #[command(flatten)]
     pods: PodFlags,
-    /// How often to send a profile over OTLP
+    /// How often to send a profile over OTLP, and to store one in the history
     #[arg(long, default_value = "5s", value_name = "DURATION", value_parser = duration, help_heading = "As a daemon")]
     export_interval: Duration,
     /// Serve `binnacle profile` on this loopback address
@@ -60,33 +70,73 @@ pub struct Args {
     /// Serve /metrics and /healthz here
     #[arg(long, value_name = "ADDRESS", value_parser = address, help_heading = "As a daemon")]
     metrics_addr: Option<SocketAddr>,
+    #[command(flatten)]
+    history: HistoryFlags,
     /// After --, a command to run, and to sample with its children
     #[arg(last = true, value_name = "COMMAND", help_heading = None)]
     command: Vec<String>,
 }
 
+/// What the command does with its samples.
+enum Mode {
+    /// It writes one profile, and exits.
+    OneProfile,
+    /// It runs on. It may export profiles, keep a history and serve requests.
+    Daemon { otlp: Option<Box<otlp::Settings>> },
+}
+
 impl Args {
-    /// Whether it runs on, and does not write one file.
-    fn is_daemon(&self) -> bool {
-        self.output.is_none()
+    /// Decides between one profile and a daemon.
+    fn mode(&self) -> Result<Mode> {
+        if self.output.is_some() || self.format.is_some() {
+            return Ok(Mode::OneProfile);
+        }
+        let otlp = otlp::Settings::from_env()?;
+        if otlp.is_some() || self.listen.is_some() || self.history.history_dir.is_some() {
+            return Ok(Mode::Daemon { otlp: otlp.map(Box::new) });
+        }
+        // A service that has lost its endpoint must not gather one profile for ever.
+        ensure!(
+            std::io::stdout().is_terminal(),
+            "name a file with -o, print a table with --format top, keep a history with --history-dir, or set OTEL_EXPORTER_OTLP_ENDPOINT"
+        );
+        Ok(Mode::OneProfile)
+    }
+
+    fn event(&self, mode: &Mode) -> Result<Event> {
+        let has_history = self.history.history_dir.is_some();
+        match (mode, self.event) {
+            (_, None) if has_history => Ok(Event::Wall),
+            (_, None | Some(Event::Cpu)) => Ok(Event::Cpu),
+            (Mode::OneProfile, Some(event)) => Ok(event),
+            (Mode::Daemon { .. }, Some(Event::Wall)) if has_history => Ok(Event::Wall),
+            (Mode::Daemon { .. }, Some(_)) => {
+                bail!("--event: OTLP takes only cpu, and a history cpu or wall; for one profile, give -o or --format")
+            }
+        }
     }
 
     /// Where profiles go. `None` for a daemon that only serves requests.
-    fn open_sink(&self, metrics: &Arc<ProfileMetrics>) -> Result<Option<Sink>> {
-        if let Some(path) = &self.output {
-            return Ok(Some(Sink::file(Output::open(path, self.format.as_deref())?)));
-        }
-        let Some(settings) = otlp::Settings::from_env()? else { return Ok(None) };
-        Ok(Some(Sink::Otlp { exporter: Exporter::start(settings, metrics)?, interval: self.export_interval }))
+    fn open_sink(&self, mode: Mode, metrics: &Arc<ProfileMetrics>) -> Result<Option<Sink>> {
+        let Mode::Daemon { otlp } = mode else {
+            return Ok(Some(Sink::file(Output::open(self.output.as_deref(), self.format.as_deref())?)));
+        };
+        let interval = self.export_interval;
+        let exporter = otlp.map(|settings| Exporter::start(*settings, metrics)).transpose()?;
+        let history = self.history.open(interval, metrics)?;
+        let has_any = exporter.is_some() || history.is_some();
+        Ok(has_any.then(|| Sink::Continuous(Continuous { exporter, history, interval }.into())))
     }
 
-    fn options(&self, target: &Target) -> Options {
+    fn options(&self, target: &Target, is_daemon: bool, event: Event) -> Options {
         let filter = Filter { roots: target.roots(), cgroups: self.cgroup.clone(), by_pod: self.pods.is_filter() };
-        if self.is_daemon() {
-            Options::continuous(filter, self.frequency)
+        let mut options = if is_daemon {
+            Options::continuous(filter, self.frequency, event)
         } else {
-            Options::one_off(filter, self.frequency)
-        }
+            Options::one_off(filter, self.frequency, event)
+        };
+        options.off_cpu.resumes_at_system_calls = self.resume_at_system_calls;
+        options
     }
 
     async fn serve_metrics(&self, metrics: &ProfileMetrics, shutdown: &Shutdown) -> Result<()> {
@@ -99,36 +149,41 @@ impl Args {
 
 /// Runs the command, and gives its exit status.
 pub fn run(args: &Args) -> Result<ExitCode> {
-    start_logging(args.is_daemon());
-    block_on(profile(args))
+    let mode = args.mode()?;
+    start_logging(matches!(mode, Mode::Daemon { .. }));
+    block_on(profile(args, mode))
 }
 
-async fn profile(args: &Args) -> Result<ExitCode> {
+async fn profile(args: &Args, mode: Mode) -> Result<ExitCode> {
     let mut signals = Signals::listen()?;
     let shutdown = Shutdown::default();
     let metrics = Arc::new(ProfileMetrics::new());
-    let sink = args.open_sink(&metrics)?;
-    ensure!(sink.is_some() || args.listen.is_some(), "name a file with -o, or set OTEL_EXPORTER_OTLP_ENDPOINT");
+    let (is_daemon, event) = (matches!(mode, Mode::Daemon { .. }), args.event(&mode)?);
+    let sink = args.open_sink(mode, &metrics)?;
     profiler::check_requirements()?;
     let pods = Pods::watch(&args.pods).await?;
-    let sampler = Arc::new(if args.is_daemon() { Sampler::for_daemon() } else { Sampler::for_one_profile() });
+    let sampler = Arc::new(if is_daemon { Sampler::for_daemon() } else { Sampler::for_one_profile() });
 
     if let (Some(address), Some(pods)) = (args.listen, &pods) {
-        let sessions = Sessions::new(sampler.clone(), pods.clone(), metrics.clone());
-        serve(address, "profiles on request", Arc::new(sessions), &shutdown).await?;
+        let has_no_filter =
+            !args.pods.is_filter() && args.cgroup.is_empty() && args.pid.is_empty() && args.command.is_empty();
+        let sessions = Sessions::new(sampler.clone(), pods.clone(), has_no_filter, metrics.clone());
+        let api = ProfileApi { sessions, history: HistoryApi::new(args.history.history_dir.clone()) };
+        serve(address, "profiles on request", Arc::new(api), &shutdown).await?;
     }
     let Some(sink) = sink else {
         profiler::check_program_loads()?;
         args.serve_metrics(&metrics, &shutdown).await?;
-        tracing::info!("no OTLP endpoint is set, so nothing is sampled until `binnacle profile` asks");
+        tracing::info!("there is no OTLP endpoint and no history, so nothing is sampled until `binnacle profile` asks");
         signals.next().await;
         return Ok(ExitCode::SUCCESS);
     };
 
-    let writes_to_stdout = args.output.as_ref().is_some_and(|path| path == "-");
-    let mut target = Target::new(&args.command, &args.pid, writes_to_stdout)?;
-    let options = args.options(&target);
+    let mut target = Target::new(&args.command, &args.pid, sink.uses_standard_output())?;
+    let options = args.options(&target, is_daemon, event);
     let subscription = sampler.subscribe(&options)?;
+    // Loading has parsed all of the kernel's types.
+    binnacle_linux::heap::release_free_memory();
     target.add_late_children(&options.filter.roots, &subscription)?;
     args.serve_metrics(&metrics, &shutdown).await?;
 
@@ -137,7 +192,7 @@ async fn profile(args: &Args) -> Result<ExitCode> {
     Ok(match target.finish(signal, &mut signals).await? {
         Ending::Finished(status) => status,
         // A signal is the ordinary way to stop a daemon.
-        Ending::Signalled(_) if args.is_daemon() => ExitCode::SUCCESS,
+        Ending::Signalled(_) if is_daemon => ExitCode::SUCCESS,
         Ending::Signalled(status) => status,
     })
 }

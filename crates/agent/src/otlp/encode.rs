@@ -191,6 +191,7 @@ mod tests {
             locations: (0..12_000).map(location).collect(),
             samples: (0..12_000)
                 .map(|index| Sample {
+                    state: binnacle_profile::State::Running,
                     process: 0,
                     thread: "t".into(),
                     labels: Default::default(),

@@ -1,4 +1,4 @@
-//! Loads an instance of the BPF program, sets its filter, and attaches it to each CPU's clock.
+//! Loads an instance of the BPF program, sets its filter, and attaches it to each CPU's clock and to the scheduler.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -8,15 +8,18 @@ use anyhow::{Context, Result, anyhow, ensure};
 use aya::maps::{HashMap, MapData, PerCpuArray, RingBuf};
 use aya::programs::perf_event::{PerfEventConfig, PerfEventScope, SamplePolicy, SoftwareEvent};
 use aya::programs::{PerfEvent, RawTracePoint};
-use aya::{Ebpf, EbpfLoader};
+use aya::{Btf, Ebpf, EbpfLoader};
 use binnacle_linux::cgroup::Mounts;
 use binnacle_linux::process::own_pid_namespace;
-use binnacle_profiler::abi::{Counters, InterpreterLayout, POD_KEY_BYTES};
+use binnacle_profile::{Event, State};
+use binnacle_profiler::abi::{Counters, InterpreterLayout, POD_KEY_BYTES, Pacing};
 use binnacle_profiler::sample::Sample;
 use parking_lot::Mutex;
 
 use super::clock::Clock;
 use super::filter::Filter;
+use super::off_cpu::{self, OffCpu};
+use super::options::Options;
 use super::refusal::{Operation, explain};
 use crate::bpf::take_map;
 
@@ -25,6 +28,7 @@ const MAX_DESCENDANTS: u32 = 32768;
 /// Room for the children that are forked while the program is being loaded.
 const MAX_LATE_ROOTS: u32 = 4096;
 const MAX_PODS: u32 = 4096;
+const MAX_RING_BYTES: u32 = 32 << 20;
 
 /// The end of a pod's UID.
 type PodKey = [u8; POD_KEY_BYTES];
@@ -66,8 +70,49 @@ pub struct Program {
     ebpf: Option<Ebpf>,
     counters: PerCpuArray<MapData, [u8; size_of::<Counters>()]>,
     pods: HashMap<MapData, PodKey, u32>,
+    plan: Plan,
+}
+
+/// Which of the programs are needed, and how they are set.
+struct Plan {
     follows_children: bool,
-    clock: Clock,
+    /// `None` if running threads are not sampled.
+    clock: Option<Clock>,
+    /// What a tick counts in the profile's unit.
+    tick_value: u32,
+    off_cpu: Option<OffCpu>,
+    ring_bytes: u32,
+}
+
+impl Plan {
+    /// `types` are the kernel's, which only the sampling of waits needs.
+    fn new(options: &Options, types: Option<&Btf>) -> Result<Self> {
+        let Options { event, frequency, .. } = *options;
+        let off_cpu = types.map(|types| options.off_cpu.on_kernel(types));
+        // At the end, each thread that still waits needs room at once.
+        let is_largest = off_cpu.is_some_and(|off_cpu| off_cpu.counts_open_waits);
+        Ok(Self {
+            follows_children: !options.filter.roots.is_empty(),
+            clock: event.includes(State::Running).then(|| Clock::new(frequency)),
+            tick_value: if event == Event::Cpu { 1 } else { (1e6 / f64::from(frequency)).round() as u32 },
+            off_cpu,
+            ring_bytes: if is_largest { MAX_RING_BYTES } else { ring_bytes(online_cpus()?.len(), frequency) },
+        })
+    }
+
+    /// The programs that follow processes, each with its tracepoint.
+    fn process_hooks(&self) -> Vec<(&'static str, &'static str)> {
+        let mut hooks = vec![
+            ("on_exec", "sched_process_exec"),
+            ("on_exit", "sched_process_exit"),
+            ("on_free", "sched_process_free"),
+        ];
+        // Forks matter only to a filter by PID, which extends to new children.
+        if self.follows_children {
+            hooks.push(("on_fork", "sched_process_fork"));
+        }
+        hooks
+    }
 }
 
 /// The cgroups of a filter, as the kernel knows them.
@@ -93,16 +138,17 @@ impl CgroupIds {
 
 /// Shows that the kernel takes the program, and samples nothing.
 pub fn check_program_loads() -> Result<()> {
-    load(&Filter::pods_only(), 1)?.program.attach()
+    load(&Options::on_request(1, Event::Cpu))?.program.attach()
 }
 
-/// Loads a program for a filter and a frequency.
-pub fn load(filter: &Filter, frequency: u32) -> Result<Loaded> {
+/// Loads a program for the terms of a subscription.
+pub fn load(options: &Options) -> Result<Loaded> {
+    let filter = &options.filter;
     let mounts = Mounts::read().context("finding the cgroup hierarchies")?;
     let cgroups = CgroupIds::find(&filter.cgroups, &mounts)?;
-    let clock = Clock::new(frequency);
-    let ring_bytes = ring_bytes(online_cpus()?.len(), frequency);
-    let mut ebpf = create_maps(filter, &cgroups, &mounts, &clock, ring_bytes)?;
+    let types = options.event.includes(State::Blocked).then(Btf::from_sys_fs).transpose()?;
+    let plan = Plan::new(options, types.as_ref())?;
+    let mut ebpf = create_maps(filter, &cgroups, &mounts, &plan)?;
 
     let mut roots = map_in::<u32>(&mut ebpf, "roots")?;
     for root in &filter.roots {
@@ -113,7 +159,7 @@ pub fn load(filter: &Filter, frequency: u32) -> Result<Loaded> {
         wanted_cgroups.insert(id, 1, 0)?;
     }
     // A program can be loaded only while its maps are in place, so they are taken afterwards.
-    load_programs(&mut ebpf)?;
+    load_programs(&mut ebpf, &plan, types.as_ref()).context("loading the BPF program")?;
     let ring = take_map(&mut ebpf, "ring")?;
     let layouts = Layouts {
         by_pid: Mutex::new(take_map(&mut ebpf, "layouts")?),
@@ -121,18 +167,19 @@ pub fn load(filter: &Filter, frequency: u32) -> Result<Loaded> {
     };
     let counters = take_map(&mut ebpf, "counters")?;
     let pods = take_map(&mut ebpf, "pods")?;
-    let program = Program { ebpf: Some(ebpf), counters, pods, follows_children: !filter.roots.is_empty(), clock };
+    let program = Program { ebpf: Some(ebpf), counters, pods, plan };
     Ok(Loaded { program, ring, layouts })
 }
 
 /// Room for about a tenth of a second of large stacks.
 fn ring_bytes(cpus: usize, frequency: u32) -> u32 {
     let wanted = cpus as u64 * u64::from(frequency) * (16 << 10);
-    wanted.clamp(2 << 20, 32 << 20).next_power_of_two() as u32
+    wanted.clamp(2 << 20, MAX_RING_BYTES.into()).next_power_of_two() as u32
 }
 
 /// Sets the program's constants, and creates its maps at the sizes that the filter needs.
-fn create_maps(filter: &Filter, cgroups: &CgroupIds, mounts: &Mounts, clock: &Clock, ring_bytes: u32) -> Result<Ebpf> {
+fn create_maps(filter: &Filter, cgroups: &CgroupIds, mounts: &Mounts, plan: &Plan) -> Result<Ebpf> {
+    let Plan { off_cpu, ring_bytes, .. } = *plan;
     let by_pid = !filter.roots.is_empty();
     let constants = [
         ("pid_namespace", u32::try_from(own_pid_namespace().context("reading /proc/self/ns/pid")?)?),
@@ -141,8 +188,13 @@ fn create_maps(filter: &Filter, cgroups: &CgroupIds, mounts: &Mounts, clock: &Cl
         ("filter_pids", by_pid.into()),
         ("filter_cgroups", (!cgroups.ids.is_empty()).into()),
         ("filter_pods", filter.by_pod.into()),
-        ("skipped_ticks", clock.skipped_ticks),
+        ("skipped_ticks", plan.clock.as_ref().map_or(0, |clock| clock.skipped_ticks)),
+        ("tick_value", plan.tick_value),
+        ("times_waits", off_cpu.is_some().into()),
+        ("resumes_at_system_calls", off_cpu.is_some_and(|off_cpu| off_cpu.resumes_at_system_calls).into()),
     ];
+    let pacing: [u8; size_of::<Pacing>()] =
+        zerocopy::transmute!(off_cpu.map(|off_cpu| off_cpu.pacing).unwrap_or_default());
     let wake_bytes = u64::from(ring_bytes / 4);
     let page_bytes = u32::try_from(rustix::param::page_size())?;
     let late_roots = if filter.roots.iter().any(|root| root.is_sampled()) { MAX_LATE_ROOTS } else { 0 };
@@ -152,10 +204,13 @@ fn create_maps(filter: &Filter, cgroups: &CgroupIds, mounts: &Mounts, clock: &Cl
         ("descendants", if by_pid { MAX_DESCENDANTS } else { 0 }),
         ("cgroups", cgroups.ids.len() as u32),
         ("pods", if filter.by_pod { MAX_PODS } else { 0 }),
+        ("threads", off_cpu.map_or(0, |_| off_cpu::MAX_THREADS)),
+        ("paces", off_cpu.map_or(0, |_| off_cpu::MAX_PROCESSES)),
     ];
 
     let mut loader = EbpfLoader::new();
     loader.override_global("wake_bytes", &wake_bytes, true);
+    loader.override_global("pacing", &pacing, true);
     // Only the program for arm64 has this constant.
     loader.override_global("kernel_page_bytes", &page_bytes, false);
     for (name, value) in &constants {
@@ -168,16 +223,26 @@ fn create_maps(filter: &Filter, cgroups: &CgroupIds, mounts: &Mounts, clock: &Cl
     loader.load(OBJECT).map_err(|error| explain(Operation::Load, error)).context("loading the BPF program")
 }
 
-fn load_programs(ebpf: &mut Ebpf) -> Result<()> {
-    for (_, program) in ebpf.programs_mut() {
-        let outcome = match program {
-            aya::programs::Program::PerfEvent(program) => program.load(),
-            aya::programs::Program::RawTracePoint(program) => program.load(),
-            _ => Ok(()),
-        };
-        outcome.map_err(|error| explain(Operation::Load, error)).context("loading the BPF program")?;
+/// Has the kernel verify those of the programs that are needed. That is most of the time that a start takes.
+fn load_programs(ebpf: &mut Ebpf, plan: &Plan, types: Option<&Btf>) -> Result<()> {
+    for (name, _) in plan.process_hooks() {
+        tracepoint(ebpf, name)?.load().map_err(|error| explain(Operation::Load, error))?;
     }
-    Ok(())
+    if plan.clock.is_some() {
+        tick(ebpf)?.load().map_err(|error| explain(Operation::Load, error))?;
+    }
+    match plan.off_cpu.zip(types) {
+        Some((off_cpu, types)) => off_cpu.load(ebpf, types),
+        None => Ok(()),
+    }
+}
+
+fn tracepoint<'a>(ebpf: &'a mut Ebpf, name: &str) -> Result<&'a mut RawTracePoint> {
+    Ok(ebpf.program_mut(name).context("a BPF program is missing")?.try_into()?)
+}
+
+fn tick(ebpf: &mut Ebpf) -> Result<&mut PerfEvent> {
+    Ok(ebpf.program_mut("on_tick").context("a BPF program is missing")?.try_into()?)
 }
 
 fn online_cpus() -> Result<Vec<u32>> {
@@ -189,8 +254,8 @@ fn map_in<'a, Key: aya::Pod>(ebpf: &'a mut Ebpf, name: &str) -> Result<HashMap<&
 }
 
 fn attach_tracepoint(ebpf: &mut Ebpf, name: &str, event: &str) -> Result<()> {
-    let hook: &mut RawTracePoint = ebpf.program_mut(name).context("a BPF program is missing")?.try_into()?;
-    hook.attach(event)
+    tracepoint(ebpf, name)?
+        .attach(event)
         .map_err(|error| explain(Operation::AttachTracepoint, error))
         .with_context(|| format!("attaching to the tracepoint {event}"))?;
     Ok(())
@@ -200,25 +265,36 @@ impl Program {
     /// Starts the sampling.
     pub fn attach(&mut self) -> Result<()> {
         let ebpf = self.ebpf.as_mut().context("the BPF program is detached")?;
-        attach_tracepoint(ebpf, "on_exec", "sched_process_exec")?;
-        attach_tracepoint(ebpf, "on_exit", "sched_process_exit")?;
-        attach_tracepoint(ebpf, "on_free", "sched_process_free")?;
-        // Forks matter only to a filter by PID, which extends to new children.
-        if self.follows_children {
-            attach_tracepoint(ebpf, "on_fork", "sched_process_fork")?;
+        for (name, event) in self.plan.process_hooks() {
+            attach_tracepoint(ebpf, name, event)?;
         }
-        let tick: &mut PerfEvent = ebpf.program_mut("on_tick").context("a BPF program is missing")?.try_into()?;
+        if let Some(off_cpu) = self.plan.off_cpu {
+            off_cpu::mark_start(ebpf)?;
+            off_cpu.hooks().into_iter().try_for_each(|(name, event)| attach_tracepoint(ebpf, name, event))?;
+        }
+        let Some(Clock { tick_nanos, .. }) = self.plan.clock else { return Ok(()) };
         let clock = PerfEventConfig::Software(SoftwareEvent::CpuClock);
-        let period = SamplePolicy::Period(self.clock.tick_nanos);
         for cpu in online_cpus()? {
-            tick.attach(clock, PerfEventScope::AllProcessesOneCpu { cpu }, period, false)
+            tick(ebpf)?
+                .attach(clock, PerfEventScope::AllProcessesOneCpu { cpu }, SamplePolicy::Period(tick_nanos), false)
                 .map_err(|error| explain(Operation::OpenClock, error))
                 .with_context(|| format!("opening the clock of CPU {cpu}"))?;
         }
         Ok(())
     }
 
-    /// Ends the sampling for good. The counters can still be read.
+    /// Ends the sampling for good, with a last sample of each thread that still waits. The counters can still be read.
+    pub fn finish(&mut self) -> Result<()> {
+        let counts_open_waits = self.plan.off_cpu.is_some_and(|off_cpu| off_cpu.counts_open_waits);
+        match self.ebpf.take() {
+            Some(mut ebpf) if counts_open_waits => {
+                off_cpu::settle_open_waits(&mut ebpf).context("sampling the threads that still wait")
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Ends the sampling at once.
     pub fn detach(&mut self) {
         self.ebpf = None;
     }
@@ -252,6 +328,7 @@ impl Program {
             total.taken += of_cpu.taken;
             total.ring_full += of_cpu.ring_full;
             total.children_missed += of_cpu.children_missed;
+            total.threads_full += of_cpu.threads_full;
             total.nanoseconds += of_cpu.nanoseconds;
         }
         total

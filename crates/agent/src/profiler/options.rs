@@ -2,12 +2,17 @@
 
 use std::time::Duration;
 
+use binnacle_profile::Event;
+
 use super::dwarf::DwarfLimits;
 use super::filter::Filter;
+use super::off_cpu::OffCpu;
 
 /// Samples a second on each CPU, unless the user says otherwise.
 const CONTINUOUS_FREQUENCY: u32 = 19;
 const ONE_OFF_FREQUENCY: u32 = 99;
+/// The viewer shows no finer time than this, and a stack that is sampled again within it takes no more memory.
+const COARSE_TIME_NANOS: u64 = 100_000_000;
 
 /// What one subscription may use.
 #[derive(Clone, Copy)]
@@ -29,7 +34,8 @@ impl Limits {
         dwarf: DwarfLimits::CONTINUOUS,
         timeout: Duration::from_secs(60),
     };
-    const ON_REQUEST: Self = Self { dwarf: DwarfLimits::ON_REQUEST, ..Self::CONTINUOUS };
+    const ON_REQUEST: Self =
+        Self { queue_bytes: 32 << 20, profile_bytes: 32 << 20, dwarf: DwarfLimits::ON_REQUEST, ..Self::CONTINUOUS };
     const ONE_OFF: Self = Self {
         queue_bytes: 128 << 20,
         profile_bytes: 512 << 20,
@@ -46,25 +52,36 @@ pub struct Options {
     pub filter: Filter,
     /// What it may use.
     pub limits: Limits,
-    /// Whether a profile has the time of each sample, which takes memory for as long as it is gathered.
-    pub keeps_times: bool,
+    /// Which time to measure.
+    pub event: Event,
+    /// How waits are sampled, if the event has them.
+    pub off_cpu: OffCpu,
+    /// The times of ticks are rounded down to a multiple of this.
+    pub tick_step_nanos: u64,
 }
 
 impl Options {
-    /// The terms for a daemon that exports a profile every few seconds.
-    pub fn continuous(filter: Filter, frequency: Option<u32>) -> Self {
+    /// The terms for a daemon that exports or stores a profile every few seconds.
+    pub fn continuous(filter: Filter, frequency: Option<u32>, event: Event) -> Self {
         let frequency = frequency.unwrap_or(CONTINUOUS_FREQUENCY);
-        Self { frequency, filter, limits: Limits::CONTINUOUS, keeps_times: true }
+        Self { frequency, filter, limits: Limits::CONTINUOUS, event, off_cpu: OffCpu::CONTINUOUS, tick_step_nanos: 1 }
     }
 
     /// The terms for one profile of some pods, which a daemon takes beside its other work.
-    pub fn on_request(frequency: u32) -> Self {
-        Self { frequency, filter: Filter::pods_only(), limits: Limits::ON_REQUEST, keeps_times: false }
+    pub fn on_request(frequency: u32, event: Event) -> Self {
+        Self { limits: Limits::ON_REQUEST, ..Self::one_off(Filter::pods_only(), Some(frequency), event) }
     }
 
     /// The terms for a command that writes one profile and exits.
-    pub fn one_off(filter: Filter, frequency: Option<u32>) -> Self {
+    pub fn one_off(filter: Filter, frequency: Option<u32>, event: Event) -> Self {
         let frequency = frequency.unwrap_or(ONE_OFF_FREQUENCY);
-        Self { frequency, filter, limits: Limits::ONE_OFF, keeps_times: false }
+        Self {
+            frequency,
+            filter,
+            limits: Limits::ONE_OFF,
+            event,
+            off_cpu: OffCpu::THOROUGH,
+            tick_step_nanos: COARSE_TIME_NANOS,
+        }
     }
 }

@@ -11,6 +11,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use binnacle_profiler::binary::Binaries;
 use binnacle_profiler::process::{Enricher, SubscriptionId, Table};
+use binnacle_profiler::profile::Trace;
 use binnacle_profiler::record::{Event, Record};
 use rustix::event::{EventfdFlags, PollFd, PollFlags, Timespec, eventfd, poll};
 
@@ -233,6 +234,11 @@ fn handle(event: Event, cursor: &Cursor, table: &mut Table, queue: &Sender<Job>)
             if has_room {
                 // The next profile reports an unwinder that has ended.
                 drop(queue.send(Job::Count { sample, view, state: cursor.state.clone() }));
+            } else if sample.spent.is_wait() {
+                // One wait can be most of a profile, so its time is kept even without its frames.
+                cursor.state.count(&sample, &view, Trace::cut_off());
+            } else if !sample.spent.is_nothing() {
+                cursor.state.queue_full.fetch_add(1, Relaxed);
             }
         }
         Event::ProgramEnd { key, exec_id } => table.end_program(key, exec_id),

@@ -47,7 +47,7 @@ impl Sampler {
 
     /// Starts sampling on these terms. This blocks while the kernel verifies the BPF program, and the pipeline is probed.
     pub fn subscribe(&self, options: &Options) -> Result<Arc<Subscription>> {
-        let loaded = bpf::load(&options.filter, options.frequency)?;
+        let loaded = bpf::load(options)?;
         Ok(Subscription::start(loaded, self.pipeline()?, options)?.into())
     }
 

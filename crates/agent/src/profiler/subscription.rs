@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use anyhow::{Context, Result};
-use binnacle_profile::Profile;
+use binnacle_profile::{Event, Profile};
 use binnacle_profiler::process::SubscriptionId;
 use parking_lot::Mutex;
 use rustix::time::{ClockId, clock_gettime};
@@ -27,6 +27,7 @@ pub struct Counts {
     ring_full: u64,
     queue_full: u64,
     profile_full: u64,
+    threads_full: u64,
     children_missed: u64,
 }
 
@@ -45,6 +46,7 @@ enum Phase {
 /// A consumer's handle on the sampler. Its sampling ends with [`Self::stop`], or when it is dropped.
 pub struct Subscription {
     frequency: u32,
+    event: Event,
     timeout: Duration,
     program: Mutex<Program>,
     id: SubscriptionId,
@@ -64,6 +66,7 @@ impl Subscription {
         let start = ProfileStart { date: SystemTime::now(), instant: Instant::now(), counts: Counts::default() };
         Ok(Self {
             frequency: options.frequency,
+            event: options.event,
             timeout: options.limits.timeout,
             program: Mutex::new(program),
             id: pipeline.reader.add(ring, state.clone()),
@@ -77,6 +80,11 @@ impl Subscription {
     /// Samples a second on each CPU.
     pub fn frequency(&self) -> u32 {
         self.frequency
+    }
+
+    /// Which time it measures.
+    pub fn event(&self) -> Event {
+        self.event
     }
 
     /// Extends a filter by PID to more processes, and to their new children.
@@ -99,16 +107,16 @@ impl Subscription {
             in_kernel: Duration::from_nanos(in_kernel.nanoseconds),
             processes: self.pipeline.reader.processes(),
             ring_full: in_kernel.ring_full,
-            queue_full: self.state.queue.refused(),
+            queue_full: self.state.queue_full.load(Relaxed),
             profile_full: self.state.profile_full.load(Relaxed),
+            threads_full: in_kernel.threads_full,
             children_missed: in_kernel.children_missed,
         }
     }
 
     /// Ends the sampling. This returns once every sample that was taken has been counted.
     pub async fn stop(self: &Arc<Self>) -> Result<()> {
-        self.program.lock().detach();
-        self.run_blocking(Self::wait_for_last_sample).await
+        self.run_blocking(Self::stop_blocking).await?
     }
 
     /// The profile of what was sampled since the last call, with its names.
@@ -127,13 +135,16 @@ impl Subscription {
     }
 
     /// The phase stays locked meanwhile, so that a second caller waits too.
-    fn wait_for_last_sample(&self) {
+    fn stop_blocking(&self) -> Result<()> {
         let mut phase = self.phase.lock();
-        if matches!(*phase, Phase::Sampling) {
-            *phase = Phase::Stopped { at: Instant::now() };
-            // Nothing is sent on the channel, so this returns when it is closed.
-            let _ = self.pipeline.reader.finish(self.id).recv();
+        if matches!(*phase, Phase::Stopped { .. }) {
+            return Ok(());
         }
+        *phase = Phase::Stopped { at: Instant::now() };
+        let finished = self.program.lock().finish();
+        // Nothing is sent on the channel, so this returns when it is closed.
+        let _ = self.pipeline.reader.finish(self.id).recv();
+        finished
     }
 
     fn take_blocking(&self) -> Result<Profile> {
@@ -154,15 +165,17 @@ impl Subscription {
             ("ring_full", counts.ring_full - start.counts.ring_full),
             ("queue_full", counts.queue_full - start.counts.queue_full),
             ("profile_full", counts.profile_full - start.counts.profile_full),
+            ("threads_full", counts.threads_full - start.counts.threads_full),
         ];
         let mut profile = Profile {
             start_nanos: start.date.duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos() as u64,
             duration_nanos: (end - start.instant).as_nanos() as u64,
             period_nanos: 1_000_000_000 / u64::from(self.frequency),
+            event: self.event,
             lost: lost.map(|(cause, count)| (cause.into(), count)).into(),
             ..unnamed.name()
         };
-        date_samples(&mut profile, monotonic_origin());
+        date_samples(&mut profile, monotonic_origin(), self.state.tick_step_nanos);
         Ok(profile)
     }
 }
@@ -192,11 +205,15 @@ fn monotonic_origin() -> u64 {
 /// Moves the samples' times from the monotonic clock to the calendar, and widens the profile's range to hold them all.
 ///
 /// A sample that was still in the ring when one profile was taken is in the next, and so is older than its start.
-fn date_samples(profile: &mut Profile, monotonic_origin: u64) {
+/// One that is so by less than `step_nanos` was only rounded down.
+fn date_samples(profile: &mut Profile, monotonic_origin: u64, step_nanos: u64) {
     let mut start = profile.start_nanos;
     let mut end = start + profile.duration_nanos;
     for time in profile.samples.iter_mut().flat_map(|sample| &mut sample.times) {
         *time = time.wrapping_add(monotonic_origin);
+        if start.saturating_sub(*time) < step_nanos {
+            *time = start.max(*time);
+        }
         start = start.min(*time);
         end = end.max(time.saturating_add(1));
     }
@@ -215,7 +232,7 @@ mod tests {
         for (time, range) in [(150, 1100..1200), (90, 1090..1200), (200, 1100..1201)] {
             let samples = vec![Sample { times: vec![time], ..Sample::default() }];
             let mut profile = Profile { start_nanos: 1100, duration_nanos: 100, samples, ..Profile::default() };
-            date_samples(&mut profile, 1000);
+            date_samples(&mut profile, 1000, 1);
             assert_eq!(profile.samples[0].times, [time + 1000]);
             assert_eq!(profile.start_nanos..profile.start_nanos + profile.duration_nanos, range);
         }

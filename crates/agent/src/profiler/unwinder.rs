@@ -2,14 +2,13 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::thread::{Builder, JoinHandle};
 
 use anyhow::Result;
-use binnacle_profiler::interpreter::Interpreters;
+use binnacle_profiler::interpreter::{Interpreters, Runtime, read_from_outside};
 use binnacle_profiler::process::{ProcessView, Remote};
-use binnacle_profiler::profile::{Hit, Trace};
+use binnacle_profiler::profile::Trace;
 use binnacle_profiler::sample::Sample;
 
 use super::permit::Permit;
@@ -44,31 +43,24 @@ fn run(jobs: &Receiver<Job>) {
     let mut interpreters = Interpreters::default();
     for job in jobs {
         match job {
-            Job::Count { sample, view, state } => count(&sample, &view, &state, &mut interpreters),
+            Job::Count { sample, view, state } => count(sample, &view, &state, &mut interpreters),
             Job::Confirm(channel) => drop(channel),
         }
     }
 }
 
-fn count(sample: &Sample, view: &ProcessView, state: &SubscriptionState, interpreters: &mut Interpreters) {
+fn count(mut sample: Box<Sample>, view: &ProcessView, state: &SubscriptionState, interpreters: &mut Interpreters) {
+    let reserved_bytes = sample.bytes();
     // A fault in a parser costs only this sample's frames.
-    let unwound = catch_unwind(AssertUnwindSafe(|| trace(sample, view, state, interpreters)));
-    let is_counted = state.recording.add(Hit {
-        process: &view.process,
-        thread: &sample.thread_name,
-        labels: &sample.labels,
-        trace: unwound.unwrap_or_else(|_| Trace::cut_off()),
-        value: sample.value,
-        time: state.keeps_times.then_some(sample.time),
-    });
-    if !is_counted {
-        state.profile_full.fetch_add(1, Relaxed);
+    let unwound = catch_unwind(AssertUnwindSafe(|| trace(&mut sample, view, state, interpreters)));
+    if !sample.spent.is_nothing() {
+        state.count(&sample, view, unwound.unwrap_or_else(|_| Trace::cut_off()));
     }
-    state.queue.release(sample.bytes());
+    state.queue.release(reserved_bytes);
 }
 
 /// Unwinds a sample, and tells the subscription's BPF program how to walk its runtime's frames if it does not know.
-fn trace(sample: &Sample, view: &ProcessView, state: &SubscriptionState, interpreters: &mut Interpreters) -> Trace {
+fn trace(sample: &mut Sample, view: &ProcessView, state: &SubscriptionState, interpreters: &mut Interpreters) -> Trace {
     let memory = Remote::of(sample.key.pid, sample.tid);
     let runtime = interpreters.runtime_of(view, &memory);
     if let Some(stack) = sample.stack().filter(|stack| !stack.has_own_layout)
@@ -76,5 +68,10 @@ fn trace(sample: &Sample, view: &ProcessView, state: &SubscriptionState, interpr
     {
         state.layouts.install(sample, layout);
     }
+    // A sample of no time is unwound only for a runtime's cache of names, which serves if the process ends with its wait.
+    if sample.spent.is_nothing() && !matches!(runtime, Runtime::Attached { .. }) {
+        return Trace::cut_off();
+    }
+    read_from_outside(sample, runtime, &memory);
     Trace::of(sample, view, runtime, &memory)
 }

@@ -3,8 +3,10 @@
 
 mod clock;
 mod filters;
+mod history;
 mod inventory;
 mod native;
+mod off_cpu;
 mod otlp;
 mod outputs;
 mod qos;

@@ -91,27 +91,27 @@ impl Node {
 }
 
 /// The body of the answer.
-fn call(address: &str, method_and_path: &str, body: &str) -> String {
+fn call(address: &str, method_and_path: &str, body: &str) -> Vec<u8> {
     let mut stream = TcpStream::connect(address).unwrap();
     write!(stream, "{method_and_path} HTTP/1.0\r\nContent-Length: {}\r\n\r\n{body}", body.len()).unwrap();
-    let mut answer = String::new();
-    stream.read_to_string(&mut answer).unwrap();
-    answer.split_once("\r\n\r\n").unwrap().1.trim().into()
+    let mut answer = Vec::new();
+    stream.read_to_end(&mut answer).unwrap();
+    answer.split_off(answer.windows(4).position(|bytes| bytes == b"\r\n\r\n").unwrap() + 4)
 }
 
 /// The session's ID, or the reason for a refusal.
 fn start(pods: &[&str], seconds: u64, frequency: u32) -> String {
     let request = json!({"namespace": "test", "pods": pods, "seconds": seconds, "frequency": frequency});
-    call(API, &format!("POST {}", session::PATH), &request.to_string())
+    str::from_utf8(&call(API, &format!("POST {}", session::PATH), &request.to_string())).unwrap().trim().into()
 }
 
 fn fetch(id: &str) -> Profile {
     let answer = call(API, &format!("POST {}/{id}", session::PATH), "");
-    serde_json::from_str(&answer).expect(&answer)
+    session::decode(&answer).unwrap_or_else(|_| panic!("{}", String::from_utf8_lossy(&answer)))
 }
 
 fn metric(name: &str) -> u64 {
-    let metrics = call(METRICS, "GET /metrics", "");
+    let metrics = String::from_utf8(call(METRICS, "GET /metrics", "")).unwrap();
     metrics.lines().find_map(|line| line.strip_prefix(name)?.trim().parse().ok()).unwrap()
 }
 

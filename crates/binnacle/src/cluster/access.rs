@@ -78,7 +78,15 @@ pub async fn lacking(api: &Api, user: &Value, rights: Vec<Right>) -> Result<Vec<
 
 /// Whether the client's own user is known to lack the right to list a resource. An empty namespace means all.
 pub async fn may_not_list(api: &Api, resource: Resource<'_>, namespace: &str) -> bool {
-    let right = json!({"namespace": namespace, "verb": "list", "group": resource.group(), "resource": resource.plural});
+    may_not(
+        api,
+        json!({"namespace": namespace, "verb": "list", "group": resource.group(), "resource": resource.plural}),
+    )
+    .await
+}
+
+/// Whether the client's own user is known to lack a right, given as the `resourceAttributes` of a review.
+pub async fn may_not(api: &Api, right: Value) -> bool {
     let review = json!({"spec": {"resourceAttributes": right}});
     api.create(&OWN_ACCESS_REVIEWS.path("", ""), &review).await.is_ok_and(|answer| answer["status"]["allowed"] == false)
 }

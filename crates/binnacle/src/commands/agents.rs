@@ -1,20 +1,28 @@
-//! Finds the node agents, for the commands that talk to them.
+//! How the commands reach the node agents: by port-forward if the user may, and otherwise through the operator's relay.
 
 use std::collections::BTreeMap;
 
-use anyhow::{Result, bail, ensure};
-use binnacle_api::json::Lenient;
-use binnacle_daemon::api::Api;
-use binnacle_daemon::forward::Forward;
+use anyhow::{Context, Result, anyhow, ensure};
+use backon::{ExponentialBuilder, Retryable};
+use binnacle_daemon::api::{self, Api};
+use binnacle_daemon::forward::post_through;
 use futures::{StreamExt, stream};
-use serde_json::Value;
+use serde::Serialize;
+use serde_json::json;
 
+use crate::cluster::access::{may_not, may_not_list};
+use crate::cluster::agents::AgentPods;
 use crate::cluster::installation::Location;
 use crate::output::report;
-use crate::well_known::{AGENT_SELECTOR, PODS};
+use crate::well_known::{NODE_AGENTS, PODS};
 
 /// How many agents a command talks to at a time.
 pub const NODES_AT_ONCE: usize = 16;
+/// The chart names the containers, and the value that turns each on, after the agent's commands.
+pub const PROFILER: &str = "profile";
+pub const GUARD: &str = "qos";
+
+const MAX_ANSWER_BYTES: usize = 256 << 20;
 
 /// The flag that says where the agents are.
 #[derive(clap::Args)]
@@ -24,63 +32,86 @@ pub struct AgentFlags {
     agent_namespace: Option<String>,
 }
 
-/// The agents that run one container, by the names of their nodes.
-pub struct Agents(BTreeMap<String, Agent>);
+/// The agents that run one container.
+pub struct Agents {
+    /// The names of their nodes, in order. Not each agent need be ready.
+    pub nodes: Vec<String>,
+    way: Way,
+}
 
-enum Agent {
-    Ready(Forward),
-    /// With the command that shows its log.
-    NotReady {
-        log_command: String,
+enum Way {
+    Direct(AgentPods),
+    /// `path` is that of the relay's resource, in the namespace that the command is about.
+    Relayed {
+        api: Api,
+        path: String,
+        container: &'static str,
     },
 }
 
 impl AgentFlags {
-    /// Finds the agents that have a container, and fails if none has.
-    ///
-    /// The chart names the containers, and the value that turns each on, after the agent's commands.
-    pub async fn find(&self, api: &Api, container: &str) -> Result<Agents> {
+    /// Finds the agents that have a container, and fails if none has. `about` is the namespace that they will be asked
+    /// about, if it is only one.
+    pub async fn find(&self, api: &Api, container: &'static str, about: Option<&str>) -> Result<Agents> {
+        let agents = self.find_any(api, container, about).await?;
+        ensure!(
+            !agents.nodes.is_empty(),
+            "no agent runs `{container}`; set the chart's agent.{container}.enabled, or name the agents' namespace with --agent-namespace. \
+             If it is set, `kubectl describe daemonset binnacle-agent` in that namespace says why no pod runs"
+        );
+        Ok(agents)
+    }
+
+    /// The same, but there may be none.
+    pub async fn find_any(&self, api: &Api, container: &'static str, about: Option<&str>) -> Result<Agents> {
         let namespace = match &self.agent_namespace {
             Some(name) => name.clone(),
             None => Location::guess(api).await.agent_namespace,
         };
-        let mut found = BTreeMap::new();
-        for pod in api.list(&PODS.path(&namespace, ""), AGENT_SELECTOR).await? {
-            let (Some(node), Some(port)) = (pod["spec"]["nodeName"].as_str(), listening_port(&pod, container)) else {
-                continue;
-            };
-            let name = pod["metadata"]["name"].text();
-            // During a rollout a node may have two pods, of which the ready one wins.
-            if named(&pod["status"]["containerStatuses"], container)["ready"] == true {
-                let forward = Forward { api: api.clone(), namespace: namespace.clone(), pod: name.into(), port };
-                found.insert(node.to_owned(), Agent::Ready(forward));
-            } else {
-                let log_command = format!("kubectl -n {namespace} logs {name} -c {container}");
-                found.entry(node.to_owned()).or_insert(Agent::NotReady { log_command });
-            }
+        // The direct way works while the operator is down, and spares it the traffic.
+        let forwarding =
+            json!({"namespace": namespace, "verb": "create", "resource": PODS.plural, "subresource": "portforward"});
+        if !may_not(api, forwarding).await && !may_not_list(api, PODS, &namespace).await {
+            let pods = AgentPods::list(api, &namespace, container, None).await?;
+            return Ok(Agents { nodes: pods.nodes().cloned().collect(), way: Way::Direct(pods) });
         }
-        ensure!(
-            !found.is_empty(),
-            "no agent in namespace {namespace} runs `{container}`; set the chart's agent.{container}.enabled, or name another with --agent-namespace. \
-             If it is set, `kubectl -n {namespace} describe daemonsets` says why no pod runs"
-        );
-        Ok(Agents(found))
+        let path = NODE_AGENTS.path(about.unwrap_or_default(), "");
+        let nodes = post_through(api, &path, container.into(), MAX_ANSWER_BYTES)
+            .await
+            .map_err(|error| explain(&error, about))?;
+        let nodes = serde_json::from_slice(&nodes).context("the relay's answer is not a list of nodes")?;
+        Ok(Agents { nodes, way: Way::Relayed { api: api.clone(), path, container } })
     }
 }
 
-impl Agents {
-    /// The names of the nodes that have an agent, ready or not, in order.
-    pub fn nodes(&self) -> impl Iterator<Item = &String> {
-        self.0.keys()
-    }
+/// Why the relay has not even listed the nodes, and what to do.
+fn explain(error: &api::Error, about: Option<&str>) -> anyhow::Error {
+    let advice = match (error.code, about) {
+        (Some(403), Some(namespace)) => format!("to see what the agents know of namespace {namespace}, you need `view` there"),
+        (Some(403), None) => "to see what the agents know of all namespaces, you need `view` in all; name your own with -n".into(),
+        (Some(404), _) => "the operator has no relay to the agents; the chart has one if the profiler or the guard is on, and agent.relay.enabled".into(),
+        _ => "the operator's relay to the agents does not answer".into(),
+    };
+    anyhow!("{advice} ({})", error.cause)
+}
 
-    /// The API of the agent on a node, or why it cannot answer.
-    pub fn on(&self, node: &str) -> Result<&Forward> {
-        match self.0.get(node) {
-            Some(Agent::Ready(forward)) => Ok(forward),
-            Some(Agent::NotReady { log_command }) => bail!("its agent is not ready; see `{log_command}`"),
-            None => bail!("it has no agent"),
-        }
+impl Agents {
+    /// Sends a question to a path of the agent on a node, and gives its answer.
+    pub async fn ask(&self, node: &str, path: &str, question: &impl Serialize) -> Result<Vec<u8>> {
+        let body = serde_json::to_vec(question)?;
+        let answer = match &self.way {
+            Way::Direct(pods) => pods.on(node)?.post(path, body, MAX_ANSWER_BYTES).await?,
+            Way::Relayed { api, path: resource, container } => {
+                let path = format!("{resource}/{}/{container}{path}", api::encode(node));
+                // All teams share the relay. When it is busy it has passed nothing on, so even a last request can be repeated.
+                let post = || post_through(api, &path, body.clone(), MAX_ANSWER_BYTES);
+                post.retry(ExponentialBuilder::default())
+                    .when(|error| error.code == Some(429))
+                    .await
+                    .map_err(|error| anyhow!(error.cause))?
+            }
+        };
+        Ok(answer.into())
     }
 }
 
@@ -102,35 +133,4 @@ pub async fn on_each_node<In, Out>(
         }
     }
     outputs
-}
-
-/// The port in a container's `--listen=HOST:PORT`.
-fn listening_port(pod: &Value, container: &str) -> Option<u16> {
-    let arguments = named(&pod["spec"]["containers"], container)["args"].texts();
-    let mut addresses = arguments.filter_map(|argument| argument.strip_prefix("--listen="));
-    addresses.find_map(|address| address.rsplit(':').next()?.parse().ok())
-}
-
-/// The item of a list that has a name, or null.
-fn named<'a>(list: &'a Value, name: &str) -> &'a Value {
-    list.items().iter().find(|each| each["name"] == name).unwrap_or(&Value::Null)
-}
-
-#[cfg(test)]
-mod tests {
-    use serde_json::json;
-
-    use super::*;
-
-    #[test]
-    fn the_port_is_that_of_the_named_container() {
-        let pod = json!({"spec": {"containers": [
-            {"name": "profile", "args": ["profile", "--listen=127.0.0.1:7071"]},
-            {"name": "qos", "args": ["--listen=[::1]:7072"]},
-            {"name": "silent", "args": ["qos"]},
-        ]}});
-        for (container, port) in [("profile", Some(7071)), ("qos", Some(7072)), ("silent", None), ("absent", None)] {
-            assert_eq!(listening_port(&pod, container), port, "{container}");
-        }
-    }
 }

@@ -5,21 +5,19 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use binnacle_api::node_audit::{PATH, Page, Query, Record};
+use binnacle_api::node_audit::{Query, Record};
 use binnacle_api::text::Text;
 use binnacle_daemon::api::Api;
 use futures::{StreamExt, stream};
-use http::Method;
 use k8s_openapi::jiff::Timestamp;
 
-use super::agents::{AgentFlags, Agents, NODES_AT_ONCE};
+use super::agents::{AgentFlags, Agents, GUARD, NODES_AT_ONCE};
+use super::audit_pages::read_pages;
 use super::format::ReportFormat;
 use super::{Connection, block_on, exit_code};
 use crate::output::report;
 use crate::well_known::PODS;
 
-/// The agent's container that keeps the records.
-const CONTAINER: &str = "qos";
 /// How often `--follow` asks for new records.
 const POLL_INTERVAL: Duration = Duration::from_secs(2);
 
@@ -32,8 +30,8 @@ pub struct Args {
     /// Only what concerns this pod, as NAME or NAMESPACE/NAME; it may be gone
     #[arg(long, value_name = "NAME")]
     pod: Option<String>,
-    /// The namespace of that pod [default: any]
-    #[arg(short, long, requires = "pod")]
+    /// Only what concerns the pods of this namespace [default: any]
+    #[arg(short, long)]
     namespace: Option<String>,
     /// How far back to go
     #[arg(long, default_value = "24h", value_name = "DURATION", value_parser = crate::options::duration)]
@@ -51,6 +49,12 @@ pub struct Args {
 }
 
 impl Args {
+    /// The one namespace that the records are about, if there is one.
+    fn namespace(&self) -> Option<&str> {
+        let of_pod = self.pod.as_ref().and_then(|pod| pod.split_once('/'));
+        of_pod.map(|(namespace, _)| namespace).or(self.namespace.as_deref())
+    }
+
     /// The pod as a query names it: `namespace/name`, or only the name if any namespace will do.
     fn qualified_pod(&self) -> Option<String> {
         let pod = self.pod.as_ref()?;
@@ -68,7 +72,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
 
 async fn audit(args: &Args) -> Result<ExitCode> {
     let (api, default_namespace) = args.connection.connect().await?;
-    let mut agents = args.agents.find(&api, CONTAINER).await?;
+    let mut agents = args.agents.find(&api, GUARD, args.namespace()).await?;
     let mut cursors = start_cursors(args, &api, &default_namespace, &agents).await;
     loop {
         let reads = stream::iter(&mut cursors).map(|cursor| cursor.advance(&agents));
@@ -96,7 +100,7 @@ async fn audit(args: &Args) -> Result<ExitCode> {
         tokio::time::sleep(POLL_INTERVAL).await;
         // An agent's pod may have been replaced.
         if failing > 0 {
-            agents = args.agents.find(&api, CONTAINER).await.unwrap_or(agents);
+            agents = args.agents.find(&api, GUARD, args.namespace()).await.unwrap_or(agents);
         }
     }
 }
@@ -112,10 +116,20 @@ async fn start_cursors(args: &Args, api: &Api, default_namespace: &str, agents: 
     let since_millis = Timestamp::now().as_millisecond().saturating_sub(age_millis);
     let cursor = |node: &String| {
         let shares_limit = limited_node.as_ref() == Some(node);
-        let query = Query { after: 0, since_millis, pod: pod.clone(), shares_limit };
+        let query = Query {
+            after: 0,
+            since_millis,
+            pod: pod.clone(),
+            namespace: args.namespace().map(Into::into),
+            shares_limit,
+        };
         Cursor { node: node.clone(), query, is_failing: false }
     };
-    if args.node.is_empty() { agents.nodes().map(cursor).collect() } else { args.node.iter().map(cursor).collect() }
+    if args.node.is_empty() {
+        agents.nodes.iter().map(cursor).collect()
+    } else {
+        args.node.iter().map(cursor).collect()
+    }
 }
 
 /// The node of a pod that still exists and is BestEffort. The limit on all such pods of that node concerns it too.
@@ -140,7 +154,7 @@ impl Cursor {
     /// The node's new records. If a read fails, these are the ones that came before it.
     async fn advance(&mut self, agents: &Agents) -> Vec<Record> {
         let mut records = Vec::new();
-        let result = self.read_pages(agents, &mut records).await;
+        let result = read_pages(agents, &self.node, &mut self.query, &mut records).await;
         if let Err(error) = &result
             && !self.is_failing
         {
@@ -148,23 +162,5 @@ impl Cursor {
         }
         self.is_failing = result.is_err();
         records
-    }
-
-    async fn read_pages(&mut self, agents: &Agents, records: &mut Vec<Record>) -> Result<()> {
-        let agent = agents.on(&self.node)?;
-        loop {
-            let answer = agent.send(Method::POST, PATH, serde_json::to_vec(&self.query)?).await?;
-            let page: Page = serde_json::from_slice(&answer)?;
-            records.extend(page.records);
-            if page.damaged > 0 {
-                report("warning", format_args!("node {}: {} damaged records are left out", self.node, page.damaged));
-            }
-            // An agent that claims to have more but does not move on must not hold the command forever.
-            let has_advanced = page.next > self.query.after;
-            self.query.after = page.next;
-            if !page.has_more || !has_advanced {
-                return Ok(());
-            }
-        }
     }
 }

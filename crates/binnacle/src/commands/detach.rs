@@ -17,7 +17,9 @@ use super::{Connection, block_on};
 use crate::cluster::installation::{InstalledOperator, conversion};
 use crate::cluster::published;
 use crate::output::{print, report};
-use crate::well_known::{MUTATING_WEBHOOKS, SERVICE, SETTINGS_CONFIG_MAP, VALIDATING_WEBHOOKS};
+use crate::well_known::{
+    API_SERVICES, MUTATING_WEBHOOKS, RELAY_API_SERVICE, SERVICE, SETTINGS_CONFIG_MAP, VALIDATING_WEBHOOKS,
+};
 
 const COLLECTORS: Resource<'_> = Resource::new("opentelemetry.io/v1beta1", "opentelemetrycollectors");
 /// How often a write to the CRD is tried while it conflicts with someone else's.
@@ -55,6 +57,7 @@ async fn detach(args: &Args) -> Result<()> {
     let collectors = detach.collectors().await?;
     // The webhooks go first, so that the running operator does not attach the CRD again, and no write below needs it.
     detach.delete_webhook_configurations().await?;
+    detach.delete_api_service().await?;
     for collector in &collectors {
         detach.release(collector).await?;
     }
@@ -162,6 +165,23 @@ impl Detach {
                 resource.plural
             );
             self.steps.announce(format_args!("delete {} {name}", found["kind"].text()))?;
+            if !self.steps.is_dry_run {
+                self.api.delete(&path, Deletion::of(&found)).await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// While an APIService has no server, no namespace of the cluster can be deleted.
+    async fn delete_api_service(&mut self) -> Result<()> {
+        let path = API_SERVICES.path("", RELAY_API_SERVICE);
+        let found = match self.api.get(&path).await {
+            // The chart gives its hook this right only where it installs the relay.
+            Err(error) if error.code == Some(403) => return Ok(()),
+            found => found?.unwrap_or_default(),
+        };
+        if found["spec"]["service"]["namespace"] == self.settings.scope.operator_namespace() {
+            self.steps.announce(format_args!("delete APIService {RELAY_API_SERVICE}"))?;
             if !self.steps.is_dry_run {
                 self.api.delete(&path, Deletion::of(&found)).await?;
             }

@@ -6,17 +6,13 @@ use std::process::ExitCode;
 use anyhow::{Result, ensure};
 use binnacle_api::neighbours::{Answer, NOBODY_WAITS, PATH, Report, Victim};
 use binnacle_api::text::Text;
-use http::Method;
 
-use super::agents::{AgentFlags, Agents, on_each_node};
+use super::agents::{AgentFlags, Agents, GUARD, on_each_node};
 use super::format::ReportFormat;
 use super::workload_pods::running_pods_by_node;
 use super::{Connection, block_on, exit_code};
 use crate::manifests::workload::WorkloadKind;
 use crate::output::{print, report};
-
-/// The agent's container that measures.
-const CONTAINER: &str = "qos";
 
 /// The flags of `binnacle neighbours`.
 #[derive(clap::Args)]
@@ -54,10 +50,11 @@ pub fn run(args: &Args) -> Result<ExitCode> {
 
 async fn neighbours(args: &Args) -> Result<ExitCode> {
     let (api, default_namespace) = args.connection.connect().await?;
-    let agents = args.agents.find(&api, CONTAINER).await?;
     let namespace = args.namespace.as_deref();
+    let about = if args.workload.is_empty() { namespace } else { namespace.or(Some(&default_namespace)) };
+    let agents = args.agents.find(&api, GUARD, about).await?;
     let wanted: BTreeMap<String, Wanted<'_>> = if args.workload.is_empty() {
-        let nodes = if args.node.is_empty() { agents.nodes().cloned().collect() } else { args.node.clone() };
+        let nodes = if args.node.is_empty() { agents.nodes.clone() } else { args.node.clone() };
         nodes.into_iter().map(|node| (node, Wanted::Waiting { namespace })).collect()
     } else {
         let (kind, name) = WorkloadKind::parse_with_name(&args.workload)?;
@@ -87,7 +84,7 @@ async fn neighbours(args: &Args) -> Result<ExitCode> {
 
 /// One node's report, with only the wanted pods as victims.
 async fn read(agents: &Agents, node: &str, wanted: &Wanted<'_>) -> Result<Report> {
-    let answer = agents.on(node)?.send(Method::GET, PATH, Vec::new()).await?;
+    let answer = agents.ask(node, PATH, &()).await?;
     let mut report: Report = serde_json::from_slice(&answer)?;
     ensure!(report.seconds > 0.0, "its agent has only just started");
     // A node must not be able to answer in another's name.

@@ -75,6 +75,8 @@ pub struct Config {
     pub survey_interval: Duration,
     /// The namespace of the agents' pods, if it is given.
     pub agent_namespace: Option<String>,
+    /// Whether teams' requests are passed on to those agents.
+    pub relays: bool,
     /// What is logged, and how.
     pub log: logging::Options,
     /// A message for each thing that was given and has no effect.
@@ -100,6 +102,9 @@ impl Config {
         let settings = values.settings(defaults)?;
         let registration = registration(values, &settings.scope)?;
         ensure!(registration.is_none() || !local, "--local registers itself, so it takes no --webhook-configuration");
+        let agent_namespace = values.parsed(setting::AGENT_NAMESPACE, namespace_name)?;
+        let relays = values.get(setting::RELAY).unwrap_or(false);
+        ensure!(agent_namespace.is_some() || !relays, "--relay needs --agent-namespace");
         Ok(Self {
             local,
             settings,
@@ -120,7 +125,8 @@ impl Config {
             survey_interval: values
                 .parsed(setting::SURVEY_INTERVAL, options::duration)?
                 .unwrap_or(DEFAULT_SURVEY_INTERVAL),
-            agent_namespace: values.parsed(setting::AGENT_NAMESPACE, namespace_name)?,
+            agent_namespace,
+            relays,
             log: logging::Options {
                 level: values.parsed(setting::ZAP_LOG_LEVEL, logging::parse_level)?.unwrap_or(Level::INFO),
                 format: values.parsed(setting::ZAP_ENCODER, Format::parse)?.unwrap_or(Format::Json),
@@ -190,6 +196,7 @@ fn registration(values: &Values, scope: &Scope) -> Result<Option<Names>> {
         namespace: scope.operator_namespace().into(),
         service: values.get(setting::WEBHOOK_SERVICE).unwrap_or(SERVICE).into(),
         secret: secret.map(Into::into),
+        has_api_service: values.get(setting::RELAY).unwrap_or(false),
     }))
 }
 
@@ -204,7 +211,7 @@ fn tls_policy(values: &Values, warnings: &mut Vec<String>) -> Result<tls::Policy
         _ => bail!("{version:?} is neither VersionTLS12 nor VersionTLS13"),
     })?;
     let cipher_suites = values.comma_list(setting::TLS_CIPHER_SUITES).map(Into::into).collect();
-    let policy = tls::Policy { only_tls13: only_tls13.unwrap_or(false), cipher_suites };
+    let policy = tls::Policy { only_tls13: only_tls13.unwrap_or(false), cipher_suites, ..tls::Policy::default() };
     for name in policy.unknown_suites() {
         warnings.push(format!("cipher suite {name} is not supported and is not offered"));
     }

@@ -8,7 +8,7 @@ use binnacle_daemon::api::Api;
 use binnacle_daemon::readiness::{Hold, Readiness};
 use binnacle_daemon::server;
 use binnacle_daemon::shutdown::{Shutdown, Stopping};
-use binnacle_daemon::tls::{Certificate, Identity};
+use binnacle_daemon::tls::{Certificate, Identity, Policy};
 use binnacle_plan::Settings;
 use tokio::net::TcpListener;
 use tokio::sync::oneshot;
@@ -23,6 +23,7 @@ use super::local::{self, Local};
 use super::metrics::{self, Metrics};
 use super::publisher::Publisher;
 use super::registration::Registration;
+use super::relay::Relay;
 use super::rights;
 use super::webhooks::{self, Probes, Router};
 use crate::cluster::lookup::{Caches, Lookup};
@@ -184,7 +185,10 @@ impl Operator {
         };
         self.metrics.follow_expiry(certificate.clone());
         let caches = Caches::start(&self.api, settings, self.config.optional_collectors, &self.caches_filled);
-        let router = Router::new(webhooks::State {
+        let agent_namespace = self.config.agent_namespace.clone().filter(|_| self.config.relays);
+        let relay = agent_namespace.map(|namespace| Relay::new(self.api.clone(), namespace));
+        let policy = Policy { asks_for_certificates: relay.is_some(), ..self.config.tls.clone() };
+        let state = webhooks::State {
             api: self.api.clone(),
             settings: settings.clone(),
             lookup: Lookup::for_admission(self.api.clone(), settings.clone(), caches, self.metrics.lookups.clone()),
@@ -192,9 +196,10 @@ impl Operator {
             metrics: self.metrics.clone(),
             caches_filled: self.caches_filled.clone(),
             probes: probes.clone(),
-        });
+        };
+        let router = Router::new(state, relay);
         // The server starts before the caches are filled, since listing collectors may need conversion.
-        let tls = certificate.server_config(&self.config.tls)?;
+        let tls = certificate.server_config(&policy)?;
         tokio::spawn(server::serve(listener, Some(tls), Arc::new(router), self.shutdown.handle()));
         Ok(())
     }

@@ -24,7 +24,7 @@ pub use self::names::Names;
 use super::changes::Changes;
 use crate::cluster::encoding::encode;
 use crate::cluster::installation::conversion;
-use crate::well_known::{CRDS, MUTATING_WEBHOOKS, SECRETS, VALIDATING_WEBHOOKS};
+use crate::well_known::{API_SERVICES, CRDS, MUTATING_WEBHOOKS, RELAY_API_SERVICE, SECRETS, VALIDATING_WEBHOOKS};
 
 /// Changes come through watches. This is for what time alone brings: renewal and retirement.
 const RESYNC_INTERVAL: Duration = Duration::from_secs(120);
@@ -71,6 +71,9 @@ impl Registration {
         if let Some(secret) = secret {
             watches.push(changes.watch_one(&self.api, SECRETS, Some(namespace), secret));
         }
+        if secret.is_some() && self.names.has_api_service {
+            watches.push(changes.watch_one(&self.api, API_SERVICES, None, RELAY_API_SERVICE));
+        }
         tokio::join!(join_all(watches), self.repeat_passes(&changes));
     }
 
@@ -109,12 +112,18 @@ impl Registration {
             Ok(crd) => self.update_conversion(&crd.unwrap_or_default(), mutating.as_ref(), stored.as_ref()).await,
             Err(error) => Err(error),
         };
-        // A CRD that may not be written must not hold the certificate back until it expires. A conflict passes soon.
+        let relayed = match &stored {
+            Some(stored) if self.names.has_api_service => {
+                bundles::update_api_service(&self.api, &self.names, &stored.bundle).await
+            }
+            _ => Ok(()),
+        };
+        // A CRD or an APIService that may not be written must not hold the certificate back until it expires. A conflict passes soon.
         let had_conflict = converted.as_ref().is_err_and(api::Error::is_conflict);
         if !had_conflict && let Some(stored) = stored {
             self.serve(&stored)?;
         }
-        Ok(converted?)
+        Ok(converted.and(relayed)?)
     }
 
     async fn configuration(&self, resource: Resource<'_>) -> Result<Option<Value>, api::Error> {

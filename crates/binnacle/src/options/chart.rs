@@ -22,6 +22,7 @@ const SET_BY_CHART: &[&Definition] = &[
     setting::PRELOAD_IMAGE.0,
     setting::ROLLBACK.0,
     setting::INVENTORY.0,
+    setting::RELAY.0,
     setting::AGENT_NAMESPACE.0,
     setting::ENABLE_WEBHOOKS.0,
     setting::ENABLE_LEADER_ELECTION.0,

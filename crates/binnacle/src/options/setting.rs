@@ -225,9 +225,13 @@ settings! {
             flag: "inventory", env: "INVENTORY", key: "inventory",
             help: "The nodes' agents run the inventory, so record what they find [default: false]",
         }
+        RELAY: Switch {
+            flag: "relay", env: "RELAY", key: "relay",
+            help: "Pass teams' requests on to the agents, as the APIService v1alpha1.agents.binnacle.dev [default: false]",
+        }
         AGENT_NAMESPACE: Single {
             flag: "agent-namespace", env: "AGENT_NAMESPACE", key: "agent-namespace",
-            help: "The namespace of the agents' pods, to notice when a node's reports are no longer kept up [default: none]",
+            help: "The namespace of the agents' pods, for --relay and to notice when a node's reports are no longer kept up [default: none]",
         }
         FIPS_DISABLED_COMPONENTS: List {
             flag: "fips-disabled-components", env: "FIPS_DISABLED_COMPONENTS", key: "fips-disabled-components",

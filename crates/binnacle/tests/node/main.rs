@@ -17,3 +17,4 @@ mod runtimes;
 #[path = "../support/mod.rs"]
 mod support;
 mod telemetry;
+mod why;

@@ -138,16 +138,10 @@ fn samples_reach_a_collector_with_the_right_pod_and_only_from_the_pods_that_pass
         sleep 2; kill -INT $!; wait $! || echo status $?; cat cart.collapsed"
     ));
     assert!(interrupted.starts_with("status 130\n") && interrupted.contains(";in_cart"), "{interrupted}");
-    sh(
-        "kubectl -n shop create rolebinding dev --clusterrole view --user dev; kubectl -n agents create rolebinding dev --clusterrole view --user dev",
-    );
-    let as_dev = "binnacle profile deployment/cart -n shop -d 1s -o - --as dev --agent-namespace agents";
-    until(|| {
-        let errors = try_sh(as_dev, "").errors;
-        if errors.contains("pods/portforward") { Ok(()) } else { Err(errors) }
-    });
-    sh("kubectl -n agents create rolebinding user --role binnacle-agent-user --user dev");
-    until_sh(as_dev);
+    let waits = sh(&format!("{profile} -d 2s --event off-cpu --format folded"));
+    assert!(waits.lines().any(|line| line.contains(";in_cart") && line.contains(";[waiting for a CPU] ")), "{waits}");
+    let of_node = sh("binnacle profile node/node -d 2s --format folded");
+    assert!([";in_cart", ";in_away"].iter().all(|function| of_node.contains(function)), "{of_node}");
 
     let exporting = format!("{agent},agent.profile.otlp.endpoint=http://{gateway}:4317");
     install(&exporting);

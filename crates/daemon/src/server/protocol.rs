@@ -18,6 +18,7 @@ use super::connection::{Connection, IDLE_TIMEOUT};
 use super::handler::{Handler, Request, Response};
 use super::rejection::Rejection;
 use crate::shutdown::Stopping;
+use crate::tls::ClientChain;
 
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(5);
 /// How long requests in progress may take once their connection is closing.
@@ -53,13 +54,16 @@ impl<H: Handler> Server<H> {
         stopping: Stopping,
     ) {
         drop(stream.set_nodelay(true));
-        let Some(tls) = &self.tls else { return self.serve_http(stream, Protocol::Http1, connection, stopping).await };
+        let Some(tls) = &self.tls else {
+            return self.serve_http(stream, Protocol::Http1, None, connection, stopping).await;
+        };
         let handshake = timeout(HANDSHAKE_TIMEOUT, tls.accept(stream)).await;
         match handshake {
             Ok(Ok(stream)) => {
                 let (_, session) = stream.get_ref();
                 let protocol = if session.alpn_protocol() == Some(b"h2") { Protocol::Http2 } else { Protocol::Http1 };
-                self.serve_http(stream, protocol, connection, stopping).await;
+                let client = session.peer_certificates().map(|chain| ClientChain(chain.into()));
+                self.serve_http(stream, protocol, client, connection, stopping).await;
             }
             Ok(Err(error)) if error.kind() == std::io::ErrorKind::InvalidData => {
                 tracing::warn!(%error, "a TLS handshake failed")
@@ -78,6 +82,7 @@ impl<H: Handler> Server<H> {
         self: Arc<Self>,
         stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,
         protocol: Protocol,
+        client: Option<ClientChain>,
         connection: &Arc<Connection>,
         mut stopping: Stopping,
     ) {
@@ -86,7 +91,10 @@ impl<H: Handler> Server<H> {
         builder.http1().timer(TokioTimer::new()).header_read_timeout(IDLE_TIMEOUT).max_buf_size(HTTP1_BUFFER_BYTES);
         let builder = if is_http2 { builder.http2_only() } else { builder.http1_only() };
         let shutdown = stopping.clone();
-        let service = hyper::service::service_fn(|request| {
+        let service = hyper::service::service_fn(|mut request: http::Request<Incoming>| {
+            if let Some(client) = &client {
+                request.extensions_mut().insert(client.clone());
+            }
             let (server, connection) = (self.clone(), connection.clone());
             let is_last_request = !is_http2 && shutdown.is_announced();
             async move {

@@ -5,9 +5,10 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use parking_lot::RwLock;
-use rustls::server::{ClientHello, ResolvesServerCert};
+use rustls::server::{ClientHello, ResolvesServerCert, WebPkiClientVerifier};
 use rustls::sign::CertifiedKey;
 
+use super::client::AnyClient;
 use super::config::Policy;
 use super::error::Error;
 use super::identity::Identity;
@@ -66,7 +67,12 @@ impl Certificate {
 
     /// Makes the settings of a server that presents this certificate, and offers HTTP/2 and HTTP/1.1.
     pub fn server_config(self: Arc<Self>, policy: &Policy) -> Result<Arc<rustls::ServerConfig>, Error> {
-        let mut config = policy.server_builder()?.with_no_client_auth().with_cert_resolver(self);
+        let clients = if policy.asks_for_certificates {
+            Arc::new(AnyClient::new())
+        } else {
+            WebPkiClientVerifier::no_client_auth()
+        };
+        let mut config = policy.server_builder()?.with_client_cert_verifier(clients).with_cert_resolver(self);
         config.alpn_protocols = vec![b"h2".into(), b"http/1.1".into()];
         Ok(config.into())
     }

@@ -26,6 +26,8 @@ pub struct Policy {
     pub only_tls13: bool,
     /// IANA names of the TLS 1.2 suites to offer. Empty means all.
     pub cipher_suites: Vec<String>,
+    /// Whether to ask clients for a certificate, which they need not have.
+    pub asks_for_certificates: bool,
 }
 
 impl Policy {

@@ -12,7 +12,7 @@ use binnacle_linux::memory::Memory;
 use binnacle_profiler::abi::InterpretedFrame;
 use binnacle_profiler::arch::{self, WORD};
 use binnacle_profiler::binary::{Binaries, Point};
-use binnacle_profiler::interpreter::{RuntimeFile, attach};
+use binnacle_profiler::interpreter::{RuntimeFile, StillThread, attach};
 use binnacle_profiler::process::{Image, Remote};
 use binnacle_profiler::sample::Stack;
 use binnacle_profiler::unwind::{Cursor, Thread};
@@ -105,5 +105,8 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
             }
         }
     }
-    runtime.walker(process.stacks[0].start, &memory);
+    let thread = StillThread { pointer: process.stacks[0].start, is_first: true };
+    if runtime.walker(thread.pointer, &memory).is_some() {
+        runtime.walk(thread, &memory).take(MAX_FRAMES).for_each(drop);
+    }
 });

@@ -2,6 +2,8 @@
 
 mod completeness;
 mod cost;
+mod history;
+mod off_cpu;
 mod real_programs;
 mod shares;
 mod workspace;
@@ -23,6 +25,8 @@ enum Measure {
     Mixed,
     Runtimes,
     Shares,
+    OffCpu,
+    History,
 }
 
 /// The flags of `bench-profile`.
@@ -37,7 +41,7 @@ pub struct Options {
     /// The length of `churn`
     #[arg(long, default_value_t = 30, value_parser = clap::value_parser!(u8).range(3..))]
     minutes: u8,
-    #[arg(default_values = ["deep", "short", "perf", "runtimes", "shares", "steady", "mixed", "churn"])]
+    #[arg(default_values = ["deep", "short", "perf", "runtimes", "shares", "off-cpu", "history", "steady", "mixed", "churn"])]
     measures: Vec<Measure>,
 }
 
@@ -57,6 +61,8 @@ pub async fn run(options: &Options) -> Result<()> {
             Measure::Mixed => cost::continuous(&workspace, Load::Mixed, 4).await?,
             Measure::Runtimes => real_programs::coverage(&workspace).await?,
             Measure::Shares => shares::beside_own_profilers(&workspace).await?,
+            Measure::OffCpu => off_cpu::run(&workspace).await?,
+            Measure::History => history::run(&workspace).await?,
             Measure::Churn => cost::continuous(&workspace, Load::Churn, usize::from(options.minutes) + 1).await?,
         }
     }

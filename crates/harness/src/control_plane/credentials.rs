@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use binnacle_daemon::tls::Identity;
-use rcgen::KeyPair;
+use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, ExtendedKeyUsagePurpose, IsCa, KeyPair};
 use serde_json::json;
 
 /// The address of the Service `kubernetes`, by which pods reach the API server.
@@ -21,7 +21,21 @@ pub fn write_server_files(folder: &Path, address: &str) -> Result<String> {
     fs::write(folder.join("accounts.key"), accounts.serialize_pem())?;
     fs::write(folder.join("accounts.pub"), accounts.public_key_pem())?;
     fs::write(folder.join("tokens.csv"), format!("{token},admin,admin,system:masters\n"))?;
+    write_proxy_files(folder)?;
     Ok(token)
+}
+
+/// Writes the certificate with which the API server calls the servers that extend it, and its authority, as kubeadm does.
+fn write_proxy_files(folder: &Path) -> Result<()> {
+    let mut authority = CertificateParams::default();
+    authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+    let authority = CertifiedIssuer::self_signed(authority, KeyPair::generate()?)?;
+    let (mut client, key) = (CertificateParams::default(), KeyPair::generate()?);
+    client.distinguished_name.push(DnType::CommonName, "front-proxy-client");
+    client.extended_key_usages.push(ExtendedKeyUsagePurpose::ClientAuth);
+    fs::write(folder.join("proxy-authority.crt"), authority.pem())?;
+    fs::write(folder.join("proxy.crt"), client.signed_by(&key, &authority)?.pem())?;
+    Ok(fs::write(folder.join("proxy.key"), key.serialize_pem())?)
 }
 
 /// A token that cannot be guessed: the letters and digits of a new private key.

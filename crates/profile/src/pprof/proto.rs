@@ -1,4 +1,4 @@
-//! The messages of pprof's `profile.proto`, with only the fields that are written.
+//! The messages of pprof's `profile.proto`, with only the fields that are used.
 //!
 //! Every text is an index into [`Profile::strings`]. Mappings, locations and functions are referred to by their IDs,
 //! which start at 1.

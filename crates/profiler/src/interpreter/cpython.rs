@@ -4,6 +4,7 @@ mod abi;
 mod code;
 mod layout;
 mod lines;
+mod walk;
 
 use zerocopy::IntoBytes;
 
@@ -14,7 +15,7 @@ use super::function::Position;
 use super::hosts::{Hosts, is_in_file};
 use super::runtime_file::RuntimeFile;
 use super::thread_data::Search;
-use super::traits::{Attached, Refusal, Walker};
+use super::traits::{Attached, Frames, Refusal, StillThread, Walker};
 use crate::abi::InterpretedFrame;
 use crate::arch::WORD;
 use crate::process::Remote;
@@ -59,6 +60,10 @@ impl Attached for Cpython {
                 Search::default().find(thread_pointer, memory, is_own_state).unwrap_or(0).cast_unsigned();
         }
         Some(Walker { tag: abi::INTERPRETER_CPYTHON, layout: walk.as_bytes() })
+    }
+
+    fn walk<'a>(&'a self, thread: StillThread, memory: &'a Remote) -> Frames<'a> {
+        Box::new(walk::frames(&self.layout.walk, thread.pointer, memory))
     }
 
     fn symbolize(&mut self, frame: &InterpretedFrame, memory: &Remote) -> Option<Position> {

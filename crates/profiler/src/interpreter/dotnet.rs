@@ -21,7 +21,7 @@ use super::cache::{Cache, Weighed};
 use super::function::Function;
 use super::runtime_file::RuntimeFile;
 use super::traits::{Attached, JitStep, Refusal};
-use crate::arch::{INSTRUCTION_POINTER, Registers};
+use crate::arch::{FRAME_POINTER, INSTRUCTION_POINTER, Registers};
 use crate::binary::{Point, Reach};
 use crate::process::{Assembly, Place, Remote};
 use crate::unwind::{Cursor, Thread};
@@ -102,6 +102,8 @@ enum Origin {
 struct Site {
     origin: Origin,
     function: Arc<Function>,
+    /// Whether this is a call in a method that leaves the frame pointer alone, as a small optimized one does.
+    is_frameless: bool,
 }
 
 impl Site {
@@ -148,7 +150,11 @@ impl Dotnet {
             Owner::Foreign => self.foreign.clone(),
             Owner::Method { row } => self.names.method(&image, row, None, memory).ok_or(Miss::Unread)?,
         };
-        Ok(Site { origin: Origin::Precompiled { headers: assembly.headers, stamp: image.stamp }, function })
+        Ok(Site {
+            origin: Origin::Precompiled { headers: assembly.headers, stamp: image.stamp },
+            function,
+            is_frameless: false,
+        })
     }
 
     fn in_compiled(&mut self, address: u64, thread: &Thread<'_>) -> Result<Site, Miss> {
@@ -157,21 +163,23 @@ impl Dotnet {
         let miss = if thread.image.has_mapping_for(address) && !thread.is_gone() { Miss::Stub } else { Miss::Unread };
         let method = CompiledMethod::find(address, memory).ok_or(miss)?;
         let function = self.names.of_compiled(&method, &self.version, memory).ok_or(Miss::Unread)?;
-        Ok(Site { origin: Origin::Compiled(method), function })
+        Ok(Site { origin: Origin::Compiled(method), function, is_frameless: false })
     }
 
-    fn site_at(&mut self, point: Point, thread: &Thread<'_>) -> Result<Site, Miss> {
-        let (address, memory) = (point.address(), thread.memory);
+    fn site_at(&mut self, cursor: &Cursor, thread: &Thread<'_>) -> Result<Site, Miss> {
+        let (address, memory) = (cursor.point.address(), thread.memory);
         self.call_sites.forget_if(&address, |site| site.is_overwritten(memory));
         if let Some(site) = self.call_sites.get(&address) {
             return Ok(site.clone());
         }
-        let site = match thread.image.assembly_at(address) {
+        let mut site = match thread.image.assembly_at(address) {
             Some(assembly) => self.in_precompiled(address, assembly, memory)?,
             None => self.in_compiled(address, thread)?,
         };
         // A thread can be interrupted at any instruction, so only calls are worth keeping.
-        if matches!(point, Point::Calling(_)) {
+        if matches!(cursor.point, Point::Calling(_)) {
+            let caller = thread.derived_caller(cursor, Reach::Function);
+            site.is_frameless = caller.is_some_and(|caller| caller[FRAME_POINTER] == cursor.registers[FRAME_POINTER]);
             self.call_sites.insert(address, site.clone());
         }
         Ok(site)
@@ -185,18 +193,19 @@ impl Dotnet {
         let is_other_compilation =
             |other: Site| Arc::ptr_eq(&other.function, &site.function) && other.origin != site.origin;
         matches!(thread.image.likely_place(point.address()), Place::Generated)
-            && self.site_at(point, thread).is_ok_and(is_other_compilation)
+            && self.site_at(&Cursor { point, registers: *caller }, thread).is_ok_and(is_other_compilation)
     }
 }
 
 impl Attached for Dotnet {
     fn step(&mut self, cursor: &Cursor, thread: &Thread<'_>) -> Option<JitStep> {
         let Place::Generated = thread.image.place(cursor.point.address()) else { return None };
-        let site = self.site_at(cursor.point, thread);
+        let site = self.site_at(cursor, thread);
         let linked = thread.linked_caller(cursor);
         let is_link_in_doubt = match (cursor.point, &site, &linked) {
             // A method that calls nothing has no frame, and neither has any method at its very start and end.
             (Point::Interrupted(_), ..) => true,
+            (Point::Calling(_), Ok(site), _) if site.is_frameless => true,
             (Point::Calling(_), Ok(site), Some(linked)) => self.may_be_replacement(site, linked, thread),
             (Point::Calling(_), ..) => false,
         };

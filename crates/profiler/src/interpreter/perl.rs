@@ -3,6 +3,7 @@
 //! A frame from the BPF program has the subroutine as `code`, the statement's file as its first detail, and its line.
 
 mod abi;
+mod walk;
 
 use std::sync::Arc;
 
@@ -15,7 +16,7 @@ use super::function::{Function, Position};
 use super::hosts::Hosts;
 use super::runtime_file::RuntimeFile;
 use super::thread_data::Search;
-use super::traits::{Attached, Refusal, Walker};
+use super::traits::{Attached, Frames, Refusal, StillThread, Walker};
 use crate::abi::{InterpretedFrame, mix};
 use crate::arch::WORD;
 use crate::process::{Remote, as_pointer};
@@ -144,6 +145,10 @@ impl Attached for Perl {
             self.layout = PerlLayout { thread_slot, statement: contexts - 2 * WORD, contexts, ..self.layout };
         }
         Some(Walker { tag: abi::INTERPRETER_PERL, layout: self.layout.as_bytes() })
+    }
+
+    fn walk<'a>(&'a self, thread: StillThread, memory: &'a Remote) -> Frames<'a> {
+        Box::new(walk::frames(&self.layout, thread, memory))
     }
 
     fn symbolize(&mut self, frame: &InterpretedFrame, memory: &Remote) -> Option<Position> {

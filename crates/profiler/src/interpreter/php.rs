@@ -4,19 +4,20 @@
 //! the file's name as `code`, and the function's and the class's names as `details`.
 
 mod abi;
+mod walk;
 
 use std::sync::Arc;
 
 use binnacle_profile::Kind;
 use zerocopy::IntoBytes;
 
-use self::abi::{PHP_NO_FILE, PHP_STRING_HASH, PHP_STRING_LENGTH, PhpLayout};
+use self::abi::{PHP_NO_FILE, PHP_STRING_LENGTH, PhpLayout};
 use super::cache::Cache;
 use super::function::{Function, Position};
 use super::hosts::Hosts;
 use super::runtime_file::RuntimeFile;
-use super::traits::{Attached, JitStep, Refusal, Walker};
-use crate::abi::{InterpretedFrame, mix};
+use super::traits::{Attached, Frames, JitStep, Refusal, StillThread, Walker};
+use crate::abi::InterpretedFrame;
 use crate::arch::{STACK_POINTER, WORD};
 use crate::binary::{Point, Row, Step};
 use crate::process::{Remote, as_pointer};
@@ -69,17 +70,6 @@ struct Php {
     functions: Cache<FunctionKey, Arc<Function>>,
 }
 
-/// Adds a string to a fingerprint, as the BPF program does: its hash, its length and its last eight bytes.
-fn add_to_fingerprint(fingerprint: u32, string: u64, memory: &Remote) -> Option<u32> {
-    if string <= PHP_NO_FILE {
-        return Some(fingerprint);
-    }
-    let length_field = as_pointer(string)? + PHP_STRING_LENGTH;
-    let length = memory.word(length_field)?;
-    let end = length.wrapping_add(memory.word(length_field.wrapping_add(length))?);
-    Some(mix(mix(fingerprint, memory.word(string + PHP_STRING_HASH)?), end))
-}
-
 fn read_string(string: u64, memory: &Remote) -> Option<String> {
     if string <= PHP_NO_FILE {
         return Some(String::new());
@@ -90,8 +80,7 @@ fn read_string(string: u64, memory: &Remote) -> Option<String> {
 }
 
 fn read_function(key: FunctionKey, memory: &Remote) -> Option<Arc<Function>> {
-    let strings = [key.file, key.function, key.class];
-    if strings.into_iter().try_fold(0, |sum, string| add_to_fingerprint(sum, string, memory))? != key.fingerprint {
+    if walk::fingerprint_of([key.file, key.function, key.class], memory)? != key.fingerprint {
         return None;
     }
     let (file, function, class) =
@@ -109,6 +98,10 @@ fn read_function(key: FunctionKey, memory: &Remote) -> Option<Arc<Function>> {
 impl Attached for Php {
     fn walker(&mut self, _thread_pointer: u64, _memory: &Remote) -> Option<Walker<'_>> {
         Some(Walker { tag: abi::INTERPRETER_PHP, layout: self.layout.as_bytes() })
+    }
+
+    fn walk<'a>(&'a self, thread: StillThread, memory: &'a Remote) -> Frames<'a> {
+        Box::new(walk::frames(&self.layout, thread.is_first, memory))
     }
 
     fn symbolize(&mut self, frame: &InterpretedFrame, memory: &Remote) -> Option<Position> {

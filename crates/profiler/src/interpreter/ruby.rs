@@ -5,6 +5,7 @@
 mod abi;
 mod objects;
 mod sequence;
+mod walk;
 
 use std::sync::Arc;
 
@@ -19,7 +20,7 @@ use super::function::{Function, Position};
 use super::hosts::Hosts;
 use super::runtime_file::RuntimeFile;
 use super::thread_data::Search;
-use super::traits::{Attached, JitStep, Refusal, Walker};
+use super::traits::{Attached, Frames, JitStep, Refusal, StillThread, Walker};
 use crate::abi::InterpretedFrame;
 use crate::arch::WORD;
 use crate::process::{Place, Remote};
@@ -80,6 +81,10 @@ impl Attached for Ruby {
             self.layout.thread_slot = self.search.find(thread_pointer, memory, is_state)?.cast_unsigned();
         }
         Some(Walker { tag: abi::INTERPRETER_RUBY, layout: self.layout.as_bytes() })
+    }
+
+    fn walk<'a>(&'a self, thread: StillThread, memory: &'a Remote) -> Frames<'a> {
+        Box::new(walk::frames(&self.layout, thread.pointer, memory))
     }
 
     fn symbolize(&mut self, frame: &InterpretedFrame, memory: &Remote) -> Option<Position> {

@@ -24,7 +24,14 @@ pub trait Attached: Send {
         Some(Walker { tag: INTERPRETER_NOT_WALKED, layout: &[] })
     }
 
-    /// The function and line of a frame from that walk. `None` if they cannot be read.
+    /// Walks a thread's frames as the BPF program would, newest first. That program cannot read a thread that is off its CPU.
+    ///
+    /// This is asked only once `walker` has given a layout. The caller bounds the number of frames.
+    fn walk<'a>(&'a self, _thread: StillThread, _memory: &'a Remote) -> Frames<'a> {
+        Box::new(std::iter::empty())
+    }
+
+    /// The function and line of a frame from either walk. `None` if they cannot be read.
     fn symbolize(&mut self, _frame: &InterpretedFrame, _memory: &Remote) -> Option<Position> {
         None
     }
@@ -47,6 +54,18 @@ pub trait Attached: Send {
     /// Roughly the memory that it has cached. When all of them have too much, the largest are attached anew.
     fn cached_bytes(&self) -> usize;
 }
+
+/// A thread that is off its CPU, so that its frames hold still.
+#[derive(Clone, Copy)]
+pub struct StillThread {
+    /// Its thread pointer.
+    pub pointer: u64,
+    /// Whether it is the one that its process began with.
+    pub is_first: bool,
+}
+
+/// The steps of a walk. Not each gives a frame.
+pub type Frames<'a> = Box<dyn Iterator<Item = InterpretedFrame> + 'a>;
 
 /// How the BPF program walks one process's frames.
 pub struct Walker<'a> {

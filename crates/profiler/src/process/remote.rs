@@ -102,6 +102,11 @@ impl Remote {
         self.array(address).map(u64::from_le_bytes)
     }
 
+    /// The word at some distance from an address, as the BPF program reads it: 0 if it cannot be read.
+    pub fn field(&self, address: u64, offset: impl Into<u64>) -> u64 {
+        self.word(address.wrapping_add(offset.into())).unwrap_or(0)
+    }
+
     /// The pointer at an address. `None` if it is null, or cannot be one.
     pub fn pointer(&self, address: u64) -> Option<u64> {
         as_pointer(self.word(address)?)

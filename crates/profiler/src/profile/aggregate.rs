@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use binnacle_profile::marker::OVERFLOW;
-use binnacle_profile::{Attributes, Kind, Line};
+use binnacle_profile::{Attributes, Kind, Line, State};
 use indexmap::{IndexMap, IndexSet};
 
 use super::site::{ByAddress, Site};
@@ -12,6 +12,7 @@ use super::trace::Trace;
 use crate::binary::Binary;
 use crate::process::Process;
 use crate::process::perf_map::PerfMap;
+use crate::sample::Spent;
 
 /// What a site, a process, a stack and a label count as. That is roughly what they take once they are named.
 const SITE_BYTES: usize = 256;
@@ -29,10 +30,10 @@ pub struct Hit<'a> {
     pub labels: &'a Attributes,
     /// Its frames.
     pub trace: Trace,
-    /// What it adds to the count of its stack.
-    pub value: u64,
-    /// When it was taken, if that is to be kept.
-    pub time: Option<u64>,
+    /// What it adds to the counts of its stack.
+    pub spent: Spent,
+    /// When it was taken. Samples of one stack that follow each other with the same time share an entry.
+    pub time: u64,
 }
 
 /// What samples must share to be counted together. The numbers are indexes into the aggregate's sets.
@@ -41,6 +42,7 @@ pub(super) struct StackKey {
     pub process: u32,
     pub thread: String,
     pub labels: Attributes,
+    pub state: State,
     pub sites: Box<[u32]>,
 }
 
@@ -49,20 +51,23 @@ pub(super) struct StackKey {
 pub(super) struct Tally {
     pub count: u64,
     pub times: Vec<u64>,
-    /// The value at each time. It stays empty while all are 1, as those of the CPU's samples are.
+    /// The value at each time.
     pub values: Vec<u64>,
 }
 
 impl Tally {
-    /// Keeps a sample's time and value, and gives the number of bytes that this took.
-    fn keep(&mut self, time: u64, value: u64) -> usize {
-        let values_before = self.values.len();
-        if value != 1 || !self.values.is_empty() {
-            self.values.resize(self.times.len(), 1);
-            self.values.push(value);
+    /// Counts a sample, and gives the number of bytes that this took.
+    fn add(&mut self, time: u64, value: u64) -> usize {
+        self.count += value;
+        if self.times.last() == Some(&time)
+            && let Some(last) = self.values.last_mut()
+        {
+            *last += value;
+            return 0;
         }
         self.times.push(time);
-        size_of_val(&time) + size_of_val(&self.values[values_before..])
+        self.values.push(value);
+        size_of_val(&time) + size_of_val(&value)
     }
 }
 
@@ -112,45 +117,36 @@ impl Aggregate {
     /// Counts a sample. False if there is no room for it.
     ///
     /// Past its bound, the aggregate counts new stacks under one marker for each process. A quarter past it, it takes
-    /// nothing that needs memory.
+    /// nothing more.
     pub fn add(&mut self, hit: Hit<'_>) -> bool {
-        let process = ByAddress::of(hit.process);
-        let needs_memory = hit.time.is_some() || !self.processes.contains(&process);
-        if needs_memory && self.bytes > self.max_bytes + self.max_bytes / 4 {
+        if self.bytes > self.max_bytes + self.max_bytes / 4 {
             return false;
         }
         let is_full = self.bytes > self.max_bytes;
-        let process = self.intern_process(process);
-        let key = if is_full {
-            self.known_key_or_overflow(process, &hit)
+        let process = self.intern_process(ByAddress::of(hit.process));
+        let sites: Option<Box<[u32]>> = if is_full {
+            hit.trace.sites.iter().map(|site| Some(self.sites.get_index_of(site)? as u32)).collect()
         } else {
-            let sites = hit.trace.sites.into_iter().map(|site| self.intern_site(site)).collect();
-            StackKey { process, thread: hit.thread.into(), labels: hit.labels.clone(), sites }
+            Some(hit.trace.sites.into_iter().map(|site| self.intern_site(site)).collect())
         };
-
-        let key_bytes = STACK_BYTES + size_of_val(&key.sites[..]) + key.labels.len() * LABEL_BYTES;
-        let tally = self.stacks.entry(key).or_insert_with(|| {
-            self.bytes += key_bytes;
-            Tally::default()
-        });
-        tally.count += hit.value;
-        if let Some(time) = hit.time {
-            self.bytes += tally.keep(time, hit.value);
+        for (state, value) in hit.spent.by_state() {
+            let key_of =
+                |sites| StackKey { process, thread: hit.thread.into(), labels: hit.labels.clone(), state, sites };
+            let key = sites.clone().map(key_of).filter(|key| !is_full || self.stacks.contains_key(key));
+            let key = key.unwrap_or_else(|| self.overflow_key(process, state));
+            let key_bytes = STACK_BYTES + size_of_val(&key.sites[..]) + key.labels.len() * LABEL_BYTES;
+            let tally = self.stacks.entry(key).or_insert_with(|| {
+                self.bytes += key_bytes;
+                Tally::default()
+            });
+            self.bytes += tally.add(hit.time, value);
         }
         true
     }
 
-    fn known_key_or_overflow(&mut self, process: u32, hit: &Hit<'_>) -> StackKey {
-        let sites: Option<_> = hit.trace.sites.iter().map(|site| Some(self.sites.get_index_of(site)? as u32)).collect();
-        match sites.map(|sites| StackKey { process, thread: hit.thread.into(), labels: hit.labels.clone(), sites }) {
-            Some(key) if self.stacks.contains_key(&key) => key,
-            _ => StackKey {
-                process,
-                thread: String::new(),
-                labels: Attributes::new(),
-                sites: [self.intern_site(Site::Marker(OVERFLOW))].into(),
-            },
-        }
+    fn overflow_key(&mut self, process: u32, state: State) -> StackKey {
+        let sites = [self.intern_site(Site::Marker(OVERFLOW))].into();
+        StackKey { process, thread: String::new(), labels: Attributes::new(), state, sites }
     }
 
     fn intern_process(&mut self, process: ByAddress<Process>) -> u32 {
@@ -206,37 +202,27 @@ mod tests {
 
     static NO_LABELS: Attributes = Attributes::new();
 
-    fn hit(process: &Arc<Process>, address: u64, time: Option<u64>) -> Hit<'_> {
-        Hit {
-            process,
-            thread: "t",
-            labels: &NO_LABELS,
-            trace: Trace { sites: vec![Site::Unknown(address)] },
-            value: 1,
-            time,
-        }
+    fn hit(process: &Arc<Process>, address: u64, time: u64) -> Hit<'_> {
+        let trace = Trace { sites: vec![Site::Unknown(address)] };
+        Hit { process, thread: "t", labels: &NO_LABELS, trace, spent: Spent::TICK, time }
     }
 
     #[test]
-    fn a_stack_counts_the_values_of_its_samples() {
+    fn a_stack_has_a_count_for_each_state_and_an_entry_for_each_time() {
         let (mut aggregate, process) = (Aggregate::new(4096), Arc::default());
-        assert!([2, 5].into_iter().all(|value| aggregate.add(Hit { value, ..hit(&process, 1, None) })));
-        assert_eq!(Vec::from_iter(aggregate.stacks.values().map(|tally| tally.count)), [7]);
-    }
-
-    #[test]
-    fn each_time_has_its_value_unless_all_are_one() {
-        for (values, kept, bytes) in [([1, 1, 1], &[][..], 24), ([1, 5, 1], &[1, 5, 1], 48)] {
-            let mut tally = Tally::default();
-            assert_eq!(values.map(|value| tally.keep(0, value)).iter().sum::<usize>(), bytes);
-            assert_eq!(tally.values, kept);
+        for (time, blocked, waiting) in [(1, 2, 0), (1, 5, 3), (2, 4, 0)] {
+            assert!(aggregate.add(Hit { spent: Spent { running: 0, blocked, waiting }, ..hit(&process, 1, time) }));
         }
+        let mut tallies =
+            Vec::from_iter(aggregate.stacks.iter().map(|(key, tally)| (key.state, tally.count, &tally.values[..])));
+        tallies.sort();
+        assert_eq!(tallies, [(State::Blocked, 11, &[7, 4][..]), (State::Waiting, 3, &[3])]);
     }
 
     #[test]
     fn a_full_aggregate_loses_stacks_and_keeps_counts() {
         let (mut aggregate, process) = (Aggregate::new(4096), Arc::default());
-        assert!((0..1000).all(|address| aggregate.add(hit(&process, address, None))));
+        assert!((0..1000).all(|address| aggregate.add(hit(&process, address, 0))));
         assert_eq!(aggregate.stacks.values().map(|tally| tally.count).sum::<u64>(), 1000);
         assert!(aggregate.sites.len() < 20 && aggregate.sites.contains(&Site::Marker(OVERFLOW)));
     }
@@ -244,9 +230,9 @@ mod tests {
     #[test]
     fn times_are_bounded_and_every_counted_sample_has_one() {
         let (mut aggregate, process) = (Aggregate::new(4096), Arc::default());
-        let kept = (0..1000).filter(|time| aggregate.add(hit(&process, 0, Some(*time)))).count();
+        let kept = (0..1000).filter(|time| aggregate.add(hit(&process, 0, *time))).count();
         let tally = aggregate.stacks.values().next().unwrap();
-        assert!((400..640).contains(&kept), "{kept}");
+        assert!((200..320).contains(&kept), "{kept}");
         assert_eq!((tally.count as usize, tally.times.len()), (kept, kept));
     }
 }

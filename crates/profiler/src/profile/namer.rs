@@ -4,7 +4,7 @@ use std::fs::File;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Duration, Instant};
 
-use binnacle_profile::{Kind, Line, Location, Profile, Sample};
+use binnacle_profile::{Kind, Line, Location, Profile, Sample, State};
 
 use super::aggregate::{Aggregate, Name, Names, PendingSite, text_bytes};
 use super::kernel::KernelSymbols;
@@ -60,11 +60,16 @@ impl Namer {
         profile.files = aggregate.binaries.keys().map(|binary| binary.describe()).collect();
         profile.processes = aggregate.processes.iter().map(|process| process.all_attributes()).collect();
         for (key, tally) in aggregate.stacks {
+            let mut stack = Vec::from_iter(key.sites.iter().map(|index| *index as usize));
+            if key.state != State::Running {
+                drop_own_hook(&mut stack, &profile.locations);
+            }
             profile.samples.push(Sample {
                 process: key.process as usize,
                 thread: key.thread,
                 labels: key.labels,
-                stack: key.sites.iter().map(|index| *index as usize).collect(),
+                state: key.state,
+                stack,
                 count: tally.count,
                 times: tally.times,
                 values: tally.values,
@@ -124,6 +129,14 @@ impl Namer {
         self.kernel.take_if(|symbols| symbols.is_stale_for(address));
         self.kernel.get_or_insert_with(KernelSymbols::read).name(address).map(Line::named)
     }
+}
+
+/// A wait is sampled from within the scheduler, so its stack ends in the frames that lead to the BPF program.
+fn drop_own_hook(stack: &mut Vec<usize>, locations: &[Location]) {
+    let mut in_kernel =
+        stack.iter().map(|index| &locations[*index]).take_while(|location| location.kind == Kind::Kernel);
+    let scheduler = in_kernel.position(|location| location.lines.iter().any(|line| line.function == "__schedule"));
+    stack.drain(..scheduler.unwrap_or(0));
 }
 
 /// The names from one file, within a bound on their text. Past it, frames keep only their file and address.

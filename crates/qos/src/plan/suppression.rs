@@ -5,6 +5,7 @@ mod tests;
 
 use std::sync::Arc;
 
+use binnacle_api::audience::CONSUMERS;
 use binnacle_api::node_policy::{Mechanism, Suppression};
 
 use super::limit::{Limiter, Move};
@@ -91,7 +92,7 @@ impl SuppressionPlanner {
         }
         let consumers = top_consumers(snapshot);
         if !consumers.is_empty() {
-            reason += &format!("; top consumers: {}", consumers.join(", "));
+            reason += &format!("{CONSUMERS}: {}", consumers.join(", "));
         }
         self.rationale = Arc::new(Rationale { reason, affected: affected_pods(snapshot), protects: Vec::new() });
     }

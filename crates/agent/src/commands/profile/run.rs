@@ -8,12 +8,13 @@ use std::time::Duration;
 use anyhow::Result;
 use binnacle_daemon::shutdown::Signals;
 use binnacle_profile::Profile;
+use tokio::task::JoinHandle;
 use tokio::time::{Instant, MissedTickBehavior, interval_at, sleep};
 
 use super::sink::Sink;
 use super::target::Target;
 use crate::metrics::ProfileMetrics;
-use crate::pods::Pods;
+use crate::pods::{Pods, cgroup_uids};
 use crate::profiler::Subscription;
 
 /// The command's own sampling.
@@ -34,37 +35,20 @@ pub struct Run {
 
 impl Run {
     /// Samples until the end, and delivers the last profile. If a signal ended it, gives the exit status for that signal.
-    pub async fn until_end(self, signals: &mut Signals, target: &mut Target) -> Result<Option<ExitCode>> {
-        self.sink.announce(target.title(), self.subscription.frequency());
-        let signal = self.tick_until(self.end(signals, target)).await?;
-        self.subscription.stop().await?;
-        let profile = self.take().await?;
-        self.sink.finish(&profile, target.title()).await?;
-        Ok(signal)
-    }
-
-    /// Runs the target, and returns when it has ended, the time is up, or a signal has come.
-    async fn end(&self, signals: &mut Signals, target: &mut Target) -> Result<Option<ExitCode>> {
+    pub async fn until_end(mut self, signals: &mut Signals, target: &mut Target) -> Result<Option<ExitCode>> {
+        self.sink.announce(target.title(), self.subscription.frequency(), self.subscription.event());
         let filtered = self.pods.clone().filter(|_| self.filters_by_pod);
         // This is a task of its own, so that new pods do not wait while a profile is named.
         let following = tokio::spawn(follow_pods(filtered, self.subscription.clone()));
-        let time_is_up = async {
-            match self.duration {
-                Some(duration) => sleep(duration).await,
-                None => pending().await,
-            }
-        };
-        tokio::select! {
-            biased;
-            failure = following => Err(failure?),
-            status = signals.next() => Ok(Some(status)),
-            () = time_is_up => Ok(None),
-            outcome = target.run() => outcome.map(|()| None),
-        }
+        let signal = self.tick_until(end(following, self.duration, signals, target)).await?;
+        self.subscription.stop().await?;
+        let profile = take(&self.subscription, &self.metrics).await?;
+        self.sink.finish(profile, self.pods.as_deref(), target.title()).await?;
+        Ok(signal)
     }
 
     /// A tick that has begun is finished first, so that its profile is not lost.
-    async fn tick_until<T>(&self, end: impl Future<Output = Result<T>>) -> Result<T> {
+    async fn tick_until<T>(&mut self, end: impl Future<Output = Result<T>>) -> Result<T> {
         let interval = self.sink.interval();
         let mut ticks = interval_at(Instant::now() + interval, interval);
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
@@ -77,29 +61,50 @@ impl Run {
         }
     }
 
-    async fn tick(&self) -> Result<()> {
-        match &self.sink {
+    async fn tick(&mut self) -> Result<()> {
+        match &mut self.sink {
             Sink::File(file) => file.show_progress(self.subscription.counts().taken),
-            Sink::Otlp { exporter, .. } => exporter.send(&self.take().await?),
+            Sink::Continuous(sinks) => {
+                sinks.deliver(take(&self.subscription, &self.metrics).await?, self.pods.as_deref()).await?
+            }
         }
         Ok(())
     }
+}
 
-    async fn take(&self) -> Result<Profile> {
-        let mut profile = self.subscription.take().await?;
-        self.metrics.observe(&profile, &self.subscription.counts());
-        if let Some(pods) = &self.pods {
-            pods.enrich(&mut profile);
+/// Runs the target, and returns when it has ended, the time is up, a signal has come, or following the pods has failed.
+async fn end(
+    following: JoinHandle<anyhow::Error>,
+    duration: Option<Duration>,
+    signals: &mut Signals,
+    target: &mut Target,
+) -> Result<Option<ExitCode>> {
+    let time_is_up = async {
+        match duration {
+            Some(duration) => sleep(duration).await,
+            None => pending().await,
         }
-        Ok(profile)
+    };
+    tokio::select! {
+        biased;
+        failure = following => Err(failure?),
+        status = signals.next() => Ok(Some(status)),
+        () = time_is_up => Ok(None),
+        outcome = target.run() => outcome.map(|()| None),
     }
+}
+
+async fn take(subscription: &Arc<Subscription>, metrics: &ProfileMetrics) -> Result<Profile> {
+    let profile = subscription.take().await?;
+    metrics.observe(&profile, &subscription.counts());
+    Ok(profile)
 }
 
 /// Keeps the kernel's filter in step with the pods, if there are any to follow. It returns only with a failure.
 async fn follow_pods(pods: Option<Arc<Pods>>, subscription: Arc<Subscription>) -> anyhow::Error {
     let Some(pods) = pods else { return pending().await };
     loop {
-        match subscription.set_pods(&pods.cgroup_uids()) {
+        match subscription.set_pods(&cgroup_uids(&pods.list(None))) {
             Ok(()) => pods.changed().await,
             Err(error) => return error,
         }

@@ -1,13 +1,14 @@
-//! The CA bundles in the webhook configurations.
+//! The CA bundles in the webhook configurations, and in the relay's APIService.
 
 use anyhow::Result;
 use binnacle_api::json::Lenient;
-use binnacle_daemon::api::{Api, Resource};
+use binnacle_daemon::api::{self, Api, Resource};
 use serde_json::{Value, json};
 
 use super::names::Names;
 use crate::cluster::encoding::{decode, encode};
 use crate::cluster::installation::scope_condition;
+use crate::well_known::{API_SERVICES, RELAY_API_SERVICE};
 
 /// The bundle that a configuration has for this installation. Empty if it has none that can be read.
 pub fn published(names: &Names, configuration: Option<&Value>) -> String {
@@ -34,6 +35,19 @@ pub async fn update(
     let updated = api.patch(&resource.path_of(&configuration), &operations.into()).await?;
     tracing::info!(resource = resource.plural, name = names.configuration, "brought the webhooks up to date");
     Ok(Some(updated))
+}
+
+/// Gives the relay's APIService a bundle, if it exists and calls this installation.
+pub async fn update_api_service(api: &Api, names: &Names, bundle: &str) -> Result<(), api::Error> {
+    let path = API_SERVICES.path("", RELAY_API_SERVICE);
+    let Some(found) = api.get(&path).await? else { return Ok(()) };
+    let bundle = encode(bundle);
+    if found["spec"]["service"]["namespace"] == names.namespace && found["spec"]["caBundle"] != bundle {
+        let version = &found["metadata"]["resourceVersion"];
+        api.merge(&path, &json!({"metadata": {"resourceVersion": version}, "spec": {"caBundle": bundle}})).await?;
+        tracing::info!(name = RELAY_API_SERVICE, "brought the APIService up to date");
+    }
+    Ok(())
 }
 
 /// The JSON Patch that sets the bundles and removes leftover selectors. Empty if the configuration is up to date.

@@ -14,6 +14,8 @@ pub struct Names {
     pub service: String,
     /// The certificate's Secret. `None` if someone else issues the certificate and sets the configurations' bundles.
     pub secret: Option<String>,
+    /// Whether the relay's APIService calls it too.
+    pub has_api_service: bool,
 }
 
 impl Names {
@@ -39,6 +41,12 @@ impl Names {
 impl Names {
     /// An installation behind the Service `system/webhook`.
     pub fn example() -> Self {
-        Self { configuration: "binnacle".into(), namespace: "system".into(), service: "webhook".into(), secret: None }
+        Self {
+            configuration: "binnacle".into(),
+            namespace: "system".into(),
+            service: "webhook".into(),
+            secret: None,
+            has_api_service: false,
+        }
     }
 }

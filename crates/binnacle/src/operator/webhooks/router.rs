@@ -14,6 +14,7 @@ use super::route::{Phase, Route, Webhook};
 use super::size::check_size;
 use super::state::State;
 use super::{pod, policy, teams};
+use crate::operator::relay::Relay;
 use crate::operator::{auto_annotation, resource_webhooks};
 use crate::well_known::{POD_PATH, REVIEW_PATH};
 
@@ -36,17 +37,20 @@ pub struct Router {
     /// Held while an InstrumentationReview of any size is answered.
     review: Arc<Mutex<()>>,
     review_slots: Semaphore,
+    /// It is no webhook, and shares the port for the sake of its Service and certificate.
+    relay: Option<Relay>,
 }
 
 impl Router {
     /// A router whose webhooks share `state`.
-    pub fn new(state: State) -> Self {
+    pub fn new(state: State, relay: Option<Relay>) -> Self {
         Self {
             state: Arc::new(state),
             large_pod: Mutex::default(),
             large_resource: Arc::default(),
             review: Arc::default(),
             review_slots: Semaphore::new(MAX_REVIEWS),
+            relay,
         }
     }
 
@@ -80,7 +84,9 @@ impl Router {
 
 impl Handler for Router {
     async fn handle(&self, request: Request) -> Response {
-        if request.uri().path() == REVIEW_PATH {
+        if let Some(relay) = self.relay.as_ref().filter(|_| Relay::serves(request.uri().path())) {
+            relay.answer(request).await
+        } else if request.uri().path() == REVIEW_PATH {
             self.answer_review(request).await
         } else if request.body().len() <= heavy::LARGE_BYTES {
             answer(&self.state, &request).await

@@ -94,6 +94,14 @@ impl Load {
     }
 }
 
+/// Starts the processes of a load. They are killed when these are dropped.
+pub async fn start_busy_processes(workspace: &Workspace, load: Load) -> Result<Vec<Child>> {
+    if matches!(load, Load::Mixed) {
+        workspace.run(BUILD_MIXED_WORK).await?;
+    }
+    (0..BUSY_PROCESSES).map(|each| Ok(workspace.command(load.shell_line(each)).spawn()?)).collect()
+}
+
 /// An OTLP endpoint that accepts every request.
 struct AcceptAll;
 
@@ -109,11 +117,7 @@ pub async fn continuous(workspace: &Workspace, load: Load, minutes: usize) -> Re
     let shutdown = Shutdown::default();
     let endpoint = format!("OTEL_EXPORTER_OTLP_ENDPOINT=http://{}", listener.local_addr()?);
     tokio::spawn(server::serve(listener, None, Arc::new(AcceptAll), shutdown.handle()));
-    if matches!(load, Load::Mixed) {
-        workspace.run(BUILD_MIXED_WORK).await?;
-    }
-    let _busy: Vec<Child> =
-        (0..BUSY_PROCESSES).map(|each| workspace.command(load.shell_line(each)).spawn()).collect::<Result<_, _>>()?;
+    let _busy = start_busy_processes(workspace, load).await?;
     let agent_line = format!("{endpoint} exec $AGENT profile --metrics-addr 127.0.0.1:{METRICS_PORT}");
     let agent = workspace.command(&agent_line).spawn()?;
     let pid = agent.id().context("it has ended")?;

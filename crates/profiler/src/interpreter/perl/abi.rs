@@ -12,6 +12,32 @@ c_header! {
         pub const PERL_TOP_LEVEL: u64 = 1;
         /// In the body of a subroutine: its glob, or its own name.
         pub const PERL_SUBROUTINE_GLOB: u64 = 56;
+        /// In a stack of contexts: their array.
+        pub const PERL_STACK_CONTEXTS: u64 = 8;
+        /// In a stack of contexts: the stack before.
+        pub const PERL_STACK_PREVIOUS: u64 = 16;
+        /// In a stack of contexts: the index of the newest.
+        pub const PERL_STACK_TOP: u64 = 32;
+        /// The size of a context, which starts with flags.
+        pub const PERL_CONTEXT_BYTES: u64 = 104;
+        /// The flags that give a context's kind.
+        pub const PERL_KIND_MASK: u64 = 15;
+        /// The kind of a subroutine's context.
+        pub const PERL_KIND_SUBROUTINE: u64 = 9;
+        /// The kind for `require` and `eval`, which run another file or a string.
+        pub const PERL_KIND_EVAL: u64 = 11;
+        /// A flag: the `eval` runs only a block.
+        pub const PERL_EVAL_OF_BLOCK: u64 = 0x40;
+        /// In a context: the calling statement.
+        pub const PERL_CONTEXT_STATEMENT: u64 = 16;
+        /// In a context: the instruction that it returns to.
+        pub const PERL_CONTEXT_RETURN: u64 = 48;
+        /// In a subroutine's context: that subroutine.
+        pub const PERL_CONTEXT_SUBROUTINE: u64 = 72;
+        /// In a statement: its line.
+        pub const PERL_STATEMENT_LINE: u64 = 36;
+        /// In a statement: its file.
+        pub const PERL_STATEMENT_FILE: u64 = 48;
     }
 
     /// Where the newest statement and context are. A build without threads has no interpreter, and so addresses here.

@@ -14,6 +14,24 @@ c_header! {
         pub const PHP_STRING_HASH: u64 = 8;
         /// In a string: its length, which its text follows.
         pub const PHP_STRING_LENGTH: u64 = 16;
+        /// In a frame: its instruction.
+        pub const PHP_FRAME_INSTRUCTION: u64 = 0;
+        /// In a frame: its function.
+        pub const PHP_FRAME_FUNCTION: u64 = 24;
+        /// In a frame: its flags.
+        pub const PHP_FRAME_FLAGS: u64 = 40;
+        /// In a frame: its caller.
+        pub const PHP_FRAME_CALLER: u64 = 48;
+        /// A flag: C code has called this frame.
+        pub const PHP_ENDS_RUN: u64 = 0x2_0000;
+        /// A function starts with its kind. This is that of PHP's own functions.
+        pub const PHP_BUILT_IN: u64 = 1;
+        /// In a function or a class: its name.
+        pub const PHP_NAME: u64 = 8;
+        /// In a function: its class.
+        pub const PHP_FUNCTION_CLASS: u64 = 16;
+        /// In an instruction: its line.
+        pub const PHP_INSTRUCTION_LINE: u64 = 24;
     }
 
     /// How to walk the frames.

@@ -1,0 +1,108 @@
+//! Asks the agents for their histories, for `profile --since` and `why`.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use anyhow::{Result, ensure};
+use binnacle_profile::history::{self, History, Joiner, Query};
+use binnacle_profile::units::NANOS_PER_SECOND;
+use binnacle_profile::{Attributes, Merger, Profile, key};
+
+use super::agents::{Agents, on_each_node};
+
+const MAX_NAMED_NODES: usize = 5;
+/// A revision counts as running at the end if it had a sample this shortly before. A quiet pod has few.
+const STILL_RUNNING_NANOS: u64 = 60 * NANOS_PER_SECOND;
+
+/// What some nodes remember of one time.
+pub struct Past {
+    /// The histories of the nodes that had anything to tell, joined.
+    pub history: History,
+    /// Those nodes.
+    pub nodes: Vec<String>,
+    /// What it lacks, as sentences.
+    pub gaps: Vec<String>,
+    /// Whether some node could not be asked.
+    pub lacks_nodes: bool,
+}
+
+impl Past {
+    /// Asks some nodes, and fails if none answers. Pods that are gone may have run on any node.
+    pub async fn fetch(agents: &Agents, nodes: &[String], query: &Query) -> Result<Self> {
+        let asked = BTreeMap::from_iter(nodes.iter().map(|node| (node.clone(), ())));
+        let ask = async |node: &str, ()| Ok(history::decode(&agents.ask(node, history::PATH, query).await?)?);
+        let answers = on_each_node(asked, ask).await;
+        ensure!(!answers.is_empty(), "no node's history could be read");
+
+        let mut joiner = Joiner::new(Merger::default());
+        let (mut telling, mut doubtful, mut gaps) = (Vec::new(), Vec::new(), Vec::new());
+        for (node, history) in &answers {
+            if !history.profile.samples.is_empty() || !history.waits.is_empty() {
+                joiner.add(history);
+                telling.push(node.clone());
+                gaps.extend(history.gaps(query).into_iter().map(|gap| format!("on node {node}, {gap}")));
+            } else if !history.gaps(query).is_empty() {
+                doubtful.push(node.as_str());
+            }
+        }
+        if !doubtful.is_empty() {
+            gaps.push(format!(
+                "these nodes lack some of that time, and may have had pods of it then: {}",
+                listed(&doubtful)
+            ));
+        }
+        let unread = Vec::from_iter(nodes.iter().filter(|node| !answers.contains_key(*node)).map(String::as_str));
+        if !unread.is_empty() {
+            gaps.push(format!("these nodes could not be asked: {}", listed(&unread)));
+        }
+        Ok(Self { history: joiner.finish(), nodes: telling, gaps, lacks_nodes: !unread.is_empty() })
+    }
+}
+
+fn listed(nodes: &[&str]) -> String {
+    let (named, others) = nodes.split_at(nodes.len().min(MAX_NAMED_NODES));
+    if others.is_empty() { named.join(", ") } else { format!("{} and {} more", named.join(", "), others.len()) }
+}
+
+/// The revisions in some profiles, the newest first.
+///
+/// Those that still ran at the end are the newest, as after a rollback. Among them it is the one whose first pod came last,
+/// as a canary does.
+pub fn revisions<'a>(profiles: impl IntoIterator<Item = &'a Profile>) -> Vec<String> {
+    let mut seen: BTreeMap<&String, Seen<'_>> = BTreeMap::new();
+    for profile in profiles {
+        for sample in &profile.samples {
+            let process = &profile.processes[sample.process];
+            let Some(revision) = process.get(key::REVISION) else { continue };
+            let first_pod = process.get(key::POD_START);
+            let last_nanos = sample.times.iter().max().map_or(0, |time| time.saturating_add(profile.time_step_nanos));
+            let known = seen.entry(revision).or_insert(Seen { first_pod, last_nanos });
+            *known = Seen { first_pod: first_pod.min(known.first_pod), last_nanos: last_nanos.max(known.last_nanos) };
+        }
+    }
+    let end_nanos = seen.values().map(|each| each.last_nanos).max().unwrap_or(0);
+    let mut all = Vec::from_iter(seen);
+    all.sort_by_key(|(_, each)| Reverse((end_nanos - each.last_nanos < STILL_RUNNING_NANOS, each.first_pod)));
+    all.into_iter().map(|(revision, _)| revision.clone()).collect()
+}
+
+/// When a revision's first pod was created, and when the last was sampled.
+struct Seen<'a> {
+    first_pod: Option<&'a String>,
+    last_nanos: u64,
+}
+
+/// A profile with only the samples of the processes that pass a test.
+fn only_processes(profile: &Profile, passes: impl Fn(&Attributes) -> bool) -> Profile {
+    let mut selected = profile.clone();
+    selected.samples.retain(|sample| passes(&profile.processes[sample.process]));
+    // The merger leaves out what no sample refers to.
+    let mut merger = Merger::default();
+    merger.add(&selected);
+    merger.finish()
+}
+
+/// A profile with only the samples of one revision.
+pub fn only_revision(profile: &Profile, revision: &str) -> Profile {
+    only_processes(profile, |process| process.get(key::REVISION).is_some_and(|each| each == revision))
+}

@@ -1,0 +1,189 @@
+//! The rules by which `why` names a cause. Each gives the time that the workload's threads lost to it.
+
+use binnacle_api::moment::{Window, timestamp};
+use binnacle_profile::history::{History, Waits};
+use serde::Serialize;
+
+use super::blocking::Blocking;
+use super::usage::{Code, Spent, Usage};
+use super::waiting::{Neighbour, Stretch, for_neighbours, is_held_up, name_of, running_seconds};
+
+/// A cause has cost at least so many seconds, and this share of the CPU time that the workload had meanwhile.
+const MIN_SECONDS: f64 = 1.0;
+const MIN_SHARE: f64 = 0.2;
+/// CPU time has grown if it has done so by this many standard deviations of the sampling.
+const MIN_DEVIATIONS: f64 = 4.0;
+/// Blocked time is sampled more coarsely. It has grown if it has doubled, and has so many entries.
+const MIN_BLOCKED_FACTOR: f64 = 2.0;
+const MIN_BLOCKED_ENTRIES: usize = 3;
+
+/// The kinds of cause. Users' scripts read these names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum Kind {
+    SlowerRelease,
+    MoreCpu,
+    LockContention,
+    SlowerInputOutput,
+    CpuLimit,
+    Guard,
+    NoisyNeighbour,
+    BusyNode,
+}
+
+/// Something that has made the workload slower.
+#[derive(Serialize)]
+pub struct Cause {
+    pub kind: Kind,
+    /// What it has cost all threads together.
+    pub seconds: f64,
+    /// When it began and ended, if that is known.
+    pub since: Option<String>,
+    pub until: Option<String>,
+    /// One sentence.
+    pub message: String,
+    /// The neighbour, if one is to blame.
+    pub pod: Option<String>,
+    /// The function that is to blame: the neighbour's, or else the workload's own.
+    #[serde(flatten)]
+    pub code: Option<Code>,
+    #[serde(skip)]
+    pub window: Option<Window>,
+}
+
+/// The two releases that are compared, by their hashes.
+pub struct Release {
+    pub new: String,
+    pub old: String,
+}
+
+impl Cause {
+    fn in_code(kind: Kind, seconds: f64, code: &Code, message: String) -> Self {
+        Self { kind, seconds, since: None, until: None, message, pod: None, code: Some(code.clone()), window: None }
+    }
+
+    /// A cause that has made pods wait for a CPU, if that was much. `millis_of` gives its part of a reading.
+    fn of_waiting(kind: Kind, history: &History, words: &str, millis_of: &dyn Fn(&Waits) -> u32) -> Option<Self> {
+        let Stretch { window, seconds } = Stretch::of(&history.waits, millis_of)?;
+        let running =
+            running_seconds(history, history.waits.iter().filter(|waits| is_held_up(waits, millis_of(waits))));
+        let [since, until] =
+            [window.since_millis, window.until_millis].map(|millis| Some(format!("{:.0}", timestamp(millis))));
+        let message = format!("{words}: threads waited {seconds:.1} s, and ran for {running:.1} s.");
+        is_much(seconds, running).then_some(Self {
+            kind,
+            seconds,
+            since,
+            until,
+            message,
+            pod: None,
+            code: None,
+            window: Some(window),
+        })
+    }
+}
+
+fn is_much(seconds: f64, running_seconds: f64) -> bool {
+    seconds >= MIN_SECONDS && seconds >= MIN_SHARE * running_seconds
+}
+
+/// A function and its place, as a message names them.
+fn place(code: &Code) -> String {
+    if code.source.is_empty() { code.function.clone() } else { format!("{} ({})", code.function, code.source) }
+}
+
+/// The causes of waiting for a CPU. `is_guards` says whether the quota in a reading was the guard's.
+pub fn of_waits(history: &History, neighbours: &[Neighbour], is_guards: impl Fn(&Waits) -> bool) -> Vec<Cause> {
+    let cause =
+        |kind, words: &str, millis_of: &dyn Fn(&Waits) -> u32| Cause::of_waiting(kind, history, words, millis_of);
+    let own_limit = cause(Kind::CpuLimit, "Its own CPU limit throttled it", &|waits| {
+        if is_guards(waits) { 0 } else { waits.limit }
+    });
+    let guard =
+        cause(Kind::Guard, "The guard's quota throttled it", &|waits| if is_guards(waits) { waits.limit } else { 0 });
+    let busy = cause(Kind::BusyNode, "Its own threads, or processes outside pods, kept the CPUs busy", &|waits| {
+        if waits.limit > waits.other { 0 } else { waits.other }
+    });
+    // Without BPF, the neighbours too are among the other causes.
+    let busy = busy.filter(|_| history.spans.iter().all(|span| span.has_waits));
+
+    let worst = neighbours.first();
+    let (pod, code) = (worst.map(|worst| name_of(&worst.attributes)), worst.and_then(|worst| worst.code.clone()));
+    let who = pod.as_deref().unwrap_or("many pods, none of them for long");
+    let doing = code.as_ref().map_or(String::new(), |code| format!(", which ran {}", place(code)));
+    let noisy = cause(Kind::NoisyNeighbour, &format!("The CPU was held by {who}{doing}"), &for_neighbours);
+    [own_limit, guard, busy, noisy.map(|cause| Cause { pod, code, ..cause })].into_iter().flatten().collect()
+}
+
+/// Whether each pod takes more CPU than before, and which function has grown most.
+pub fn of_cpu(now: &Usage, before: &Usage, release: Option<&Release>) -> Option<Cause> {
+    let earlier = |name: &String| before.running.get(name).map_or(0.0, |spent| spent.seconds);
+    let growth = |(name, spent): &(&String, &Spent)| now.per_pod(spent.seconds) - before.per_pod(earlier(name));
+    let (name, most) =
+        now.running.iter().max_by(|a, b| growth(a).total_cmp(&growth(b))).filter(|_| before.pod_seconds > 0.0)?;
+    // A slower library can be spread over many functions, and a pod at its limit can only shift its time among them.
+    let candidates = [(now.running_seconds(), before.running_seconds()), (most.seconds, earlier(name))];
+    let seconds = candidates
+        .into_iter()
+        .filter_map(|(later, earlier)| extra_cpu_seconds([later, earlier], now, before))
+        .reduce(f64::max)?;
+
+    let [all_now, all_before] = [now, before].map(|usage| usage.per_pod(usage.running_seconds()));
+    let (its_now, its_before) = (now.per_pod(most.seconds), before.per_pod(earlier(name)));
+    let figures = format!(
+        "{} takes {its_now:.2} CPUs in each pod, and took {its_before:.2}. A whole pod takes {all_now:.2}, and took {all_before:.2}.",
+        place(&most.code)
+    );
+    Some(match release {
+        Some(Release { new, old }) => Cause::in_code(
+            Kind::SlowerRelease,
+            seconds,
+            &most.code,
+            format!("Revision {new} needs more CPU than {old}: {figures}"),
+        ),
+        None => Cause::in_code(
+            Kind::MoreCpu,
+            seconds,
+            &most.code,
+            format!("It has more work, or slower work, than before: {figures}"),
+        ),
+    })
+}
+
+/// The CPU time beyond what the earlier rate would have come to, if that is much and more than chance.
+fn extra_cpu_seconds([later, earlier]: [f64; 2], now: &Usage, before: &Usage) -> Option<f64> {
+    // The number of samples in some time has a variance of that number.
+    let variance =
+        |usage: &Usage, seconds: f64| seconds.max(usage.tick_seconds) * usage.tick_seconds / usage.pod_seconds.powi(2);
+    let growth = now.per_pod(later) - before.per_pod(earlier);
+    let is_certain = growth >= MIN_DEVIATIONS * (variance(now, later) + variance(before, earlier)).sqrt();
+    Some(growth * now.pod_seconds).filter(|seconds| is_certain && is_much(*seconds, now.running_seconds()))
+}
+
+/// The function whose waits for a lock have grown most, and the same for input and output.
+///
+/// `has_base` says whether blocked time was recorded before. Without that, much waiting for a lock is named as it is.
+pub fn of_blocking(now: &Usage, before: &Usage, has_base: bool) -> Vec<Cause> {
+    let cause_for = |blocking: Blocking| {
+        let causes = now.blocked.iter().filter(|((each, _), _)| *each == blocking).filter_map(|(key, spent)| {
+            let (threads, earlier) = (
+                now.per_pod(spent.seconds),
+                before.per_pod(before.blocked.get(key).map_or(0.0, |spent| spent.seconds)),
+            );
+            let seconds = (threads - earlier) * now.pod_seconds;
+            let has_grown = threads >= MIN_BLOCKED_FACTOR * earlier && spent.entries >= MIN_BLOCKED_ENTRIES;
+            let kind = if blocking == Blocking::Lock { Kind::LockContention } else { Kind::SlowerInputOutput };
+            let compared = if has_base { format!(", and {earlier:.1} before") } else { String::new() };
+            let message = format!(
+                "Threads waited for {} in {}: {threads:.1} in each pod on average{compared}.",
+                blocking.words(),
+                place(&spent.code)
+            );
+            (has_grown && is_much(seconds, now.running_seconds()))
+                .then(|| Cause::in_code(kind, seconds, &spent.code, message))
+        });
+        causes.max_by(|a, b| a.seconds.total_cmp(&b.seconds))
+    };
+    // Reading a socket is how many threads idle, so it counts only against an earlier time.
+    let input_output = cause_for(Blocking::InputOutput).filter(|_| has_base);
+    cause_for(Blocking::Lock).into_iter().chain(input_output).collect()
+}
