@@ -42,6 +42,8 @@ struct Data<'a> {
     threads: Vec<&'a str>,
     stack_count: usize,
     frame_count: usize,
+    callee_counts: Vec<usize>,
+    callees: Vec<u64>,
     stacks: Vec<u64>,
 }
 
@@ -84,6 +86,8 @@ fn data_of<'a>(view: &'a View<'_>, title: &'a str) -> Data<'a> {
 
     let mut stacks = Vec::new();
     let mut previous: &[u64] = &[];
+    // A frame is written as its place among its caller's callees. That has fewer digits, which halves a large page.
+    let mut callees = vec![IndexSet::new(); 1 + 2 * sites.len()];
     for (frames, stack, is_base) in &rows {
         let pod = pods.insert_full(pod_of(stack.process)).0;
         let thread = threads.insert_full(stack.sample.thread.as_str()).0;
@@ -100,7 +104,10 @@ fn data_of<'a>(view: &'a View<'_>, title: &'a str) -> Data<'a> {
         ];
         stacks.extend(head.map(|number| number as u64));
         stacks.push(stack.sample.count);
-        stacks.extend(&frames[shared..]);
+        for (level, frame) in frames.iter().enumerate().skip(shared) {
+            let caller = if level == 0 { 0 } else { 1 + frames[level - 1] as usize };
+            stacks.push(callees[caller].insert_full(*frame).0 as u64);
+        }
         stacks.extend(buckets.into_iter().flat_map(<[u64; 2]>::from));
         previous = frames;
     }
@@ -117,6 +124,8 @@ fn data_of<'a>(view: &'a View<'_>, title: &'a str) -> Data<'a> {
         threads: threads.into_iter().collect(),
         stack_count: rows.len(),
         frame_count: rows.iter().map(|(frames, ..)| frames.len()).sum(),
+        callee_counts: callees.iter().map(IndexSet::len).collect(),
+        callees: callees.into_iter().flatten().collect(),
         stacks,
     }
 }

@@ -183,7 +183,7 @@ export class Flame {
 }
 
 /**
- * As much of a name as fits. Its end is kept, since that has the function and its start only the package.
+ * As much of a name as fits. The package and the class go first, and then the end of the function's own name.
  * @param {string} name
  * @param {number} width
  * @param {CanvasRenderingContext2D} context
@@ -192,5 +192,7 @@ function fitted(name, width, context) {
   const fullWidth = context.measureText(name).width;
   if (fullWidth <= width) return name;
   const letters = Math.floor((name.length * width) / fullWidth) - 2;
-  return letters < 2 ? "" : `…${name.slice(-letters)}`;
+  if (letters < 3) return "";
+  const ownName = name.split(/[.:]/).at(-1) ?? name;
+  return ownName.length > letters ? `${ownName.slice(0, letters)}…` : `…${name.slice(-letters)}`;
 }

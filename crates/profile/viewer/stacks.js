@@ -15,8 +15,11 @@
  * @property {string[]} threads
  * @property {number} stackCount
  * @property {number} frameCount
- * @property {number[]} stacks For each stack: the numbers of `HEAD`, its new frames, and pairs of a bucket and a count.
+ * @property {number[]} calleeCounts The lengths of the lists in `callees`.
+ * @property {number[]} callees Lists, end to end: the outermost frames, and then for each frame those that it calls.
  *   A frame is twice its site's index, plus 1 if it is folded.
+ * @property {number[]} stacks For each stack: the numbers of `HEAD`, its new frames, and pairs of a bucket and a count.
+ *   Here a frame is given by its index among its caller's callees.
  */
 
 /**
@@ -53,24 +56,31 @@ export class Stacks {
    * @returns {Paths}
    */
   paths(withFolded) {
-    const { stacks: numbers, sites, stackCount, frameCount } = this.data;
-    const [functionOf, lineOf] = [0, 1].map((field) => Uint32Array.from(sites, (site) => site[field]));
+    const { stacks: numbers, sites, calleeCounts, stackCount, frameCount } = this.data;
+    const [functionOf, lineOf] = [0, 1].map((field) => new Int32Array(sites.map((site) => site[field])));
+    const callees = new Int32Array(this.data.callees);
+    const firstCallee = new Int32Array(calleeCounts.length + 1);
+    calleeCounts.forEach((count, list) => (firstCallee[list + 1] = firstCallee[list] + count));
+
     const starts = new Uint32Array(stackCount + 1);
     const [functions, lines] = [new Uint32Array(frameCount), new Uint32Array(frameCount)];
-    /** @type {number[]} */
-    const frames = [];
-    let used = 0;
-    this.heads.forEach((head, stack) => {
+    const frames = new Int32Array(frameCount);
+    for (let stack = 0, used = 0; stack < stackCount; stack++) {
+      const head = this.heads[stack];
       const shared = numbers[head + HEAD.shared];
       const depth = shared + numbers[head + HEAD.newFrames];
+      for (let level = shared, at = head + HEAD.length; level < depth; level++, at++) {
+        const list = level === 0 ? 0 : 1 + frames[level - 1];
+        frames[level] = callees[firstCallee[list] + numbers[at]];
+      }
       for (let level = 0; level < depth; level++) {
-        if (level >= shared) frames[level] = numbers[head + HEAD.length + level - shared];
-        if (frames[level] & 1 && !withFolded) continue;
-        functions[used] = functionOf[frames[level] >> 1];
-        lines[used++] = lineOf[frames[level] >> 1];
+        const frame = frames[level];
+        if (frame & 1 && !withFolded) continue;
+        functions[used] = functionOf[frame >> 1];
+        lines[used++] = lineOf[frame >> 1];
       }
       starts[stack + 1] = used;
-    });
+    }
     return { starts, functions, lines };
   }
 
