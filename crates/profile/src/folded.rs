@@ -38,11 +38,10 @@ fn counts(profile: &Profile, names_pods: bool) -> BTreeMap<String, u64> {
         let attributes = &profile.processes[sample.process];
         let pod = pod_or_container(attributes).filter(|_| names_pods);
         let process = attributes.get(key::PROCESS_NAME).unwrap_or(&sample.thread);
-        let mut stack = pod.map_or(String::new(), |pod| one_frame(&pod) + ";") + &one_frame(process);
-        for frames in sample.stack.iter().rev().map(|index| &names[*index]).chain(&sample.state.frame()) {
-            stack.push(';');
-            stack.push_str(frames);
-        }
+        // Stacks that were read from such a file have their process as a frame already.
+        let roots = pod.iter().chain(Some(process).filter(|name| !name.is_empty())).map(|name| one_frame(name));
+        let frames = sample.stack.iter().rev().map(|index| names[*index].clone());
+        let stack = Vec::from_iter(roots.chain(frames).chain(sample.state.frame())).join(";");
         *counts.entry(stack).or_default() += sample.count;
     }
     counts
@@ -70,11 +69,19 @@ fn pod_or_container(attributes: &Attributes) -> Option<String> {
     Some(format!("{CONTAINER_PREFIX}{}", &id[..id.floor_char_boundary(SHORT_ID_BYTES)]))
 }
 
+impl Profile {
+    /// Whether it was read from folded stacks, which have no times, no files and no record of what was lost.
+    pub fn is_from_folded_stacks(&self) -> bool {
+        !self.samples.is_empty() && self.duration_nanos == 0 && self.period_nanos == 0
+    }
+}
+
 /// Reads folded stacks. They do not say what a sample of the CPU stands for, so the profile's period is 0.
 pub fn read(text: &str) -> Result<Profile, String> {
     let mut profile = Profile { processes: vec![Attributes::new()], ..Profile::default() };
     let mut names = IndexSet::new();
-    for (index, line) in text.lines().map(str::trim).enumerate().filter(|(_, line)| !line.is_empty()) {
+    let lines = text.lines().flat_map(|line| line.split('\r'));
+    for (index, line) in lines.map(str::trim).enumerate().filter(|(_, line)| !line.is_empty()) {
         let parts = line.rsplit_once([' ', '\t']).and_then(|(stack, count)| Some((stack, count.parse().ok()?)));
         let (stack, count) =
             parts.ok_or_else(|| format!("line {}: it does not end in a space and a count", index + 1))?;
@@ -145,8 +152,9 @@ mod tests {
     #[test]
     fn what_is_read_has_its_states_and_no_pods_and_a_mistake_has_its_line() {
         let profile = read("shop/cart-1;app;a b;futex_[k];[blocked] 5\r\n\r\napp;a b  2 \r\n").unwrap();
-        assert_eq!(write(&profile), ";app;a b 2\n;app;a b;futex_[k];[blocked] 5\n");
-        assert_eq!(profile.event, Event::Wall);
+        assert_eq!(write(&profile), "app;a b 2\napp;a b;futex_[k];[blocked] 5\n");
+        assert_eq!((profile.event, profile.summary().as_str()), (Event::Wall, "a total count of 7"));
+        assert_eq!(write(&read("a 1\rb 2\r").unwrap()), "a 1\nb 2\n");
         assert_eq!(read("a 1\nb").unwrap_err(), "line 2: it does not end in a space and a count");
     }
 }

@@ -55,6 +55,15 @@ mod tests {
     }
 
     #[test]
+    fn a_pprof_file_still_has_its_cut_off_stacks() {
+        let mut written = profile(&["lost;run 3"]);
+        let root = written.locations.iter_mut().find(|location| location.lines[0].function == "lost").unwrap();
+        (root.kind, root.lines[0].function) = (Kind::Marker, crate::marker::CUT_OFF.into());
+        let summary = read_bytes(&pprof::write(&written).unwrap()).unwrap().summary();
+        assert!(summary.contains("3 with a cut-off stack"), "{summary}");
+    }
+
+    #[test]
     fn folded_stacks_may_come_as_powershell_saves_them_and_other_files_are_refused() {
         let utf16 = Vec::from_iter("\u{feff}a;b 3\r\n".encode_utf16().flat_map(u16::to_le_bytes));
         assert_eq!(read_bytes(&utf16).unwrap().total(), 3);

@@ -9,6 +9,8 @@ pub const OVERFLOW: &str = "[too many stacks]";
 
 /// The start of [`unsupported`].
 pub(crate) const UNSUPPORTED: &str = "[unsupported ";
+/// The start of [`unread`].
+const UNREAD: &str = "[unread ";
 
 /// At the root of a stack in a runtime whose version or kind of build is not known.
 pub fn unsupported(runtime: &str, version: Option<&str>) -> String {
@@ -17,7 +19,7 @@ pub fn unsupported(runtime: &str, version: Option<&str>) -> String {
 
 /// In place of a runtime's frame whose name could not be read.
 pub fn unread(runtime: &str) -> String {
-    format!("[unread {runtime} frame]")
+    format!("{UNREAD}{runtime} frame]")
 }
 
 /// The end of the name of a stub through which a file calls another file's function.
@@ -28,4 +30,9 @@ pub const STUB: &str = "[plt]";
 /// Whether a name is that of a stub, which even a stripped file has.
 pub(crate) fn is_stub(name: &str) -> bool {
     name == STUB || name.ends_with(STUB_SUFFIX)
+}
+
+/// Whether a name is that of a remark, and not of any code.
+pub(crate) fn is_remark(name: &str) -> bool {
+    [CUT_OFF, UNOPENED, OVERFLOW].contains(&name) || name.starts_with(UNSUPPORTED) || name.starts_with(UNREAD)
 }

@@ -79,6 +79,9 @@ impl Profile {
     /// One line about the profile, such as `990 samples in 10.0 s, 3 with a cut-off stack, 0 lost; 99.6% whole, 100% named`.
     pub fn summary(&self) -> String {
         let Coverage { total, whole, named, gaps } = self.coverage();
+        if self.is_from_folded_stacks() {
+            return format!("a total count of {total}");
+        }
         let seconds = Duration::from_nanos(self.duration_nanos).as_secs_f64();
         let lost: u64 = self.lost.values().sum();
         let mut summary = if self.event == Event::Cpu {

@@ -60,7 +60,7 @@ impl AgentPods {
         match self.0.get(node) {
             Some(AgentPod::Ready(forward)) => Ok(forward),
             Some(AgentPod::NotReady { log_command }) => bail!("its agent is not ready; see `{log_command}`"),
-            None => bail!("it has no agent"),
+            None => bail!("it has no agent, or there is no such node"),
         }
     }
 }

@@ -33,6 +33,10 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         (base.event == Event::Cpu) == (profile.event == Event::Cpu),
         "only one of the two is a profile of the CPU alone"
     );
+    ensure!(
+        base.is_from_folded_stacks() == profile.is_from_folded_stacks(),
+        "folded stacks name no source files, so their functions would not match those of pprof; give both in one format"
+    );
     let title = format!("{}, against {}", args.profile.display(), args.base.display());
     report("wrote", output.write(Subject { title: &title, profile: &profile, base: Some(&base) })?);
     Ok(ExitCode::SUCCESS)

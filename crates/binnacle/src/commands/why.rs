@@ -54,7 +54,7 @@ pub struct Args {
     #[arg(long, value_name = "TIME", default_value = "15m", help = format!("The start of the slow time, {}", moment::HELP))]
     since: Moment,
     /// Its end [default: now]
-    #[arg(long, value_name = "TIME")]
+    #[arg(long, value_name = "TIME", requires = "since")]
     until: Option<Moment>,
     /// The format of the output
     #[arg(short, long, default_value = "text")]
@@ -82,7 +82,7 @@ async fn why(args: &Args) -> Result<ExitCode> {
     let during = Past::fetch(&agents, &agents.nodes, &query(window, namespace, &workload)).await?;
     ensure!(
         !during.nodes.is_empty(),
-        "the history has nothing of {title} from {}: no pod of it ran, or its node was not recording or has left the cluster",
+        "the history has nothing of {title} from {}: check its name and namespace; otherwise no pod of it ran, or its node was not recording or has left the cluster",
         window.in_words(&now)
     );
     let before = Past::fetch(&agents, &agents.nodes, &query(window.before(), namespace, &workload)).await?;

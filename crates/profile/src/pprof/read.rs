@@ -6,9 +6,9 @@ use prost::Message;
 
 use super::proto;
 use crate::event::{Event, State};
-use crate::key;
 use crate::merger::Merger;
 use crate::model::{Attributes, File, Kind, Line, Location, Profile, Sample};
+use crate::{key, marker};
 
 /// The kernel's code is in the upper half of the addresses.
 const FIRST_KERNEL_ADDRESS: u64 = 1 << 63;
@@ -118,6 +118,9 @@ impl Reader<'_> {
 fn kind_of(address: u64, lines: &[Line]) -> Kind {
     if address >= FIRST_KERNEL_ADDRESS {
         return Kind::Kernel;
+    }
+    if lines.iter().any(|line| marker::is_remark(&line.function)) {
+        return Kind::Marker;
     }
     let source = lines.last().map_or("", |line| &line.file);
     let known = KINDS_BY_ENDING.iter().find(|(endings, _)| endings.iter().any(|ending| source.ends_with(ending)));

@@ -74,7 +74,7 @@ impl EarlierFlags {
             lacks_nodes |= past.lacks_nodes;
             ensure!(
                 !past.nodes.is_empty(),
-                "the history has no samples of {scope} from {}",
+                "the history has no samples of {scope} from {}; check the names and the times",
                 window.in_words(&times.now)
             );
             Ok(past.history.profile.as_event(event))
@@ -125,7 +125,7 @@ async fn narrow(profile: &mut Profile, wanted: &str, known: &[String], scope: &S
     match hash {
         Some(hash) if !profile.samples.is_empty() => Ok(hash),
         _ => bail!(
-            "that time has no samples of revision {wanted}; go further back, or name one of these: {}",
+            "that time has no samples of revision {wanted}; go further back, or name one of these, the newest first: {}",
             known.join(", ")
         ),
     }

@@ -63,7 +63,10 @@ impl LiveFlags {
         ensure!(!sessions.is_empty(), "no node could be profiled");
         report(
             "sampling",
-            format_args!("{} of {node_count} nodes for {seconds} s; Ctrl-C stops and writes the file", sessions.len()),
+            format_args!(
+                "{} of {node_count} nodes for {seconds} s; Ctrl-C stops and writes the profile",
+                sessions.len()
+            ),
         );
         let signal = tokio::select! {
             () = count_down(seconds) => None,

@@ -13,9 +13,11 @@ const MIN_SECONDS: f64 = 1.0;
 const MIN_SHARE: f64 = 0.2;
 /// CPU time has grown if it has done so by this many standard deviations of the sampling.
 const MIN_DEVIATIONS: f64 = 4.0;
-/// Blocked time is sampled more coarsely. It has grown if it has doubled, and has so many entries.
-const MIN_BLOCKED_FACTOR: f64 = 2.0;
+/// A wait has grown if it has done so by this factor. Blocked time is sampled coarsely, so it also needs so many entries.
+const MIN_FACTOR: f64 = 2.0;
 const MIN_BLOCKED_ENTRIES: usize = 3;
+/// With less than this share of the wait, the worst neighbour is named as one of several.
+const MIN_SOLE_SHARE: f64 = 0.9;
 
 /// The kinds of cause. Users' scripts read these names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -37,11 +39,14 @@ pub struct Cause {
     /// What it has cost all threads together.
     pub seconds: f64,
     /// When it began and ended, if that is known.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub since: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub until: Option<String>,
     /// One sentence.
     pub message: String,
     /// The neighbour, if one is to blame.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub pod: Option<String>,
     /// The function that is to blame: the neighbour's, or else the workload's own.
     #[serde(flatten)]
@@ -91,27 +96,41 @@ fn place(code: &Code) -> String {
     if code.source.is_empty() { code.function.clone() } else { format!("{} ({})", code.function, code.source) }
 }
 
-/// The causes of waiting for a CPU. `is_guards` says whether the quota in a reading was the guard's.
-pub fn of_waits(history: &History, neighbours: &[Neighbour], is_guards: impl Fn(&Waits) -> bool) -> Vec<Cause> {
-    let cause =
-        |kind, words: &str, millis_of: &dyn Fn(&Waits) -> u32| Cause::of_waiting(kind, history, words, millis_of);
-    let own_limit = cause(Kind::CpuLimit, "Its own CPU limit throttled it", &|waits| {
+/// The two causes of throttling. `is_guards` says whether the quota in a reading was the guard's.
+pub fn of_quotas(history: &History, is_guards: impl Fn(&Waits) -> bool) -> Vec<Cause> {
+    let own_limit = Cause::of_waiting(Kind::CpuLimit, history, "Its own CPU limit throttled it", &|waits| {
         if is_guards(waits) { 0 } else { waits.limit }
     });
-    let guard =
-        cause(Kind::Guard, "The guard's quota throttled it", &|waits| if is_guards(waits) { waits.limit } else { 0 });
-    let busy = cause(Kind::BusyNode, "Its own threads, or processes outside pods, kept the CPUs busy", &|waits| {
-        if waits.limit > waits.other { 0 } else { waits.other }
+    let guard = Cause::of_waiting(Kind::Guard, history, "The guard's quota throttled it", &|waits| {
+        if is_guards(waits) { waits.limit } else { 0 }
     });
-    // Without BPF, the neighbours too are among the other causes.
-    let busy = busy.filter(|_| history.spans.iter().all(|span| span.has_waits));
+    own_limit.into_iter().chain(guard).collect()
+}
 
-    let worst = neighbours.first();
-    let (pod, code) = (worst.map(|worst| name_of(&worst.attributes)), worst.and_then(|worst| worst.code.clone()));
-    let who = pod.as_deref().unwrap_or("many pods, none of them for long");
+/// Waiting for no other pod. Threads always wait for each other a little, so it counts only if it has grown.
+pub fn of_busy_node(history: &History, earlier: &History) -> Option<Cause> {
+    let millis_of = |waits: &Waits| if waits.limit.max(waits.neighbours) > waits.other { 0 } else { waits.other };
+    let words = "Its own threads, or processes outside pods, kept the CPUs busy";
+    let seconds_before = Stretch::of(&earlier.waits, millis_of).map_or(0.0, |stretch| stretch.seconds);
+    // Without BPF, the neighbours too are among the other causes.
+    let tells_neighbours_apart = history.spans.iter().all(|span| span.has_waits);
+    Cause::of_waiting(Kind::BusyNode, history, words, &millis_of)
+        .filter(|cause| tells_neighbours_apart && cause.seconds >= MIN_FACTOR * seconds_before)
+}
+
+/// Waiting for other pods. If one of them is the worst, it covers only the time in which that one was in the way.
+pub fn of_neighbours(history: &History, worst: Option<&Neighbour>) -> Option<Cause> {
+    let Some(worst) = worst else {
+        let words = "The CPU was held by many pods, none of them for long";
+        return Cause::of_waiting(Kind::NoisyNeighbour, history, words, &for_neighbours);
+    };
+    let millis_of = |waits: &Waits| if worst.is_prominent_in(waits, history) { for_neighbours(waits) } else { 0 };
+    let all_seconds = Stretch::of(&history.waits, millis_of)?.seconds;
+    let others = if worst.stretch.seconds < MIN_SOLE_SHARE * all_seconds { "several pods, most of all " } else { "" };
+    let (pod, code) = (name_of(&worst.attributes), worst.code.clone());
     let doing = code.as_ref().map_or(String::new(), |code| format!(", which ran {}", place(code)));
-    let noisy = cause(Kind::NoisyNeighbour, &format!("The CPU was held by {who}{doing}"), &for_neighbours);
-    [own_limit, guard, busy, noisy.map(|cause| Cause { pod, code, ..cause })].into_iter().flatten().collect()
+    let words = format!("The CPU was held by {others}{pod}{doing}");
+    Some(Cause { pod: Some(pod), code, ..Cause::of_waiting(Kind::NoisyNeighbour, history, &words, &millis_of)? })
 }
 
 /// Whether each pod takes more CPU than before, and which function has grown most.
@@ -170,11 +189,11 @@ pub fn of_blocking(now: &Usage, before: &Usage, has_base: bool) -> Vec<Cause> {
                 before.per_pod(before.blocked.get(key).map_or(0.0, |spent| spent.seconds)),
             );
             let seconds = (threads - earlier) * now.pod_seconds;
-            let has_grown = threads >= MIN_BLOCKED_FACTOR * earlier && spent.entries >= MIN_BLOCKED_ENTRIES;
+            let has_grown = threads >= MIN_FACTOR * earlier && spent.entries >= MIN_BLOCKED_ENTRIES;
             let kind = if blocking == Blocking::Lock { Kind::LockContention } else { Kind::SlowerInputOutput };
-            let compared = if has_base { format!(", and {earlier:.1} before") } else { String::new() };
+            let compared = if has_base { format!(", against {earlier:.1} before") } else { String::new() };
             let message = format!(
-                "Threads waited for {} in {}: {threads:.1} in each pod on average{compared}.",
+                "On average, {threads:.1} threads of each pod waited for {} in {}{compared}.",
                 blocking.words(),
                 place(&spent.code)
             );

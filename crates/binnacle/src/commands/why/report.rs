@@ -108,7 +108,9 @@ impl Report {
             |history: &History, waits: &Waits| quotas.throttled(&history.pods[waits.pod], waits.end_millis());
         let (now, before, release) = compare(history, earlier);
 
-        let mut causes = causes::of_waits(history, &neighbours, |waits| is_guards(history, waits));
+        let mut causes = causes::of_quotas(history, |waits| is_guards(history, waits));
+        causes.extend(causes::of_busy_node(history, earlier));
+        causes.extend(causes::of_neighbours(history, neighbours.first()));
         causes.extend(causes::of_cpu(&now, &before, release.as_ref()));
         let has_base = before.pod_seconds > 0.0;
         let knows_earlier_blocking = has_base && earlier.spans.iter().all(|span| span.has_blocked_time);
@@ -193,7 +195,7 @@ fn limits_of_knowledge(now: &Usage, has_base: bool, culprits: &[Culprit], histor
     for culprit in culprits.iter().filter(|culprit| culprit.code.is_none()) {
         unknown.push(match culprit.pod.as_str() {
             HIDDEN_POD => {
-                "which pod of another namespace it was, and what that ran, takes the right to list all pods".into()
+                "only a user who may list all pods sees the name and the code of a pod in another namespace".into()
             }
             pod => format!("the history has no samples of {pod}"),
         });

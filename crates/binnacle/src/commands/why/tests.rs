@@ -163,3 +163,20 @@ fn the_guards_quota_is_not_the_pods_limit_and_only_the_workloads_own_actions_are
     );
     assert_eq!(json!(actions), json!([["Injected", 1], ["Guard", 2], ["Withheld", 1]]));
 }
+
+#[test]
+fn a_neighbour_is_blamed_only_for_the_time_in_which_it_was_in_the_way() {
+    let waits = Waits { neighbours: 2000, culprits: vec![Culprit { pod: 1, millis: 2000 }], ..Waits::default() };
+    let mut now = with_waits(history(1, "0", &[("sell", 0.2)]), &waits);
+    now.waits.push(Waits { start_millis: 900_000, millis: 5000, neighbours: 500, ..Waits::default() });
+    let cause = &report(&now, &History::default(), json!([]), json!([]))["causes"][0];
+    assert_eq!(json!([cause["seconds"], cause["until"]]), json!([12.0, "1970-01-01T00:12:10Z"]));
+}
+
+#[test]
+fn waiting_for_its_own_threads_is_a_cause_only_if_it_has_grown() {
+    let waiting =
+        |number, other| with_waits(history(number, "0", &[("sell", 0.2)]), &Waits { other, ..Waits::default() });
+    assert_eq!(causes(&waiting(1, 2000), &waiting(0, 500)), "BusyNode - -");
+    assert_eq!(causes(&waiting(1, 2000), &waiting(0, 1500)), "");
+}

@@ -34,6 +34,14 @@ pub struct Neighbour {
     pub code: Option<Code>,
 }
 
+impl Neighbour {
+    /// Whether it has a share of a reading's wait for which it would be named.
+    pub fn is_prominent_in(&self, waits: &Waits, history: &History) -> bool {
+        let own = waits.culprits.iter().filter(|culprit| history.pods[culprit.pod] == self.attributes);
+        own.map(|culprit| f64::from(culprit.millis)).sum::<f64>() >= MIN_NEIGHBOUR_SHARE * f64::from(waits.neighbours)
+    }
+}
+
 impl Stretch {
     /// The stretch in which some wait held pods up, if there is one.
     pub fn of<'a>(readings: impl IntoIterator<Item = &'a Waits>, millis_of: impl Fn(&Waits) -> u32) -> Option<Self> {

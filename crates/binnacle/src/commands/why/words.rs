@@ -67,7 +67,7 @@ impl Report {
             .into_iter()
             .enumerate()
             .map(|(index, (name, now))| [name.into(), seconds(now), before(index)]);
-        table(["TIME OF ALL THREADS", "THEN", "BEFORE"], rows)
+        table(["TIME OF ALL THREADS", "DURING", "BEFORE"], rows)
     }
 
     fn code_text(&self) -> Option<Text> {
@@ -75,12 +75,12 @@ impl Report {
         let row = |Hot { code, share, share_before }: &Hot| {
             [code.function.clone(), percent(*share), share_before.map_or("-".into(), percent), code.source.clone()]
         };
-        let is_of_revision = self.compared_with.as_ref().is_some_and(|base| base.starts_with("revision"));
-        let headings = if is_of_revision {
-            ["HOTTEST CODE", "NEW", "OLD", "SOURCE"]
-        } else {
-            ["HOTTEST CODE", "THEN", "BEFORE", "SOURCE"]
+        let old_revision = self.compared_with.as_ref().and_then(|base| base.strip_prefix("revision "));
+        let [now, before] = match old_revision {
+            Some(hash) => ["NEW REVISION".into(), format!("OLD ({hash})")],
+            None => ["DURING", "BEFORE"].map(String::from),
         };
+        let headings = ["HOTTEST CODE", &now, &before, "SOURCE"];
         (!self.hottest.is_empty()).then(|| table(headings, self.hottest.iter().map(row)))
     }
 
@@ -107,7 +107,7 @@ impl Report {
             "binnacle meanwhile:"
         });
         for Action { time, message, count, .. } in self.actions.iter().take(MAX_ACTIONS) {
-            let repeats = if *count > 1 { format!(" ({count} times)") } else { String::new() };
+            let repeats = if *count > 1 { format!(" (the first of {count})") } else { String::new() };
             text.push(format_args!("  {}  {message}{repeats}", clock_time(time.parse().unwrap_or_default(), now)));
         }
         if self.actions.len() > MAX_ACTIONS {
