@@ -124,7 +124,8 @@ fn assert_a_team_sees_only_its_own(flags: &str) {
         ("profile node/node -d 2s --format folded".into(), ";compute_tax"),
         ("profile deployment/front -d 1s --event wall --format folded".into(), ";serve"),
         ("neighbours".into(), "another namespace"),
-        ("audit".into(), "no such record"),
+        // The node's audit outlives the tests that ran before this one, which has by now lasted three phases.
+        (format!("audit --since {}s", 3 * PHASE.as_secs()), "no such record"),
     ] {
         let said = sh(&format!("binnacle {command} -n shop --as dev 2>&1"));
         assert!(
