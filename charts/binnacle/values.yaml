@@ -22,7 +22,7 @@ rollback:
 watchNamespaces: []
 
 # The operator's flags, without their dashes; see `binnacle operator --help`. The chart itself sets those for scope,
-# ports, metrics, certificates, roles, the preload image and rollback. For example:
+# ports, metrics, certificates, roles, the preload image, rollback, the inventory and the relay. For example:
 #   enable-go-instrumentation: true
 #   collector-image: registry.example/otelcol:0.158.0
 #   labels-filter: ["^argocd"]
