@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use indexmap::IndexSet;
 
 use crate::event::{Event, State};
-use crate::key;
 use crate::model::{Attributes, Kind, Line, Location, Profile, Sample};
+use crate::{key, pod};
 
 /// The suffix by which flame graph tools know a kernel frame.
 const KERNEL_SUFFIX: &str = "_[k]";
@@ -62,8 +62,8 @@ fn one_frame(name: &str) -> String {
 }
 
 fn pod_or_container(attributes: &Attributes) -> Option<String> {
-    if let (Some(namespace), Some(pod)) = (attributes.get(key::NAMESPACE), attributes.get(key::POD_NAME)) {
-        return Some(format!("{namespace}/{pod}"));
+    if let Some(name) = pod::full_name(attributes) {
+        return Some(name);
     }
     let id = attributes.get(key::CONTAINER_ID)?;
     Some(format!("{CONTAINER_PREFIX}{}", &id[..id.floor_char_boundary(SHORT_ID_BYTES)]))

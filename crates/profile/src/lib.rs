@@ -22,6 +22,7 @@ pub mod marker;
 mod merger;
 mod model;
 mod output;
+pub mod pod;
 mod pprof;
 pub mod session;
 mod summary;

@@ -20,6 +20,24 @@ struct Row<'a> {
     line: Option<u32>,
 }
 
+/// A function's shares of all time, in the base and in the profile.
+struct Shares {
+    before: f64,
+    now: f64,
+}
+
+impl Shares {
+    fn change(&self) -> f64 {
+        self.now - self.before
+    }
+
+    /// Its three columns.
+    fn figures(&self) -> [String; 3] {
+        let percent = |share: f64| format!("{:.1}%", 100.0 * share);
+        [format!("{:+.1}", 100.0 * self.change()), percent(self.before), percent(self.now)]
+    }
+}
+
 /// The table for a view.
 pub fn write(view: &View<'_>) -> String {
     match &view.base {
@@ -51,23 +69,20 @@ fn changes(view: &View<'_>, base: &Side<'_>) -> String {
     let sides = [base, &view.side];
     let [before, now] = sides.map(|side| Tally::of_each(&side.stacks, view.functions.len()));
     let [all_before, all_now] = sides.map(|side| side.profile.total().max(1) as f64);
-    let shares = |index: usize, count: fn(&Tally) -> u64| {
-        let (before, now) = (count(&before[index]) as f64 / all_before, count(&now[index]) as f64 / all_now);
-        [before, now, now - before]
+    let shares = |index: usize, count: fn(&Tally) -> u64| Shares {
+        before: count(&before[index]) as f64 / all_before,
+        now: count(&now[index]) as f64 / all_now,
     };
     let (own, total) = (|index| shares(index, |tally| tally.own), |index| shares(index, |tally| tally.total));
-    let figures = |[before, now, change]: [f64; 3]| {
-        [format!("{:+.1}", 100.0 * change), format!("{:.1}%", 100.0 * before), format!("{:.1}%", 100.0 * now)]
-    };
     let row = |index: usize| Row {
-        figures: [figures(own(index)), figures(total(index))].concat(),
+        figures: [own(index).figures(), total(index).figures()].concat(),
         function: &view.functions[index],
         line: now[index].hottest_line(),
     };
-    let size = |[.., change]: [f64; 3]| (change.abs() / MIN_CHANGE) as u64;
+    let size = |shares: Shares| (shares.change().abs() / MIN_CHANGE) as u64;
     let mut chosen = choose(now.len(), |index| size(own(index)), |index| size(total(index)));
     // What has grown most comes first, and what has shrunk most comes last.
-    chosen.sort_by(|a, b| own(*b)[2].total_cmp(&own(*a)[2]));
+    chosen.sort_by(|a, b| own(*b).change().total_cmp(&own(*a).change()));
     table(&["SELF+-", "BEFORE", "NOW", "TOTAL+-", "BEFORE", "NOW"], chosen.into_iter().map(row).collect())
 }
 

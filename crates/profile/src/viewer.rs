@@ -8,9 +8,9 @@ use indexmap::IndexSet;
 use serde::Serialize;
 
 use crate::event::{Event, State};
-use crate::key;
 use crate::model::{Attributes, Kind, Profile, Sample};
 use crate::view::{Frame, Side, Stack, View};
+use crate::{key, pod};
 
 /// The page's scripts. They are modules for the type checker, and one script without their imports in the page.
 const SCRIPTS: [&str; 7] = [
@@ -131,10 +131,7 @@ fn data_of<'a>(view: &'a View<'_>, title: &'a str) -> Data<'a> {
 }
 
 fn pod_of(process: &Attributes) -> String {
-    match (process.get(key::NAMESPACE), process.get(key::POD_NAME)) {
-        (Some(namespace), Some(name)) => format!("{namespace}/{name}"),
-        _ => process.get(key::CONTAINER_ID).cloned().unwrap_or_default(),
-    }
+    pod::full_name(process).or_else(|| process.get(key::CONTAINER_ID).cloned()).unwrap_or_default()
 }
 
 impl Timeline {

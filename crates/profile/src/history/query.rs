@@ -4,9 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use super::record::{History, Waits};
 use crate::event::Event;
-use crate::key;
 use crate::model::{Attributes, Sample};
 use crate::units::{NANOS_PER_MILLI, NANOS_PER_SECOND};
+use crate::{key, pod};
 
 /// The path at which an agent takes a POST of a [`Query`], and answers with an encoded history.
 pub const PATH: &str = "/v1/history";
@@ -95,10 +95,9 @@ impl Query {
     }
 
     fn selects(&self, process: &Attributes) -> bool {
-        let workloads = || process.get(key::WORKLOADS).into_iter().flat_map(|list| list.split(','));
         !(self.hides_static_pods && process.contains_key(key::IS_STATIC))
             && self.namespace.as_ref().is_none_or(|namespace| process.get(key::NAMESPACE) == Some(namespace))
-            && self.workload.as_ref().is_none_or(|wanted| workloads().any(|workload| workload == wanted))
+            && self.workload.as_ref().is_none_or(|wanted| pod::belongs_to(process, wanted))
     }
 
     /// A sample's time is the start of a second, which counts if its middle is within the time.

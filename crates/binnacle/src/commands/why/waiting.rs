@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use binnacle_api::audience::HIDDEN_POD;
 use binnacle_api::moment::Window;
 use binnacle_profile::history::{History, Waits};
+use binnacle_profile::pod::full_name;
 use binnacle_profile::units::NANOS_PER_MILLI;
 use binnacle_profile::{Attributes, State, key};
 
@@ -114,9 +115,9 @@ pub fn neighbours(history: &History) -> Vec<Neighbour> {
 
 /// A pod as `namespace/name`, or as much as may be said of it.
 pub fn name_of(pod: &Attributes) -> String {
-    match [key::NAMESPACE, key::POD_NAME, key::POD_UID].map(|key| pod.get(key)) {
-        [Some(namespace), Some(name), _] => format!("{namespace}/{name}"),
-        [.., Some(uid)] => format!("the pod with UID {uid}"),
-        _ => HIDDEN_POD.into(),
+    match (full_name(pod), pod.get(key::POD_UID)) {
+        (Some(name), _) => name,
+        (None, Some(uid)) => format!("the pod with UID {uid}"),
+        (None, None) => HIDDEN_POD.into(),
     }
 }
