@@ -4,9 +4,10 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
+use binnacle_api::moment::Window;
 use binnacle_profile::history::{self, History, Joiner, Query};
 use binnacle_profile::units::NANOS_PER_SECOND;
-use binnacle_profile::{Attributes, Merger, Profile, key};
+use binnacle_profile::{Attributes, Event, Merger, Profile, key};
 
 use super::agents::{Agents, on_each_node};
 
@@ -59,6 +60,13 @@ impl Past {
     }
 }
 
+/// The query for an event's stacks in some time, without the waits. A workload is as in `Deployment/cart`.
+pub fn query(window: Window, namespace: Option<&str>, workload: Option<&str>, event: Event) -> Query {
+    let Window { since_millis, until_millis } = window;
+    let (namespace, workload) = (namespace.map(Into::into), workload.map(Into::into));
+    Query { since_millis, until_millis, namespace, workload, event, ..Query::default() }
+}
+
 fn listed(nodes: &[&str]) -> String {
     let (named, others) = nodes.split_at(nodes.len().min(MAX_NAMED_NODES));
     if others.is_empty() { named.join(", ") } else { format!("{} and {} more", named.join(", "), others.len()) }
@@ -92,17 +100,21 @@ struct Seen<'a> {
     last_nanos: u64,
 }
 
-/// A profile with only the samples of the processes that pass a test.
-fn only_processes(profile: &Profile, passes: impl Fn(&Attributes) -> bool) -> Profile {
+/// Whether a profile has a sample of some revision.
+pub fn has_revision(profile: &Profile, revision: &str) -> bool {
+    profile.samples.iter().any(|sample| is_of_revision(&profile.processes[sample.process], revision))
+}
+
+/// A profile with only the samples of one revision.
+pub fn only_revision(profile: &Profile, revision: &str) -> Profile {
     let mut selected = profile.clone();
-    selected.samples.retain(|sample| passes(&profile.processes[sample.process]));
+    selected.samples.retain(|sample| is_of_revision(&profile.processes[sample.process], revision));
     // The merger leaves out what no sample refers to.
     let mut merger = Merger::default();
     merger.add(&selected);
     merger.finish()
 }
 
-/// A profile with only the samples of one revision.
-pub fn only_revision(profile: &Profile, revision: &str) -> Profile {
-    only_processes(profile, |process| process.get(key::REVISION).is_some_and(|each| each == revision))
+fn is_of_revision(process: &Attributes, revision: &str) -> bool {
+    process.get(key::REVISION).is_some_and(|each| each == revision)
 }

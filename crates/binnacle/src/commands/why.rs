@@ -6,6 +6,7 @@
 mod actions;
 mod blocking;
 mod causes;
+mod period;
 mod report;
 #[cfg(test)]
 mod tests;
@@ -33,7 +34,7 @@ use self::waiting::Neighbour;
 use super::agents::{AgentFlags, Agents, GUARD, PROFILER, on_each_node};
 use super::audit_pages::read_pages;
 use super::format::ReportFormat;
-use super::past::Past;
+use super::past::{self, Past};
 use super::{Connection, block_on, exit_code};
 use crate::manifests::workload::WorkloadKind;
 use crate::output::print;
@@ -79,13 +80,15 @@ async fn why(args: &Args) -> Result<ExitCode> {
     let (workload, title) = (format!("{}/{name}", kind.name), format!("{} {namespace}/{name}", kind.name));
     let agents = args.agents.find(&api, PROFILER, Some(namespace)).await?;
 
-    let during = Past::fetch(&agents, &agents.nodes, &query(window, namespace, &workload)).await?;
+    let query =
+        |window| Query { with_waits: true, ..past::query(window, Some(namespace), Some(&workload), Event::Wall) };
+    let during = Past::fetch(&agents, &agents.nodes, &query(window)).await?;
     ensure!(
         !during.nodes.is_empty(),
         "the history has nothing of {title} from {}: check its name and namespace; otherwise no pod of it ran, or its node was not recording or has left the cluster",
         window.in_words(&now)
     );
-    let before = Past::fetch(&agents, &agents.nodes, &query(window.before(), namespace, &workload)).await?;
+    let before = Past::fetch(&agents, &agents.nodes, &query(window.before())).await?;
     let mut unknown = during.gaps.clone();
     unknown.extend(
         before.gaps.iter().filter(|_| !before.nodes.is_empty()).map(|gap| format!("of the time before: {gap}")),
@@ -115,19 +118,13 @@ async fn why(args: &Args) -> Result<ExitCode> {
     Ok(exit_code(during.lacks_nodes || before.lacks_nodes))
 }
 
-fn query(window: Window, namespace: &str, workload: &str) -> Query {
-    let Window { since_millis, until_millis } = window;
-    let (namespace, workload) = (Some(namespace.into()), Some(workload.into()));
-    Query { since_millis, until_millis, namespace, workload, event: Event::Wall, with_waits: true, ..Query::default() }
-}
-
 /// The function that a neighbour spent most time in while it was in the way, if that may be seen.
 async fn code_of(neighbour: &Neighbour, agents: &Agents) -> Option<usage::Code> {
     let [namespace, name, node] =
         [key::NAMESPACE, key::POD_NAME, key::NODE_NAME].map(|key| neighbour.attributes.get(key));
-    let of_pod = query(neighbour.stretch.window, namespace?, &format!("Pod/{}", name?));
-    let of_cpu = Query { event: Event::Cpu, with_waits: false, ..of_pod };
-    let past = Past::fetch(agents, std::slice::from_ref(node?), &of_cpu).await.ok()?;
+    let pod = format!("Pod/{}", name?);
+    let query = past::query(neighbour.stretch.window, Some(namespace?), Some(&pod), Event::Cpu);
+    let past = Past::fetch(agents, std::slice::from_ref(node?), &query).await.ok()?;
     Usage::of(&past.history.profile, None, &[]).0.hottest().next().map(|(code, _)| code.clone())
 }
 

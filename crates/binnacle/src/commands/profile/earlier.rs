@@ -4,13 +4,12 @@ use anyhow::{Error, Result, bail, ensure};
 use binnacle_api::json::Lenient;
 use binnacle_api::moment::{self, Moment, Window};
 use binnacle_daemon::api::{Api, Resource};
-use binnacle_profile::history::Query;
 use binnacle_profile::{Event, Profile};
 use k8s_openapi::jiff::Zoned;
 
 use super::scope::Scope;
 use crate::commands::agents::Agents;
-use crate::commands::past::{Past, only_revision, revisions};
+use crate::commands::past::{self, Past, only_revision, revisions};
 use crate::output::report;
 
 const REPLICA_SETS: Resource<'_> = Resource::new("apps/v1", "replicasets");
@@ -105,9 +104,7 @@ async fn fetch_window(window: Window, scope: &Scope, event: Event, agents: &Agen
         Scope::Workload { kind, name, .. } => (&agents.nodes[..], Some(format!("{}/{name}", kind.name))),
         Scope::Node { name, .. } => (std::slice::from_ref(name), None),
     };
-    let Window { since_millis, until_millis } = window;
-    let namespace = scope.namespace().map(Into::into);
-    let query = Query { since_millis, until_millis, namespace, workload, event, ..Query::default() };
+    let query = past::query(window, scope.namespace(), workload.as_deref(), event);
     let past = Past::fetch(agents, nodes, &query).await?;
     past.gaps.iter().for_each(|gap| report("warning", gap));
     Ok(past)

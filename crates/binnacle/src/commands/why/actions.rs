@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use binnacle_api::json::Lenient;
 use binnacle_api::moment::{Window, timestamp};
 use binnacle_api::node_audit::{Action as Change, Control, Outcome, Record};
-use binnacle_profile::history::History;
+use binnacle_profile::history::{History, Waits};
+use binnacle_profile::pod::belongs_to;
 use binnacle_profile::{Attributes, key};
 use k8s_openapi::jiff::Timestamp;
 use serde::Serialize;
@@ -54,11 +55,14 @@ impl<'a> Pods<'a> {
     /// Whether an Event is about one of them, or about anything that they belong to.
     fn are_subject_of(&self, event: &Value) -> bool {
         let subject = format!("{}/{}", event["involvedObject"]["kind"].text(), event["involvedObject"]["name"].text());
-        self.0
-            .values()
-            .filter_map(|pod| pod.get(key::WORKLOADS))
-            .any(|list| list.split(',').any(|workload| workload == subject))
+        self.0.values().any(|pod| belongs_to(pod, &subject))
     }
+}
+
+/// A reading's wait for a quota, in milliseconds, by whose quota it was.
+pub struct Throttling {
+    pub own_limit: u32,
+    pub guard: u32,
 }
 
 /// When the guard first set a quota for each pod, as far as the records go.
@@ -82,10 +86,16 @@ impl<'a> GuardsQuotas<'a> {
         Self(first)
     }
 
-    /// Whether a pod's throttling at some time was the guard's. It must be if the pod has no limit of its own.
-    pub fn throttled(&self, pod: &Attributes, millis: u64) -> bool {
-        !pod.contains_key(key::HAS_CPU_LIMIT)
-            || self.0.get(name_of(pod).as_str()).is_some_and(|first| *first <= timestamp(millis))
+    /// Whose quota throttled the pod in one of a history's readings. It must be the guard's if the pod has no limit.
+    pub fn throttling(&self, history: &History, waits: &Waits) -> Throttling {
+        let pod = &history.pods[waits.pod];
+        let is_guards = !pod.contains_key(key::HAS_CPU_LIMIT)
+            || self.0.get(name_of(pod).as_str()).is_some_and(|first| *first <= timestamp(waits.end_millis()));
+        if is_guards {
+            Throttling { own_limit: 0, guard: waits.limit }
+        } else {
+            Throttling { own_limit: waits.limit, guard: 0 }
+        }
     }
 }
 

@@ -1,10 +1,11 @@
 //! The rules by which `why` names a cause. Each gives the time that the workload's threads lost to it.
 
-use binnacle_api::moment::{Window, timestamp};
 use binnacle_profile::history::{History, Waits};
 use serde::Serialize;
 
+use super::actions::GuardsQuotas;
 use super::blocking::Blocking;
+use super::period::Period;
 use super::usage::{Code, Spent, Usage};
 use super::waiting::{Neighbour, Stretch, for_neighbours, is_held_up, name_of, running_seconds};
 
@@ -39,10 +40,8 @@ pub struct Cause {
     /// What it has cost all threads together.
     pub seconds: f64,
     /// When it began and ended, if that is known.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub since: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub until: Option<String>,
+    #[serde(flatten)]
+    pub period: Option<Period>,
     /// One sentence.
     pub message: String,
     /// The neighbour, if one is to blame.
@@ -51,8 +50,6 @@ pub struct Cause {
     /// The function that is to blame: the neighbour's, or else the workload's own.
     #[serde(flatten)]
     pub code: Option<Code>,
-    #[serde(skip)]
-    pub window: Option<Window>,
 }
 
 /// The two releases that are compared, by their hashes.
@@ -63,7 +60,7 @@ pub struct Release {
 
 impl Cause {
     fn in_code(kind: Kind, seconds: f64, code: &Code, message: String) -> Self {
-        Self { kind, seconds, since: None, until: None, message, pod: None, code: Some(code.clone()), window: None }
+        Self { kind, seconds, period: None, message, pod: None, code: Some(code.clone()) }
     }
 
     /// A cause that has made pods wait for a CPU, if that was much. `millis_of` gives its part of a reading.
@@ -71,19 +68,9 @@ impl Cause {
         let Stretch { window, seconds } = Stretch::of(&history.waits, millis_of)?;
         let running =
             running_seconds(history, history.waits.iter().filter(|waits| is_held_up(waits, millis_of(waits))));
-        let [since, until] =
-            [window.since_millis, window.until_millis].map(|millis| Some(format!("{:.0}", timestamp(millis))));
         let message = format!("{words}: threads waited {seconds:.1} s, and ran for {running:.1} s.");
-        is_much(seconds, running).then_some(Self {
-            kind,
-            seconds,
-            since,
-            until,
-            message,
-            pod: None,
-            code: None,
-            window: Some(window),
-        })
+        let period = Some(Period(window));
+        is_much(seconds, running).then_some(Self { kind, seconds, period, message, pod: None, code: None })
     }
 }
 
@@ -96,13 +83,13 @@ fn place(code: &Code) -> String {
     if code.source.is_empty() { code.function.clone() } else { format!("{} ({})", code.function, code.source) }
 }
 
-/// The two causes of throttling. `is_guards` says whether the quota in a reading was the guard's.
-pub fn of_quotas(history: &History, is_guards: impl Fn(&Waits) -> bool) -> Vec<Cause> {
+/// The two causes of throttling.
+pub fn of_quotas(history: &History, quotas: &GuardsQuotas<'_>) -> Vec<Cause> {
     let own_limit = Cause::of_waiting(Kind::CpuLimit, history, "Its own CPU limit throttled it", &|waits| {
-        if is_guards(waits) { 0 } else { waits.limit }
+        quotas.throttling(history, waits).own_limit
     });
     let guard = Cause::of_waiting(Kind::Guard, history, "The guard's quota throttled it", &|waits| {
-        if is_guards(waits) { waits.limit } else { 0 }
+        quotas.throttling(history, waits).guard
     });
     own_limit.into_iter().chain(guard).collect()
 }

@@ -1,7 +1,7 @@
 //! The report of `binnacle why`. Users' scripts read it as JSON: add fields, never rename them.
 
 use binnacle_api::audience::HIDDEN_POD;
-use binnacle_api::moment::{Window, timestamp};
+use binnacle_api::moment::Window;
 use binnacle_api::node_audit::Record;
 use binnacle_profile::history::{History, Waits};
 use binnacle_profile::{Merger, State};
@@ -11,9 +11,10 @@ use serde_json::Value;
 use super::actions::{self, Action, GuardsQuotas, Pods};
 use super::blocking::Blocking;
 use super::causes::{self, Cause, Release};
+use super::period::Period;
 use super::usage::{Code, Usage};
 use super::waiting::{Neighbour, name_of};
-use crate::commands::past::{only_revision, revisions};
+use crate::commands::past::{has_revision, only_revision, revisions};
 
 const MAX_FUNCTIONS: usize = 5;
 const MAX_BLOCKED_FUNCTIONS: usize = 3;
@@ -40,8 +41,8 @@ pub struct Evidence<'a> {
 #[serde(rename_all = "camelCase")]
 pub struct Report {
     pub workload: String,
-    pub since: String,
-    pub until: String,
+    #[serde(flatten)]
+    pub period: Period,
     pub pods: Vec<String>,
     /// The costliest first.
     pub causes: Vec<Cause>,
@@ -54,8 +55,6 @@ pub struct Report {
     pub culprits: Vec<Culprit>,
     pub actions: Vec<Action>,
     pub unknown: Vec<String>,
-    #[serde(skip)]
-    pub window: Window,
 }
 
 /// The seconds of all threads together.
@@ -104,11 +103,9 @@ impl Report {
         let Evidence { title, window, history, earlier, neighbours, records, events, mut unknown } = evidence;
         let pods = Pods::of(history);
         let quotas = GuardsQuotas::of(&records);
-        let is_guards =
-            |history: &History, waits: &Waits| quotas.throttled(&history.pods[waits.pod], waits.end_millis());
         let (now, before, release) = compare(history, earlier);
 
-        let mut causes = causes::of_quotas(history, |waits| is_guards(history, waits));
+        let mut causes = causes::of_quotas(history, &quotas);
         causes.extend(causes::of_busy_node(history, earlier));
         causes.extend(causes::of_neighbours(history, neighbours.first()));
         causes.extend(causes::of_cpu(&now, &before, release.as_ref()));
@@ -125,11 +122,10 @@ impl Report {
         unknown.extend(limits_of_knowledge(&now, has_base, &culprits, history));
         Self {
             workload: title,
-            since: format!("{:.0}", timestamp(window.since_millis)),
-            until: format!("{:.0}", timestamp(window.until_millis)),
+            period: Period(window),
             causes,
-            time: Time::of(history, |waits| is_guards(history, waits)),
-            time_before: (!earlier.spans.is_empty()).then(|| Time::of(earlier, |waits| is_guards(earlier, waits))),
+            time: Time::of(history, &quotas),
+            time_before: (!earlier.spans.is_empty()).then(|| Time::of(earlier, &quotas)),
             compared_with: has_base
                 .then(|| release.map_or("the time before".into(), |release| format!("revision {}", release.old))),
             hottest: hottest(&now, &before),
@@ -138,7 +134,6 @@ impl Report {
             actions: actions::within(window, &pods, &records, &events),
             pods: pods.0.into_keys().collect(),
             unknown,
-            window,
         }
     }
 }
@@ -146,9 +141,8 @@ impl Report {
 /// The two usages to compare. After a release they are those of the two revisions, and otherwise those of the two times.
 fn compare(history: &History, earlier: &History) -> (Usage, Usage, Option<Release>) {
     let spans = [&history.spans[..], &earlier.spans].concat();
-    let running = revisions([&history.profile]);
     let release = match &revisions([&history.profile, &earlier.profile])[..] {
-        [new, old, ..] if running.contains(new) => Release { new: new.clone(), old: old.clone() },
+        [new, old, ..] if has_revision(&history.profile, new) => Release { new: new.clone(), old: old.clone() },
         _ => {
             let (now, before) = Usage::of(&history.profile, Some(&earlier.profile), &spans);
             return (now, before, None);
@@ -209,7 +203,7 @@ fn limits_of_knowledge(now: &Usage, has_base: bool, culprits: &[Culprit], histor
 }
 
 impl Time {
-    fn of(history: &History, is_guards: impl Fn(&Waits) -> bool) -> Self {
+    fn of(history: &History, quotas: &GuardsQuotas<'_>) -> Self {
         let sum = |millis_of: &dyn Fn(&Waits) -> u32| {
             history.waits.iter().map(|waits| u64::from(millis_of(waits))).sum::<u64>() as f64 / 1000.0
         };
@@ -218,8 +212,8 @@ impl Time {
             blocked: history.profile.seconds_in(State::Blocked),
             waiting_for_neighbours: sum(&|waits| waits.neighbours),
             waiting_otherwise: sum(&|waits| waits.other),
-            throttled_by_own_limit: sum(&|waits| if is_guards(waits) { 0 } else { waits.limit }),
-            throttled_by_guard: sum(&|waits| if is_guards(waits) { waits.limit } else { 0 }),
+            throttled_by_own_limit: sum(&|waits| quotas.throttling(history, waits).own_limit),
+            throttled_by_guard: sum(&|waits| quotas.throttling(history, waits).guard),
         }
     }
 }

@@ -174,6 +174,15 @@ fn a_neighbour_is_blamed_only_for_the_time_in_which_it_was_in_the_way() {
 }
 
 #[test]
+fn the_report_has_its_times_and_a_cause_in_the_code_has_none() {
+    let report = report(&history(1, "0", &[("sell", 0.5)]), &history(0, "0", &[("sell", 0.2)]), json!([]), json!([]));
+    assert_eq!([&report["since"], &report["until"]], ["1970-01-01T00:10:00Z", "1970-01-01T00:20:00Z"]);
+    let cause = &report["causes"][0];
+    assert_eq!(cause["kind"], "MoreCpu");
+    assert_eq!([cause.get("since"), cause.get("until")], [None, None]);
+}
+
+#[test]
 fn waiting_for_its_own_threads_is_a_cause_only_if_it_has_grown() {
     let waiting =
         |number, other| with_waits(history(number, "0", &[("sell", 0.2)]), &Waits { other, ..Waits::default() });

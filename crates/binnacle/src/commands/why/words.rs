@@ -7,6 +7,7 @@ use k8s_openapi::jiff::{Timestamp, Zoned};
 
 use super::actions::Action;
 use super::causes::Cause;
+use super::period::Period;
 use super::report::{Blocked, Culprit, Hot, Report, Time};
 use super::usage::Code;
 
@@ -30,7 +31,8 @@ impl Report {
     /// The report for people, with times on the clock of `now`.
     pub fn text(&self, now: &Zoned) -> Text {
         let pods = if self.pods.len() == 1 { "1 pod".into() } else { format!("{} pods", self.pods.len()) };
-        let mut text = Text::line(format_args!("{}, {}, {pods}", self.workload, self.window.in_words(now)));
+        let Period(window) = self.period;
+        let mut text = Text::line(format_args!("{}, {}, {pods}", self.workload, window.in_words(now)));
         let tables = [self.code_text(), self.blocked_text(), self.culprits_text()].into_iter().flatten();
         for section in
             [self.causes_text(now), self.time_text()].into_iter().chain(tables).chain([self.actions_text(now)])
@@ -47,9 +49,9 @@ impl Report {
     fn causes_text(&self, now: &Zoned) -> Text {
         let line = |(index, cause): (usize, &Cause)| {
             let clock = |millis| clock_time(timestamp(millis), now);
-            let when = cause
-                .window
-                .map(|window| format!(" From {} to {}.", clock(window.since_millis), clock(window.until_millis)));
+            let when = cause.period.map(|Period(window)| {
+                format!(" From {} to {}.", clock(window.since_millis), clock(window.until_millis))
+            });
             format!("{} {}{}", if index == 0 { "Cause:" } else { "Also: " }, cause.message, when.unwrap_or_default())
         };
         if self.causes.is_empty() {
