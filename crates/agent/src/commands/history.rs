@@ -23,7 +23,7 @@ pub struct Args {
     #[arg(long, value_name = "TIME", default_value = "15m", help = format!("The start, {}", moment::HELP))]
     since: Moment,
     /// The end [default: now]
-    #[arg(long, value_name = "TIME")]
+    #[arg(long, value_name = "TIME", requires = "since")]
     until: Option<Moment>,
     /// Show the difference from the time that starts here
     #[arg(long, value_name = "TIME")]
