@@ -5,7 +5,6 @@ use binnacle_plan::{KubeVersion, Settings};
 
 use crate::manifests::Sources;
 use crate::options::{PlanFlags, Values};
-use crate::output::report;
 
 /// Flags of the commands that plan as the operator would.
 #[derive(clap::Args)]
@@ -22,11 +21,7 @@ pub struct Input {
 impl Input {
     /// The settings that flags, variables and the config file give. It reports their warnings.
     pub fn values(&self) -> Result<Values> {
-        let values = self.flags.resolve()?;
-        for warning in &values.warnings {
-            report("warning", warning);
-        }
-        Ok(values)
+        self.flags.resolve_and_warn()
     }
 
     /// The settings for planning from files alone.

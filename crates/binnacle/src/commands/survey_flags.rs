@@ -11,7 +11,7 @@ use crate::cluster::reviewer::Reviewer;
 use crate::cluster::survey::{Row, Survey};
 use crate::cluster::vantage::{Vantage, is_about_rights};
 use crate::cluster::{access, published};
-use crate::options::{PlanFlags, Values};
+use crate::options::PlanFlags;
 use crate::output::report;
 use crate::well_known::{NAMESPACES, PODS};
 
@@ -45,7 +45,7 @@ impl SurveyFlags {
     pub async fn open(&self) -> Result<Opened> {
         let (api, own_namespace) = self.connect().await?;
         let reviewer = Reviewer::new(&api, &own_namespace, self.all_namespaces);
-        let vantage = Arc::new(Vantage::find(&api, &self.values()?, None, reviewer).await?);
+        let vantage = Arc::new(Vantage::find(&api, &self.flags.resolve_and_warn()?, None, reviewer).await?);
         let namespace = self.checked_namespace(&api, &vantage.settings, own_namespace).await?;
         Ok(Opened { api, namespace, settings: vantage.settings.clone(), vantage })
     }
@@ -62,7 +62,7 @@ impl SurveyFlags {
     /// Surveys with the user's own rights alone. A repair needs all holds, and the operator tells a team only some.
     pub async fn survey_unaided(&self) -> Result<(Survey, Vec<Row>)> {
         let (api, own_namespace) = self.connect().await?;
-        let (settings, note) = published::settings(&api, &self.values()?).await?;
+        let (settings, note) = published::settings(&api, &self.flags.resolve_and_warn()?).await?;
         let namespace = self.checked_namespace(&api, &settings, own_namespace).await?;
         let survey = Survey::new(&api, &Arc::new(settings)).thorough();
         let rows = rows(&survey, namespace.as_deref()).await?;
@@ -85,14 +85,6 @@ impl SurveyFlags {
     async fn connect(&self) -> Result<(Api, String)> {
         let (api, default_namespace) = self.connection.connect().await?;
         Ok((api, self.namespace.clone().unwrap_or(default_namespace)))
-    }
-
-    fn values(&self) -> Result<Values> {
-        let values = self.flags.resolve()?;
-        for warning in &values.warnings {
-            report("warning", warning);
-        }
-        Ok(values)
     }
 
     /// The namespace to survey, or `None` for all. It fails for one that is out of scope, absent or closed to the user.

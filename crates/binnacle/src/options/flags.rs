@@ -10,6 +10,7 @@ use super::definition::{Definition, Reach, Setting, Shape, Single};
 use super::values::Values;
 use super::{config_file, gates, setting};
 use crate::manifests::File;
+use crate::output::report;
 
 /// Flags of the CloudWatch agent operator, and of earlier releases, for what the chart sets itself.
 const IGNORED_FOREIGN_FLAGS: [&str; 3] = ["leader-elect", "metrics-bind-address", "health-probe-bind-address"];
@@ -30,6 +31,15 @@ impl<const FOR_OPERATOR: bool> Flags<FOR_OPERATOR> {
     pub fn resolve(&self) -> Result<Values> {
         let file = self.config_file().map(|path| File::read(Path::new(path))).transpose()?;
         self.resolve_with(file, |name| std::env::var(name).ok())
+    }
+
+    /// As [`Self::resolve`], and prints the warnings.
+    pub fn resolve_and_warn(&self) -> Result<Values> {
+        let values = self.resolve()?;
+        for warning in &values.warnings {
+            report("warning", warning);
+        }
+        Ok(values)
     }
 
     /// Merges the flags with a config file and an environment.
