@@ -1,7 +1,7 @@
 //! The limit on what aliases may expand to, without which a short text could fill all memory.
 
 /// How much memory aliases may still take. All documents of an input share one, so that the cost stays linear.
-pub(crate) struct AliasBudget {
+pub struct AliasBudget {
     bytes_left: usize,
     /// The cause of the error when it runs out.
     message: &'static str,
@@ -9,7 +9,7 @@ pub(crate) struct AliasBudget {
 
 impl AliasBudget {
     /// A budget that grows with the input, for a user's own files.
-    pub(crate) fn for_input(text: &str) -> Self {
+    pub fn for_input(text: &str) -> Self {
         Self {
             bytes_left: text.len().saturating_mul(100).saturating_add(32 << 20),
             message: "aliases expand to more than 32 MiB plus 100 times the input",

@@ -1,27 +1,57 @@
 //! JSON values one after another, as kubectl reads them.
 
 use serde_json::Value;
+use serde_json::value::RawValue;
 
-use crate::document::Document;
-use crate::{Error, MAX_DEPTH, count_line_feeds, scalar, too_deep};
+use crate::outline::{self, Node};
+use crate::part::{Part, Syntax};
+use crate::{Dialect, Error, MAX_DEPTH, count_line_feeds, scalar, syntax, too_deep};
 
-/// Adds values to `found` until the text ends or is not JSON. Those before an error stay in `found`.
-pub(crate) fn read_documents<'a>(text: &'a str, found: &mut Vec<Document<'a>>) -> Result<(), Error> {
-    let mut values = serde_json::Deserializer::from_str(text).into_iter::<Value>();
+/// Finds the values of a text, until it ends or is not JSON.
+pub(crate) fn parts(text: &str) -> impl Iterator<Item = Result<Part<'_>, Error>> {
+    let mut values = serde_json::Deserializer::from_str(text).into_iter::<&RawValue>();
     let mut start = 0;
     let mut lines_before = 0;
-    while let Some(value) = values.next() {
-        let mut value = value.map_err(explain)?;
-        if depth(&value) > MAX_DEPTH {
-            return Err(Error::at(lines_before + 1, too_deep()));
+    std::iter::from_fn(move || {
+        if let Err(error) = values.next()? {
+            return Some(Err(explain(error)));
         }
-        make_whole_floats_integers(&mut value);
         let end = values.byte_offset() + trailing_space(&text[values.byte_offset()..]);
-        found.push(Document::json(&text[start..end], value, lines_before));
-        lines_before += count_line_feeds(&text[start..end]);
+        let part = Part {
+            separator: "",
+            text: &text[start..end],
+            offset: start,
+            is_in_json_file: true,
+            lines_before,
+            syntax: Syntax::Json,
+            json_error: None,
+        };
+        lines_before += count_line_feeds(part.text);
         start = end;
+        Some(Ok(part))
+    })
+}
+
+/// Reads one value.
+pub(crate) fn read(text: &str) -> Result<Value, Error> {
+    let mut value = serde_json::from_str(text).map_err(explain)?;
+    if depth(&value) > MAX_DEPTH {
+        return Err(Error::at(1, too_deep()));
     }
-    Ok(())
+    make_whole_floats_integers(&mut value);
+    Ok(value)
+}
+
+/// Finds the nodes of a value that has been read, by reading it again as YAML. Almost all JSON is YAML too.
+pub(crate) fn outline(text: &str) -> Option<Node> {
+    // YAML has no surrogate pairs such as `\ud83d\ude00`, and no tab before the first brace. The offsets stay the same.
+    let text = text.replace("\\ud", "\\u0").replace("\\uD", "\\u0").replace('\t', " ");
+    let mut builder = outline::Builder::new(&text);
+    let parsed = syntax::for_each_event(&text, Dialect::Kubectl, |event, span| {
+        builder.add_event(&event, span);
+        Ok(())
+    });
+    parsed.ok().and(builder.into_root())
 }
 
 fn explain(error: serde_json::Error) -> Error {

@@ -4,27 +4,35 @@
 //! no serde front end matches either exactly. So this crate takes parser events from a library and gives them meaning
 //! itself, by [`Dialect`].
 //!
-//! A file is read in steps: [`decode()`] turns its bytes into text, [`documents`] splits that, and each document's
-//! events become a value. [`parse`] is the last step alone, for YAML that is held in a string field.
+//! A file is read in steps: [`decode()`] turns its bytes into text, [`parts`] splits that, and each [`Part`] is read to
+//! a [`Document`]. That has the value, and an outline by which it can [edit](Document::edit) its own text. [`documents`]
+//! does all of it for a small file, and [`parse`] reads YAML that is held in a string field.
 
 mod alias;
 mod decode;
 mod document;
+mod edit;
 mod go;
 mod json;
 mod key_order;
-mod lines;
+mod list;
+mod outline;
+mod part;
 mod read;
 mod scalar;
 mod stream;
 mod syntax;
+mod text;
 mod write;
 
+pub use alias::AliasBudget;
 pub use decode::decode;
 pub use document::Document;
 pub use key_order::sort_naturally;
+pub use list::List;
+pub use part::Part;
 pub use read::{parse, parse_untrusted};
-pub use stream::documents;
+pub use stream::{documents, parts};
 pub use write::{Style, is_unprintable, write};
 
 /// The largest file that is read.

@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 
 use crate::alias::AliasBudget;
 use crate::scalar::{self, Plain};
-use crate::{BYTE_ORDER_MARK, Dialect, Error, MAX_DEPTH, go, syntax, too_deep};
+use crate::{BYTE_ORDER_MARK, Dialect, Error, MAX_DEPTH, go, outline, syntax, too_deep};
 
 /// Reads text that holds at most one document. An empty one is null.
 pub fn parse(text: &str, dialect: Dialect) -> Result<Value, Error> {
@@ -22,15 +22,32 @@ pub fn parse_untrusted(text: &str, dialect: Dialect) -> Result<Value, Error> {
 
 fn parse_within(text: &str, dialect: Dialect, mut budget: AliasBudget) -> Result<Value, Error> {
     // Text from a string field was never decoded, so it may still have the mark of the file that it was pasted from.
-    read(text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text), dialect, &mut budget)
-}
-
-/// Reads one document, which must not start with a byte-order mark.
-pub(crate) fn read(text: &str, dialect: Dialect, budget: &mut AliasBudget) -> Result<Value, Error> {
-    let mut builder =
-        Builder { dialect, budget, anchors: HashMap::new(), anchored: Vec::new(), open: Vec::new(), root: None };
+    let text = text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text);
+    let mut builder = Builder::new(dialect, &mut budget);
     syntax::for_each_event(text, dialect, |event, _| builder.add_event(event))?;
     Ok(builder.root.unwrap_or_default())
+}
+
+/// The value of a document, with what it takes to edit its text.
+#[derive(Default)]
+pub(crate) struct Outlined {
+    pub(crate) value: Value,
+    /// Its outermost node, which an empty document lacks.
+    pub(crate) root: Option<outline::Node>,
+    /// The value of each definition of an anchor.
+    pub(crate) anchored: Vec<Value>,
+}
+
+/// Reads one document as kubectl does. It must not start with a byte-order mark.
+pub(crate) fn read_outlined(text: &str, budget: &mut AliasBudget) -> Result<Outlined, Error> {
+    let mut builder = Builder::new(Dialect::Kubectl, budget);
+    let mut outline = outline::Builder::new(text);
+    syntax::for_each_event(text, Dialect::Kubectl, |event, span| {
+        outline.add_event(&event, span);
+        builder.add_event(event)
+    })?;
+    let anchored = builder.anchored.into_iter().map(|node| node.map(|node| node.value).unwrap_or_default()).collect();
+    Ok(Outlined { value: builder.root.unwrap_or_default(), root: outline.into_root(), anchored })
 }
 
 /// Roughly what a value takes in memory, apart from its text.
@@ -89,7 +106,11 @@ struct Builder<'b> {
     root: Option<Value>,
 }
 
-impl Builder<'_> {
+impl<'b> Builder<'b> {
+    fn new(dialect: Dialect, budget: &'b mut AliasBudget) -> Self {
+        Self { dialect, budget, anchors: HashMap::new(), anchored: Vec::new(), open: Vec::new(), root: None }
+    }
+
     fn add_event(&mut self, event: EventData) -> Result<(), String> {
         let has_ended = self.root.is_some();
         match event {

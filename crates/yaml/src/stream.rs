@@ -1,97 +1,83 @@
 //! A file's text to its documents, split as kubectl splits them.
 
-use serde_json::Value;
+use std::rc::Rc;
 
 use crate::alias::AliasBudget;
 use crate::document::Document;
-use crate::read::read;
-use crate::{BYTE_ORDER_MARK, Dialect, Error, count_line_feeds, json};
+use crate::part::{Part, Syntax};
+use crate::{BYTE_ORDER_MARK, Error, count_line_feeds, json};
 
-/// Reads YAML documents, or JSON values one after another. Their texts and separators add up to `text`.
+/// Reads all YAML documents, or JSON values one after another. Their texts and separators add up to `text`.
 pub fn documents(text: &str) -> Result<Vec<Document<'_>>, Error> {
-    if !text.trim_start().starts_with('{') {
-        return yaml_documents(text, 0);
-    }
-    let mut found = Vec::new();
-    let Err(json_error) = json::read_documents(text, &mut found) else { return Ok(found) };
-    // YAML in flow style starts alike. So kubectl goes on in YAML from where JSON fails, unless two values were JSON.
-    let json_text = match &mut found[..] {
-        [] => "",
-        [first] => {
-            // It keeps its text, like the other documents of a YAML file.
-            first.is_json = false;
-            first.text
-        }
-        _ => return Err(json_error),
-    };
-    match yaml_documents(&text[json_text.len()..], count_line_feeds(json_text)) {
-        Ok(rest) => found.extend(rest),
-        // If neither can read it, whichever got further is the one that was meant.
-        Err(yaml_error) if yaml_error.line > json_error.line => return Err(yaml_error),
-        Err(_) => return Err(json_error),
-    }
-    Ok(found)
-}
-
-/// The start of a document whose end has not been seen.
-struct Start<'a> {
-    separator: &'a str,
-    /// Where its text begins, after the separator.
-    offset: usize,
-    lines_before: usize,
-}
-
-/// Splits text at its `---` lines, and reads each part. `lines_above` is how many lines of the file come before `text`.
-fn yaml_documents(text: &str, lines_above: usize) -> Result<Vec<Document<'_>>, Error> {
     let mut budget = AliasBudget::for_input(text);
-    let mut found = Vec::new();
-    let mut start = Start { separator: "", offset: 0, lines_before: lines_above };
-    let mut offset = 0;
-    let mut follows_directive = false;
-    for (index, whole_line) in text.split_inclusive('\n').enumerate() {
-        // Files that are joined with `cat` bring their byte-order marks along.
-        let line = whole_line.trim_start_matches(BYTE_ORDER_MARK);
-        if is_separator(line) && !follows_directive {
-            if offset > 0 {
-                found.push(yaml_document(&start, &text[start.offset..offset], &mut budget)?);
-            }
-            start = Start { separator: line, offset: offset + whole_line.len(), lines_before: lines_above + index + 1 };
+    parts(text).map(|part| part?.read(&mut budget)).collect()
+}
+
+/// Finds the documents one by one, and leaves it to the caller to read them.
+pub fn parts(text: &str) -> Box<dyn Iterator<Item = Result<Part<'_>, Error>> + '_> {
+    if !text.trim_start().starts_with('{') {
+        return Box::new(yaml_parts(text, 0, None));
+    }
+    let mut values = json::parts(text).peekable();
+    // YAML in flow style starts alike. So kubectl goes on in YAML from where JSON fails, unless two values were JSON.
+    match (values.next(), values.peek()) {
+        (Some(Err(error)), _) => Box::new(yaml_parts(text, 0, Some(error.into()))),
+        (Some(Ok(first)), Some(Err(error))) => {
+            let rest = yaml_parts(text, first.text.len(), Some(error.clone().into()));
+            Box::new([Ok(Part { is_in_json_file: false, ..first })].into_iter().chain(rest))
         }
-        follows_directive = line.starts_with("%YAML") || line.starts_with("%TAG");
-        offset += whole_line.len();
+        (first, _) => Box::new(first.into_iter().chain(values)),
     }
-    found.push(yaml_document(&start, &text[start.offset..], &mut budget)?);
-    Ok(found)
 }
 
-fn yaml_document<'a>(start: &Start<'a>, body: &'a str, budget: &mut AliasBudget) -> Result<Document<'a>, Error> {
-    let body = body.trim_start_matches(BYTE_ORDER_MARK);
-    let value = if has_only_end_marker(body) {
-        Value::Null
-    } else {
-        read(body, Dialect::Kubectl, budget)
-            .map_err(|error| Error::at(start.lines_before + error.line, error.cause + hint(body)))?
-    };
-    Ok(Document::yaml(start.separator, body, value, start.lines_before))
+/// Splits the text from an offset on at its `---` lines. `json_error` tells why that text is not JSON.
+fn yaml_parts(
+    text: &str,
+    start: usize,
+    json_error: Option<Rc<Error>>,
+) -> impl Iterator<Item = Result<Part<'_>, Error>> {
+    let mut lines_before = count_line_feeds(&text[..start]);
+    let mut unread = Some(&text[start..]);
+    std::iter::from_fn(move || {
+        let rest = unread?;
+        let first_line = rest.split_inclusive('\n').next().filter(|line| is_separator(line)).unwrap_or_default();
+        let after_separator = &rest[first_line.len()..];
+        let (body, following) = after_separator.split_at(document_length(after_separator));
+        unread = Some(following).filter(|following| !following.is_empty());
+
+        lines_before += usize::from(!first_line.is_empty());
+        // Files that are joined with `cat` bring their byte-order marks along.
+        let body = body.trim_start_matches(BYTE_ORDER_MARK);
+        let part = Part {
+            separator: first_line.trim_start_matches(BYTE_ORDER_MARK),
+            text: body,
+            offset: text.len() - following.len() - body.len(),
+            is_in_json_file: false,
+            lines_before,
+            syntax: Syntax::Yaml,
+            json_error: json_error.clone(),
+        };
+        lines_before += count_line_feeds(body);
+        Some(Ok(part))
+    })
 }
 
-/// Whether a document is empty and ends with `...`, which the parser takes only after the `---` that is cut off here.
-fn has_only_end_marker(body: &str) -> bool {
-    let content = body.lines().map(|line| line.split(" #").next().unwrap_or_default().trim_end());
-    content.filter(|line| !line.is_empty() && !line.starts_with('#')).eq(["..."])
-}
-
-/// An addition to an error, for causes that cannot be seen in an editor.
-fn hint(text: &str) -> &'static str {
-    if text.contains(":\u{a0}") {
-        " (a colon is followed by a no-break space, not a plain one)"
-    } else if text.contains('\r') && !text.contains('\n') {
-        " (the lines end with CR alone; save the file with LF or CRLF)"
-    } else {
-        ""
+/// How many bytes come before the next separator. The `---` after a directive such as `%YAML` is none.
+fn document_length(text: &str) -> usize {
+    let mut length = 0;
+    let mut follows_directive = false;
+    for line in text.split_inclusive('\n') {
+        if is_separator(line) && !follows_directive {
+            break;
+        }
+        let content = line.trim_start_matches(BYTE_ORDER_MARK);
+        follows_directive = content.starts_with("%YAML") || content.starts_with("%TAG");
+        length += line.len();
     }
+    length
 }
 
 fn is_separator(line: &str) -> bool {
-    line.strip_prefix("---").map(str::trim).is_some_and(|rest| rest.is_empty() || rest.starts_with('#'))
+    let after_dashes = line.trim_start_matches(BYTE_ORDER_MARK).strip_prefix("---");
+    after_dashes.map(str::trim).is_some_and(|rest| rest.is_empty() || rest.starts_with('#'))
 }

@@ -7,6 +7,7 @@ mod filler;
 mod source;
 
 use std::io::BufReader;
+use std::ops::Range;
 
 use libyaml_safer::{Encoding, EventData, Parser, ScalarStyle};
 
@@ -15,25 +16,11 @@ use self::explain::explain;
 use self::source::Source;
 use crate::{Dialect, Error};
 
-/// Where an event starts.
-#[derive(Clone, Copy)]
-pub(crate) struct Position<'a> {
-    source: &'a Source<'a>,
-    offset: u64,
-}
-
-impl Position<'_> {
-    /// Its line, counted from 1. That takes a search, which most reads never need.
-    pub(crate) fn line(self) -> usize {
-        self.source.line_at(self.offset)
-    }
-}
-
-/// Passes each event of `text` to `visit`. Stops at the first error of the parser or of `visit`.
+/// Passes each event of `text` to `visit`, with its bytes in `text`. Stops at the first error of the parser or of `visit`.
 pub(crate) fn for_each_event(
     text: &str,
     dialect: Dialect,
-    mut visit: impl FnMut(EventData, Position<'_>) -> Result<(), String>,
+    mut visit: impl FnMut(EventData, Range<usize>) -> Result<(), String>,
 ) -> Result<(), Error> {
     let source = Source::new(text, dialect)?;
     let mut parser = Parser::new();
@@ -53,8 +40,9 @@ pub(crate) fn for_each_event(
                 filler::remove(value, filler);
             }
         }
-        let position = Position { source: &source, offset: event.start_mark.index };
-        visit(event.data, position).map_err(|cause| Error::at(position.line(), cause))?;
+        let (start, end) = (event.start_mark.index, event.end_mark.index);
+        let span = source.original_offset(start)..source.original_offset(end);
+        visit(event.data, span).map_err(|cause| Error::at(source.line_at(start), cause))?;
     }
     Ok(())
 }

@@ -35,23 +35,32 @@ impl Style {
 }
 
 /// YAML allows an implicit key 1,024 characters.
-const MAX_IMPLICIT_KEY_LENGTH: usize = 1000;
+pub(crate) const MAX_IMPLICIT_KEY_LENGTH: usize = 1000;
 
 /// Writes a value as one document, with no `---` before it and a line feed at its end.
 pub fn write(value: &Value, style: Style) -> String {
-    let mut writer = Writer { out: String::new(), style };
+    let mut writer = Writer::new(style);
     writer.node(value, 0);
     writer.out
 }
 
-struct Writer {
+/// Writes values in block style.
+pub(crate) struct Writer {
     out: String,
     style: Style,
 }
 
 impl Writer {
+    pub(crate) fn new(style: Style) -> Self {
+        Self { out: String::with_capacity(128), style }
+    }
+
+    pub(crate) fn into_text(self) -> String {
+        self.out
+    }
+
     /// Writes from the cursor, which stands at `column`, to the end of the value's last line.
-    fn node(&mut self, value: &Value, column: usize) {
+    pub(crate) fn node(&mut self, value: &Value, column: usize) {
         match value {
             Value::Object(fields) if !fields.is_empty() => {
                 for (index, (key, value)) in fields.iter().enumerate() {
@@ -62,16 +71,21 @@ impl Writer {
             Value::Array(items) if !items.is_empty() => {
                 for (index, item) in items.iter().enumerate() {
                     self.pad(if index == 0 { 0 } else { column });
-                    self.out.push_str("- ");
-                    self.node(item, column + 2);
+                    self.item(item, column);
                 }
             }
             _ => self.scalar(value, column.max(2)),
         }
     }
 
+    /// Writes one item of a list. The cursor stands at `column`.
+    pub(crate) fn item(&mut self, item: &Value, column: usize) {
+        self.out.push_str("- ");
+        self.node(item, column + 2);
+    }
+
     /// Writes one key and its value. The cursor stands at `column`.
-    fn field(&mut self, key: &str, value: &Value, column: usize) {
+    pub(crate) fn field(&mut self, key: &str, value: &Value, column: usize) {
         let start = self.out.len();
         self.text(key);
         if self.out.len() - start > MAX_IMPLICIT_KEY_LENGTH {
@@ -132,7 +146,8 @@ impl Writer {
     }
 }
 
-fn push_quoted(out: &mut String, text: &str, style: Style) {
+/// Adds text in double quotes, which is JSON too.
+pub(crate) fn push_quoted(out: &mut String, text: &str, style: Style) {
     out.push('"');
     for character in text.chars() {
         match character {
@@ -168,9 +183,16 @@ fn suits_block(text: &str, style: Style) -> bool {
 }
 
 /// Whether any reader could take this text, unquoted, for something else.
-fn needs_quotes(text: &str, style: Style) -> bool {
-    !matches!(scalar::resolve(text, Dialect::Kubectl), Plain::Text)
-        || scalar::looks_like_time(text)
+pub(crate) fn needs_quotes(text: &str, style: Style) -> bool {
+    if !matches!(scalar::resolve(text, Dialect::Kubectl), Plain::Text) {
+        return true;
+    }
+    // Most keys and values are names or paths, which one pass can clear.
+    let is_in_a_name = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.' | b'/');
+    if text.starts_with(|first: char| first.is_ascii_alphabetic() || first == '/') && text.bytes().all(is_in_a_name) {
+        return false;
+    }
+    scalar::looks_like_time(text)
         || matches!(text, "-" | "?" | "<<" | "=" | "---" | "...")
         || text.starts_with(['*', '&', '[', ']', '{', '}', ',', '!', '|', '>', '%', '\'', '"', '@', '`', ' '])
         || text.starts_with("? ")

@@ -31,7 +31,10 @@ fn merges_follow_the_dialect() {
 fn documents_keep_their_text_and_lines() {
     let text = "# head\r\n---\r\na: 1\r\n--- # two\r\n---\r\nb:\r\n  - x\r\n  - c: 2\r\n...\r\n";
     let found = documents(text).unwrap();
-    assert_eq!(found.iter().flat_map(|document| [document.separator, document.text]).collect::<String>(), text);
+    assert_eq!(
+        found.iter().flat_map(|document| [document.part.separator, document.part.text]).collect::<String>(),
+        text
+    );
     assert_eq!(values(text), [json!(null), json!({"a": 1}), json!(null), json!({"b": ["x", {"c": 2}]})]);
     assert_eq!(found[3].line_of(&["b", "1", "c"].map(String::from)), 8);
     assert_eq!(found[3].line_of(&["b", "7"].map(String::from)), 6);
@@ -61,7 +64,7 @@ fn a_byte_order_mark_names_the_encoding_and_bad_text_is_refused() {
 fn a_config_and_each_joined_file_may_start_with_a_byte_order_mark() {
     assert_eq!(parse("\u{feff}a: 1", Dialect::Collector), Ok(json!({"a": 1})));
     let found = documents("a: 1\n\u{feff}---\nb: 2\n---\n\u{feff}c: 3\n").unwrap();
-    assert_eq!(Vec::from_iter(found.iter().map(|document| document.text)), ["a: 1\n", "b: 2\n", "c: 3\n"]);
+    assert_eq!(Vec::from_iter(found.iter().map(|document| document.part.text)), ["a: 1\n", "b: 2\n", "c: 3\n"]);
     assert_eq!(found[2].value, json!({"c": 3}));
 }
 

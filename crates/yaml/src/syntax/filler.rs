@@ -13,6 +13,8 @@ const MARK_FIRST_BYTE: u8 = 0xef;
 pub struct Filled {
     pub text: String,
     pub filler: char,
+    /// The offset in `text` of each byte that was inserted.
+    pub inserted: Vec<usize>,
 }
 
 /// Where a filler goes, and whether a backslash goes before it.
@@ -31,17 +33,20 @@ pub fn insert(text: &str) -> Result<Option<Filled>, Error> {
     }
     let filler = unused_noncharacter(text).ok_or_else(|| Error::at(1, "the text is full of Unicode noncharacters"))?;
     let mut filled = String::with_capacity(text.len() + 4 * insertions.len());
+    let mut inserted = Vec::new();
     let mut copied = 0;
     for Insertion { at, escaped } in insertions {
         filled.push_str(&text[copied..at]);
+        let start = filled.len();
         if escaped {
             filled.push('\\');
         }
         filled.push(filler);
+        inserted.extend(start..filled.len());
         copied = at;
     }
     filled.push_str(&text[copied..]);
-    Ok(Some(Filled { text: filled, filler }))
+    Ok(Some(Filled { text: filled, filler, inserted }))
 }
 
 /// Takes the fillers, and the backslashes that came with them, out of a parsed scalar.

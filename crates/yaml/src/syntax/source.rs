@@ -14,6 +14,11 @@ pub struct Source<'a> {
     pub has_added_line_feed: bool,
     /// The filler character, if any was inserted.
     pub filler: Option<char>,
+    /// The offset in `text` of each byte that came with a filler.
+    inserted: Vec<usize>,
+    /// The offset of each line feed whose CR was dropped, before any filler was inserted.
+    dropped_returns: Vec<usize>,
+    original_length: usize,
     /// Where each line feed is, found only when a line is asked for. The parser's own line numbers are of no use, since
     /// it also counts breaks that editors do not show, such as U+2028.
     line_feeds: OnceCell<Vec<usize>>,
@@ -24,7 +29,9 @@ impl<'a> Source<'a> {
     pub fn new(original: &'a str, dialect: Dialect) -> Result<Self, Error> {
         let mut text = Cow::Borrowed(original);
         // kubectl cuts a file into lines, which drops one CR, and ends each with a line feed.
+        let mut dropped_returns = Vec::new();
         if dialect == Dialect::Kubectl && text.contains('\r') {
+            dropped_returns.extend(text.match_indices("\r\n").enumerate().map(|(earlier, (at, _))| at - earlier));
             text = text.replace("\r\n", "\n").into();
         }
         let last_line = text.rsplit(['\n', '\r']).next().unwrap_or_default();
@@ -32,12 +39,21 @@ impl<'a> Source<'a> {
         if !text.ends_with('\n') {
             text = [&*text, "\n"].concat().into();
         }
-        let mut filler = None;
+        let (mut filler, mut inserted) = (None, Vec::new());
         if let Some(filled) = filler::insert(&text)? {
             text = filled.text.into();
             filler = Some(filled.filler);
+            inserted = filled.inserted;
         }
-        Ok(Self { text, has_added_line_feed, filler, line_feeds: OnceCell::new() })
+        let (original_length, line_feeds) = (original.len(), OnceCell::new());
+        Ok(Self { text, has_added_line_feed, filler, inserted, dropped_returns, original_length, line_feeds })
+    }
+
+    /// The offset in the original text of an offset in the prepared one.
+    pub fn original_offset(&self, offset: u64) -> usize {
+        let offset = offset as usize;
+        let unfilled = offset - self.inserted.partition_point(|at| *at < offset);
+        (unfilled + self.dropped_returns.partition_point(|at| *at < unfilled)).min(self.original_length)
     }
 
     /// The line of a byte offset, counted from 1. The end of the text is on the last line.
