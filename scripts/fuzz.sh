@@ -6,16 +6,19 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 folder=${1:?usage: fuzz.sh FOLDER [SECONDS [TARGET...]]} seconds=${2:-60}
 shift "$(($# > 1 ? 2 : 1))"
-(($#)) || set -- admission collector_config node_policy cgroup_path executable runtime process_memory perf_map profile_file
+(($#)) || set -- admission yaml_edit collector_config node_policy cgroup_path executable runtime process_memory perf_map profile_file
 
 # No target reaches unsafe code of ours, so no sanitizer is needed, nor a nightly compiler. Overflow checks stay on.
 export CARGO_PROFILE_RELEASE_LTO=off CARGO_PROFILE_RELEASE_OPT_LEVEL=1
 options=(--fuzz-dir crates/fuzz --target-dir "$folder/build" --features link --sanitizer none --debug-assertions --codegen-units 16)
 cargo fuzz build "${options[@]}"
 
-mkdir -p "$folder"/{admission,collector_config,node_policy,cgroup_path,executable,runtime,process_memory,perf_map,profile_file}
+mkdir -p "$folder"/{admission,yaml_edit,collector_config,node_policy,cgroup_path,executable,runtime,process_memory,perf_map,profile_file}
 cp examples/*.yaml crates/binnacle/tests/field-reports/*.yaml "$folder/admission"
 cp examples/*.yaml "$folder/collector_config"
+printf 'a: &x # c\n  - name: b\n    c: |\n      d\nb: *x\nc: {<<: {d: 1}, e: [f]}\n---\na: [{name: a}, {name: b, c: d, e: 1}]\nc: {d: 2}\n' \
+  >"$folder/yaml_edit/anchors"
+printf 'a:\n  b: # c\n  - name: d\n    e: f\n---\n{z: 0, a: {b: [1, {name: d, e: f, g: h}, 2], i: j}}\n' >"$folder/yaml_edit/additions"
 cp examples/node-policy.yaml "$folder/node_policy"
 echo '{"clusterStrategy": {"enable": true, "cpuSuppressPolicy": "cpuset"}, "nodeStrategies": [{"nodeSelector": {}}]}' \
   >"$folder/node_policy/koordinator"

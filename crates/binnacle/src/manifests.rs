@@ -1,199 +1,180 @@
 //! Manifests from files, checked as the API server would check them and offered to the planners as a cluster.
 //!
+//! Any object may refer to one that comes later, and the input may be far too large to hold as values. So it is read
+//! twice, one piece at a time, and only the text and the facts are kept:
+//!
 //! ```text
-//! files --> documents --> lists (the objects in them) --> entries --> admission --> facts --> a plan for each pod
+//! files --> pieces --> entries --> admission --> 1. facts, of the kinds that others refer to
+//!                                            --> 2. warnings, errors, and a plan for each pod
 //! ```
 
 mod admission;
 mod entry;
+mod errors;
 mod facts;
 mod files;
 pub mod knative;
 mod lists;
+mod patch;
+mod pieces;
 mod unknown;
 pub mod workload;
 
-use std::collections::BTreeMap;
-
-use anyhow::{Result, anyhow, bail, ensure};
-use binnacle_api::schema::Finding;
+use anyhow::{Context, Result, bail};
+use binnacle_api::schema::{Finding, Findings};
 use binnacle_plan::admission::autoscaler;
-use binnacle_plan::annotate::{self, Around, Rules, Services};
-use binnacle_plan::pod::facts::{Kind, Object};
+use binnacle_plan::annotate::Rules;
+use binnacle_plan::pod::facts::Kind;
 use binnacle_plan::pod::{self, Plan};
 use binnacle_plan::{RolloutKind, Settings};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 pub use self::entry::Entry;
+use self::errors::Errors;
 use self::facts::Facts;
 pub use self::files::{File, Sources, read};
 pub use self::lists::flatten;
+pub use self::pieces::{Membership, Piece, has_one_document};
 use self::workload::Template;
 use crate::output::report;
 
-/// How many errors are shown before the rest are only counted.
-const MAX_ERRORS_SHOWN: usize = 20;
+/// The kinds of which only the owner is a fact. They matter only if some object names an owner.
+const OWNER_KINDS: [Kind; 5] = [Kind::ReplicaSet, Kind::Job, Kind::Deployment, Kind::StatefulSet, Kind::DaemonSet];
 
 /// The input of an offline command.
 pub struct Manifests<'a> {
-    /// Every document of every file, in order.
-    pub documents: Vec<Document<'a>>,
-    /// The objects that binnacle reads, in order.
-    pub entries: Vec<Entry>,
-    /// The index in `entries` of each Namespace, by its name.
-    namespaces: BTreeMap<String, usize>,
+    files: &'a [File],
+    default_namespace: &'a str,
+    settings: &'a Settings,
     facts: Facts,
+    /// Whether the first reading met an error. The second then only reports, since its plans would mislead.
+    has_errors: bool,
 }
 
-/// One YAML or JSON document, and the name of its file.
-pub struct Document<'a> {
-    pub file: &'a str,
-    pub yaml: binnacle_yaml::Document<'a>,
-}
-
-impl Document<'_> {
-    /// `file:line` of the value at a path of keys and list indexes.
-    pub fn place(&self, path: &[String]) -> String {
-        format!("{}:{}", self.file, self.yaml.line_of(path))
-    }
-}
-
-/// The objects of the input, sorted by what is done with them.
-#[derive(Default)]
-struct Objects {
-    /// Workloads, our own resources, and the kinds that injection depends on.
-    entries: Vec<Entry>,
-    /// The Services of each namespace, for auto-annotation.
-    services: BTreeMap<String, Services>,
-    /// What is wrong with the things that are not objects at all.
-    errors: Vec<String>,
+/// An object that binnacle reads, with the plan for its pod if it has one.
+pub struct Planned<'a> {
+    pub entry: Entry<'a>,
+    pub plan: Option<Plan>,
 }
 
 impl<'a> Manifests<'a> {
-    /// Parses and checks files. It reports warnings and errors, up to a limit, and fails with the last error.
-    pub fn parse(files: &'a [File], sources: &Sources, settings: &Settings) -> Result<Self> {
+    /// Reads the objects that others refer to. What is wrong with them is left to [`Manifests::for_each`].
+    pub fn gather(files: &'a [File], sources: &'a Sources, settings: &'a Settings) -> Result<Self> {
         let default_namespace = sources.default_namespace()?;
-        let mut manifests = Self {
-            documents: parse_documents(files)?,
-            entries: Vec::new(),
-            namespaces: BTreeMap::new(),
-            facts: Facts::default(),
-        };
-        let Objects { entries, services, mut errors } = manifests.sort_objects(default_namespace);
-        let limit_ranges = limit_ranges_by_namespace(&entries);
-        for mut entry in entries {
-            let mut findings = admission::admit(&mut entry, settings);
-            if let Some(ranges) = limit_ranges.get(&entry.namespace) {
-                autoscaler::excuse_defaulted(&mut findings, ranges);
-            }
-            for warning in &findings.warnings {
-                report("warning", manifests.describe(&entry, warning));
-            }
-            errors.extend(findings.errors.iter().map(|error| manifests.describe(&entry, error)));
-            manifests.add(entry, settings);
+        let mut manifests = Self { files, default_namespace, settings, facts: Facts::default(), has_errors: false };
+        let other_kinds = Kind::ALL.into_iter().filter(|kind| !OWNER_KINDS.contains(kind));
+        let mut words = Vec::from_iter(other_kinds.map(Kind::name).chain(["RuntimeClass", "ownerReferences"]));
+        if Rules::of(settings).is_some() {
+            words.push("Service");
         }
-        if let Some(rules) = Rules::of(settings) {
-            manifests.annotate_workloads(rules, &services, settings);
+        let names_an_owner = manifests.gather_from_pieces_with(&words, false);
+        if names_an_owner {
+            manifests.gather_from_pieces_with(&OWNER_KINDS.map(Kind::name), true);
         }
-        report_errors(errors)?;
         Ok(manifests)
     }
 
-    fn sort_objects(&mut self, default_namespace: &str) -> Objects {
-        let mut sorted = Objects::default();
-        for (index, document) in self.documents.iter().enumerate() {
-            lists::for_each_object(&document.yaml.value, &mut |path, object| {
-                let entry = match object {
-                    Ok(object) => Entry::new(index, path, object, default_namespace),
-                    Err(problem) => return sorted.errors.push(format!("{}: {problem}", document.place(&path))),
-                };
-                if entry.is_read() {
-                    sorted.entries.push(entry);
-                } else if entry.kind() == "Service" && entry.group().is_empty() {
-                    sorted.services.entry(entry.namespace).or_default().add(&entry.object);
-                } else if entry.kind() == "RuntimeClass" {
-                    self.facts.add_runtime_class(&entry.object);
-                } else if let Some(warning) = entry.unread_kind_warning() {
-                    report("warning", format_args!("{}: {}: {warning}", document.place(&entry.path), entry.title()));
-                } else {
-                    for finding in unknown::annotated_templates(&entry.object) {
-                        let place = document.place(&[&entry.path[..], &finding.path].concat());
-                        report("warning", format_args!("{place}: {}: {finding}", entry.title()));
-                    }
+    /// Gathers either the owners or all other facts. Returns whether any object that it saw names an owner.
+    ///
+    /// Only a piece that has one of the words is parsed, so most workloads are parsed once.
+    fn gather_from_pieces_with(&mut self, words: &[&str], wants_owners: bool) -> bool {
+        let mut names_an_owner = false;
+        let mut faulty: Vec<(String, Findings)> = Vec::new();
+        let parsed = pieces::for_each_with(self.files, words, |piece| {
+            for mut entry in Entry::all_in(piece, self.default_namespace).into_iter().flatten() {
+                names_an_owner |= entry.object["metadata"].get("ownerReferences").is_some();
+                if wants_owners != entry.fact_kind().is_some_and(|kind| OWNER_KINDS.contains(&kind)) {
+                    continue;
                 }
-            });
-        }
-        sorted
-    }
-
-    /// Adds an admitted entry, and offers it to the planners if it is of a kind that they ask for.
-    fn add(&mut self, mut entry: Entry, settings: &Settings) {
-        if let Some(kind) = entry.fact_kind() {
-            if kind == Kind::Namespace {
-                if let Some(rules) = Rules::of(settings) {
-                    entry.annotate(rules.namespace(&entry.object));
+                if entry.fact_kind().is_some() && !wants_owners {
+                    let findings = admission::admit(&mut entry, self.settings);
+                    faulty.extend((!findings.errors.is_empty()).then(|| (entry.namespace.clone(), findings)));
                 }
-                self.namespaces.insert(entry.name().into(), self.entries.len());
+                self.annotate_namespace(&mut entry);
+                self.facts.add(&entry, self.settings);
             }
-            self.facts.add(kind, &entry.namespace, entry.name(), Object::new(kind, &entry.object, settings));
+            Ok(())
+        });
+        // A LimitRange that excuses an error may come after the object that has it.
+        for (namespace, findings) in &mut faulty {
+            autoscaler::excuse_defaulted(findings, self.facts.limit_ranges(namespace));
         }
-        self.entries.push(entry);
+        self.has_errors |= parsed.is_err() || faulty.iter().any(|(_, findings)| !findings.errors.is_empty());
+        names_an_owner
     }
 
-    /// Auto-annotates the workloads, as admission would on creating them.
-    fn annotate_workloads(&mut self, rules: Rules<'_>, services: &BTreeMap<String, Services>, settings: &Settings) {
-        let no_services = Services::default();
-        for index in 0..self.entries.len() {
-            let entry = &self.entries[index];
-            let Some(kind) = entry.template().and_then(|template| RolloutKind::named(template.kind.name)) else {
-                continue;
-            };
-            let namespace = &entry.namespace;
-            if !self.namespaces.contains_key(namespace)
-                && let Some(assumed) = assumed_namespace(namespace, rules)
-            {
-                self.facts.add(Kind::Namespace, "", namespace, Object::new(Kind::Namespace, &assumed, settings));
+    /// Checks and plans every piece of the input, in order, and passes each to `visit`.
+    ///
+    /// It reports warnings and errors, up to a limit, and fails with the last error. After an error it visits no more.
+    pub fn for_each(&mut self, mut visit: impl FnMut(&Piece<'_>, Vec<Planned<'_>>) -> Result<()>) -> Result<()> {
+        let mut errors = Errors::default();
+        let parsed = pieces::for_each(self.files, |piece| {
+            let mut entries = Vec::new();
+            for entry in Entry::all_in(piece, self.default_namespace) {
+                match entry {
+                    Ok(entry) if entry.is_read() => entries.push(self.admit(entry, &mut errors)),
+                    Ok(entry) => warn_of_unread(&entry),
+                    Err(error) => errors.add(error),
+                }
             }
-            let around = Around {
-                namespace,
-                annotations: self.namespace(namespace).map_or(&Value::Null, |found| &found["metadata"]["annotations"]),
-                services: services.get(namespace).unwrap_or(&no_services),
-            };
-            let edit = rules.workload(kind, &entry.object, None, &around);
-            self.entries[index].annotate(edit);
+            if self.has_errors || !errors.is_empty() {
+                return Ok(());
+            }
+            visit(piece, entries.into_iter().map(|entry| self.plan(entry)).collect::<Result<_>>()?)
+        });
+        if let Err(error) = parsed {
+            errors.add(format!("{error:#}"));
+        }
+        errors.into_result()?;
+        if self.has_errors {
+            bail!("the input has an error that was found only once; please report this");
+        }
+        Ok(())
+    }
+
+    /// Checks an entry and annotates it, as admission would on creating it.
+    fn admit<'p>(&mut self, mut entry: Entry<'p>, errors: &mut Errors) -> Entry<'p> {
+        let mut findings = admission::admit(&mut entry, self.settings);
+        autoscaler::excuse_defaulted(&mut findings, self.facts.limit_ranges(&entry.namespace));
+        for warning in &findings.warnings {
+            report("warning", describe(&entry, warning));
+        }
+        for error in &findings.errors {
+            errors.add(describe(&entry, error));
+        }
+        self.annotate_namespace(&mut entry);
+        self.annotate_workload(&mut entry);
+        entry
+    }
+
+    fn annotate_namespace(&self, entry: &mut Entry<'_>) {
+        if let (Some(rules), Some(Kind::Namespace)) = (Rules::of(self.settings), entry.fact_kind()) {
+            entry.annotate(rules.namespace(&entry.object));
         }
     }
 
-    /// The Namespace of this name, if the input has it.
+    fn annotate_workload(&mut self, entry: &mut Entry<'_>) {
+        let (Some(rules), Some(template)) = (Rules::of(self.settings), entry.template()) else { return };
+        self.facts.assume_namespace(&entry.namespace, rules, self.settings);
+        if let Some(kind) = RolloutKind::named(template.kind.name) {
+            entry.annotate(rules.workload(kind, &entry.object, None, &self.facts.around(&entry.namespace)));
+        }
+    }
+
+    /// The metadata of the Namespace of this name, as an object, if the input has that.
     pub fn namespace(&self, name: &str) -> Option<&Value> {
-        self.namespaces.get(name).map(|index| &self.entries[*index].object)
+        self.facts.namespace(name)
     }
 
-    /// `file:line` of a field of an object.
-    pub fn place(&self, entry: &Entry, field: &[String]) -> String {
-        self.documents[entry.document].place(&[&entry.path, field].concat())
+    fn plan<'p>(&self, entry: Entry<'p>) -> Result<Planned<'p>> {
+        let plan = entry.template().map(|template| self.plan_pod(&template)).transpose();
+        let plan = plan.with_context(|| entry.place_and_title())?;
+        Ok(Planned { entry, plan })
     }
 
-    fn describe(&self, entry: &Entry, finding: &Finding) -> String {
-        format!("{}: {}: {finding}", self.place(entry, &finding.path), entry.title())
-    }
-
-    /// A plan for each Pod and pod template, in order.
-    pub fn plans(&self, settings: &Settings) -> Result<Vec<(&Entry, Plan)>> {
-        let mut plans = Vec::new();
-        for entry in &self.entries {
-            let Some(template) = entry.template() else { continue };
-            match self.plan(&template, settings) {
-                Ok(plan) => plans.push((entry, plan)),
-                Err(error) => bail!("{}: {}: {error}", self.place(entry, &[]), entry.title()),
-            }
-        }
-        Ok(plans)
-    }
-
-    fn plan(&self, template: &Template<'_>, settings: &Settings) -> Result<Plan> {
+    fn plan_pod(&self, template: &Template<'_>) -> Result<Plan> {
         let pod = template.pod_text();
-        let mut plan = pod::plan(&template.subject(&serde_json::from_str(&pod)?), settings, &self.facts)?;
+        let mut plan = pod::plan(&template.subject(&serde_json::from_str(&pod)?), self.settings, &self.facts)?;
         plan.notes.extend(template.misplaced_annotations());
         if template.kind.is_knative() {
             knative::adapt_plan(&mut plan);
@@ -202,50 +183,16 @@ impl<'a> Manifests<'a> {
     }
 }
 
-fn parse_documents(files: &[File]) -> Result<Vec<Document<'_>>> {
-    let mut all = Vec::new();
-    for File { name, text } in files {
-        let documents =
-            binnacle_yaml::documents(text).map_err(|error| anyhow!("{name}:{}: {}", error.line, error.cause))?;
-        if documents.iter().all(|document| document.value.is_null()) {
-            // Alone, it is most likely what a failed command before the pipe left.
-            ensure!(files.len() > 1, "{name}:1: there are no objects");
-            report("warning", format_args!("{name} has no objects"));
-        }
-        all.extend(documents.into_iter().map(|yaml| Document { file: name, yaml }));
-    }
-    Ok(all)
+fn describe(entry: &Entry<'_>, finding: &Finding) -> String {
+    format!("{}: {}: {finding}", entry.place(&finding.path), entry.title())
 }
 
-fn limit_ranges_by_namespace(entries: &[Entry]) -> BTreeMap<String, Vec<Value>> {
-    let mut ranges: BTreeMap<String, Vec<Value>> = BTreeMap::new();
-    for entry in entries.iter().filter(|entry| entry.fact_kind() == Some(Kind::LimitRange)) {
-        ranges.entry(entry.namespace.clone()).or_default().push(entry.object.clone());
+/// Warns if an object that binnacle does not read seems to be meant for it.
+fn warn_of_unread(entry: &Entry<'_>) {
+    if let Some(warning) = entry.unread_kind_warning() {
+        return report("warning", format_args!("{}: {warning}", entry.place_and_title()));
     }
-    ranges
-}
-
-/// A stand-in for a Namespace that the input leaves out, if auto-annotation would annotate it.
-fn assumed_namespace(name: &str, rules: Rules<'_>) -> Option<Value> {
-    let mut namespace = json!({"metadata": {"name": name}});
-    let edit = rules.namespace(&namespace);
-    if edit.is_empty() {
-        return None;
+    for finding in unknown::annotated_templates(&entry.object) {
+        report("warning", describe(entry, &finding));
     }
-    annotate::apply(&mut namespace, &edit);
-    Some(namespace)
-}
-
-/// Reports all errors but the last, and fails with that one.
-fn report_errors(mut errors: Vec<String>) -> Result<()> {
-    if errors.len() > MAX_ERRORS_SHOWN {
-        let more = errors.len() - MAX_ERRORS_SHOWN;
-        errors.truncate(MAX_ERRORS_SHOWN);
-        errors.push(format!("and {more} more"));
-    }
-    let Some(last) = errors.pop() else { return Ok(()) };
-    for error in errors {
-        report("error", error);
-    }
-    bail!(last)
 }

@@ -1,15 +1,20 @@
 //! Writes to standard output and standard error.
 
 use std::fmt::Display;
-use std::io::{ErrorKind, Write};
+use std::io::{ErrorKind, Read, Write};
 
 use anyhow::{Context, Result};
 use binnacle_api::text::Text;
 
 /// Writes to standard output. A reader that has had enough, such as `head`, is no error.
 pub fn print(text: impl Into<Text>) -> Result<()> {
+    print_from(&mut text.into().as_bytes())
+}
+
+/// Does the same with text that is safe for a terminal, and may be too large to hold.
+pub fn print_from(text: &mut impl Read) -> Result<()> {
     let mut out = std::io::stdout().lock();
-    match out.write_all(text.into().as_bytes()).and_then(|()| out.flush()) {
+    match std::io::copy(text, &mut out).and_then(|_| out.flush()) {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error).context("writing the output"),
         _ => Ok(()),
     }

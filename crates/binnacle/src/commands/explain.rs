@@ -20,7 +20,7 @@ use crate::cluster::named::Named;
 use crate::cluster::reviewer::Reviewer;
 use crate::cluster::survey::Survey;
 use crate::cluster::vantage::Vantage;
-use crate::manifests::{self, Manifests};
+use crate::manifests::{self, Manifests, Planned};
 use crate::output::{print, report};
 
 /// The flags of `binnacle explain`.
@@ -58,13 +58,15 @@ fn from_files(input: &Input) -> Result<Explanation> {
     );
     let settings = input.offline_settings()?;
     let files = manifests::read(&input.sources)?;
-    let manifests = Manifests::parse(&files, &input.sources, &settings)?;
     let mut explanation = Explanation::default();
-    for (entry, plan) in manifests.plans(&settings)? {
-        if let Some(template) = entry.template() {
-            explanation.workloads.push(Workload::new(&template, Some(manifests.place(entry, &[])), plan));
+    Manifests::gather(&files, &input.sources, &settings)?.for_each(|_, objects| {
+        for Planned { entry, plan } in objects {
+            if let (Some(template), Some(plan)) = (entry.template(), plan) {
+                explanation.workloads.push(Workload::new(&template, Some(entry.place(&[])), plan));
+            }
         }
-    }
+        Ok(())
+    })?;
     if input.kube_version.is_none() {
         let message = format!("the cluster runs Kubernetes {}; --kube-version names another", settings.kube_version);
         explanation.notes.push(Note::new(NoteCode::KubeVersionAssumed, message));

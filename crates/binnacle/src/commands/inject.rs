@@ -1,23 +1,22 @@
 //! `binnacle inject`: prints manifests with their pods changed as admission would change them.
 
-use std::collections::BTreeMap;
-use std::process::ExitCode;
-use std::time::Duration;
+mod diff;
+mod json;
+mod yaml;
 
-use anyhow::{Context, Result, ensure};
-use binnacle_api::text::{Text, escape};
-use binnacle_yaml::Style;
+use std::io::{Seek, Write};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, anyhow, ensure};
 use serde_json::Value;
 
-use super::format::{ManifestFormat, json_manifests};
+use super::format::ManifestFormat;
 use super::{Input, exit_code};
-use crate::manifests::{self, Document, Entry, Manifests, knative};
-use crate::output::{print, report};
+use crate::manifests::{self, File, Manifests, Piece, Planned, knative};
+use crate::output::{print_from, report};
 
-/// After this long on one document, the diff settles for a result that is not the shortest.
-const DIFF_TIMEOUT: Duration = Duration::from_secs(2);
-/// The characters that end a line in YAML.
-const LINE_BREAKS: [char; 5] = ['\n', '\r', '\u{85}', '\u{2028}', '\u{2029}'];
+/// The output waits until the whole input is known to be good. Beyond this size, it waits in a temporary file.
+const MAX_OUTPUT_IN_MEMORY: usize = 16 << 20;
 
 /// The flags of `binnacle inject`.
 #[derive(clap::Args)]
@@ -25,7 +24,7 @@ pub struct Args {
     /// The format of the output
     #[arg(short, long, default_value = "yaml")]
     output: ManifestFormat,
-    /// Print only what changes, as a unified diff
+    /// Print only what changes, as a patch that `git apply` and `patch -p1` take
     #[arg(long, conflicts_with = "output")]
     diff: bool,
     /// If anything is refused, print no manifests and exit with 1
@@ -35,110 +34,83 @@ pub struct Args {
     input: Input,
 }
 
+/// One format of the output. It adds to `out` as much as it can of what it is given.
+trait Printer {
+    /// Takes the next piece of the input, and its new value if it changes.
+    fn add(&mut self, piece: &Piece<'_>, changed: Option<Value>, out: &mut String) -> Result<()>;
+
+    /// Adds whatever comes after the last piece.
+    fn finish(&mut self, _out: &mut String) {}
+}
+
 /// Injects the manifests and prints them. Refusals are warnings, unless `--strict` is set.
 pub fn run(args: &Args) -> Result<ExitCode> {
     let sources = &args.input.sources;
     ensure!(!sources.files.is_empty(), "name the manifests with -f FILE, -f FOLDER or -f -");
     let settings = args.input.offline_settings()?;
     let files = manifests::read(sources)?;
-    let manifests = Manifests::parse(&files, sources, &settings)?;
 
-    let mut edited = Edited { documents: &manifests.documents, changed: BTreeMap::new() };
-    for entry in manifests.entries.iter().filter(|entry| !entry.annotated.is_empty()) {
-        entry.annotate_in(edited.document_of(entry));
-    }
+    let mut printer = printer(args, &files);
+    let mut output = std::io::BufWriter::new(tempfile::spooled_tempfile(MAX_OUTPUT_IN_MEMORY));
+    let mut hold_back = |text: String| {
+        output.write_all(text.as_bytes()).context("keeping the output in a temporary file; TMPDIR names its folder")
+    };
     let mut has_refusal = false;
-    for (entry, plan) in manifests.plans(&settings)? {
-        let is_knative = entry.template().is_some_and(|template| template.kind.is_knative());
-        has_refusal |=
-            plan.refusals().next().is_some() || (is_knative && knative::forbidden_injection(&plan).is_some());
-        for warning in plan.warnings() {
-            report("warning", format_args!("{}: {}: {warning}", manifests.place(entry, &[]), entry.title()));
-        }
-        if let Some(patch) = &plan.patch {
-            entry
-                .patch_pod(edited.document_of(entry), patch)
-                .with_context(|| format!("{}: patching {}", manifests.place(entry, &[]), entry.title()))?;
-        }
-    }
+    Manifests::gather(&files, sources, &settings)?.for_each(|piece, objects| {
+        has_refusal |= objects.iter().any(is_refused);
+        let mut text = String::new();
+        printer.add(piece, inject(piece, &objects)?, &mut text)?;
+        hold_back(text)
+    })?;
+    let mut text = String::new();
+    printer.finish(&mut text);
+    hold_back(text)?;
 
     let fails = has_refusal && args.strict;
     if fails {
         report("error", "something was refused, and --strict is set; `binnacle explain` says how to mend it");
-    } else if args.diff {
-        print(edited.diff())?;
     } else {
-        print(match args.output {
-            ManifestFormat::Yaml => edited.yaml(),
-            ManifestFormat::Json => edited.into_json()?,
-        })?;
+        output.rewind().context("keeping the output in a temporary file")?;
+        print_from(output.get_mut())?;
     }
     Ok(exit_code(fails))
 }
 
-/// The documents of the input, and the changes to them.
-struct Edited<'a> {
-    documents: &'a [Document<'a>],
-    /// The new values of the documents that change, by their index.
-    changed: BTreeMap<usize, Value>,
-}
-
-impl Edited<'_> {
-    /// The new value of the document that holds an entry, to be edited.
-    fn document_of(&mut self, entry: &Entry) -> &mut Value {
-        self.changed.entry(entry.document).or_insert_with(|| self.documents[entry.document].yaml.value.clone())
-    }
-
-    /// All documents as YAML. Those that are YAML already and do not change keep their text.
-    fn yaml(&self) -> Text {
-        let mut out = String::new();
-        for (index, Document { yaml: original, .. }) in self.documents.iter().enumerate() {
-            if !out.is_empty() && !out.ends_with('\n') {
-                out.push('\n');
-            }
-            out.push_str(if original.separator.is_empty() && index > 0 { "---\n" } else { original.separator });
-            match self.changed.get(&index) {
-                Some(value) => out.push_str(&rewritten(original.text, value)),
-                None if original.is_json => out.push_str(&rewritten(original.text, &original.value)),
-                None => out.push_str(original.text),
-            }
-        }
-        Text::verbatim(out)
-    }
-
-    /// All documents that are not empty, as JSON.
-    fn into_json(mut self) -> Result<Text> {
-        let mut values = Vec::new();
-        for (index, Document { yaml: original, .. }) in self.documents.iter().enumerate() {
-            if !original.value.is_null() {
-                values.push(self.changed.remove(&index).unwrap_or_else(|| original.value.clone()));
-            }
-        }
-        json_manifests(values)
-    }
-
-    /// The changes as a unified diff. Both sides are written in one style, so that only real changes show.
-    fn diff(&self) -> Text {
-        let mut out = String::new();
-        for (index, value) in &self.changed {
-            let document = &self.documents[*index];
-            let before = binnacle_yaml::write(&document.yaml.value, Style::MANIFEST);
-            let after = binnacle_yaml::write(value, Style::MANIFEST);
-            let place = escape(&document.place(&[])).into_owned();
-            let lines = similar::TextDiff::configure().timeout(DIFF_TIMEOUT).diff_lines(&before, &after);
-            out += &lines.unified_diff().header(&place, &format!("{place} (injected)")).to_string();
-        }
-        out.lines().collect()
+fn printer<'a>(args: &Args, files: &'a [File]) -> Box<dyn Printer + 'a> {
+    match args.output {
+        _ if args.diff => Box::new(diff::Diff::new(files)),
+        ManifestFormat::Yaml => Box::new(yaml::Yaml::default()),
+        ManifestFormat::Json => Box::new(json::Json::new(manifests::has_one_document(files))),
     }
 }
 
-/// A value as YAML, with the line ends of the original text and the comments at its top, such as Helm's `# Source:`.
-fn rewritten(original: &str, value: &Value) -> String {
-    let is_blank_or_comment = |line: &&str| line.trim().is_empty() || line.trim_start().starts_with('#');
-    let comments: String = original.split_inclusive(LINE_BREAKS).take_while(is_blank_or_comment).collect();
-    let mut text = binnacle_yaml::write(value, Style::MANIFEST);
-    if original.contains("\r\n") {
-        text = text.replace('\n', "\r\n");
+fn is_refused(object: &Planned<'_>) -> bool {
+    let Some(plan) = &object.plan else { return false };
+    let is_knative = || object.entry.template().is_some_and(|template| template.kind.is_knative());
+    plan.refusals().next().is_some() || (knative::forbidden_injection(plan).is_some() && is_knative())
+}
+
+/// Reports the warnings of a piece's plans, and gives its new value if they or auto-annotation change it.
+fn inject(piece: &Piece<'_>, objects: &[Planned<'_>]) -> Result<Option<Value>> {
+    let mut changed = None;
+    let copy = || piece.document.value.clone();
+    for Planned { entry, plan } in objects {
+        if !entry.annotated.is_empty() {
+            entry.annotate_in(changed.get_or_insert_with(copy));
+        }
+        let Some(plan) = plan else { continue };
+        for warning in plan.warnings() {
+            report("warning", format_args!("{}: {warning}", entry.place_and_title()));
+        }
+        if let Some(patch) = &plan.patch {
+            let patched = entry.patch_pod(changed.get_or_insert_with(copy), patch);
+            patched.with_context(|| format!("{}: patching it", entry.place_and_title()))?;
+        }
     }
-    comments + &text
+    Ok(changed)
+}
+
+/// The text of a piece, edited to mean its new value.
+fn edited_text(piece: &Piece<'_>, changed: &Value) -> Result<String> {
+    piece.document.edit(changed).map_err(|error| anyhow!("{}:{}: {}", piece.file.name, error.line, error.cause))
 }

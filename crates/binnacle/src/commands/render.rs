@@ -13,8 +13,8 @@ use binnacle_yaml::Style;
 use serde_json::{Value, json};
 
 use super::Input;
-use super::format::{ManifestFormat, json_manifests};
-use crate::manifests::{self, Entry, Manifests};
+use super::format::ManifestFormat;
+use crate::manifests::{self, Manifests, Planned};
 use crate::output::{print, report};
 
 // The arguments of `binnacle render`. clap would show a doc comment here as help.
@@ -32,39 +32,63 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     ensure!(!args.input.sources.files.is_empty(), "name the manifests with -f FILE, -f FOLDER or -f -");
     let settings = args.input.offline_settings()?;
     let files = manifests::read(&args.input.sources)?;
-    let manifests = Manifests::parse(&files, &args.input.sources, &settings)?;
-    let objects = render_all(&manifests, &settings)?;
+    let mut manifests = Manifests::gather(&files, &args.input.sources, &settings)?;
+    let resources = resources(&mut manifests)?;
+    let objects = render_all(&resources, &manifests, &settings)?;
     print(match args.output {
         ManifestFormat::Yaml => {
             let documents = objects.iter().map(|object| binnacle_yaml::write(object, Style::MANIFEST));
             Text::verbatim(Vec::from_iter(documents).join("---\n"))
         }
-        ManifestFormat::Json => json_manifests(objects)?,
+        // kubectl prints one object alone, and any other number in a List.
+        ManifestFormat::Json if objects.len() == 1 => Text::json(&objects[0])?,
+        ManifestFormat::Json => Text::json(&json!({"apiVersion": "v1", "kind": "List", "items": objects}))?,
     })?;
     Ok(ExitCode::SUCCESS)
 }
 
-/// The objects of every resource in scope, in the order of the input.
-fn render_all(manifests: &Manifests, settings: &Settings) -> Result<Vec<Value>> {
-    let resources = manifests.entries.iter().filter_map(|entry| Some((entry.custom_kind()?, entry)));
-    let resources: Vec<(Kind, &Entry)> = resources.filter(|(kind, _)| *kind != Kind::Instrumentation).collect();
+/// A collector, allocator or bridge of the input.
+struct Resource {
+    kind: Kind,
+    namespace: String,
+    object: Value,
+    /// How a message about it starts.
+    place: String,
+}
+
+/// Checks the input, and picks out the resources that become objects.
+fn resources(manifests: &mut Manifests<'_>) -> Result<Vec<Resource>> {
+    let mut resources = Vec::new();
+    manifests.for_each(|_, objects| {
+        for Planned { entry, .. } in objects {
+            if let Some(kind) = entry.custom_kind().filter(|kind| *kind != Kind::Instrumentation) {
+                let place = entry.place_and_title();
+                resources.push(Resource { kind, namespace: entry.namespace, object: entry.object.into_owned(), place });
+            }
+        }
+        Ok(())
+    })?;
     ensure!(!resources.is_empty(), "the input has no OpenTelemetryCollector, TargetAllocator or OpAMPBridge");
+    Ok(resources)
+}
+
+/// The objects of every resource in scope, in the order of the input.
+fn render_all(resources: &[Resource], manifests: &Manifests<'_>, settings: &Settings) -> Result<Vec<Value>> {
     let mut by_namespace: HashMap<&String, ResourceList<'_>> = HashMap::new();
-    for &(kind, entry) in &resources {
-        by_namespace.entry(&entry.namespace).or_default().push(kind, &entry.object);
+    for resource in resources {
+        by_namespace.entry(&resource.namespace).or_default().push(resource.kind, &resource.object);
     }
     let mut objects = Vec::new();
-    for &(kind, entry) in resources.iter().filter(|(_, entry)| settings.scope.contains(&entry.namespace)) {
-        let place = || format!("{}: {}", manifests.place(entry, &[]), entry.title());
-        if ResourceView(&entry.object).is_unmanaged() {
-            report(
-                "warning",
-                format_args!("{}: it is unmanaged, so the operator would not apply these objects", place()),
-            );
+    for Resource { kind, namespace, object, place } in resources {
+        if !settings.scope.contains(namespace) {
+            continue;
         }
-        let surroundings = manifests.namespace(&entry.namespace).map(Surroundings::of_namespace).unwrap_or_default();
-        let rendered = render_one(kind, &entry.object, &by_namespace[&entry.namespace], settings, &surroundings);
-        objects.extend(rendered.map_err(|error| anyhow!("{}: {error}", place()))?);
+        if ResourceView(object).is_unmanaged() {
+            report("warning", format_args!("{place}: it is unmanaged, so the operator would not apply these objects"));
+        }
+        let surroundings = manifests.namespace(namespace).map(Surroundings::of_namespace).unwrap_or_default();
+        let rendered = render_one(*kind, object, &by_namespace[namespace], settings, &surroundings);
+        objects.extend(rendered.map_err(|error| anyhow!("{place}: {error}"))?);
     }
     Ok(objects)
 }

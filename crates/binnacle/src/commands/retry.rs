@@ -56,7 +56,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
 
 async fn retry(args: &Args) -> Result<ExitCode> {
     let (api, default_namespace) = args.connection.connect().await?;
-    let (settings, note) = published::settings(&api, &args.flags.resolve()?).await?;
+    let (settings, note) = published::settings(&api, &args.flags.resolve_and_warn()?).await?;
     if let Some(note) = note {
         report("warning", note);
     }

@@ -19,7 +19,7 @@ static HOLD_SCHEMA: LazyLock<Value> = LazyLock::new(schema::of::<hold::Spec>);
 static CONFIG_MAP_SCHEMA: LazyLock<Value> = LazyLock::new(schema::of::<core::ConfigMap>);
 
 /// Checks an object, and brings a custom resource into its stored form. The first step to find an error is the last.
-pub fn admit(entry: &mut Entry, settings: &Settings) -> Findings {
+pub fn admit(entry: &mut Entry<'_>, settings: &Settings) -> Findings {
     let mut findings = Findings { errors: type_errors(entry), ..Findings::default() };
     if !findings.errors.is_empty() {
         return findings;
@@ -29,18 +29,18 @@ pub fn admit(entry: &mut Entry, settings: &Settings) -> Findings {
         findings.error("metadata.name", format!("{name:?} is not a name of lower-case letters, digits, - and ."));
         findings
     } else if entry.fact_kind() == Some(Kind::Policy) {
-        admit_policy(&mut entry.object)
+        admit_policy(entry.object.to_mut())
     } else if entry.fact_kind() == Some(Kind::Hold) {
-        admit_hold(&mut entry.object)
+        admit_hold(entry.object.to_mut())
     } else if let Some(kind) = entry.custom_kind() {
-        admit_custom_resource(kind, &mut entry.object, &entry.namespace, settings)
+        admit_custom_resource(kind, entry.object.to_mut(), &entry.namespace, settings)
     } else {
         findings
     }
 }
 
 /// The values of the wrong type, in those parts of a built-in kind that binnacle reads.
-fn type_errors(entry: &Entry) -> Vec<Finding> {
+fn type_errors(entry: &Entry<'_>) -> Vec<Finding> {
     if entry.fact_kind() == Some(Kind::ConfigMap) {
         return schema::check_types(&entry.object, &CONFIG_MAP_SCHEMA);
     }
@@ -59,7 +59,7 @@ fn type_errors(entry: &Entry) -> Vec<Finding> {
 }
 
 /// Whether others refer to the object by its name. A workload may have only a `generateName`.
-fn needs_valid_name(entry: &Entry) -> bool {
+fn needs_valid_name(entry: &Entry<'_>) -> bool {
     entry.custom_kind().is_some() || (entry.fact_kind().is_some() && entry.workload_kind().is_none())
 }
 

@@ -1,5 +1,7 @@
 //! One object of the input: what kind it is, and where it stands in its document.
 
+use std::borrow::Cow;
+
 use anyhow::{Result, bail};
 use binnacle_api::crds::{self, GROUP};
 use binnacle_api::json::Lenient;
@@ -8,30 +10,55 @@ use binnacle_plan::annotate::{self, Edit};
 use binnacle_plan::pod::facts::Kind;
 use serde_json::{Value, json};
 
-use super::knative;
+use super::pieces::Piece;
 use super::workload::{Template, WorkloadKind};
+use super::{knative, lists, patch};
 
 /// One object: a whole document, or an item of a List.
-pub struct Entry {
-    /// The index of its document.
-    pub document: usize,
-    /// The keys and list indexes that lead to it within its document.
-    pub(super) path: Vec<String>,
+pub struct Entry<'a> {
+    piece: &'a Piece<'a>,
+    /// The keys and list indexes that lead to it within its piece.
+    path: Vec<String>,
     /// Its own namespace, or else the default.
     pub namespace: String,
-    /// A copy of the object. A custom resource is as the API server would store it.
-    pub object: Value,
+    /// The object. A custom resource is as the API server would store it.
+    pub object: Cow<'a, Value>,
     /// What auto-annotation has changed in it.
     pub annotated: Edit,
 }
 
-impl Entry {
-    pub(super) fn new(document: usize, path: Vec<String>, object: Value, default_namespace: &str) -> Self {
+impl<'a> Entry<'a> {
+    /// The objects of a piece, with an error for each thing in it that is no object.
+    pub(super) fn all_in(piece: &'a Piece<'a>, default_namespace: &str) -> Vec<Result<Self, String>> {
+        let mut entries = Vec::new();
+        if piece.document.value.is_null() {
+            return entries;
+        }
+        lists::for_each_object(&piece.document.value, piece.list_fields(), Vec::new(), &mut |path, found| {
+            entries.push(match found {
+                Ok(object) => Ok(Self::new(piece, path, object, default_namespace)),
+                Err(problem) => Err(format!("{}: {problem}", piece.place(&path))),
+            });
+        });
+        entries
+    }
+
+    fn new(piece: &'a Piece<'a>, path: Vec<String>, object: Cow<'a, Value>, default_namespace: &str) -> Self {
         let namespace = match object["metadata"]["namespace"].text() {
             "" => default_namespace.into(),
             own => own.into(),
         };
-        Self { document, path, namespace, object, annotated: Edit::new() }
+        Self { piece, path, namespace, object, annotated: Edit::new() }
+    }
+
+    /// `file:line` of one of its fields.
+    pub fn place(&self, field: &[String]) -> String {
+        self.piece.place(&[&self.path, field].concat())
+    }
+
+    /// How a message about it starts, such as `shop.yaml:12: Deployment shop/cart`.
+    pub fn place_and_title(&self) -> String {
+        format!("{}: {}", self.place(&[]), self.title())
     }
 
     pub(super) fn kind(&self) -> &str {
@@ -47,7 +74,7 @@ impl Entry {
     }
 
     /// How messages name it, such as `Deployment shop/cart`.
-    pub fn title(&self) -> String {
+    pub(super) fn title(&self) -> String {
         if self.fact_kind().is_some_and(Kind::is_cluster_scoped) {
             format!("{} {}", self.kind(), self.name())
         } else {
@@ -101,28 +128,30 @@ impl Entry {
         Template::of(self.workload_kind()?, &self.namespace, &self.object)
     }
 
-    /// The JSON pointer to it within its document.
+    /// The JSON pointer to it within its piece.
     fn pointer(&self) -> String {
         self.path.iter().map(|step| format!("/{step}")).collect()
     }
 
     /// Applies an edit of auto-annotation to the entry's own copy, and remembers it.
     pub(super) fn annotate(&mut self, edit: Edit) {
-        annotate::apply(&mut self.object, &edit);
+        if !edit.is_empty() {
+            annotate::apply(self.object.to_mut(), &edit);
+        }
         self.annotated = edit;
     }
 
-    /// Applies the same edit to the object within its document.
-    pub fn annotate_in(&self, document: &mut Value) {
-        if let Some(object) = document.pointer_mut(&self.pointer()) {
+    /// Applies the same edit to the object within its piece.
+    pub fn annotate_in(&self, piece: &mut Value) {
+        if let Some(object) = piece.pointer_mut(&self.pointer()) {
             annotate::apply(object, &self.annotated);
         }
     }
 
-    /// Applies a pod's patch to this object's pod or template within its document.
-    pub fn patch_pod(&self, document: &mut Value, patch: &[u8]) -> Result<()> {
+    /// Applies a pod's patch to this object's pod or template within its piece.
+    pub fn patch_pod(&self, piece: &mut Value, patch: &[u8]) -> Result<()> {
         let pointer = self.pointer() + self.workload_kind().map_or("", |kind| kind.pod_pointer);
-        let Some(Value::Object(fields)) = document.pointer_mut(&pointer) else { bail!("{pointer} is not a mapping") };
+        let Some(Value::Object(fields)) = piece.pointer_mut(&pointer) else { bail!("{pointer} is not a mapping") };
         if fields.get("metadata").is_none_or(Value::is_null) {
             fields.shift_insert(0, "metadata".into(), json!({}));
         }
@@ -131,7 +160,7 @@ impl Entry {
         if self.workload_kind().is_some_and(WorkloadKind::is_knative) {
             knative::name_containers(&mut pod["spec"]);
         }
-        json_patch::patch(&mut pod, &serde_json::from_slice::<json_patch::Patch>(patch)?)?;
+        patch::apply(&mut pod, patch)?;
         *fields = binnacle_api::json::into_map(pod);
         Ok(())
     }

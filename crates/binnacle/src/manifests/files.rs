@@ -4,6 +4,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
+use encoding_rs::Encoding;
 
 /// The flags that say where manifests come from.
 #[derive(clap::Args)]
@@ -34,6 +35,8 @@ pub struct File {
     /// What messages call it.
     pub name: String,
     pub text: String,
+    /// The encoding that its byte-order mark names, if it has one. The text leaves the mark out.
+    pub marked_as: Option<&'static Encoding>,
 }
 
 impl File {
@@ -48,8 +51,9 @@ impl File {
         let mut bytes = Vec::new();
         // One byte more than the limit lets the decoder tell that there is too much.
         reader.take(binnacle_yaml::MAX_BYTES as u64 + 1).read_to_end(&mut bytes).with_context(|| name.clone())?;
+        let marked_as = Encoding::for_bom(&bytes).map(|(encoding, _)| encoding);
         let text = binnacle_yaml::decode(bytes).map_err(|error| anyhow!("{name}:{}: {}", error.line, error.cause))?;
-        Ok(Self { name, text })
+        Ok(Self { name, text, marked_as })
     }
 }
 

@@ -1,16 +1,20 @@
 //! Finds the objects in a document, which may be a List, or a List of Lists.
 
+use std::borrow::Cow;
+
 use binnacle_api::json::Lenient;
 use serde_json::Value;
 
-/// Calls `visit` with the path of each object in a document, and with a copy of the object or what is wrong with it.
-pub fn for_each_object(document: &Value, visit: &mut impl FnMut(Vec<String>, Result<Value, &str>)) {
-    if !document.is_null() {
-        walk(document, &Value::Null, Vec::new(), visit);
-    }
-}
+/// An object with its kind, or what is wrong with it.
+pub type Found<'a> = Result<Cow<'a, Value>, &'static str>;
 
-fn walk(value: &Value, list: &Value, path: Vec<String>, visit: &mut impl FnMut(Vec<String>, Result<Value, &str>)) {
+/// Calls `visit` with the path of each object in a value. `list` is the List that holds the value, or null.
+pub fn for_each_object<'a>(
+    value: &'a Value,
+    list: &Value,
+    path: Vec<String>,
+    visit: &mut impl FnMut(Vec<String>, Found<'a>),
+) {
     if !value.is_object() {
         return visit(path, Err("this is not a Kubernetes object, which is a mapping with apiVersion and kind"));
     }
@@ -23,14 +27,16 @@ fn walk(value: &Value, list: &Value, path: Vec<String>, visit: &mut impl FnMut(V
     for (index, item) in value["items"].items().iter().enumerate() {
         let mut item_path = path.clone();
         item_path.extend(["items".into(), index.to_string()]);
-        walk(item, value, item_path, visit);
+        for_each_object(item, value, item_path, visit);
     }
 }
 
-/// A copy of an object that states its kind and `apiVersion`. `list` is the List that holds it, or null.
-fn with_kind(object: &Value, list: &Value) -> Result<Value, &'static str> {
-    let mut object = object.clone();
-    inherit_kind(&mut object, list);
+/// An object that states its kind and `apiVersion`.
+fn with_kind<'a>(object: &'a Value, list: &Value) -> Found<'a> {
+    let mut object = Cow::Borrowed(object);
+    if lacks_kind(&object) {
+        inherit_kind(object.to_mut(), list);
+    }
     if object["kind"].text().is_empty() {
         Err("the object has no kind; a Helm chart or kustomization must be rendered first")
     } else if object["apiVersion"].text().is_empty() {
@@ -40,28 +46,29 @@ fn with_kind(object: &Value, list: &Value) -> Result<Value, &'static str> {
     }
 }
 
-/// The objects in a document that has been parsed without errors, out of their Lists and each with its kind.
-pub fn flatten(mut document: Value) -> Vec<Value> {
-    if !is_list(&document) {
-        return vec![document];
+/// The objects in a value that has been checked, out of their Lists and each with its kind. `list` is the List that
+/// holds the value, or null.
+pub fn flatten(mut value: Value, list: &Value) -> Vec<Value> {
+    if lacks_kind(&value) {
+        inherit_kind(&mut value, list);
     }
-    let Value::Array(items) = document["items"].take() else { return Vec::new() };
-    let mut objects = Vec::new();
-    for mut item in items {
-        inherit_kind(&mut item, &document);
-        objects.extend(flatten(item));
+    if !is_list(&value) {
+        return vec![value];
     }
-    objects
+    let Value::Array(items) = value["items"].take() else { return Vec::new() };
+    items.into_iter().flat_map(|item| flatten(item, &value)).collect()
 }
 
 fn is_list(value: &Value) -> bool {
     value["items"].is_array() || (value["kind"].text().ends_with("List") && value.get("items").is_some())
 }
 
+fn lacks_kind(item: &Value) -> bool {
+    item["kind"].text().is_empty() && item["apiVersion"].text().is_empty()
+}
+
 /// Gives an item the kind of its typed list, such as a DeploymentList, whose items may leave theirs out.
 fn inherit_kind(item: &mut Value, list: &Value) {
-    if item["kind"].text().is_empty() && item["apiVersion"].text().is_empty() {
-        item["kind"] = list["kind"].text().trim_end_matches("List").into();
-        item["apiVersion"] = list["apiVersion"].clone();
-    }
+    item["kind"] = list["kind"].text().trim_end_matches("List").into();
+    item["apiVersion"] = list["apiVersion"].clone();
 }

@@ -164,7 +164,8 @@ impl<'a> Template<'a> {
         if self.kind.is_knative() {
             knative::name_containers(spec.to_mut());
         }
-        format!(r#"{{"metadata":{metadata},"spec":{spec}}}"#)
+        let text = |value: &Value| serde_json::to_string(value).unwrap_or_default();
+        [r#"{"metadata":"#, &text(metadata), r#","spec":"#, &text(&spec), "}"].concat()
     }
 
     /// What the injector plans for. `pod` is what [`Template::pod_text`] parses to.

@@ -25,7 +25,7 @@ struct Entry<'a> {
 
 /// Adds a file's settings to `values`. One that the command does not take is skipped, since the operator shares the file.
 pub fn read(file: &File, takes: impl Fn(&Definition) -> bool, values: &mut Values) -> Result<()> {
-    let File { name, text } = file;
+    let File { name, text, .. } = file;
     let documents =
         binnacle_yaml::documents(text).map_err(|error| anyhow!("{name}:{}: {}", error.line, error.cause))?;
     for document in documents.iter().filter(|document| !document.value.is_null()) {

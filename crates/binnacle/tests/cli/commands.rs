@@ -56,11 +56,11 @@ fn strict_fails_only_on_a_refusal() {
 #[test]
 fn the_diff_has_only_what_is_added() {
     let diff = output("inject --diff -f examples/shop.yaml", "");
-    assert!(diff.contains("+        - name: JAVA_TOOL_OPTIONS\n"), "{diff}");
-    assert_eq!(
-        diff.lines().filter(|line| line.starts_with('-') && !line.starts_with("--- examples/shop.yaml:")).count(),
-        0
-    );
+    assert!(diff.starts_with("--- a/examples/shop.yaml\n+++ b/examples/shop.yaml\n"), "{diff}");
+    assert!(diff.contains("+            - name: JAVA_TOOL_OPTIONS\n"), "{diff}");
+    // Only a mapping in braces has to change its line to take another label.
+    let removed = Vec::from_iter(diff.lines().skip(1).filter(|line| line.starts_with('-')));
+    assert_eq!(removed, ["-      labels: {app: cart}"; 2]);
     assert_eq!(output("inject --diff -f examples/shop.yaml --watch-namespace other", ""), "");
 }
 
@@ -156,7 +156,10 @@ fn text_from_the_input_cannot_reach_the_terminal_or_forge_a_line() {
     ] {
         let ran = run(&format!("{command} -f -"), input);
         let shown = ran.out + &ran.errors;
-        assert!(shown.contains(r"x\u001b[2J\u009b\u202e\nforged"), "{command}: {shown:?}");
+        // Text that is edited in place keeps the input's own escapes.
+        let is_edited = matches!(command, "inject" | "inject --diff") && ran.code == 0;
+        let expected = if is_edited { forged } else { r"x\u001b[2J\u009b\u202e\nforged" };
+        assert!(shown.contains(expected), "{command}: {shown:?}");
         assert!(
             !shown.contains(['\u{1b}', '\u{9b}', '\u{202e}']) && !shown.contains("\nforged"),
             "{command}: {shown:?}"

@@ -88,7 +88,7 @@ fn a_changed_document_keeps_the_comments_above_it_however_they_end() {
         let input = manifests(&instrumentation(""), JAVA, &app(""));
         let input = input.replace("{apiVersion: v1,", &format!("# above{line_break}{{apiVersion: v1,"));
         let out = output("inject -f -", &input);
-        assert!(out.contains(&format!("# above{line_break}apiVersion: v1")), "{out:?}");
+        assert!(out.contains(&format!("# above{line_break}{{apiVersion: v1")) && out.contains(JAVA_AGENT), "{out:?}");
     }
 }
 

@@ -5,6 +5,7 @@ mod agents;
 mod auto;
 mod commands;
 mod docs;
+mod editing;
 mod exporter;
 mod field_reports;
 mod fleet;

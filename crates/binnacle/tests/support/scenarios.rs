@@ -1,5 +1,6 @@
 //! Seeded namespaces, each with resources and one pod, that mix everything injection has a rule for.
 
+pub mod handwriting;
 pub mod slips;
 
 use proptest::prelude::*;
@@ -155,9 +156,12 @@ pub fn scenarios(count: usize) -> Vec<Vec<Value>> {
 /// The flag that gives pods the preload library.
 pub const PRELOAD: &str = "--preload-image=registry.example/binnacle:1";
 
-/// Each scenario as `binnacle inject` prints it, with these further flags.
+/// Each scenario as `binnacle inject` prints it, with these further flags, from text as people write it.
+///
+/// It checks that the edited text keeps every comment.
 pub fn injected(scenarios: &[Vec<Value>], flags: &str) -> Vec<Vec<Value>> {
-    let command = format!("inject -f - -o json {} {flags}", super::ALL_LANGUAGES);
-    let out = super::output(&command, &super::as_text(&scenarios.concat()));
+    let input = handwriting::write(&scenarios.concat(), 1);
+    let out = super::output(&format!("inject -f - {} {flags}", super::ALL_LANGUAGES), &input);
+    assert!(handwriting::comments(&out) == handwriting::comments(&input), "a comment was lost");
     super::objects(&out).chunks(scenarios[0].len()).map(<[Value]>::to_vec).collect()
 }

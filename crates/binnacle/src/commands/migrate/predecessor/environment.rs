@@ -107,7 +107,7 @@ pub async fn mounted_file(
         };
         let data = config_map_data(api, deployment.namespace(), name).await?;
         if let Some(text) = data[key].as_str() {
-            return Ok(Some(File { name: format!("ConfigMap {name}, key {key}"), text: text.into() }));
+            return Ok(Some(File { name: format!("ConfigMap {name}, key {key}"), text: text.into(), marked_as: None }));
         }
     }
     Ok(None)
