@@ -32,6 +32,7 @@ mod publisher;
 mod registration;
 mod relay;
 mod resource_webhooks;
+mod rest;
 mod rights;
 mod rollback;
 mod webhooks;

@@ -2,6 +2,7 @@
 //!
 //! A [`Watch`] says which objects to follow, a [`Keeper`] says what to keep of each, and a [`Store`] holds the result.
 
+mod activity;
 mod keeper;
 mod raw;
 mod run;
@@ -11,6 +12,7 @@ use std::sync::Arc;
 
 use tokio::sync::Semaphore;
 
+pub use self::activity::changes_except;
 pub use self::keeper::Keeper;
 pub use self::run::ERRORS;
 use self::run::{Run, Selection};

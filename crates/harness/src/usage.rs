@@ -94,6 +94,8 @@ pub fn cpu_time(pid: u32) -> Result<Duration> {
 pub struct MeasuredRun {
     /// The time from its start to its end.
     pub seconds: f64,
+    /// Its CPU time.
+    pub cpu_seconds: f64,
     /// Its peak of resident memory, as last read before it ended.
     pub peak_mb: f64,
     /// Its standard output.
@@ -103,7 +105,7 @@ pub struct MeasuredRun {
 /// Runs a command, which must succeed, and reads its peak of memory every few milliseconds.
 pub async fn run_measured(command: &mut Command) -> Result<MeasuredRun> {
     let output = tempfile::NamedTempFile::new()?;
-    let started = Instant::now();
+    let (started, cpu_before) = (Instant::now(), cpu_seconds_of_children()?);
     let mut child = command.stdout(output.reopen()?).kill_on_drop(true).spawn()?;
     let pid = child.id().context("it has ended")?;
     let mut peak_mb = 0.0;
@@ -115,7 +117,14 @@ pub async fn run_measured(command: &mut Command) -> Result<MeasuredRun> {
     }
     let status = child.wait().await?;
     ensure!(status.success(), "{command:?} failed");
-    Ok(MeasuredRun { seconds: started.elapsed().as_secs_f64(), peak_mb, output: fs::read_to_string(output)? })
+    let (seconds, cpu_seconds) = (started.elapsed().as_secs_f64(), cpu_seconds_of_children()? - cpu_before);
+    Ok(MeasuredRun { seconds, cpu_seconds, peak_mb, output: fs::read_to_string(output)? })
+}
+
+/// The CPU time of all children that this process has waited for.
+fn cpu_seconds_of_children() -> Result<f64> {
+    let stat = Stat::from_file("/proc/self/stat")?;
+    Ok((stat.cutime + stat.cstime) as f64 / rustix::param::clock_ticks_per_second() as f64)
 }
 
 #[cfg(test)]

@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 
 use binnacle_api::json::pointer_segment;
 use binnacle_api::keys;
+use binnacle_daemon::api::metadata_of;
 use binnacle_plan::pod::PodJson;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -49,12 +50,7 @@ struct MetadataFields<'a> {
 impl<'a> Authorship<'a> {
     /// Reads it from a pod's text. If there is no record, nothing counts as added by admission.
     pub fn of(pod: &'a str) -> Self {
-        #[derive(Deserialize)]
-        struct Pod<'a> {
-            #[serde(borrow)]
-            metadata: Authorship<'a>,
-        }
-        serde_json::from_str::<Pod<'_>>(pod).map(|pod| pod.metadata).unwrap_or_default()
+        metadata_of(pod).unwrap_or_default()
     }
 
     /// The JSON pointers to the records that a client wrote an annotation.

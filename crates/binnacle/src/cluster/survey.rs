@@ -19,7 +19,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use binnacle_api::json::Lenient;
-use binnacle_daemon::api::Api;
+use binnacle_daemon::api::{Api, namespace_of};
 use binnacle_plan::Settings;
 use binnacle_plan::fleet::WorkloadId;
 use binnacle_plan::pod::{Plan, PodJson, Subject};
@@ -29,7 +29,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 use tokio::sync::OnceCell;
 
-use self::listing::{Listing, Page, namespace_of};
+use self::listing::{Listing, Page};
 use self::logs::Logs;
 pub use self::owners::Owners;
 use self::owners::kind_with_template;
@@ -151,7 +151,7 @@ impl Survey {
         loop {
             let page = pod_list.take_before(None).await?.unwrap_or_default();
             // The next page may have more pods of the last pod's namespace. All earlier namespaces are complete.
-            let incomplete = page.last().map(|pod| namespace_of(pod));
+            let incomplete = page.last().map(|pod| namespace_of(pod.get()));
             let incomplete = incomplete.as_deref();
             self.add_pods(page, &mut owners, &mut found, only.is_none()).await?;
             let mut add = |part| wholes.add(part).into_iter().for_each(&mut visit);

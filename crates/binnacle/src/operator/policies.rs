@@ -28,6 +28,7 @@ use tokio::time::{sleep, timeout};
 use self::repairs::{POLICIES, Repairs};
 use super::changes::Changes;
 use super::metrics::{Metrics, TelemetryTotals};
+use super::rest::Rest;
 use crate::cluster::holds::HOLDS;
 use crate::cluster::survey::{Row, Survey};
 use crate::manifests::workload::WorkloadKind;
@@ -37,6 +38,8 @@ use crate::well_known::custom_resource;
 const DEBOUNCE: Duration = Duration::from_secs(2);
 /// The longest wait after a survey that failed, or that found workloads newly skipped, which may only be starting.
 const RETRY_INTERVAL: Duration = Duration::from_secs(30);
+/// How many pods and workloads are surveyed in one interval while nothing changes.
+const OBJECTS_AT_REST: usize = 1000;
 
 /// The loop that surveys the fleet for one term as leader.
 pub struct Surveyor<'a> {
@@ -60,21 +63,28 @@ impl Surveyor<'_> {
         let (repairs, jobs) = Repairs::new(Survey::new(self.api, self.settings).repair(self.actor), changes.clone());
         let surveys = async {
             let mut last_took = Duration::ZERO;
+            let mut rest = Rest::beyond(OBJECTS_AT_REST);
             loop {
                 // However much changes, surveys of a large fleet take no more than half of the time.
                 sleep(DEBOUNCE.max(last_took)).await;
                 // This survey sees the changes so far, so they need not cause another.
                 changes.take();
                 let began = Instant::now();
-                let next_in = self.survey(&repairs).await.unwrap_or_else(|error| {
+                rest.went_over(0);
+                let next_in = self.survey(&repairs, &mut rest).await.unwrap_or_else(|error| {
                     tracing::warn!(error = format!("{error:#}"), "the survey of workloads failed");
                     RETRY_INTERVAL
                 });
                 last_took = began.elapsed();
-                drop(timeout(self.interval.min(next_in), changes.next()).await);
+                drop(timeout(next_in, self.next_turn(&mut rest)).await);
             }
         };
         tokio::join!(watches, surveys, repairs.work(jobs));
+    }
+
+    /// Waits for a change that repairs depend on, or for the end of an interval that is not left out.
+    async fn next_turn(&self, rest: &mut Rest) {
+        while timeout(self.interval, self.changes.next()).await.is_err() && !rest.is_due() {}
     }
 
     /// The policies, what they inject, the holds, and the workloads that have the mark of a restart.
@@ -102,13 +112,15 @@ impl Surveyor<'_> {
     }
 
     /// Surveys once, and starts the repairs that are due. It returns the longest wait until the next survey.
-    async fn survey(&self, repairs: &Repairs) -> Result<Duration> {
+    async fn survey(&self, repairs: &Repairs, rest: &mut Rest) -> Result<Duration> {
         let outcomes = repairs.begin_survey();
         let listed = self.api.list(&POLICIES.path("", ""), "").await?;
         let policies = listed.into_iter().map(serde_json::from_value).collect::<Result<Vec<Policy>, _>>()?;
         let mut tally = Tally::new(&policies, &outcomes, self.settings);
         let mut telemetry = TelemetryTotals::default();
+        let mut objects = 0;
         let add = |row: Row| {
+            objects += 1 + row.pods;
             tally.add(&row);
             telemetry.add(&row.telemetry);
         };
@@ -121,6 +133,7 @@ impl Surveyor<'_> {
             self.metrics.workloads.get_or_create(&[("state", state.name())]).set(i64::from(count));
         }
         repairs.forget(outcomes.keys().filter(|id| !summary.unsettled.contains(id)));
+        let is_repairing = !summary.unsettled.is_empty() || summary.policies.iter().any(|each| !each.runs.is_empty());
         repairs.follow(summary.marked);
         let openings = policies.iter().filter_map(|policy| policy.window_opens_in(now));
         let mut next_in = openings.filter(|wait| !wait.is_zero()).min().unwrap_or(Duration::MAX);
@@ -135,6 +148,10 @@ impl Surveyor<'_> {
             for (lane, targets) in runs {
                 repairs.start(policy, lane, targets);
             }
+        }
+        // Without rollback no pod is watched, so the cluster is never known to be at rest.
+        if self.settings.rollback && !is_repairing {
+            rest.went_over(objects);
         }
         Ok(next_in)
     }

@@ -24,10 +24,13 @@ use self::counter::HoldCounter;
 use self::executor::Executor;
 use self::pacing::Pacing;
 use super::metrics::Metrics;
+use super::rest::Rest;
 use crate::cluster::holds::HOLDS;
 
 /// The time between two decisions. Most rules wait for some time to pass, so there is no change to be woken by.
 const INTERVAL: Duration = Duration::from_secs(1);
+/// How many pods are looked at in one interval while nothing changes. That takes about a millisecond.
+const PODS_AT_REST: usize = 5000;
 /// For how long the caches may be unusable before the log says so, and says so again.
 const BLIND_TIME: Duration = Duration::from_secs(60);
 
@@ -58,6 +61,7 @@ impl Rollback<'_> {
     async fn work(&self, caches: &Caches) {
         let mut counter = HoldCounter::default();
         let mut pacing = Pacing::default();
+        let mut rest = Rest::beyond(PODS_AT_REST);
         let mut last_sight = Instant::now();
         loop {
             sleep(INTERVAL).await;
@@ -72,7 +76,10 @@ impl Rollback<'_> {
                 && caches.knows_pods()
             {
                 last_sight = Instant::now();
-                self.step(caches, &holds, &mut pacing).await;
+                if rest.is_due() {
+                    rest.went_over(caches.pod_count());
+                    self.step(caches, &holds, &mut pacing).await;
+                }
             } else if last_sight.elapsed() >= BLIND_TIME {
                 last_sight = Instant::now();
                 self.metrics.rollback_errors.inc();

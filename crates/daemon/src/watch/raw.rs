@@ -8,6 +8,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::keeper::Keeper;
+use crate::api::metadata_of;
 use crate::heavy;
 
 /// An object of any kind, as unparsed text.
@@ -29,32 +30,19 @@ pub struct Unparsed(Box<RawValue>);
 /// The fields of a JSON object, whose values are still text.
 type Fields<'a> = BTreeMap<Cow<'a, str>, &'a RawValue>;
 
-/// An object that is parsed down to the fields of its metadata.
-struct Outline<'a> {
-    metadata: Fields<'a>,
-    other_fields: Fields<'a>,
-}
-
-impl<'a> Outline<'a> {
-    fn of(object: &'a RawValue) -> Self {
-        let fields_of = |object: &'a RawValue| serde_json::from_str::<Fields<'a>>(object.get()).unwrap_or_default();
-        let mut other_fields = fields_of(object);
-        let metadata = other_fields.remove("metadata").map(fields_of).unwrap_or_default();
-        Self { metadata, other_fields }
-    }
-
-    fn metadata_text(&self, key: &str) -> Option<String> {
-        serde_json::from_str(self.metadata.get(key)?.get()).ok()
-    }
+/// The fields of `metadata` that a watch needs.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Identity {
+    namespace: String,
+    name: String,
+    resource_version: Option<String>,
 }
 
 impl<'de> Deserialize<'de> for Raw {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let text = Box::<RawValue>::deserialize(deserializer)?;
-        let outline = Outline::of(&text);
-        let namespace = outline.metadata_text("namespace").unwrap_or_default();
-        let name = outline.metadata_text("name").unwrap_or_default();
-        let resource_version = outline.metadata_text("resourceVersion");
+        let Identity { namespace, name, resource_version } = metadata_of(text.get()).unwrap_or_default();
         Ok(Self { namespace, name, resource_version, json: Unparsed(text) })
     }
 }
@@ -68,12 +56,17 @@ impl Unparsed {
     }
 
     fn parse(&self) -> Value {
-        let Outline { mut metadata, other_fields } = Outline::of(&self.0);
+        let mut other_fields = fields_of(&self.0);
+        let mut metadata = other_fields.remove("metadata").map(fields_of).unwrap_or_default();
         metadata.remove("managedFields");
         let mut object = parse_fields(other_fields);
         object["metadata"] = parse_fields(metadata);
         object
     }
+}
+
+fn fields_of(object: &RawValue) -> Fields<'_> {
+    serde_json::from_str(object.get()).unwrap_or_default()
 }
 
 /// A field that cannot be parsed, as when it is nested too deeply, becomes a string that says so.

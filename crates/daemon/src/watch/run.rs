@@ -15,6 +15,7 @@ use kube::api::{ListParams, WatchEvent, WatchParams};
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, sleep, sleep_until, timeout, timeout_at};
 
+use super::activity;
 use super::keeper::Keeper;
 use super::raw::Raw;
 use super::store::{Objects, Store};
@@ -162,7 +163,12 @@ impl<K: Keeper> Run<K> {
         // Over HTTP/1.1 there are no pings, so a silent connection is known only by outlasting its watch.
         let deadline = began + Duration::from_secs(seconds.into()) + START_TIMEOUT;
         while let Some(event) = timeout_at(deadline, events.next()).await? {
-            self.apply(event?).await?;
+            let event = event?;
+            let is_change = !matches!(event, WatchEvent::Bookmark(_));
+            self.apply(event).await?;
+            if is_change {
+                activity::count(self.selection.resource.plural);
+            }
         }
         // A server that ends every watch at once must not be asked without pause.
         sleep_until(began + MIN_BACKOFF).await;
@@ -214,6 +220,7 @@ impl<K: Keeper> Run<K> {
             }
         }
         self.while_stale = Some(self.store.mark_stale(resource));
+        activity::count(resource);
     }
 
     /// Records that there are no objects, and lists again at the next attempt.
@@ -227,7 +234,12 @@ impl<K: Keeper> Run<K> {
     fn replace(&mut self, listed: Objects<K::Kept>) {
         let added: Vec<K::Kept> =
             if K::WANTS_CHANGES { listed.values().flat_map(HashMap::values).cloned().collect() } else { Vec::new() };
+        let has_objects = !listed.is_empty();
         let removed = self.store.replace(self.selection.namespace.as_deref(), listed);
+        // A kind that is not installed is listed again and again, and stays empty.
+        if has_objects || !removed.is_empty() {
+            activity::count(self.selection.resource.plural);
+        }
         for old in removed.values().flat_map(HashMap::values) {
             self.keeper.changed(Some(old), None);
         }

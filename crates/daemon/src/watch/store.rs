@@ -52,6 +52,11 @@ impl<T: Clone> Store<T> {
         self.objects.read().values().flat_map(HashMap::values).cloned().collect()
     }
 
+    /// How many objects it has.
+    pub fn count(&self) -> usize {
+        self.objects.read().values().map(HashMap::len).sum()
+    }
+
     /// Makes the store stale until the result is dropped.
     pub(super) fn mark_stale(&self, watch: &str) -> Hold {
         self.up_to_date.hold(watch)

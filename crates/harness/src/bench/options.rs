@@ -11,7 +11,7 @@ pub enum Measure {
     Scale,
     /// API requests to bring collectors up, and at rest
     Collectors,
-    /// `inject` on many documents
+    /// `inject` beside kubectl, and on files of the largest size
     Inject,
     /// Planning with ten times the variables, volumes or policies; fails if the cost grows much faster
     Growth,

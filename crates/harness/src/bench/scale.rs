@@ -185,7 +185,7 @@ async fn await_survey(operator: &Operator, workloads: usize) -> Result<()> {
         ensure!(watched >= workloads as u64, "the leader watches only {watched} pods");
         Ok(())
     };
-    eventually(120, has_surveyed).await
+    eventually(600, has_surveyed).await
 }
 
 /// Waits until the operator is at rest, and records what it has used by then.
@@ -202,5 +202,10 @@ async fn measure_rest(operator: &Operator, record: &mut impl FnMut(&'static str,
     record("Resident memory at rest, MB", usage.resident_mb);
     record("Its peak since the start, MB", usage.peak_mb);
     record("CPU from start to rest, s", usage.cpu_seconds);
+
+    let before = cpu_time(operator.pid())?;
+    sleep(2 * REST_TIME).await;
+    let used = cpu_time(operator.pid())?.saturating_sub(before);
+    record("CPU at rest, ms a second", used.as_secs_f64() * 1e3 / (2 * REST_TIME).as_secs_f64());
     Ok(())
 }

@@ -3,8 +3,7 @@
 use std::cmp::Ordering;
 use std::collections::VecDeque;
 
-use binnacle_daemon::api::{Error, Pages};
-use serde::Deserialize;
+use binnacle_daemon::api::{Error, Pages, namespace_of};
 use serde_json::value::RawValue;
 
 /// A place in a list. A kind that is not installed has no objects.
@@ -56,15 +55,6 @@ impl<'a> Cursor<'a> {
 
 impl Listed {
     fn new(text: Box<RawValue>) -> Self {
-        #[derive(Default, Deserialize)]
-        struct Object {
-            metadata: Metadata,
-        }
-        #[derive(Default, Deserialize)]
-        struct Metadata {
-            namespace: String,
-        }
-        let object: Object = serde_json::from_str(text.get()).unwrap_or_default();
-        Self { namespace: object.metadata.namespace, text }
+        Self { namespace: namespace_of(text.get()), text }
     }
 }

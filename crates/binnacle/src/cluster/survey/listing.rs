@@ -1,7 +1,6 @@
 //! Reads a list up to a given namespace, so that several lists can be walked side by side.
 
-use binnacle_daemon::api::{Api, Error, Pages};
-use binnacle_plan::pod::PodJson;
+use binnacle_daemon::api::{Api, Error, Pages, namespace_of};
 use serde_json::value::RawValue;
 
 use crate::cluster::parents::unless_unavailable;
@@ -44,21 +43,13 @@ impl<'a> Listing<'a> {
             self.unread = page;
         }
         let count = match namespace.map(key_prefix) {
-            Some(end) => self.unread.partition_point(|object| key_prefix(&namespace_of(object)) < end),
+            Some(end) => self.unread.partition_point(|object| key_prefix(&namespace_of(object.get())) < end),
             None => self.unread.len(),
         };
         if count == 0 {
             return Ok(None);
         }
         Ok(Some(self.unread.drain(..count).collect()))
-    }
-}
-
-/// The namespace of a pod or a workload.
-pub fn namespace_of(object: &RawValue) -> String {
-    match serde_json::from_str::<PodJson<'_>>(object.get()) {
-        Ok(object) => object.metadata.namespace.to_string(),
-        Err(_) => String::new(),
     }
 }
 

@@ -12,6 +12,7 @@ use tokio::time::{Instant, sleep};
 
 use super::reports::WatchedReports;
 use crate::cluster::inventory::REPORTS;
+use crate::operator::rest::Rest;
 use crate::well_known::{AGENT_SELECTOR, PODS};
 
 /// The agents' container that writes the reports.
@@ -19,6 +20,8 @@ const CONTAINER: &str = "inventory";
 /// How long a node may be without a ready agent. An upgrade of the agents takes less.
 const GRACE: Duration = Duration::from_secs(60);
 const INTERVAL: Duration = Duration::from_secs(5);
+/// How many reports are looked at in one interval while nothing changes.
+const REPORTS_AT_REST: usize = 5000;
 
 /// Follows the agents' pods, and deletes the reports that none of them keeps up. It never returns.
 pub async fn delete_abandoned_reports(api: &Api, agent_namespace: &str, reports: &WatchedReports) {
@@ -34,14 +37,17 @@ pub async fn delete_abandoned_reports(api: &Api, agent_namespace: &str, reports:
     let sweep = async {
         listed.ready().await;
         let mut absences = Absences::default();
+        let mut rest = Rest::beyond(REPORTS_AT_REST);
         loop {
             sleep(INTERVAL).await;
-            if agents.is_stale() {
+            if agents.is_stale() || !rest.is_due() {
                 continue;
             }
             let served: HashSet<Box<str>> = agents.all().into_iter().flatten().collect();
             let mut unserved = reports.all();
+            let count = unserved.len();
             unserved.retain(|report| !served.contains(&report.node));
+            rest.went_over(if unserved.is_empty() { count } else { 0 });
             let abandoned = absences.update(unserved.iter().map(|report| &*report.node), Instant::now());
             for node in &abandoned {
                 tracing::warn!(node, "the node has no ready inventory agent, so its reports are deleted");

@@ -19,6 +19,7 @@ use crate::cluster::census::{self, Census, Namespace};
 use crate::cluster::inventory::{INVENTORIES, Stored};
 use crate::operator::changes::Changes;
 use crate::operator::metrics::Metrics;
+use crate::operator::rest::Rest;
 
 /// The pause before each round. It gathers a burst of reports, and bounds the requests that a node can cause.
 const PAUSE: Duration = Duration::from_millis(500);
@@ -26,6 +27,8 @@ const PAUSE: Duration = Duration::from_millis(500);
 const REST_FACTOR: u32 = 10;
 /// The wait after a rescan that failed, or that is asked for again before it has ended.
 const RETRY_INTERVAL: Duration = Duration::from_secs(10);
+/// How many reported containers are checked again in one interval while nothing changes.
+const CONTAINERS_AT_REST: usize = 1000;
 const REQUESTS_AT_ONCE: usize = 8;
 /// The most rejections that are logged between two rescans of all namespaces.
 const MAX_LOGGED: usize = 256;
@@ -64,23 +67,27 @@ impl<'a> Recorder<'a> {
     pub async fn run(&self, interval: Duration) {
         self.reports.listed().await;
         let mut expiry = Expiry::NotDue;
+        let mut turns = Rest::beyond(CONTAINERS_AT_REST);
         loop {
             self.logged.lock().clear();
             self.reports.backlog.lock().clear_rescans();
             let began = Instant::now();
             let outcome = self.rescan_all(expiry).await;
-            let rest = RETRY_INTERVAL.max(began.elapsed() * REST_FACTOR);
-            let next_in = match outcome {
-                Ok(()) => {
-                    expiry = Expiry::Due;
-                    interval
+            let pause = RETRY_INTERVAL.max(began.elapsed() * REST_FACTOR);
+            if let Err(error) = outcome {
+                tracing::warn!(error = format!("{error:#}"), "the rescan of the nodes' reports failed");
+                self.work(pause, pause).await;
+                continue;
+            }
+            expiry = Expiry::Due;
+            // Without rollback no pod is watched, so the cluster is never known to be at rest.
+            turns.went_over(if self.settings.rollback { self.reports.container_count() } else { 0 });
+            loop {
+                self.work(pause, interval).await;
+                if turns.is_due() || self.reports.backlog.lock().needs_rescan_of_all() {
+                    break;
                 }
-                Err(error) => {
-                    tracing::warn!(error = format!("{error:#}"), "the rescan of the nodes' reports failed");
-                    rest
-                }
-            };
-            self.work(rest, next_in).await;
+            }
         }
     }
 

@@ -79,6 +79,11 @@ impl Caches {
         self.pods.is_current()
     }
 
+    /// How many pods are watched, whether or not they are worth keeping.
+    pub fn pod_count(&self) -> usize {
+        self.pods.store.count()
+    }
+
     /// The pods that are worth keeping, with those that failed and were deleted since the last call.
     pub fn take_pods(&self) -> Vec<Arc<PodHealth>> {
         let mut pods = Vec::from_iter(self.pods.store.all().into_iter().flatten());

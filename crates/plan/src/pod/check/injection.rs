@@ -37,7 +37,8 @@ fn check_container(
     check_alone: fn(&Value, KubeVersion) -> Result<(), Refusal>,
 ) -> Result<(), Refusal> {
     for variable in container.env.iter().filter(|variable| !variable.is_own()) {
-        if let Err(refusal) = validity::check_variable(&variable.without_value(), surroundings.version)
+        if !is_plainly_valid(variable)
+            && let Err(refusal) = validity::check_variable(&variable.without_value(), surroundings.version)
             && !has_source_from(surroundings.pod, variable)
         {
             return Err(refusal);
@@ -54,6 +55,16 @@ fn check_container(
     mounts::check_volume_uses(surroundings, &json)?;
     ports::check_within_container(surroundings, container)?;
     conflicts::check(surroundings, &json)
+}
+
+/// Whether a variable has no `valueFrom` of a user's, and a name that every release of Kubernetes takes.
+///
+/// Nearly all that injection adds are such, and building their JSON for the rules would be a twentieth of an admission.
+fn is_plainly_valid(variable: &Variable<'_>) -> bool {
+    let name = &*variable.name;
+    variable.value_from().is_none()
+        && name.starts_with(|first: char| first.is_ascii_alphabetic())
+        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
 }
 
 /// Whether a variable of ours has a `valueFrom` of the pod's own, as after a merge.

@@ -1,0 +1,75 @@
+//! Lets a loop that goes over all pods leave out turns while nothing changes.
+//!
+//! The larger the cluster, the more turns it leaves out, so its work at rest is the same at any size. It never stops
+//! altogether, since some of what it reads is not watched, and some of its rules wait for time to pass.
+
+use binnacle_daemon::watch;
+
+/// So many turns after a change are all taken. Most rules that wait for time have run out by then.
+const TURNS_TO_SETTLE: usize = 3;
+/// Every node writes its status now and then, which changes nothing for pods.
+const RESTLESS_KINDS: [&str; 1] = ["nodes"];
+
+/// Decides which turns of one loop are taken.
+pub struct Rest {
+    /// How many objects a turn at rest may go over, on average.
+    objects_per_turn: usize,
+    /// How many objects the last pass went over.
+    objects: usize,
+    /// The watches' count of changes at the last turn.
+    changes: u64,
+    quiet_turns: usize,
+}
+
+impl Rest {
+    /// A loop that takes every turn until it has told of a pass over more than so many objects.
+    pub fn beyond(objects_per_turn: usize) -> Self {
+        Self { objects_per_turn, objects: 0, changes: 0, quiet_turns: 0 }
+    }
+
+    /// Notes the size of a pass. With 0 the next turn is taken in any case, as after a pass that left work undone.
+    pub fn went_over(&mut self, objects: usize) {
+        self.objects = objects;
+    }
+
+    /// Counts a turn, and says whether to take it.
+    pub fn is_due(&mut self) -> bool {
+        self.is_due_after(watch::changes_except(&RESTLESS_KINDS))
+    }
+
+    fn is_due_after(&mut self, changes: u64) -> bool {
+        self.quiet_turns = if changes == self.changes { self.quiet_turns + 1 } else { 0 };
+        self.changes = changes;
+        let turns_per_pass = self.objects.div_ceil(self.objects_per_turn).max(1);
+        self.quiet_turns < TURNS_TO_SETTLE || self.quiet_turns.is_multiple_of(turns_per_pass)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn settled(objects: usize) -> Rest {
+        let mut rest = Rest::beyond(100);
+        rest.went_over(objects);
+        assert!((0..TURNS_TO_SETTLE).all(|_| rest.is_due_after(1)));
+        rest
+    }
+
+    #[test]
+    fn the_work_at_rest_is_the_same_at_any_size() {
+        for objects in [100, 1000, 50_000] {
+            let mut rest = settled(objects);
+            assert_eq!((0..1000).filter(|_| rest.is_due_after(1)).count() * objects, 1000 * 100);
+        }
+    }
+
+    #[test]
+    fn a_change_or_work_left_undone_ends_the_rest() {
+        let mut rest = settled(50_000);
+        assert!(!rest.is_due_after(1) && rest.is_due_after(2));
+        let mut rest = settled(50_000);
+        rest.went_over(0);
+        assert!(rest.is_due_after(1));
+    }
+}
