@@ -1,7 +1,7 @@
 //! Manifests from files, checked as the API server would check them and offered to the planners as a cluster.
 //!
-//! Any object may refer to one that comes later, and the input may be far too large to hold as values. So it is read
-//! twice, one piece at a time, and only the text and the facts are kept:
+//! Any object may refer to one that comes later, and the input may be far too large to hold as values. So it is gone
+//! over for its facts first, one piece at a time, and only those and the text are kept:
 //!
 //! ```text
 //! files --> pieces --> entries --> admission --> 1. facts, of the kinds that others refer to
@@ -20,7 +20,7 @@ mod pieces;
 mod unknown;
 pub mod workload;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, ensure};
 use binnacle_api::schema::{Finding, Findings};
 use binnacle_plan::admission::autoscaler;
 use binnacle_plan::annotate::Rules;
@@ -62,51 +62,77 @@ impl<'a> Manifests<'a> {
     pub fn gather(files: &'a [File], sources: &'a Sources, settings: &'a Settings) -> Result<Self> {
         let default_namespace = sources.default_namespace()?;
         let mut manifests = Self { files, default_namespace, settings, facts: Facts::default(), has_errors: false };
-        let other_kinds = Kind::ALL.into_iter().filter(|kind| !OWNER_KINDS.contains(kind));
-        let mut words = Vec::from_iter(other_kinds.map(Kind::name).chain(["RuntimeClass", "ownerReferences"]));
-        if Rules::of(settings).is_some() {
-            words.push("Service");
-        }
-        let names_an_owner = manifests.gather_from_pieces_with(&words, false);
+        let names_an_owner = manifests.gather_facts();
         if names_an_owner {
-            manifests.gather_from_pieces_with(&OWNER_KINDS.map(Kind::name), true);
+            manifests.gather_owners();
         }
         Ok(manifests)
     }
 
-    /// Gathers either the owners or all other facts. Returns whether any object that it saw names an owner.
-    ///
-    /// Only a piece that has one of the words is parsed, so most workloads are parsed once.
-    fn gather_from_pieces_with(&mut self, words: &[&str], wants_owners: bool) -> bool {
+    /// Gathers all facts but the owners, and returns whether any object names an owner.
+    fn gather_facts(&mut self) -> bool {
+        let kinds = Kind::ALL.into_iter().filter(|kind| !OWNER_KINDS.contains(kind));
+        let mut words = Vec::from_iter(kinds.map(Kind::name).chain(["RuntimeClass", "ownerReferences"]));
+        if Rules::of(self.settings).is_some() {
+            words.push("Service");
+        }
         let mut names_an_owner = false;
         let mut faulty: Vec<(String, Findings)> = Vec::new();
-        let parsed = pieces::for_each_with(self.files, words, |piece| {
-            for mut entry in Entry::all_in(piece, self.default_namespace).into_iter().flatten() {
-                names_an_owner |= entry.object["metadata"].get("ownerReferences").is_some();
-                if wants_owners != entry.fact_kind().is_some_and(|kind| OWNER_KINDS.contains(&kind)) {
-                    continue;
-                }
-                if entry.fact_kind().is_some() && !wants_owners {
-                    let findings = admission::admit(&mut entry, self.settings);
-                    faulty.extend((!findings.errors.is_empty()).then(|| (entry.namespace.clone(), findings)));
-                }
-                self.annotate_namespace(&mut entry);
-                self.facts.add(&entry, self.settings);
+        self.for_each_entry_with(&words, |this, mut entry| {
+            names_an_owner |= entry.object["metadata"].get("ownerReferences").is_some();
+            if is_owner(&entry) {
+                return;
             }
-            Ok(())
+            if entry.fact_kind().is_some() {
+                let findings = admission::admit(&mut entry, this.settings);
+                faulty.extend((!findings.errors.is_empty()).then(|| (entry.namespace.clone(), findings)));
+            }
+            this.annotate_namespace(&mut entry);
+            this.facts.add(&entry, this.settings);
         });
         // A LimitRange that excuses an error may come after the object that has it.
         for (namespace, findings) in &mut faulty {
             autoscaler::excuse_defaulted(findings, self.facts.limit_ranges(namespace));
+            self.has_errors |= !findings.errors.is_empty();
         }
-        self.has_errors |= parsed.is_err() || faulty.iter().any(|(_, findings)| !findings.errors.is_empty());
         names_an_owner
     }
 
-    /// Checks and plans every piece of the input, in order, and passes each to `visit`.
+    fn gather_owners(&mut self) {
+        self.for_each_entry_with(&OWNER_KINDS.map(Kind::name), |this, entry| {
+            if is_owner(&entry) {
+                this.facts.add(&entry, this.settings);
+            }
+        });
+    }
+
+    /// Visits the objects of the pieces that have one of the words. No other is parsed, and most workloads have none.
+    fn for_each_entry_with(&mut self, words: &[&str], mut visit: impl FnMut(&mut Self, Entry<'_>)) {
+        let parsed = pieces::for_each_with(self.files, words, |piece| {
+            Entry::all_in(piece, self.default_namespace).into_iter().flatten().for_each(|entry| visit(self, entry));
+            Ok(())
+        });
+        self.has_errors |= parsed.is_err();
+    }
+
+    /// Checks every piece of the input, in order, and passes each to `visit` with the plans for its pods.
     ///
     /// It reports warnings and errors, up to a limit, and fails with the last error. After an error it visits no more.
     pub fn for_each(&mut self, mut visit: impl FnMut(&Piece<'_>, Vec<Planned<'_>>) -> Result<()>) -> Result<()> {
+        self.check(|this, piece, entries| {
+            visit(piece, entries.into_iter().map(|entry| this.plan(entry)).collect::<Result<_>>()?)
+        })
+    }
+
+    /// Checks the input as [`Manifests::for_each`] does, and passes each object to `visit` with no plan.
+    pub fn for_each_entry(&mut self, mut visit: impl FnMut(Entry<'_>)) -> Result<()> {
+        self.check(|_, _, entries| {
+            entries.into_iter().for_each(&mut visit);
+            Ok(())
+        })
+    }
+
+    fn check(&mut self, mut visit: impl FnMut(&Self, &Piece<'_>, Vec<Entry<'_>>) -> Result<()>) -> Result<()> {
         let mut errors = Errors::default();
         let parsed = pieces::for_each(self.files, |piece| {
             let mut entries = Vec::new();
@@ -120,15 +146,13 @@ impl<'a> Manifests<'a> {
             if self.has_errors || !errors.is_empty() {
                 return Ok(());
             }
-            visit(piece, entries.into_iter().map(|entry| self.plan(entry)).collect::<Result<_>>()?)
+            visit(self, piece, entries)
         });
         if let Err(error) = parsed {
             errors.add(format!("{error:#}"));
         }
         errors.into_result()?;
-        if self.has_errors {
-            bail!("the input has an error that was found only once; please report this");
-        }
+        ensure!(!self.has_errors, "internal error: two readings of the input disagree");
         Ok(())
     }
 
@@ -181,6 +205,10 @@ impl<'a> Manifests<'a> {
         }
         Ok(plan)
     }
+}
+
+fn is_owner(entry: &Entry<'_>) -> bool {
+    entry.fact_kind().is_some_and(|kind| OWNER_KINDS.contains(&kind))
 }
 
 fn describe(entry: &Entry<'_>, finding: &Finding) -> String {

@@ -171,8 +171,9 @@ impl ControlPlane {
 fn spawn_etcd(folder: &Path, endpoints: &Endpoints) -> Result<Child> {
     let client = format!("http://127.0.0.1:{}", endpoints.etcd_client_port);
     let peer = format!("http://127.0.0.1:{}", endpoints.etcd_peer_port);
+    // The largest benchmark stores more than etcd's default of 2 GiB.
     let args = format!(
-        "--data-dir=etcd --logger=zap --listen-client-urls={client} --advertise-client-urls={client}
+        "--data-dir=etcd --logger=zap --quota-backend-bytes=8000000000 --listen-client-urls={client} --advertise-client-urls={client}
          --listen-peer-urls={peer} --initial-advertise-peer-urls={peer} --initial-cluster=default={peer}"
     );
     process::spawn(folder, "etcd", &args)

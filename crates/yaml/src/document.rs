@@ -25,8 +25,16 @@ pub struct Document<'a> {
     line_feeds: OnceCell<Vec<usize>>,
 }
 
+impl<'a> Part<'a> {
+    /// Reads it. All parts of a file should share one budget.
+    pub fn read(self, budget: &mut AliasBudget) -> Result<Document<'a>, Error> {
+        let read = self.syntax.read(self.text, budget).map_err(|error| self.locate(error))?;
+        Ok(Document::new(self, read))
+    }
+}
+
 impl<'a> Document<'a> {
-    pub(crate) fn new(part: Part<'a>, read: Outlined) -> Self {
+    fn new(part: Part<'a>, read: Outlined) -> Self {
         let root = if part.syntax == Syntax::Json { OnceCell::new() } else { OnceCell::from(read.root) };
         Self { part, value: read.value, root, anchored: read.anchored, line_feeds: OnceCell::new() }
     }

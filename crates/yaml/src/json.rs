@@ -1,36 +1,9 @@
 //! JSON values one after another, as kubectl reads them.
 
 use serde_json::Value;
-use serde_json::value::RawValue;
 
 use crate::outline::{self, Node};
-use crate::part::{Part, Syntax};
-use crate::{Dialect, Error, MAX_DEPTH, count_line_feeds, scalar, syntax, too_deep};
-
-/// Finds the values of a text, until it ends or is not JSON.
-pub(crate) fn parts(text: &str) -> impl Iterator<Item = Result<Part<'_>, Error>> {
-    let mut values = serde_json::Deserializer::from_str(text).into_iter::<&RawValue>();
-    let mut start = 0;
-    let mut lines_before = 0;
-    std::iter::from_fn(move || {
-        if let Err(error) = values.next()? {
-            return Some(Err(explain(error)));
-        }
-        let end = values.byte_offset() + trailing_space(&text[values.byte_offset()..]);
-        let part = Part {
-            separator: "",
-            text: &text[start..end],
-            offset: start,
-            is_in_json_file: true,
-            lines_before,
-            syntax: Syntax::Json,
-            json_error: None,
-        };
-        lines_before += count_line_feeds(part.text);
-        start = end;
-        Some(Ok(part))
-    })
-}
+use crate::{Dialect, Error, MAX_DEPTH, scalar, syntax, too_deep};
 
 /// Reads one value.
 pub(crate) fn read(text: &str) -> Result<Value, Error> {
@@ -54,20 +27,9 @@ pub(crate) fn outline(text: &str) -> Option<Node> {
     parsed.ok().and(builder.into_root())
 }
 
-fn explain(error: serde_json::Error) -> Error {
+pub(crate) fn explain(error: serde_json::Error) -> Error {
     let cause = error.to_string();
     Error::at(error.line(), if cause.starts_with("recursion limit") { too_deep() } else { cause })
-}
-
-/// How many bytes of the text after a value belong to its document: the blank space, but not the next one's
-/// indentation.
-fn trailing_space(after: &str) -> usize {
-    let following = after.trim_start();
-    let blank = &after[..after.len() - following.len()];
-    match blank.rfind('\n') {
-        Some(last_line_feed) if !following.is_empty() => last_line_feed + 1,
-        _ => blank.len(),
-    }
 }
 
 fn depth(value: &Value) -> usize {

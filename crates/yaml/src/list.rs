@@ -10,7 +10,7 @@ use serde_json::value::RawValue;
 use crate::alias::AliasBudget;
 use crate::outline::first_dash;
 use crate::part::{Part, Syntax};
-use crate::text::{end_of_line, from, line_before, next_token};
+use crate::text::{end_of_line, from, line_before, line_start, next_token};
 use crate::{Dialect, MAX_DEPTH, count_line_feeds, syntax};
 
 /// A smaller document is read whole, which is faster.
@@ -84,6 +84,9 @@ fn json_items(text: &str) -> Option<Items> {
     let fields: HashMap<String, &RawValue> = serde_json::from_str(text).ok()?;
     let list = *fields.get("items")?;
     let items: Vec<&RawValue> = serde_json::from_str(list.get()).ok()?;
+    if !items.iter().all(|item| item.get().starts_with('{')) {
+        return None;
+    }
     Some(Items { syntax: Syntax::Json, spans: items.into_iter().map(span_of).collect(), whole: span_of(list) })
 }
 
@@ -143,7 +146,7 @@ impl ItemFinder<'_> {
             let (syntax, start) = if *style == SequenceStyle::Flow {
                 (Syntax::FlowItem, span.start)
             } else {
-                (Syntax::BlockItem, self.line_start(first_dash(self.text, span)))
+                (Syntax::BlockItem, line_start(self.text, first_dash(self.text, span)))
             };
             self.items = Some(Items { syntax, spans: Vec::new(), whole: start..start });
             self.is_in_items = true;
@@ -159,7 +162,7 @@ impl ItemFinder<'_> {
         if self.items.as_ref()?.syntax == Syntax::BlockItem {
             let dash = next_token(self.text, self.last_end);
             let starts_line = line_before(self.text, dash).trim_start_matches(' ').is_empty();
-            start = (starts_line && from(self.text, dash).starts_with('-')).then(|| self.line_start(dash))?;
+            start = (starts_line && from(self.text, dash).starts_with('-')).then(|| line_start(self.text, dash))?;
         } else if !from(self.text, start).starts_with('{') {
             return None;
         }
@@ -181,9 +184,5 @@ impl ItemFinder<'_> {
         } else if let Some(item) = items.spans.last_mut() {
             item.end = end;
         }
-    }
-
-    fn line_start(&self, offset: usize) -> usize {
-        offset - line_before(self.text, offset).len()
     }
 }

@@ -5,10 +5,9 @@ use std::rc::Rc;
 use serde_json::Value;
 
 use crate::alias::AliasBudget;
-use crate::document::Document;
 use crate::outline::Shape;
 use crate::read::{Outlined, read_outlined};
-use crate::{Error, json};
+use crate::{Error, json, too_deep};
 
 /// A piece of a file that can be read by itself.
 #[derive(Clone, Debug)]
@@ -39,10 +38,11 @@ pub(crate) enum Syntax {
     FlowItem,
 }
 
-impl<'a> Part<'a> {
+impl Part<'_> {
     /// Whether one of its keys or values could be one of these words of letters. This reads nothing, and
     /// errs only by saying yes.
     pub fn may_have(&self, words: &[&str]) -> bool {
+        // The commonest escapes can neither make a letter nor join two lines.
         let has_escape = || {
             let escaped = self.text.split('\\').skip(1);
             escaped.filter_map(|after| after.chars().next()).any(|next| !matches!(next, '"' | 'n' | 't' | '.' | ' '))
@@ -52,18 +52,12 @@ impl<'a> Part<'a> {
         words.iter().any(|word| self.text.contains(word)) || has_escape() || has_tag()
     }
 
-    /// Reads it. All parts of a file should share one budget.
-    pub fn read(self, budget: &mut AliasBudget) -> Result<Document<'a>, Error> {
-        let read = self.syntax.read(self.text, budget).map_err(|error| self.locate(error))?;
-        Ok(Document::new(self, read))
-    }
-
     /// Turns an error in `text` into one in the file.
     pub(crate) fn locate(&self, error: Error) -> Error {
         let error = Error::at(self.lines_before + error.line, error.cause + hint(self.text));
         match &self.json_error {
             // If neither JSON nor YAML can read the file, whichever got further is the one that was meant.
-            Some(json_error) if json_error.line >= error.line => Error::clone(json_error),
+            Some(json_error) if json_error.line >= error.line && error.cause != too_deep() => Error::clone(json_error),
             _ => error,
         }
     }

@@ -2,6 +2,8 @@
 
 use std::rc::Rc;
 
+use serde_json::value::RawValue;
+
 use crate::alias::AliasBudget;
 use crate::document::Document;
 use crate::part::{Part, Syntax};
@@ -16,26 +18,58 @@ pub fn documents(text: &str) -> Result<Vec<Document<'_>>, Error> {
 /// Finds the documents one by one, and leaves it to the caller to read them.
 pub fn parts(text: &str) -> Box<dyn Iterator<Item = Result<Part<'_>, Error>> + '_> {
     if !text.trim_start().starts_with('{') {
-        return Box::new(yaml_parts(text, 0, None));
+        return Box::new(yaml_parts(text, 0, None).map(Ok));
     }
-    let mut values = json::parts(text).peekable();
+    let mut values = json_parts(text).peekable();
     // YAML in flow style starts alike. So kubectl goes on in YAML from where JSON fails, unless two values were JSON.
     match (values.next(), values.peek()) {
-        (Some(Err(error)), _) => Box::new(yaml_parts(text, 0, Some(error.into()))),
+        (Some(Err(error)), _) => Box::new(yaml_parts(text, 0, Some(error.into())).map(Ok)),
         (Some(Ok(first)), Some(Err(error))) => {
             let rest = yaml_parts(text, first.text.len(), Some(error.clone().into()));
-            Box::new([Ok(Part { is_in_json_file: false, ..first })].into_iter().chain(rest))
+            Box::new([Part { is_in_json_file: false, ..first }].into_iter().chain(rest).map(Ok))
         }
         (first, _) => Box::new(first.into_iter().chain(values)),
     }
 }
 
+/// Finds the JSON values of a text, until it ends or is not JSON.
+fn json_parts(text: &str) -> impl Iterator<Item = Result<Part<'_>, Error>> {
+    let mut values = serde_json::Deserializer::from_str(text).into_iter::<&RawValue>();
+    let mut start = 0;
+    let mut lines_before = 0;
+    std::iter::from_fn(move || {
+        if let Err(error) = values.next()? {
+            return Some(Err(json::explain(error)));
+        }
+        let end = values.byte_offset() + trailing_space(&text[values.byte_offset()..]);
+        let part = Part {
+            separator: "",
+            text: &text[start..end],
+            offset: start,
+            is_in_json_file: true,
+            lines_before,
+            syntax: Syntax::Json,
+            json_error: None,
+        };
+        lines_before += count_line_feeds(part.text);
+        start = end;
+        Some(Ok(part))
+    })
+}
+
+/// How many bytes of the text after a value belong to its document: the blank space, but not the next one's
+/// indentation.
+fn trailing_space(after: &str) -> usize {
+    let following = after.trim_start();
+    let blank = &after[..after.len() - following.len()];
+    match blank.rfind('\n') {
+        Some(last_line_feed) if !following.is_empty() => last_line_feed + 1,
+        _ => blank.len(),
+    }
+}
+
 /// Splits the text from an offset on at its `---` lines. `json_error` tells why that text is not JSON.
-fn yaml_parts(
-    text: &str,
-    start: usize,
-    json_error: Option<Rc<Error>>,
-) -> impl Iterator<Item = Result<Part<'_>, Error>> {
+fn yaml_parts(text: &str, start: usize, json_error: Option<Rc<Error>>) -> impl Iterator<Item = Part<'_>> {
     let mut lines_before = count_line_feeds(&text[..start]);
     let mut unread = Some(&text[start..]);
     std::iter::from_fn(move || {
@@ -58,7 +92,7 @@ fn yaml_parts(
             json_error: json_error.clone(),
         };
         lines_before += count_line_feeds(body);
-        Some(Ok(part))
+        Some(part)
     })
 }
 

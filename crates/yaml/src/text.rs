@@ -13,6 +13,11 @@ pub(crate) fn line_before(text: &str, offset: usize) -> &str {
     text.get(..offset).unwrap_or(text).rsplit(LINE_BREAKS).next().unwrap_or_default()
 }
 
+/// Where the line of an offset starts.
+pub(crate) fn line_start(text: &str, offset: usize) -> usize {
+    offset - line_before(text, offset).len()
+}
+
 /// What stands from an offset to the end of its line, without the line break.
 pub(crate) fn line_after(text: &str, offset: usize) -> &str {
     from(text, offset).split(LINE_BREAKS).next().unwrap_or_default()

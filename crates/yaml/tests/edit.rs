@@ -21,6 +21,7 @@ fn additions_follow_the_documents_indentation() {
     assert_edit("a:\n- x\n\n# b\nb: 1", "a:\n- x\n- z\n\n# b\nb: 1\nc:\n- 2\n");
     assert_edit("a: |+\n  x\n\nb: >-\n  y\n", "a: |+\n  x\n\nb: >-\n  y\nc: 1\n");
     assert_edit("a: ${B:}\nc: 'é'\n", "a: ${B:}\nc: 'é'\nd: 1\n");
+    assert_edit("a:\n  b:\n  - x\n  # - off\n", "a:\n  b:\n  - x\n  # - off\n  c: 1\n");
     assert_edit("# spec\nspec: 1\n", "metadata: {}\n# spec\nspec: 1\n");
 }
 
@@ -28,7 +29,7 @@ fn additions_follow_the_documents_indentation() {
 fn an_item_takes_its_comments_along() {
     let (a, b) = ("# on a\n- name: a # a\n  # under a\n", "# on b\n- name: b # b\n");
     assert_edit(&format!("env:\n{a}{b}"), &format!("env:\n- name: new\n{b}{a}"));
-    assert_edit(&format!("env:\n{a}{b}"), &format!("env:\n{b}# on a\n# a\n# under a\n"));
+    assert_edit(&format!("env:\n{a}{b}"), &format!("env:\n# on a\n# a\n# under a\n{b}"));
     assert_edit("env: [\n  {name: a}, # a\n  {name: b} # b\n]\n", "env: [\n  {name: b}, # b\n  {name: a} # a\n]\n");
 }
 
@@ -48,6 +49,7 @@ fn an_empty_value_is_filled_in_block_style() {
 #[test]
 fn flow_style_and_json_keep_their_style() {
     assert_edit("a: {b: 1} # c\n", "a: {b: 1, c: [x, \"a,b\"]} # c\n");
+    assert_edit("a: [{\n  b: 1,\n}]\n", "a: [{\n  b: 1,\n}, {\n  c: 2\n}]\n");
     assert_edit("a: {b: , c}\n", "a: {b: [1] , c: 2}\n");
     assert_edit("{\n  a: 1, # c\n}\n", "{\n  a: 1, # c\n  b: {\n    c: 2\n  },\n}\n");
     assert_edit("{\n  \"a\": []\n}\n", "{\n  \"a\": [\n    \"x\"\n  ],\n  \"b\": \"y\"\n}\n");
@@ -65,7 +67,13 @@ fn a_merge_stays_and_is_overridden() {
     let text = "a: &x\n  k: 1\nb:\n  <<: *x\n  m: 1\n";
     assert_edit(text, "a: &x\n  k: 1\nb:\n  <<: *x\n  m: 1\n  k: 2\n");
     assert_edit(text, "a: &x\n  k: 2\n  l: 3\nb:\n  <<: *x\n  m: 1\n  k: 1\n");
-    assert_edit(text, "a: &x\n  k: 1\n  l: 3\nb:\n  <<: {k: 1}\n  m: 1\n");
+    assert_edit(text, "a: &x\n  k: 1\n  l: 3\nb:\n  <<:\n    k: 1\n  m: 1\n");
+}
+
+#[test]
+fn the_copy_of_an_anchor_gets_its_flux_marker() {
+    let image = "image: i:1 # {\"$imagepolicy\": \"f:i\"}\n";
+    assert_edit(&format!("a: &x\n  {image}b: *x\n"), &format!("a: &x\n  {image}b:\n  {image}  k: 1\n"));
 }
 
 #[test]
@@ -112,9 +120,12 @@ fn a_large_list_is_read_item_by_item() {
 }
 
 #[test]
-fn a_list_whose_items_share_an_anchor_is_read_whole() {
-    let text = format!("items:\n- a: &x 1\n{}", "- a: *x\n".repeat(10_000));
-    assert!(List::of(&parts(&text).next().unwrap().unwrap()).is_none());
+fn a_list_with_an_alias_or_an_item_that_is_no_mapping_is_read_whole() {
+    let with_alias = format!("items:\n- a: &x 1\n{}", "- a: *x\n".repeat(10_000));
+    let with_null = format!("{{\"items\": [{}null]}}", "{\"a\": 1},".repeat(10_000));
+    for text in [with_alias, with_null] {
+        assert!(List::of(&parts(&text).next().unwrap().unwrap()).is_none());
+    }
 }
 
 #[test]

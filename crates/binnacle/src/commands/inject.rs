@@ -2,14 +2,16 @@
 
 mod diff;
 mod json;
+mod printer;
 mod yaml;
 
 use std::io::{Seek, Write};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
+use self::printer::Printer;
 use super::format::ManifestFormat;
 use super::{Input, exit_code};
 use crate::manifests::{self, File, Manifests, Piece, Planned, knative};
@@ -32,15 +34,6 @@ pub struct Args {
     strict: bool,
     #[command(flatten)]
     input: Input,
-}
-
-/// One format of the output. It adds to `out` as much as it can of what it is given.
-trait Printer {
-    /// Takes the next piece of the input, and its new value if it changes.
-    fn add(&mut self, piece: &Piece<'_>, changed: Option<Value>, out: &mut String) -> Result<()>;
-
-    /// Adds whatever comes after the last piece.
-    fn finish(&mut self, _out: &mut String) {}
 }
 
 /// Injects the manifests and prints them. Refusals are warnings, unless `--strict` is set.
@@ -108,9 +101,4 @@ fn inject(piece: &Piece<'_>, objects: &[Planned<'_>]) -> Result<Option<Value>> {
         }
     }
     Ok(changed)
-}
-
-/// The text of a piece, edited to mean its new value.
-fn edited_text(piece: &Piece<'_>, changed: &Value) -> Result<String> {
-    piece.document.edit(changed).map_err(|error| anyhow!("{}:{}: {}", piece.file.name, error.line, error.cause))
 }

@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 
 use super::Input;
 use super::format::ManifestFormat;
-use crate::manifests::{self, Manifests, Planned};
+use crate::manifests::{self, Manifests};
 use crate::output::{print, report};
 
 // The arguments of `binnacle render`. clap would show a doc comment here as help.
@@ -59,14 +59,11 @@ struct Resource {
 /// Checks the input, and picks out the resources that become objects.
 fn resources(manifests: &mut Manifests<'_>) -> Result<Vec<Resource>> {
     let mut resources = Vec::new();
-    manifests.for_each(|_, objects| {
-        for Planned { entry, .. } in objects {
-            if let Some(kind) = entry.custom_kind().filter(|kind| *kind != Kind::Instrumentation) {
-                let place = entry.place_and_title();
-                resources.push(Resource { kind, namespace: entry.namespace, object: entry.object.into_owned(), place });
-            }
+    manifests.for_each_entry(|entry| {
+        if let Some(kind) = entry.custom_kind().filter(|kind| *kind != Kind::Instrumentation) {
+            let place = entry.place_and_title();
+            resources.push(Resource { kind, namespace: entry.namespace, object: entry.object.into_owned(), place });
         }
-        Ok(())
     })?;
     ensure!(!resources.is_empty(), "the input has no OpenTelemetryCollector, TargetAllocator or OpAMPBridge");
     Ok(resources)

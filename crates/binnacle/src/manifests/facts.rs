@@ -30,7 +30,7 @@ pub struct Facts {
 }
 
 impl Facts {
-    /// Keeps what others may ask of an admitted object, in place of any earlier one of its name.
+    /// Keeps what others may ask of an admitted object. For the planners, it replaces any earlier one of its name.
     pub fn add(&mut self, entry: &Entry<'_>, settings: &Settings) {
         let (object, namespace) = (&*entry.object, &entry.namespace);
         match (entry.group(), entry.kind()) {

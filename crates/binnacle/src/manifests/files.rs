@@ -47,14 +47,23 @@ impl File {
         Self::from_reader(name, file)
     }
 
+    /// An error in its text, with `file:line` before it.
+    pub fn locate(&self, error: binnacle_yaml::Error) -> anyhow::Error {
+        locate(&self.name, error)
+    }
+
     fn from_reader(name: String, reader: impl Read) -> Result<Self> {
         let mut bytes = Vec::new();
         // One byte more than the limit lets the decoder tell that there is too much.
         reader.take(binnacle_yaml::MAX_BYTES as u64 + 1).read_to_end(&mut bytes).with_context(|| name.clone())?;
         let marked_as = Encoding::for_bom(&bytes).map(|(encoding, _)| encoding);
-        let text = binnacle_yaml::decode(bytes).map_err(|error| anyhow!("{name}:{}: {}", error.line, error.cause))?;
+        let text = binnacle_yaml::decode(bytes).map_err(|error| locate(&name, error))?;
         Ok(Self { name, text, marked_as })
     }
+}
+
+fn locate(name: &str, error: binnacle_yaml::Error) -> anyhow::Error {
+    anyhow!("{name}:{}: {}", error.line, error.cause)
 }
 
 /// Reads the files that the flags name, in their order. Those of a folder go by name.

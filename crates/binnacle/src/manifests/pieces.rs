@@ -1,6 +1,8 @@
 //! Parses the input one piece at a time: a document, or an item of a large List.
+//!
+//! Such a stretch of text is a `Part`. Parsed, it is a `Document`, and with its file and its List it is a [`Piece`].
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, ensure};
 use binnacle_yaml::{AliasBudget, Document, List, Part};
 use serde_json::Value;
 
@@ -27,6 +29,11 @@ impl Piece<'_> {
     /// The fields of its List, or null.
     pub fn list_fields(&self) -> &Value {
         self.membership.map_or(&Value::Null, |membership| &membership.list.fields)
+    }
+
+    /// Its text, edited to mean a new value.
+    pub fn edited_text(&self, changed: &Value) -> Result<String> {
+        self.document.edit(changed).map_err(|error| self.file.locate(error))
     }
 
     /// `file:line` of the value at a path of keys and list indexes.
@@ -62,7 +69,7 @@ fn for_each_in(
     is_wanted: &dyn Fn(&Part<'_>) -> bool,
     visit: &mut dyn FnMut(&Piece<'_>) -> Result<()>,
 ) -> Result<()> {
-    let locate = |error: binnacle_yaml::Error| anyhow!("{}:{}: {}", file.name, error.line, error.cause);
+    let locate = |error| file.locate(error);
     let mut budget = AliasBudget::for_input(&file.text);
     for part in binnacle_yaml::parts(&file.text) {
         let part = part.map_err(locate)?;

@@ -63,14 +63,14 @@ impl Surveyor<'_> {
         let (repairs, jobs) = Repairs::new(Survey::new(self.api, self.settings).repair(self.actor), changes.clone());
         let surveys = async {
             let mut last_took = Duration::ZERO;
-            let mut rest = Rest::beyond(OBJECTS_AT_REST);
+            let mut rest = Rest::with_budget(OBJECTS_AT_REST);
             loop {
                 // However much changes, surveys of a large fleet take no more than half of the time.
                 sleep(DEBOUNCE.max(last_took)).await;
                 // This survey sees the changes so far, so they need not cause another.
                 changes.take();
                 let began = Instant::now();
-                rest.went_over(0);
+                rest.stay_awake();
                 let next_in = self.survey(&repairs, &mut rest).await.unwrap_or_else(|error| {
                     tracing::warn!(error = format!("{error:#}"), "the survey of workloads failed");
                     RETRY_INTERVAL

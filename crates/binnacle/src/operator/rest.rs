@@ -5,7 +5,7 @@
 
 use binnacle_daemon::watch;
 
-/// So many turns after a change are all taken. Most rules that wait for time have run out by then.
+/// So many turns after a change are all taken. What follows from a change can take a while to show.
 const TURNS_TO_SETTLE: usize = 3;
 /// Every node writes its status now and then, which changes nothing for pods.
 const RESTLESS_KINDS: [&str; 1] = ["nodes"];
@@ -23,13 +23,18 @@ pub struct Rest {
 
 impl Rest {
     /// A loop that takes every turn until it has told of a pass over more than so many objects.
-    pub fn beyond(objects_per_turn: usize) -> Self {
+    pub fn with_budget(objects_per_turn: usize) -> Self {
         Self { objects_per_turn, objects: 0, changes: 0, quiet_turns: 0 }
     }
 
-    /// Notes the size of a pass. With 0 the next turn is taken in any case, as after a pass that left work undone.
+    /// Notes that a pass went over so many objects, and left no work undone.
     pub fn went_over(&mut self, objects: usize) {
         self.objects = objects;
+    }
+
+    /// Makes the loop take every turn, until it tells of another pass.
+    pub fn stay_awake(&mut self) {
+        self.objects = 0;
     }
 
     /// Counts a turn, and says whether to take it.
@@ -50,7 +55,7 @@ mod tests {
     use super::*;
 
     fn settled(objects: usize) -> Rest {
-        let mut rest = Rest::beyond(100);
+        let mut rest = Rest::with_budget(100);
         rest.went_over(objects);
         assert!((0..TURNS_TO_SETTLE).all(|_| rest.is_due_after(1)));
         rest
@@ -69,7 +74,7 @@ mod tests {
         let mut rest = settled(50_000);
         assert!(!rest.is_due_after(1) && rest.is_due_after(2));
         let mut rest = settled(50_000);
-        rest.went_over(0);
+        rest.stay_awake();
         assert!(rest.is_due_after(1));
     }
 }

@@ -61,7 +61,7 @@ impl Rollback<'_> {
     async fn work(&self, caches: &Caches) {
         let mut counter = HoldCounter::default();
         let mut pacing = Pacing::default();
-        let mut rest = Rest::beyond(PODS_AT_REST);
+        let mut rest = Rest::with_budget(PODS_AT_REST);
         let mut last_sight = Instant::now();
         loop {
             sleep(INTERVAL).await;
@@ -77,8 +77,8 @@ impl Rollback<'_> {
             {
                 last_sight = Instant::now();
                 if rest.is_due() {
-                    rest.went_over(caches.pod_count());
-                    self.step(caches, &holds, &mut pacing).await;
+                    let has_work = self.step(caches, &holds, &mut pacing).await;
+                    if has_work { rest.stay_awake() } else { rest.went_over(caches.pod_count()) }
                 }
             } else if last_sight.elapsed() >= BLIND_TIME {
                 last_sight = Instant::now();
@@ -90,12 +90,13 @@ impl Rollback<'_> {
         }
     }
 
-    async fn step(&self, caches: &Caches, holds: &[Arc<Hold>], pacing: &mut Pacing) {
+    /// Decides and acts once. Returns whether the decision asked for anything.
+    async fn step(&self, caches: &Caches, holds: &[Arc<Hold>], pacing: &mut Pacing) -> bool {
         let (pods, offers) = (caches.take_pods(), caches.offers());
         self.metrics.watched_pods.set(pods.len().try_into().unwrap_or(i64::MAX));
         let now = Timestamp::now();
         if holds.is_empty() && pods.iter().all(|pod| pod.failure(now).is_none()) {
-            return;
+            return false;
         }
         let view = View {
             pods: pods.iter().map(Arc::as_ref).collect(),
@@ -104,11 +105,14 @@ impl Rollback<'_> {
             settings: self.settings,
             now,
         };
-        let actions = pacing.due(rollback::decide(&view), Instant::now());
+        let decided = rollback::decide(&view);
+        let has_work = !decided.is_empty();
+        let actions = pacing.due(decided, Instant::now());
         let executor = Executor { api: self.api, settings: self.settings, metrics: self.metrics, actor: self.actor };
         let outcomes = join_all(actions.iter().map(|action| executor.execute(action))).await;
         for (action, outcome) in actions.iter().zip(outcomes) {
             pacing.pause(action, outcome, Instant::now());
         }
+        has_work
     }
 }

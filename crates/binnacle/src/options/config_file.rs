@@ -1,6 +1,6 @@
 //! Reads the settings of a YAML config file.
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, bail};
 use binnacle_api::crds::Kind;
 use binnacle_api::json::Lenient;
 use binnacle_api::schema::{self, Finding, Findings};
@@ -26,8 +26,7 @@ struct Entry<'a> {
 /// Adds a file's settings to `values`. One that the command does not take is skipped, since the operator shares the file.
 pub fn read(file: &File, takes: impl Fn(&Definition) -> bool, values: &mut Values) -> Result<()> {
     let File { name, text, .. } = file;
-    let documents =
-        binnacle_yaml::documents(text).map_err(|error| anyhow!("{name}:{}: {}", error.line, error.cause))?;
+    let documents = binnacle_yaml::documents(text).map_err(|error| file.locate(error))?;
     for document in documents.iter().filter(|document| !document.value.is_null()) {
         let locate = |path: &[String]| format!("{name}:{}", document.line_of(path));
         if !document.value.is_object() {

@@ -21,7 +21,7 @@ fn resolve<const FOR_OPERATOR: bool>(file: &str, env: &str, line: &str) -> Resul
         let mut variables = env.split_whitespace().filter_map(|variable| variable.split_once('='));
         variables.find(|(each, _)| *each == name).map(|(_, value)| value.to_owned())
     };
-    flags.resolve_with(Some(File { name: "config.yaml".into(), text: file.into() }), variable)
+    flags.resolve_with(Some(File { name: "config.yaml".into(), text: file.into(), marked_as: None }), variable)
 }
 
 /// The values of an operator's command line.

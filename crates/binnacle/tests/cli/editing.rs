@@ -19,7 +19,10 @@ fn patched(name: &str, text: &str) -> String {
         assert!(ran.status.success(), "{program}: {}", String::from_utf8_lossy(&ran.stderr));
         ran.stdout
     };
-    let patch = in_folder(env!("CARGO_BIN_EXE_binnacle"), &["inject", "--diff", "-f", path.to_str().unwrap()]);
+    // The file is named twice, and once through a link.
+    std::os::unix::fs::symlink(".", folder.path().join("link")).unwrap();
+    let indirect = format!("{}/link/{name}", folder.path().display());
+    let patch = in_folder(env!("CARGO_BIN_EXE_binnacle"), &["inject", "--diff", "-f", &indirect, "-f", name]);
     std::fs::write(folder.path().join("patch"), patch).unwrap();
     in_folder("git", &["apply", "--whitespace=nowarn", "patch"]);
     std::fs::read_to_string(path).unwrap()

@@ -34,8 +34,8 @@ type Fields<'a> = BTreeMap<Cow<'a, str>, &'a RawValue>;
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Identity {
-    namespace: String,
-    name: String,
+    namespace: Option<String>,
+    name: Option<String>,
     resource_version: Option<String>,
 }
 
@@ -43,6 +43,7 @@ impl<'de> Deserialize<'de> for Raw {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let text = Box::<RawValue>::deserialize(deserializer)?;
         let Identity { namespace, name, resource_version } = metadata_of(text.get()).unwrap_or_default();
+        let (namespace, name) = (namespace.unwrap_or_default(), name.unwrap_or_default());
         Ok(Self { namespace, name, resource_version, json: Unparsed(text) })
     }
 }

@@ -1,21 +1,10 @@
 //! Adds, removes and moves the entries of a list or a mapping that is written in brackets or braces, as JSON is.
 
+use super::editor::Editor;
+use super::layout::Layout;
 use super::plan::{self, Step};
-use super::{Editor, Layout};
 use crate::outline::{Collection, Node};
 use crate::text::{LINE_BREAKS, comments, from, next_token};
-
-/// Whether a collection has an entry on each line. Its last entry decides.
-pub(super) fn layout(text: &str, collection: &Collection) -> Layout {
-    let Some(last) = collection.entries.last() else { return Layout::FlowInline };
-    let before = text.get(..last.start()).unwrap_or_default();
-    let before_indentation = before.trim_end_matches([' ', '\t']);
-    if before_indentation.ends_with(LINE_BREAKS) {
-        Layout::FlowLines { column: before.len() - before_indentation.len() }
-    } else {
-        Layout::FlowInline
-    }
-}
 
 /// The text between two entries, or between an entry and a bracket, without its comma.
 struct Gap {
@@ -60,13 +49,17 @@ impl<'a> Editor<'a> {
         let gaps: Vec<Gap> = gap_starts.zip(gap_ends).map(|(start, end)| Gap::new(self.slice(start..end))).collect();
         let last_gap = &gaps[entries.len()];
 
+        let entries_start_lines = gaps[entries.len() - 1].leading.starts_with(LINE_BREAKS);
+
         self.copy_to(collection.opening + 1);
         let mut trailing = gaps[0].trailing.as_str();
         for (position, step) in steps.iter().enumerate() {
             let own = step.index().map(|index| gaps[index].leading.as_str());
             let leading = match (own, layout) {
                 (Some(own), _) if own.starts_with(LINE_BREAKS) || step.index() == Some(position) => own.to_owned(),
-                (_, Layout::FlowLines { column }) => format!("{}{:column$}", self.spelling.line_break, ""),
+                (_, Layout::FlowLines { column }) if entries_start_lines => {
+                    format!("{}{:column$}", self.spelling.line_break, "")
+                }
                 _ if position == 0 => String::new(),
                 _ => " ".into(),
             };

@@ -4,7 +4,7 @@ use std::collections::{HashMap, VecDeque};
 
 use serde_json::{Map, Value};
 
-use super::{Editor, is_same};
+use super::editor::Editor;
 use crate::outline::{Collection, Entry, Node, Shape};
 
 /// How many new items are compared with one old item. A missed match only makes the edit larger.
@@ -195,4 +195,17 @@ fn extends(item: &Value, old: &Value) -> bool {
     let Value::Object(old) = old else { return false };
     item.is_object()
         && old.iter().filter(|(_, field)| field.is_string()).all(|(key, field)| item.get(key) == Some(field))
+}
+
+/// Whether two values are equal, with their keys in one order. That takes no hashing, unlike `==`.
+pub(super) fn is_same(left: &Value, right: &Value) -> bool {
+    match (left, right) {
+        (Value::Object(left), Value::Object(right)) => {
+            left.len() == right.len() && left.iter().zip(right).all(|(a, b)| a.0 == b.0 && is_same(a.1, b.1))
+        }
+        (Value::Array(left), Value::Array(right)) => {
+            left.len() == right.len() && left.iter().zip(right).all(|(a, b)| is_same(a, b))
+        }
+        _ => left == right,
+    }
 }

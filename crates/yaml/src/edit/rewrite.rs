@@ -5,7 +5,9 @@ use std::ops::Range;
 use libyaml_safer::ScalarStyle;
 use serde_json::Value;
 
-use super::{Editor, Layout, Slot};
+use super::editor::Editor;
+use super::layout::{Layout, Slot};
+use super::markers::copy_markers;
 use crate::outline::{Entry, Node, Shape};
 use crate::text::{LINE_BREAKS, after_colon, comments, end_of_line, from, line_after, line_before, next_token};
 
@@ -36,8 +38,11 @@ impl<'a> Editor<'a> {
         }
 
         if takes_lines {
-            self.write_word(&self.spelling.block_value(wanted, column));
-            return;
+            let mut lines = self.spelling.block_value(wanted, column);
+            if matches!(node.shape, Shape::Alias(_)) {
+                lines = copy_markers(self.text, self.root, lines);
+            }
+            return self.write_word(&lines);
         }
         let quotes = if let Shape::Scalar(style) = node.shape { style } else { ScalarStyle::Plain };
         self.write_word(&self.spelling.inline_value(wanted, quotes, slot.layout));

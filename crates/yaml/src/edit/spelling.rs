@@ -3,7 +3,7 @@
 use libyaml_safer::ScalarStyle;
 use serde_json::Value;
 
-use super::{Layout, Original, block};
+use super::layout::{Layout, block_column};
 use crate::outline::Node;
 use crate::write::{MAX_IMPLICIT_KEY_LENGTH, Style, Writer, is_unprintable, needs_quotes, push_quoted};
 
@@ -15,8 +15,7 @@ pub(super) struct Spelling {
 }
 
 impl Spelling {
-    pub(super) fn of(original: Original<'_>) -> Self {
-        let Original { text, root, is_json, .. } = original;
+    pub(super) fn of(text: &str, root: &Node, is_json: bool) -> Self {
         let mut style = Style::MANIFEST;
         style.indent = first_indent(text, root, false).filter(|indent| *indent > 1).unwrap_or(style.indent);
         style.indent_lists = first_indent(text, root, true).is_some_and(|indent| indent > 0);
@@ -119,7 +118,7 @@ fn first_indent(text: &str, node: &Node, of_list: bool) -> Option<usize> {
     outer.entries.iter().find_map(|entry| {
         let inner = entry.value.collection().filter(|collection| !collection.is_flow)?;
         if !outer.is_list && inner.is_list == of_list {
-            block::column(text, inner).checked_sub(block::column(text, outer))
+            block_column(text, inner).checked_sub(block_column(text, outer))
         } else {
             first_indent(text, &entry.value, of_list)
         }

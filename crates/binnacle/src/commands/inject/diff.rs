@@ -1,25 +1,30 @@
 //! `inject --diff`: the edits as a unified diff of the input's own files.
 
 mod hunks;
+mod names;
 
+use std::collections::HashSet;
 use std::io::IsTerminal;
 use std::ops::Range;
-use std::path::{Component, Path};
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use binnacle_api::text::escape;
 use serde_json::Value;
 
 use self::hunks::Hunks;
-use super::{Printer, edited_text};
+use super::printer::Printer;
 use crate::manifests::{File, Piece};
 use crate::output::report;
 
 /// Prints a patch for each file that changes.
 pub struct Diff<'a> {
     files: &'a [File],
-    /// The file that is being changed.
+    /// The index of the file of the last changed piece.
+    index: Option<usize>,
+    /// The changes to that file, unless the input had it before.
     current: Option<FileDiff<'a>>,
+    patched: HashSet<PathBuf>,
     /// A patch must have the files' very bytes, so only a terminal gets escapes.
     is_for_terminal: bool,
 }
@@ -37,7 +42,21 @@ struct FileDiff<'a> {
 
 impl<'a> Diff<'a> {
     pub fn new(files: &'a [File]) -> Self {
-        Self { files, current: None, is_for_terminal: std::io::stdout().is_terminal() }
+        Self {
+            files,
+            index: None,
+            current: None,
+            patched: HashSet::new(),
+            is_for_terminal: std::io::stdout().is_terminal(),
+        }
+    }
+
+    /// Begins a file's patch. One that the input names twice gets one, since the second would not apply.
+    fn start_file(&mut self, file: &'a File) {
+        let path = names::path_in_patch(file);
+        if path.clone().is_none_or(|path| self.patched.insert(path)) {
+            self.current = Some(FileDiff::new(file, path.as_deref()));
+        }
     }
 
     fn end_file(&mut self, out: &mut String) {
@@ -58,13 +77,15 @@ impl<'a> Diff<'a> {
 impl Printer for Diff<'_> {
     fn add(&mut self, piece: &Piece<'_>, changed: Option<Value>, out: &mut String) -> Result<()> {
         let Some(changed) = changed else { return Ok(()) };
-        if !self.current.as_ref().is_some_and(|diff| std::ptr::eq(diff.file, piece.file)) {
+        if let Some(index) = self.files.element_offset(piece.file)
+            && self.index.replace(index) != Some(index)
+        {
             self.end_file(out);
-            self.current = self.files.element_offset(piece.file).map(|index| FileDiff::new(&self.files[index]));
+            self.start_file(&self.files[index]);
         }
         if let Some(diff) = &mut self.current {
             let part = &piece.document.part;
-            diff.replace(part.offset..part.offset + part.text.len(), &edited_text(piece, &changed)?, out);
+            diff.replace(part.offset..part.offset + part.text.len(), &piece.edited_text(&changed)?, out);
         }
         self.escape_for_terminal(out);
         Ok(())
@@ -77,12 +98,16 @@ impl Printer for Diff<'_> {
 }
 
 impl<'a> FileDiff<'a> {
-    fn new(file: &'a File) -> Self {
+    fn new(file: &'a File, path: Option<&Path>) -> Self {
         let has_utf8_mark = file.marked_as == Some(encoding_rs::UTF_8);
         if file.marked_as.is_some() && !has_utf8_mark {
             report("warning", format_args!("{}: no patch applies to UTF-16; save the file as UTF-8", file.name));
         }
-        let header = format!("--- {}\n+++ {}\n", patch_name("a", &file.name), patch_name("b", &file.name));
+        if path.is_some_and(Path::is_absolute) {
+            let remedy = "for a patch that applies, run this in a folder that has the file";
+            report("warning", format_args!("{} is outside the working directory; {remedy}", file.name));
+        }
+        let header = names::header(&path.map_or(file.name.as_str().into(), Path::to_string_lossy));
         let hunks = Hunks::new(header, &file.text, has_utf8_mark);
         Self { file, hunks, replaced: 0..0, edited: String::new(), line_end: 0 }
     }
@@ -108,23 +133,5 @@ impl<'a> FileDiff<'a> {
     fn end_lines(&mut self, out: &mut String) {
         let edited = std::mem::take(&mut self.edited) + &self.file.text[self.replaced.end..self.line_end];
         self.hunks.replace_lines(self.replaced.start..self.line_end, &edited, out);
-    }
-}
-
-/// A file's name as git writes it in a patch: under `a/` or `b/`, and from the working directory if it is in that.
-fn patch_name(side: &str, name: &str) -> String {
-    let here = std::env::current_dir().unwrap_or_default();
-    let path = Path::new(name).strip_prefix(here).unwrap_or(Path::new(name));
-    let steps = path.components().filter(|step| matches!(step, Component::Normal(_) | Component::ParentDir));
-    let name = steps.fold(side.to_owned(), |name, step| name + "/" + &step.as_os_str().to_string_lossy());
-    if escape(&name) != name || name.contains(['"', '\\']) {
-        let is_plain = |byte: u8| byte.is_ascii_graphic() && !matches!(byte, b'"' | b'\\');
-        let in_octal = |byte: u8| if is_plain(byte) { char::from(byte).into() } else { format!("\\{byte:03o}") };
-        format!("\"{}\"", name.bytes().map(in_octal).collect::<String>())
-    } else if name.contains(' ') {
-        // Without the tab, `patch` takes the name to end at the first space.
-        name + "\t"
-    } else {
-        name
     }
 }

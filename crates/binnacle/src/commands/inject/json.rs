@@ -4,7 +4,7 @@ use anyhow::Result;
 use binnacle_api::text::escape;
 use serde_json::{Value, json};
 
-use super::Printer;
+use super::printer::Printer;
 use crate::manifests::{self, Piece};
 
 /// The line of a List's `items` when it has none. No other line of a List can start alike.

@@ -4,7 +4,7 @@ use anyhow::Result;
 use binnacle_yaml::{Part, Style, write};
 use serde_json::{Value, json};
 
-use super::{Printer, edited_text};
+use super::printer::Printer;
 use crate::manifests::{Membership, Piece};
 
 /// Prints documents one after another.
@@ -50,7 +50,7 @@ fn add_own_text(piece: &Piece<'_>, changed: Option<Value>, out: &mut String) -> 
         out.push_str(piece.document.part.separator);
     }
     match changed {
-        Some(value) => out.push_str(&edited_text(piece, &value)?),
+        Some(value) => out.push_str(&piece.edited_text(&value)?),
         None => out.push_str(piece.document.part.text),
     }
     if let Some(Membership { list, is_last: true, .. }) = piece.membership {

@@ -37,7 +37,7 @@ pub async fn delete_abandoned_reports(api: &Api, agent_namespace: &str, reports:
     let sweep = async {
         listed.ready().await;
         let mut absences = Absences::default();
-        let mut rest = Rest::beyond(REPORTS_AT_REST);
+        let mut rest = Rest::with_budget(REPORTS_AT_REST);
         loop {
             sleep(INTERVAL).await;
             if agents.is_stale() || !rest.is_due() {
@@ -47,7 +47,11 @@ pub async fn delete_abandoned_reports(api: &Api, agent_namespace: &str, reports:
             let mut unserved = reports.all();
             let count = unserved.len();
             unserved.retain(|report| !served.contains(&report.node));
-            rest.went_over(if unserved.is_empty() { count } else { 0 });
+            if unserved.is_empty() {
+                rest.went_over(count)
+            } else {
+                rest.stay_awake()
+            }
             let abandoned = absences.update(unserved.iter().map(|report| &*report.node), Instant::now());
             for node in &abandoned {
                 tracing::warn!(node, "the node has no ready inventory agent, so its reports are deleted");

@@ -24,7 +24,7 @@ use crate::operator::rest::Rest;
 /// The pause before each round. It gathers a burst of reports, and bounds the requests that a node can cause.
 const PAUSE: Duration = Duration::from_millis(500);
 /// After a rescan, the next of its sort waits so many times as long as it took.
-const REST_FACTOR: u32 = 10;
+const PAUSE_FACTOR: u32 = 10;
 /// The wait after a rescan that failed, or that is asked for again before it has ended.
 const RETRY_INTERVAL: Duration = Duration::from_secs(10);
 /// How many reported containers are checked again in one interval while nothing changes.
@@ -67,13 +67,13 @@ impl<'a> Recorder<'a> {
     pub async fn run(&self, interval: Duration) {
         self.reports.listed().await;
         let mut expiry = Expiry::NotDue;
-        let mut turns = Rest::beyond(CONTAINERS_AT_REST);
+        let mut rest = Rest::with_budget(CONTAINERS_AT_REST);
         loop {
             self.logged.lock().clear();
             self.reports.backlog.lock().clear_rescans();
             let began = Instant::now();
             let outcome = self.rescan_all(expiry).await;
-            let pause = RETRY_INTERVAL.max(began.elapsed() * REST_FACTOR);
+            let pause = RETRY_INTERVAL.max(began.elapsed() * PAUSE_FACTOR);
             if let Err(error) = outcome {
                 tracing::warn!(error = format!("{error:#}"), "the rescan of the nodes' reports failed");
                 self.work(pause, pause).await;
@@ -81,10 +81,12 @@ impl<'a> Recorder<'a> {
             }
             expiry = Expiry::Due;
             // Without rollback no pod is watched, so the cluster is never known to be at rest.
-            turns.went_over(if self.settings.rollback { self.reports.container_count() } else { 0 });
+            if self.settings.rollback {
+                rest.went_over(self.reports.container_count());
+            }
             loop {
                 self.work(pause, interval).await;
-                if turns.is_due() || self.reports.backlog.lock().needs_rescan_of_all() {
+                if rest.is_due() || self.reports.backlog.lock().needs_rescan_of_all() {
                     break;
                 }
             }
@@ -107,8 +109,8 @@ impl<'a> Recorder<'a> {
             let round = self.reports.backlog.lock().take_round();
             stream::iter(round).for_each_concurrent(REQUESTS_AT_ONCE, |news| self.check_or_defer(news)).await;
             if Instant::now() >= next_rescan {
-                let rest = self.rescan_next().await;
-                next_rescan = Instant::now() + rest;
+                let pause = self.rescan_next().await;
+                next_rescan = Instant::now() + pause;
             }
         }
     }
@@ -146,9 +148,9 @@ impl<'a> Recorder<'a> {
         if let Err(error) = self.rescan(&namespace, Expiry::NotDue).await {
             self.rescan_again(&namespace, &error);
         }
-        let rest = began.elapsed() * REST_FACTOR;
+        let pause = began.elapsed() * PAUSE_FACTOR;
         let is_back = self.reports.backlog.lock().awaits_rescan(&namespace);
-        if is_back { rest.max(RETRY_INTERVAL) } else { rest }
+        if is_back { pause.max(RETRY_INTERVAL) } else { pause }
     }
 
     fn rescan_again(&self, namespace: &str, error: &anyhow::Error) {
