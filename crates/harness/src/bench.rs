@@ -3,6 +3,7 @@
 mod admission;
 mod collectors;
 mod contender;
+mod copies;
 mod figures;
 mod findings;
 mod fleet;

@@ -122,6 +122,11 @@ impl ControlPlane {
         process::signal(&self.api_server, name).await
     }
 
+    /// The port on which etcd serves its clients.
+    pub fn etcd_port(&self) -> u16 {
+        self.endpoints.etcd_client_port
+    }
+
     /// Kills the controller manager, so that objects stay as they are written.
     pub fn end_controllers(&mut self) {
         self.controller_manager = None;

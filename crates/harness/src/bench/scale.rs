@@ -11,15 +11,13 @@ use super::figures::Figures;
 use super::findings::{self, INVENTORY_FLAG};
 use super::fleet::{self, COLLECTORS};
 use super::options::Options;
-use super::{admission, collectors, kubelet};
+use super::{admission, collectors, copies, kubelet};
 use crate::control_plane::ControlPlane;
 use crate::operator::Operator;
 use crate::usage::{Usage, cpu_time};
 use crate::wait::eventually;
 
 const WORKLOADS_IN_NAMESPACE: usize = 50;
-/// No node has two pods of one namespace, so each pod has a report of its own, which is the dearest case.
-const NODES: usize = 2 * WORKLOADS_IN_NAMESPACE;
 const TEMPLATE_HASH: &str = "7d9f8b6c54";
 /// An operator is at rest once it has used under 2% of a core for this long.
 const REST_TIME: Duration = Duration::from_secs(10);
@@ -37,17 +35,13 @@ pub async fn run(options: &Options) -> Result<()> {
     plane.end_controllers();
     local.stop().await?;
 
-    let mut present = 0;
+    fill_first_namespace(&plane, options).await?;
+
+    let mut present = WORKLOADS_IN_NAMESPACE;
     for &workloads in &options.workloads {
-        let local = Operator::local(&plane, &options.binary, &[fleet::PRELOAD_FLAG, INVENTORY_FLAG]).await?;
-        // Under `auto`, a first pod would start without its agent.
-        findings::set_policy(&plane, "java").await?;
-        findings::await_policy(&plane, &namespace_of(0)).await?;
-        fleet::for_each(present..workloads, async |number| add_workload(&plane, number).await).await?;
-        findings::await_recorded(&local, workloads - present).await?;
-        findings::set_policy(&plane, "auto").await?;
-        local.stop().await?;
-        present = workloads;
+        let namespaces = Vec::from_iter((present..workloads).step_by(WORKLOADS_IN_NAMESPACE).map(namespace_of));
+        copies::copy_namespace(&plane, &namespace_of(0), &namespaces).await?;
+        present += namespaces.len() * WORKLOADS_IN_NAMESPACE;
 
         let mut figures = Figures::default();
         for round in 1..=options.rounds {
@@ -79,8 +73,21 @@ pub async fn run(options: &Options) -> Result<()> {
     Ok(())
 }
 
+/// Creates one namespace's workloads through admission, and has their findings recorded. All others are copies.
+async fn fill_first_namespace(plane: &ControlPlane, options: &Options) -> Result<()> {
+    let local = Operator::local(plane, &options.binary, &[fleet::PRELOAD_FLAG, INVENTORY_FLAG]).await?;
+    // Under `auto`, a first pod would start without its agent.
+    findings::set_policy(plane, "java").await?;
+    findings::await_policy(plane, &namespace_of(0)).await?;
+    fleet::for_each(0..WORKLOADS_IN_NAMESPACE, async |number| add_workload(plane, number).await).await?;
+    findings::await_recorded(&local, WORKLOADS_IN_NAMESPACE).await?;
+    findings::set_policy(plane, "auto").await?;
+    local.stop().await?;
+    Ok(())
+}
+
 fn namespace_of(workload: usize) -> String {
-    format!("team-{}", workload / WORKLOADS_IN_NAMESPACE)
+    format!("team-{:05}", workload / WORKLOADS_IN_NAMESPACE)
 }
 
 async fn add_namespaces(plane: &ControlPlane, workloads: usize) -> Result<()> {
@@ -117,7 +124,8 @@ async fn add_workload(plane: &ControlPlane, number: usize) -> Result<()> {
 
     pod["metadata"]["generateName"] = format!("{name}-{TEMPLATE_HASH}-").into();
     pod["metadata"]["ownerReferences"] = owned_by(&replica_set);
-    pod["spec"]["nodeName"] = format!("node-{}", number % NODES).into();
+    // No node has two pods of one namespace, so each pod has a report of its own, which is the dearest case.
+    pod["spec"]["nodeName"] = format!("node-{number}").into();
     let pod = api.create(&format!("/api/v1/namespaces/{namespace}/pods"), &pod).await?;
     ensure!(pod["spec"]["initContainers"].is_array(), "the policy did not inject {}", pod["metadata"]);
     kubelet::report_ready(api, &pod).await?;
