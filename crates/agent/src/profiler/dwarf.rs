@@ -3,6 +3,8 @@
 //! A broken or enormous file then costs its own lines and nothing else, and the memory goes back at once.
 
 mod child;
+mod compressed;
+mod inflater;
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
