@@ -11,6 +11,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         return Err("binnacle-agent builds only for Linux on x86-64 or arm64".into());
     }
     compile("profile", &architecture)?;
+    compile("kernel_names", &architecture)?;
     compile("waits", &architecture)
 }
 

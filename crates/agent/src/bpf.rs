@@ -1,4 +1,6 @@
-//! What the loaders of the two BPF programs share.
+//! What the loaders of the BPF programs share.
+
+pub mod kernel_types;
 
 use anyhow::{Context, Result};
 use aya::Ebpf;

@@ -29,6 +29,7 @@ mod clock;
 mod closer;
 pub mod dwarf;
 mod filter;
+mod kernel_names;
 mod off_cpu;
 mod options;
 mod permit;

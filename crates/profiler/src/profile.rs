@@ -11,6 +11,7 @@ mod trace;
 
 pub use self::aggregate::Hit;
 pub use self::closing::close_unused;
+pub use self::kernel::{KernelNames, KernelTable};
 pub use self::namer::{Dwarf, Namer};
 pub use self::recording::{Recording, Unnamed};
 pub use self::trace::Trace;

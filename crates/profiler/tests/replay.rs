@@ -18,7 +18,7 @@ use binnacle_profiler::arch::{FRAME_POINTER, INSTRUCTION_POINTER, REGISTERS};
 use binnacle_profiler::binary::{Binaries, Binary, Source};
 use binnacle_profiler::interpreter::Interpreters;
 use binnacle_profiler::process::{Remote, SubscriptionId, Table};
-use binnacle_profiler::profile::{Dwarf, Hit, Namer, Recording, Trace, close_unused};
+use binnacle_profiler::profile::{Dwarf, Hit, KernelTable, Namer, Recording, Trace, close_unused};
 use binnacle_profiler::sample::{ProcessKey, Sample, Spent, Stack, User};
 use zerocopy::FromBytes;
 
@@ -108,7 +108,7 @@ impl Dwarf for NoDwarf {
 }
 
 fn recording() -> Arc<Recording> {
-    Recording::new(1 << 20, Namer::new(Box::new(NoDwarf), Box::new(NoDwarf))).into()
+    Recording::new(1 << 20, Namer::new(Box::new(NoDwarf), Box::new(NoDwarf), Box::new(KernelTable::default()))).into()
 }
 
 fn count(sample: &Sample, table: &mut Table, recording: &Recording) {

@@ -16,7 +16,7 @@ use binnacle_profiler::arch::REGISTERS;
 use binnacle_profiler::binary::Binaries;
 use binnacle_profiler::interpreter::Runtime;
 use binnacle_profiler::process::{Image, ProcessView, Remote};
-use binnacle_profiler::profile::{Dwarf, Hit, Namer, Recording, Trace};
+use binnacle_profiler::profile::{Dwarf, Hit, KernelTable, Namer, Recording, Trace};
 use binnacle_profiler::sample::{Sample, Spent, Stack, User};
 use zerocopy::FromBytes;
 
@@ -64,7 +64,8 @@ fn replay(program: &std::path::Path, mode: &str) -> (String, bool) {
     let sample = Sample { program, user: User::Stack(stack), ..Sample::default() };
     let trace = Trace::of(&sample, &view, &mut Runtime::NotReady, &Remote::of(0, 0));
 
-    let recording = Recording::new(1 << 20, Namer::new(Box::new(NoDwarf), Box::new(NoDwarf)));
+    let recording =
+        Recording::new(1 << 20, Namer::new(Box::new(NoDwarf), Box::new(NoDwarf), Box::new(KernelTable::default())));
     assert!(recording.add(Hit {
         process: &view.process,
         thread: "",

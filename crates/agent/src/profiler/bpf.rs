@@ -13,15 +13,17 @@ use binnacle_linux::cgroup::Mounts;
 use binnacle_linux::process::own_pid_namespace;
 use binnacle_profile::{Event, State};
 use binnacle_profiler::abi::{Counters, InterpreterLayout, POD_KEY_BYTES, Pacing};
+use binnacle_profiler::profile::KernelNames;
 use binnacle_profiler::sample::Sample;
 use parking_lot::Mutex;
 
 use super::clock::Clock;
 use super::filter::Filter;
+use super::kernel_names::kernel_names;
 use super::off_cpu::{self, OffCpu};
 use super::options::Options;
 use super::refusal::{Operation, explain};
-use crate::bpf::take_map;
+use crate::bpf::{kernel_types, take_map};
 
 const OBJECT: &[u8] = aya::include_bytes_aligned!(concat!(env!("OUT_DIR"), "/profile.o"));
 const MAX_DESCENDANTS: u32 = 32768;
@@ -62,6 +64,8 @@ pub struct Loaded {
     pub ring: Ring,
     /// Its layouts, for the unwinder.
     pub layouts: Layouts,
+    /// What names the kernel's frames in its samples.
+    pub kernel_names: Box<dyn KernelNames>,
 }
 
 /// One instance of the BPF program.
@@ -148,7 +152,14 @@ pub fn load(options: &Options) -> Result<Loaded> {
     let cgroups = CgroupIds::find(&filter.cgroups, &mounts)?;
     let types = options.event.includes(State::Blocked).then(Btf::from_sys_fs).transpose()?;
     let plan = Plan::new(options, types.as_ref())?;
-    let mut ebpf = create_maps(filter, &cgroups, &mounts, &plan)?;
+    let needed_types = kernel_types::needed_by(OBJECT);
+    // Making a loader parses all of the kernel's types, so both objects share one.
+    let mut loader = EbpfLoader::new();
+    if let Some(needed_types) = &needed_types {
+        loader.btf(Some(needed_types));
+    }
+    let kernel_names = kernel_names(&mut loader);
+    let mut ebpf = create_maps(loader, filter, &cgroups, &mounts, &plan)?;
 
     let mut roots = map_in::<u32>(&mut ebpf, "roots")?;
     for root in &filter.roots {
@@ -168,7 +179,7 @@ pub fn load(options: &Options) -> Result<Loaded> {
     let counters = take_map(&mut ebpf, "counters")?;
     let pods = take_map(&mut ebpf, "pods")?;
     let program = Program { ebpf: Some(ebpf), counters, pods, plan };
-    Ok(Loaded { program, ring, layouts })
+    Ok(Loaded { program, ring, layouts, kernel_names })
 }
 
 /// Room for about a tenth of a second of large stacks.
@@ -178,7 +189,13 @@ fn ring_bytes(cpus: usize, frequency: u32) -> u32 {
 }
 
 /// Sets the program's constants, and creates its maps at the sizes that the filter needs.
-fn create_maps(filter: &Filter, cgroups: &CgroupIds, mounts: &Mounts, plan: &Plan) -> Result<Ebpf> {
+fn create_maps(
+    loader: EbpfLoader<'_>,
+    filter: &Filter,
+    cgroups: &CgroupIds,
+    mounts: &Mounts,
+    plan: &Plan,
+) -> Result<Ebpf> {
     let Plan { off_cpu, ring_bytes, .. } = *plan;
     let by_pid = !filter.roots.is_empty();
     let constants = [
@@ -208,7 +225,8 @@ fn create_maps(filter: &Filter, cgroups: &CgroupIds, mounts: &Mounts, plan: &Pla
         ("paces", off_cpu.map_or(0, |_| off_cpu::MAX_PROCESSES)),
     ];
 
-    let mut loader = EbpfLoader::new();
+    // This binding ends before the constants that it borrows.
+    let mut loader = loader;
     loader.override_global("wake_bytes", &wake_bytes, true);
     loader.override_global("pacing", &pacing, true);
     // Only the program for arm64 has this constant.
@@ -223,7 +241,7 @@ fn create_maps(filter: &Filter, cgroups: &CgroupIds, mounts: &Mounts, plan: &Pla
     loader.load(OBJECT).map_err(|error| explain(Operation::Load, error)).context("loading the BPF program")
 }
 
-/// Has the kernel verify those of the programs that are needed. That is most of the time that a start takes.
+/// Has the kernel verify those of the programs that are needed.
 fn load_programs(ebpf: &mut Ebpf, plan: &Plan, types: Option<&Btf>) -> Result<()> {
     for (name, _) in plan.process_hooks() {
         tracepoint(ebpf, name)?.load().map_err(|error| explain(Operation::Load, error))?;

@@ -11,8 +11,8 @@ use rustix::thread::CapabilitySet;
 
 use super::refusal::{LOCKDOWN, SELINUX_REMEDY};
 use crate::bpf::allow_locked_memory;
+use crate::bpf::kernel_types::KERNEL_TYPES;
 
-const KERNEL_TYPES: &str = "/sys/kernel/btf/vmlinux";
 /// A descriptor is held for each file that a sampled process maps.
 const WANTED_DESCRIPTORS: u64 = 65536;
 

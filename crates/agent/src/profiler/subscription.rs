@@ -58,8 +58,8 @@ pub struct Subscription {
 
 impl Subscription {
     pub(super) fn start(loaded: Loaded, pipeline: Arc<Pipeline>, options: &Options) -> Result<Self> {
-        let Loaded { mut program, ring, layouts } = loaded;
-        let state = Arc::new(SubscriptionState::new(options, layouts));
+        let Loaded { mut program, ring, layouts, kernel_names } = loaded;
+        let state = Arc::new(SubscriptionState::new(options, layouts, kernel_names));
         pipeline.closer.add(&state.recording);
         // Until the reader has it, the ring keeps what the program sends.
         program.attach()?;

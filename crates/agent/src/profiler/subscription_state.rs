@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
 
 use binnacle_profiler::process::ProcessView;
-use binnacle_profiler::profile::{Hit, Namer, Recording, Trace};
+use binnacle_profiler::profile::{Hit, KernelNames, Namer, Recording, Trace};
 use binnacle_profiler::sample::Sample;
 
 use super::bpf::Layouts;
@@ -30,9 +30,9 @@ pub struct SubscriptionState {
 
 impl SubscriptionState {
     /// The state of a subscription with no samples yet.
-    pub fn new(options: &Options, layouts: Layouts) -> Self {
+    pub fn new(options: &Options, layouts: Layouts, kernel_names: Box<dyn KernelNames>) -> Self {
         let limits = options.limits;
-        let namer = Namer::new(Box::new(Helper::new(limits.dwarf)), Box::new(Helper::new(limits.dwarf)));
+        let namer = Namer::new(Box::new(Helper::new(limits.dwarf)), Box::new(Helper::new(limits.dwarf)), kernel_names);
         Self {
             recording: Recording::new(limits.profile_bytes, namer).into(),
             layouts,

@@ -87,6 +87,42 @@ fn tables_and_symbols_are_found_wherever_a_build_has_put_them() {
 }
 
 #[test]
+fn compressed_debug_information_gives_the_same_lines_as_plain() {
+    // The last unit can be skipped. Link-time optimization refers to later units, and clang writes no index.
+    let units = "-c -Dmain=other $PROGRAMS/copy.c; $cc -c $PROGRAMS/work.c $PROGRAMS/move_code.c";
+    for compiler in ["cc", "cc -gdwarf-4", "cc -gdwarf64", "cc -flto", "clang -w -Dnoipa=noinline"] {
+        let bench = Bench::new(&format!(
+            "cc='{compiler} -O2 -g'; $cc {units}; $cc copy.o work.o move_code.o -o plain
+             for format in zlib zlib-gnu zstd; do objcopy --compress-debug-sections=$format plain $format; done"
+        ));
+        // The second list has `_start` too, for which there is no debug information.
+        for functions in ["burn|sort|run", ".*"] {
+            let symbols = bench.sh(&format!("nm -t d plain | grep -E ' [Tt] ({functions})$' | cut -d ' ' -f 1"));
+            let starts = symbols.lines().map(|line| line.parse::<u64>().unwrap());
+            let addresses = Vec::from_iter(starts.flat_map(|start| start..start + 16).map(|each| each.to_string()));
+            let lines_in = |file| bench.sh(&format!("$AGENT read-dwarf 100000000 {} < {file}", addresses.join(" ")));
+            let expected = lines_in("plain");
+            assert!(expected.contains("spin"), "{compiler}: {expected}");
+            for format in ["zlib", "zlib-gnu", "zstd"] {
+                assert_eq!(lines_in(format), expected, "{compiler}, {format}");
+            }
+        }
+    }
+}
+
+#[test]
+fn the_kernel_names_its_frames_without_its_table() {
+    let bench = Bench::new(CC);
+    // The table is cut down to its first line, which only shows that addresses are visible.
+    let said = bench.sh(
+        "head -1 /proc/kallsyms > table
+         unshare --mount sh -ec 'mount --bind table /proc/kallsyms; $AGENT profile -F 397 -o stacks.folded -- ./work kernel 600'",
+    );
+    assert!(said.contains(" 0 lost"), "{said}");
+    Stacks(bench.read("stacks.folded")).assert_share(&[";syscall;", "do_syscall_64_[k]"], &[], 0.15..=1.0);
+}
+
+#[test]
 fn a_library_that_takes_anothers_place_has_its_own_names() {
     let libraries = "for name in one two six; do cc -shared -fPIC -DWORK=in_$name $PROGRAMS/swap.c -o $name.so; done";
     let stacks = Bench::new(&format!("{libraries}; cc $PROGRAMS/swap.c -o swap"))

@@ -8,6 +8,23 @@ const MAX_AGE: Duration = Duration::from_secs(600);
 /// The kernel gives no sizes, so an address belongs to the function before it if that is this near.
 const MAX_FUNCTION_BYTES: u64 = 1 << 17;
 
+/// A source of names for the kernel's addresses.
+pub trait KernelNames: Send {
+    /// The name of the function at an address.
+    fn name(&mut self, address: u64) -> Option<String>;
+}
+
+/// The names in `/proc/kallsyms`, which every kernel has. The file is read when the first is asked for.
+#[derive(Default)]
+pub struct KernelTable(Option<KernelSymbols>);
+
+impl KernelNames for KernelTable {
+    fn name(&mut self, address: u64) -> Option<String> {
+        self.0.take_if(|symbols| symbols.is_stale_for(address));
+        self.0.get_or_insert_with(KernelSymbols::read).name(address).map(Into::into)
+    }
+}
+
 struct Function {
     address: u64,
     /// Where its name lies in the text of all names.
@@ -16,7 +33,7 @@ struct Function {
 }
 
 /// The kernel's functions at one moment.
-pub struct KernelSymbols {
+struct KernelSymbols {
     /// By rising address.
     functions: Vec<Function>,
     names: String,
@@ -27,7 +44,7 @@ pub struct KernelSymbols {
 
 impl KernelSymbols {
     /// Reads the table. It is empty without the right to see the addresses.
-    pub fn read() -> Self {
+    fn read() -> Self {
         let mut functions = Vec::new();
         let mut names = String::new();
         let mut end_of_text = u64::MAX;
@@ -50,12 +67,12 @@ impl KernelSymbols {
     }
 
     /// Whether the table should be read again before it names an address.
-    pub fn is_stale_for(&self, address: u64) -> bool {
+    fn is_stale_for(&self, address: u64) -> bool {
         address > self.end_of_text && self.read_at.elapsed() > MAX_AGE
     }
 
     /// The name of the function at an address.
-    pub fn name(&self, address: u64) -> Option<&str> {
+    fn name(&self, address: u64) -> Option<&str> {
         let function =
             self.functions[..self.functions.partition_point(|function| function.address <= address)].last()?;
         if address - function.address >= MAX_FUNCTION_BYTES {

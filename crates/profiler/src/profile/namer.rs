@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use binnacle_profile::{Kind, Line, Location, Profile, Sample, State};
 
 use super::aggregate::{Aggregate, Name, Names, PendingSite, text_bytes};
-use super::kernel::KernelSymbols;
+use super::kernel::KernelNames;
 use super::site::Site;
 use crate::binary::Binary;
 use crate::process::perf_map::{MapBudgets, PerfMap};
@@ -32,13 +32,13 @@ pub struct Namer {
     dwarf: Box<dyn Dwarf>,
     dwarf_at_exit: Box<dyn Dwarf>,
     map_budgets: MapBudgets,
-    kernel: Option<KernelSymbols>,
+    kernel: Box<dyn KernelNames>,
 }
 
 impl Namer {
     /// A namer with two readers. Programs that have ended get the second, since a stream of them may use up its budget.
-    pub fn new(dwarf: Box<dyn Dwarf>, dwarf_at_exit: Box<dyn Dwarf>) -> Self {
-        Self { dwarf, dwarf_at_exit, map_budgets: MapBudgets::default(), kernel: None }
+    pub fn new(dwarf: Box<dyn Dwarf>, dwarf_at_exit: Box<dyn Dwarf>, kernel: Box<dyn KernelNames>) -> Self {
+        Self { dwarf, dwarf_at_exit, map_budgets: MapBudgets::default(), kernel }
     }
 
     /// Makes the profile. Its samples' times are still on the monotonic clock.
@@ -115,7 +115,9 @@ impl Namer {
                     (lines, _) => without_file(map.kind, *address, lines),
                 }
             }
-            Site::Kernel(address) => without_file(Kind::Kernel, *address, Vec::from_iter(self.kernel_line(*address))),
+            Site::Kernel(address) => {
+                without_file(Kind::Kernel, *address, Vec::from_iter(self.kernel.name(*address).map(Line::named)))
+            }
             Site::Unknown(address) => without_file(Kind::Native, *address, Vec::new()),
             Site::Interpreted { function, line } => {
                 let line = Line { function: function.name.clone(), file: function.file.clone(), line: *line };
@@ -123,11 +125,6 @@ impl Namer {
             }
             Site::Marker(text) => without_file(Kind::Marker, 0, vec![Line::named(*text)]),
         }
-    }
-
-    fn kernel_line(&mut self, address: u64) -> Option<Line> {
-        self.kernel.take_if(|symbols| symbols.is_stale_for(address));
-        self.kernel.get_or_insert_with(KernelSymbols::read).name(address).map(Line::named)
     }
 }
 
