@@ -67,7 +67,8 @@ fn a_full_disk_costs_only_the_parts_that_found_no_room() {
         await "test \$(parts) -ge 2"; cat /dev/zero > disk/filler || true
         await "grep -q history_failed log"; before=$(parts); rm disk/filler
         await "test \$(parts) -gt $before"
-        $AGENT history --history-dir disk/kept -o out.folded"#;
+        samples() { $AGENT history --history-dir disk/kept -o out.folded && awk '{ n += $NF } END { print n }' out.folded; }
+        await "test \$(samples) -ge 50""#;
     let bench = Bench::new(CC);
     std::fs::write(bench.path("script"), script).unwrap();
     let said = bench.sh("unshare --mount bash -e script");
