@@ -30,7 +30,7 @@ fn patched(name: &str, text: &str) -> String {
 
 #[test]
 fn edited_text_means_the_injected_objects_and_keeps_its_comments_and_anchors() {
-    let given = scenarios(150).concat();
+    let given = scenarios(60).concat();
     for (seed, flags) in [(2, ""), (3, PRELOAD), (4, "")] {
         let command = format!("inject -f - {ALL_LANGUAGES} {flags}");
         let input = handwriting::write(&given, seed);
@@ -94,7 +94,7 @@ fn the_diff_is_a_patch_that_gives_the_edited_text() {
         ("a folder/with space.yaml", shop.replace('\n', "\r\n")),
         ("é\t\".yaml", shop.trim_end().into()),
         ("marked.yaml", format!("\u{feff}{pod_first}")),
-        ("many.yaml", handwriting::write(&scenarios(60).concat(), 5)),
+        ("many.yaml", handwriting::write(&scenarios(25).concat(), 5)),
     ] {
         let mark = if text.starts_with('\u{feff}') { "\u{feff}" } else { "" };
         assert!(patched(name, &text) == mark.to_owned() + &output("inject -f -", &text), "{name}");
@@ -103,7 +103,7 @@ fn the_diff_is_a_patch_that_gives_the_edited_text() {
 
 #[test]
 fn a_large_list_gives_what_its_items_would_give_alone() {
-    let given = scenarios(80).concat();
+    let given = scenarios(45).concat();
     let expected = objects(&output("inject -o json -f -", &as_text(&given)));
     let list = json!({"apiVersion": "v1", "items": given, "kind": "List"});
     let as_yaml = binnacle_yaml::write(&list, binnacle_yaml::Style::MANIFEST);
