@@ -9,15 +9,18 @@
 
 char LICENSE[] SEC("license") = "GPL and additional rights";
 
-// The clock ticks a little faster than was asked for. So many of 2^32 ticks are skipped, at random.
-const volatile __u32 skipped_ticks = 0;
+// The CPUs take turns among this many speeds of their clocks. `profiler/clock.rs` says why.
+#define DIFFERENT_TICKS 8
+// Each is a little faster than was asked for. So many of 2^32 of its ticks are skipped, at random.
+const volatile __u32 skipped_ticks[DIFFERENT_TICKS] = {};
 // What a tick counts in the profile's unit.
 const volatile __u32 tick_value = 0;
 
 SEC("perf_event")
 int on_tick(void *context)
 {
-    if (!(bpf_get_current_pid_tgid() >> 32) || bpf_get_prandom_u32() < skipped_ticks)
+    bool is_idle = !(bpf_get_current_pid_tgid() >> 32);
+    if (is_idle || bpf_get_prandom_u32() < skipped_ticks[bpf_get_smp_processor_id() % DIFFERENT_TICKS])
         return 0;
     struct scratch *scratch = begin_sample(current_task(), bpf_ktime_get_ns());
     if (!scratch)

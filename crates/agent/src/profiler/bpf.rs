@@ -205,13 +205,13 @@ fn create_maps(
         ("filter_pids", by_pid.into()),
         ("filter_cgroups", (!cgroups.ids.is_empty()).into()),
         ("filter_pods", filter.by_pod.into()),
-        ("skipped_ticks", plan.clock.as_ref().map_or(0, |clock| clock.skipped_ticks)),
         ("tick_value", plan.tick_value),
         ("times_waits", off_cpu.is_some().into()),
         ("resumes_at_system_calls", off_cpu.is_some_and(|off_cpu| off_cpu.resumes_at_system_calls).into()),
     ];
     let pacing: [u8; size_of::<Pacing>()] =
         zerocopy::transmute!(off_cpu.map(|off_cpu| off_cpu.pacing).unwrap_or_default());
+    let skipped_ticks = plan.clock.unwrap_or_default().skipped_ticks;
     let wake_bytes = u64::from(ring_bytes / 4);
     let page_bytes = u32::try_from(rustix::param::page_size())?;
     let late_roots = if filter.roots.iter().any(|root| root.is_sampled()) { MAX_LATE_ROOTS } else { 0 };
@@ -228,6 +228,7 @@ fn create_maps(
     // This binding ends before the constants that it borrows.
     let mut loader = loader;
     loader.override_global("wake_bytes", &wake_bytes, true);
+    loader.override_global("skipped_ticks", &skipped_ticks, true);
     loader.override_global("pacing", &pacing, true);
     // Only the program for arm64 has this constant.
     loader.override_global("kernel_page_bytes", &page_bytes, false);
@@ -290,11 +291,12 @@ impl Program {
             off_cpu::mark_start(ebpf)?;
             off_cpu.hooks().into_iter().try_for_each(|(name, event)| attach_tracepoint(ebpf, name, event))?;
         }
-        let Some(Clock { tick_nanos, .. }) = self.plan.clock else { return Ok(()) };
-        let clock = PerfEventConfig::Software(SoftwareEvent::CpuClock);
+        let Some(clock) = &self.plan.clock else { return Ok(()) };
+        let event = PerfEventConfig::Software(SoftwareEvent::CpuClock);
         for cpu in online_cpus()? {
+            let policy = SamplePolicy::Period(clock.tick_nanos(cpu));
             tick(ebpf)?
-                .attach(clock, PerfEventScope::AllProcessesOneCpu { cpu }, SamplePolicy::Period(tick_nanos), false)
+                .attach(event, PerfEventScope::AllProcessesOneCpu { cpu }, policy, false)
                 .map_err(|error| explain(Operation::OpenClock, error))
                 .with_context(|| format!("opening the clock of CPU {cpu}"))?;
         }

@@ -4,6 +4,9 @@
 //! of them is counted many times over, and the others not at all. So the clock ticks a little faster than was asked for,
 //! at a period that drifts evenly through such cycles. The BPF program skips the surplus of ticks at random, which favours
 //! no point of any cycle and leaves the frequency as it was asked for.
+//!
+//! The CPUs must not keep step with each other either. A sample on one CPU wakes the agent, which may then run on another.
+//! If that one's tick always came just afterwards, it would find the agent there, and miss the program that it displaced.
 
 const SECOND: u64 = 1_000_000_000;
 /// In nanoseconds: the kernel's usual ticks, the period of a CPU quota, and the timers of programs.
@@ -14,14 +17,26 @@ const LONGEST: f64 = 0.98;
 /// A prime, so that few candidates are round numbers.
 const CANDIDATES: u32 = 211;
 /// A pattern that repeats only after more ticks than this is fine enough to be harmless.
-const MAX_PATTERN_LENGTH: u32 = 32;
+const MAX_PATTERN_LENGTH: u32 = 64;
+/// The CPUs take turns among this many different ticks. More would leave some with a tick close to a common cycle.
+const DIFFERENT_TICKS: usize = 8;
+/// All candidates are close to each other, so at full weight their resonance would drown that with the common cycles.
+const WEIGHT_OF_OTHER_CPUS: f64 = 0.1;
 
-/// How a CPU's clock is set for a frequency.
+/// How the CPUs' clocks are set for a frequency.
+#[derive(Clone, Copy, Default)]
 pub struct Clock {
-    /// The time between two ticks.
-    pub tick_nanos: u64,
-    /// How many of every 2^32 ticks take no sample.
-    pub skipped_ticks: u32,
+    /// The times between two ticks.
+    ticks: [u64; DIFFERENT_TICKS],
+    /// For each of them, how many of every 2^32 ticks take no sample. `profile.c` has an array of this length.
+    pub skipped_ticks: [u32; DIFFERENT_TICKS],
+}
+
+/// A time between two ticks that could be chosen.
+struct Candidate {
+    tick: u64,
+    /// Its resonance with the cycles so far, added up.
+    cost: f64,
 }
 
 impl Clock {
@@ -30,13 +45,27 @@ impl Clock {
         let period = SECOND / u64::from(frequency);
         let candidate = |index| {
             let share = SHORTEST + (LONGEST - SHORTEST) * f64::from(index) / f64::from(CANDIDATES);
-            (period as f64 * share) as u64
+            let tick = (period as f64 * share) as u64;
+            // A program's own loop may well run at the frequency that was asked for.
+            let cost = COMMON_CYCLES.iter().chain([&period]).map(|cycle| resonance(tick, *cycle)).sum();
+            Candidate { tick, cost }
         };
-        // A program's own loop may well run at the frequency that was asked for.
-        let cost =
-            |tick: &u64| COMMON_CYCLES.iter().chain([&period]).map(|cycle| resonance(*tick, *cycle)).sum::<f64>();
-        let tick_nanos = (0..CANDIDATES).map(candidate).min_by_key(|tick| cost(tick) as u64).unwrap_or(period);
-        Self { tick_nanos, skipped_ticks: (((period - tick_nanos) << 32) / period) as u32 }
+        let mut candidates: Vec<Candidate> = (0..CANDIDATES).map(candidate).collect();
+        let ticks = std::array::from_fn(|_| {
+            let best = candidates.iter().min_by(|one, other| one.cost.total_cmp(&other.cost));
+            let chosen = best.map_or(period, |candidate| candidate.tick);
+            // Each tick that is chosen is one more cycle for the later ones to avoid.
+            for candidate in &mut candidates {
+                candidate.cost += WEIGHT_OF_OTHER_CPUS * resonance(candidate.tick, chosen);
+            }
+            chosen
+        });
+        Self { ticks, skipped_ticks: ticks.map(|tick| (((period - tick) << 32) / period) as u32) }
+    }
+
+    /// The time between two ticks of a CPU.
+    pub fn tick_nanos(&self, cpu: u32) -> u64 {
+        self.ticks[cpu as usize % DIFFERENT_TICKS]
     }
 }
 
@@ -54,22 +83,46 @@ fn resonance(one: u64, other: u64) -> f64 {
 mod tests {
     use super::*;
 
-    #[test]
-    fn every_frequency_covers_a_quotas_period_evenly_and_keeps_its_rate() {
-        for frequency in (1..=1000).chain([2000, 5000, 10_000]) {
-            let Clock { tick_nanos, skipped_ticks } = Clock::new(frequency);
-            let rate = SECOND as f64 / tick_nanos as f64 * (1.0 - f64::from(skipped_ticks) / 2f64.powi(32));
-            assert!((rate / f64::from(frequency) - 1.0).abs() < 1e-4, "{frequency} Hz gives {rate}");
+    fn frequencies() -> impl Iterator<Item = u32> {
+        (1..=1000).chain([2000, 5000, 10_000])
+    }
 
-            // Each tenth of a cycle stands for a pod that runs only then.
-            let ticks = (20 * u64::from(frequency)).max(400);
-            for cycle in [100_000_000, SECOND, SECOND / u64::from(frequency)] {
-                let mut tenths = [0; 10];
-                for tick in 0..ticks {
-                    tenths[(tick * tick_nanos % cycle * 10 / cycle) as usize] += 1;
+    /// How many of so many ticks fall in each tenth of a cycle, over a fair share.
+    fn shares_of_tenths(tick: u64, ticks: u64, cycle: u64) -> [f64; 10] {
+        let mut tenths = [0.0; 10];
+        for index in 0..ticks {
+            tenths[(index * tick % cycle * 10 / cycle) as usize] += 10.0 / ticks as f64;
+        }
+        tenths
+    }
+
+    #[test]
+    fn every_cpu_covers_a_quotas_period_evenly_and_keeps_its_rate() {
+        for frequency in frequencies() {
+            let clock = Clock::new(frequency);
+            let period = SECOND / u64::from(frequency);
+            for (tick, skipped) in clock.ticks.into_iter().zip(clock.skipped_ticks) {
+                let rate = SECOND as f64 / tick as f64 * (1.0 - f64::from(skipped) / 2f64.powi(32));
+                assert!((rate / f64::from(frequency) - 1.0).abs() < 1e-4, "{frequency} Hz gives {rate}");
+
+                // Each tenth of a cycle stands for a pod that runs only then.
+                for cycle in [100_000_000, SECOND, period] {
+                    let shares = shares_of_tenths(tick, (20 * u64::from(frequency)).max(400), cycle);
+                    let is_fair = shares.iter().all(|share| (0.85..=1.15).contains(share));
+                    assert!(is_fair, "{frequency} Hz, a tick of {tick} ns in a cycle of {cycle} ns: {shares:?}");
                 }
-                let is_fair = |count: &u64| (0.85..=1.15).contains(&(*count as f64 * 10.0 / ticks as f64));
-                assert!(tenths.iter().all(is_fair), "{frequency} Hz in a cycle of {cycle} ns: {tenths:?}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_cpus_ticks_fall_evenly_between_those_of_its_neighbours() {
+        for frequency in frequencies() {
+            let clock = Clock::new(frequency);
+            for cpu in 1..DIFFERENT_TICKS as u32 {
+                let shares = shares_of_tenths(clock.tick_nanos(cpu), 1000, clock.tick_nanos(cpu - 1));
+                let is_fair = shares.iter().all(|share| (0.7..=1.3).contains(share));
+                assert!(is_fair, "{frequency} Hz on CPU {cpu}: {shares:?}");
             }
         }
     }
