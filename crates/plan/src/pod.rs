@@ -37,6 +37,8 @@ pub(crate) mod tests;
 mod validity;
 mod withholding;
 
+pub(crate) use self::gather::is_loaded_by_library;
+pub(crate) use self::model::instrumentation::{is_claim_template_set, section};
 pub(crate) use self::model::names as container_names;
 pub(crate) use self::model::sighting::is_launcher;
 pub use self::model::{

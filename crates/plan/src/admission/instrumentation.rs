@@ -1,12 +1,11 @@
 //! Checks of an Instrumentation.
 
 use binnacle_api::Language;
-use binnacle_api::json::Lenient;
 use binnacle_api::resources::{Exporter, Instrumentation, Sampler};
 use binnacle_api::schema::Findings;
 
 use crate::Settings;
-use crate::pod::AgentImage;
+use crate::pod::{AgentImage, is_claim_template_set, section};
 
 /// Checks the sampler, the exporter and the settings of each agent.
 pub fn validate(instrumentation: &Instrumentation, settings: &Settings, findings: &mut Findings) {
@@ -15,8 +14,8 @@ pub fn validate(instrumentation: &Instrumentation, settings: &Settings, findings
     check_exporter(&spec.exporter, findings);
     for language in Language::ALL {
         let Some((agent, _)) = spec.agent(language) else { continue };
-        let at = format!("spec.{}", spec_field(language));
-        if !agent.volume_claim_template.is_blank() && !agent.volume_limit_size.is_null() {
+        let at = format!("spec.{}", section(language));
+        if is_claim_template_set(&agent.volume_claim_template) && !agent.volume_limit_size.is_null() {
             findings.error(&format!("{at}.volumeLimitSize"), "cannot be combined with volumeClaimTemplate");
         }
         if let Some(why) = AgentImage::of(instrumentation, language, settings).upgrade_blocked {
@@ -30,11 +29,6 @@ pub fn validate(instrumentation: &Instrumentation, settings: &Settings, findings
             findings.error(&format!("spec.{field}"), "may hold only letters, digits and ._/-");
         }
     }
-}
-
-/// The field of the spec that has a language's settings.
-fn spec_field(language: Language) -> &'static str {
-    if language == Language::ApacheHttpd { "apacheHttpd" } else { language.name() }
 }
 
 fn check_sampler(sampler: &Sampler, findings: &mut Findings) {

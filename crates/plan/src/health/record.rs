@@ -8,9 +8,8 @@ use serde::Deserialize;
 
 use super::input::Pod;
 use crate::pod::container_names::{AGENT, APACHE_ATTACHER, CONFIG_COPIER, NGINX_ATTACHER, POD_NAME, SIDECAR};
+use crate::pod::is_loaded_by_library;
 
-/// The languages that the preload library serves.
-const PRELOADED: [Language; 4] = [Language::Java, Language::Nodejs, Language::Python, Language::Dotnet];
 /// No real name, digest or image is longer. Users can write the annotation too.
 const MAX_TEXT_BYTES: usize = 512;
 
@@ -122,7 +121,7 @@ impl Decisions {
             // A sidecar seldom harms its neighbours, so it is suspected only once no agent is left to suspect.
             return Role::Own(if agents.is_empty() { self.sidecar() } else { agents });
         }
-        let is_borrowed = container == CONFIG_COPIER || container.starts_with(preload::INSPECTOR_PREFIX);
+        let is_borrowed = [CONFIG_COPIER, preload::INSPECTOR_PREFIX].iter().any(|prefix| container.starts_with(prefix));
         if is_borrowed { Role::Borrowed(added) } else { Role::Added(added) }
     }
 
@@ -187,14 +186,18 @@ fn main_container(injection: Injection) -> String {
 
 /// Whether an injection adds a container or a volume of this name.
 fn adds(injection: Injection, name: &str) -> bool {
+    let is_copier_for = |server: &str| match name.strip_prefix(CONFIG_COPIER) {
+        Some(suffix) => suffix.is_empty() || suffix.strip_prefix('-') == Some(server),
+        None => false,
+    };
     let is_helper = match injection {
         Injection::Sidecar | Injection::Auto => false,
-        Injection::Agent(language) if is_for_preload(name) => PRELOADED.contains(&language),
+        Injection::Agent(language) if is_for_preload(name) => is_loaded_by_library(language),
         Injection::Agent(Language::Java) => {
             name.strip_prefix(AGENT).is_some_and(|rest| rest.starts_with("-extension-"))
         }
-        Injection::Agent(Language::ApacheHttpd) => name == CONFIG_COPIER || name.starts_with("otel-apache-"),
-        Injection::Agent(Language::Nginx) => name == CONFIG_COPIER || name.starts_with("otel-nginx-"),
+        Injection::Agent(Language::ApacheHttpd) => is_copier_for("apache") || name.starts_with("otel-apache-"),
+        Injection::Agent(Language::Nginx) => is_copier_for("nginx") || name.starts_with("otel-nginx-"),
         Injection::Agent(_) => false,
     };
     is_helper || name == main_container(injection)

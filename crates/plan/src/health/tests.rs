@@ -71,6 +71,14 @@ fn a_container_that_was_added_fails_for_its_injection() {
 }
 
 #[test]
+fn the_config_copier_of_a_second_web_server_fails_for_that_server() {
+    let copier = "otel-agent-source-container-clone-nginx";
+    let pod = TestPod::new("cart", 0).decision(json!({"injection": "apache-httpd"}));
+    let pod = pod.decision(json!({"injection": "nginx"})).init_container(copier, "app:1").crashing(copier, 0);
+    assert!(summary(&pod, 5).ends_with("[nginx]"), "{}", summary(&pod, 5));
+}
+
+#[test]
 fn what_would_fail_without_any_injection_has_no_suspects() {
     let unschedulable = json!([{"type": "PodScheduled", "status": "False", "reason": "Unschedulable"}]);
     let two = json!([{"name": "app", "image": "app:1"}, {"name": "app2", "image": "app:2"}]);

@@ -72,8 +72,8 @@ impl ListedPod {
 }
 
 fn is_added_for_agent(container: &str) -> bool {
-    [AGENT, preload::INSPECTOR_PREFIX].iter().any(|prefix| container.starts_with(prefix))
-        || [preload::NAME, CONFIG_COPIER, APACHE_ATTACHER, NGINX_ATTACHER].contains(&container)
+    [AGENT, CONFIG_COPIER, preload::INSPECTOR_PREFIX].iter().any(|prefix| container.starts_with(prefix))
+        || [preload::NAME, APACHE_ATTACHER, NGINX_ATTACHER].contains(&container)
 }
 
 fn puts_agent_in(decision: &Recorded, container: &str) -> bool {

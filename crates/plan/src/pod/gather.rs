@@ -16,5 +16,5 @@ pub use self::agents::{AgentRequest, agents};
 pub use self::auto::complete as complete_auto;
 pub use self::context::{Context, OwnVolume};
 pub use self::limits::ResourceRules;
-pub use self::preload::Preload;
+pub use self::preload::{Preload, is_loaded_by_library};
 pub use self::resources::collector;

@@ -26,6 +26,18 @@ fn a_resource_with_a_slip_is_refused_and_the_field_named() {
 }
 
 #[test]
+fn a_sidecars_probes_are_checked_with_either_health_extension() {
+    for extension in ["health_check", "healthcheckv2"] {
+        let config = format!(
+            "{{extensions: {{{extension}: {{}}}}, receivers: {{otlp: {{protocols: {{grpc: {{}}}}}}}}, exporters: {{debug: {{}}}},
+            service: {{extensions: [{extension}], pipelines: {{logs: {{receivers: [otlp], exporters: [debug]}}}}}}}}"
+        );
+        let spec = format!("spec: {{mode: sidecar, livenessProbe: {{successThreshold: 2}}, config: {config}}}");
+        assert_refused(&object("OpenTelemetryCollector", "name: main", &spec), "livenessProbe.successThreshold");
+    }
+}
+
+#[test]
 fn an_instrumentation_in_the_operators_config_is_checked_too() {
     let config = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&config, "instrumentations:\n  spec:\n    java: {resources: {limits: {mem: 1Gi}}}\n").unwrap();
@@ -35,7 +47,8 @@ fn an_instrumentation_in_the_operators_config_is_checked_too() {
 
 #[test]
 fn what_go_clients_write_for_unset_fields_is_no_slip() {
-    let spec = "java: {resources: {}, volumeClaimTemplate: {metadata: {}, spec: {resources: {}}}},
+    let spec =
+        "java: {resources: {}, volumeLimitSize: 1Gi, volumeClaimTemplate: {metadata: {}, spec: {resources: {}}}},
         env: [{name: A, value: '', valueFrom: {resourceFieldRef: {resource: limits.cpu, divisor: '0'}}}]";
     assert_eq!(injected(&instrumentation(spec), JAVA, &app("")).status(), ["java/app=Injected"]);
 }

@@ -36,7 +36,8 @@ impl<'a> Preload<'a> {
     }
 }
 
-fn is_loaded_by_library(language: Language) -> bool {
+/// Whether the preload library serves a language.
+pub fn is_loaded_by_library(language: Language) -> bool {
     match language {
         Language::Java | Language::Nodejs | Language::Python | Language::Dotnet => true,
         Language::Go | Language::ApacheHttpd | Language::Nginx | Language::Sdk => false,

@@ -4,7 +4,7 @@
 pub const SIDECAR: &str = crate::collector::container::NAME;
 /// The Go agent's container. Followed by `-` and a language, it names the container and volume of a copied agent.
 pub const AGENT: &str = "opentelemetry-auto-instrumentation";
-/// The container that saves a web server's config.
+/// The container that saves a web server's config. That of a pod's second server has `-` and the server's name after it.
 pub const CONFIG_COPIER: &str = "otel-agent-source-container-clone";
 /// The container that adds the module to the config of Apache httpd.
 pub const APACHE_ATTACHER: &str = "otel-agent-attach-apache";

@@ -27,7 +27,7 @@ pub struct Plan {
     pub notes: Vec<Note>,
     /// The names of the pod's own containers, if it asked for anything.
     pub containers: Vec<String>,
-    /// The outermost owner that is known.
+    /// The owner of its ReplicaSet or Job if that is known, or else its direct owner.
     pub owner: Option<Owner>,
     /// A JSON patch, or `None` if the pod stays as it is.
     pub patch: Option<Vec<u8>>,

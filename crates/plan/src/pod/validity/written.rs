@@ -11,6 +11,7 @@ use super::formats::{IMAGE, OBJECT_NAME};
 use super::security_context::security_context;
 use super::{claim, env, probes, resources, volumes};
 use crate::collector::config::{self, Role};
+use crate::collector::health;
 use crate::collector::view::ResourceView;
 use crate::pod::model::instrumentation::{is_claim_template_set, section};
 use crate::pod::model::names::SIDECAR;
@@ -123,8 +124,9 @@ fn sidecar(spec: Field<'_>) {
     }
     init_containers.has_unique("name");
 
-    // Without this extension the sidecar has no probes, and their timings go nowhere.
-    if config::enabled(&spec.value["config"], Role::Extension).any(|extension| extension.kind() == "health_check") {
+    // Without a health extension the sidecar has no probes, and their timings go nowhere.
+    let mut extensions = config::enabled(&spec.value["config"], Role::Extension);
+    if extensions.any(|extension| !health::servers(&extension).is_empty()) {
         probes::timings(spec);
     }
 }
