@@ -30,10 +30,10 @@ use crate::pod::{Pod, Pods};
 /// It is filled in stages, since most readings cost a file for each pod and most ticks need none of them. A tick starts
 /// with `suppression`, `survey`, `latency` and `eviction` empty, and fills them in that order, each reading just before the
 /// planner that uses it. So a later stage sees the writes of an earlier one, and what the policy and the node's state
-/// do not call for stays empty.
+/// do not call for stays empty. Between surveys, latency protection puts back what it read at the last one.
 ///
-/// To replay a decision, clone the snapshot when its planner is called. The planners for suppression and eviction also
-/// need the earlier snapshots.
+/// To replay a decision, clone the snapshot when its planner is called. The planners for suppression, latency and
+/// eviction also need the earlier snapshots.
 #[derive(Clone, Debug)]
 pub struct Snapshot {
     /// Where the node's files are.

@@ -190,7 +190,7 @@ impl Executor {
             }
             Restoration::AlreadyOriginal => {
                 // It may have been restored directly, and systemd would put our value back until it is told.
-                let is_in_step = self.systemd.catch_up(entry.knob, path, &live.value);
+                let is_in_step = self.dry_run.is_some() || self.systemd.catch_up(entry.knob, path, &live.value);
                 if is_in_step {
                     self.originals.remove(path);
                 }
