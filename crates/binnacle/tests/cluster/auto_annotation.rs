@@ -8,6 +8,14 @@ use crate::*;
 
 const JAVA: &str = "instrumentation.opentelemetry.io/inject-java";
 const KINDS: [&str; 3] = ["DaemonSet", "Deployment", "StatefulSet"];
+/// Refuses every change to a Deployment in the namespace `whole`.
+const FREEZE: &str = "
+{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicy, metadata: {name: freeze}, spec: {
+  matchConstraints: {resourceRules: [{apiGroups: [apps], apiVersions: [v1], resources: [deployments], operations: [UPDATE]}]},
+  validations: [{expression: \"request.namespace != 'whole'\", message: is frozen}]}}
+---
+{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicyBinding, metadata: {name: freeze}, spec: {
+  policyName: freeze, validationActions: [Deny]}}";
 
 fn path(kind: &str, namespace: &str, name: &str) -> String {
     format!("/apis/apps/v1/namespaces/{namespace}/{}s/{name}", kind.to_lowercase())
@@ -53,7 +61,13 @@ async fn what_the_config_names_gains_the_agent_and_loses_it_and_users_values_sur
     plane.admin.apply_all(&(own + &workload("Deployment", "earlier", "", "")), "clinic").await.unwrap();
     unconfigured.stop().await.unwrap();
 
+    // The first sweep of `whole` fails after it has annotated the namespace, and its retry must still restart the pods.
+    plane.admin.apply_all(FREEZE, "").await.unwrap();
+    let frozen = path("Deployment", "whole", "deployment");
+    until("the freeze", async || plane.admin.api.merge(&frozen, &json!({})).await.is_err()).await;
     let first = operator(&plane, &flags(&config)).await;
+    until("a failed sweep", async || first.log().contains("is frozen")).await;
+    plane.admin.apply_all(&FREEZE.replace("[Deny]", "[Audit]"), "").await.unwrap();
     for kind in KINDS {
         let stored =
             plane.admin.apply(&support::yaml(&workload(kind, &kind.to_lowercase(), "", "")), "clinic").await.unwrap();

@@ -1,6 +1,6 @@
 //! The sweep that annotates the namespaces and workloads which exist already.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -39,11 +39,20 @@ pub struct Sweep<'a> {
     pub actor: &'a str,
 }
 
+/// What a sweep of one namespace leaves for its retry, which finds the namespace's annotations changed already.
+#[derive(Default)]
+struct Progress {
+    /// The annotations that the namespace had before the sweep changed them, if it did.
+    earlier_annotations: Option<Value>,
+    /// The workloads that it has written. Their old pods may still run, and must not cause a second restart.
+    written: HashSet<WorkloadId>,
+}
+
 /// A namespace whose own annotations have just been brought up to date.
 struct SweptNamespace<'a> {
     around: Around<'a>,
     /// Its annotations before that.
-    earlier_annotations: &'a Value,
+    earlier_annotations: Value,
     /// The workloads whose pods differ from new ones. It is filled only if the annotations changed.
     outdated: HashSet<WorkloadId>,
 }
@@ -56,7 +65,7 @@ impl SweptNamespace<'_> {
         let is_outdated = self.outdated.contains(&WorkloadId::of(kind.name(), workload));
         if edit.is_empty()
             && is_outdated
-            && annotate::restarts_with_namespace(workload, self.earlier_annotations, self.around.annotations)
+            && annotate::restarts_with_namespace(workload, &self.earlier_annotations, self.around.annotations)
         {
             edit.insert(keys::SWEPT_AT.into(), Timestamp::now().to_string().into());
         }
@@ -104,42 +113,54 @@ impl Sweep<'_> {
 
     /// Takes namespaces from the queue, one at a time. Never returns.
     async fn work(&self, rules: Rules<'_>, queue: &Queue<String>) {
+        let mut unfinished: HashMap<String, Progress> = HashMap::new();
         loop {
             let namespace = queue.next().await;
-            let outcome = self.sweep_namespace(rules, &namespace).await;
+            let mut progress = unfinished.remove(&namespace).unwrap_or_default();
+            let outcome = self.sweep_namespace(rules, &namespace, &mut progress).await;
             match &outcome {
                 Ok(()) => tracing::debug!(namespace, "swept"),
                 Err(error) => {
-                    tracing::warn!(namespace, error = format!("{error:#}"), "the sweep failed and will be retried")
+                    tracing::warn!(namespace, error = format!("{error:#}"), "the sweep failed and will be retried");
+                    unfinished.insert(namespace.clone(), progress);
                 }
             }
             queue.done(namespace, outcome.is_ok());
         }
     }
 
-    async fn sweep_namespace(&self, rules: Rules<'_>, name: &str) -> Result<()> {
+    async fn sweep_namespace(&self, rules: Rules<'_>, name: &str, progress: &mut Progress) -> Result<()> {
         let Some(namespace) = namespace::get(self.api, name).await? else { return Ok(()) };
+        let found = &namespace["metadata"]["annotations"];
         let edit = rules.namespace(&namespace);
         if !edit.is_empty() {
+            // This comes first, since a patch that seems to fail may have been stored.
+            progress.earlier_annotations.get_or_insert_with(|| found.clone());
             self.patch("Namespace", NAMESPACES, &namespace, json!({"metadata": {"annotations": edit}})).await?;
         }
-        let earlier_annotations = &namespace["metadata"]["annotations"];
-        let annotations = annotate::edited(earlier_annotations, &edit);
+        let annotations = annotate::edited(found, &edit);
         let services = namespace::services(self.api, rules, name).await?;
         if !rules.may_restart() {
             return Ok(());
         }
         let mut outdated = HashSet::new();
-        if !edit.is_empty() {
+        if progress.earlier_annotations.is_some() {
             let rows = Survey::new(self.api, self.settings).rows(Some(name)).await?;
             outdated.extend(rows.into_iter().filter(|row| row.state.needs_restart()).map(|row| row.id));
+            outdated.retain(|id| !progress.written.contains(id));
         }
         let around = Around { namespace: name, annotations: &annotations, services: &services };
-        self.sweep_workloads(rules, &SweptNamespace { around, earlier_annotations, outdated }).await
+        let earlier_annotations = progress.earlier_annotations.as_ref().unwrap_or(found).clone();
+        self.sweep_workloads(rules, &SweptNamespace { around, earlier_annotations, outdated }, progress).await
     }
 
     /// Edits a namespace's workloads. One that cannot be written holds back no other, and the first error is returned.
-    async fn sweep_workloads(&self, rules: Rules<'_>, namespace: &SweptNamespace<'_>) -> Result<()> {
+    async fn sweep_workloads(
+        &self,
+        rules: Rules<'_>,
+        namespace: &SweptNamespace<'_>,
+        progress: &mut Progress,
+    ) -> Result<()> {
         let mut outcome = Ok(());
         for kind in RolloutKind::ALL {
             let resource = WorkloadKind::of_rollout(kind).resource;
@@ -151,6 +172,9 @@ impl Sweep<'_> {
                     if !edit.is_empty() {
                         let patch = json!({"spec": {"template": {"metadata": {"annotations": edit}}}});
                         let written = self.patch(kind.name(), resource, &workload, patch).await;
+                        if written.is_ok() {
+                            progress.written.insert(WorkloadId::of(kind.name(), &workload));
+                        }
                         outcome = outcome.and(written);
                     }
                 }
