@@ -69,7 +69,7 @@ impl Text {
     }
 }
 
-/// The program's own words, which are the only text that lives as long as it does.
+/// A `'static` string is a literal of ours, so it needs no escaping.
 impl From<&'static str> for Text {
     fn from(words: &'static str) -> Self {
         Self::verbatim(words)

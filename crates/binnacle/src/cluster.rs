@@ -6,6 +6,8 @@
 //! | Compare all workloads with their plans, and restart them | `survey` |
 //! | Have the operator plan for a user who may not read those facts | `vantage`, `reviewer` |
 //! | Read the nodes' reports and the inventories, and join them with the pods | `inventory`, `census` |
+//! | Find the workload that a user names, the owners above it, and Argo's Rollouts | `named`, `parents`, `rollouts` |
+//! | Reach the nodes' agents | `agents` |
 //! | Read and write holds | `holds` |
 //! | Tell what admission added to a running pod | `authorship` |
 //! | Find the installed operators, and binnacle's settings | `installation`, `published` |

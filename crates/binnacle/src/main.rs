@@ -30,7 +30,7 @@ const ERROR: u8 = 2;
 #[command(
     name = "binnacle",
     version,
-    after_help = "Exit status: 0 for success, 1 for a failed check, a finding under --strict or an unfinished repair, 2 for an error, 130 for an interrupted profile."
+    after_help = "Exit status: 0 for success, 1 for a failed check, a finding under --strict or an unfinished repair, 2 for an error, 130 for an interrupted profile or repair."
 )]
 struct Cli {
     #[command(subcommand)]

@@ -1,10 +1,10 @@
 //! `binnacle audit`: what the nodes' agents have changed, and why.
 
-use std::io::Write;
+use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use binnacle_api::node_audit::{Query, Record};
 use binnacle_api::text::Text;
 use binnacle_daemon::api::Api;
@@ -84,9 +84,9 @@ async fn audit(args: &Args) -> Result<ExitCode> {
                 ReportFormat::Text => record.text(),
             };
             // A reader that has had enough, such as `head`, ends `--follow` too.
-            let written = std::io::stdout().write_all(text.as_bytes());
-            if written.is_err() {
-                return Ok(ExitCode::SUCCESS);
+            match std::io::stdout().write_all(text.as_bytes()) {
+                Err(error) if error.kind() == ErrorKind::BrokenPipe => return Ok(ExitCode::SUCCESS),
+                written => written.context("writing the output")?,
             }
         }
         let failing = cursors.iter().filter(|cursor| cursor.is_failing).count();

@@ -73,7 +73,7 @@ async fn compare(args: &Args) -> Result<(Findings, Value)> {
     let mut predecessor = Predecessor::find(&api, args.operator.as_deref()).await?;
     let mut findings = Findings::default();
     findings.on("settings", async |topic| Ok(predecessor.report(topic))).await;
-    predecessor.values.overlay(args.flags.resolve()?);
+    predecessor.values.overlay(args.flags.resolve_and_warn()?);
     let scope = predecessor.values.settings(Settings::default())?.scope;
     let resources = Resources::read(&api, &scope).await?;
     resources.pin_defaults(&api, &mut predecessor.values).await?;

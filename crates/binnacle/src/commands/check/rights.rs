@@ -16,7 +16,7 @@ use super::installation::{Installation, REINSTALL};
 use crate::cluster::access::{Right, account, describe, lacking};
 use crate::cluster::installation::conversion;
 use crate::commands::findings::Topic;
-use crate::well_known::{LEASE, SETTINGS_CONFIG_MAP};
+use crate::well_known::{LEASE, RELAY_API_SERVICE, SETTINGS_CONFIG_MAP};
 
 const READ: &[&str] = &["get", "list", "watch"];
 const READ_AND_PATCH: &[&str] = &["get", "list", "watch", "patch"];
@@ -40,6 +40,7 @@ pub async fn check(api: &Api, installation: &Installation, topic: &mut Topic) ->
     needs.add_controllers(&settings);
     needs.add_rollback(&settings);
     needs.add_inventory(&settings, installation.flag("agent-namespace"));
+    needs.add_relay(installation);
     needs.add_leadership(&settings);
     needs.add_registration(api, installation).await?;
     let count = needs.0.len();
@@ -142,6 +143,19 @@ impl Needs {
         self.add(&watched, group, report::PLURAL, &["list", "watch", "delete"]);
         self.add(&watched, group, workload::PLURAL, &["get", "list", "create", "update", "delete"]);
         self.add(agent_namespace.as_slice(), CORE, "pods", &["list", "watch"]);
+    }
+
+    /// Adds what it takes to pass teams' requests on to the agents, if that is turned on.
+    fn add_relay(&mut self, installation: &Installation) {
+        if installation.flag("relay") != Some("true") {
+            return;
+        }
+        let verbs = if installation.flag("cert-secret").is_some() { READ_AND_PATCH } else { READ };
+        self.add_named(CLUSTER_WIDE, "apiregistration.k8s.io", "apiservices", verbs, RELAY_API_SERVICE);
+        self.add_named(&["kube-system"], CORE, "configmaps", &["get"], "extension-apiserver-authentication");
+        let agent_namespace = installation.flag("agent-namespace");
+        self.add(agent_namespace.as_slice(), CORE, "pods", &["list"]);
+        self.add(agent_namespace.as_slice(), CORE, "pods/portforward", &["get", "create"]);
     }
 
     /// Adds what it takes to hold the Lease and to publish the settings.

@@ -78,6 +78,9 @@ impl Environment {
         } else if from["secretKeyRef"].is_object() {
             self.unread.push(format!("its variable {name}, from a Secret"));
             return Ok(());
+        } else if from.is_object() {
+            self.unread.push(format!("its variable {name}, which the kubelet fills in"));
+            return Ok(());
         } else {
             variable["value"].text().into()
         };
