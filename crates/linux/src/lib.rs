@@ -10,7 +10,7 @@
 //!   [`descriptors`] what it has open, [`family`] its children, and [`root`] the files that it sees. [`runtime`] finds
 //!   its main program and tells the language.
 //! - Its traffic: [`socket`] reads its TCP connections, and [`network`] the counters of its network namespace.
-//! - This process: [`confinement`] says what restricts its use of BPF and perf events.
+//! - This process: [`confinement`] says what restricts its use of BPF and perf events, and [`heap`] looks after its allocator.
 
 pub mod cgroup;
 pub mod confinement;

@@ -118,7 +118,8 @@ pub fn innermost_pid(pid: u32) -> Option<u32> {
 
 /// The text of `/proc/PID/cgroup`.
 pub fn cgroup_file(pid: u32) -> Option<String> {
-    fs::read_to_string(format!("/proc/{pid}/cgroup")).ok()
+    // To the kernel, a cgroup's name is any bytes.
+    Some(String::from_utf8_lossy(&fs::read(format!("/proc/{pid}/cgroup")).ok()?).into())
 }
 
 /// Some processes and their present descendants. This process is no one's descendant here, so its children are left out.

@@ -106,8 +106,9 @@ fn names_pod_or_container(frame: &str) -> bool {
     let is_name = |part: &str| {
         !part.is_empty() && part.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'.'))
     };
-    frame.starts_with(CONTAINER_PREFIX)
-        || frame.split_once('/').is_some_and(|(namespace, pod)| is_name(namespace) && is_name(pod))
+    // The kernel names its threads for their CPUs, as in `ksoftirqd/0`.
+    let is_pod = |(namespace, pod): (&str, &str)| is_name(namespace) && is_name(pod) && pod.parse::<u32>().is_err();
+    frame.starts_with(CONTAINER_PREFIX) || frame.split_once('/').is_some_and(is_pod)
 }
 
 fn location_named(frame: &str) -> Location {
@@ -134,6 +135,12 @@ mod tests {
             profile.samples[0].thread = "worker".into();
             assert_eq!(write(&profile), expected);
         }
+    }
+
+    #[test]
+    fn reading_drops_a_pods_name_and_keeps_a_kernel_threads() {
+        let depth = |line| read(line).unwrap().samples[0].stack.len();
+        assert_eq!(["shop/cart-0;main 1", "ksoftirqd/0;run_[k] 1"].map(depth), [1, 2]);
     }
 
     #[test]

@@ -21,7 +21,7 @@ c_header! {
         pub const FOREIGN_ARCHITECTURE: u32 = 1;
         /// A sample's flag: the layout of the process's interpreter is installed.
         pub const INTERPRETER_KNOWN: u32 = 2;
-        /// A sample's flag: it is not, but the layout of another process with the same executable has found frames.
+        /// A sample's flag: the process has no layout of its own, but that of another with its executable has found frames.
         pub const INTERPRETER_GUESSED: u32 = 8;
         /// A sample's flag: the interpreter had more frames than fit.
         pub const INTERPRETER_CUT_OFF: u32 = 4;

@@ -49,7 +49,7 @@ pub async fn outcome(mut trailers: HeaderMap, body: Bytes) -> Outcome {
         trailers.remove(Status::GRPC_STATUS_DETAILS);
     }
     let Some(status) = Status::from_header_map(&trailers) else {
-        return Err(Failure::Permanent { cause: "gRPC status missing: ".into() });
+        return Err(Failure::Permanent { cause: "the response has no gRPC status".into() });
     };
     // `status.code()` is UNKNOWN whenever the message is not UTF-8, which must not cost a retry.
     let code = trailers.get(Status::GRPC_STATUS).map_or(Code::Unknown, |code| Code::from_bytes(code.as_bytes()));
@@ -161,7 +161,7 @@ mod tests {
     async fn a_failure_gives_its_status_and_message() {
         for (trailers, cause) in [
             (trailers("12", "unknown%20service", ""), "gRPC status 12: unknown service"),
-            (HeaderMap::new(), "gRPC status missing: "),
+            (HeaderMap::new(), "the response has no gRPC status"),
         ] {
             assert_eq!(outcome(trailers, Bytes::new()).await, Err(Failure::Permanent { cause: cause.into() }));
         }

@@ -37,9 +37,9 @@ impl Mounts {
     /// Reads the hierarchies and mounts of this process.
     pub fn read() -> io::Result<Self> {
         let mountinfo = fs::read("/proc/self/mountinfo")?;
-        let cgroups = fs::read_to_string("/proc/self/cgroup")?;
-        // The path of any other mount may be bytes that are not UTF-8.
-        Ok(Self::parse(&cgroups, &String::from_utf8_lossy(&mountinfo)))
+        let cgroups = fs::read("/proc/self/cgroup")?;
+        // The path of a cgroup or of any mount may be bytes that are not UTF-8.
+        Ok(Self::parse(&String::from_utf8_lossy(&cgroups), &String::from_utf8_lossy(&mountinfo)))
     }
 
     /// Parses the texts of `/proc/PID/cgroup` and `/proc/PID/mountinfo`.

@@ -6,6 +6,7 @@ use zerocopy::FromBytes;
 use super::elf::Elf;
 use super::source::Source;
 use crate::arch::{INSTRUCTION_UNIT, WORD};
+use crate::bytes::partition_point;
 
 const MAGIC: [u8; 8] = [0xf1, 0xff, 0xff, 0xff, 0, 0, INSTRUCTION_UNIT, WORD as u8];
 const MAX_FUNCTIONS: u64 = 1 << 28;
@@ -200,17 +201,9 @@ impl Table {
         if wanted >= start(self.function_count)? {
             return None;
         }
-        let (mut low, mut high) = (0, self.function_count);
-        while high - low > 1 {
-            let middle = low.midpoint(high);
-            if start(middle)? <= wanted {
-                low = middle;
-            } else {
-                high = middle;
-            }
-        }
-        let record_offset = self.functions + u64::from(source.u32_at(entry(low) + 4)?);
-        let position = wanted.checked_sub(start(low)?)?.into();
+        let index = partition_point(self.function_count, |index| Some(start(index)? <= wanted))?.checked_sub(1)?;
+        let record_offset = self.functions + u64::from(source.u32_at(entry(index) + 4)?);
+        let position = wanted.checked_sub(start(index)?)?.into();
         Some(Function { record: read_struct(source, record_offset)?, record_offset, position })
     }
 

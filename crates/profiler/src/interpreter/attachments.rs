@@ -149,17 +149,44 @@ impl Interpreters {
         &mut entry.runtime
     }
 
-    /// Forgets the programs that have ended, and then those that have cached most, until the rest is within the bounds.
+    /// Forgets the programs that have ended, and then others until the rest is within the bounds.
     fn sweep(&mut self) {
         self.entries.retain(|_, entry| entry.process.strong_count() > 0);
+        let mut total: usize = self.entries.values().map(|entry| entry.bytes).sum();
+        if total <= MAX_CACHED_BYTES && self.entries.len() <= MAX_PROGRAMS {
+            return;
+        }
         let mut sizes = Vec::from_iter(self.entries.iter().map(|(program, entry)| (*program, entry.bytes)));
         sizes.sort_unstable_by_key(|(_, bytes)| *bytes);
-        let mut total: usize = sizes.iter().map(|(_, bytes)| bytes).sum();
-        while (total > MAX_CACHED_BYTES || sizes.len() > MAX_PROGRAMS)
+        // A profile keeps its ended processes alive. Those have cached least, and a busy runtime must not go for them.
+        for (smallest, bytes) in sizes.drain(..sizes.len().saturating_sub(MAX_PROGRAMS)) {
+            self.entries.remove(&smallest);
+            total -= bytes;
+        }
+        while total > MAX_CACHED_BYTES
             && let Some((largest, bytes)) = sizes.pop()
         {
             self.entries.remove(&largest);
             total -= bytes;
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn too_many_programs_cost_the_smallest_caches_and_too_many_bytes_the_largest() {
+        let process = Arc::new(Process::default());
+        let mut interpreters = Interpreters::default();
+        let sizes = [MAX_CACHED_BYTES, 1000].into_iter().chain([0; MAX_PROGRAMS + 100]);
+        for (exec_id, bytes) in (0..).zip(sizes) {
+            let entry = Entry { runtime: Runtime::NotReady, attempts: 0, bytes, process: Arc::downgrade(&process) };
+            interpreters.entries.insert(Program { process: process.key, exec_id }, entry);
+        }
+        interpreters.sweep();
+        assert_eq!(interpreters.entries.len(), MAX_PROGRAMS - 1);
+        assert_eq!(interpreters.entries.values().map(|entry| entry.bytes).sum::<usize>(), 1000);
     }
 }

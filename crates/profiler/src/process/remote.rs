@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use binnacle_linux::memory::Memory;
 
-use crate::bytes::until_zero;
+use crate::bytes::c_text;
 
 /// Memory is read in aligned blocks of this size, since neighbouring fields are mostly wanted together.
 const BLOCK_BYTES: usize = 512;
@@ -126,7 +126,7 @@ impl Remote {
         if !bytes.contains(&0) {
             bytes.extend(self.bytes(address + first as u64, BLOCK_BYTES)?);
         }
-        Some(String::from_utf8_lossy(until_zero(&bytes)).into())
+        Some(c_text(&bytes))
     }
 }
 

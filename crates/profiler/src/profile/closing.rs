@@ -63,6 +63,10 @@ fn close_binaries(binaries: &Binaries, recordings: &impl Fn() -> Vec<Arc<Recordi
     unused.retain(|binary| !recordings().iter().any(|recording| recording.claims_binary(binary)));
     // Large debug information takes seconds to read, and the other files should not wait for that.
     unused.sort_by_cached_key(|binary| {
+        // Most libraries are never sampled, and the search for their debug files would be in vain.
+        if !recordings().iter().any(|recording| recording.needs_binary(binary)) {
+            return 0;
+        }
         // A fault in a parser must not end the calling thread.
         catch_unwind(AssertUnwindSafe(|| binary.debug_bytes())).unwrap_or(0)
     });
