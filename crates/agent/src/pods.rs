@@ -1,5 +1,6 @@
 //! This node's pods, from a watch.
 
+mod attributes;
 mod identity;
 
 use std::collections::{HashMap, VecDeque};
@@ -12,12 +13,12 @@ use binnacle_daemon::api::{self, Api, Resource, encode};
 use binnacle_daemon::readiness::Readiness;
 use binnacle_daemon::watch::{Keeper, Store, Watch};
 use binnacle_profile::{Attributes, Profile, key};
-use binnacle_profiler::pod::{LabelRule, Pod};
 use k8s_openapi::jiff::Timestamp;
 use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::sync::Notify;
 
+use self::attributes::{LabelRule, Pod};
 use self::identity::Identity;
 
 /// The resource of pods.

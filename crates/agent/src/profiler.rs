@@ -30,6 +30,7 @@ mod closer;
 pub mod dwarf;
 mod filter;
 mod kernel_names;
+mod metrics;
 mod off_cpu;
 mod options;
 mod permit;
@@ -44,7 +45,8 @@ mod unwinder;
 
 pub use self::bpf::check_program_loads;
 pub use self::filter::{Filter, Root};
+pub use self::metrics::ProfileMetrics;
 pub use self::options::Options;
 pub use self::requirements::check_requirements;
 pub use self::sampler::Sampler;
-pub use self::subscription::{Counts, Subscription};
+pub use self::subscription::Subscription;

@@ -13,9 +13,8 @@ use http::StatusCode;
 use parking_lot::Mutex;
 use tokio::time::sleep;
 
-use crate::metrics::ProfileMetrics;
 use crate::pods::{Pods, cgroup_uids};
-use crate::profiler::{Options, Sampler, Subscription};
+use crate::profiler::{Options, ProfileMetrics, Sampler, Subscription};
 
 const MAX_SESSIONS: usize = 2;
 /// A profile that nobody fetches is dropped this long after its end.

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 pub use self::remedy::retry_command;
-use crate::policy::{Column, cluster_scoped_crd};
+use crate::crd_parts::{Column, cluster_scoped_crd};
 use crate::{Injection, schema};
 
 /// The kind of a hold.

@@ -12,6 +12,7 @@
 pub mod audience;
 pub mod audit;
 pub mod convert;
+mod crd_parts;
 pub mod crds;
 pub mod duration;
 pub mod hold;

@@ -8,8 +8,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use crate::crd_parts::{Column, cluster_scoped_crd};
 use crate::json::Lenient;
-use crate::policy::{Column, Labels, cluster_scoped_crd};
+use crate::policy::Labels;
 use crate::schema::{self, Findings};
 
 /// The group and version of a NodePolicy.

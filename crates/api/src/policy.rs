@@ -15,6 +15,7 @@ pub use self::spec::{
 };
 pub use self::status::{Policy, Status};
 pub use self::window::{Day, TIME_OF_DAY, UTC_OFFSET, Window};
+use crate::crd_parts::{Column, cluster_scoped_crd};
 use crate::schema;
 
 /// The group and version of binnacle's own resources.
@@ -35,46 +36,4 @@ pub fn crd() -> Value {
         Column { name: "Message", data_type: "string", path: ".status.message" },
     ];
     cluster_scoped_crd(names, &columns, &SPEC_SCHEMA, Some(schema::of::<Status>()))
-}
-
-/// A column that `kubectl get` prints.
-pub(crate) struct Column<'a> {
-    pub name: &'a str,
-    pub data_type: &'a str,
-    /// The JSONPath of its value.
-    pub path: &'a str,
-}
-
-const AGE: Column<'static> = Column { name: "Age", data_type: "date", path: ".metadata.creationTimestamp" };
-
-/// As [`cluster_scoped_crd`], for a kind whose objects are in namespaces.
-pub(crate) fn namespaced_crd(names: Value, columns: &[Column<'_>], spec: &Value, status: Option<Value>) -> Value {
-    let mut crd = cluster_scoped_crd(names, columns, spec, status);
-    crd["spec"]["scope"] = "Namespaced".into();
-    crd
-}
-
-/// The CustomResourceDefinition of a cluster-scoped kind of our own group, from the schemas of its spec and status.
-pub(crate) fn cluster_scoped_crd(names: Value, columns: &[Column<'_>], spec: &Value, status: Option<Value>) -> Value {
-    let mut properties = json!({
-        "apiVersion": {"type": "string"},
-        "kind": {"type": "string"},
-        "metadata": {"type": "object"},
-        "spec": spec,
-    });
-    let mut version = json!({"name": "v1alpha1", "served": true, "storage": true});
-    if let Some(status) = status {
-        properties["status"] = status;
-        version["subresources"] = json!({"status": {}});
-    }
-    let to_json = |column: &Column<'_>| json!({"name": column.name, "type": column.data_type, "jsonPath": column.path});
-    version["additionalPrinterColumns"] = columns.iter().chain([&AGE]).map(to_json).collect();
-    version["schema"] = json!({"openAPIV3Schema": {"type": "object", "required": ["spec"], "properties": properties}});
-    let name = format!("{}.binnacle.dev", names["plural"].as_str().unwrap_or_default());
-    json!({
-        "apiVersion": "apiextensions.k8s.io/v1",
-        "kind": "CustomResourceDefinition",
-        "metadata": {"name": name, "labels": {"app.kubernetes.io/name": "binnacle"}},
-        "spec": {"group": "binnacle.dev", "names": names, "scope": "Cluster", "versions": [version]},
-    })
 }

@@ -5,7 +5,7 @@
 
 use serde_json::{Value, json};
 
-use crate::policy::namespaced_crd;
+use crate::crd_parts::namespaced_crd;
 
 /// The kind of a review.
 pub const KIND: &str = "InstrumentationReview";

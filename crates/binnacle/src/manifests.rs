@@ -15,7 +15,6 @@ mod facts;
 mod files;
 pub mod knative;
 mod lists;
-mod patch;
 mod pieces;
 mod unknown;
 pub mod workload;
@@ -37,9 +36,6 @@ pub use self::lists::flatten;
 pub use self::pieces::{Membership, Piece, has_one_document};
 use self::workload::Template;
 use crate::output::report;
-
-/// The kinds of which only the owner is a fact. They matter only if some object names an owner.
-const OWNER_KINDS: [Kind; 5] = [Kind::ReplicaSet, Kind::Job, Kind::Deployment, Kind::StatefulSet, Kind::DaemonSet];
 
 /// The input of an offline command.
 pub struct Manifests<'a> {
@@ -71,7 +67,8 @@ impl<'a> Manifests<'a> {
 
     /// Gathers all facts but the owners, and returns whether any object names an owner.
     fn gather_facts(&mut self) -> bool {
-        let kinds = Kind::ALL.into_iter().filter(|kind| !OWNER_KINDS.contains(kind));
+        // Owners matter only if some object names one.
+        let kinds = Kind::ALL.into_iter().filter(|kind| !kind.is_owner());
         let mut words = Vec::from_iter(kinds.map(Kind::name).chain(["RuntimeClass", "ownerReferences"]));
         if Rules::of(self.settings).is_some() {
             words.push("Service");
@@ -99,7 +96,8 @@ impl<'a> Manifests<'a> {
     }
 
     fn gather_owners(&mut self) {
-        self.for_each_entry_with(&OWNER_KINDS.map(Kind::name), |this, entry| {
+        let kinds = Vec::from_iter(Kind::ALL.into_iter().filter(|kind| kind.is_owner()).map(Kind::name));
+        self.for_each_entry_with(&kinds, |this, entry| {
             if is_owner(&entry) {
                 this.facts.add(&entry, this.settings);
             }
@@ -208,7 +206,7 @@ impl<'a> Manifests<'a> {
 }
 
 fn is_owner(entry: &Entry<'_>) -> bool {
-    entry.fact_kind().is_some_and(|kind| OWNER_KINDS.contains(&kind))
+    entry.fact_kind().is_some_and(Kind::is_owner)
 }
 
 fn describe(entry: &Entry<'_>, finding: &Finding) -> String {

@@ -7,13 +7,15 @@
 //! | Every replica | Settings, log, probes and metrics | `config`, `address`, `logging`, `health`, `metrics` |
 //! | Every replica | Admission | `webhooks`, `resource_webhooks`, `rights`, `events` |
 //! | Every replica | Being found by the API server and the CLI | `registration` or `local`, `publisher` |
+//! | Every replica | Passing teams' requests on to the agents | `relay` |
+//! | Every replica | Holding the Lease, and starting the leader's loops | `leader` |
 //! | The leader | Collectors, allocators and bridges | `controller` |
 //! | The leader | The policies' status, and repair | `policies` |
 //! | The leader | Withholding what makes pods fail | `rollback` |
 //! | The leader | Recording what the nodes' agents find | `inventory` |
 //! | Both | A webhook and a sweep that annotate workloads | `auto_annotation` |
 //!
-//! `changes` wakes a loop when the objects that it watches change.
+//! `changes` wakes a loop when the objects that it watches change, and `rest` lets it leave out turns while none does.
 
 mod address;
 mod auto_annotation;
@@ -23,6 +25,7 @@ mod controller;
 mod events;
 mod health;
 mod inventory;
+mod leader;
 mod lifecycle;
 mod local;
 mod logging;
@@ -95,8 +98,8 @@ pub fn run(
 /// They run on the main thread. So they hold up no admission, and each survey reuses the memory of the last, which the
 /// allocator keeps for its thread. They run beside the lifecycle, so that they can release the Lease while it stops.
 async fn run_controllers(start: oneshot::Receiver<StartControllers>) -> Result<()> {
-    if let Ok(StartControllers { controllers, stopping }) = start.await {
-        controllers.run(stopping).await;
+    if let Ok(StartControllers { leader, stopping }) = start.await {
+        leader.run(stopping).await;
     }
     std::future::pending().await
 }

@@ -22,8 +22,12 @@ pub const MUTATING_WEBHOOKS: Resource<'_> =
     Resource::new("admissionregistration.k8s.io/v1", "mutatingwebhookconfigurations");
 /// Namespaces.
 pub const NAMESPACES: Resource<'_> = Resource::new("v1", "namespaces");
+/// SelfSubjectAccessReviews.
+pub const OWN_ACCESS_REVIEWS: Resource<'_> = Resource::new("authorization.k8s.io/v1", "selfsubjectaccessreviews");
 /// Pods.
 pub const PODS: Resource<'_> = Resource::new("v1", "pods");
+/// ReplicaSets.
+pub const REPLICA_SETS: Resource<'_> = Resource::new("apps/v1", "replicasets");
 /// Secrets.
 pub const SECRETS: Resource<'_> = Resource::new("v1", "secrets");
 /// Services.

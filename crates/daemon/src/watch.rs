@@ -39,6 +39,12 @@ pub struct Watch {
 }
 
 impl Watch {
+    /// A watch of whole objects in these namespaces, or in all, of a kind that need not be installed.
+    pub fn of(resource: Resource<'static>, namespaces: Option<Vec<&str>>) -> Self {
+        let namespaces = namespaces.map(|names| names.into_iter().map(Into::into).collect());
+        Self { resource, namespaces, labels: None, metadata_only: false, optional: true }
+    }
+
     /// Keeps a store filled for as long as the future runs. `readiness` is held until the first full list.
     pub fn fill<K: Keeper>(
         self,

@@ -17,7 +17,6 @@ pub mod binary;
 mod bytes;
 pub mod in_use;
 pub mod interpreter;
-pub mod pod;
 pub mod process;
 pub mod profile;
 pub mod record;

@@ -24,11 +24,10 @@ use super::parse::{address, duration, loopback};
 use super::tasks::{block_on, serve};
 use crate::console::start_logging;
 use crate::history::HistoryApi;
-use crate::metrics::ProfileMetrics;
 use crate::otlp::{self, Exporter};
 use crate::pods::{PodFlags, Pods};
 use crate::profile_api::ProfileApi;
-use crate::profiler::{self, Filter, Options, Sampler};
+use crate::profiler::{self, Filter, Options, ProfileMetrics, Sampler};
 use crate::sessions::Sessions;
 
 // The command's flags. A doc comment here would become its help.

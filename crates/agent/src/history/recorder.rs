@@ -11,8 +11,8 @@ use binnacle_qos::node::Node;
 use parking_lot::Mutex;
 
 use super::waits::WaitRecorder;
-use crate::metrics::ProfileMetrics;
 use crate::pods::Pods;
+use crate::profiler::ProfileMetrics;
 
 /// The writer of a history's folder.
 pub struct Recorder {

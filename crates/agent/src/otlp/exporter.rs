@@ -16,7 +16,7 @@ use super::outcome::{Failure, Outcome};
 use super::settings::Settings;
 use super::transport::Transport;
 use super::{encode, retry};
-use crate::metrics::ProfileMetrics;
+use crate::profiler::ProfileMetrics;
 
 const MAX_QUEUED_BYTES: usize = 8 << 20;
 const MAX_QUEUED_BATCHES: usize = 64;

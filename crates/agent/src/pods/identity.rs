@@ -1,10 +1,10 @@
 //! What the history keeps of a pod, so that a query can find it when it is gone.
 
+use super::attributes::{ROLLOUT_HASH, workloads};
 use binnacle_api::json::Lenient;
 use binnacle_api::keys;
 use binnacle_linux::cgroup::pod_uid;
 use binnacle_profile::{Attributes, key};
-use binnacle_profiler::pod::{ROLLOUT_HASH, workloads};
 use serde_json::Value;
 
 /// The labels in which controllers put the hash of a pod's template.

@@ -23,7 +23,7 @@ use super::kernel_names::kernel_names;
 use super::off_cpu::{self, OffCpu};
 use super::options::Options;
 use super::refusal::{Operation, explain};
-use crate::bpf::{kernel_types, take_map};
+use crate::bpf::{kernel_types, map, program, take_map};
 
 const OBJECT: &[u8] = aya::include_bytes_aligned!(concat!(env!("OUT_DIR"), "/profile.o"));
 const MAX_DESCENDANTS: u32 = 32768;
@@ -161,11 +161,11 @@ pub fn load(options: &Options) -> Result<Loaded> {
     let kernel_names = kernel_names(&mut loader);
     let mut ebpf = create_maps(loader, filter, &cgroups, &mounts, &plan)?;
 
-    let mut roots = map_in::<u32>(&mut ebpf, "roots")?;
+    let mut roots: HashMap<_, u32, u32> = map(&mut ebpf, "roots")?;
     for root in &filter.roots {
         roots.insert(root.pid(), u32::from(root.is_sampled()), 0)?;
     }
-    let mut wanted_cgroups = map_in::<u64>(&mut ebpf, "cgroups")?;
+    let mut wanted_cgroups: HashMap<_, u64, u32> = map(&mut ebpf, "cgroups")?;
     for id in &cgroups.ids {
         wanted_cgroups.insert(id, 1, 0)?;
     }
@@ -245,10 +245,10 @@ fn create_maps(
 /// Has the kernel verify those of the programs that are needed.
 fn load_programs(ebpf: &mut Ebpf, plan: &Plan, types: Option<&Btf>) -> Result<()> {
     for (name, _) in plan.process_hooks() {
-        tracepoint(ebpf, name)?.load().map_err(|error| explain(Operation::Load, error))?;
+        program::<RawTracePoint>(ebpf, name)?.load().map_err(|error| explain(Operation::Load, error))?;
     }
     if plan.clock.is_some() {
-        tick(ebpf)?.load().map_err(|error| explain(Operation::Load, error))?;
+        program::<PerfEvent>(ebpf, "on_tick")?.load().map_err(|error| explain(Operation::Load, error))?;
     }
     match plan.off_cpu.zip(types) {
         Some((off_cpu, types)) => off_cpu.load(ebpf, types),
@@ -256,24 +256,12 @@ fn load_programs(ebpf: &mut Ebpf, plan: &Plan, types: Option<&Btf>) -> Result<()
     }
 }
 
-fn tracepoint<'a>(ebpf: &'a mut Ebpf, name: &str) -> Result<&'a mut RawTracePoint> {
-    Ok(ebpf.program_mut(name).context("a BPF program is missing")?.try_into()?)
-}
-
-fn tick(ebpf: &mut Ebpf) -> Result<&mut PerfEvent> {
-    Ok(ebpf.program_mut("on_tick").context("a BPF program is missing")?.try_into()?)
-}
-
 fn online_cpus() -> Result<Vec<u32>> {
     aya::util::online_cpus().map_err(|(path, error)| anyhow!("reading {path}: {error}"))
 }
 
-fn map_in<'a, Key: aya::Pod>(ebpf: &'a mut Ebpf, name: &str) -> Result<HashMap<&'a mut MapData, Key, u32>> {
-    Ok(ebpf.map_mut(name).with_context(|| format!("the BPF program has no map {name}"))?.try_into()?)
-}
-
 fn attach_tracepoint(ebpf: &mut Ebpf, name: &str, event: &str) -> Result<()> {
-    tracepoint(ebpf, name)?
+    program::<RawTracePoint>(ebpf, name)?
         .attach(event)
         .map_err(|error| explain(Operation::AttachTracepoint, error))
         .with_context(|| format!("attaching to the tracepoint {event}"))?;
@@ -295,7 +283,7 @@ impl Program {
         let event = PerfEventConfig::Software(SoftwareEvent::CpuClock);
         for cpu in online_cpus()? {
             let policy = SamplePolicy::Period(clock.tick_nanos(cpu));
-            tick(ebpf)?
+            program::<PerfEvent>(ebpf, "on_tick")?
                 .attach(event, PerfEventScope::AllProcessesOneCpu { cpu }, policy, false)
                 .map_err(|error| explain(Operation::OpenClock, error))
                 .with_context(|| format!("opening the clock of CPU {cpu}"))?;
@@ -321,7 +309,7 @@ impl Program {
 
     /// Adds processes to a filter by PID, and gives the number that found no room.
     pub fn add_roots(&mut self, pids: &[u32]) -> Result<u64> {
-        let mut roots = map_in::<u32>(self.ebpf.as_mut().context("the BPF program is detached")?, "roots")?;
+        let mut roots: HashMap<_, u32, u32> = map(self.ebpf.as_mut().context("the BPF program is detached")?, "roots")?;
         let outcomes = pids.iter().map(|pid| roots.insert(pid, 1, 0));
         Ok(outcomes.filter(Result::is_err).count() as u64)
     }

@@ -6,14 +6,14 @@ use std::collections::HashMap;
 use std::ffi::CStr;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use aya::maps::{Array, MapData};
 use aya::programs::RawTracePoint;
 use aya::{Ebpf, EbpfLoader, RawTracePointRunOptions, TestRun};
 use binnacle_linux::kernel::are_addresses_visible;
 use binnacle_profiler::profile::{KernelNames, KernelTable};
 
-use crate::bpf::take_map;
+use crate::bpf::{program, take_map};
 
 const OBJECT: &[u8] = aya::include_bytes_aligned!(concat!(env!("OUT_DIR"), "/kernel_names.o"));
 const PROGRAM: &str = "name_address";
@@ -46,7 +46,7 @@ impl Lookup {
         // A name beside its address shows where the kernel lies in memory, which the node may have chosen to hide.
         ensure!(are_addresses_visible(), "the kernel hides its addresses");
         let mut ebpf = loader.load(OBJECT)?;
-        program(&mut ebpf)?.load()?;
+        program::<RawTracePoint>(&mut ebpf, PROGRAM)?.load()?;
         let answer = take_map(&mut ebpf, "answer")?;
         let mut lookup = Self { ebpf, answer, cache: HashMap::new(), cached_since: Instant::now() };
         // A kernel may load the program and still refuse to run it.
@@ -57,7 +57,8 @@ impl Lookup {
     fn ask(&mut self, address: u64) -> Result<Option<String>> {
         let mut options = RawTracePointRunOptions::new();
         options.args[0] = address;
-        ensure!(program(&mut self.ebpf)?.test_run(options)?.return_value != 0, "the kernel gave no answer");
+        let run = program::<RawTracePoint>(&mut self.ebpf, PROGRAM)?.test_run(options)?;
+        ensure!(run.return_value != 0, "the kernel gave no answer");
         let answer = self.answer.get(&0, 0)?;
         Ok(function_in(CStr::from_bytes_until_nul(&answer)?.to_str()?).map(Into::into))
     }
@@ -76,10 +77,6 @@ impl KernelNames for Lookup {
         self.cache.insert(address, name.clone());
         name
     }
-}
-
-fn program(ebpf: &mut Ebpf) -> Result<&mut RawTracePoint> {
-    Ok(ebpf.program_mut(PROGRAM).context("a BPF program is missing")?.try_into()?)
 }
 
 /// The function's name in an answer, without its module.

@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use aya::maps::Array;
 use aya::programs::{Iter, RawTracePoint};
 use aya::{Btf, Ebpf};
@@ -11,6 +11,7 @@ use binnacle_profiler::abi::Pacing;
 use rustix::time::{ClockId, clock_gettime};
 
 use super::refusal::{Operation, explain};
+use crate::bpf::{map, program};
 
 /// The most threads on the node whose waits can be timed, and the most processes that have a threshold of their own.
 pub const MAX_THREADS: u32 = 65_536;
@@ -78,7 +79,7 @@ impl OffCpu {
     /// Has the kernel verify the programs.
     pub fn load(self, ebpf: &mut Ebpf, types: &Btf) -> Result<()> {
         for (name, _) in self.hooks() {
-            let hook: &mut RawTracePoint = ebpf.program_mut(name).context("a BPF program is missing")?.try_into()?;
+            let hook: &mut RawTracePoint = program(ebpf, name)?;
             hook.load().map_err(|error| explain(Operation::Load, error))?;
         }
         if self.counts_open_waits {
@@ -90,7 +91,7 @@ impl OffCpu {
 
 /// Tells the programs that they are about to be attached. A thread that they have not seen has waited since then.
 pub fn mark_start(ebpf: &mut Ebpf) -> Result<()> {
-    let mut began: Array<_, u64> = ebpf.map_mut("began").context("the BPF program has no map began")?.try_into()?;
+    let mut began: Array<_, u64> = map(ebpf, "began")?;
     Ok(began.set(0, Duration::try_from(clock_gettime(ClockId::Monotonic))?.as_nanos() as u64, 0)?)
 }
 
@@ -104,5 +105,5 @@ pub fn settle_open_waits(ebpf: &mut Ebpf) -> Result<()> {
 }
 
 fn settler(ebpf: &mut Ebpf) -> Result<&mut Iter> {
-    Ok(ebpf.program_mut("settle_open_wait").context("a BPF program is missing")?.try_into()?)
+    program(ebpf, "settle_open_wait")
 }

@@ -13,7 +13,7 @@ use binnacle_api::neighbours::Cause;
 use binnacle_qos::layout::{CLASSES, Controller, Layout};
 use binnacle_qos::waits::{BUCKETS, Blame, PodName, Reading, Waits};
 
-use crate::bpf::{allow_locked_memory, take_map};
+use crate::bpf::{allow_locked_memory, program, take_map};
 
 const OBJECT: &[u8] = aya::include_bytes_aligned!(concat!(env!("OUT_DIR"), "/waits.o"));
 /// Each program and its tracepoint. The one that ends waits comes first, so that none is begun and left open.
@@ -61,7 +61,7 @@ impl Program {
         // The loader has read these too. Its copy is freed by now, so that the two do not add to the peak of memory.
         let types = Btf::from_sys_fs().context("the kernel needs CONFIG_DEBUG_INFO_BTF")?;
         for (name, tracepoint) in HOOKS {
-            let hook: &mut BtfTracePoint = ebpf.program_mut(name).context("a BPF program is missing")?.try_into()?;
+            let hook: &mut BtfTracePoint = program(&mut ebpf, name)?;
             hook.load(tracepoint, &types).with_context(|| format!("loading the program for {tracepoint}"))?;
             hook.attach().with_context(|| format!("attaching to the tracepoint {tracepoint}"))?;
         }

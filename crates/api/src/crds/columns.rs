@@ -1,25 +1,19 @@
 //! The columns that `kubectl get` shows.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::kind::Kind;
+use crate::crd_parts::{AGE, Column};
 
-struct Column {
-    name: &'static str,
-    json_path: &'static str,
-    data_type: &'static str,
+const fn text(name: &'static str, path: &'static str) -> Column<'static> {
+    Column { name, path, data_type: "string" }
 }
 
-const fn text(name: &'static str, json_path: &'static str) -> Column {
-    Column { name, json_path, data_type: "string" }
-}
-
-const AGE: Column = Column { name: "Age", json_path: ".metadata.creationTimestamp", data_type: "date" };
-const VERSION: Column = text("Version", ".status.version");
-const IMAGE: Column = text("Image", ".status.image");
-const MANAGEMENT: Column = text("Management", ".spec.managementState");
-const PODS: Column = text("Pods", ".status.availability.reason");
-const RECONCILED: Column = text("Reconciled", ".status.conditions[0].status");
+const VERSION: Column<'_> = text("Version", ".status.version");
+const IMAGE: Column<'_> = text("Image", ".status.image");
+const MANAGEMENT: Column<'_> = text("Management", ".spec.managementState");
+const PODS: Column<'_> = text("Pods", ".status.availability.reason");
+const RECONCILED: Column<'_> = text("Reconciled", ".status.conditions[0].status");
 
 /// The `additionalPrinterColumns` of a kind.
 pub fn of(kind: Kind) -> Value {
@@ -43,8 +37,5 @@ pub fn of(kind: Kind) -> Value {
         Kind::Allocator => vec![AGE, IMAGE, MANAGEMENT, PODS, RECONCILED],
         Kind::Bridge => vec![AGE, VERSION, text("Endpoint", ".spec.endpoint"), PODS, RECONCILED],
     };
-    columns
-        .iter()
-        .map(|column| json!({"name": column.name, "jsonPath": column.json_path, "type": column.data_type}))
-        .collect()
+    columns.iter().map(Column::to_json).collect()
 }

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::finding::Finding;
 use super::telemetry::Telemetry;
-use crate::policy::namespaced_crd;
+use crate::crd_parts::namespaced_crd;
 use crate::schema;
 
 /// The kind of a report.

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::finding::Finding;
-use crate::policy::{Column, namespaced_crd};
+use crate::crd_parts::{Column, namespaced_crd};
 use crate::schema;
 
 /// The kind of an inventory.

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
+use crate::well_known::OWN_ACCESS_REVIEWS;
 use binnacle_daemon::api::{self, Api, Resource};
 use binnacle_plan::collector::rights::Rule;
 use futures::{StreamExt, TryStreamExt};
 use serde_json::{Value, json};
 
-const OWN_ACCESS_REVIEWS: Resource<'_> = Resource::new("authorization.k8s.io/v1", "selfsubjectaccessreviews");
 const REVIEWS_AT_ONCE: usize = 16;
 
 /// One verb on one resource. An empty namespace or name means all.

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use anyhow::Result;
 use binnacle_api::inventory::workload::Workload;
-use binnacle_daemon::api::Api;
+use binnacle_daemon::api::{Api, list_order};
 use binnacle_plan::inventory::{Claims, ListedPod, Observed, Rejection, Report};
 use binnacle_plan::pod::PodJson;
 
@@ -54,7 +54,7 @@ impl<'a> Census<'a> {
     /// The next namespace that has pods or inventories.
     pub async fn next(&mut self) -> Result<Option<Namespace>> {
         let candidates = [self.pods.namespace().await?, self.inventories.namespace().await?];
-        let Some(name) = candidates.into_iter().flatten().min_by(|a, b| Cursor::order(a, b)) else { return Ok(None) };
+        let Some(name) = candidates.into_iter().flatten().min_by(|a, b| list_order(a, b)) else { return Ok(None) };
         let mut namespace = Namespace { name: name.into(), ..Namespace::default() };
         let mut claims = Claims::default();
         if let Some(reports) = &mut self.reports {

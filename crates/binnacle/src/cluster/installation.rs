@@ -16,7 +16,7 @@ use serde_json::Value;
 use crate::well_known::{AGENT_NAMESPACE_LABEL, DEPLOYMENTS, MUTATING_WEBHOOKS, NAMESPACE_LABEL, POD_PATH, SERVICES};
 
 /// The API group of the CloudWatch agent operator's resources.
-pub const CLOUDWATCH_GROUP: &str = "cloudwatch.aws.amazon.com";
+const CLOUDWATCH_GROUP: &str = "cloudwatch.aws.amazon.com";
 
 /// Which operator an injector is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -89,7 +89,7 @@ pub enum Failure {
 
 impl Lookup {
     /// A lookup that asks the API server for all that each plan needs.
-    pub fn uncached(api: Api, settings: Arc<Settings>) -> Self {
+    fn uncached(api: Api, settings: Arc<Settings>) -> Self {
         Self {
             parents: Parents::new(api.clone()),
             api,

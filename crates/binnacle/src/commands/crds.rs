@@ -10,7 +10,7 @@ use binnacle_yaml::Style;
 use serde_json::json;
 
 use crate::output::print;
-use crate::well_known::SERVICE;
+use crate::well_known::{CONVERT_PATH, SERVICE};
 
 /// The flags of `binnacle crds`.
 #[derive(clap::Args)]
@@ -25,7 +25,7 @@ pub struct Args {
 
 /// Prints every CRD as YAML.
 pub fn run(args: &Args) -> Result<ExitCode> {
-    let webhook = json!({"service": {"namespace": args.namespace, "name": args.service, "path": "/convert"}});
+    let webhook = json!({"service": {"namespace": args.namespace, "name": args.service, "path": CONVERT_PATH}});
     let crds = Kind::ALL.map(|kind| kind.crd(Some(&webhook))).into_iter().chain(binnacle_api::crds::own());
     let documents: Vec<String> = crds.map(|crd| binnacle_yaml::write(&crd, Style::MANIFEST)).collect();
     print(Text::verbatim(documents.join("---\n")))?;

@@ -10,8 +10,8 @@ use binnacle_profile::units::NANOS_PER_SECOND;
 use binnacle_profile::{Attributes, Event, Merger, Profile, key};
 
 use super::agents::{Agents, on_each_node};
+use crate::output::some_of;
 
-const MAX_NAMED_NODES: usize = 5;
 /// A revision counts as running at the end if it had a sample this shortly before. A quiet pod has few.
 const STILL_RUNNING_NANOS: u64 = 60 * NANOS_PER_SECOND;
 
@@ -49,12 +49,12 @@ impl Past {
         if !doubtful.is_empty() {
             gaps.push(format!(
                 "these nodes lack some of that time, and may have had pods of it then: {}",
-                listed(&doubtful)
+                some_of(&doubtful)
             ));
         }
         let unread = Vec::from_iter(nodes.iter().filter(|node| !answers.contains_key(*node)).map(String::as_str));
         if !unread.is_empty() {
-            gaps.push(format!("these nodes could not be asked: {}", listed(&unread)));
+            gaps.push(format!("these nodes could not be asked: {}", some_of(&unread)));
         }
         Ok(Self { history: joiner.finish(), nodes: telling, gaps, lacks_nodes: !unread.is_empty() })
     }
@@ -65,11 +65,6 @@ pub fn query(window: Window, namespace: Option<&str>, workload: Option<&str>, ev
     let Window { since_millis, until_millis } = window;
     let (namespace, workload) = (namespace.map(Into::into), workload.map(Into::into));
     Query { since_millis, until_millis, namespace, workload, event, ..Query::default() }
-}
-
-fn listed(nodes: &[&str]) -> String {
-    let (named, others) = nodes.split_at(nodes.len().min(MAX_NAMED_NODES));
-    if others.is_empty() { named.join(", ") } else { format!("{} and {} more", named.join(", "), others.len()) }
 }
 
 /// The revisions in some profiles, the newest first.

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use super::pieces::Piece;
 use super::workload::{Template, WorkloadKind};
-use super::{knative, lists, patch};
+use super::{knative, lists};
 
 /// One object: a whole document, or an item of a List.
 pub struct Entry<'a> {
@@ -160,7 +160,7 @@ impl<'a> Entry<'a> {
         if self.workload_kind().is_some_and(WorkloadKind::is_knative) {
             knative::name_containers(&mut pod["spec"]);
         }
-        patch::apply(&mut pod, patch)?;
+        json_patch::patch_unsafe(&mut pod, &serde_json::from_slice::<json_patch::Patch>(patch)?)?;
         *fields = binnacle_api::json::into_map(pod);
         Ok(())
     }

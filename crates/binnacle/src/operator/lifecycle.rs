@@ -16,9 +16,9 @@ use tokio::time::{sleep, timeout};
 
 use super::address::Address;
 use super::config::Config;
-use super::controller::Controllers;
 use super::events::EventQueue;
 use super::health::Health;
+use super::leader::Leader;
 use super::local::{self, Local};
 use super::metrics::{self, Metrics};
 use super::publisher::Publisher;
@@ -38,7 +38,7 @@ const PROGRESS_INTERVAL: Duration = Duration::from_secs(10);
 /// The message that starts the controllers.
 pub struct StartControllers {
     /// What to run.
-    pub controllers: Controllers,
+    pub leader: Leader,
     /// Tells them when to stop.
     pub stopping: Stopping,
 }
@@ -234,7 +234,7 @@ impl Operator {
     }
 
     fn controllers(&self, settings: Arc<Settings>) -> StartControllers {
-        let controllers = Controllers {
+        let leader = Leader {
             api: self.api.clone(),
             settings,
             metrics: self.metrics.clone(),
@@ -242,7 +242,7 @@ impl Operator {
             survey_interval: self.config.survey_interval,
             agent_namespace: self.config.agent_namespace.clone(),
         };
-        StartControllers { controllers, stopping: self.shutdown.handle() }
+        StartControllers { leader, stopping: self.shutdown.handle() }
     }
 
     /// Lets the API server stop calling, and then finishes the work in progress.

@@ -90,12 +90,10 @@ impl Surveyor<'_> {
     /// The policies, what they inject, the holds, and the workloads that have the mark of a restart.
     fn watches(&self) -> Vec<Watch> {
         let scope = &self.settings.scope;
-        let watch = |resource, namespaces: Option<Vec<&str>>, labels: Option<&str>| Watch {
-            resource,
-            namespaces: namespaces.map(|names| names.into_iter().map(Into::into).collect()),
+        let watch = |resource, namespaces, labels: Option<&str>| Watch {
             labels: labels.map(Into::into),
             metadata_only: true,
-            optional: true,
+            ..Watch::of(resource, namespaces)
         };
         let mut watches = vec![
             watch(POLICIES, None, None),

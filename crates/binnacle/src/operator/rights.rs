@@ -13,6 +13,7 @@ use serde_json::{Value, json};
 use tokio::time::timeout;
 
 use crate::cluster::access::{Right, account, describe, lacking};
+use crate::well_known::OWN_ACCESS_REVIEWS;
 
 /// This is inside the webhook's timeout, so that the requester hears why.
 const CHECK_TIMEOUT: Duration = Duration::from_secs(4);
@@ -23,9 +24,7 @@ const MAX_RIGHTS: usize = 500;
 pub async fn may_manage_roles(api: &Api) -> Result<bool, api::Error> {
     let needed = rights::rule("rbac.authorization.k8s.io", "clusterroles clusterrolebindings", &["create", "delete"]);
     for right in Right::all_in(&[needed]) {
-        let review = api
-            .create("/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", &json!({"spec": right.attributes()}))
-            .await?;
+        let review = api.create(&OWN_ACCESS_REVIEWS.path("", ""), &json!({"spec": right.attributes()})).await?;
         if review["status"]["allowed"] != true {
             return Ok(false);
         }

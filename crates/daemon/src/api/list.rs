@@ -1,5 +1,7 @@
 //! Listing a collection, whole or a page at a time.
 
+use std::cmp::Ordering;
+
 use http::Method;
 use kube::api::ListParams;
 use serde::de::DeserializeOwned;
@@ -78,4 +80,9 @@ impl Pages<'_> {
         }
         Ok(objects)
     }
+}
+
+/// Compares namespaces as the API server does. It lists by the key `NAMESPACE/NAME`, so `a-b` comes before `a`.
+pub fn list_order(left: &str, right: &str) -> Ordering {
+    left.bytes().chain([b'/']).cmp(right.bytes().chain([b'/']))
 }

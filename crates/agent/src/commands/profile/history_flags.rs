@@ -12,7 +12,7 @@ use binnacle_qos::node::Node;
 
 use crate::commands::parse::{duration, size};
 use crate::history::Recorder;
-use crate::metrics::ProfileMetrics;
+use crate::profiler::ProfileMetrics;
 
 /// A kill loses what has not been stored, which is to stay under 15 seconds.
 const MAX_INTERVAL: Duration = Duration::from_secs(10);

@@ -13,9 +13,8 @@ use tokio::time::{Instant, MissedTickBehavior, interval_at, sleep};
 
 use super::sink::Sink;
 use super::target::Target;
-use crate::metrics::ProfileMetrics;
 use crate::pods::{Pods, cgroup_uids};
-use crate::profiler::Subscription;
+use crate::profiler::{ProfileMetrics, Subscription};
 
 /// The command's own sampling.
 pub struct Run {

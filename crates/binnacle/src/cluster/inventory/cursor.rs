@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 use std::collections::VecDeque;
 
-use binnacle_daemon::api::{Error, Pages, namespace_of};
+use binnacle_daemon::api::{Error, Pages, list_order, namespace_of};
 use serde_json::value::RawValue;
 
 /// A place in a list. A kind that is not installed has no objects.
@@ -23,11 +23,6 @@ impl<'a> Cursor<'a> {
         Self { pages, unread: VecDeque::new() }
     }
 
-    /// Compares namespaces as the API server does. It lists by the key `NAMESPACE/NAME`, so `a-b` comes before `a`.
-    pub fn order(left: &str, right: &str) -> Ordering {
-        left.bytes().chain([b'/']).cmp(right.bytes().chain([b'/']))
-    }
-
     /// The namespace of the next object, or `None` at the end.
     pub async fn namespace(&mut self) -> Result<Option<&str>, Error> {
         while self.unread.is_empty() {
@@ -43,7 +38,7 @@ impl<'a> Cursor<'a> {
     /// Takes the next object of a namespace, and skips those of earlier ones.
     pub async fn next_in(&mut self, namespace: &str) -> Result<Option<Box<RawValue>>, Error> {
         while let Some(next) = self.namespace().await? {
-            match Self::order(next, namespace) {
+            match list_order(next, namespace) {
                 Ordering::Less => drop(self.unread.pop_front()),
                 Ordering::Equal => return Ok(self.unread.pop_front().map(|next| next.text)),
                 Ordering::Greater => break,

@@ -165,11 +165,10 @@ fn watch_of(kind: Kind, scope: &Scope, optional_collectors: bool) -> Watch {
         _ => None,
     };
     Watch {
-        resource: fact_resource(kind),
-        namespaces: namespaces.map(|names| names.into_iter().map(Into::into).collect()),
         labels,
         metadata_only: !is_referable && !is_rule(kind) && kind != Kind::Inventory,
         optional: matches!(kind, Kind::Policy | Kind::Inventory) || (kind == Kind::Collector && optional_collectors),
+        ..Watch::of(fact_resource(kind), namespaces)
     }
 }
 

@@ -8,10 +8,7 @@ use serde_json::{Value, json};
 
 use crate::cluster::access::account;
 use crate::output::report;
-use crate::well_known::SERVICE_ACCOUNT;
-
-/// What every installed operator may read in each namespace of its scope.
-const REPLICA_SETS: Resource<'_> = Resource::new("apps/v1", "replicasets");
+use crate::well_known::{REPLICA_SETS, SERVICE_ACCOUNT};
 
 /// The kinds of which the user has been warned. One command may make many surveys.
 static WARNED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());

@@ -1,6 +1,6 @@
 //! Reads a list up to a given namespace, so that several lists can be walked side by side.
 
-use binnacle_daemon::api::{Api, Error, Pages, namespace_of};
+use binnacle_daemon::api::{Api, Error, Pages, list_order, namespace_of};
 use serde_json::value::RawValue;
 
 use crate::cluster::parents::unless_unavailable;
@@ -42,8 +42,8 @@ impl<'a> Listing<'a> {
             let Some(page) = page else { return Ok(None) };
             self.unread = page;
         }
-        let count = match namespace.map(key_prefix) {
-            Some(end) => self.unread.partition_point(|object| key_prefix(&namespace_of(object.get())) < end),
+        let count = match namespace {
+            Some(end) => self.unread.partition_point(|object| list_order(&namespace_of(object.get()), end).is_lt()),
             None => self.unread.len(),
         };
         if count == 0 {
@@ -51,9 +51,4 @@ impl<'a> Listing<'a> {
         }
         Ok(Some(self.unread.drain(..count).collect()))
     }
-}
-
-/// The API server lists in the order of its keys, `NAMESPACE/NAME`, in which `a-b` comes before `a`.
-fn key_prefix(namespace: &str) -> String {
-    format!("{namespace}/")
 }

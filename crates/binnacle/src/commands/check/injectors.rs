@@ -1,8 +1,9 @@
 //! No other operator injects the same pods.
 
-use super::installation::{Installation, name_of, some_of};
+use super::installation::{Installation, name_of};
 use crate::cluster::installation::{InstalledOperator, Maker};
 use crate::commands::findings::Topic;
+use crate::output::some_of;
 
 /// Checks the topic `other injectors`.
 pub fn check(installation: &Installation, others: &[InstalledOperator], topic: &mut Topic) -> String {

@@ -12,8 +12,6 @@ use crate::well_known::{NAMESPACES, VALIDATING_WEBHOOKS};
 
 /// The remedy for a part of the installation that is missing.
 pub const REINSTALL: &str = "run `helm upgrade --install`, or apply install.yaml, again";
-/// How many namespaces a message names before it only counts the rest.
-const MAX_NAMES_SHOWN: usize = 5;
 
 /// The installation that is being checked.
 pub struct Installation {
@@ -78,12 +76,4 @@ impl Installation {
 /// The name of an object.
 pub fn name_of(object: &Value) -> &str {
     object["metadata"]["name"].text()
-}
-
-/// The first few names, and the number of the others.
-pub fn some_of(names: &[&str]) -> String {
-    if names.len() <= MAX_NAMES_SHOWN {
-        return names.join(", ");
-    }
-    format!("{} and {} more", names[..MAX_NAMES_SHOWN].join(", "), names.len() - MAX_NAMES_SHOWN)
 }

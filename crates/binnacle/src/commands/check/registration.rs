@@ -1,7 +1,8 @@
 //! The webhooks are registered for the whole scope, and cannot keep a pod from starting.
 
-use super::installation::{Installation, REINSTALL, name_of, some_of};
+use super::installation::{Installation, REINSTALL, name_of};
 use crate::commands::findings::Topic;
+use crate::output::some_of;
 
 /// Checks the topic `registration`.
 pub fn check(installation: &Installation, topic: &mut Topic) -> String {

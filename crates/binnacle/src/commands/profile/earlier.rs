@@ -3,7 +3,7 @@
 use anyhow::{Error, Result, bail, ensure};
 use binnacle_api::json::Lenient;
 use binnacle_api::moment::{self, Moment, Window};
-use binnacle_daemon::api::{Api, Resource};
+use binnacle_daemon::api::Api;
 use binnacle_profile::{Event, Profile};
 use k8s_openapi::jiff::Zoned;
 
@@ -11,8 +11,8 @@ use super::scope::Scope;
 use crate::commands::agents::Agents;
 use crate::commands::past::{self, Past, only_revision, revisions};
 use crate::output::report;
+use crate::well_known::REPLICA_SETS;
 
-const REPLICA_SETS: Resource<'_> = Resource::new("apps/v1", "replicasets");
 /// The annotation in which a Deployment numbers its ReplicaSets, as `kubectl rollout history` shows them.
 const REVISION_NUMBER: &str = "deployment.kubernetes.io/revision";
 

@@ -36,15 +36,7 @@ pub fn fill(
     discovery: &Discovery,
     listed: &Listed,
 ) -> impl Future<Output = ()> + use<> {
-    let namespaces: Option<Vec<String>> =
-        settings.scope.watched().map(|names| names.into_iter().map(Into::into).collect());
-    let watch_in_scope = |resource, labels: Option<String>| Watch {
-        resource,
-        namespaces: namespaces.clone(),
-        labels,
-        metadata_only: false,
-        optional: true,
-    };
+    let watch_in_scope = |resource, labels| Watch { labels, ..Watch::of(resource, settings.scope.watched()) };
     let mut runs: Vec<BoxFuture<'static, ()>> = Vec::new();
     for kind in KINDS {
         let watch = watch_in_scope(custom_resource(kind), None);

@@ -55,9 +55,7 @@ impl Default for WatchedReports {
 impl WatchedReports {
     /// Follows the reports for as long as the future runs.
     pub fn watch(&self, api: &Api, scope: &Scope) -> impl Future<Output = ()> + use<> {
-        let namespaces = scope.watched().map(|names| names.into_iter().map(Into::into).collect());
-        let watch = Watch { resource: REPORTS, namespaces, labels: None, metadata_only: false, optional: true };
-        watch.fill(&self.store, api, &self.listed, self.clone())
+        Watch::of(REPORTS, scope.watched()).fill(&self.store, api, &self.listed, self.clone())
     }
 
     /// Waits for the first list. What that holds is not queued, so a rescan of all namespaces must follow.

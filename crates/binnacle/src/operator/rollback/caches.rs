@@ -112,9 +112,7 @@ impl<T: Clone + Send + Sync + 'static> Cache<T> {
         namespaces: Option<Vec<&str>>,
         keeper: impl Keeper<Kept = T>,
     ) -> BoxFuture<'static, ()> {
-        let namespaces = namespaces.map(|names| names.into_iter().map(Into::into).collect());
-        let watch = Watch { resource, namespaces, labels: None, metadata_only: false, optional: true };
-        watch.fill(&self.store, api, &self.listed, keeper).boxed()
+        Watch::of(resource, namespaces).fill(&self.store, api, &self.listed, keeper).boxed()
     }
 
     fn is_current(&self) -> bool {
