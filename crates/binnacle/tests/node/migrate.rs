@@ -60,7 +60,12 @@ fn a_cluster_that_can_be_taken_over_passes_and_each_difference_is_named() {
            kubectl patch {COLLECTOR_CRD} --subresource status --type merge -p '{{"status": {{"storedVersions": ["v1alpha1", "v1beta1"]}}}}'"#
     ));
     until_sh(r#"kubectl -n shop patch otelinst main --type merge -p '{"spec": {"php": "on"}}' -o yaml | grep 'php:'"#);
+    sh(
+        r#"kubectl -n default patch deployment old --type json -p '[{"op": "add", "path": "/spec/template/spec/containers/0/env/-",
+        "value": {"name": "NODE", "valueFrom": {"fieldRef": {"fieldPath": "spec.nodeName"}}}}]'"#,
+    );
     let planted = report("migrate check");
+    assert_has(&findings(&planted, "warning"), "its variable NODE, which the kubelet fills in");
     for part in [
         "--pprof-addr is not supported",
         "--brand-new is not a flag",
