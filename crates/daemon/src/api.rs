@@ -17,7 +17,7 @@ mod write;
 pub use self::error::Error;
 pub use self::handle::Api;
 pub use self::kubeconfig::{load_config, load_config_with};
-pub use self::list::{Pages, list_order};
+pub use self::list::{PAGE_SIZE, Pages, list_order};
 pub use self::metadata::{metadata_of, namespace_of};
 pub(crate) use self::pager::Pager;
 pub use self::resource::{Resource, api_group, encode};

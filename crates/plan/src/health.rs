@@ -23,4 +23,4 @@ mod tests;
 pub use self::failure::{Failure, PROVING_TIME};
 pub use self::owner::Controller;
 pub use self::pod::{Phase, PodHealth};
-pub use self::record::{Record, Source, Sources};
+pub use self::record::{Record, Source};

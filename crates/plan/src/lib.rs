@@ -27,6 +27,7 @@ pub mod inventory;
 pub mod migrate;
 pub mod names;
 pub mod pod;
+mod pool;
 pub mod reconcile;
 mod release;
 pub mod render;
@@ -37,5 +38,6 @@ mod rollout_kind;
 mod settings;
 pub mod survey;
 
+pub use pool::Pool;
 pub use rollout_kind::RolloutKind;
 pub use settings::{KubeVersion, OPERAND_VERSION, Settings};

@@ -95,7 +95,7 @@ impl Namespace {
             if is_wanted(&pod) {
                 let json: PodJson<'_> = serde_json::from_str(text.get())?;
                 let id = owners.workload_of(&json).await;
-                let workload = Workload { kind: id.kind, name: id.name };
+                let workload = Workload { kind: id.kind.into(), name: id.name.into() };
                 self.workloads.entry(workload).or_default().add(&pod, &claims.believe(&pod));
             }
         }

@@ -115,7 +115,7 @@ pub async fn announce(
 
 /// The workload of a hold, as audit records name it.
 pub fn owner_of(hold: &Hold) -> Option<Target> {
-    hold.workload().map(|id| Target { kind: id.kind, namespace: id.namespace, name: id.name })
+    hold.workload().map(|id| Target { kind: id.kind.into(), namespace: id.namespace.into(), name: id.name.into() })
 }
 
 /// The object that a hold's Events are about.

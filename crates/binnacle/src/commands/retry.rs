@@ -133,7 +133,7 @@ async fn workloads(api: &Api, namespace: &str, names: &[String], holds: &[Hold])
             let Some(kind) = kind else { bail!("nothing is withheld from a {wanted} in namespace {namespace}") };
             let exists = api.get(&kind.resource.path(namespace, &wanted.name)).await?.is_some();
             ensure!(exists, "namespace {namespace} has no {wanted}");
-            found.push(WorkloadId { namespace: namespace.into(), kind: kind.name.into(), name: wanted.name });
+            found.push(WorkloadId { namespace: namespace.into(), kind: kind.name.into(), name: wanted.name.into() });
         }
         named.extend(found);
     }

@@ -65,7 +65,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
 fn cells(row: &Row) -> [String; HEADINGS.len()] {
     let injections = Vec::from_iter(row.injections.iter().copied()).join(",");
     [
-        row.id.namespace.clone(),
+        row.id.namespace.as_str().into(),
         row.id.kubectl_name(),
         row.state.name().into(),
         row.pods.to_string(),

@@ -63,7 +63,7 @@ impl Surveyor<'_> {
         let (repairs, jobs) = Repairs::new(Survey::new(self.api, self.settings).repair(self.actor), changes.clone());
         let surveys = async {
             let mut last_took = Duration::ZERO;
-            let mut rest = Rest::with_budget(OBJECTS_AT_REST);
+            let mut rest = Rest::over_pods(OBJECTS_AT_REST, self.settings);
             loop {
                 // However much changes, surveys of a large fleet take no more than half of the time.
                 sleep(DEBOUNCE.max(last_took)).await;
@@ -147,8 +147,7 @@ impl Surveyor<'_> {
                 repairs.start(policy, lane, targets);
             }
         }
-        // Without rollback no pod is watched, so the cluster is never known to be at rest.
-        if self.settings.rollback && !is_repairing {
+        if !is_repairing {
             rest.went_over(objects);
         }
         Ok(next_in)

@@ -4,6 +4,7 @@
 //! altogether, since some of what it reads is not watched, and some of its rules wait for time to pass.
 
 use binnacle_daemon::watch;
+use binnacle_plan::Settings;
 
 /// So many turns after a change are all taken. What follows from a change can take a while to show.
 const TURNS_TO_SETTLE: usize = 3;
@@ -25,6 +26,11 @@ impl Rest {
     /// A loop that takes every turn until it has told of a pass over more than so many objects.
     pub fn with_budget(objects_per_turn: usize) -> Self {
         Self { objects_per_turn, objects: 0, changes: 0, quiet_turns: 0 }
+    }
+
+    /// The same for a loop that reads all pods. Only rollback watches those, so without it the loop never rests.
+    pub fn over_pods(objects_per_turn: usize, settings: &Settings) -> Self {
+        Self::with_budget(if settings.rollback { objects_per_turn } else { usize::MAX })
     }
 
     /// Notes that a pass went over so many objects, and left no work undone.
@@ -67,6 +73,13 @@ mod tests {
             let mut rest = settled(objects);
             assert_eq!((0..1000).filter(|_| rest.is_due_after(1)).count() * objects, 1000 * 100);
         }
+    }
+
+    #[test]
+    fn no_turn_is_left_out_while_no_pod_is_watched() {
+        let mut rest = Rest::over_pods(100, &Settings { rollback: false, ..Settings::default() });
+        rest.went_over(50_000);
+        assert!((0..10).all(|_| rest.is_due_after(1)));
     }
 
     #[test]

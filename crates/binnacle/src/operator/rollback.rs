@@ -29,7 +29,7 @@ use crate::cluster::holds::HOLDS;
 
 /// The time between two decisions. Most rules wait for some time to pass, so there is no change to be woken by.
 const INTERVAL: Duration = Duration::from_secs(1);
-/// How many pods are looked at in one interval while nothing changes. That takes about a millisecond.
+/// How many pods are looked at in one interval while nothing changes.
 const PODS_AT_REST: usize = 5000;
 /// For how long the caches may be unusable before the log says so, and says so again.
 const BLIND_TIME: Duration = Duration::from_secs(60);
@@ -61,7 +61,7 @@ impl Rollback<'_> {
     async fn work(&self, caches: &Caches) {
         let mut counter = HoldCounter::default();
         let mut pacing = Pacing::default();
-        let mut rest = Rest::with_budget(PODS_AT_REST);
+        let mut rest = Rest::over_pods(PODS_AT_REST, self.settings);
         let mut last_sight = Instant::now();
         loop {
             sleep(INTERVAL).await;
@@ -82,12 +82,18 @@ impl Rollback<'_> {
                 }
             } else if last_sight.elapsed() >= BLIND_TIME {
                 last_sight = Instant::now();
-                self.metrics.rollback_errors.inc();
-                tracing::error!(
-                    "nothing is rolled back, because pods or holds cannot be watched: run `binnacle check`"
-                );
+                self.report_blindness(caches);
             }
         }
+    }
+
+    fn report_blindness(&self, caches: &Caches) {
+        if caches.is_listing_pods() {
+            tracing::warn!("nothing is rolled back until all pods have been listed, which is under way");
+            return;
+        }
+        self.metrics.rollback_errors.inc();
+        tracing::error!("nothing is rolled back, because pods or holds cannot be watched: run `binnacle check`");
     }
 
     /// Decides and acts once. Returns whether the decision asked for anything.

@@ -14,7 +14,7 @@ use super::handle::request_name;
 use super::pager::Pager;
 
 /// Objects in a page. It is small because a page is in memory several times over while it is read.
-const PAGE_SIZE: u32 = 100;
+pub const PAGE_SIZE: u32 = 100;
 
 impl Api {
     /// Lists the objects that match a label selector, which may be empty. A kind that is not installed has none.

@@ -10,6 +10,10 @@ pub trait Keeper: Clone + Send + 'static {
     /// Whether [`Keeper::changed`] is also told of each object in a new list, which costs a copy of each.
     const WANTS_CHANGES: bool = false;
 
+    /// How many whole objects are listed at a time. A page is in memory several times over while it is read, and an object
+    /// may have 1.5 MiB. Each page is a request, so the keeper of a very numerous kind asks for more.
+    const PAGE_SIZE: u32 = 16;
+
     /// Picks what to keep of an object. Its `managedFields` have been removed.
     fn trim(&self, object: Value) -> Self::Kept;
 

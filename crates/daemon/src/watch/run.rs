@@ -18,16 +18,13 @@ use tokio::time::{Instant, sleep, sleep_until, timeout, timeout_at};
 use super::activity;
 use super::keeper::Keeper;
 use super::raw::Raw;
-use super::store::{Objects, Store};
-use crate::api::{Pager, Resource};
+use super::store::{NameHash, Objects, Store};
+use crate::api::{PAGE_SIZE, Pager, Resource};
 use crate::readiness::Hold;
 
 /// How many times the watches of this process have failed.
 pub static ERRORS: AtomicU64 = AtomicU64::new(0);
 
-const METADATA_PAGE_SIZE: u32 = 100;
-/// A page is in memory several times over while it is read, and a whole object may have 1.5 MiB.
-const OBJECT_PAGE_SIZE: u32 = 16;
 const PAGE_TIMEOUT: Duration = Duration::from_secs(60);
 const START_TIMEOUT: Duration = Duration::from_secs(15);
 const NAMESPACE_LOOKUP_TIMEOUT: Duration = Duration::from_secs(10);
@@ -53,11 +50,11 @@ impl Selection {
         self.resource.path(self.namespace.as_deref().unwrap_or_default(), "")
     }
 
-    fn pager(&self) -> Pager {
+    fn pager(&self, object_page_size: u32) -> Pager {
         let parameters = ListParams {
             label_selector: self.labels.clone(),
             field_selector: self.fields.clone(),
-            limit: Some(if self.metadata_only { METADATA_PAGE_SIZE } else { OBJECT_PAGE_SIZE }),
+            limit: Some(if self.metadata_only { PAGE_SIZE } else { object_page_size }),
             ..ListParams::default()
         };
         let mut pager = Pager::new(self.path(), parameters);
@@ -140,12 +137,12 @@ impl<K: Keeper> Run<K> {
 
     async fn list(&mut self) -> Result<(), Failure> {
         let _permit = self.list_permits.clone().acquire_owned().await;
-        let mut pager = self.selection.pager();
+        let mut pager = self.selection.pager(K::PAGE_SIZE);
         let mut listed = Objects::new();
         while let Some(page) = timeout(PAGE_TIMEOUT, pager.next::<Raw>(&self.client)).await?? {
             for object in page {
                 let kept = object.json.trim(self.keeper.clone()).await;
-                listed.entry(object.namespace.into()).or_default().insert(object.name.into(), kept);
+                listed.entry(object.namespace.into()).or_default().insert(NameHash::of(&object.name), kept);
             }
         }
         self.replace(listed);

@@ -1,14 +1,28 @@
 //! The cache that a watch fills.
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::hash::{BuildHasher, RandomState};
+use std::sync::{Arc, LazyLock};
 
 use parking_lot::RwLock;
 
 use crate::readiness::{Hold, Readiness};
 
 /// Objects by namespace, and then by name.
-pub(super) type Objects<T> = HashMap<Box<str>, HashMap<Box<str>, T>>;
+pub(super) type Objects<T> = HashMap<Box<str>, HashMap<NameHash, T>>;
+
+/// Stands for an object's name, which would often take more memory than all else that is kept of the object.
+///
+/// It has 128 bits and a secret key, so two names do not share one by chance or by design.
+#[derive(PartialEq, Eq, Hash)]
+pub(super) struct NameHash([u64; 2]);
+
+impl NameHash {
+    pub(super) fn of(name: &str) -> Self {
+        static HASHERS: LazyLock<[RandomState; 2]> = LazyLock::new(Default::default);
+        Self(HASHERS.each_ref().map(|hasher| hasher.hash_one(name)))
+    }
+}
 
 /// What a watch has kept of its objects. Clones share their content.
 ///
@@ -39,7 +53,7 @@ impl<T: Clone> Store<T> {
 
     /// One object.
     pub fn get(&self, namespace: &str, name: &str) -> Option<T> {
-        self.objects.read().get(namespace)?.get(name).cloned()
+        self.objects.read().get(namespace)?.get(&NameHash::of(name)).cloned()
     }
 
     /// The objects of one namespace, in no particular order.
@@ -64,14 +78,14 @@ impl<T: Clone> Store<T> {
 
     /// Stores an object, and returns the one that it replaces.
     pub(super) fn insert(&self, namespace: &str, name: &str, object: T) -> Option<T> {
-        self.objects.write().entry(namespace.into()).or_default().insert(name.into(), object)
+        self.objects.write().entry(namespace.into()).or_default().insert(NameHash::of(name), object)
     }
 
     /// Removes an object, and returns it.
     pub(super) fn remove(&self, namespace: &str, name: &str) -> Option<T> {
         let mut objects = self.objects.write();
         let in_namespace = objects.get_mut(namespace)?;
-        let removed = in_namespace.remove(name);
+        let removed = in_namespace.remove(&NameHash::of(name));
         if in_namespace.is_empty() {
             objects.remove(namespace);
         }

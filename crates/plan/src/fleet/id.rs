@@ -3,17 +3,20 @@
 use std::fmt;
 
 use binnacle_api::json::Lenient;
+use compact_str::CompactString;
 use serde::Serialize;
 use serde_json::Value;
 
 use crate::pod::Owner;
 
 /// Names a workload: a Deployment, a Job, a bare Pod, or any other owner of pods.
+///
+/// The operator keeps one for each injected pod, so short names are held in place.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 pub struct WorkloadId {
-    pub namespace: String,
-    pub kind: String,
-    pub name: String,
+    pub namespace: CompactString,
+    pub kind: CompactString,
+    pub name: CompactString,
 }
 
 impl WorkloadId {
@@ -25,7 +28,7 @@ impl WorkloadId {
 
     /// The ID of an owner of pods in a namespace.
     pub fn of_owner(namespace: &str, owner: &Owner) -> Self {
-        Self { namespace: namespace.into(), kind: owner.workload_kind().into(), name: owner.name.clone() }
+        Self { namespace: namespace.into(), kind: owner.workload_kind().into(), name: owner.name.as_str().into() }
     }
 
     /// Whether its pods are those of Jobs.

@@ -42,6 +42,6 @@ pub fn workload(pod: &Pod<'_>) -> WorkloadId {
     };
     match direct_owner(&references) {
         Some(direct) => WorkloadId::of_owner(namespace, clues.guess_above(direct).as_ref().unwrap_or(direct)),
-        None => WorkloadId { namespace: namespace.clone(), kind: "Pod".into(), name: name.clone() },
+        None => WorkloadId { namespace: namespace.as_str().into(), kind: "Pod".into(), name: name.as_str().into() },
     }
 }

@@ -10,8 +10,9 @@ use super::container::MIN_START_TIME;
 use super::failure::{Failure, PROVING_TIME, Sign};
 use super::input::Pod;
 use super::owner::{self, Controller};
-use super::record::{Decisions, Record, Sources};
+use super::record::{Decisions, Record, Source};
 use super::signs::SignReader;
+use crate::Pool;
 use crate::fleet::WorkloadId;
 
 /// How many times as long as its siblings a pod may take to get ready. An agent slows a start down.
@@ -201,7 +202,7 @@ impl PodHealth {
     }
 
     /// Lets it share what it has in common with the other pods of a cache.
-    pub fn share(&mut self, sources: &mut Sources) {
+    pub fn share(&mut self, sources: &mut Pool<Source>) {
         for record in &mut self.records {
             sources.share(&mut record.source);
         }

@@ -1,9 +1,9 @@
 //! What admission gave a pod or withheld from it, and which of its containers that added.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
 use binnacle_api::{Injection, Language, Outcome, Reason, preload};
+use compact_str::CompactString;
 use serde::Deserialize;
 
 use super::input::Pod;
@@ -19,7 +19,7 @@ pub struct Record {
     /// Where it comes from.
     pub source: Arc<Source>,
     /// The digest of the application's images. It is empty if admission recorded none, and then no hold can match.
-    pub application: Box<str>,
+    pub application: CompactString,
     /// Whether a hold kept it from the pod.
     pub is_withheld: bool,
 }
@@ -48,25 +48,6 @@ pub struct Source {
     pub image: String,
     /// The image of the preload library, if the injection uses that.
     pub preload_image: Option<String>,
-}
-
-/// One copy of each [`Source`], for all the pods in a cache.
-#[derive(Default)]
-pub struct Sources(HashSet<Arc<Source>>);
-
-impl Sources {
-    /// Makes `source` point to the shared copy.
-    pub(super) fn share(&mut self, source: &mut Arc<Source>) {
-        match self.0.get(&*source) {
-            Some(shared) => *source = shared.clone(),
-            None => drop(self.0.insert(source.clone())),
-        }
-    }
-
-    /// Drops those that no pod has any more.
-    pub fn drop_unused(&mut self) {
-        self.0.retain(|source| Arc::strong_count(source) > 1);
-    }
 }
 
 /// The decisions in a pod's status annotation that injected or withheld something.

@@ -175,9 +175,9 @@ fn with_exemptions(view: &View<'_>, mut hold: Hold) -> Option<Hold> {
 /// That namespace may lack a pull secret. And whoever may create pods there can make any injection fail.
 fn is_fault_of_one_namespace(view: &View<'_>, spec: &Spec, running_well: &[&PodHealth]) -> bool {
     let workloads = grounds(view, spec).into_iter().filter_map(|hold| hold.spec.workload.as_ref());
-    let namespaces = BTreeSet::from_iter(workloads.map(|workload| &workload.namespace));
+    let namespaces = BTreeSet::from_iter(workloads.map(|workload| workload.namespace.as_str()));
     let is_proven_elsewhere = |pod: &&PodHealth| {
-        !namespaces.contains(&pod.workload().namespace) && pod.has_served_for(PROVING_TIME, view.now)
+        !namespaces.contains(pod.workload().namespace.as_str()) && pod.has_served_for(PROVING_TIME, view.now)
     };
     namespaces.len() == 1 && running_well.iter().any(is_proven_elsewhere)
 }

@@ -79,7 +79,7 @@ impl Hold {
     /// The workload from which it withholds, or `None` for a hold for all.
     pub fn workload(&self) -> Option<WorkloadId> {
         let hold::Workload { namespace, kind, name, .. } = self.spec.workload.clone()?;
-        Some(WorkloadId { namespace, kind, name })
+        Some(WorkloadId { namespace: namespace.into(), kind: kind.into(), name: name.into() })
     }
 
     /// Whether it is the business of an operator with this scope.
@@ -125,7 +125,12 @@ fn spec_for(id: &WorkloadId, pod: &PodHealth, injection: Injection, cause: Cause
         resource: record.source.resource.clone(),
         image: record.source.image.clone(),
         preload_image: None,
-        workload: Some(hold::Workload { namespace, kind, name, application: record.application.to_string() }),
+        workload: Some(hold::Workload {
+            namespace: namespace.into(),
+            kind: kind.into(),
+            name: name.into(),
+            application: record.application.to_string(),
+        }),
         exempt: Vec::new(),
         cause,
         message,

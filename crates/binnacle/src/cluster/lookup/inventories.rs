@@ -6,6 +6,7 @@ use std::sync::Arc;
 use binnacle_daemon::api::{self, Api};
 use binnacle_daemon::readiness::Readiness;
 use binnacle_daemon::watch::{Keeper, Store, Watch};
+use binnacle_plan::Pool;
 use binnacle_plan::pod::facts::{Inventory, Kind, WorkloadFindings};
 use parking_lot::Mutex;
 use serde_json::Value;
@@ -17,6 +18,7 @@ use crate::well_known::fact_resource;
 pub struct Inventories {
     store: Store<Arc<WorkloadFindings>>,
     by_namespace: Arc<Mutex<HashMap<Box<str>, Arc<Inventory>>>>,
+    findings: Arc<Mutex<Pool<str>>>,
     listed: Readiness,
 }
 
@@ -24,9 +26,12 @@ impl Keeper for Inventories {
     type Kept = Arc<WorkloadFindings>;
 
     const WANTS_CHANGES: bool = true;
+    const PAGE_SIZE: u32 = api::PAGE_SIZE;
 
     fn trim(&self, object: Value) -> Self::Kept {
-        WorkloadFindings::read(&object).into()
+        let mut inventory = WorkloadFindings::read(&object);
+        inventory.share(&mut self.findings.lock());
+        inventory.into()
     }
 
     fn changed(&self, old: Option<&Self::Kept>, new: Option<&Self::Kept>) {

@@ -244,11 +244,11 @@ impl Repair {
 
     async fn write_event(&self, id: &WorkloadId, kind: &WorkloadKind, workload: &Value, message: &str) {
         let event = Event {
-            namespace: id.namespace.clone(),
+            namespace: id.namespace.as_str().into(),
             about: Owner {
                 api_version: kind.api_version().into(),
                 kind: kind.name.into(),
-                name: id.name.clone(),
+                name: id.name.as_str().into(),
                 uid: workload["metadata"]["uid"].text().into(),
             },
             reason: "InstrumentationRepaired",

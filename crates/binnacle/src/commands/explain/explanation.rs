@@ -90,7 +90,7 @@ impl Workload {
     /// The same, shown as one part of the workload that owns the object.
     pub fn shown_as_part_of(self, whole: &WorkloadId) -> Self {
         let part = Some(format!("{}/{}", self.kind.to_lowercase(), self.name));
-        Self { kind: whole.kind.clone(), name: whole.name.clone(), part, ..self }
+        Self { kind: whole.kind.as_str().into(), name: whole.name.as_str().into(), part, ..self }
     }
 
     fn write(&self, out: &mut Text) {

@@ -84,9 +84,10 @@ impl Live<'_> {
 
     /// The built-in object that has a part's template, or else one of its pods. `None` if that has gone meanwhile.
     async fn nearest_object(&self, part: &Row) -> Result<Option<(&'static WorkloadKind, Value)>> {
-        let own = WorkloadKind::named(&part.id.kind).map(|kind| (kind, &part.id.name));
+        let own = WorkloadKind::named(&part.id.kind).map(|kind| (kind, part.id.name.as_str()));
         let direct = part.sample.owner.as_ref();
-        let direct = direct.and_then(|owner| Some((WorkloadKind::of(owner.group(), &owner.kind)?, &owner.name)));
+        let direct =
+            direct.and_then(|owner| Some((WorkloadKind::of(owner.group(), &owner.kind)?, owner.name.as_str())));
         for (kind, name) in own.into_iter().chain(direct).filter(|(kind, _)| !kind.is_custom() && !kind.is_pod()) {
             if let Some(object) = self.api.get(&kind.resource.path(self.namespace, name)).await? {
                 return Ok(Some((kind, object)));

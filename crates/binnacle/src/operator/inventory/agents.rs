@@ -46,7 +46,7 @@ pub async fn delete_abandoned_reports(api: &Api, agent_namespace: &str, reports:
             let served: HashSet<Box<str>> = agents.all().into_iter().flatten().collect();
             let mut unserved = reports.all();
             let count = unserved.len();
-            unserved.retain(|report| !served.contains(&report.node));
+            unserved.retain(|report| !served.contains(report.node.as_str()));
             if unserved.is_empty() {
                 rest.went_over(count)
             } else {

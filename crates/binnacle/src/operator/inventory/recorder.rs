@@ -67,7 +67,7 @@ impl<'a> Recorder<'a> {
     pub async fn run(&self, interval: Duration) {
         self.reports.listed().await;
         let mut expiry = Expiry::NotDue;
-        let mut rest = Rest::with_budget(CONTAINERS_AT_REST);
+        let mut rest = Rest::over_pods(CONTAINERS_AT_REST, self.settings);
         loop {
             self.logged.lock().clear();
             self.reports.backlog.lock().clear_rescans();
@@ -80,10 +80,7 @@ impl<'a> Recorder<'a> {
                 continue;
             }
             expiry = Expiry::Due;
-            // Without rollback no pod is watched, so the cluster is never known to be at rest.
-            if self.settings.rollback {
-                rest.went_over(self.reports.container_count());
-            }
+            rest.went_over(self.reports.container_count());
             loop {
                 self.work(pause, interval).await;
                 if rest.is_due() || self.reports.backlog.lock().needs_rescan_of_all() {

@@ -9,6 +9,7 @@ use binnacle_daemon::api::Api;
 use binnacle_daemon::readiness::Readiness;
 use binnacle_daemon::watch::{Keeper, Store, Watch};
 use binnacle_plan::inventory::Report;
+use compact_str::CompactString;
 use parking_lot::Mutex;
 use serde_json::Value;
 
@@ -30,8 +31,8 @@ pub struct WatchedReports {
 
 /// What is kept of one report.
 pub struct Outline {
-    pub namespace: Box<str>,
-    pub node: Box<str>,
+    pub namespace: CompactString,
+    pub node: CompactString,
     /// A hash of each entry that has a finding, without its telemetry. They are sorted.
     findings: Box<[u64]>,
     /// One hash of the telemetry of all entries.

@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use binnacle_daemon::api::{Api, Resource};
+use binnacle_daemon::api::{self, Api, Resource};
 use binnacle_daemon::readiness::Readiness;
 use binnacle_daemon::watch::{Keeper, Store, Watch};
-use binnacle_plan::Settings;
-use binnacle_plan::health::{Phase, PodHealth, Sources};
+use binnacle_plan::health::{Phase, PodHealth, Source};
 use binnacle_plan::pod::facts::Kind;
 use binnacle_plan::rollback::{Hold, Offer};
+use binnacle_plan::{Pool, Settings};
 use futures::FutureExt;
 use futures::future::{BoxFuture, join_all};
 use parking_lot::Mutex;
@@ -79,6 +79,11 @@ impl Caches {
         self.pods.is_current()
     }
 
+    /// Whether the first list of pods is under way, and has not failed.
+    pub fn is_listing_pods(&self) -> bool {
+        !self.pods.listed.is_ready() && !self.pods.store.is_stale()
+    }
+
     /// How many pods are watched, whether or not they are worth keeping.
     pub fn pod_count(&self) -> usize {
         self.pods.store.count()
@@ -87,9 +92,7 @@ impl Caches {
     /// The pods that are worth keeping, with those that failed and were deleted since the last call.
     pub fn take_pods(&self) -> Vec<Arc<PodHealth>> {
         let mut pods = Vec::from_iter(self.pods.store.all().into_iter().flatten());
-        let mut shared = self.pod_keeper.0.lock();
-        pods.append(&mut shared.departed);
-        shared.sources.drop_unused();
+        pods.append(&mut self.pod_keeper.0.lock().departed);
         pods
     }
 }
@@ -126,7 +129,7 @@ struct PodKeeper(Arc<Mutex<Shared>>);
 
 #[derive(Default)]
 struct Shared {
-    sources: Sources,
+    sources: Pool<Source>,
     /// A StatefulSet or DaemonSet deletes an evicted pod at once, which may be between two decisions.
     departed: Vec<Arc<PodHealth>>,
 }
@@ -143,6 +146,8 @@ impl PodKeeper {
 
 impl Keeper for PodKeeper {
     type Kept = Option<Arc<PodHealth>>;
+
+    const PAGE_SIZE: u32 = api::PAGE_SIZE;
 
     fn trim(&self, pod: Value) -> Self::Kept {
         self.keep(PodHealth::of(&pod))

@@ -49,8 +49,7 @@ fn check_container(
     if !container.is_added() {
         return Ok(());
     }
-    let without_env = Container { env: Vec::new(), ..container.clone() };
-    let json = serde_json::to_value(without_env).or_else(|error| refuse(Reason::InternalError, error.to_string()))?;
+    let json = container.to_json_without_env().or_else(|error| refuse(Reason::InternalError, error.to_string()))?;
     check_alone(&json, surroundings.version)?;
     mounts::check_volume_uses(surroundings, &json)?;
     ports::check_within_container(surroundings, container)?;

@@ -10,9 +10,11 @@ use std::sync::Arc;
 use binnacle_api::inventory::workload::{Entry, MAX_ENTRIES};
 use binnacle_api::json::Lenient;
 use binnacle_api::text;
+use compact_str::CompactString;
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::Pool;
 use crate::inventory::validity::is_valid;
 use crate::pod::model::sighting::is_launcher;
 use crate::pod::model::{Basis, Sighting};
@@ -43,7 +45,7 @@ pub struct WorkloadFindings {
     /// The object's `namespace/name`.
     id: Box<str>,
     /// Its workload's `Kind/name`.
-    workload: Box<str>,
+    workload: CompactString,
     entries: Box<[PackedEntry]>,
 }
 
@@ -54,8 +56,10 @@ struct PackedEntry {
     /// The hash of the image and the command.
     program: u64,
     is_launcher: bool,
-    /// The image, the node and the finding, as a JSON array.
-    json: Box<str>,
+    /// The image and the node, as a JSON array.
+    seen_in: Box<str>,
+    /// The finding as JSON. Many workloads have the same.
+    finding: Arc<str>,
 }
 
 /// A container whose finding is looked for.
@@ -124,6 +128,13 @@ impl WorkloadFindings {
         }
     }
 
+    /// Lets it share its findings with the other inventories of a cache.
+    pub fn share(&mut self, findings: &mut Pool<str>) {
+        for entry in &mut self.entries {
+            findings.share(&mut entry.finding);
+        }
+    }
+
     /// The object's namespace and name.
     pub fn id(&self) -> (&str, &str) {
         self.id.split_once('/').unwrap_or_default()
@@ -133,7 +144,7 @@ impl WorkloadFindings {
         let (_, name) = self.id();
         let object = hash(name);
         let programs = self.entries.iter().filter(|entry| !entry.is_launcher).map(|entry| entry.program);
-        programs.chain([hash(&*self.workload)]).map(move |key| Slot { key, object })
+        programs.chain([hash(self.workload.as_str())]).map(move |key| Slot { key, object })
     }
 }
 
@@ -147,12 +158,14 @@ impl PackedEntry {
             container: hash(container.as_str()),
             program: hash((image.as_str(), command.as_str())),
             is_launcher: is_launcher(&finding),
-            json: serde_json::to_string(&(image, node, finding)).ok()?.as_str().into(),
+            seen_in: serde_json::to_string(&(image, node)).ok()?.as_str().into(),
+            finding: serde_json::to_string(&finding).ok()?.into(),
         })
     }
 
     fn unpack(&self, basis: Basis, workload: &str) -> Option<Sighting> {
-        let (image, node, finding) = serde_json::from_str(&self.json).ok()?;
+        let (image, node) = serde_json::from_str(&self.seen_in).ok()?;
+        let finding = serde_json::from_str(&self.finding).ok()?;
         Some(Sighting { basis, finding, image, workload: workload.into(), node })
     }
 }

@@ -100,11 +100,13 @@ impl Container<'_> {
     pub fn is_native_sidecar(&self) -> bool {
         self.restart_policy == "Always"
     }
-}
 
-/// Writes a container that injection adds. It does not suit the pod's own, which have fields that were not read.
-impl Serialize for Container<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+    /// An added container as JSON, without its variables, which are most of it.
+    pub fn to_json_without_env(&self) -> serde_json::Result<Value> {
+        self.write(serde_json::value::Serializer, &[])
+    }
+
+    fn write<S: Serializer>(&self, serializer: S, env: &[Variable<'_>]) -> Result<S::Ok, S::Error> {
         let mut map = serializer.serialize_map(None)?;
         let texts = [
             ("name", &self.name),
@@ -118,8 +120,8 @@ impl Serialize for Container<'_> {
         for (key, value) in self.added.iter().flatten() {
             map.serialize_entry(key, value)?;
         }
-        if !self.env.is_empty() {
-            map.serialize_entry("env", &self.env)?;
+        if !env.is_empty() {
+            map.serialize_entry("env", env)?;
         }
         let values = [
             ("envFrom", &self.env_from),
@@ -134,5 +136,12 @@ impl Serialize for Container<'_> {
             map.serialize_entry("volumeMounts", &self.volume_mounts)?;
         }
         map.end()
+    }
+}
+
+/// Writes a container that injection adds. It does not suit the pod's own, which have fields that were not read.
+impl Serialize for Container<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.write(serializer, &self.env)
     }
 }

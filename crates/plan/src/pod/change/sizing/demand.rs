@@ -96,6 +96,9 @@ impl<'d> Demand<'d> {
 
     /// The request to write into `spec.resources` if the container gets this amount, unless that stays as it is.
     pub fn new_pod_level_request(&self, written: Amount) -> Option<u128> {
+        if self.rules.pod.spec.resources.is_blank() {
+            return None;
+        }
         let has_request = self.effective(written).request.is_some();
         let request = if has_request { self.pod_level_request(self.total_with(written)) } else { None };
         if request == self.pod_level().request { None } else { request }
