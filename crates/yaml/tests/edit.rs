@@ -77,6 +77,13 @@ fn the_copy_of_an_anchor_gets_its_flux_marker() {
 }
 
 #[test]
+fn an_added_copy_of_a_marked_image_gets_the_marker() {
+    let image = "image: i:1 # {\"$imagepolicy\": \"f:i\"}\n";
+    assert_edit(&format!("a:\n- {image}"), &format!("a:\n- {image}b:\n- {image}- image: i:2\n"));
+    assert_edit(&format!("a:\n- {image}b:\n"), &format!("a:\n- {image}b:\n- {image}"));
+}
+
+#[test]
 fn odd_syntax_is_edited_too() {
     for text in [
         "? a\n? b\n: - 1 # c\n",

@@ -42,7 +42,7 @@ impl<'a> Editor<'a> {
         let mut removed = plan::removed(&steps, collection).into_iter().peekable();
         for step in &steps {
             if let Step::Add { key, value } = *step {
-                let lines = self.spelling.block_entry(key, value, column);
+                let lines = self.markers.add_to(self.spelling.block_entry(key, value, column));
                 self.start_line(column);
                 self.out.push_str(&lines);
                 // A block scalar would take in the comments that follow it, if they are indented.

@@ -6,6 +6,7 @@ use std::ops::Range;
 use serde_json::Value;
 
 use super::layout::{Layout, Slot};
+use super::markers::Markers;
 use super::spelling::Spelling;
 use crate::outline::Node;
 use crate::text::LINE_BREAKS;
@@ -42,7 +43,7 @@ pub(crate) struct Edited {
 /// The old text, and the new one as far as it has been written.
 pub(super) struct Editor<'a> {
     pub(super) text: &'a str,
-    pub(super) root: &'a Node,
+    pub(super) markers: Markers<'a>,
     pub(super) anchored: &'a [Value],
     pub(super) spelling: Spelling,
     /// The new text so far.
@@ -59,7 +60,7 @@ impl<'a> Editor<'a> {
         let Original { text, root, anchored, is_json, .. } = original;
         Self {
             text,
-            root,
+            markers: Markers::of(text, root),
             anchored,
             spelling: Spelling::of(text, root, is_json),
             out: String::with_capacity(2 * text.len()),

@@ -7,7 +7,6 @@ use serde_json::Value;
 
 use super::editor::Editor;
 use super::layout::{Layout, Slot};
-use super::markers::copy_markers;
 use crate::outline::{Entry, Node, Shape};
 use crate::text::{LINE_BREAKS, after_colon, comments, end_of_line, from, line_after, line_before, next_token};
 
@@ -38,10 +37,7 @@ impl<'a> Editor<'a> {
         }
 
         if takes_lines {
-            let mut lines = self.spelling.block_value(wanted, column);
-            if matches!(node.shape, Shape::Alias(_)) {
-                lines = copy_markers(self.text, self.root, lines);
-            }
+            let lines = self.markers.add_to(self.spelling.block_value(wanted, column));
             return self.write_word(&lines);
         }
         let quotes = if let Shape::Scalar(style) = node.shape { style } else { ScalarStyle::Plain };
