@@ -21,17 +21,17 @@ spec:
     storage: true
     additionalPrinterColumns:
     - name: Age
-      jsonPath: .metadata.creationTimestamp
       type: date
+      jsonPath: .metadata.creationTimestamp
     - name: Endpoint
+      type: string
       jsonPath: .spec.exporter.endpoint
-      type: string
     - name: Sampler
+      type: string
       jsonPath: .spec.sampler.type
-      type: string
     - name: Sampler Arg
-      jsonPath: .spec.sampler.argument
       type: string
+      jsonPath: .spec.sampler.argument
     subresources:
       status: {}
     schema:
@@ -2148,29 +2148,29 @@ spec:
     storage: false
     additionalPrinterColumns:
     - name: Mode
+      type: string
       jsonPath: .spec.mode
-      type: string
     - name: Version
+      type: string
       jsonPath: .status.version
-      type: string
     - name: Ready
+      type: string
       jsonPath: .status.scale.statusReplicas
-      type: string
     - name: Age
-      jsonPath: .metadata.creationTimestamp
       type: date
+      jsonPath: .metadata.creationTimestamp
     - name: Image
+      type: string
       jsonPath: .status.image
-      type: string
     - name: Management
+      type: string
       jsonPath: .spec.managementState
-      type: string
     - name: Pods
+      type: string
       jsonPath: .status.availability.reason
-      type: string
     - name: Reconciled
-      jsonPath: .status.conditions[0].status
       type: string
+      jsonPath: .status.conditions[0].status
     subresources:
       status: {}
       scale:
@@ -6619,29 +6619,29 @@ spec:
     storage: true
     additionalPrinterColumns:
     - name: Mode
+      type: string
       jsonPath: .spec.mode
-      type: string
     - name: Version
+      type: string
       jsonPath: .status.version
-      type: string
     - name: Ready
+      type: string
       jsonPath: .status.scale.statusReplicas
-      type: string
     - name: Age
-      jsonPath: .metadata.creationTimestamp
       type: date
+      jsonPath: .metadata.creationTimestamp
     - name: Image
+      type: string
       jsonPath: .status.image
-      type: string
     - name: Management
+      type: string
       jsonPath: .spec.managementState
-      type: string
     - name: Pods
+      type: string
       jsonPath: .status.availability.reason
-      type: string
     - name: Reconciled
-      jsonPath: .status.conditions[0].status
       type: string
+      jsonPath: .status.conditions[0].status
     subresources:
       status: {}
       scale:
@@ -11654,20 +11654,20 @@ spec:
     storage: true
     additionalPrinterColumns:
     - name: Age
-      jsonPath: .metadata.creationTimestamp
       type: date
+      jsonPath: .metadata.creationTimestamp
     - name: Image
+      type: string
       jsonPath: .status.image
-      type: string
     - name: Management
+      type: string
       jsonPath: .spec.managementState
-      type: string
     - name: Pods
+      type: string
       jsonPath: .status.availability.reason
-      type: string
     - name: Reconciled
-      jsonPath: .status.conditions[0].status
       type: string
+      jsonPath: .status.conditions[0].status
     subresources:
       status: {}
     schema:
@@ -15435,20 +15435,20 @@ spec:
     storage: true
     additionalPrinterColumns:
     - name: Age
-      jsonPath: .metadata.creationTimestamp
       type: date
+      jsonPath: .metadata.creationTimestamp
     - name: Version
+      type: string
       jsonPath: .status.version
-      type: string
     - name: Endpoint
+      type: string
       jsonPath: .spec.endpoint
-      type: string
     - name: Pods
+      type: string
       jsonPath: .status.availability.reason
-      type: string
     - name: Reconciled
-      jsonPath: .status.conditions[0].status
       type: string
+      jsonPath: .status.conditions[0].status
     subresources:
       status: {}
     schema:
