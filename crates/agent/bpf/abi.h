@@ -14,7 +14,7 @@
 #define FOREIGN_ARCHITECTURE 1
 // A sample's flag: the layout of the process's interpreter is installed.
 #define INTERPRETER_KNOWN 2
-// A sample's flag: it is not, but the layout of another process with the same executable has found frames.
+// A sample's flag: the process has no layout of its own, but that of another with its executable has found frames.
 #define INTERPRETER_GUESSED 8
 // A sample's flag: the interpreter had more frames than fit.
 #define INTERPRETER_CUT_OFF 4
