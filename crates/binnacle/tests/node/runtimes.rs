@@ -48,6 +48,7 @@ impl App {
         Self { name, language, instrumentation: "main", container, answer: answer.into(), agent }
     }
 
+    /// All applications start at once, so the probe allows two minutes before rollback takes one to have failed.
     fn deployment(&self) -> String {
         let Self { name, language, instrumentation, container, .. } = self;
         format!(
@@ -58,7 +59,7 @@ impl App {
                     securityContext: {{runAsNonRoot: true, runAsUser: 1000, seccompProfile: {{type: RuntimeDefault}}}},
                     containers: [{{name: app, {container},
                         securityContext: {{allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: {{drop: [ALL]}}}},
-                        readinessProbe: {{httpGet: {{port: 8080}}, periodSeconds: 2, timeoutSeconds: 5}}}}]}}}}}}}}\n"
+                        readinessProbe: {{httpGet: {{port: 8080}}, periodSeconds: 2, timeoutSeconds: 5, failureThreshold: 60}}}}]}}}}}}}}\n"
         )
     }
 
