@@ -59,7 +59,8 @@ pub fn assert_a_job_is_found_and_held_back() {
         let found = (in_class(&format!("{folder}/cpu.idle")), weight_of(&folder), weight_of("."));
         if found == (0, weight, kubelets_weight) { Ok(()) } else { Err(format!("{found:?} is not restored")) }
     });
-    let records = sh("binnacle audit -o json");
+    // The restarted kubelet reports the agent as unready until its next probe.
+    let records = until_sh("binnacle audit -o json");
     assert!(records.lines().all(|record| record.contains(r#""outcome":"done""#)), "{records}");
     sh("kubectl -n shop delete job/train pod/cart pod/later --cascade=foreground --grace-period=1");
 }
